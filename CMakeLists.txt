@@ -1,0 +1,49 @@
+cmake_minimum_required(VERSION 3.25)
+project(levee VERSION 0.1.0 LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 23)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+
+add_compile_options(
+  -Wall -Wextra -Wshadow -Werror
+  -Wno-missing-field-initializers  # Designated initialisers leave fields out on purpose.
+  "SHELL:-Xclang -fno-pch-timestamp"  # Lets ccache reuse the precompiled header.
+)
+
+include(cmake/dependencies.cmake)
+include(cmake/proto.cmake)
+
+# A test stands beside its code as x_test.cc, and what tests share stands in a testing/ folder.
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cc)
+set(test_pattern "_test\\.cc$|/src/(.*/)?testing/")
+set(command_pattern "/src/cli/[a-z_]+\\.cc$")
+
+set(test_sources ${sources})
+list(FILTER test_sources INCLUDE REGEX "${test_pattern}")
+list(FILTER sources EXCLUDE REGEX "${test_pattern}")
+
+set(command_sources ${sources})
+list(FILTER command_sources INCLUDE REGEX "${command_pattern}")
+list(FILTER sources EXCLUDE REGEX "${command_pattern}")
+
+add_library(levee_core STATIC ${sources})
+target_include_directories(levee_core PUBLIC src)
+target_link_libraries(levee_core PUBLIC levee_proto levee_dependencies)
+target_precompile_headers(levee_core PRIVATE cmake/precompiled.h)
+
+if(command_sources)
+  add_executable(levee ${command_sources})
+  target_link_libraries(levee PRIVATE levee_core PkgConfig::jemalloc)
+  target_precompile_headers(levee PRIVATE cmake/precompiled.h)
+  set_source_files_properties(src/cli/main.cc PROPERTIES
+    COMPILE_DEFINITIONS LEVEE_VERSION="${PROJECT_VERSION}")
+endif()
+
+# Test bodies compile three times as fast unoptimised. The code that they test stays optimised.
+find_package(GTest)
+if(GTest_FOUND)
+  add_executable(levee_tests EXCLUDE_FROM_ALL ${test_sources})
+  target_compile_options(levee_tests PRIVATE -O0)
+  target_link_libraries(levee_tests PRIVATE levee_core GTest::gmock_main PkgConfig::jemalloc)
+  target_precompile_headers(levee_tests PRIVATE cmake/precompiled.h <gmock/gmock.h>)
+endif()

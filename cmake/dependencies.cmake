@@ -1,0 +1,26 @@
+# Every library comes from a Debian package; scripts/packages.sh lists them.
+find_package(Boost 1.81 REQUIRED CONFIG COMPONENTS url)
+find_package(PkgConfig REQUIRED)
+find_package(Protobuf REQUIRED)
+find_package(Threads REQUIRED)
+find_package(absl REQUIRED)
+find_package(simdjson REQUIRED)
+find_package(spdlog REQUIRED)
+find_package(tomlplusplus REQUIRED)
+
+pkg_check_modules(jemalloc REQUIRED IMPORTED_TARGET jemalloc)
+pkg_check_modules(libraries REQUIRED IMPORTED_TARGET
+  grpc++ libarchive libxxhash prometheus-cpp-core rocksdb)
+
+add_library(levee_dependencies INTERFACE)
+target_link_libraries(levee_dependencies INTERFACE
+  Boost::url PkgConfig::libraries Threads::Threads
+  absl::btree absl::flat_hash_map absl::flat_hash_set absl::node_hash_map absl::strings absl::time
+  simdjson::simdjson spdlog::spdlog tomlplusplus::tomlplusplus
+  # Nothing refers to the reflection plugin by name: it registers itself when it is loaded.
+  -Wl,--push-state,--no-as-needed grpc++_reflection -Wl,--pop-state
+)
+target_compile_definitions(levee_dependencies INTERFACE
+  BOOST_ASIO_SEPARATE_COMPILATION
+  BOOST_ASIO_RECYCLING_ALLOCATOR_CACHE_SIZE=8
+)

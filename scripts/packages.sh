@@ -1,0 +1,51 @@
+# shellcheck shell=bash disable=SC2034,SC2154
+# What ./x needs from Debian and PyPI, and how it gets it. Expects $root and $cache.
+
+build_packages=(
+  ccache clang-19 cmake lld-19 ninja-build pkgconf protobuf-compiler
+  libabsl-dev libarchive-dev libboost-url1.81-dev libboost1.81-dev libcli11-dev libfmt-dev
+  libgrpc++-dev libjemalloc-dev libprotobuf-dev librocksdb-dev libsimdjson-dev libspdlog-dev
+  libstdc++-12-dev libtomlplusplus-dev libxxhash-dev prometheus-cpp-dev
+)
+test_packages=(libgmock-dev libgtest-dev zstd)
+lint_packages=(clang-format-19 clang-tidy-19 git shellcheck)
+
+# Installs those of the given Debian packages that are missing. Elsewhere it lists them, and goes on
+# in the hope that their equivalents are there.
+need_packages() {
+  if [[ ! -f /etc/debian_version ]]; then
+    echo "x: this isn't Debian; install the equivalents of: $*" >&2
+    return
+  fi
+
+  local package missing=()
+  for package in "$@"; do
+    if [[ $(dpkg-query --show --showformat '${db:Status-Status}' "$package" 2>&1) != installed ]]; then
+      missing+=("$package")
+    fi
+  done
+  ((${#missing[@]} > 0)) || return 0
+
+  local as_root=(env DEBIAN_FRONTEND=noninteractive)
+  ((EUID == 0)) || as_root=(sudo "${as_root[@]}")
+
+  echo "x: installing ${missing[*]}" >&2
+  "${as_root[@]}" apt-get update -qq >&2
+  "${as_root[@]}" apt-get install -qq --yes --no-install-recommends "${missing[@]}" >&2
+}
+
+# Puts a virtual environment with the pinned Python tools first on PATH.
+need_python() {
+  local requirements=$root/scripts/requirements.txt
+  local environment
+  environment=$cache/python-$(sha256sum <"$requirements" | cut -c1-12)
+
+  if [[ ! -f $environment/ready ]]; then
+    need_packages python3-venv
+    python3 -m venv --clear "$environment"
+    "$environment/bin/pip" install --quiet --disable-pip-version-check -r "$requirements" >&2
+    touch "$environment/ready"
+  fi
+
+  PATH=$environment/bin:$PATH
+}

@@ -1,0 +1,122 @@
+#!/usr/bin/env bash
+# The one script that builds, runs, tests and lints Levee. It installs what each of those needs.
+set -euo pipefail
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
+build=$root/build/release
+cache=${LEVEE_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/levee}
+
+# shellcheck source=scripts/packages.sh
+source "$root/scripts/packages.sh"
+
+usage() {
+  cat <<'USAGE'
+Usage: ./x COMMAND
+
+  run [ARGS]        Build, then start `levee serve ARGS`
+  build             Build build/release/levee
+  test              Run every test
+  unit [ARGS]       Run the C++ tests; ARGS go to GoogleTest
+  blackbox [ARGS]   Run the tests of the real binary; ARGS go to pytest
+  lint [FOLDER...]  Check format, lint and layers; FOLDERs narrow clang-tidy
+  format            Rewrite the sources in the project's format
+  bench [ARGS]      Measure Levee beside its peers
+USAGE
+}
+
+# Builds the given CMake targets. Output goes to standard error, which leaves standard output to Levee.
+build_targets() {
+  need_packages "${build_packages[@]}"
+
+  # GoogleTest may have been installed since the last configuration.
+  if [[ ! -f $build/build.ninja ]] || ! ninja -C "$build" -t query "${@: -1}" &>/dev/null; then
+    cmake -S "$root" --preset release --log-level=WARNING >&2
+  fi
+
+  cmake --build "$build" --parallel "$(nproc)" --target "$@" >&2
+}
+
+# Prints the project's files that match the patterns, committed or not.
+project_files() {
+  git ls-files --cached --others --exclude-standard --deduplicate -- "$@" | while read -r file; do
+    [[ ! -f $file ]] || echo "$file"
+  done
+}
+
+run_unit_tests() {
+  need_packages "${build_packages[@]}" "${test_packages[@]}"
+  build_targets levee_tests
+  "$build/levee_tests" --gtest_brief=1 "$@"
+}
+
+run_blackbox_tests() {
+  need_packages "${build_packages[@]}" "${test_packages[@]}"
+  need_python
+  build_targets levee
+  python -m pytest "$@"
+}
+
+lint() {
+  need_packages "${build_packages[@]}" "${test_packages[@]}" "${lint_packages[@]}"
+  need_python
+
+  project_files '*.cc' '*.h' '*.proto' | xargs clang-format-19 --dry-run --Werror
+  project_files x .ci/run '*.sh' | xargs shellcheck --external-sources
+  ruff format --quiet --check
+  ruff check --quiet
+  mypy
+  python scripts/check_layers.py
+
+  cmake --preset release --log-level=WARNING >/dev/null
+  build_targets levee_proto
+  python scripts/tidy.py --build "$build" --cache "$cache/tidy" "$@"
+}
+
+format() {
+  need_packages "${lint_packages[@]}"
+  need_python
+
+  project_files '*.cc' '*.h' '*.proto' | xargs clang-format-19 -i
+  ruff check --quiet --select I --fix
+  ruff format --quiet
+}
+
+bench() {
+  need_python
+  build_targets levee
+
+  local packages
+  read -ra packages <<<"$(PYTHONPATH=$root python -m bench --list-packages "$@")"
+  need_packages "${packages[@]}"
+
+  PYTHONPATH=$root LEVEE_CACHE=$cache python -m bench "$@"
+}
+
+command=${1:-help}
+shift || true
+
+# Paths given to `run` and `bench` are the caller's, so those two stay in the caller's folder.
+[[ $command == run || $command == bench ]] || cd "$root"
+
+case $command in
+  run)
+    build_targets levee
+    exec "$build/levee" serve "$@"
+    ;;
+  build) build_targets levee ;;
+  test)
+    run_unit_tests
+    run_blackbox_tests
+    ;;
+  unit) run_unit_tests "$@" ;;
+  blackbox) run_blackbox_tests "$@" ;;
+  lint) lint "$@" ;;
+  format) format ;;
+  bench) bench "$@" ;;
+  help | --help | -h) usage ;;
+  *)
+    echo "x: unknown command '$command'" >&2
+    usage >&2
+    exit 2
+    ;;
+esac
