@@ -1,0 +1,141 @@
+#include "base/loop.h"
+
+#include <exception>
+#include <future>
+
+#include <boost/asio/co_spawn.hpp>
+#include <boost/asio/executor_work_guard.hpp>
+#include <boost/asio/post.hpp>
+#include <pthread.h>
+
+#include "base/result.h"
+
+namespace levee {
+namespace {
+
+thread_local Loop* running_loop = nullptr;
+
+// Marks a loop as this thread's, and keeps it from stopping for lack of work.
+class Running {
+ public:
+  explicit Running(Loop& loop)
+      : outer_(std::exchange(running_loop, &loop)), work_(loop.executor()) {}
+  ~Running() { running_loop = outer_; }
+
+ private:
+  Loop* outer_;
+  boost::asio::executor_work_guard<Executor> work_;
+};
+
+}  // namespace
+
+Loop& Loop::current() {
+  LEVEE_CHECK(running_loop != nullptr);
+  return *running_loop;
+}
+
+bool Loop::is_current() const {
+  return running_loop == this;
+}
+
+void Loop::post(Callback work) {
+  boost::asio::post(executor(), std::move(work));
+}
+
+void Loop::spawn(Task<> task, Callback done) {
+  boost::asio::co_spawn(executor(), std::move(task),
+                        [done = std::move(done)](const std::exception_ptr& exception) mutable {
+                          if (exception) {
+                            std::rethrow_exception(exception);
+                          }
+                          if (done) {
+                            done();
+                          }
+                        });
+}
+
+void Loop::run() {
+  const Running running(*this);
+  context_.run();
+}
+
+void Loop::stop() {
+  context_.stop();
+}
+
+void Loop::run_until_idle() {
+  context_.restart();
+  const Running running(*this);
+  context_.poll();
+}
+
+void Loop::run_until(const std::function<bool()>& done) {
+  context_.restart();
+  const Running running(*this);
+  while (!done()) {
+    context_.run_one();
+  }
+}
+
+Loops::Loops(std::size_t count) {
+  for (std::size_t index = 0; index < count; ++index) {
+    Loop& loop = *loops_.emplace_back(std::make_unique<Loop>(index));
+    threads_.emplace_back([&loop] {
+      pthread_setname_np(pthread_self(), "levee-loop");
+      loop.run();
+    });
+  }
+}
+
+void Loops::stop() {
+  for (const auto& loop : loops_) {
+    loop->stop();
+  }
+  threads_.clear();
+}
+
+Loop& Loops::owner_of(std::string_view key) {
+  return *loops_[std::hash<std::string_view>{}(key) % loops_.size()];
+}
+
+Task<> run_on(Loop& loop, Task<> task) {
+  if (loop.is_current()) {
+    return task;
+  }
+  return suspend([&loop, task = std::move(task)](Callback resume) mutable {
+    loop.spawn(std::move(task), std::move(resume));
+  });
+}
+
+void block_on(Loop& loop, Task<> task) {
+  LEVEE_CHECK(running_loop == nullptr);
+
+  std::promise<void> done;
+  const std::future<void> ended = done.get_future();
+  loop.spawn(std::move(task), [done = std::move(done)]() mutable { done.set_value(); });
+  ended.wait();
+}
+
+Task<> run_all(std::vector<Task<>> tasks) {
+  if (tasks.size() <= 1) {
+    for (Task<>& task : tasks) {
+      co_await std::move(task);
+    }
+    co_return;
+  }
+
+  std::size_t running = tasks.size();
+  Callback all_done;
+  co_await suspend([&](Callback resume) {
+    all_done = std::move(resume);
+    for (Task<>& task : tasks) {
+      Loop::current().spawn(std::move(task), [&] {
+        if (--running == 0) {
+          all_done();
+        }
+      });
+    }
+  });
+}
+
+}  // namespace levee

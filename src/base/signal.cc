@@ -1,0 +1,71 @@
+#include "base/signal.h"
+
+#include "base/loop.h"
+
+namespace levee {
+
+Task<> Signal::wait() {
+  return suspend([this](Callback resume) { waiters_.push_back(std::move(resume)); });
+}
+
+Task<bool> Signal::wait_for(Clock& clock, Duration timeout, std::stop_token stop) {
+  // Shared, because a stop from another thread may reach the loop after the wait has ended.
+  struct Wait {
+    Callback resume;
+    std::list<Callback>::iterator place;
+    bool notified = false;
+  };
+  const auto wait = std::make_shared<Wait>();
+
+  const auto give_up = [this, wait] {
+    if (wait->resume) {
+      waiters_.erase(wait->place);
+      std::exchange(wait->resume, nullptr)();
+    }
+  };
+  const auto alarm = clock.set_alarm(timeout, give_up);
+  const std::stop_callback on_stop(stop,
+                                   [&loop = Loop::current(), give_up] { loop.post(give_up); });
+
+  co_await suspend([&](Callback resume) {
+    wait->resume = std::move(resume);
+    wait->place = waiters_.insert(waiters_.end(), [wait] {
+      wait->notified = true;
+      std::exchange(wait->resume, nullptr)();
+    });
+  });
+  co_return wait->notified;
+}
+
+void Signal::notify_one() {
+  if (!waiters_.empty()) {
+    waiters_.front()();
+    waiters_.pop_front();
+  }
+}
+
+void Signal::notify_all() {
+  while (!waiters_.empty()) {
+    notify_one();
+  }
+}
+
+Task<Semaphore::Permit> Semaphore::acquire() {
+  if (free_ > 0) {
+    --free_;
+  } else {
+    co_await freed_.wait();
+  }
+  co_return Permit(this);
+}
+
+void Semaphore::Release::operator()(Semaphore* semaphore) const {
+  // A permit goes straight to the first waiter, so that no newcomer can take it in between.
+  if (semaphore->waiting() > 0) {
+    semaphore->freed_.notify_one();
+  } else {
+    ++semaphore->free_;
+  }
+}
+
+}  // namespace levee

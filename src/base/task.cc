@@ -1,0 +1,27 @@
+#include "base/task.h"
+
+#include <boost/asio/impl/src.hpp>  // Asio's own code is compiled here, once.
+#include <boost/asio/post.hpp>
+#include <boost/asio/use_awaitable.hpp>
+
+namespace levee {
+
+namespace asio = boost::asio;
+
+Task<> suspend(std::move_only_function<void(Callback resume)> start) {
+  const auto initiate = [](auto continuation, auto begin) {
+    begin([continuation = std::move(continuation)]() mutable {
+      const Executor executor = continuation.get_executor();
+      asio::post(executor, std::move(continuation));
+    });
+  };
+
+  asio::use_awaitable_t<Executor> token;
+  return asio::async_initiate<decltype(token), void()>(initiate, token, std::move(start));
+}
+
+Task<> yield() {
+  return suspend([](Callback resume) { resume(); });
+}
+
+}  // namespace levee
