@@ -1,0 +1,47 @@
+#pragma once
+
+#include <condition_variable>
+#include <functional>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+#include <rocksdb/write_batch.h>
+
+#include "base/result.h"
+#include "base/task.h"
+
+namespace rocksdb {
+class DB;
+}  // namespace rocksdb
+
+namespace levee::rocks {
+
+// Group commit: one thread gathers the writes that arrived during its last sync into one batch.
+class Committer {
+ public:
+  using Fill = std::move_only_function<void(rocksdb::WriteBatch&)>;
+
+  explicit Committer(rocksdb::DB& database);
+
+  // Runs `fill` on the committer's thread, in order of arrival, and returns when what it added is
+  // synced and visible. It lands whole or not at all.
+  Task<Result<>> commit(Fill fill);
+
+ private:
+  struct Request {
+    Fill fill;
+    Result<>* result;
+    Callback resume;
+  };
+
+  void run(const std::stop_token& stop);
+
+  rocksdb::DB& database_;
+  std::mutex mutex_;
+  std::condition_variable_any arrived_;
+  std::vector<Request> waiting_;
+  std::jthread thread_;
+};
+
+}  // namespace levee::rocks

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "engines/rocksdb/tables.h"
+#include "messages/store.h"
+
+// The bytes of message history, as docs/storage-format.md specifies them. Every key of a channel
+// starts with `channel_key`. A decoder gives nothing for bytes that no encoder wrote.
+namespace levee::rocks {
+
+inline constexpr std::string_view kHighWaterKey = "messages.high_water";
+
+std::string channel_key(std::string_view channel);
+std::string row_key(std::string_view channel, messages::MessageId id);
+std::string change_key(std::string_view channel, messages::Version version);
+std::string nonce_key(std::string_view channel, const messages::Nonce& nonce);
+
+// Of two encodings of one ID, the one that should win is the greater, byte by byte.
+std::string encode_row(const messages::Row& row);
+std::string encode_change(const messages::ChangeRecord& change);
+std::string encode_snowflake(messages::Snowflake snowflake);
+
+std::optional<messages::Row> decode_row(std::string_view key, std::string_view value);
+std::optional<messages::ChangeRecord> decode_change(std::string_view key, std::string_view value);
+std::optional<messages::NonceRecord> decode_nonce(std::string_view key, std::string_view value);
+std::optional<messages::Snowflake> decode_snowflake(std::string_view value);
+
+// The status for a record that failed to decode.
+rocksdb::Status damaged(const rocksdb::Slice& key);
+
+}  // namespace levee::rocks

@@ -1,0 +1,212 @@
+#include "engines/rocksdb/message_store.h"
+
+#include <atomic>
+
+#include "base/bytes.h"
+#include "engines/rocksdb/database.h"
+#include "engines/rocksdb/message_format.h"
+#include "engines/rocksdb/message_reader.h"
+
+namespace levee::rocks {
+
+using messages::ChannelWrites;
+using messages::MessageId;
+using messages::Row;
+using messages::ScanRange;
+using messages::Version;
+
+namespace {
+
+// The stored high water runs this far ahead, so that it takes a write now and then, not every time.
+constexpr auto kHighWaterLead = std::chrono::milliseconds(50);
+
+// A read of more records than this would hold a loop for too long, even from memory.
+constexpr std::size_t kMaxRecordsOnLoop = 256;
+
+Version newest_in(std::span<const ChannelWrites> writes) {
+  Version newest = messages::kBeforeAll;
+  for (const ChannelWrites& channel : writes) {
+    for (const Row& row : channel.rows) {
+      newest = std::max(newest, row.message.version);
+    }
+    for (const messages::ChangeRecord& change : channel.changes) {
+      newest = std::max(newest, change.version);
+    }
+    newest = std::max(newest, channel.purge_before.value_or(newest));
+  }
+  return newest;
+}
+
+class RocksMessageStore final : public messages::MessageStore {
+ public:
+  RocksMessageStore(std::shared_ptr<Database> database, Version high_water)
+      : database_(std::move(database)), high_water_(high_water), stored_high_water_(high_water) {}
+
+  bool is_shared() const override { return false; }
+
+  Task<Result<>> apply(std::span<const ChannelWrites> writes) override {
+    const Version newest = newest_in(writes);
+    const bool raises = newest > stored_high_water_.load();
+    const Version stored = messages::last_id_at(time_of(newest) + kHighWaterLead);
+
+    LEVEE_CO_TRY(co_await database_->commit([&](rocksdb::WriteBatch& batch) {
+      for (const ChannelWrites& channel : writes) {
+        add_to(batch, channel);
+      }
+      if (raises) {
+        batch.Merge(database_->table(Table::kState), kHighWaterKey, encode_snowflake(stored));
+      }
+    }));
+
+    if (raises) {
+      raise_to(stored_high_water_, stored);
+    }
+    raise_to(high_water_, newest);
+    co_return Result<>();
+  }
+
+  // One value serves every channel, so a send never has to read.
+  Task<Result<Version>> high_water(std::string_view /*channel*/) override {
+    co_return high_water_.load();
+  }
+
+  Task<Result<MessageId>> purged_before(std::string_view channel) override {
+    return with_reader(1, [=](MessageReader& reader) { return reader.purged_before(channel); });
+  }
+
+  Task<Result<std::vector<std::optional<Row>>>> find(std::string_view channel,
+                                                     std::span<const MessageId> ids) override {
+    return with_reader(ids.size(), [=](MessageReader& reader) {
+      const MessageId oldest = reader.purged_before(channel);
+
+      std::vector<std::optional<Row>> rows;
+      for (const MessageId id : ids) {
+        rows.push_back(id < oldest ? std::nullopt : reader.row(channel, id));
+      }
+      return rows;
+    });
+  }
+
+  Task<Result<std::vector<std::optional<MessageId>>>> find_nonces(
+      std::string_view channel, std::span<const messages::Nonce> nonces) override {
+    return with_reader(nonces.size(), [=](MessageReader& reader) {
+      std::vector<std::optional<MessageId>> ids;
+      for (const messages::Nonce& nonce : nonces) {
+        ids.push_back(reader.snowflake(Table::kNonces, nonce_key(channel, nonce)));
+      }
+      return ids;
+    });
+  }
+
+  Task<Result<messages::RowSlice>> read(std::string_view channel,
+                                        messages::RowQuery query) override {
+    return with_reader(query.limit,
+                       [=](MessageReader& reader) { return reader.rows(channel, query); });
+  }
+
+  Task<Result<std::vector<messages::ChangeRecord>>> read_changes(std::string_view channel,
+                                                                 Version after,
+                                                                 std::size_t limit) override {
+    return with_reader(
+        limit, [=](MessageReader& reader) { return reader.changes(channel, after, limit); });
+  }
+
+  Task<Result<std::vector<std::string>>> channels(std::string_view after,
+                                                  std::size_t limit) override {
+    return with_reader(limit, [=](MessageReader& reader) { return reader.channels(after, limit); });
+  }
+
+  // Cuts where the table files start, which gives ranges of about equal size.
+  Task<Result<std::vector<ScanRange>>> split(std::size_t wanted) override {
+    rocksdb::ColumnFamilyMetaData layout;
+    database_->raw().GetColumnFamilyMetaData(database_->table(Table::kMessages), &layout);
+
+    std::set<std::string> starts;
+    for (const rocksdb::LevelMetaData& level : layout.levels) {
+      for (const rocksdb::SstFileMetaData& file : level.files) {
+        starts.insert(scan_position(Table::kMessages, file.smallestkey));
+      }
+    }
+
+    const std::size_t files_each = starts.size() / std::max<std::size_t>(wanted, 1) + 1;
+    const std::string end = scan_position(Table::kNonces, kEndOfKeys);
+    std::vector<ScanRange> ranges = {{scan_position(Table::kMessages, ""), end}};
+    for (std::size_t seen = 0; const std::string& start : starts) {
+      if (++seen % files_each == 0) {
+        ranges.back().end = start;
+        ranges.push_back({start, end});
+      }
+    }
+    co_return ranges;
+  }
+
+  Task<Result<messages::ScanPage>> scan(const ScanRange& range, std::size_t limit) override {
+    return with_reader(limit, [=](MessageReader& reader) { return reader.scan(range, limit); });
+  }
+
+ private:
+  void add_to(rocksdb::WriteBatch& batch, const ChannelWrites& writes) {
+    const std::string& channel = writes.channel;
+
+    for (const Row& row : writes.rows) {
+      batch.Merge(database_->table(Table::kMessages), row_key(channel, row.message.id),
+                  encode_row(row));
+    }
+    for (const messages::ChangeRecord& change : writes.changes) {
+      batch.Put(database_->table(Table::kChanges), change_key(channel, change.version),
+                encode_change(change));
+    }
+    for (const messages::NonceRecord& record : writes.nonces) {
+      batch.Put(database_->table(Table::kNonces), nonce_key(channel, record.nonce),
+                encode_snowflake(record.id));
+    }
+
+    if (const std::optional<MessageId> before = writes.purge_before) {
+      batch.Merge(database_->table(Table::kPurges), channel_key(channel),
+                  encode_snowflake(*before));
+      batch.DeleteRange(database_->table(Table::kMessages), row_key(channel, *before) + '\0',
+                        prefix_end(channel_key(channel)));
+    }
+  }
+
+  // Gives the result of `read`, which looks at about `records` records, and may be run twice.
+  template <class Read, class Value = std::invoke_result_t<Read, MessageReader&>>
+  Task<Result<Value>> with_reader(std::size_t records, Read read) {
+    Value value{};
+    const auto attempt = [&](rocksdb::ReadOptions options) {
+      MessageReader reader(*database_, std::move(options));
+      value = read(reader);
+      return reader.status();
+    };
+
+    Task<Result<>> reading =
+        records > kMaxRecordsOnLoop ? database_->read_in_bulk(attempt) : database_->read(attempt);
+    LEVEE_CO_TRY(co_await std::move(reading));
+    co_return value;
+  }
+
+  static void raise_to(std::atomic<Version>& mark, Version value) {
+    Version seen = mark.load();
+    while (seen < value && !mark.compare_exchange_weak(seen, value)) {
+    }
+  }
+
+  std::shared_ptr<Database> database_;
+  std::atomic<Version> high_water_;
+  std::atomic<Version> stored_high_water_;
+};
+
+}  // namespace
+
+Result<std::unique_ptr<messages::MessageStore>> open_message_store(
+    std::shared_ptr<Database> database) {
+  MessageReader reader(*database, {});
+  const std::optional<Version> high_water = reader.snowflake(Table::kState, kHighWaterKey);
+  if (!reader.status().ok()) {
+    return fail(Code::kUnavailable, "can't read the store: {}", reader.status().ToString());
+  }
+  return std::make_unique<RocksMessageStore>(std::move(database),
+                                             high_water.value_or(messages::kBeforeAll));
+}
+
+}  // namespace levee::rocks

@@ -1,0 +1,141 @@
+#include "engines/rocksdb/tables.h"
+
+#include <rocksdb/cache.h>
+#include <rocksdb/compaction_filter.h>
+#include <rocksdb/filter_policy.h>
+#include <rocksdb/merge_operator.h>
+#include <rocksdb/table.h>
+
+#include "base/bytes.h"
+#include "messages/store.h"
+
+namespace levee::rocks {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::size_t kWriteBufferBytes = 32 << 20;
+constexpr std::size_t kMessageBlockBytes = 16 << 10;
+constexpr double kBloomBitsPerKey = 10;
+
+// Keeps the value that is greatest byte by byte. Values are laid out so that this is the one that
+// should win, which lets a write be blind: it needs no read to know that it is not stale.
+class GreatestWins final : public rocksdb::MergeOperator {
+ public:
+  const char* Name() const override { return "levee.GreatestWins"; }
+
+  bool FullMergeV2(const MergeOperationInput& input, MergeOperationOutput* output) const override {
+    rocksdb::Slice greatest = input.existing_value ? *input.existing_value : rocksdb::Slice();
+    for (const rocksdb::Slice& operand : input.operand_list) {
+      greatest = operand.compare(greatest) > 0 ? operand : greatest;
+    }
+    output->existing_operand = greatest;
+    return true;
+  }
+
+  bool PartialMerge(const rocksdb::Slice& /*key*/, const rocksdb::Slice& left,
+                    const rocksdb::Slice& right, std::string* merged,
+                    rocksdb::Logger* /*logger*/) const override {
+    *merged = (left.compare(right) > 0 ? left : right).ToStringView();
+    return true;
+  }
+};
+
+// Drops records once the Snowflake in the last eight bytes of their key or value is old enough.
+struct Expiry {
+  enum class Stamped { kKey, kValue };
+
+  const Clock* clock;
+  Stamped stamped;
+  Duration lifetime;
+};
+
+class ExpiryFilter final : public rocksdb::CompactionFilter {
+ public:
+  explicit ExpiryFilter(const Expiry& expiry)
+      : stamped_(expiry.stamped), oldest_kept_(expiry.clock->now() - expiry.lifetime) {}
+
+  const char* Name() const override { return "levee.Expiry"; }
+
+  bool Filter(int /*level*/, const rocksdb::Slice& key, const rocksdb::Slice& value,
+              std::string* /*new_value*/, bool* /*value_changed*/) const override {
+    const std::string_view bytes = (stamped_ == Expiry::Stamped::kKey ? key : value).ToStringView();
+    ByteReader reader(bytes);
+    reader.raw(bytes.size() - sizeof(messages::Snowflake));
+
+    const messages::Snowflake stamp{reader.ascending()};
+    return reader.ok() && time_of(stamp) < oldest_kept_;
+  }
+
+ private:
+  Expiry::Stamped stamped_;
+  Time oldest_kept_;
+};
+
+class ExpiryFilters final : public rocksdb::CompactionFilterFactory {
+ public:
+  explicit ExpiryFilters(Expiry expiry) : expiry_(expiry) {}
+
+  const char* Name() const override { return "levee.Expiry"; }
+
+  std::unique_ptr<rocksdb::CompactionFilter> CreateCompactionFilter(
+      const rocksdb::CompactionFilter::Context& /*context*/) override {
+    return std::make_unique<ExpiryFilter>(expiry_);
+  }
+
+ private:
+  Expiry expiry_;
+};
+
+rocksdb::ColumnFamilyOptions plain_table(const rocksdb::BlockBasedTableOptions& blocks) {
+  rocksdb::ColumnFamilyOptions options;
+  options.table_factory.reset(rocksdb::NewBlockBasedTableFactory(blocks));
+  options.compression = rocksdb::kLZ4Compression;
+  options.bottommost_compression = rocksdb::kZSTD;
+  options.level_compaction_dynamic_level_bytes = true;
+  options.write_buffer_size = kWriteBufferBytes;
+  options.max_write_buffer_number = 3;
+  return options;
+}
+
+rocksdb::ColumnFamilyOptions merged_table(const rocksdb::BlockBasedTableOptions& blocks) {
+  rocksdb::ColumnFamilyOptions options = plain_table(blocks);
+  options.merge_operator = std::make_shared<GreatestWins>();
+  return options;
+}
+
+rocksdb::ColumnFamilyOptions expiring_table(const rocksdb::BlockBasedTableOptions& blocks,
+                                            Expiry expiry) {
+  rocksdb::ColumnFamilyOptions options = plain_table(blocks);
+  options.compaction_filter_factory = std::make_shared<ExpiryFilters>(expiry);
+  options.periodic_compaction_seconds = std::chrono::seconds(24h).count();
+  return options;
+}
+
+}  // namespace
+
+std::vector<rocksdb::ColumnFamilyDescriptor> describe_tables(const Clock& clock,
+                                                             std::size_t cache_bytes) {
+  rocksdb::BlockBasedTableOptions ranges;
+  ranges.block_cache = rocksdb::NewLRUCache(cache_bytes);
+
+  rocksdb::BlockBasedTableOptions history = ranges;
+  history.block_size = kMessageBlockBytes;
+
+  rocksdb::BlockBasedTableOptions lookups = ranges;
+  lookups.filter_policy.reset(rocksdb::NewBloomFilterPolicy(kBloomBitsPerKey));
+
+  // Both outlive their promise by a margin, in case the clock is corrected.
+  const Expiry changes{&clock, Expiry::Stamped::kKey, messages::kChangeRetention + 24h};
+  const Expiry nonces{&clock, Expiry::Stamped::kValue, messages::kNonceRetention + 1h};
+
+  return {
+      {rocksdb::kDefaultColumnFamilyName, merged_table(lookups)},
+      {"messages", merged_table(history)},
+      {"purges", merged_table(lookups)},
+      {"changes", expiring_table(ranges, changes)},
+      {"nonces", expiring_table(lookups, nonces)},
+  };
+}
+
+}  // namespace levee::rocks

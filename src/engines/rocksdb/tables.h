@@ -1,0 +1,19 @@
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include <rocksdb/db.h>
+
+#include "base/clock.h"
+
+namespace levee::rocks {
+
+// The column families, as docs/storage-format.md describes them.
+enum class Table { kState, kMessages, kPurges, kChanges, kNonces };
+
+// How each table is tuned, merged and expired, in the order of Table.
+std::vector<rocksdb::ColumnFamilyDescriptor> describe_tables(const Clock& clock,
+                                                             std::size_t cache_bytes);
+
+}  // namespace levee::rocks

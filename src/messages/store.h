@@ -1,0 +1,146 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/result.h"
+#include "base/task.h"
+#include "messages/message.h"
+
+namespace levee::messages {
+
+// A store keeps these at least this long, counted from the time in the version or the ID.
+inline constexpr auto kChangeRetention = std::chrono::days(7);
+inline constexpr auto kNonceRetention = std::chrono::minutes(10);
+
+// The record that an edit, delete or purge leaves for the change feed. A send is its own record.
+struct ChangeRecord {
+  enum class Kind { kEdited = 1, kDeleted = 2, kPurged = 3 };
+
+  Version version{};
+  Kind kind = Kind::kEdited;
+  MessageId id{};  // For a purge, the ID before which everything went.
+
+  bool operator==(const ChangeRecord&) const = default;
+};
+
+struct Nonce {
+  std::string author_id;
+  std::string text;
+
+  auto operator<=>(const Nonce&) const = default;
+};
+
+struct NonceRecord {
+  Nonce nonce;
+  MessageId id{};
+
+  bool operator==(const NonceRecord&) const = default;
+};
+
+// Writes to one channel. An ID appears in `rows` at most once.
+struct ChannelWrites {
+  std::string channel;
+  std::vector<Row> rows;
+  std::vector<ChangeRecord> changes;
+  std::vector<NonceRecord> nonces;
+  std::optional<MessageId> purge_before;
+
+  bool empty() const { return rows.empty() && changes.empty() && nonces.empty() && !purge_before; }
+};
+
+enum class Order { kNewestFirst, kOldestFirst };
+
+struct RowQuery {
+  // Both are included. If they cross, the range is empty.
+  MessageId oldest = kBeforeAll;
+  MessageId newest = kAfterAll;
+
+  Order order = Order::kNewestFirst;
+  std::size_t limit = 1;  // At least 1.
+
+  // Reading stops after the row whose `size_bytes` takes the sum to this.
+  std::size_t max_bytes = 3 << 20;
+
+  bool with_markers = false;
+};
+
+struct RowSlice {
+  std::vector<Row> rows;
+
+  // The last ID that was looked at; absent only if the range holds nothing further. A store may
+  // stop early, even with no rows, to bound its work on deleted ones, but it always advances.
+  std::optional<MessageId> stopped_at;
+};
+
+// A part of everything in a store, from `begin` up to `end`. Only that store can read the bounds,
+// which stay valid across restarts.
+struct ScanRange {
+  std::string begin;
+  std::string end;
+};
+
+struct ScanPage {
+  std::vector<ChannelWrites> writes;
+  std::optional<ScanRange> rest;
+};
+
+// Where message history is kept. It decides nothing: IDs, versions and the order of a channel's
+// writes come from the service. testing/conformance.h holds every engine to this contract.
+//
+// Any loop may call it, and arguments must outlive the call. A failed read is kUnavailable. A
+// failed write is kUnavailable if nothing was written, and otherwise kUnknown.
+class MessageStore {
+ public:
+  virtual ~MessageStore() = default;
+
+  // Whether other processes may write to it too, which rules out caching what it returns.
+  virtual bool is_shared() const = 0;
+
+  // Makes the writes durable, and visible to every later read. Of two rows with one ID a marker
+  // wins, and otherwise the higher version; a purge hides all older IDs for good. So writes may be
+  // applied twice, late or in any order, with the same outcome.
+  //
+  // After kUnknown any part may have landed, but a row is whole, and never there without its nonce.
+  virtual Task<Result<>> apply(std::span<const ChannelWrites> writes) = 0;
+
+  // A value at or above every ID and version written to the channel, across restarts. It may be
+  // higher, but not much above the newest in the whole store. kBeforeAll will do for no writes.
+  virtual Task<Result<Version>> high_water(std::string_view channel) = 0;
+
+  // The highest `purge_before` so far, or kBeforeAll.
+  virtual Task<Result<MessageId>> purged_before(std::string_view channel) = 0;
+
+  // One entry for each ID, in order: its row or marker, or nothing if it is unknown or purged.
+  virtual Task<Result<std::vector<std::optional<Row>>>> find(std::string_view channel,
+                                                             std::span<const MessageId> ids) = 0;
+
+  virtual Task<Result<std::vector<std::optional<MessageId>>>> find_nonces(
+      std::string_view channel, std::span<const Nonce> nonces) = 0;
+
+  virtual Task<Result<RowSlice>> read(std::string_view channel, RowQuery query) = 0;
+
+  // The oldest `limit` records with a version above `after`. Fewer means that there are no more.
+  virtual Task<Result<std::vector<ChangeRecord>>> read_changes(std::string_view channel,
+                                                               Version after,
+                                                               std::size_t limit) = 0;
+
+  // The channels that have had a row or a purge, in an order of the store's choosing: up to `limit`
+  // that follow `after`, which is empty at the start. Fewer means that there are no more.
+  virtual Task<Result<std::vector<std::string>>> channels(std::string_view after,
+                                                          std::size_t limit) = 0;
+
+  // Ranges that together cover the store once. `wanted` is a hint of how many.
+  virtual Task<Result<std::vector<ScanRange>>> split(std::size_t wanted) = 0;
+
+  // About `limit` records from the start of the range, as the writes that would recreate them:
+  // rows, markers, purges, changes and nonces. A page can be empty while more follows.
+  virtual Task<Result<ScanPage>> scan(const ScanRange& range, std::size_t limit) = 0;
+};
+
+}  // namespace levee::messages
