@@ -1,5 +1,5 @@
 # Every library comes from a Debian package; scripts/packages.sh lists them.
-find_package(Boost 1.81 REQUIRED CONFIG COMPONENTS url)
+find_package(Boost 1.81 REQUIRED CONFIG COMPONENTS json url)
 find_package(PkgConfig REQUIRED)
 find_package(Protobuf REQUIRED)
 find_package(Threads REQUIRED)
@@ -14,7 +14,7 @@ pkg_check_modules(libraries REQUIRED IMPORTED_TARGET
 
 add_library(levee_dependencies INTERFACE)
 target_link_libraries(levee_dependencies INTERFACE
-  Boost::url PkgConfig::libraries Threads::Threads
+  Boost::json Boost::url PkgConfig::libraries Threads::Threads
   absl::btree absl::flat_hash_map absl::flat_hash_set absl::node_hash_map absl::strings absl::time
   simdjson::simdjson spdlog::spdlog tomlplusplus::tomlplusplus
   # Nothing refers to the reflection plugin by name: it registers itself when it is loaded.

@@ -1,0 +1,100 @@
+#include "engines/rocksdb/message_store.h"
+
+#include <fstream>
+
+#include "engines/rocksdb/database.h"
+#include "engines/rocksdb/message_format.h"
+#include "messages/testing/conformance.h"
+
+namespace levee::messages {
+namespace {
+
+using namespace std::chrono_literals;
+using rocks::Database;
+using rocks::Table;
+
+class FolderSite final : public StoreSite {
+ public:
+  std::unique_ptr<MessageStore> open(Clock& clock) override {
+    return must(rocks::open_message_store(must(Database::open(folder_.path(), clock))));
+  }
+
+ private:
+  TemporaryFolder folder_;
+};
+
+INSTANTIATE_TEST_SUITE_P(RocksDb, MessageStoreConformance,
+                         ::testing::Values([] { return std::make_unique<FolderSite>(); }));
+
+class RocksMessages : public ::testing::Test {
+ protected:
+  TemporaryFolder folder_;
+  ManualClock clock_;
+  Loop loop_;
+  std::shared_ptr<Database> database_ = must(Database::open(folder_.path(), clock_));
+  std::unique_ptr<MessageStore> store_ = must(rocks::open_message_store(database_));
+};
+
+TEST_F(RocksMessages, ANewerFormatIsRefusedByName) {
+  std::ofstream(folder_.path() / "FORMAT") << "levee 99\n";
+  EXPECT_THAT(Database::open(folder_.path(), clock_),
+              FailsWith(Code::kFailedPrecondition, "storage format 99"));
+}
+
+TEST_F(RocksMessages, NoncesAndChangeRecordsExpireOnlyAfterTheirTime) {
+  const MessageId id = first_id_at(clock_.now());
+  const ChannelWrites writes{
+      .channel = "c",
+      .changes = {{id, ChangeRecord::Kind::kDeleted, id}},
+      .nonces = {{{"u1", "nonce"}, id}},
+  };
+  must(run_to_end(loop_, store_->apply({&writes, 1})));
+
+  const auto records_after = [&](Duration wait, Table table) {
+    clock_.advance(wait);
+    const rocksdb::CompactRangeOptions all{.bottommost_level_compaction =
+                                               rocksdb::BottommostLevelCompaction::kForce};
+    EXPECT_TRUE(database_->raw().CompactRange(all, database_->table(table), nullptr, nullptr).ok());
+
+    std::uint64_t count = 0;
+    database_->raw().GetIntProperty(database_->table(table), "rocksdb.estimate-num-keys", &count);
+    return count;
+  };
+  EXPECT_EQ(records_after(kNonceRetention, Table::kNonces), 1);
+  EXPECT_EQ(records_after(2h, Table::kNonces), 0);
+  EXPECT_EQ(records_after(kChangeRetention, Table::kChanges), 1);
+  EXPECT_EQ(records_after(24h, Table::kChanges), 0);
+}
+
+TEST_F(RocksMessages, ARecordThatCannotBeDecodedIsAnErrorAndNeverAMessage) {
+  must(run_to_end(loop_, database_->commit([&](rocksdb::WriteBatch& batch) {
+    batch.Put(database_->table(Table::kMessages), rocks::row_key("c", MessageId{1}), "\x01short");
+  })));
+  EXPECT_THAT(run_to_end(loop_, store_->read("c", {})), FailsWith(Code::kUnavailable, "damaged"));
+}
+
+// Users' stores hold these bytes. If this test has to change, the format version must rise.
+TEST(MessageFormat, MatchesItsSpecification) {
+  const auto hex = [](const std::string& bytes) { return rocksdb::Slice(bytes).ToString(true); };
+
+  Row row = row_at(MessageId{-2}, "hi");
+  EXPECT_EQ(hex(rocks::row_key("c", row.message.id)), "63008000000000000001");
+  EXPECT_EQ(hex(rocks::encode_row(row)), "00000275316869");
+  EXPECT_EQ(hex(rocks::encode_row(row.deleted_at(Version{5}))),
+            "028000000000000005017E81A1FF146794DD00");
+
+  row.message.version = Version{5};
+  row.message.edited_at = from_unix_ms(3);
+  row.message.reply_to = MessageId{1};
+  row.message.metadata = "{}";
+  EXPECT_EQ(hex(rocks::encode_row(row)),
+            "018000000000000005"
+            "0E"
+            "06"
+            "8000000000000001"
+            "027B7D"
+            "0275316869");
+}
+
+}  // namespace
+}  // namespace levee::messages

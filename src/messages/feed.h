@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstddef>
+#include <string_view>
+#include <vector>
+
+#include "messages/store.h"
+
+namespace levee::messages {
+
+inline constexpr std::size_t kDefaultFeedLimit = 100;
+inline constexpr std::size_t kMaxFeedLimit = 1000;
+
+struct Change {
+  enum class Type { kSent, kEdited, kDeleted, kPurged };
+
+  Type type = Type::kSent;
+  Message message;  // Sent or edited: the message as it now is.
+  MessageId id{};   // Deleted: its ID. Purged: the ID before which everything went.
+};
+
+struct Feed {
+  std::vector<Change> changes;  // Oldest first.
+  Version cursor{};
+  bool caught_up = false;
+
+  // Whether records after the cursor that was asked for may have expired.
+  bool resync = false;
+};
+
+// The part of a channel's sequence to read.
+struct FeedWindow {
+  Version after{};
+
+  // Everything up to here is visible, and nothing more will be written there. Sends and records are
+  // read at different moments, so without this bound the cursor could pass one that came in
+  // between.
+  Version horizon{};
+
+  std::size_t limit = kDefaultFeedLimit;
+};
+
+// Merges the channel's sends with its change records. The feed may be empty though not caught up.
+Task<Result<Feed>> read_feed(MessageStore& store, std::string_view channel, FeedWindow window);
+
+}  // namespace levee::messages

@@ -1,0 +1,211 @@
+#include "messages/import.h"
+
+#include <algorithm>
+#include <deque>
+#include <map>
+#include <numeric>
+
+namespace levee::messages {
+namespace {
+
+// How far apart the clocks of two machines may be.
+constexpr auto kClockTolerance = std::chrono::seconds(1);
+
+// Walks up through a channel's rows and markers. It reads ahead, and skips what isn't asked for.
+class StoredRows {
+ public:
+  StoredRows(MessageStore& store, std::string_view channel, MessageId newest)
+      : store_(store), channel_(channel), newest_(newest) {}
+
+  // Each call must be for a later millisecond than the one before.
+  Task<Result<std::vector<Row>>> at(Time time) {
+    const MessageId first = first_id_at(time);
+    const MessageId last = last_id_at(time);
+
+    while (read_through_ < last) {
+      const RowQuery query{
+          .oldest = std::max(first, successor(read_through_)),
+          .newest = newest_,
+          .order = Order::kOldestFirst,
+          .limit = kRowsAhead,
+          .with_markers = true,
+      };
+      RowSlice slice = LEVEE_CO_TRY(co_await store_.read(channel_, query));
+      std::ranges::move(slice.rows, std::back_inserter(ahead_));
+      read_through_ = slice.stopped_at.value_or(newest_);
+    }
+
+    std::vector<Row> rows;
+    for (; !ahead_.empty() && ahead_.front().message.id <= last; ahead_.pop_front()) {
+      if (ahead_.front().message.id >= first) {
+        rows.push_back(std::move(ahead_.front()));
+      }
+    }
+    co_return rows;
+  }
+
+ private:
+  static constexpr std::size_t kRowsAhead = 256;
+
+  MessageStore& store_;
+  std::string_view channel_;
+  MessageId newest_;
+  MessageId read_through_ = kBeforeAll;
+  std::deque<Row> ahead_;
+};
+
+// Decides the imports of one millisecond. Those with an ID must come first, in order of ID.
+class Millisecond {
+ public:
+  Millisecond(std::vector<Row> stored, MessageId purged_before, std::vector<Row>& added)
+      : stored_(std::move(stored)), purged_before_(purged_before), added_(added) {
+    for (const Row& row : stored_) {
+      twins_[row.first_fingerprint()].rows.push_back(&row);
+
+      // A file that was written after the edit knows the message as it now is.
+      if (row.origin && !row.deleted && fingerprint_of(row.message) != *row.origin) {
+        twins_[fingerprint_of(row.message)].rows.push_back(&row);
+      }
+    }
+  }
+
+  ImportResult decide(Import& import) {
+    const Row* twin = claim_twin(import);
+    return import.has_id ? decide_by_id(import.message) : decide_by_content(import.message, twin);
+  }
+
+ private:
+  // The stored rows that say the same thing, and how many of them this batch has claimed.
+  struct Twins {
+    std::vector<const Row*> rows;
+    std::size_t claimed = 0;
+  };
+
+  const Row* claim_twin(const Import& import) {
+    const auto found = stored_.empty() ? twins_.end() : twins_.find(fingerprint_of(import.message));
+    if (found == twins_.end()) {
+      return nullptr;
+    }
+
+    Twins& twins = found->second;
+    const std::size_t place = import.earlier_twins + twins.claimed++;
+    return place < twins.rows.size() ? twins.rows[place] : nullptr;
+  }
+
+  ImportResult decide_by_id(Message& message) {
+    if (message.id < purged_before_) {
+      return ImportOutcome::kDeleted;
+    }
+
+    const Row* existing = find(message.id);
+    if (existing == nullptr) {
+      return add(message);
+    }
+    if (existing->deleted) {
+      return ImportOutcome::kDeleted;
+    }
+    if (is_same_or_earlier(message, *existing)) {
+      return ImportOutcome::kAlreadyThere;
+    }
+    return fail(Code::kFailedPrecondition, "ID {} belongs to a different message, which was kept",
+                number(message.id));
+  }
+
+  ImportResult decide_by_content(Message& message, const Row* twin) {
+    if (twin != nullptr) {
+      return twin->deleted ? ImportOutcome::kDeleted : ImportOutcome::kAlreadyThere;
+    }
+    if (message.id < purged_before_) {
+      return ImportOutcome::kDeleted;
+    }
+
+    const Time time = time_of(message.id);
+    for (const auto* rows : {&stored_, &std::as_const(added_)}) {
+      if (!rows->empty()) {
+        message.id = std::max(message.id, successor(rows->back().message.id));
+      }
+    }
+    if (message.id > last_id_at(time)) {
+      return fail(Code::kFailedPrecondition, "the channel has no free ID left at {}",
+                  format_time(time));
+    }
+
+    message.version = message.id;
+    return add(message);
+  }
+
+  static bool is_same_or_earlier(const Message& message, const Row& row) {
+    const Fingerprint fingerprint = fingerprint_of(message);
+    if (fingerprint == fingerprint_of(row.message) || fingerprint == row.origin) {
+      return true;
+    }
+
+    // Only the first version leaves a fingerprint, and only if it was edited here.
+    const bool can_tell = row.origin && message.version == message.id;
+    return !can_tell && message.version < row.message.version &&
+           message.author_id == row.message.author_id;
+  }
+
+  const Row* find(MessageId id) const {
+    if (!added_.empty() && added_.back().message.id == id) {
+      return &added_.back();
+    }
+    const auto row =
+        std::ranges::lower_bound(stored_, id, {}, [](const Row& each) { return each.message.id; });
+    return row != stored_.end() && row->message.id == id ? &*row : nullptr;
+  }
+
+  ImportOutcome add(Message& message) {
+    added_.push_back({.message = std::move(message)});
+    return ImportOutcome::kAdded;
+  }
+
+  const std::vector<Row> stored_;
+  const MessageId purged_before_;
+  std::vector<Row>& added_;
+  std::map<Fingerprint, Twins> twins_;
+};
+
+}  // namespace
+
+Task<Result<std::vector<ImportResult>>> import_together(MessageStore& store, Time now,
+                                                        std::string_view channel,
+                                                        std::span<Import> imports) {
+  std::vector<std::size_t> order(imports.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, {}, [&](std::size_t index) {
+    const Import& import = imports[index];
+    return std::tuple(time_of(import.message.id), !import.has_id, import.message.id, index);
+  });
+
+  const MessageId purged_before = LEVEE_CO_TRY(co_await store.purged_before(channel));
+  const Time latest = order.empty() ? now : time_of(imports[order.back()].message.id);
+  StoredRows stored(store, channel, last_id_at(latest));
+
+  std::vector<ImportResult> results(imports.size());
+  ChannelWrites writes{.channel = std::string(channel)};
+  std::optional<Time> time;
+  std::optional<Millisecond> millisecond;
+
+  for (const std::size_t index : order) {
+    const Message& message = imports[index].message;
+    if (time_of(message.version) > now + kClockTolerance) {
+      results[index] =
+          invalid("its time, {}, is in the future", format_time(time_of(message.version)));
+      continue;
+    }
+
+    if (time != time_of(message.id)) {
+      time = time_of(message.id);
+      millisecond.emplace(LEVEE_CO_TRY(co_await stored.at(*time)), purged_before, writes.rows);
+    }
+    results[index] = millisecond->decide(imports[index]);
+  }
+
+  if (!writes.empty()) {
+    LEVEE_CO_TRY(co_await store.apply({&writes, 1}));
+  }
+  co_return results;
+}
+
+}  // namespace levee::messages

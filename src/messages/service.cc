@@ -1,0 +1,232 @@
+#include "messages/service.h"
+
+#include <absl/container/flat_hash_map.h>
+
+#include "base/bytes.h"
+#include "messages/coalescer.h"
+
+namespace levee::messages {
+namespace {
+
+// A cursor that is caught up is brought within this of now, so that following a quiet channel never
+// leads to a resync. Nothing is missed unless a server restarts with its clock this far behind.
+constexpr auto kMaxCursorAge = std::chrono::days(1);
+
+// Runs `read` in one of the channel's read slots.
+template <class T>
+Task<Result<T>> within_share(Channel& channel, Task<Result<T>> read) {
+  const Semaphore::Permit slot = LEVEE_CO_TRY(co_await channel.begin_read());
+  co_return co_await std::move(read);
+}
+
+}  // namespace
+
+struct Service::LoopState {
+  struct InUse {
+    InUse(Channel::Context context, std::string name) : channel(context, std::move(name)) {}
+
+    Channel channel;
+    std::size_t users = 0;
+  };
+
+  LoopState(Clock& clock, Duration spacing, std::size_t cache_bytes)
+      : cache(cache_bytes), pages(clock, spacing), feeds(clock, spacing) {}
+
+  template <class Work>
+  std::invoke_result_t<Work, Channel&> use(Channel::Context context, std::string_view name,
+                                           Work work) {
+    const std::string key(name);
+    std::unique_ptr<InUse>& slot = channels[key];
+    if (!slot) {
+      slot = std::make_unique<InUse>(context, key);
+    }
+
+    InUse& in_use = *slot;
+    ++in_use.users;
+    auto result = co_await work(in_use.channel);
+    if (--in_use.users == 0) {
+      channels.erase(key);
+    }
+    co_return result;
+  }
+
+  absl::flat_hash_map<std::string, std::unique_ptr<InUse>> channels;
+  PageCache cache;
+  Coalescer<Result<EncodedPage>> pages;
+  Coalescer<Result<Feed>> feeds;
+};
+
+Service::Service(MessageStore& store, Loops& loops, Clock& clock, Metrics& metrics,
+                 ServiceOptions options)
+    : store_(store),
+      loops_(loops),
+      clock_(clock),
+      sequence_(clock, options.node_id),
+      pages_served_(metrics.counter("levee_message_reads_total", "Page reads served.")),
+      pages_queried_(
+          metrics.counter("levee_store_reads_total", "Page reads that reached the engine.")) {
+  const Duration spacing = store.is_shared() ? options.read_spacing : Duration(0);
+  const std::size_t cache_bytes = options.page_cache_bytes / loops.size();
+  for (std::size_t index = 0; index < loops.size(); ++index) {
+    states_.push_back(std::make_unique<LoopState>(clock, spacing, cache_bytes));
+  }
+}
+
+Service::~Service() = default;
+
+Service::LoopState& Service::local() {
+  return *states_[Loop::current().index()];
+}
+
+template <class Work>
+std::invoke_result_t<Work, Channel&> Service::with_channel(std::string_view name, Work work) {
+  Loop& owner = loops_.owner_of(name);
+  const Channel::Context context{store_, clock_, sequence_, generations_};
+  return run_on(owner, states_[owner.index()]->use(context, name, std::move(work)));
+}
+
+Task<Result<std::vector<WriteResult>>> Service::write(std::string_view channel,
+                                                      std::vector<Write> writes) {
+  return with_channel(channel, [writes = std::move(writes)](Channel& owned) mutable {
+    return owned.write(std::move(writes));
+  });
+}
+
+Task<WriteResult> Service::write(std::string_view channel, Write write) {
+  std::vector<Write> writes;
+  writes.push_back(std::move(write));
+
+  std::vector<WriteResult> results = LEVEE_CO_TRY(co_await this->write(channel, std::move(writes)));
+  co_return std::move(results.front());
+}
+
+Task<Result<std::vector<ImportResult>>> Service::import(std::string_view channel,
+                                                        std::vector<Import> imports) {
+  return with_channel(channel, [imports = std::move(imports)](Channel& owned) mutable {
+    return owned.import(std::move(imports));
+  });
+}
+
+Task<Result<Message>> Service::get(std::string_view channel, MessageId id) {
+  auto rows = LEVEE_CO_TRY(co_await with_channel(channel, [&](Channel& owned) {
+    return within_share(owned, store_.find(channel, {&id, 1}));
+  }));
+
+  std::optional<Row>& row = rows.front();
+  if (!row || row->deleted) {
+    co_return no_such_message(channel, id);
+  }
+  co_return std::move(row->message);
+}
+
+Task<Result<RowSlice>> Service::read(std::string_view channel, RowQuery query) {
+  return with_channel(channel, [=, this](Channel& owned) {
+    return within_share(owned, store_.read(channel, query));
+  });
+}
+
+Task<Result<std::vector<std::string>>> Service::channels(std::string_view after,
+                                                         std::size_t limit) {
+  return store_.channels(after, limit);
+}
+
+Task<Result<EncodedPage>> Service::page(std::string_view channel, PageQuery query,
+                                        PageEncoder encode) {
+  ByteWriter key;
+  key.name(channel).byte(std::to_underlying(query.anchor)).varint(query.limit);
+  key.ascending(number(query.cursor.before())).ascending(number(query.cursor.after()));
+  key.varint(reinterpret_cast<std::uintptr_t>(encode));
+
+  Result<EncodedPage> page = co_await cached_page(channel, key.take(), query, encode);
+  if (page) {
+    pages_served_.Increment();
+  }
+  co_return page;
+}
+
+// Looks in this loop's cache, then in the owner's, and only then queries, with the others who
+// missed.
+Task<Result<EncodedPage>> Service::cached_page(std::string_view channel, const std::string& key,
+                                               PageQuery query, PageEncoder encode) {
+  LoopState& state = local();
+  const std::uint64_t generation = generations_.of(channel);
+  if (EncodedPage page = state.cache.find(key, generation)) {
+    co_return page;
+  }
+
+  const auto query_store = [&] {
+    return with_channel(channel, [&](Channel& owned) {
+      return within_share(owned, query_page(owned, query, encode));
+    });
+  };
+
+  Loop& owner = loops_.owner_of(channel);
+  Task<Result<EncodedPage>> fetch = owner.is_current()
+                                        ? state.pages.get(key, query_store)
+                                        : run_on(owner, cached_page(channel, key, query, encode));
+  EncodedPage page = LEVEE_CO_TRY(co_await std::move(fetch));
+
+  if (!store_.is_shared()) {
+    state.cache.insert(key, generation, page);
+  }
+  co_return page;
+}
+
+Task<Result<EncodedPage>> Service::query_page(Channel& channel, PageQuery query,
+                                              PageEncoder encode) {
+  pages_queried_.Increment();
+  const Page page = LEVEE_CO_TRY(co_await read_page(store_, channel.name(), query));
+  co_return std::make_shared<const std::string>(encode(channel.name(), page));
+}
+
+Task<Result<Feed>> Service::changes(std::string_view channel, FeedQuery query,
+                                    std::stop_token stop) {
+  return with_channel(channel, [this, query, stop = std::move(stop)](Channel& owned) {
+    return follow(owned, query, stop);
+  });
+}
+
+Task<Result<Feed>> Service::follow(Channel& channel, FeedQuery query, std::stop_token stop) {
+  const Time start = clock_.now();
+  Version after = query.after ? query.after->after() : LEVEE_CO_TRY(co_await channel.horizon());
+  const bool resync = query.after && time_of(after) < start - kChangeRetention;
+
+  while (true) {
+    const std::uint64_t turns = channel.turns();
+    const std::string key =
+        ByteWriter().name(channel.name()).ascending(number(after)).varint(query.limit).take();
+    Feed feed = LEVEE_CO_TRY(co_await local().feeds.get(
+        key, [&] { return within_share(channel, query_feed(channel, after, query.limit)); }));
+    feed.resync = resync;
+    after = feed.cursor;
+
+    if (!feed.changes.empty() || (resync && feed.caught_up)) {
+      co_return feed;
+    }
+    if (!feed.caught_up) {
+      continue;
+    }
+
+    const Duration left = std::min(query.wait, start + query.wait - clock_.now());
+    if (left <= Duration(0) || stop.stop_requested()) {
+      co_return feed;
+    }
+    if (channel.turns() == turns && !co_await channel.turn_ended().wait_for(clock_, left, stop)) {
+      co_return feed;
+    }
+  }
+}
+
+Task<Result<Feed>> Service::query_feed(Channel& channel, Version after, std::size_t limit) {
+  const Version horizon = LEVEE_CO_TRY(co_await channel.horizon());
+  Feed feed = LEVEE_CO_TRY(co_await read_feed(store_, channel.name(), {after, horizon, limit}));
+
+  if (feed.caught_up) {
+    // A whole hour, so that the channel's readers keep equal cursors and go on sharing queries.
+    const Time recent = std::chrono::floor<std::chrono::hours>(clock_.now() - kMaxCursorAge);
+    feed.cursor = std::max(feed.cursor, first_id_at(recent));
+  }
+  co_return feed;
+}
+
+}  // namespace levee::messages

@@ -1,0 +1,89 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/loop.h"
+#include "base/metrics.h"
+#include "messages/channel.h"
+#include "messages/feed.h"
+#include "messages/page.h"
+
+namespace levee::messages {
+
+struct ServiceOptions {
+  int node_id = 0;
+
+  // For all loops together. A shared store gets no cache.
+  std::size_t page_cache_bytes = 64 << 20;
+
+  // On a shared store, how far apart the queries for one contended page start.
+  Duration read_spacing = std::chrono::milliseconds(3);
+};
+
+// Turns a page into a reply. A plain function, so that its address can be part of a key.
+using PageEncoder = std::string (*)(std::string_view channel, const Page& page);
+
+struct FeedQuery {
+  std::optional<Cursor> after;  // Absent means now.
+  std::size_t limit = kDefaultFeedLimit;
+  Duration wait{0};
+};
+
+// Message history, with the promises of docs/architecture.md, on any store.
+//
+// Call it from any of the loops, with names and sizes already checked. Arguments must outlive the
+// call. Stop the loops before it is destroyed, and destroy them after.
+class Service {
+ public:
+  Service(MessageStore& store, Loops& loops, Clock& clock, Metrics& metrics,
+          ServiceOptions options);
+  ~Service();
+
+  // Carries out the writes in order, and gives a result for each.
+  Task<Result<std::vector<WriteResult>>> write(std::string_view channel, std::vector<Write> writes);
+  Task<WriteResult> write(std::string_view channel, Write write);
+
+  Task<Result<std::vector<ImportResult>>> import(std::string_view channel,
+                                                 std::vector<Import> imports);
+
+  Task<Result<Message>> get(std::string_view channel, MessageId id);
+  Task<Result<EncodedPage>> page(std::string_view channel, PageQuery query, PageEncoder encode);
+
+  // Waits up to `query.wait` for a change, or until a stop. An empty feed is caught up.
+  Task<Result<Feed>> changes(std::string_view channel, FeedQuery query, std::stop_token stop);
+
+  // Plain reads of the store, for export and for lists.
+  Task<Result<RowSlice>> read(std::string_view channel, RowQuery query);
+  Task<Result<std::vector<std::string>>> channels(std::string_view after, std::size_t limit);
+
+ private:
+  struct LoopState;
+
+  // Runs `work`, which takes the Channel and returns a Task, on the loop that owns the channel.
+  template <class Work>
+  std::invoke_result_t<Work, Channel&> with_channel(std::string_view name, Work work);
+
+  LoopState& local();
+  Task<Result<EncodedPage>> cached_page(std::string_view channel, const std::string& key,
+                                        PageQuery query, PageEncoder encode);
+  Task<Result<EncodedPage>> query_page(Channel& channel, PageQuery query, PageEncoder encode);
+  Task<Result<Feed>> follow(Channel& channel, FeedQuery query, std::stop_token stop);
+  Task<Result<Feed>> query_feed(Channel& channel, Version after, std::size_t limit);
+
+  MessageStore& store_;
+  Loops& loops_;
+  Clock& clock_;
+  Sequence sequence_;
+  Generations generations_;
+  std::vector<std::unique_ptr<LoopState>> states_;
+  Counter& pages_served_;
+  Counter& pages_queried_;
+};
+
+}  // namespace levee::messages

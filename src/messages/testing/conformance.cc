@@ -1,0 +1,93 @@
+#include "messages/testing/conformance.h"
+
+namespace levee::messages {
+
+void MessageStoreConformance::SetUp() {
+  site_ = GetParam()();
+  if (!site_) {
+    GTEST_SKIP() << "this engine isn't available";
+  }
+  restart();
+}
+
+void MessageStoreConformance::TearDown() {
+  close();
+}
+
+void MessageStoreConformance::close() {
+  if (loops_) {
+    loops_->stop();
+  }
+  service_.reset();
+  store_.reset();
+  loops_.reset();
+}
+
+void MessageStoreConformance::restart() {
+  close();
+  loops_ = std::make_unique<Loops>(2);
+  store_ = site_->open(clock_);
+  service_ = std::make_unique<Service>(*store_, *loops_, clock_, metrics_,
+                                       ServiceOptions{.read_spacing = Duration(0)});
+}
+
+void MessageStoreConformance::apply(ChannelWrites writes) {
+  if (writes.channel.empty()) {
+    writes.channel = "c";
+  }
+  must(run(store_->apply({&writes, 1})));
+}
+
+std::vector<Row> MessageStoreConformance::read_all(std::string_view channel, RowQuery query) {
+  std::vector<Row> rows;
+  while (true) {
+    RowSlice slice = must(run(store_->read(channel, query)));
+    EXPECT_LE(slice.rows.size(), query.limit);
+    std::ranges::move(slice.rows, std::back_inserter(rows));
+
+    if (!slice.stopped_at) {
+      return rows;
+    }
+    if (query.order == Order::kNewestFirst) {
+      query.newest = predecessor(*slice.stopped_at);
+    } else {
+      query.oldest = successor(*slice.stopped_at);
+    }
+  }
+}
+
+MessageId MessageStoreConformance::id_ago(Duration age, int counter) const {
+  return MessageId{number(first_id_at(clock_.now() - age)) + counter};
+}
+
+Row row_at(MessageId id, std::string content) {
+  return {.message = {.id = id, .version = id, .author_id = "u1", .content = std::move(content)}};
+}
+
+std::string describe_page(std::string_view channel, const Page& page) {
+  using ::testing::PrintToString;
+
+  std::string text = fmt::format("{}: older {}, newer {}\n", channel, PrintToString(page.older),
+                                 PrintToString(page.newer));
+  for (const Message& message : page.messages) {
+    text += PrintToString(message) + "\n";
+  }
+  return text;
+}
+
+void PrintTo(Snowflake snowflake, std::ostream* out) {
+  *out << number(snowflake);
+}
+
+void PrintTo(const Message& message, std::ostream* out) {
+  *out << fmt::format("{} v{} by {}: '{:.200}' {:.200} reply_to {} edited {}", number(message.id),
+                      number(message.version), message.author_id, message.content, message.metadata,
+                      message.reply_to ? std::to_string(number(*message.reply_to)) : "-",
+                      message.edited_at ? format_time(*message.edited_at) : "-");
+}
+
+void PrintTo(const Row& row, std::ostream* out) {
+  *out << (row.deleted ? "marker " : "row ") << ::testing::PrintToString(row.message);
+}
+
+}  // namespace levee::messages

@@ -1,0 +1,144 @@
+// The promises that the service makes, on each engine, in the cases that chance would seldom find.
+
+#include "messages/testing/conformance.h"
+
+namespace levee::messages {
+namespace {
+
+using namespace std::chrono_literals;
+using enum ImportOutcome;
+using ::testing::Each;
+using ::testing::ElementsAre;
+
+MATCHER_P(Gives, value, "") {
+  return arg.has_value() && *arg == value;
+}
+
+Send send_of(std::string content, std::optional<std::string> nonce = std::nullopt) {
+  return {.message = {.author_id = "u1", .content = std::move(content)}, .nonce = std::move(nonce)};
+}
+
+Import line_at(Time time, std::string content) {
+  return {.message = row_at(first_id_at(time), std::move(content)).message};
+}
+
+Import line_with_id(const Message& message) {
+  return {.message = message, .has_id = true};
+}
+
+TEST_P(MessageStoreConformance, IdsRiseAcrossARestartWithTheClockSteppedBack) {
+  const Message first = must(run(service_->write("c", send_of("first"))));
+  const Message edited = must(run(service_->write("c", Edit{.id = first.id, .content = "edited"})));
+
+  clock_.step(-1h);
+  restart();
+
+  EXPECT_GT(must(run(service_->write("c", send_of("second")))).id, edited.version);
+}
+
+TEST_P(MessageStoreConformance, ConcurrentRepeatsOfANonceGiveOneMessage) {
+  std::vector<Task<WriteResult>> sends;
+  sends.reserve(50);
+  for (int index = 0; index < 50; ++index) {
+    sends.push_back(service_->write("c", send_of(std::to_string(index), "nonce")));
+  }
+
+  const std::vector<WriteResult> results = run(run_all(std::move(sends)));
+  EXPECT_THAT(results, Each(Gives(must(results.front()))));
+  EXPECT_EQ(read_all("c").size(), 1);
+}
+
+TEST_P(MessageStoreConformance, ARepeatFinishesASendOfWhichOnlyTheNonceLanded) {
+  apply({.nonces = {{{"u1", "nonce"}, id_ago(1s)}}});
+
+  EXPECT_EQ(must(run(service_->write("c", send_of("hello", "nonce")))).id, id_ago(1s));
+  EXPECT_THAT(read_all("c"), ElementsAre(row_at(id_ago(1s))));
+}
+
+TEST_P(MessageStoreConformance, ADeleteWinsOverAnEditFromAnotherNode) {
+  Service other(*store_, *loops_, clock_, metrics_, {.node_id = 1});
+
+  for (int round = 0; round < 30; ++round) {
+    const MessageId id = must(run(service_->write("c", send_of("hello")))).id;
+
+    std::vector<Task<WriteResult>> race;
+    race.push_back(service_->write("c", Delete{{id}}));
+    race.push_back(other.write("c", Edit{.id = id, .content = "edited"}));
+    must(run(run_all(std::move(race))).front());
+
+    ASSERT_THAT(run(other.get("c", id)), FailsWith(Code::kNotFound, "no message"));
+  }
+  loops_->stop();
+}
+
+TEST_P(MessageStoreConformance, CursorsLeadThroughALongRunOfDeletedRows) {
+  constexpr int kMarkers = 200'000;
+  constexpr int kTogether = 10'000;
+
+  const Row survivor = row_at(id_ago(2h));
+  apply({.rows = {survivor}});
+  for (int start = 0; start < kMarkers; start += kTogether) {
+    ChannelWrites markers;
+    for (int index = start; index < start + kTogether; ++index) {
+      markers.rows.push_back(row_at(id_ago(1h, index)).deleted_at(id_ago(1s, index)));
+    }
+    apply(std::move(markers));
+  }
+
+  std::vector<Message> found;
+  for (std::optional<MessageId> older = kAfterAll; older;) {
+    const PageQuery query{.anchor = PageQuery::Anchor::kBefore, .cursor = Cursor::at(*older)};
+    const Page page = must(run(read_page(*store_, "c", query)));
+    found.insert(found.end(), page.messages.begin(), page.messages.end());
+    older = page.older;
+  }
+  EXPECT_THAT(found, ElementsAre(survivor.message));
+}
+
+TEST_P(MessageStoreConformance, AnImportKeepsIdenticalLinesAndNeverDoublesOrRevives) {
+  const Time time = clock_.now() - std::chrono::years(20);
+  const std::vector<Import> file = {line_at(time, "hi"), line_at(time, "edit me"),
+                                    line_at(time, "hi"), line_at(time, "delete me")};
+  EXPECT_THAT(must(run(service_->import("c", file))), Each(Gives(kAdded)));
+
+  const std::vector<Row> rows = read_all("c", {.order = Order::kOldestFirst});
+  must(run(service_->write("c", Edit{.id = rows.at(1).message.id, .content = "edited"})));
+  must(run(service_->write("c", Delete{{rows.at(3).message.id}})));
+
+  std::vector<Import> overlapping = {line_at(time, "new")};
+  overlapping.insert(overlapping.end(), file.begin(), file.end());
+  overlapping.push_back(line_at(time, "hi"));
+
+  EXPECT_THAT(must(run(service_->import("c", overlapping))),
+              ElementsAre(Gives(kAdded), Gives(kAlreadyThere), Gives(kAlreadyThere),
+                          Gives(kAlreadyThere), Gives(kDeleted), Gives(kAdded)));
+
+  std::vector<std::string> contents;
+  for (const Row& row : read_all("c", {.order = Order::kOldestFirst})) {
+    contents.push_back(row.message.content);
+  }
+  EXPECT_THAT(contents, ElementsAre("hi", "edited", "hi", "new", "hi"));
+}
+
+TEST_P(MessageStoreConformance, AnImportReplacesNothing) {
+  const Row kept = row_at(id_ago(1h));
+  const Row fresh = row_at(id_ago(1h, 1));
+  apply({.rows = {kept}, .purge_before = id_ago(2h)});
+
+  const std::vector<Import> file = {
+      line_with_id(kept.message),
+      line_with_id(row_at(id_ago(1h), "different").message),
+      line_with_id(fresh.message),
+      line_with_id(row_at(id_ago(1h, 1), "different").message),
+      line_with_id(row_at(id_ago(3h)).message),
+      line_at(clock_.now() + 1min, "too soon"),
+  };
+  const auto clash = FailsWith(Code::kFailedPrecondition, "different message");
+  EXPECT_THAT(must(run(service_->import("c", file))),
+              ElementsAre(Gives(kAlreadyThere), clash, Gives(kAdded), clash, Gives(kDeleted),
+                          FailsWith(Code::kInvalidArgument, "future")));
+  EXPECT_THAT(read_all("c"), ElementsAre(fresh, kept));
+}
+
+}  // namespace
+}  // namespace levee::messages
