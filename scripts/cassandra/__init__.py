@@ -1,0 +1,1 @@
+"""Real Apache Cassandra on loopback, for trying, testing and measuring Levee."""

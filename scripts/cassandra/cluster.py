@@ -1,0 +1,184 @@
+"""Nodes on 127.0.0.1 to 127.0.0.N. They outlive the process that starts them, until stopped."""
+
+import json
+import os
+import signal
+import socket
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from scripts.cassandra.java import jars, java, nodetool_command
+
+WAIT_SECONDS = 300
+POLL_SECONDS = 0.2
+LOG_TAIL_BYTES = 3000
+TOKENS = 2**64
+FIRST_TOKEN = 1 - 2**63
+
+
+class ClusterError(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class Ports:
+    cql: int
+    gossip: int
+    jmx: list[int]  # One for each node, because JMX listens on 127.0.0.1 alone.
+
+    @staticmethod
+    def standard(nodes: int) -> "Ports":
+        return Ports(cql=9042, gossip=7000, jmx=[7199 + index for index in range(nodes)])
+
+    @staticmethod
+    def free(nodes: int) -> "Ports":
+        with ExitStack() as stack:
+            servers = [socket.create_server(("127.0.0.1", 0)) for _ in range(nodes + 2)]
+            cql, gossip, *jmx = (stack.enter_context(it).getsockname()[1] for it in servers)
+        return Ports(cql, gossip, jmx)
+
+
+def wait_until(condition: Callable[[], bool], what: str) -> None:
+    deadline = time.monotonic() + WAIT_SECONDS
+    while not condition():
+        if time.monotonic() > deadline:
+            raise ClusterError(f"waited {WAIT_SECONDS} s in vain for {what}")
+        time.sleep(POLL_SECONDS)
+
+
+@dataclass(frozen=True)
+class Node:
+    folder: Path
+    host: str
+    cql_port: int
+    jmx_port: int
+
+    def process_id(self) -> int | None:
+        """Returns None unless the recorded process runs, and is still this node."""
+        with suppress(OSError):
+            process = int((self.folder / "pid").read_text())
+            if bytes(self.folder) in Path(f"/proc/{process}/cmdline").read_bytes():
+                return process
+        return None
+
+    def launch(self, configuration: Mapping[str, object]) -> None:
+        if self.port_is_open():
+            raise ClusterError(f"something else listens on {self.host}:{self.cql_port}")
+
+        self.folder.mkdir(parents=True, exist_ok=True)
+        configuration_file = self.folder / "cassandra.yaml"
+        configuration_file.write_text(json.dumps(configuration, indent=2))
+
+        command = java(
+            "org.apache.cassandra.service.CassandraDaemon",
+            f"-javaagent:{next(jars().glob('jamm-*.jar'))}",
+            "-Xms1g",
+            "-Xmx1g",
+            "-Dcassandra-foreground=yes",
+            f"-Dcassandra.config={configuration_file.as_uri()}",
+            f"-Dcassandra.storagedir={self.folder}",
+            f"-Dcassandra.jmx.local.port={self.jmx_port}",
+            "-Dcassandra.skip_wait_for_gossip_to_settle=0",
+            "-Dcassandra.superuser_setup_delay_ms=0",
+            "-Dcassandra.test.flush_local_schema_changes=false",
+        )
+        with (self.folder / "log").open("w") as log:
+            process = subprocess.Popen(
+                command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True
+            )
+        (self.folder / "pid").write_text(str(process.pid))
+
+    def port_is_open(self) -> bool:
+        with socket.socket() as probe:
+            return probe.connect_ex((self.host, self.cql_port)) == 0
+
+    def is_serving(self) -> bool:
+        if self.process_id() is None:
+            log = (self.folder / "log").read_text()[-LOG_TAIL_BYTES:]
+            raise ClusterError(f"Cassandra on {self.host} exited. Its log ends:\n{log}")
+        return self.port_is_open()
+
+    def stop(self, how: signal.Signals = signal.SIGTERM) -> None:
+        if process := self.process_id():
+            os.kill(process, how)
+            wait_until(lambda: self.process_id() is None, f"{self.host} to stop")
+
+    def nodetool(self, *arguments: str) -> str:
+        command = nodetool_command("--port", str(self.jmx_port), *arguments)
+        return subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
+
+
+class Cluster:
+    """`settings` are added to each node's cassandra.yaml."""
+
+    def __init__(self, folder: Path, ports: Ports, **settings: object) -> None:
+        self.ports = ports
+        self.settings = settings
+        self.nodes = [
+            Node(folder / f"node-{number}", f"127.0.0.{number}", ports.cql, jmx_port)
+            for number, jmx_port in enumerate(ports.jmx, start=1)
+        ]
+
+    @property
+    def addresses(self) -> str:
+        """The nodes as a cql:// URL lists them."""
+        return ",".join(f"{node.host}:{node.cql_port}" for node in self.nodes)
+
+    def start(self) -> None:
+        """Starts the nodes that aren't running, and waits until each sees all the others."""
+        for node in self.nodes:
+            if node.process_id() is None:
+                node.launch(self._configuration(node))
+
+        for node in self.nodes:
+            wait_until(node.is_serving, f"{node.host} to serve")
+        if len(self.nodes) > 1:
+            wait_until(lambda: all(map(self._sees_all, self.nodes)), "the nodes to meet")
+
+    def stop(self, how: signal.Signals = signal.SIGTERM) -> None:
+        for node in self.nodes:
+            node.stop(how)
+
+    def _sees_all(self, node: Node) -> bool:
+        return node.nodetool("status").count("\nUN ") == len(self.nodes)
+
+    def _configuration(self, node: Node) -> dict[str, object]:
+        seeds = ",".join(f"{seed.host}:{self.ports.gossip}" for seed in self.nodes)
+        return {
+            "cluster_name": "levee",
+            "partitioner": "org.apache.cassandra.dht.Murmur3Partitioner",
+            "endpoint_snitch": "SimpleSnitch",
+            "seed_provider": [
+                {
+                    "class_name": "org.apache.cassandra.locator.SimpleSeedProvider",
+                    "parameters": [{"seeds": seeds}],
+                }
+            ],
+            "listen_address": node.host,
+            "rpc_address": node.host,
+            "storage_port": self.ports.gossip,
+            "native_transport_port": node.cql_port,
+            "num_tokens": 1,
+            "initial_token": str(FIRST_TOKEN + TOKENS * self.nodes.index(node) // len(self.nodes)),
+            "commitlog_sync": "periodic",
+            "commitlog_sync_period": "10s",
+            "auto_snapshot": False,
+            **self.settings,
+        }
+
+
+@contextmanager
+def temporary_cluster(nodes: int = 1, **settings: object) -> Iterator[Cluster]:
+    """Runs a cluster on free ports, and leaves nothing of it behind."""
+    with tempfile.TemporaryDirectory(prefix="levee-cassandra-") as folder:
+        cluster = Cluster(Path(folder), Ports.free(nodes), **settings)
+        try:
+            cluster.start()
+            yield cluster
+        finally:
+            cluster.stop(signal.SIGKILL)
