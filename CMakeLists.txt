@@ -12,6 +12,7 @@ add_compile_options(
 
 include(cmake/dependencies.cmake)
 include(cmake/proto.cmake)
+include(cmake/cql_driver.cmake)
 
 # A test stands beside its code as x_test.cc, and what tests share stands in a testing/ folder.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cc)
@@ -28,7 +29,7 @@ list(FILTER sources EXCLUDE REGEX "${command_pattern}")
 
 add_library(levee_core STATIC ${sources})
 target_include_directories(levee_core PUBLIC src)
-target_link_libraries(levee_core PUBLIC levee_proto levee_dependencies)
+target_link_libraries(levee_core PUBLIC levee_proto levee_dependencies levee_cql_driver)
 target_precompile_headers(levee_core PRIVATE cmake/precompiled.h)
 
 if(command_sources)

@@ -5,6 +5,7 @@ set -euo pipefail
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
 build=$root/build/release
 cache=${LEVEE_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/levee}
+export LEVEE_CACHE=$cache
 
 # shellcheck source=scripts/packages.sh
 source "$root/scripts/packages.sh"
@@ -21,12 +22,16 @@ Usage: ./x COMMAND
   lint [FOLDER...]  Check format, lint and layers; FOLDERs narrow clang-tidy
   format            Rewrite the sources in the project's format
   bench [ARGS]      Measure Levee beside its peers
+
+  cassandra start [N], stop, erase   Run N Cassandra nodes on 127.0.0.1 to 127.0.0.N, port 9042
+  nodetool ARGS                      Run Cassandra's nodetool on the first of them
 USAGE
 }
 
 # Builds the given CMake targets. Output goes to standard error, which leaves standard output to Levee.
 build_targets() {
   need_packages "${build_packages[@]}"
+  need_rust
 
   # GoogleTest may have been installed since the last configuration.
   if [[ ! -f $build/build.ninja ]] || ! ninja -C "$build" -t query "${@: -1}" &>/dev/null; then
@@ -56,9 +61,27 @@ run_blackbox_tests() {
   python -m pytest "$@"
 }
 
+cassandra() {
+  need_packages "${cassandra_packages[@]}"
+  python3 -m scripts.cassandra "$@"
+}
+
+# Runs beside a fresh Cassandra node, unless LEVEE_TEST_CQL already names a cluster.
+run_all_tests() {
+  if [[ -n ${LEVEE_TEST_CQL:-} ]]; then
+    run_unit_tests
+    run_blackbox_tests
+  else
+    need_packages "${build_packages[@]}" "${test_packages[@]}"
+    build_targets levee levee_tests
+    cassandra with "$root/x" test
+  fi
+}
+
 lint() {
   need_packages "${build_packages[@]}" "${test_packages[@]}" "${lint_packages[@]}"
   need_python
+  need_rust fmt clippy
 
   project_files '*.cc' '*.h' '*.proto' | xargs clang-format-19 --dry-run --Werror
   project_files x .ci/run '*.sh' | xargs shellcheck --external-sources
@@ -66,17 +89,20 @@ lint() {
   ruff check --quiet
   mypy
   python scripts/check_layers.py
+  scripts/cql_driver.sh lint
 
   cmake --preset release --log-level=WARNING >/dev/null
-  build_targets levee_proto
+  build_targets levee_cql_bridge levee_proto
   python scripts/tidy.py --build "$build" --cache "$cache/tidy" "$@"
 }
 
 format() {
   need_packages "${lint_packages[@]}"
   need_python
+  need_rust fmt
 
   project_files '*.cc' '*.h' '*.proto' | xargs clang-format-19 -i
+  cargo fmt --manifest-path src/engines/cql/driver/Cargo.toml
   ruff check --quiet --select I --fix
   ruff format --quiet
 }
@@ -89,7 +115,7 @@ bench() {
   read -ra packages <<<"$(PYTHONPATH=$root python -m bench --list-packages "$@")"
   need_packages "${packages[@]}"
 
-  PYTHONPATH=$root LEVEE_CACHE=$cache python -m bench "$@"
+  PYTHONPATH=$root python -m bench "$@"
 }
 
 command=${1:-help}
@@ -104,15 +130,14 @@ case $command in
     exec "$build/levee" serve "$@"
     ;;
   build) build_targets levee ;;
-  test)
-    run_unit_tests
-    run_blackbox_tests
-    ;;
+  test) run_all_tests ;;
   unit) run_unit_tests "$@" ;;
   blackbox) run_blackbox_tests "$@" ;;
   lint) lint "$@" ;;
   format) format ;;
   bench) bench "$@" ;;
+  cassandra) cassandra "$@" ;;
+  nodetool) cassandra nodetool "$@" ;;
   help | --help | -h) usage ;;
   *)
     echo "x: unknown command '$command'" >&2

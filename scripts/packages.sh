@@ -5,10 +5,11 @@ build_packages=(
   ccache clang-19 cmake lld-19 ninja-build pkgconf protobuf-compiler
   libabsl-dev libarchive-dev libboost-json1.81-dev libboost-url1.81-dev libcli11-dev libfmt-dev
   libgrpc++-dev libjemalloc-dev libprotobuf-dev librocksdb-dev libsimdjson-dev libspdlog-dev
-  libstdc++-12-dev libtomlplusplus-dev libxxhash-dev prometheus-cpp-dev
+  libssl-dev libstdc++-12-dev libtomlplusplus-dev libxxhash-dev prometheus-cpp-dev
 )
 test_packages=(libgmock-dev libgtest-dev zstd)
 lint_packages=(clang-format-19 clang-tidy-19 git shellcheck)
+cassandra_packages=(maven openjdk-17-jre-headless python3)
 
 # Installs those of the given Debian packages that are missing. Elsewhere it lists them, and goes on
 # in the hope that their equivalents are there.
@@ -32,6 +33,27 @@ need_packages() {
   echo "x: installing ${missing[*]}" >&2
   "${as_root[@]}" apt-get update -qq >&2
   "${as_root[@]}" apt-get install -qq --yes --no-install-recommends "${missing[@]}" >&2
+}
+
+# Keeps the Rust that is installed, if it is recent enough and has the given cargo subcommands.
+need_rust() {
+  local manifest=$root/src/engines/cql/driver/Cargo.toml
+  local least found subcommand suits=true
+  least=$(sed -n 's/^rust-version = "\(.*\)"/\1/p' "$manifest")
+  found=$(cargo --version 2>/dev/null | cut -d' ' -f2) || true
+
+  printf '%s\n' "$least" "$found" | sort --version-sort --check=quiet || suits=false
+  for subcommand in "$@"; do
+    cargo "$subcommand" --version &>/dev/null || suits=false
+  done
+  [[ $suits == false ]] || return 0
+
+  need_packages ca-certificates cargo-web rustc-web rustfmt-web rust-web-clippy
+
+  # Debian's tools go ahead of an older rustup's, without bringing the rest of /usr/bin along.
+  mkdir -p "$cache/rust"
+  ln -sf /usr/bin/{cargo,cargo-clippy,cargo-fmt,clippy-driver,rustc,rustfmt} "$cache/rust"
+  PATH=$cache/rust:$PATH
 }
 
 # Puts a virtual environment with the pinned Python tools first on PATH.

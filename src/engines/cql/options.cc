@@ -1,0 +1,121 @@
+#include "engines/cql/options.h"
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_split.h>
+#include <boost/url/authority_view.hpp>
+
+#include "base/text.h"
+
+namespace levee::cql {
+namespace {
+
+constexpr std::string_view kUrlForm =
+    "cql://HOST[:PORT][,HOST...]/KEYSPACE[?replication=3&bucket=10d]";
+constexpr std::uint16_t kDefaultPort = 9042;
+constexpr std::size_t kMaxKeyspaceBytes = 48;
+constexpr std::chrono::hours kDay = std::chrono::days(1);
+constexpr std::chrono::hours kMaxBucketWidth = std::chrono::days(3650);
+
+struct Halves {
+  std::string_view before;
+  std::string_view after;  // Empty where the separator is missing.
+};
+
+Halves cut(std::string_view text, char separator) {
+  const std::size_t at = text.find(separator);
+  return {text.substr(0, at), at == std::string_view::npos ? "" : text.substr(at + 1)};
+}
+
+Result<std::string> parse_node(std::string_view text) {
+  const auto node = boost::urls::parse_authority(text);
+  if (!node || node->encoded_host().empty() ||
+      (node->has_port() && !parse_number<std::uint16_t>(node->port()))) {
+    return invalid("{} is not a HOST or HOST:PORT in {}", quote(text), kUrlForm);
+  }
+  return node->has_port() ? std::string(text) : fmt::format("{}:{}", text, kDefaultPort);
+}
+
+// The name goes into statements, so this is also what keeps them whole.
+Result<> check_keyspace(std::string_view name) {
+  const auto is_allowed = [](char letter) { return absl::ascii_isalnum(letter) || letter == '_'; };
+  if (name.empty() || name.size() > kMaxKeyspaceBytes || !std::ranges::all_of(name, is_allowed)) {
+    return invalid("KEYSPACE in {} must be 1 to {} letters, digits and underscores, got {}",
+                   kUrlForm, kMaxKeyspaceBytes, quote(name));
+  }
+  return {};
+}
+
+Result<int> parse_replication(std::string_view text) {
+  const int replicas = parse_number<int>(text).value_or(0);
+  if (replicas < 1) {
+    return invalid("replication must be a number of replicas, such as 3, got {}", quote(text));
+  }
+  return replicas;
+}
+
+Result<std::chrono::hours> parse_width(std::string_view text) {
+  const int count = parse_number<int>(text.substr(0, text.size() - 1)).value_or(0);
+  const auto width = count * (text.ends_with('d') ? kDay : std::chrono::hours(1));
+  if (count < 1 || width > kMaxBucketWidth || !(text.ends_with('d') || text.ends_with('h'))) {
+    return invalid("bucket must be hours or days from 1h to {}, got {}",
+                   format_width(kMaxBucketWidth), quote(text));
+  }
+  return width;
+}
+
+}  // namespace
+
+Result<Url> parse_url(std::string_view text) {
+  if (text.contains('@')) {
+    return invalid("a cql:// URL holds no credentials: set cql-user and cql-password");
+  }
+  if (!text.starts_with(kUrlScheme)) {
+    return invalid("{} is not of the form {}", quote(text), kUrlForm);
+  }
+
+  const auto [location, parameters] = cut(text.substr(kUrlScheme.size()), '?');
+  const auto [nodes, keyspace] = cut(location, '/');
+  LEVEE_TRY(check_keyspace(keyspace));
+
+  Url url = {.keyspace = std::string(keyspace)};
+  for (const auto node : absl::StrSplit(std::string(nodes), ',')) {
+    url.nodes.push_back(LEVEE_TRY(parse_node({node.data(), node.size()})));
+  }
+
+  for (const auto parameter : absl::StrSplit(std::string(parameters), '&', absl::SkipEmpty())) {
+    const auto [name, value] = cut({parameter.data(), parameter.size()}, '=');
+    if (name == "replication") {
+      url.replication = LEVEE_TRY(parse_replication(value));
+    } else if (name == "bucket") {
+      url.bucket_width = LEVEE_TRY(parse_width(value));
+    } else {
+      return invalid("unknown parameter {} in {}", quote(name), kUrlForm);
+    }
+  }
+  return url;
+}
+
+std::string format_width(std::chrono::hours width) {
+  const bool whole_days = width % kDay == std::chrono::hours::zero();
+  return whole_days ? fmt::format("{}d", width / kDay) : fmt::format("{}h", width.count());
+}
+
+Result<> check_access(const Access& access) {
+  if (access.user.empty() != access.password.empty()) {
+    return invalid("cql-user and cql-password must be set together");
+  }
+  if (access.tls_certificate_file.empty() != access.tls_key_file.empty()) {
+    return invalid("cql-tls-cert and cql-tls-key must be set together");
+  }
+
+  for (const std::string& text :
+       {access.datacenter, access.user, access.password, access.tls_ca_file,
+        access.tls_certificate_file, access.tls_key_file}) {
+    if (!is_utf8(text)) {
+      return invalid("the cql- settings must be UTF-8");
+    }
+  }
+  return {};
+}
+
+}  // namespace levee::cql

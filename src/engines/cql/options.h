@@ -1,0 +1,46 @@
+#pragma once
+
+#include <chrono>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/result.h"
+
+namespace levee::cql {
+
+inline constexpr std::string_view kUrlScheme = "cql://";
+
+// Which store: cql://HOST[:PORT][,HOST...]/KEYSPACE[?replication=3&bucket=10d].
+struct Url {
+  std::vector<std::string> nodes;
+  std::string keyspace;
+
+  // These two shape a new store. One that exists keeps what it has.
+  std::optional<int> replication;
+  std::optional<std::chrono::hours> bucket_width;
+};
+
+Result<Url> parse_url(std::string_view text);
+
+// A bucket width as a URL writes it: "10d" or "36h".
+std::string format_width(std::chrono::hours width);
+
+// How this process gets into a cluster. An empty string leaves its setting out.
+struct Access {
+  std::string datacenter;  // May be left out while the cluster has only one.
+  std::string user;
+  std::string password;
+
+  bool tls = false;  // Naming any of the files turns it on too.
+  std::string tls_ca_file;
+  std::string tls_certificate_file;
+  std::string tls_key_file;
+
+  std::chrono::milliseconds timeout = std::chrono::seconds(10);
+};
+
+Result<> check_access(const Access& access);
+
+}  // namespace levee::cql
