@@ -1,0 +1,225 @@
+#include "wire/json_reader.h"
+
+#include <bitset>
+
+#include <simdjson.h>
+
+#include "base/text.h"
+#include "wire/field_text.h"
+
+namespace levee::wire {
+namespace {
+
+namespace json = simdjson::ondemand;
+
+Failure malformed(simdjson::error_code error) {
+  switch (error) {
+    case simdjson::UTF8_ERROR:
+      return invalid("the JSON is not valid UTF-8");
+    case simdjson::INCORRECT_TYPE:  // Types are checked first, so the value is misspelled.
+    case simdjson::NUMBER_ERROR:
+      return invalid("malformed JSON: a value is not a string, number, true, false or null");
+    case simdjson::STRING_ERROR:
+      return invalid("malformed JSON: a string has a bad escape, or half of a surrogate pair");
+    default:
+      return invalid("malformed JSON: {}", simdjson::error_message(error));
+  }
+}
+
+template <class T>
+Result<T> parsed(simdjson::simdjson_result<T> result) {
+  T value;
+  if (const simdjson::error_code error = std::move(result).get(value)) {
+    return malformed(error);
+  }
+  return value;
+}
+
+std::string_view trimmed(std::string_view text) {
+  constexpr std::string_view kSpace = " \t\r\n";
+  text.remove_prefix(std::min(text.find_first_not_of(kSpace), text.size()));
+  return text.substr(0, text.find_last_not_of(kSpace) + 1);
+}
+
+// The parser checks only what is visited, so this visits everything.
+Result<> validate(json::value value, int depth) {
+  const json::json_type type = LEVEE_TRY(parsed(value.type()));
+  if (depth > kMaxJsonDepth &&
+      (type == json::json_type::object || type == json::json_type::array)) {
+    return invalid("the JSON is nested more than {} deep", kMaxJsonDepth);
+  }
+
+  switch (type) {
+    case json::json_type::object:
+      for (auto member : LEVEE_TRY(parsed(value.get_object()))) {
+        LEVEE_TRY(parsed(member.unescaped_key()));
+        LEVEE_TRY(validate(LEVEE_TRY(parsed(member.value())), depth + 1));
+      }
+      break;
+    case json::json_type::array:
+      for (auto item : LEVEE_TRY(parsed(value.get_array()))) {
+        LEVEE_TRY(validate(LEVEE_TRY(parsed(item)), depth + 1));
+      }
+      break;
+    case json::json_type::string:
+      LEVEE_TRY(parsed(value.get_string()));
+      break;
+    case json::json_type::number:
+      LEVEE_TRY(parsed(value.get_double()));
+      break;
+    case json::json_type::boolean:
+      LEVEE_TRY(parsed(value.get_bool()));
+      break;
+    case json::json_type::null:
+      if (!LEVEE_TRY(parsed(value.is_null()))) {
+        return malformed(simdjson::INCORRECT_TYPE);
+      }
+      break;
+  }
+  return {};
+}
+
+// The value as it was written.
+Result<std::string_view> raw_text(json::value value) {
+  const char* start = value.raw_json_token().data();
+  LEVEE_TRY(validate(value, 1));
+  return trimmed({start, LEVEE_TRY(parsed(value.current_location()))});
+}
+
+// Puts "messages[3]: " before an error from inside that item.
+Result<> within(const Field& field, int index, Result<> result) {
+  if (result) {
+    return result;
+  }
+
+  const std::string item = field.is_repeated() ? fmt::format("[{}]", index) : "";
+  return invalid("{}{}: {}", field.name(), item, result.error().message);
+}
+
+Result<> read_object(json::object object, Proto& message);
+
+Result<> read_value(json::value value, Proto& message, const Field& field, int index) {
+  const json::json_type type = LEVEE_TRY(parsed(value.type()));
+  const bool is_text = field.cpp_type() == Field::CPPTYPE_STRING;
+  const v1::JsonForm form = is_text ? json_form(field) : v1::JSON_FORM_UNSPECIFIED;
+
+  if (type == json::json_type::string && form != v1::JSON_FORM_RAW) {
+    return set_from_text(message, field, LEVEE_TRY(parsed(value.get_string())));
+  }
+
+  if (type == json::json_type::object && field.message_type() != nullptr && !is_timestamp(field)) {
+    const google::protobuf::Reflection& reflection = *message.GetReflection();
+    Proto* nested = field.is_repeated() ? reflection.AddMessage(&message, &field)
+                                        : reflection.MutableMessage(&message, &field);
+    return within(field, index, read_object(LEVEE_TRY(parsed(value.get_object())), *nested));
+  }
+
+  const std::string_view text = LEVEE_TRY(raw_text(value));
+  const bool is_integer = text.find_first_not_of("-0123456789") == std::string_view::npos;
+  if (is_text && form != v1::JSON_FORM_RAW && !(form == v1::JSON_FORM_ID && is_integer)) {
+    return invalid("{} must be a string, got {}", field.name(), quote(text));
+  }
+  return set_from_text(message, field, text);
+}
+
+Result<> read_field(json::value value, Proto& message, const Field& field) {
+  const json::json_type type = LEVEE_TRY(parsed(value.type()));
+  if (type == json::json_type::null && json_form(field) != v1::JSON_FORM_RAW) {
+    return validate(value, 1);
+  }
+  if (!field.is_repeated()) {
+    return read_value(value, message, field, 0);
+  }
+  if (type != json::json_type::array) {
+    return invalid("{} must be a list", field.name());
+  }
+
+  int index = 0;
+  for (auto item : LEVEE_TRY(parsed(value.get_array()))) {
+    if (index == kMaxListItems) {
+      return invalid("{} has more than {} items", field.name(), kMaxListItems);
+    }
+    LEVEE_TRY(read_value(LEVEE_TRY(parsed(item)), message, field, index++));
+  }
+  return {};
+}
+
+Result<> read_object(json::object object, Proto& message) {
+  const google::protobuf::Descriptor& type = *message.GetDescriptor();
+  std::bitset<64> seen;
+
+  for (auto member : object) {
+    const std::string_view name = LEVEE_TRY(parsed(member.unescaped_key()));
+    const Field* field = type.FindFieldByName(std::string(name));
+    if (field == nullptr) {
+      return invalid("unknown field {}; the fields are {}", quote(name), field_names(type));
+    }
+    if (seen.test(field->index())) {
+      return invalid("{} is given twice", field->name());
+    }
+
+    seen.set(field->index());
+    LEVEE_TRY(read_field(LEVEE_TRY(parsed(member.value())), message, *field));
+  }
+  return {};
+}
+
+// Calls `read` with the parsed document, and checks that nothing is left after it.
+template <class Read>
+Result<> with_document(std::string_view text, Read read) {
+  // A parser keeps several times the room that its largest document took.
+  constexpr std::size_t kMaxKeptBytes = 1 << 20;
+  thread_local json::parser kept;
+  json::parser own;
+
+  const simdjson::padded_string padded(text);
+  json::document document;
+  if (const auto error = (text.size() > kMaxKeptBytes ? own : kept).iterate(padded).get(document)) {
+    return malformed(error);
+  }
+
+  LEVEE_TRY(read(document));
+  if (document.current_location().error() != simdjson::OUT_OF_BOUNDS) {
+    return invalid("malformed JSON: something follows its end");
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<> read_json(std::string_view text, Proto& message) {
+  if (is_utf8(text) && !trimmed(text).starts_with('{')) {
+    return invalid("expected a JSON object, got {}", quote(text));
+  }
+
+  return with_document(text, [&](json::document& document) -> Result<> {
+    return read_object(LEVEE_TRY(parsed(document.get_object())), message);
+  });
+}
+
+Result<std::string> checked_json(std::string_view field, std::string_view text) {
+  // In a list, a scalar is read like any other value.
+  int values = 0;
+  const Result<> checked =
+      with_document(fmt::format("[{}]", text), [&](json::document& document) -> Result<> {
+        for (auto item : LEVEE_TRY(parsed(document.get_array()))) {
+          LEVEE_TRY(validate(LEVEE_TRY(parsed(item)), 1));
+          ++values;
+        }
+        return {};
+      });
+
+  if (!checked) {
+    return invalid("{}: {}", field, checked.error().message);
+  }
+  if (values != 1) {
+    return invalid("{} must be one JSON value, got {}", field, quote(text));
+  }
+
+  // In valid JSON a line break is never inside a string.
+  std::string one_line(trimmed(text));
+  std::erase_if(one_line, [](char byte) { return byte == '\n' || byte == '\r'; });
+  return one_line;
+}
+
+}  // namespace levee::wire

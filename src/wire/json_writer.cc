@@ -1,0 +1,159 @@
+#include "wire/json_writer.h"
+
+#include <array>
+
+#include <absl/strings/escaping.h>
+#include <boost/json/serializer.hpp>
+#include <fmt/compile.h>
+
+namespace levee::wire {
+namespace {
+
+// A field's value, or one item of a repeated field.
+struct Source {
+  const Proto& message;
+  const Field& field;
+  int index = 0;
+
+  // Takes the two Reflection getters for the value's type.
+  template <class GetOne, class GetItem, class... Rest>
+  decltype(auto) get(GetOne one, GetItem item, Rest... rest) const {
+    const google::protobuf::Reflection* reflection = message.GetReflection();
+    return field.is_repeated() ? (reflection->*item)(message, &field, index, rest...)
+                               : (reflection->*one)(message, &field, rest...);
+  }
+
+  const Proto& get_message() const {
+    const google::protobuf::Reflection* reflection = message.GetReflection();
+    return field.is_repeated() ? reflection->GetRepeatedMessage(message, &field, index)
+                               : reflection->GetMessage(message, &field);
+  }
+};
+
+template <class Number>
+void append_number(std::string& out, const Field& field, Number number) {
+  if (field.options().jstype() == google::protobuf::FieldOptions::JS_STRING) {
+    fmt::format_to(std::back_inserter(out), FMT_COMPILE("\"{}\""), number);
+  } else {
+    fmt::format_to(std::back_inserter(out), FMT_COMPILE("{}"), number);
+  }
+}
+
+void append_text(std::string& out, const Field& field, const std::string& text) {
+  if (json_form(field) == v1::JSON_FORM_RAW) {
+    out += text;
+  } else if (field.type() == Field::TYPE_BYTES) {
+    append_json_string(out, absl::Base64Escape(text));
+  } else {
+    append_json_string(out, text);
+  }
+}
+
+void append_nested(std::string& out, const Field& field, const Proto& nested) {
+  if (!is_timestamp(field)) {
+    append_json(out, nested);
+    return;
+  }
+
+  out += '"';
+  const auto& timestamp = static_cast<const google::protobuf::Timestamp&>(nested);
+  append_time(out, to_time(field.name(), timestamp).value());
+  out += '"';
+}
+
+void append_value(std::string& out, const Source& source) {
+  using Get = google::protobuf::Reflection;
+  const Field& field = source.field;
+  std::string unused;
+
+  switch (field.cpp_type()) {
+    case Field::CPPTYPE_INT32:
+      return append_number(out, field, source.get(&Get::GetInt32, &Get::GetRepeatedInt32));
+    case Field::CPPTYPE_INT64:
+      return append_number(out, field, source.get(&Get::GetInt64, &Get::GetRepeatedInt64));
+    case Field::CPPTYPE_UINT32:
+      return append_number(out, field, source.get(&Get::GetUInt32, &Get::GetRepeatedUInt32));
+    case Field::CPPTYPE_UINT64:
+      return append_number(out, field, source.get(&Get::GetUInt64, &Get::GetRepeatedUInt64));
+    case Field::CPPTYPE_DOUBLE:
+      return append_number(out, field, source.get(&Get::GetDouble, &Get::GetRepeatedDouble));
+    case Field::CPPTYPE_FLOAT:
+      return append_number(out, field, source.get(&Get::GetFloat, &Get::GetRepeatedFloat));
+    case Field::CPPTYPE_BOOL:
+      return append_number(out, field, source.get(&Get::GetBool, &Get::GetRepeatedBool));
+    case Field::CPPTYPE_ENUM:
+      return append_json_string(out, json_name(*source.get(&Get::GetEnum, &Get::GetRepeatedEnum)));
+    case Field::CPPTYPE_STRING:
+      return append_text(
+          out, field,
+          source.get(&Get::GetStringReference, &Get::GetRepeatedStringReference, &unused));
+    case Field::CPPTYPE_MESSAGE:
+      return append_nested(out, field, source.get_message());
+  }
+}
+
+// Items are written each with a comma after it. This takes back the last one.
+void close_with(std::string& out, char bracket) {
+  if (out.back() == ',') {
+    out.pop_back();
+  }
+  out += bracket;
+}
+
+void append_members(std::string& out, const Proto& message) {
+  const google::protobuf::Descriptor& type = *message.GetDescriptor();
+  const google::protobuf::Reflection& reflection = *message.GetReflection();
+
+  for (int position = 0; position < type.field_count(); ++position) {
+    const Field& field = *type.field(position);
+    if (field.has_presence() && !reflection.HasField(message, &field)) {
+      continue;
+    }
+    if (field.message_type() != nullptr && json_form(field) == v1::JSON_FORM_INLINE) {
+      append_members(out, reflection.GetMessage(message, &field));
+      continue;
+    }
+
+    out.append("\"").append(field.name()).append("\":");
+    if (field.is_repeated()) {
+      out += '[';
+      for (int index = 0; index < reflection.FieldSize(message, &field); ++index) {
+        append_value(out, {message, field, index});
+        out += ',';
+      }
+      close_with(out, ']');
+    } else {
+      append_value(out, {message, field});
+    }
+    out += ',';
+  }
+}
+
+}  // namespace
+
+void append_json(std::string& out, const Proto& message) {
+  out += '{';
+  append_members(out, message);
+  close_with(out, '}');
+}
+
+std::string to_json(const Proto& message) {
+  constexpr std::size_t kUsualBytes = 256;
+
+  std::string out;
+  out.reserve(kUsualBytes);
+  append_json(out, message);
+  return out;
+}
+
+void append_json_string(std::string& out, std::string_view text) {
+  boost::json::serializer serializer;
+  serializer.reset(boost::json::string_view(text));
+
+  std::array<char, 4096> buffer;
+  while (!serializer.done()) {
+    out += serializer.read(buffer.data(), buffer.size());
+  }
+}
+
+}  // namespace levee::wire

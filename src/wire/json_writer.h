@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "wire/schema.h"
+
+namespace levee::wire {
+
+// Any message of the API as JSON on one line, in the forms that options.proto describes. A field
+// that can be absent is printed when it is set; the others always are.
+void append_json(std::string& out, const Proto& message);
+std::string to_json(const Proto& message);
+
+// `text`, which must be UTF-8, as a JSON string.
+void append_json_string(std::string& out, std::string_view text);
+
+}  // namespace levee::wire

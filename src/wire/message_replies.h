@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "levee/v1/messages.pb.h"
+#include "messages/feed.h"
+#include "messages/page.h"
+
+// From the service's results to the API's replies.
+namespace levee::wire {
+
+v1::Message to_proto(std::string_view channel, messages::Message message);
+v1::ListChangesResponse to_proto(std::string_view channel, messages::Feed feed);
+
+std::string to_cursor(messages::Snowflake id);
+
+// A ListMessagesResponse in each encoding. Pages are most of what Levee sends, so the JSON is
+// written directly, without reflection; a test holds it to the same bytes.
+std::string page_as_protobuf(std::string_view channel, const messages::Page& page);
+std::string page_as_json(std::string_view channel, const messages::Page& page);
+
+}  // namespace levee::wire

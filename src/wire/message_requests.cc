@@ -1,0 +1,180 @@
+#include "wire/message_requests.h"
+
+#include "wire/json_reader.h"
+
+namespace levee::wire {
+
+using messages::Cursor;
+using messages::Message;
+using messages::Snowflake;
+
+namespace {
+
+constexpr std::int64_t kMaxWaitMs = 300'000;
+
+Result<> check_size(std::string_view field, std::string_view text, std::size_t max_bytes) {
+  if (text.size() > max_bytes) {
+    return invalid("{} must be at most {} bytes, got {}", field, max_bytes, text.size());
+  }
+  return {};
+}
+
+Result<std::string> to_content(const std::string& content) {
+  LEVEE_TRY(check_size("content", content, messages::kMaxContentBytes));
+  return content;
+}
+
+// Null gives the empty text, which the service takes as no metadata.
+Result<std::string> to_metadata(const std::string& text) {
+  LEVEE_TRY(check_size("metadata", text, messages::kMaxMetadataBytes));
+
+  std::string metadata = LEVEE_TRY(checked_json("metadata", text));
+  if (metadata == "null") {
+    return "";
+  }
+  if (!metadata.starts_with('{')) {
+    return invalid("metadata must be an object, got {}", quote(metadata));
+  }
+  return metadata;
+}
+
+// The fields that a send and an imported line have in common.
+template <class Request>
+Result<Message> to_draft(const Request& request) {
+  LEVEE_TRY(check_name("channel_id", request.channel_id()));
+  LEVEE_TRY(check_name("author_id", request.author_id()));
+  if (!request.has_content()) {
+    return invalid("content is required, though it may be empty");
+  }
+
+  Message message{.author_id = request.author_id()};
+  message.content = LEVEE_TRY(to_content(request.content()));
+  if (request.has_metadata()) {
+    message.metadata = LEVEE_TRY(to_metadata(request.metadata()));
+  }
+  if (request.has_reply_to()) {
+    message.reply_to = Snowflake{request.reply_to()};
+  }
+  return message;
+}
+
+// The line's own ID, or else the first of its millisecond.
+Result<Snowflake> id_of(const v1::ImportedMessage& line) {
+  if (!line.has_id() && !line.has_timestamp()) {
+    return invalid("id or timestamp is required");
+  }
+
+  Snowflake id{line.id()};
+  if (line.has_timestamp()) {
+    const Time time = LEVEE_TRY(to_time("timestamp", line.timestamp()));
+    if (!line.has_id()) {
+      id = messages::first_id_at(time);
+    } else if (to_unix_ms(time) != to_unix_ms(time_of(id))) {
+      return invalid("timestamp is {}, but the time in the id is {}: leave out one of them",
+                     format_time(time), format_time(time_of(id)));
+    }
+  }
+
+  if (id == messages::kBeforeAll) {
+    return invalid("its time must be after {}", format_time(time_of(id)));
+  }
+  if (id == messages::kAfterAll) {
+    return invalid("its time is in the future");
+  }
+  return id;
+}
+
+}  // namespace
+
+Result<messages::Send> to_send(const v1::SendMessageRequest& request) {
+  messages::Send send{.message = LEVEE_TRY(to_draft(request))};
+  if (request.has_nonce()) {
+    LEVEE_TRY(check_name("nonce", request.nonce()));
+    send.nonce = request.nonce();
+  }
+  return send;
+}
+
+Result<messages::Edit> to_edit(const v1::EditMessageRequest& request) {
+  if (!request.has_content() && !request.has_metadata()) {
+    return invalid("an edit needs content or metadata");
+  }
+
+  messages::Edit edit{.id = Snowflake{request.id()}};
+  if (request.has_content()) {
+    edit.content = LEVEE_TRY(to_content(request.content()));
+  }
+  if (request.has_metadata()) {
+    edit.metadata = LEVEE_TRY(to_metadata(request.metadata()));
+  }
+  if (request.has_if_version()) {
+    edit.if_version = Snowflake{request.if_version()};
+  }
+  return edit;
+}
+
+Result<messages::Delete> to_delete(const v1::BulkDeleteMessagesRequest& request) {
+  LEVEE_TRY(check_range("the number of ids", request.ids_size(), 0, kMaxBatchItems));
+
+  messages::Delete deletion;
+  for (const std::int64_t id : request.ids()) {
+    deletion.ids.push_back(Snowflake{id});
+  }
+  return deletion;
+}
+
+Result<messages::Import> to_import(const v1::ImportedMessage& line) {
+  messages::Import import{.message = LEVEE_TRY(to_draft(line)), .has_id = line.has_id()};
+  Message& message = import.message;
+
+  message.id = LEVEE_TRY(id_of(line));
+  message.version = line.has_version() ? Snowflake{line.version()} : message.id;
+  if (line.has_version() && (!line.has_id() || message.version < message.id)) {
+    return invalid("version needs an id, and must not be below it");
+  }
+
+  if (line.has_edited_timestamp()) {
+    const Time edited = LEVEE_TRY(to_time("edited_timestamp", line.edited_timestamp()));
+    message.edited_at = from_unix_ms(to_unix_ms(edited));
+  }
+  return import;
+}
+
+Result<messages::PageQuery> to_page_query(const v1::ListMessagesRequest& request) {
+  using Anchor = messages::PageQuery::Anchor;
+
+  if (request.has_before() + request.has_after() + request.has_around() > 1) {
+    return invalid("give only one of before, after and around");
+  }
+
+  const std::size_t limit =
+      LEVEE_TRY(to_limit(request, messages::kDefaultPageLimit, messages::kMaxPageLimit));
+  const auto anchored = [limit](Anchor anchor,
+                                Result<Cursor> cursor) -> Result<messages::PageQuery> {
+    return messages::PageQuery{anchor, LEVEE_TRY(std::move(cursor)), limit};
+  };
+
+  if (request.has_before()) {
+    return anchored(Anchor::kBefore, Cursor::parse("before", request.before()));
+  }
+  if (request.has_after()) {
+    return anchored(Anchor::kAfter, Cursor::parse("after", request.after()));
+  }
+  if (request.has_around()) {
+    return anchored(Anchor::kAround, Cursor::parse("around", request.around()));
+  }
+  return messages::PageQuery{.limit = limit};
+}
+
+Result<messages::FeedQuery> to_feed_query(const v1::ListChangesRequest& request) {
+  LEVEE_TRY(check_range("wait_ms", request.wait_ms(), 0, kMaxWaitMs));
+
+  messages::FeedQuery query{.wait = std::chrono::milliseconds(request.wait_ms())};
+  query.limit = LEVEE_TRY(to_limit(request, messages::kDefaultFeedLimit, messages::kMaxFeedLimit));
+  if (request.has_after()) {
+    query.after = LEVEE_TRY(Cursor::parse("after", request.after()));
+  }
+  return query;
+}
+
+}  // namespace levee::wire

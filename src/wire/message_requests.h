@@ -1,0 +1,30 @@
+#pragma once
+
+#include "base/text.h"
+#include "levee/v1/messages.pb.h"
+#include "messages/service.h"
+
+// From the API's requests to the service's, checking every field but a top-level `channel_id`,
+// which the dispatcher checks.
+namespace levee::wire {
+
+inline constexpr int kMaxBatchItems = 1000;
+
+Result<messages::Send> to_send(const v1::SendMessageRequest& request);
+Result<messages::Edit> to_edit(const v1::EditMessageRequest& request);
+Result<messages::Delete> to_delete(const v1::BulkDeleteMessagesRequest& request);
+Result<messages::Import> to_import(const v1::ImportedMessage& line);
+Result<messages::PageQuery> to_page_query(const v1::ListMessagesRequest& request);
+Result<messages::FeedQuery> to_feed_query(const v1::ListChangesRequest& request);
+
+// A list's `limit`, from 1 to `most`, or `usual` if it is absent.
+template <class Request>
+Result<std::size_t> to_limit(const Request& request, std::size_t usual, std::size_t most) {
+  if (!request.has_limit()) {
+    return usual;
+  }
+  LEVEE_TRY(check_range("limit", request.limit(), 1, most));
+  return request.limit();
+}
+
+}  // namespace levee::wire
