@@ -1,0 +1,87 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <memory>
+#include <type_traits>
+
+#include "api/call.h"
+#include "base/clock.h"
+#include "base/metrics.h"
+
+namespace levee::api {
+
+// A method of the API, with its handler.
+struct Operation {
+  using Handler = std::function<Task<Result<Reply>>(const wire::Proto&, const Call&)>;
+  using StreamHandler = std::function<Task<Result<>>(const wire::Proto&, const Call&, Stream&)>;
+
+  std::unique_ptr<wire::Proto> new_request() const {
+    return std::unique_ptr<wire::Proto>(prototype.New());
+  }
+
+  const wire::Method& method;
+  const v1::OperationOptions& options;
+  const wire::Proto& prototype;
+  const wire::Field* channel_field;  // Null unless the operation is about one channel.
+  Histogram& seconds;
+
+  // Exactly one is set.
+  Handler handler;
+  StreamHandler stream_handler;
+};
+
+// The one way into Levee. The fronts and the in-process client turn what they get into a request
+// message, and bring it here, where all that is common to the operations is done.
+//
+// Add the handlers before serving. After that, any loop may call it.
+class Dispatcher {
+ public:
+  Dispatcher(Clock& clock, Metrics& metrics) : clock_(clock), metrics_(metrics) {}
+
+  // The request's type says which method this is. A handler that encodes for itself gives a Reply.
+  template <class Owner, class Request, class Response>
+  void add(Owner& owner, Task<Result<Response>> (Owner::*handler)(const Request&, const Call&)) {
+    declare(Request::default_instance()).handler = [&owner, handler](const wire::Proto& request,
+                                                                     const Call& call) {
+      return encoded((owner.*handler)(static_cast<const Request&>(request), call), call.encoding);
+    };
+  }
+
+  template <class Owner, class Request>
+  void add(Owner& owner, Task<Result<>> (Owner::*handler)(const Request&, const Call&, Stream&)) {
+    declare(Request::default_instance()).stream_handler =
+        [&owner, handler](const wire::Proto& request, const Call& call, Stream& stream) {
+          return (owner.*handler)(static_cast<const Request&>(request), call, stream);
+        };
+  }
+
+  const std::deque<Operation>& operations() const { return operations_; }
+  const Operation& operation_for(const wire::Proto& request) const;
+
+  // The arguments must outlive the task, which runs to its end even if the client has gone.
+  Task<Result<Reply>> call(const Operation& operation, const wire::Proto& request,
+                           const Call& call);
+  Task<Result<>> stream(const Operation& operation, const wire::Proto& request, const Call& call,
+                        Stream& stream);
+
+  // Counts a failure. The fronts call it for requests that never get as far as `call`.
+  void count_failure(const Operation& operation, const Error& error);
+
+ private:
+  Operation& declare(const wire::Proto& prototype);
+
+  template <class Response>
+  static Task<Result<Reply>> encoded(Task<Result<Response>> handling, Encoding encoding) {
+    co_return encode(LEVEE_CO_TRY(co_await std::move(handling)), encoding);
+  }
+  static Task<Result<Reply>> encoded(Task<Result<Reply>> handling, Encoding /*encoding*/) {
+    return handling;
+  }
+
+  Clock& clock_;
+  Metrics& metrics_;
+  std::deque<Operation> operations_;
+};
+
+}  // namespace levee::api

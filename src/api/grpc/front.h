@@ -1,0 +1,12 @@
+#pragma once
+
+#include <memory>
+
+#include "api/front.h"
+
+namespace levee::api::rpc {
+
+// gRPC, with the standard health and reflection services. Calls are dealt out to the loops in turn.
+Result<std::unique_ptr<Front>> start_front(const Address& address, const Front::Context& context);
+
+}  // namespace levee::api::rpc

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "api/call.h"
+
+namespace levee::api::http {
+
+struct Response {
+  int status = 200;
+  std::string_view content_type = "application/json";
+  Reply body;
+  std::string headers;  // Any others, each with its line end.
+};
+
+// The error as JSON, with the status that its code has unless another is given.
+Response error_response(const Error& error);
+Response error_response(const Error& error, int status);
+
+}  // namespace levee::api::http

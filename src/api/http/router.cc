@@ -1,0 +1,173 @@
+#include "api/http/router.h"
+
+#include <algorithm>
+
+#include <absl/container/inlined_vector.h>
+#include <absl/strings/str_split.h>
+#include <boost/url/parse.hpp>
+#include <boost/url/url_view.hpp>
+
+#include "base/text.h"
+#include "wire/field_text.h"
+#include "wire/json_reader.h"
+
+namespace levee::api::http {
+namespace {
+
+Response text_page(std::string_view content_type, std::string text) {
+  return {.content_type = content_type, .body = std::make_shared<std::string>(std::move(text))};
+}
+
+// The body may have set the field already, which is fine if the two agree.
+Result<> set_from_url(wire::Proto& message, const wire::Field& field, std::string_view text) {
+  if (field.is_repeated() || !message.GetReflection()->HasField(message, &field)) {
+    return wire::set_from_text(message, field, text);
+  }
+
+  const std::string before = message.SerializeAsString();
+  LEVEE_TRY(wire::set_from_text(message, field, text));
+  if (message.SerializeAsString() != before) {
+    return invalid("{} is given twice, with different values", field.name());
+  }
+  return {};
+}
+
+}  // namespace
+
+struct Router::Target {
+  static Result<Target> parse(std::string_view text) {
+    const auto url = boost::urls::parse_origin_form(text);
+    if (!url) {
+      return invalid("the URL {} is malformed: names in it must be percent-encoded", quote(text));
+    }
+
+    Target target{.url = *url};
+    for (const boost::urls::pct_string_view segment : url->encoded_segments()) {
+      target.path.push_back(segment.decode());
+    }
+    return target;
+  }
+
+  boost::urls::url_view url;
+  absl::InlinedVector<std::string, 6> path;
+};
+
+Router::Router(Dispatcher& dispatcher, const Metrics& metrics) : dispatcher_(dispatcher) {
+  for (const Operation& operation : dispatcher.operations()) {
+    if (operation.handler) {
+      add(operation.options.route(), {.operation = &operation});
+    }
+  }
+
+  add("GET /healthz", {.page = [] { return text_page("application/json", R"({"status":"ok"})"); }});
+  add("GET /metrics", {.page = [&metrics] {
+        return text_page("text/plain; version=0.0.4; charset=utf-8", metrics.render());
+      }});
+}
+
+void Router::add(std::string_view pattern, Route route) {
+  const std::size_t space = pattern.find(" /");
+  route.method = pattern.substr(0, space);
+
+  const std::vector<std::string> parts =
+      absl::StrSplit(std::string(pattern.substr(space + 2)), '/');
+  for (const std::string& part : parts) {
+    Segment& segment = route.segments.emplace_back(part);
+    if (part.starts_with('{')) {
+      const std::string name = part.substr(1, part.size() - 2);
+      segment.field = route.operation->method.input_type()->FindFieldByName(name);
+      LEVEE_CHECK(segment.field != nullptr);
+    }
+  }
+  routes_.push_back(std::move(route));
+}
+
+bool Router::Route::matches(std::span<const std::string> path) const {
+  return std::ranges::equal(segments, path, [](const Segment& segment, const std::string& part) {
+    return segment.field != nullptr || segment.text == part;
+  });
+}
+
+Task<Response> Router::answer(const Request& request) const {
+  const Result<Target> target = Target::parse(request.target);
+  if (!target) {
+    co_return error_response(target.error());
+  }
+
+  const std::string_view method = request.method == "HEAD" ? "GET" : request.method;
+  const auto route = std::ranges::find_if(routes_, [&](const Route& each) {
+    return each.method == method && each.matches(target->path);
+  });
+  if (route == routes_.end()) {
+    co_return no_route(request, *target);
+  }
+  if (route->page) {
+    co_return route->page();
+  }
+
+  const Operation& operation = *route->operation;
+  const std::unique_ptr<wire::Proto> message = operation.new_request();
+  if (const Result<> filled = fill(*message, *route, *target, request.body); !filled) {
+    dispatcher_.count_failure(operation, filled.error());
+    co_return error_response(filled.error());
+  }
+
+  if (operation.options.waits()) {
+    request.watch_client();
+  }
+  const Call call{.encoding = Encoding::kJson, .stop = request.stop};
+  Result<Reply> reply = co_await dispatcher_.call(operation, *message, call);
+  co_return reply ? Response{.body = std::move(*reply)} : error_response(reply.error());
+}
+
+Result<> Router::fill(wire::Proto& message, const Route& route, const Target& target,
+                      std::string_view body) {
+  if (!body.empty()) {
+    LEVEE_TRY(wire::read_json(body, message));
+  }
+
+  for (std::size_t index = 0; index < target.path.size(); ++index) {
+    if (const wire::Field* field = route.segments[index].field) {
+      LEVEE_TRY(set_from_url(message, *field, target.path[index]));
+    }
+  }
+
+  const boost::urls::encoding_opts as_forms_do(/*space_as_plus=*/true);
+  for (const auto parameter : target.url.encoded_params()) {
+    const std::string name = parameter.key.decode(as_forms_do);
+    if (name.empty() && !parameter.has_value) {
+      continue;
+    }
+
+    const wire::Field* field = message.GetDescriptor()->FindFieldByName(name);
+    if (field == nullptr) {
+      return invalid("unknown parameter {}; the fields are {}", quote(name),
+                     wire::field_names(*message.GetDescriptor()));
+    }
+    LEVEE_TRY(set_from_url(message, *field, parameter.value.decode(as_forms_do)));
+  }
+  return {};
+}
+
+Response Router::no_route(const Request& request, const Target& target) const {
+  std::vector<std::string_view> allowed;
+  for (const Route& route : routes_) {
+    if (route.matches(target.path)) {
+      allowed.push_back(route.method);
+    }
+  }
+
+  const std::string path = quote(std::string_view(target.url.encoded_path()));
+  if (allowed.empty()) {
+    return error_response({Code::kNotFound, fmt::format("there is no route {}", path)});
+  }
+
+  const std::string methods = fmt::format("{}", fmt::join(allowed, ", "));
+  const std::string problem =
+      fmt::format("{} takes {}, not {}", path, methods, quote(request.method));
+  Response response = error_response({Code::kInvalidArgument, problem}, 405);
+  response.headers = fmt::format("Allow: {}\r\n", methods);
+  return response;
+}
+
+}  // namespace levee::api::http

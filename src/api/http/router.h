@@ -1,0 +1,59 @@
+#pragma once
+
+#include <functional>
+#include <stop_token>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "api/dispatcher.h"
+#include "api/http/response.h"
+
+namespace levee::api::http {
+
+struct Request {
+  std::string_view method;
+  std::string_view target;
+  std::string_view body;
+
+  // Set when the server is stopping, and, once `watch_client` is called, when the client has gone.
+  std::stop_token stop;
+  std::function<void()> watch_client;
+};
+
+// Turns HTTP requests into calls, by the routes that the operations declare. Thread-safe.
+class Router {
+ public:
+  Router(Dispatcher& dispatcher, const Metrics& metrics);
+
+  Task<Response> answer(const Request& request) const;
+
+ private:
+  // A part of a route's path: fixed text, or the place of a field's value.
+  struct Segment {
+    std::string text;
+    const wire::Field* field = nullptr;
+  };
+
+  // Leads to an operation, or to a page that needs none.
+  struct Route {
+    std::string method;
+    std::vector<Segment> segments;
+    const Operation* operation = nullptr;
+    std::function<Response()> page;
+
+    bool matches(std::span<const std::string> path) const;
+  };
+
+  struct Target;
+
+  void add(std::string_view pattern, Route route);
+  Response no_route(const Request& request, const Target& target) const;
+  static Result<> fill(wire::Proto& message, const Route& route, const Target& target,
+                       std::string_view body);
+
+  Dispatcher& dispatcher_;
+  std::vector<Route> routes_;
+};
+
+}  // namespace levee::api::http
