@@ -74,6 +74,14 @@ Task<Result<Page>> read_page(MessageStore& store, std::string_view channel, Page
       page.messages.push_back(std::move(row.message));
     }
   }
+
+  // A side that gave nothing leads on from the gap. The message next to the gap is the same place.
+  if (!page.messages.empty() && page.older == older.start) {
+    page.older = page.messages.back().id;
+  }
+  if (!page.messages.empty() && page.newer == newer.start) {
+    page.newer = page.messages.front().id;
+  }
   co_return page;
 }
 

@@ -36,10 +36,10 @@ Page reference_page(const History& history, const PageQuery& query) {
   Page page{.messages = {all.rend() - end, all.rend() - begin}};
   const MessageId first_above = after ? successor(query.cursor.after()) : query.cursor.before();
   if (begin > 0) {
-    page.older = begin < gap ? all[begin].id : first_above;
+    page.older = begin < end ? all[begin].id : first_above;
   }
   if (end < size) {
-    page.newer = end > gap ? all[end - 1].id : predecessor(first_above);
+    page.newer = begin < end ? all[end - 1].id : predecessor(first_above);
   }
   return page;
 }

@@ -1,0 +1,75 @@
+#include "archive/output.h"
+
+#include <cstring>
+#include <filesystem>
+
+#include <archive.h>
+#include <archive_entry.h>
+
+namespace levee::archive {
+
+namespace fs = std::filesystem;
+
+Output::Output(const std::string& path)
+    : path_(path), writer_(archive_write_new(), archive_write_free) {
+  std::error_code ignored;
+  const fs::file_status status = fs::symlink_status(path, ignored);
+  if (path != "-" && (!fs::exists(status) || fs::is_regular_file(status))) {
+    draft_path_ = path + ".partial";
+  }
+}
+
+Output::~Output() {
+  std::error_code ignored;
+  fs::remove(draft_path_, ignored);
+}
+
+Result<std::unique_ptr<Output>> Output::open(const std::string& path) {
+  auto output = std::make_unique<Output>(path);
+  ::archive* writer = output->writer_.get();
+
+  if (path.ends_with(".gz")) {
+    archive_write_add_filter_gzip(writer);
+  } else if (path.ends_with(".zst")) {
+    archive_write_add_filter_zstd(writer);
+  }
+  archive_write_set_format_raw(writer);
+  archive_write_set_bytes_in_last_block(writer, 1);  // No padding, as a tape would want.
+
+  const std::string& file = output->draft_path_.empty() ? path : output->draft_path_;
+  const char* name = path == "-" ? nullptr : file.c_str();
+  LEVEE_TRY(output->check(archive_write_open_filename(writer, name) == ARCHIVE_OK));
+
+  const std::unique_ptr<archive_entry, void (*)(archive_entry*)> entry(archive_entry_new(),
+                                                                       archive_entry_free);
+  archive_entry_set_filetype(entry.get(), AE_IFREG);
+  LEVEE_TRY(output->check(archive_write_header(writer, entry.get()) == ARCHIVE_OK));
+  return output;
+}
+
+Result<> Output::write(std::string_view bytes) {
+  return check(bytes.empty() || archive_write_data(writer_.get(), bytes.data(), bytes.size()) > 0);
+}
+
+Result<> Output::finish() {
+  LEVEE_TRY(check(archive_write_close(writer_.get()) == ARCHIVE_OK));
+
+  std::error_code error;
+  if (!draft_path_.empty()) {
+    fs::rename(draft_path_, path_, error);
+  }
+  if (error) {
+    return fail(Code::kUnavailable, "can't write {}: {}", path_, error.message());
+  }
+  return {};
+}
+
+Result<> Output::check(bool succeeded) const {
+  if (succeeded) {
+    return {};
+  }
+  return fail(Code::kUnavailable, "can't write {}: {}", path_ == "-" ? "standard output" : path_,
+              std::strerror(archive_errno(writer_.get())));
+}
+
+}  // namespace levee::archive

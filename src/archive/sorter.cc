@@ -1,0 +1,125 @@
+#include "archive/sorter.h"
+
+#include <algorithm>
+#include <cstring>
+#include <filesystem>
+
+#include <unistd.h>
+
+namespace levee::archive {
+namespace {
+
+Failure temporary_file_failure() {
+  return fail(Code::kUnavailable, "can't use a temporary file: {}; TMPDIR sets its folder",
+              std::strerror(errno));
+}
+
+Result<std::fstream> open_run() {
+  std::error_code error;
+  std::string path = std::filesystem::temp_directory_path(error) / "levee-import-XXXXXX";
+  const int descriptor = error ? -1 : mkstemp(path.data());
+  if (descriptor < 0) {
+    return temporary_file_failure();
+  }
+
+  std::fstream run(path, std::ios::in | std::ios::out | std::ios::binary);
+  close(descriptor);
+  unlink(path.c_str());
+  return run;
+}
+
+// A run's next record.
+struct Head {
+  // Returns false at the end of the run.
+  Result<bool> advance() {
+    std::uint32_t size = 0;
+    if (!run->read(reinterpret_cast<char*>(&size), sizeof(size)) && !run->bad()) {
+      return false;
+    }
+
+    record.resize(size);
+    if (!run->read(record.data(), size)) {
+      return temporary_file_failure();
+    }
+    return true;
+  }
+
+  std::fstream* run;
+  std::string record;
+};
+
+}  // namespace
+
+Sorter::Sorter(std::size_t memory_bytes) : memory_bytes_(memory_bytes) {}
+
+Result<> Sorter::add(std::string_view record) {
+  const std::size_t index_bytes = records_.size() * sizeof(std::string_view);
+  if (arena_.size() + index_bytes + record.size() > memory_bytes_ && !records_.empty()) {
+    LEVEE_TRY(spill());
+  }
+
+  // The records point into the arena, so it may only grow while it is empty.
+  if (arena_.empty()) {
+    arena_.reserve(std::max(memory_bytes_, record.size()));
+  }
+  arena_ += record;
+  records_.push_back(std::string_view(arena_).substr(arena_.size() - record.size()));
+  return {};
+}
+
+Result<> Sorter::spill() {
+  std::fstream& run = runs_.emplace_back(LEVEE_TRY(open_run()));
+
+  std::ranges::sort(records_);
+  for (const std::string_view record : records_) {
+    const auto size = static_cast<std::uint32_t>(record.size());
+    run.write(reinterpret_cast<const char*>(&size), sizeof(size)).write(record.data(), size);
+  }
+  if (!run.flush() || !run.seekg(0)) {
+    return temporary_file_failure();
+  }
+
+  records_.clear();
+  arena_.clear();
+  return {};
+}
+
+Result<> Sorter::drain(const std::function<Result<>(std::string_view record)>& visit) {
+  if (!runs_.empty()) {
+    LEVEE_TRY(spill());
+    records_.shrink_to_fit();
+    arena_.shrink_to_fit();
+    return merge(visit);
+  }
+
+  std::ranges::sort(records_);
+  for (const std::string_view record : records_) {
+    LEVEE_TRY(visit(record));
+  }
+  return {};
+}
+
+Result<> Sorter::merge(const std::function<Result<>(std::string_view record)>& visit) {
+  std::vector<Head> heap;
+  for (std::fstream& run : runs_) {
+    if (Head head{&run}; LEVEE_TRY(head.advance())) {
+      heap.push_back(std::move(head));
+    }
+  }
+
+  const std::ranges::greater least_on_top;
+  std::ranges::make_heap(heap, least_on_top, &Head::record);
+  while (!heap.empty()) {
+    std::ranges::pop_heap(heap, least_on_top, &Head::record);
+    LEVEE_TRY(visit(heap.back().record));
+
+    if (LEVEE_TRY(heap.back().advance())) {
+      std::ranges::push_heap(heap, least_on_top, &Head::record);
+    } else {
+      heap.pop_back();
+    }
+  }
+  return {};
+}
+
+}  // namespace levee::archive

@@ -1,0 +1,51 @@
+#include <google/protobuf/stubs/logging.h>
+#include <grpc/support/log.h>
+#include <spdlog/sinks/stdout_color_sinks.h>
+#include <spdlog/spdlog.h>
+#include <sys/resource.h>
+
+#include "cli/command.h"
+#include "cli/parser.h"
+
+namespace {
+
+void set_up_logging() {
+  spdlog::set_default_logger(spdlog::stderr_color_mt("levee"));
+  spdlog::set_pattern("%Y-%m-%dT%H:%M:%S.%eZ %^%l%$ %v", spdlog::pattern_time_type::utc);
+
+  // These two log what they also return as errors, and a client could fill the log through them.
+  gpr_set_log_function([](gpr_log_func_args* entry) { spdlog::debug("gRPC: {}", entry->message); });
+  google::protobuf::SetLogHandler(nullptr);
+}
+
+// Connections and table files each take a descriptor, and the usual soft limit is 1,024.
+void allow_many_open_files() {
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+}  // namespace
+
+int main(int argument_count, char** arguments) {
+  using namespace levee::cli;
+
+  set_up_logging();
+  allow_many_open_files();
+
+  const Command levee{
+      .name = "levee",
+      .help = "Message history and a tenant-fair job queue",
+      .subcommands =
+          {
+              serve_command(),
+              send_command(),
+              history_command(),
+              channels_command(),
+              import_command(),
+              export_command(),
+          },
+  };
+  return run_command_line(levee, LEVEE_VERSION, argument_count, arguments);
+}

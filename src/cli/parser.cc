@@ -1,0 +1,147 @@
+#include "cli/parser.h"
+
+#include <cstdlib>
+
+#include <CLI/CLI.hpp>
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_replace.h>
+
+#include "base/text.h"
+#include "cli/config_file.h"
+
+namespace levee::cli {
+namespace {
+
+constexpr int kFailed = 1;
+constexpr int kMisused = 2;
+
+std::string variable_of(const Flag& flag) {
+  return "LEVEE_" + absl::AsciiStrToUpper(absl::StrReplaceAll(flag.name.substr(2), {{"-", "_"}}));
+}
+
+// CLI11 by itself would read 010 as eight.
+std::string make_decimal(std::string& text) {
+  const std::optional<std::int64_t> number = parse_number<std::int64_t>(text);
+  if (!number) {
+    return "must be a whole number, got " + quote(text);
+  }
+  text = std::to_string(*number);
+  return "";
+}
+
+template <class Value>
+CLI::Option* declare(CLI::App& app, const Flag& flag, Value* target) {
+  const std::string help = flag.help + (flag.is_setting ? " [" + variable_of(flag) + "]" : "");
+
+  if constexpr (std::is_same_v<Value, bool>) {
+    return app.add_flag(flag.name, *target, help);
+  } else {
+    CLI::Option* option = app.add_option(flag.name, *target, help);
+    if constexpr (std::is_same_v<Value, std::vector<std::string>>) {
+      option->allow_extra_args(!flag.name.starts_with('-'));
+    } else if constexpr (std::is_same_v<Value, std::string> || std::is_arithmetic_v<Value>) {
+      option->capture_default_str();
+    }
+    if constexpr (std::is_convertible_v<Value, std::optional<std::int64_t>> &&
+                  !std::is_floating_point_v<Value>) {
+      option->transform(CLI::Validator(make_decimal, ""));
+    }
+    return option;
+  }
+}
+
+void declare(CLI::App& app, const Command& command) {
+  for (const Flag& flag : command.flags) {
+    CLI::Option* option =
+        std::visit([&](auto* target) { return declare(app, flag, target); }, flag.target);
+    option->required(flag.required);
+    if (!flag.excludes.empty()) {
+      option->excludes(flag.excludes);
+    }
+  }
+
+  for (const Command& subcommand : command.subcommands) {
+    declare(*app.add_subcommand(subcommand.name, subcommand.help), subcommand);
+  }
+  if (!command.subcommands.empty()) {
+    app.require_subcommand(0, 1);
+  }
+}
+
+// Gives a setting that has no value yet the one from `source`.
+Result<> fill(CLI::Option& option, const std::vector<std::string>& values,
+              std::string_view source) {
+  try {
+    if (option.empty() && !values.empty()) {
+      option.add_result(values)->run_callback();
+    }
+    return {};
+  } catch (const CLI::Error& error) {
+    return invalid("{}: {}", source, error.what());
+  }
+}
+
+Result<> fill_settings(CLI::App& app, const Command& command) {
+  std::vector<std::string> keys;
+  for (const Flag& flag : command.flags) {
+    if (flag.is_setting) {
+      keys.push_back(flag.name.substr(2));
+      if (const char* value = std::getenv(variable_of(flag).c_str()); value && *value != '\0') {
+        LEVEE_TRY(fill(*app.get_option(flag.name), {value}, variable_of(flag)));
+      }
+    }
+  }
+
+  const CLI::Option* config = app.get_option_no_throw("--config");
+  if (config != nullptr && !config->empty()) {
+    const auto path = config->as<std::string>();
+    for (const auto& [key, values] : LEVEE_TRY(read_config_file(path, keys))) {
+      LEVEE_TRY(fill(*app.get_option("--" + key), values, path));
+    }
+  }
+  return {};
+}
+
+int report(const Result<>& result, int status_of_failure) {
+  if (result) {
+    return 0;
+  }
+  fmt::print(stderr, "levee: {}\n", printable(result.error().message));
+  return status_of_failure;
+}
+
+int run_chosen(CLI::App& app, const Command& command) {
+  if (const Result<> filled = fill_settings(app, command); !filled) {
+    return report(filled, kMisused);
+  }
+
+  for (const Command& subcommand : command.subcommands) {
+    if (app.got_subcommand(subcommand.name)) {
+      return run_chosen(*app.get_subcommand(subcommand.name), subcommand);
+    }
+  }
+
+  if (!command.run) {
+    fmt::print(stderr, "{}", app.help());
+    return kMisused;
+  }
+  return report(command.run(), kFailed);
+}
+
+}  // namespace
+
+int run_command_line(const Command& root, const char* version, int argument_count,
+                     char** arguments) {
+  CLI::App app(root.help, root.name);
+  app.set_version_flag("--version", fmt::format("{} {}", root.name, version));
+  declare(app, root);
+
+  try {
+    app.parse(argument_count, arguments);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : kMisused;
+  }
+  return run_chosen(app, root);
+}
+
+}  // namespace levee::cli

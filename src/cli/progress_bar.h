@@ -1,0 +1,26 @@
+#pragma once
+
+#include <chrono>
+
+#include "archive/progress.h"
+
+namespace levee::cli {
+
+// One line on standard error, redrawn in place, and only if that is a terminal.
+class ProgressBar {
+ public:
+  ProgressBar();
+  ~ProgressBar() { clear(); }
+
+  void show(const archive::Progress& progress);
+
+  // Makes room for other output. The next `show` brings it back.
+  void clear();
+
+ private:
+  bool is_terminal_;
+  bool is_shown_ = false;
+  std::chrono::steady_clock::time_point last_drawn_;
+};
+
+}  // namespace levee::cli

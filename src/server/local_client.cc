@@ -1,0 +1,32 @@
+#include "server/local_client.h"
+
+#include "server/node.h"
+
+namespace levee::server {
+namespace {
+
+class LocalClient final : public client::Client {
+ public:
+  explicit LocalClient(std::unique_ptr<Node> node) : node_(std::move(node)) {}
+
+ private:
+  Result<std::string> exchange(const wire::Proto& request) override {
+    const api::Front::Context context = node_->context();
+    const api::Operation& operation = context.dispatcher.operation_for(request);
+    const api::Call call;
+
+    return *LEVEE_TRY(
+        block_on(context.loops.at(0), context.dispatcher.call(operation, request, call)));
+  }
+
+  std::unique_ptr<Node> node_;
+};
+
+}  // namespace
+
+Result<std::unique_ptr<client::Client>> open_local_client(const std::string& data) {
+  const Settings settings{.stores = {.data = data}};
+  return std::make_unique<LocalClient>(LEVEE_TRY(Node::open(settings)));
+}
+
+}  // namespace levee::server

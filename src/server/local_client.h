@@ -1,0 +1,13 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "client/client.h"
+
+namespace levee::server {
+
+// Opens a stopped store in this process, and calls the same operations on it that a server would.
+Result<std::unique_ptr<client::Client>> open_local_client(const std::string& data);
+
+}  // namespace levee::server

@@ -1,0 +1,43 @@
+#include "server/stores.h"
+
+#include "base/text.h"
+#include "engines/rocksdb/database.h"
+#include "engines/rocksdb/message_store.h"
+
+namespace levee::server {
+namespace {
+
+constexpr std::string_view kRocksScheme = "rocksdb:";
+
+}  // namespace
+
+Flags StoreSettings::flags() {
+  return {
+      setting("--data", &data, "The folder of the embedded store"),
+      setting("--messages", &messages_url, "Where messages are stored instead: rocksdb:DIR"),
+  };
+}
+
+Result<std::unique_ptr<messages::MessageStore>> Stores::open_messages(std::string_view url) {
+  if (url.empty()) {
+    return rocks::open_message_store(LEVEE_TRY(open_folder(settings_.data)));
+  }
+  if (url.starts_with(kRocksScheme)) {
+    return rocks::open_message_store(LEVEE_TRY(open_folder(url.substr(kRocksScheme.size()))));
+  }
+  return invalid("a message store's URL must be rocksdb:DIR, got {}", quote(url));
+}
+
+Result<std::shared_ptr<rocks::Database>> Stores::open_folder(const std::filesystem::path& folder) {
+  if (folder.empty()) {
+    return invalid("the data directory's name is empty");
+  }
+
+  std::shared_ptr<rocks::Database>& database = folders_[absolute(folder / "").lexically_normal()];
+  if (!database) {
+    database = LEVEE_TRY(rocks::Database::open(folder, clock_));
+  }
+  return database;
+}
+
+}  // namespace levee::server

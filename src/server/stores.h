@@ -1,0 +1,42 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <string>
+
+#include "base/clock.h"
+#include "base/flag.h"
+#include "messages/store.h"
+
+namespace levee::rocks {
+class Database;
+}
+
+namespace levee::server {
+
+struct StoreSettings {
+  Flags flags();
+
+  std::string data = "data";
+  std::string messages_url;  // Empty for the embedded store under `data`.
+};
+
+// Opens stores by their URLs. This is the only place that knows which engines there are.
+// Its calls block, so not for a loop's thread.
+class Stores {
+ public:
+  Stores(StoreSettings settings, Clock& clock) : settings_(std::move(settings)), clock_(clock) {}
+
+  Result<std::unique_ptr<messages::MessageStore>> open_messages(std::string_view url);
+
+  // Whatever is stored in one folder shares one database.
+  Result<std::shared_ptr<rocks::Database>> open_folder(const std::filesystem::path& folder);
+
+ private:
+  StoreSettings settings_;
+  Clock& clock_;
+  std::map<std::filesystem::path, std::shared_ptr<rocks::Database>> folders_;
+};
+
+}  // namespace levee::server
