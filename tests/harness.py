@@ -1,0 +1,135 @@
+"""Runs the real binary, and talks to it as any client would."""
+
+import http.client
+import json
+import os
+import re
+import signal
+import subprocess
+import threading
+import time
+from pathlib import Path
+from urllib.parse import quote, urlencode
+
+ROOT = Path(__file__).resolve().parent.parent
+BINARY = os.environ.get("LEVEE_TEST_BINARY", str(ROOT / "build/release/levee"))
+ANY_PORTS = ["--http", "127.0.0.1:0", "--grpc", "127.0.0.1:0"]
+SERVING = re.compile(r"serving HTTP on (\S+) and gRPC on (\S+)")
+PATIENCE_SECONDS = 60
+
+
+def environment(**variables):
+    """The tests' environment, less any Levee settings of whoever runs them."""
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith("LEVEE_")}
+    return inherited | variables
+
+
+def levee(*arguments, stdin=b"", check=True, env=None):
+    """Runs a command to its end. Its output is text."""
+    done = subprocess.run(
+        [BINARY, *map(str, arguments)],
+        input=stdin,
+        capture_output=True,
+        timeout=PATIENCE_SECONDS,
+        env=environment(**(env or {})),
+    )
+    done.stdout = done.stdout.decode()
+    done.stderr = done.stderr.decode()
+    assert not check or done.returncode == 0, done.stderr
+    return done
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "the condition never held"
+        time.sleep(0.01)
+    return result
+
+
+def channel_path(channel, rest="messages"):
+    return f"/v1/channels/{quote(channel, safe='')}/{rest}"
+
+
+class Http:
+    """One keep-alive connection."""
+
+    def __init__(self, address):
+        self.connection = http.client.HTTPConnection(address, timeout=PATIENCE_SECONDS)
+
+    def request(self, method, path, body=None, **query):
+        """Gives the status and the JSON. A body that isn't bytes is sent as JSON."""
+        if body is not None and not isinstance(body, bytes):
+            body = json.dumps(body).encode()
+        self.connection.request(method, path + ("?" + urlencode(query) if query else ""), body)
+
+        response = self.connection.getresponse()
+        return response.status, json.loads(response.read())
+
+    def call(self, method, path, body=None, **query):
+        """For a request that must succeed."""
+        status, reply = self.request(method, path, body, **query)
+        assert status == 200, reply
+        return reply
+
+    def send(self, channel, content, **fields):
+        body = {"author_id": "u1", "content": content, **fields}
+        return self.call("POST", channel_path(channel), body)
+
+    def page(self, channel, **query):
+        return self.call("GET", channel_path(channel), **query)
+
+    def history(self, channel):
+        """The whole channel, oldest first, by following the cursors back from the newest."""
+        pages = [self.page(channel, limit=100)]
+        while "older" in pages[-1]:
+            pages.append(self.page(channel, limit=100, before=pages[-1]["older"]))
+        return [message for page in pages for message in page["messages"]][::-1]
+
+    def metric(self, name):
+        """A sample's value, by its name with any labels; 0 if it isn't there."""
+        self.connection.request("GET", "/metrics")
+        text = self.connection.getresponse().read().decode()
+        found = re.search(rf"^{re.escape(name)} (\S+)$", text, re.MULTILINE)
+        return float(found[1]) if found else 0
+
+
+class Server:
+    """`levee serve` with the given arguments, from construction until it is stopped or killed."""
+
+    def __init__(self, *arguments, env=None):
+        self.command = [BINARY, "serve", *map(str, arguments)]
+        self.environment = environment(**(env or {}))
+        self.start()
+
+    def start(self):
+        self.process = subprocess.Popen(
+            self.command, stderr=subprocess.PIPE, text=True, env=self.environment
+        )
+        self.log = []
+        for line in self.process.stderr:
+            self.log.append(line)
+            if serving := SERVING.search(line):
+                self.http_address, self.grpc_address = serving.groups()
+                threading.Thread(target=self.log.extend, args=[self.process.stderr]).start()
+                return
+        raise AssertionError("the server didn't start:\n" + "".join(self.log))
+
+    def http(self):
+        return Http(self.http_address)
+
+    def cli(self, command, *arguments, **options):
+        return levee(command, "--server", self.grpc_address, *arguments, **options)
+
+    def stop(self):
+        """Sends SIGTERM, and expects a clean exit."""
+        self.process.send_signal(signal.SIGTERM)
+        assert self.process.wait(PATIENCE_SECONDS) == 0, "".join(self.log)
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+    def restart(self):
+        self.stop()
+        self.start()

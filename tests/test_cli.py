@@ -1,0 +1,43 @@
+"""`levee send`, `history` and `channels`."""
+
+import json
+
+from harness import levee
+
+
+def test_send_history_and_channels_against_a_server_and_a_stopped_store(server, data):
+    first = server.cli("send", "general", "hello", "--author", "u1").stdout.strip()
+    options = ["--reply-to", first, "--metadata", '{"a":1}', "--json"]
+    second = json.loads(server.cli("send", "general", "", *options).stdout)
+    assert (second["reply_to"], second["metadata"]) == (first, {"a": 1})
+
+    page = server.http().page("general")
+    assert json.loads(server.cli("history", "general", "--json").stdout) == page
+    assert server.cli("channels").stdout == "general\n"
+
+    server.stop()
+    shown = levee("history", "general", "--data", data, "--before", second["id"]).stdout
+    assert shown == f"{page['messages'][1]['timestamp']} {first} <u1> hello\n"
+    assert levee("channels", "--data", data, "--json").stdout == '{"channels":[{"id":"general"}]}\n'
+
+
+def test_history_shows_control_characters_as_text(server):
+    server.http().send("c", "\x1b[2Jfake\nline")
+
+    assert server.cli("history", "c").stdout.endswith("\\x1b[2Jfake\\nline\n")
+
+
+def test_failures_name_their_cause_and_exit_non_zero(server, tmp_path):
+    def cause(done):
+        assert (done.returncode, done.stdout) == (1, "")
+        return done.stderr
+
+    assert "before must be" in cause(server.cli("history", "c", "--before", "soon", check=False))
+    assert "no Levee store" in cause(
+        levee("history", "c", "--data", tmp_path / "typo", check=False)
+    )
+    assert not (tmp_path / "typo").exists()
+
+    server.stop()
+    unreachable = cause(server.cli("channels", check=False))
+    assert f"can't reach a Levee server at {server.grpc_address}" in unreachable
