@@ -1,0 +1,283 @@
+// How the service shares and bounds its use of a store. What it stores is tested on every engine,
+// in testing/.
+
+#include "messages/service.h"
+
+#include "messages/testing/conformance.h"
+
+namespace levee::messages {
+namespace {
+
+using namespace std::chrono_literals;
+using ::testing::HasSubstr;
+using ::testing::Not;
+
+// A store whose reads of the channel "slow" see their rows at once, and then take until they are
+// let go. Writes to "stuck" wait likewise. It keeps only rows, all in one heap.
+class SlowStore final : public MessageStore {
+ public:
+  bool is_shared() const override { return shared; }
+
+  Task<Result<>> apply(std::span<const ChannelWrites> writes) override {
+    ++applies;
+    if (writes.front().channel == "stuck") {
+      co_await gate.wait();
+    }
+    std::ranges::copy(writes.front().rows, std::front_inserter(rows_));
+    co_return Result<>();
+  }
+
+  Task<Result<RowSlice>> read(std::string_view channel, RowQuery query) override {
+    RowSlice slice;
+    std::ranges::copy_if(rows_, std::back_inserter(slice.rows), [&](const Row& row) {
+      return query.oldest <= row.message.id && row.message.id <= query.newest;
+    });
+
+    ++reads;
+    if (channel == "slow") {
+      co_await gate.wait();
+    }
+    co_return slice;
+  }
+
+  Task<Result<Version>> high_water(std::string_view /*channel*/) override {
+    co_return rows_.empty() ? kBeforeAll : rows_.front().message.id;
+  }
+
+  Task<Result<std::vector<ChangeRecord>>> read_changes(std::string_view /*channel*/,
+                                                       Version /*after*/,
+                                                       std::size_t /*limit*/) override {
+    co_return std::vector<ChangeRecord>();
+  }
+
+  Task<Result<MessageId>> purged_before(std::string_view /*channel*/) override {
+    co_return unused();
+  }
+  Task<Result<std::vector<std::optional<Row>>>> find(std::string_view /*channel*/,
+                                                     std::span<const MessageId> /*ids*/) override {
+    co_return unused();
+  }
+  Task<Result<std::vector<std::optional<MessageId>>>> find_nonces(
+      std::string_view /*channel*/, std::span<const Nonce> /*nonces*/) override {
+    co_return unused();
+  }
+  Task<Result<std::vector<std::string>>> channels(std::string_view /*after*/,
+                                                  std::size_t /*limit*/) override {
+    co_return unused();
+  }
+  Task<Result<std::vector<ScanRange>>> split(std::size_t /*wanted*/) override {
+    co_return unused();
+  }
+  Task<Result<ScanPage>> scan(const ScanRange& /*range*/, std::size_t /*limit*/) override {
+    co_return unused();
+  }
+
+  bool shared = false;
+  Signal gate;
+  int reads = 0;
+  int applies = 0;
+
+ private:
+  static Failure unused() { return fail(Code::kUnavailable, "not part of these tests"); }
+
+  std::deque<Row> rows_;
+};
+
+// The test's own thread runs the one loop, so every interleaving here is exact.
+class SharedReads : public ::testing::TestWithParam<bool> {
+ protected:
+  static constexpr Duration kSpacing = 3ms;
+
+  SharedReads() {
+    loops_.stop();
+    store_.shared = GetParam();
+    service_.emplace(store_, loops_, clock_, metrics_, ServiceOptions{.read_spacing = kSpacing});
+  }
+
+  void TearDown() override { finish_everything(); }
+
+  // The result appears in the slot when the task ends.
+  template <class T>
+  std::optional<T>& start(Task<T> task) {
+    const auto slot = std::make_shared<std::optional<T>>();
+    slots_.push_back(slot);
+    loop_.spawn(keep_result(std::move(task), *slot));
+    loop_.run_until_idle();
+    return *slot;
+  }
+
+  auto& start_read(std::string_view channel, PageQuery query = {}) {
+    return start(service_->page(channel, query, describe_page));
+  }
+
+  auto& start_send(std::string_view channel, std::string content) {
+    return start(service_->write(channel, Send{.message = {.content = std::move(content)}}));
+  }
+
+  void pass(Duration time) {
+    clock_.advance(time);
+    loop_.run_until_idle();
+  }
+
+  void let_go() {
+    store_.gate.notify_all();
+    loop_.run_until_idle();
+  }
+
+  void finish_everything() {
+    for (pass(kSpacing); store_.gate.waiting() > 0; pass(kSpacing)) {
+      let_go();
+    }
+  }
+
+  ManualClock clock_;
+  Loops loops_{1};
+  Loop& loop_ = loops_.at(0);
+  SlowStore store_;
+  Metrics metrics_;
+  std::vector<std::shared_ptr<void>> slots_;
+  std::optional<Service> service_;
+};
+
+INSTANTIATE_TEST_SUITE_P(ExclusiveAndShared, SharedReads, ::testing::Bool());
+
+TEST_P(SharedReads, AThousandReadersCauseTwoQueriesAndNoneMissesAnEarlierWrite) {
+  const auto& first = start_read("slow");
+  must(*start_send("slow", "acknowledged"));
+
+  std::vector<std::optional<Result<EncodedPage>>*> later(999);
+  std::ranges::generate(later, [&] { return &start_read("slow"); });
+  finish_everything();
+
+  EXPECT_EQ(store_.reads, 2);
+  EXPECT_THAT(*must(*first), Not(HasSubstr("acknowledged")));
+  EXPECT_THAT(*must(**later.front()), HasSubstr("acknowledged"));
+  for (const auto* page : later) {
+    ASSERT_EQ(must(**page), must(**later.front())) << "they share one encoded reply";
+  }
+}
+
+TEST_P(SharedReads, APageThatAWriteOvertookIsNeverServedAgain) {
+  start_read("slow");
+  must(*start_send("slow", "acknowledged"));
+  finish_everything();
+
+  const auto& next = start_read("slow");
+  finish_everything();
+  EXPECT_THAT(*must(*next), HasSubstr("acknowledged"));
+}
+
+TEST_P(SharedReads, TheFirstReaderLeavingFailsNoOther) {
+  const MessageId sent = must(*start_send("slow", "news")).id;
+  const FeedQuery query{.after = Cursor::at(predecessor(sent)), .wait = 1min};
+
+  // One query under way, and a second gathering: the first reader of each leaves.
+  std::stop_source leaving;
+  start(service_->changes("slow", query, leaving.get_token()));
+  start(service_->changes("slow", query, leaving.get_token()));
+  const auto& staying = start(service_->changes("slow", query, {}));
+  leaving.request_stop();
+  finish_everything();
+
+  EXPECT_EQ(must(*staying).changes.at(0).message.content, "news");
+  EXPECT_EQ(store_.reads, 2);
+}
+
+TEST_P(SharedReads, OnlyAnExclusiveStoreIsCachedAndALoneReaderNeverWaits) {
+  for (int read = 0; read < 5; ++read) {
+    ASSERT_TRUE(start_read("quick").has_value());
+  }
+  EXPECT_EQ(store_.reads, store_.shared ? 5 : 1);
+}
+
+TEST_P(SharedReads, OnASharedStoreAContendedPageIsQueriedOnceInEachSpacing) {
+  start_read("slow");
+  start_read("slow");
+  let_go();
+
+  pass(kSpacing - 1us);
+  EXPECT_EQ(store_.reads, store_.shared ? 1 : 2);
+  pass(1us);
+  EXPECT_EQ(store_.reads, 2);
+}
+
+TEST_P(SharedReads, AFloodOfUnequalReadsHasABoundedShareAndIsShedAlone) {
+  const auto read_before = [&](std::int64_t id) -> auto& {
+    return start_read("slow", {PageQuery::Anchor::kBefore, Cursor::at(MessageId{id})});
+  };
+  for (std::size_t id = 0; id < Channel::kConcurrentReads + Channel::kMaxWaitingReads; ++id) {
+    ASSERT_FALSE(read_before(id).has_value());
+  }
+
+  EXPECT_EQ(store_.reads, Channel::kConcurrentReads);
+  EXPECT_THAT(*read_before(-1), FailsWith(Code::kResourceExhausted, "'slow'"));
+  EXPECT_TRUE(*start_read("quick"));
+}
+
+TEST_P(SharedReads, AFloodOfWritesIsBatchedAndShedAlone) {
+  start_send("stuck", "under way");
+  for (std::size_t count = 0; count < Channel::kMaxWaitingWrites; count += 1000) {
+    start(service_->write("stuck", std::vector<Write>(1000)));
+  }
+
+  EXPECT_THAT(*start_send("stuck", "too many"), FailsWith(Code::kResourceExhausted, "'stuck'"));
+  EXPECT_TRUE(*start_send("quick", "hello"));
+
+  finish_everything();
+  EXPECT_EQ(store_.applies, 3);
+}
+
+TEST_P(SharedReads, FollowingAQuietChannelNeverLeadsToAResync) {
+  must(*start_send("quick", "long ago"));
+  const Version first = must(*start(service_->changes("quick", {}, {}))).cursor;
+  const auto poll = [&](Version after) {
+    return must(*start(service_->changes("quick", {.after = Cursor::at(after)}, {})));
+  };
+
+  Version cursor = first;
+  for (int day = 0; day < 30; day += 5) {
+    pass(std::chrono::days(5));
+    const Feed feed = poll(cursor);
+    ASSERT_FALSE(feed.resync);
+    cursor = feed.cursor;
+  }
+  EXPECT_TRUE(poll(first).resync);
+}
+
+TEST(PageCaches, DropTheLeastRecentlyUsedToStayWithinTheirBytes) {
+  PageCache cache(25'000);
+  const EncodedPage page = std::make_shared<std::string>(10'000, 'x');
+  cache.insert("a", 1, page);
+  cache.insert("b", 1, page);
+  cache.find("a", 1);
+  cache.insert("c", 1, page);
+
+  EXPECT_LE(cache.size_bytes(), 25'000);
+  EXPECT_EQ(cache.find("b", 1), nullptr);
+  EXPECT_EQ(cache.find("a", 1), page);
+  EXPECT_EQ(cache.find("a", 2), nullptr);
+}
+
+TEST(Snowflakes, MatchDiscordsLayoutAndGoOnBelowZero) {
+  EXPECT_EQ(format_time(time_of(MessageId{175928847299117063})), "2016-04-30T11:18:25.796Z");
+  EXPECT_EQ(format_time(time_of(MessageId{-1})), "2014-12-31T23:59:59.999Z");
+  EXPECT_EQ(first_id_at(time_of(MessageId{-1})), MessageId{-(1 << 22)});
+}
+
+TEST(Sequences, RiseAndKeepTheirNodeThroughAFullMillisecondAndAnotherNodesFloor) {
+  const ManualClock clock;
+  Sequence sequence(clock, 5);
+
+  Snowflake last = kBeforeAll;
+  for (int count = 0; count < 10'000; ++count) {
+    const Snowflake floor = count == 9000 ? last_id_at(clock.now() + 1s) : kBeforeAll;
+    const Snowflake next = sequence.next(floor);
+    ASSERT_GT(next, std::max(last, floor));
+    ASSERT_EQ((number(next) >> kCounterBits) & kMaxNodeId, 5);
+    last = next;
+  }
+  EXPECT_EQ(time_of(last), clock.now() + 1001ms);
+}
+
+}  // namespace
+}  // namespace levee::messages

@@ -1,0 +1,86 @@
+#include <random>
+
+#include <boost/json/parse.hpp>
+
+#include "base/testing/support.h"
+#include "wire/json_reader.h"
+#include "wire/json_writer.h"
+#include "wire/message_replies.h"
+
+namespace levee::wire {
+namespace {
+
+using messages::Snowflake;
+
+std::string awkward_text(std::mt19937_64& random) {
+  const std::array<std::string, 9> pieces = {"a", "\"", "\\", "\n", {'\0'}, "\x1f", "é", "🌊", "/"};
+
+  std::string text;
+  for (std::size_t length = random() % 20 == 0 ? 5000 : random() % 40; length > 0; --length) {
+    text += pieces.at(random() % pieces.size());
+  }
+  return text;
+}
+
+messages::Page awkward_page(std::mt19937_64& random) {
+  const auto any_id = [&] { return Snowflake{static_cast<std::int64_t>(random())}; };
+  const auto maybe_id = [&] { return random() % 2 == 0 ? std::optional(any_id()) : std::nullopt; };
+
+  messages::Page page{.older = maybe_id(), .newer = maybe_id()};
+  page.messages.resize(random() % 4);
+  for (messages::Message& message : page.messages) {
+    message.id = any_id();
+    message.version = maybe_id().value_or(message.id);
+    message.author_id = awkward_text(random);
+    message.content = awkward_text(random);
+    message.reply_to = maybe_id();
+    if (random() % 2 == 0) {
+      message.edited_at = time_of(any_id());
+      message.metadata = R"({"n": 18446744073709551617, "list": [{}, "]"]})";
+    }
+  }
+  return page;
+}
+
+TEST(Json, ThePageEncoderTheWriterAndTheReaderAgree) {
+  std::mt19937_64 random(3);
+
+  for (int round = 0; round < 500; ++round) {
+    const messages::Page page = awkward_page(random);
+    const std::string json = page_as_json("\"chännel\"", page);
+    const std::string protobuf = page_as_protobuf("\"chännel\"", page);
+
+    v1::ListMessagesResponse read;
+    must(read_json(json, read));
+    ASSERT_EQ(read.SerializeAsString(), protobuf);
+    ASSERT_EQ(to_json(read), json);
+  }
+}
+
+// What is accepted is sent on unparsed, inside other people's pages, so it had better be JSON.
+TEST(Json, RawTextIsAcceptedExactlyWhenAnotherParserAcceptsIt) {
+  const std::string sound = R"({"a": [1, -2.5, true, false, null], "b\n": {"c": "d\"", "": []}})";
+  constexpr std::string_view kBytes = "{}[],:\" \n\\0-.tn";
+  std::mt19937_64 random(4);
+
+  for (int round = 0; round < 30'000; ++round) {
+    std::string text = sound;
+    for (std::size_t edits = 1 + random() % 3; edits > 0; --edits) {
+      text.replace(random() % text.size(), random() % 3, random() % 2,
+                   kBytes[random() % kBytes.size()]);
+    }
+
+    boost::json::error_code error;
+    boost::json::parse(text, error);
+    ASSERT_EQ(checked_json("metadata", text).has_value(), !error) << text;
+
+    v1::Message message;
+    if (read_json(R"({"metadata":)" + text + "}", message)) {
+      boost::json::parse(message.metadata(), error);
+      ASSERT_FALSE(error) << text;
+    }
+  }
+}
+
+}  // namespace
+}  // namespace levee::wire
