@@ -1,0 +1,56 @@
+"""./x bench [WORKLOAD...]"""
+
+import argparse
+import importlib
+import pkgutil
+import signal
+import sys
+import tempfile
+from pathlib import Path
+from types import ModuleType
+
+from bench import workloads
+from bench.run import Run
+
+
+def find_workloads() -> dict[str, ModuleType]:
+    names = [module.name for module in pkgutil.iter_modules(workloads.__path__)]
+    return {name: importlib.import_module(f"bench.workloads.{name}") for name in names}
+
+
+def main() -> None:
+    known = find_workloads()
+    parser = argparse.ArgumentParser(
+        prog="./x bench",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        epilog="workloads:\n"
+        + "\n".join(
+            f"  {name:12}{str(each.__doc__).splitlines()[0]}" for name, each in known.items()
+        ),
+    )
+    parser.add_argument("workloads", nargs="*", metavar="WORKLOAD", help="by default, all of them")
+    parser.add_argument("--seconds", type=int, default=10, help="the length of each timed run")
+    parser.add_argument("--scale", type=float, default=1, help="multiplies the amount of data")
+    parser.add_argument("--corpus", type=Path, help="JSON Lines whose `content` is the text to use")
+    parser.add_argument("--list-packages", action="store_true", help=argparse.SUPPRESS)
+    arguments = parser.parse_args()
+
+    if unknown := [name for name in arguments.workloads if name not in known]:
+        parser.error(f"no workload is called {unknown[0]}; there are {', '.join(known)}")
+    chosen = [known[name] for name in arguments.workloads or known]
+
+    if arguments.list_packages:
+        print(*(package for workload in chosen for package in workload.PACKAGES))
+        return
+
+    # As an exception, so that the servers are stopped on the way out.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
+    for workload in chosen:
+        with tempfile.TemporaryDirectory(prefix="levee-bench-") as folder:
+            workload.measure(
+                Run(Path(folder), arguments.seconds, arguments.scale, arguments.corpus)
+            )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,15 @@
+-- For wrk: POSTs the requests of a file in turn. Each line is a path, a tab and a body.
+local requests = {}
+local sent = 0
+
+function init(arguments)
+  for line in io.lines(arguments[1]) do
+    local path, body = line:match("^([^\t]*)\t(.*)$")
+    table.insert(requests, wrk.format("POST", path, nil, body))
+  end
+end
+
+function request()
+  sent = sent + 1
+  return requests[sent % #requests + 1]
+end
