@@ -17,6 +17,9 @@ struct Call {
 
   // For operations that wait: set when the client has gone, or the server is stopping.
   std::stop_token stop;
+
+  // From another node of the ring, which takes this one for the owner.
+  bool is_forwarded = false;
 };
 
 // An encoded response. Many calls may share one.

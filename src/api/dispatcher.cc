@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "base/either_stop.h"
 #include "base/text.h"
+#include "cluster/forwarder.h"
 
 namespace levee::api {
 namespace {
@@ -52,6 +54,8 @@ Task<Result<Reply>> Dispatcher::call(const Operation& operation, const wire::Pro
   Result<Reply> reply;
   if (Result<> admitted = admit(operation, request); !admitted) {
     reply = Failure(std::move(admitted).error());
+  } else if (forwarder_ != nullptr && operation.channel_field != nullptr) {
+    reply = co_await call_in_ring(operation, request, call);
   } else {
     reply = co_await operation.handler(request, call);
   }
@@ -60,8 +64,33 @@ Task<Result<Reply>> Dispatcher::call(const Operation& operation, const wire::Pro
   operation.seconds.Observe(taken.count());
   if (!reply) {
     count_failure(operation, reply.error());
+  } else if (operation.served != nullptr && !call.is_forwarded) {
+    operation.served->Increment();
   }
   co_return reply;
+}
+
+Task<Result<Reply>> Dispatcher::call_in_ring(const Operation& operation, const wire::Proto& request,
+                                             const Call& call) {
+  const std::shared_ptr<const cluster::View> view = forwarder_->view();
+  if (view->fault) {
+    co_return Failure(*view->fault);
+  }
+
+  if (!call.is_forwarded) {
+    const std::string channel = channel_of(operation, request);
+    const bool wants_json = call.encoding == Encoding::kJson;
+    if (auto answer = co_await forwarder_->forward({channel, request, wants_json, call.stop})) {
+      co_return std::move(*answer);
+    }
+  }
+  if (!operation.options.waits()) {
+    co_return co_await operation.handler(request, call);
+  }
+
+  // Only the owner hears of a write, so a long poll ends when the owners change, and is made again.
+  const EitherStop stop(call.stop, view->outdated);
+  co_return co_await operation.handler(request, {.encoding = call.encoding, .stop = stop.token()});
 }
 
 Task<Result<>> Dispatcher::stream(const Operation& operation, const wire::Proto& request,

@@ -9,6 +9,10 @@
 #include "base/clock.h"
 #include "base/metrics.h"
 
+namespace levee::cluster {
+class Forwarder;
+}
+
 namespace levee::api {
 
 // A method of the API, with its handler.
@@ -25,6 +29,7 @@ struct Operation {
   const wire::Proto& prototype;
   const wire::Field* channel_field;  // Null unless the operation is about one channel.
   Histogram& seconds;
+  Counter* served = nullptr;  // Counts its successes, at the node that the client asked.
 
   // Exactly one is set.
   Handler handler;
@@ -56,6 +61,17 @@ class Dispatcher {
         };
   }
 
+  // Gives the operation that was added last a counter of its own.
+  void count_successes(const std::string& name, const std::string& help) {
+    operations_.back().served = &metrics_.counter(name, help);
+  }
+
+  // From now on, what is about a channel goes to that channel's owner.
+  void forward_through(cluster::Forwarder& forwarder) { forwarder_ = &forwarder; }
+
+  // Null outside a ring. A batch spans channels, so its handler forwards the parts itself.
+  cluster::Forwarder* forwarder() const { return forwarder_; }
+
   const std::deque<Operation>& operations() const { return operations_; }
   const Operation& operation_for(const wire::Proto& request) const;
 
@@ -70,6 +86,8 @@ class Dispatcher {
 
  private:
   Operation& declare(const wire::Proto& prototype);
+  Task<Result<Reply>> call_in_ring(const Operation& operation, const wire::Proto& request,
+                                   const Call& call);
 
   template <class Response>
   static Task<Result<Reply>> encoded(Task<Result<Response>> handling, Encoding encoding) {
@@ -81,6 +99,7 @@ class Dispatcher {
 
   Clock& clock_;
   Metrics& metrics_;
+  cluster::Forwarder* forwarder_ = nullptr;
   std::deque<Operation> operations_;
 };
 

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "cluster/forwarder.h"
 #include "wire/json_reader.h"
 #include "wire/message_replies.h"
 #include "wire/message_requests.h"
@@ -18,6 +19,10 @@ struct Sends {
 
   static Result<messages::Send> item(const Request& request, int index) {
     return wire::to_send(request.messages(index));
+  }
+
+  static void copy(const Request& from, int index, Request& to) {
+    *to.add_messages() = from.messages(index);
   }
 
   static auto write(messages::Service& service, std::string_view channel, std::vector<Item> items) {
@@ -41,6 +46,13 @@ struct Imports {
     return import;
   }
 
+  static void copy(const Request& from, int index, Request& to) {
+    *to.add_messages() = from.messages(index);
+    if (index < from.earlier_twins_size()) {
+      to.add_earlier_twins(from.earlier_twins(index));
+    }
+  }
+
   static auto write(messages::Service& service, std::string_view channel, std::vector<Item> items) {
     return service.import(channel, std::move(items));
   }
@@ -58,84 +70,139 @@ struct Imports {
   }
 };
 
-// One channel's items, and where each stands in the batch.
 template <class Kind>
-struct Part {
-  std::vector<typename Kind::Item> items;
-  std::vector<int> places;
+class Batch {
+ public:
+  using Request = Kind::Request;
+  using Response = Kind::Response;
+
+  // `forwarder` is null where every channel is to be written here.
+  Batch(const Request& request, messages::Service& service, cluster::Forwarder* forwarder)
+      : request_(request), service_(service), forwarder_(forwarder) {}
+
+  Task<Result<Response>> write() {
+    auto parts = LEVEE_CO_TRY(split_by_channel());
+
+    std::vector<Task<>> writes;
+    writes.reserve(parts.size());
+    for (auto& [channel, part] : parts) {
+      writes.push_back(write_part(channel, std::move(part)));
+    }
+    co_await run_all(std::move(writes));
+    co_return std::move(response_);
+  }
+
+ private:
+  // One channel's items, and where each stands in the batch.
+  struct Part {
+    std::vector<typename Kind::Item> items;
+    std::vector<int> places;
+  };
+
+  Result<std::map<std::string_view, Part>> split_by_channel() {
+    LEVEE_TRY(check_range("the number of messages", request_.messages_size(), 0, Kind::kMaxItems));
+
+    std::map<std::string_view, Part> parts;
+    for (int index = 0; index < request_.messages_size(); ++index) {
+      auto item = Kind::item(request_, index);
+      if (!item) {
+        return invalid("messages[{}]: {}", index, item.error().message);
+      }
+
+      Part& part = parts[request_.messages(index).channel_id()];
+      part.items.emplace_back(std::move(*item));
+      part.places.push_back(index);
+      response_.add_messages();
+    }
+    return parts;
+  }
+
+  Task<> write_part(std::string_view channel, Part part) {
+    if (forwarder_ != nullptr && co_await forward_part(channel, part)) {
+      co_return;
+    }
+
+    auto results = co_await Kind::write(service_, channel, std::move(part.items));
+    if (!results) {
+      co_return fail_part(part, results.error());
+    }
+
+    for (std::size_t index = 0; index < part.places.size(); ++index) {
+      auto& entry = *response_.mutable_messages(part.places[index]);
+      if (auto& result = (*results)[index]) {
+        Kind::report(entry, channel, std::move(*result));
+      } else {
+        wire::set_error(*entry.mutable_error(), result.error());
+      }
+    }
+  }
+
+  // Returns false if the channel is this node's.
+  Task<bool> forward_part(std::string_view channel, const Part& part) {
+    Request forwarded;
+    for (const int place : part.places) {
+      Kind::copy(request_, place, forwarded);
+    }
+
+    const auto answer = co_await forwarder_->forward({channel, forwarded});
+    if (!answer) {
+      co_return false;
+    }
+
+    Response reply;
+    if (!*answer) {
+      fail_part(part, answer->error());
+    } else if (!reply.ParseFromString(***answer) ||
+               reply.messages_size() != forwarded.messages_size()) {
+      fail_part(part, {Code::kUnknown, "the owner's reply is malformed"});
+    } else {
+      for (int index = 0; index < reply.messages_size(); ++index) {
+        response_.mutable_messages(part.places[index])->Swap(reply.mutable_messages(index));
+      }
+    }
+    co_return true;
+  }
+
+  void fail_part(const Part& part, const Error& error) {
+    for (const int place : part.places) {
+      wire::set_error(*response_.mutable_messages(place)->mutable_error(), error);
+    }
+  }
+
+  const Request& request_;
+  messages::Service& service_;
+  cluster::Forwarder* forwarder_;
+  Response response_;
 };
 
 template <class Kind>
-Result<std::map<std::string_view, Part<Kind>>> split_by_channel(
-    const typename Kind::Request& request) {
-  LEVEE_TRY(check_range("the number of messages", request.messages_size(), 0, Kind::kMaxItems));
-
-  std::map<std::string_view, Part<Kind>> parts;
-  for (int index = 0; index < request.messages_size(); ++index) {
-    auto item = Kind::item(request, index);
-    if (!item) {
-      return invalid("messages[{}]: {}", index, item.error().message);
-    }
-
-    Part<Kind>& part = parts[request.messages(index).channel_id()];
-    part.items.emplace_back(std::move(*item));
-    part.places.push_back(index);
-  }
-  return parts;
-}
-
-template <class Kind>
-Task<> write_part(messages::Service& service, std::string_view channel, Part<Kind> part,
-                  typename Kind::Response& response) {
-  auto results = co_await Kind::write(service, channel, std::move(part.items));
-
-  for (std::size_t index = 0; index < part.places.size(); ++index) {
-    auto& entry = *response.mutable_messages(part.places[index]);
-    if (!results) {
-      wire::set_error(*entry.mutable_error(), results.error());
-    } else if (auto& result = (*results)[index]; !result) {
-      wire::set_error(*entry.mutable_error(), result.error());
-    } else {
-      Kind::report(entry, channel, std::move(*result));
-    }
-  }
-}
-
-template <class Kind>
-Task<Result<typename Kind::Response>> write_batch(messages::Service& service,
-                                                  const typename Kind::Request& request) {
-  auto parts = LEVEE_CO_TRY(split_by_channel<Kind>(request));
-
-  typename Kind::Response response;
-  while (response.messages_size() < request.messages_size()) {
-    response.add_messages();
+Task<Result<typename Kind::Response>> write_batch(const typename Kind::Request& request,
+                                                  const Call& call, messages::Service& service,
+                                                  cluster::Forwarder* forwarder) {
+  if (const auto fault = forwarder != nullptr ? forwarder->view()->fault : std::nullopt) {
+    co_return Failure(*fault);
   }
 
-  std::vector<Task<>> writes;
-  writes.reserve(parts.size());
-  for (auto& [channel, part] : parts) {
-    writes.push_back(write_part(service, channel, std::move(part), response));
-  }
-  co_await run_all(std::move(writes));
-  co_return response;
+  Batch<Kind> batch(request, service, call.is_forwarded ? nullptr : forwarder);
+  co_return co_await batch.write();
 }
 
 }  // namespace
 
 MessageBatches::MessageBatches(Dispatcher& dispatcher, messages::Service& service)
-    : service_(service) {
+    : dispatcher_(dispatcher), service_(service) {
   dispatcher.add(*this, &MessageBatches::send);
   dispatcher.add(*this, &MessageBatches::import);
 }
 
 Task<Result<v1::SendMessagesResponse>> MessageBatches::send(const v1::SendMessagesRequest& request,
-                                                            const Call& /*call*/) {
-  return write_batch<Sends>(service_, request);
+                                                            const Call& call) {
+  return write_batch<Sends>(request, call, service_, dispatcher_.forwarder());
 }
 
 Task<Result<v1::ImportMessagesResponse>> MessageBatches::import(
-    const v1::ImportMessagesRequest& request, const Call& /*call*/) {
-  return write_batch<Imports>(service_, request);
+    const v1::ImportMessagesRequest& request, const Call& call) {
+  return write_batch<Imports>(request, call, service_, dispatcher_.forwarder());
 }
 
 }  // namespace levee::api

@@ -7,7 +7,7 @@
 namespace levee::api {
 
 // The operations of messages.proto that span channels. A batch is checked whole, and then each
-// channel's part is written side by side, and succeeds or fails by itself.
+// channel's part is written or forwarded side by side, and succeeds or fails by itself.
 class MessageBatches {
  public:
   MessageBatches(Dispatcher& dispatcher, messages::Service& service);
@@ -18,6 +18,7 @@ class MessageBatches {
   Task<Result<v1::ImportMessagesResponse>> import(const v1::ImportMessagesRequest& request,
                                                   const Call& call);
 
+  Dispatcher& dispatcher_;
   messages::Service& service_;
 };
 

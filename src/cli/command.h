@@ -26,6 +26,7 @@ Command history_command();
 Command channels_command();
 Command import_command();
 Command export_command();
+Command ring_command();
 
 // The command that `Options` describes, with its `Flags flags()` and `Result<> run()`.
 template <class Options>

@@ -45,6 +45,7 @@ int main(int argument_count, char** arguments) {
               channels_command(),
               import_command(),
               export_command(),
+              ring_command(),
           },
   };
   return run_command_line(levee, LEVEE_VERSION, argument_count, arguments);

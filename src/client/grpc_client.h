@@ -7,6 +7,7 @@
 #include <string>
 
 #include "base/address.h"
+#include "base/task.h"
 #include "client/client.h"
 
 namespace grpc {
@@ -24,15 +25,24 @@ class GrpcClient final : public Client {
     std::stop_token stop;  // Cancels the call.
   };
 
-  using Done = std::function<void(Result<std::string> response)>;
+  struct Outcome {
+    Result<std::string> reply;
+
+    // False for a failure that is the connection's. It is then kUnavailable if the server couldn't
+    // be reached, and kUnknown once the request may have left.
+    bool was_answered = true;
+  };
 
   explicit GrpcClient(const Address& server);
 
-  // Doesn't block, and calls `done` on one of gRPC's threads. A server that couldn't be reached
-  // gives kUnavailable. Once the request may have left, any failure but Levee's own is kUnknown.
-  void start(const wire::Proto& request, const CallOptions& options, Done done);
+  // For loops. The arguments must outlive the task.
+  Task<Outcome> send(const wire::Proto& request, const CallOptions& options);
 
  private:
+  // Doesn't block, and calls `done` on one of gRPC's threads.
+  void start(const wire::Proto& request, const CallOptions& options,
+             std::move_only_function<void(Outcome)> done);
+
   Result<std::string> exchange(const wire::Proto& request) override;
 
   std::string server_;

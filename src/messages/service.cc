@@ -62,7 +62,6 @@ Service::Service(MessageStore& store, Loops& loops, Clock& clock, Metrics& metri
       loops_(loops),
       clock_(clock),
       sequence_(clock, options.node_id),
-      pages_served_(metrics.counter("levee_message_reads_total", "Page reads served.")),
       pages_queried_(
           metrics.counter("levee_store_reads_total", "Page reads that reached the engine.")) {
   const Duration spacing = store.is_shared() ? options.read_spacing : Duration(0);
@@ -137,11 +136,7 @@ Task<Result<EncodedPage>> Service::page(std::string_view channel, PageQuery quer
   key.ascending(number(query.cursor.before())).ascending(number(query.cursor.after()));
   key.varint(reinterpret_cast<std::uintptr_t>(encode));
 
-  Result<EncodedPage> page = co_await cached_page(channel, key.take(), query, encode);
-  if (page) {
-    pages_served_.Increment();
-  }
-  co_return page;
+  co_return co_await cached_page(channel, key.take(), query, encode);
 }
 
 // Looks in this loop's cache, then in the owner's, and only then queries, with the others who

@@ -82,7 +82,6 @@ class Service {
   Sequence sequence_;
   Generations generations_;
   std::vector<std::unique_ptr<LoopState>> states_;
-  Counter& pages_served_;
   Counter& pages_queried_;
 };
 

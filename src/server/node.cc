@@ -1,5 +1,6 @@
 #include "server/node.h"
 
+#include <absl/strings/str_split.h>
 #include <sched.h>
 
 namespace levee::server {
@@ -12,6 +13,16 @@ std::size_t usable_cores() {
   return CPU_COUNT(&cores);
 }
 
+Result<std::vector<Address>> parse_peers(const std::vector<std::string>& lists) {
+  std::vector<Address> peers;
+  for (const std::string& list : lists) {
+    for (const auto peer : absl::StrSplit(list, absl::ByAnyChar(", "), absl::SkipEmpty())) {
+      peers.push_back(LEVEE_TRY(Address::parse("each of --peers", {peer.data(), peer.size()})));
+    }
+  }
+  return peers;
+}
+
 }  // namespace
 
 Result<std::unique_ptr<Node>> Node::open(const Settings& settings) {
@@ -19,6 +30,7 @@ Result<std::unique_ptr<Node>> Node::open(const Settings& settings) {
 
   auto node = std::make_unique<Node>(settings);
   LEVEE_TRY(node->start_messages(settings));
+  LEVEE_TRY(node->prepare_ring(settings));
   return node;
 }
 
@@ -28,6 +40,7 @@ Node::Node(const Settings& settings)
       dispatcher_(clock_, metrics_) {}
 
 Node::~Node() {
+  membership_.reset();
   loops_.stop();
 }
 
@@ -43,6 +56,22 @@ Result<> Node::start_messages(const Settings& settings) {
       std::make_unique<messages::Service>(*message_store_, loops_, clock_, metrics_, options);
   message_handlers_ = std::make_unique<api::MessageHandlers>(dispatcher_, *messages_);
   message_batches_ = std::make_unique<api::MessageBatches>(dispatcher_, *messages_);
+  return {};
+}
+
+Result<> Node::prepare_ring(const Settings& settings) {
+  const std::vector<Address> peers = LEVEE_TRY(parse_peers(settings.peers));
+  if (!peers.empty() && !message_store_->is_shared()) {
+    return invalid("--peers needs a store that all the nodes share: give --messages cql://...");
+  }
+
+  membership_ = std::make_unique<cluster::Membership>(settings.node_id, peers, loops_.at(0), clock_,
+                                                      metrics_);
+  ring_handlers_ = std::make_unique<api::RingHandlers>(dispatcher_, *membership_);
+  if (!peers.empty()) {
+    forwarder_ = std::make_unique<cluster::Forwarder>(*membership_, loops_, clock_, metrics_);
+    dispatcher_.forward_through(*forwarder_);
+  }
   return {};
 }
 

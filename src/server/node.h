@@ -5,6 +5,8 @@
 #include "api/front.h"
 #include "api/message_batches.h"
 #include "api/message_handlers.h"
+#include "api/ring_handlers.h"
+#include "cluster/forwarder.h"
 #include "server/settings.h"
 
 namespace levee::server {
@@ -20,7 +22,11 @@ class Node {
 
   api::Front::Context context() { return {dispatcher_, loops_, clock_, metrics_}; }
 
+  // Call it once the gRPC front listens. Until then a node with peers serves no messages.
+  Result<> join_ring(const Address& own) { return membership_->join(own); }
+
  private:
+  Result<> prepare_ring(const Settings& settings);
   Result<> start_messages(const Settings& settings);
 
   SystemClock clock_;
@@ -33,6 +39,10 @@ class Node {
   std::unique_ptr<messages::Service> messages_;
   std::unique_ptr<api::MessageHandlers> message_handlers_;
   std::unique_ptr<api::MessageBatches> message_batches_;
+
+  std::unique_ptr<cluster::Membership> membership_;
+  std::unique_ptr<cluster::Forwarder> forwarder_;
+  std::unique_ptr<api::RingHandlers> ring_handlers_;
 };
 
 }  // namespace levee::server

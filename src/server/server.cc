@@ -25,6 +25,7 @@ Result<> serve(const Settings& settings) {
 
   // HTTP comes last, so that when /healthz answers, everything does.
   const auto grpc = LEVEE_TRY(api::rpc::start_front(grpc_address, node->context()));
+  LEVEE_TRY(node->join_ring(grpc->address()));
   const auto http = LEVEE_TRY(api::http::start_front(http_address, node->context()));
   spdlog::info("serving HTTP on {} and gRPC on {}", http->address().to_string(),
                grpc->address().to_string());

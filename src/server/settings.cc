@@ -15,6 +15,8 @@ Flags Settings::flags() {
                      "Memory for hot pages of an embedded store"),
              setting("--read-spacing-ms", &read_spacing_ms,
                      "On a shared store, the least time between queries for one contended page"),
+             setting("--peers", &peers,
+                     "The ring's nodes: gRPC addresses or DNS names, with commas"),
          };
 }
 

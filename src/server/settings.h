@@ -23,6 +23,7 @@ struct Settings {
   std::int64_t threads = 0;
   std::int64_t page_cache_mb = 64;
   std::int64_t read_spacing_ms = 3;
+  std::vector<std::string> peers;
 };
 
 }  // namespace levee::server

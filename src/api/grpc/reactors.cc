@@ -3,6 +3,7 @@
 #include <grpcpp/impl/codegen/proto_utils.h>
 
 #include "client/grpc_types.h"
+#include "cluster/forwarder.h"
 
 namespace levee::api::rpc {
 namespace {
@@ -42,7 +43,19 @@ class Reactor : public Base {
     const bool waits = arrival_.operation.options.waits();
     const std::stop_callback on_stop(waits ? arrival_.scope.token() : std::stop_token(),
                                      [this] { stop_.request_stop(); });
-    co_return co_await answer(*request, Call{.stop = stop_.get_token()});
+    co_return co_await answer(*request, describe_call());
+  }
+
+  Call describe_call() const {
+    const auto& metadata = arrival_.context.client_metadata();
+    const auto forwarded = metadata.find(cluster::kForwardedKey);
+
+    Call call{.stop = stop_.get_token(), .is_forwarded = forwarded != metadata.end()};
+    if (call.is_forwarded && forwarded->second == cluster::kForwardedForJson &&
+        arrival_.operation.handler) {
+      call.encoding = Encoding::kJson;
+    }
+    return call;
   }
 
   std::stop_source stop_;
