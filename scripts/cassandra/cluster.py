@@ -25,6 +25,14 @@ class ClusterError(Exception):
     pass
 
 
+def free_ports(count: int) -> list[int]:
+    with ExitStack() as stack:
+        servers = [
+            stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)
+        ]
+        return [server.getsockname()[1] for server in servers]
+
+
 @dataclass(frozen=True)
 class Ports:
     cql: int
@@ -37,9 +45,7 @@ class Ports:
 
     @staticmethod
     def free(nodes: int) -> "Ports":
-        with ExitStack() as stack:
-            servers = [socket.create_server(("127.0.0.1", 0)) for _ in range(nodes + 2)]
-            cql, gossip, *jmx = (stack.enter_context(it).getsockname()[1] for it in servers)
+        cql, gossip, *jmx = free_ports(nodes + 2)
         return Ports(cql, gossip, jmx)
 
 
@@ -62,7 +68,7 @@ class Node:
         """Returns None unless the recorded process runs, and is still this node."""
         with suppress(OSError):
             process = int((self.folder / "pid").read_text())
-            if bytes(self.folder) in Path(f"/proc/{process}/cmdline").read_bytes():
+            if self.folder.samefile(f"/proc/{process}/cwd"):
                 return process
         return None
 
@@ -85,11 +91,15 @@ class Node:
             f"-Dcassandra.jmx.local.port={self.jmx_port}",
             "-Dcassandra.skip_wait_for_gossip_to_settle=0",
             "-Dcassandra.superuser_setup_delay_ms=0",
-            "-Dcassandra.test.flush_local_schema_changes=false",
         )
         with (self.folder / "log").open("w") as log:
             process = subprocess.Popen(
-                command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True
+                command,
+                cwd=self.folder,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                start_new_session=True,
             )
         (self.folder / "pid").write_text(str(process.pid))
 

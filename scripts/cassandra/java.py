@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
-HOME = Path(os.environ.get("LEVEE_CACHE", Path.home() / ".cache" / "levee")) / "cassandra"
+HOME = Path(os.environ.get("LEVEE_CACHE", Path.home() / ".cache" / "levee")).resolve() / "cassandra"
 COPY_DEPENDENCIES = "org.apache.maven.plugins:maven-dependency-plugin:3.6.1:copy-dependencies"
 
 

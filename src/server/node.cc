@@ -36,7 +36,7 @@ Result<std::unique_ptr<Node>> Node::open(const Settings& settings) {
 
 Node::Node(const Settings& settings)
     : loops_(settings.threads > 0 ? settings.threads : usable_cores()),
-      stores_(settings.stores, clock_),
+      stores_(settings.stores, clock_, metrics_),
       dispatcher_(clock_, metrics_) {}
 
 Node::~Node() {

@@ -7,6 +7,8 @@
 
 #include "base/clock.h"
 #include "base/flag.h"
+#include "base/metrics.h"
+#include "engines/cql/options.h"
 #include "messages/store.h"
 
 namespace levee::rocks {
@@ -20,13 +22,15 @@ struct StoreSettings {
 
   std::string data = "data";
   std::string messages_url;  // Empty for the embedded store under `data`.
+  cql::Access cql;
 };
 
 // Opens stores by their URLs. This is the only place that knows which engines there are.
 // Its calls block, so not for a loop's thread.
 class Stores {
  public:
-  Stores(StoreSettings settings, Clock& clock) : settings_(std::move(settings)), clock_(clock) {}
+  Stores(StoreSettings settings, Clock& clock, Metrics& metrics)
+      : settings_(std::move(settings)), clock_(clock), metrics_(metrics) {}
 
   Result<std::unique_ptr<messages::MessageStore>> open_messages(std::string_view url);
 
@@ -36,6 +40,7 @@ class Stores {
  private:
   StoreSettings settings_;
   Clock& clock_;
+  Metrics& metrics_;
   std::map<std::filesystem::path, std::shared_ptr<rocks::Database>> folders_;
 };
 

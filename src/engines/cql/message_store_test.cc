@@ -1,5 +1,9 @@
 #include "engines/cql/message_store.h"
 
+#include <algorithm>
+#include <array>
+#include <random>
+
 #include "engines/cql/testing/test_keyspace.h"
 #include "messages/testing/conformance.h"
 

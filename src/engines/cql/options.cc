@@ -13,6 +13,7 @@ constexpr std::string_view kUrlForm =
     "cql://HOST[:PORT][,HOST...]/KEYSPACE[?replication=3&bucket=10d]";
 constexpr std::uint16_t kDefaultPort = 9042;
 constexpr std::size_t kMaxKeyspaceBytes = 48;
+constexpr std::int64_t kMaxTimeoutMs = 600'000;
 constexpr std::chrono::hours kDay = std::chrono::days(1);
 constexpr std::chrono::hours kMaxBucketWidth = std::chrono::days(3650);
 
@@ -67,7 +68,7 @@ Result<std::chrono::hours> parse_width(std::string_view text) {
 
 Result<Url> parse_url(std::string_view text) {
   if (text.contains('@')) {
-    return invalid("a cql:// URL holds no credentials: set cql-user and cql-password");
+    return invalid("a cql:// URL holds no credentials: set --cql-user and --cql-password");
   }
   if (!text.starts_with(kUrlScheme)) {
     return invalid("{} is not of the form {}", quote(text), kUrlForm);
@@ -100,22 +101,34 @@ std::string format_width(std::chrono::hours width) {
   return whole_days ? fmt::format("{}d", width / kDay) : fmt::format("{}h", width.count());
 }
 
-Result<> check_access(const Access& access) {
-  if (access.user.empty() != access.password.empty()) {
-    return invalid("cql-user and cql-password must be set together");
+Flags Access::flags() {
+  return {
+      setting("--cql-datacenter", &datacenter, "The local datacenter, if the cluster has several"),
+      setting("--cql-user", &user, "The role to log in to the cluster as"),
+      setting("--cql-password", &password, "That role's password"),
+      setting("--cql-tls", &tls, "Encrypt, trusting the system's certificate authorities"),
+      setting("--cql-tls-ca", &tls_ca_file, "Encrypt, trusting the authorities in this PEM file"),
+      setting("--cql-tls-cert", &tls_certificate_file, "A PEM file with a client certificate"),
+      setting("--cql-tls-key", &tls_key_file, "A PEM file with that certificate's key"),
+      setting("--cql-timeout-ms", &timeout_ms, "How long one statement may take"),
+  };
+}
+
+Result<> Access::check() const {
+  if (user.empty() != password.empty()) {
+    return invalid("--cql-user and --cql-password must be set together");
   }
-  if (access.tls_certificate_file.empty() != access.tls_key_file.empty()) {
-    return invalid("cql-tls-cert and cql-tls-key must be set together");
+  if (tls_certificate_file.empty() != tls_key_file.empty()) {
+    return invalid("--cql-tls-cert and --cql-tls-key must be set together");
   }
 
   for (const std::string& text :
-       {access.datacenter, access.user, access.password, access.tls_ca_file,
-        access.tls_certificate_file, access.tls_key_file}) {
+       {user, password, tls_ca_file, tls_certificate_file, tls_key_file}) {
     if (!is_utf8(text)) {
-      return invalid("the cql- settings must be UTF-8");
+      return invalid("the --cql-* settings must be UTF-8");
     }
   }
-  return {};
+  return check_range("--cql-timeout-ms", timeout_ms, 1, kMaxTimeoutMs);
 }
 
 }  // namespace levee::cql

@@ -1,11 +1,13 @@
 #pragma once
 
 #include <chrono>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "base/flag.h"
 #include "base/result.h"
 
 namespace levee::cql {
@@ -29,6 +31,9 @@ std::string format_width(std::chrono::hours width);
 
 // How this process gets into a cluster. An empty string leaves its setting out.
 struct Access {
+  Flags flags();
+  Result<> check() const;
+
   std::string datacenter;  // May be left out while the cluster has only one.
   std::string user;
   std::string password;
@@ -38,9 +43,7 @@ struct Access {
   std::string tls_certificate_file;
   std::string tls_key_file;
 
-  std::chrono::milliseconds timeout = std::chrono::seconds(10);
+  std::int64_t timeout_ms = 10'000;
 };
-
-Result<> check_access(const Access& access);
 
 }  // namespace levee::cql

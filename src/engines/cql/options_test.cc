@@ -48,8 +48,8 @@ TEST(CqlUrl, APasswordIsRefusedWithoutBeingRepeated) {
 }
 
 TEST(CqlAccess, SettingsThatComeInPairsMustBothBeThere) {
-  EXPECT_THAT(check_access({.user = "levee"}), FailsWith(Code::kInvalidArgument, "cql-password"));
-  EXPECT_THAT(check_access({.tls_key_file = "key.pem"}),
+  EXPECT_THAT(Access{.user = "levee"}.check(), FailsWith(Code::kInvalidArgument, "cql-password"));
+  EXPECT_THAT(Access{.tls_key_file = "key.pem"}.check(),
               FailsWith(Code::kInvalidArgument, "cql-tls-cert"));
 }
 

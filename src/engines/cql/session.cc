@@ -91,7 +91,7 @@ Result<Datacenter> choose_datacenter(const Rows& nodes, const std::string& wante
   for (const auto& [name, size] : sizes) {
     names.push_back(quote(name));
   }
-  return invalid("cql-datacenter must name one of the cluster's datacenters ({}), got {}",
+  return invalid("--cql-datacenter must name one of the cluster's datacenters ({}), got {}",
                  fmt::join(names, ", "), quote(wanted));
 }
 
@@ -108,7 +108,7 @@ struct Session::Driver {
 
 Result<std::unique_ptr<Session>> Session::create(const Url& url, const Access& access,
                                                  Metrics& metrics) {
-  LEVEE_TRY(check_access(access));
+  LEVEE_TRY(access.check());
 
   driver::Options options = {
       .user = access.user,
@@ -117,7 +117,7 @@ Result<std::unique_ptr<Session>> Session::create(const Url& url, const Access& a
       .tls_ca_file = access.tls_ca_file,
       .tls_certificate_file = access.tls_certificate_file,
       .tls_key_file = access.tls_key_file,
-      .timeout_ms = static_cast<std::uint64_t>(access.timeout.count()),
+      .timeout_ms = static_cast<std::uint64_t>(access.timeout_ms),
       .threads = std::max(1U, std::thread::hardware_concurrency() / kCoresPerDriverThread),
   };
   for (const std::string& node : url.nodes) {

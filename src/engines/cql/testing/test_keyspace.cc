@@ -40,10 +40,6 @@ Access TestKeyspace::access() {
       .datacenter = variable("LEVEE_CQL_DATACENTER"),
       .user = variable("LEVEE_CQL_USER"),
       .password = variable("LEVEE_CQL_PASSWORD"),
-      .tls = variable("LEVEE_CQL_TLS") == "true",
-      .tls_ca_file = variable("LEVEE_CQL_TLS_CA"),
-      .tls_certificate_file = variable("LEVEE_CQL_TLS_CERT"),
-      .tls_key_file = variable("LEVEE_CQL_TLS_KEY"),
   };
 }
 
