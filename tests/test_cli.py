@@ -21,6 +21,13 @@ def test_send_history_and_channels_against_a_server_and_a_stopped_store(server, 
     assert levee("channels", "--data", data, "--json").stdout == '{"channels":[{"id":"general"}]}\n'
 
 
+def test_arguments_in_brackets_stay_as_typed(server):
+    server.cli("send", "[a,b]", "[c, d]")
+
+    assert json.loads(server.cli("export", "--channel", "[a,b]").stdout)["content"] == "[c, d]"
+    assert "[x,y]: can't read it" in server.cli("import", "[x,y]", check=False).stderr
+
+
 def test_history_shows_control_characters_as_text(server):
     server.http().send("c", "\x1b[2Jfake\nline")
 

@@ -113,6 +113,7 @@ def test_bad_lines_are_reported_and_the_good_ones_kept(data):
         (b'{"channel_id": "c", "author\n', "malformed JSON"),
         (b'{"content": "\xe9"}\n', "UTF-8"),
         (b"x" * (3 << 20) + b"\n", "over 2 MiB"),
+        (b"[\n", "JSON array"),
         (as_file([line("x", "2999-01-01T00:00:00Z")]), "in the future"),
         (as_file([line("x", "2080-01-01T00:00:00Z")]), "in the future"),
         (as_file([line("x", "1900-01-01T00:00:00Z")]), "must be after 1945"),
@@ -126,11 +127,11 @@ def test_bad_lines_are_reported_and_the_good_ones_kept(data):
     counts, done = import_bytes(data, content, check=False)
 
     assert done.returncode == 1
-    assert counts == {"read": 22, "added": 11, "refused": 11}
+    assert counts == {"read": 24, "added": 12, "refused": 12}
     reports = dict(text.split(": ", 2)[1:] for text in done.stderr.splitlines()[:-1])
     for index, (_, cause) in enumerate(bad):
         assert cause in reports[f"line {2 * index + 1}"]
-    assert [message["content"] for message in exported(data)] == ["good"] * 11 + ["kept"]
+    assert [message["content"] for message in exported(data)] == ["good"] * 12 + ["kept"]
 
 
 def test_a_file_as_windows_saves_it_reads_like_a_clean_one(data):

@@ -22,6 +22,13 @@ Result<> take_line(std::uint64_t number, std::string_view line, v1::ImportedMess
     return {};
   }
 
+  if (line.starts_with('[')) {
+    sink.refuse(number, invalid("this is a JSON array, and JSON Lines has one object on each line; "
+                                "`jq -c '.[]'` converts it")
+                            .error());
+    return {};
+  }
+
   message.Clear();
   if (const Result<> read = wire::read_json(line, message); !read) {
     sink.refuse(number, read.error());

@@ -1,6 +1,7 @@
 #include "cli/parser.h"
 
 #include <cstdlib>
+#include <span>
 
 #include <CLI/CLI.hpp>
 #include <absl/strings/ascii.h>
@@ -29,6 +30,25 @@ std::string make_decimal(std::string& text) {
   return "";
 }
 
+// CLI11 splits an argument that looks like "[a,b]". A mark that no real argument can hold hides the
+// bracket from it, and is taken off again.
+constexpr char kBracketGuard = '\0';
+
+std::vector<std::string> guarded_in_reverse(std::span<char*> arguments) {
+  std::vector<std::string> guarded(arguments.rbegin(), arguments.rend());
+  for (std::string& argument : guarded) {
+    if (argument.starts_with('[') && argument.ends_with(']')) {
+      argument += kBracketGuard;
+    }
+  }
+  return guarded;
+}
+
+std::string unguarded(std::string argument) {
+  std::erase(argument, kBracketGuard);
+  return argument;
+}
+
 template <class Value>
 CLI::Option* declare(CLI::App& app, const Flag& flag, Value* target) {
   const std::string help = flag.help + (flag.is_setting ? " [" + variable_of(flag) + "]" : "");
@@ -54,7 +74,7 @@ void declare(CLI::App& app, const Command& command) {
   for (const Flag& flag : command.flags) {
     CLI::Option* option =
         std::visit([&](auto* target) { return declare(app, flag, target); }, flag.target);
-    option->required(flag.required);
+    option->required(flag.required)->transform(unguarded);
     if (!flag.excludes.empty()) {
       option->excludes(flag.excludes);
     }
@@ -137,7 +157,7 @@ int run_command_line(const Command& root, const char* version, int argument_coun
   declare(app, root);
 
   try {
-    app.parse(argument_count, arguments);
+    app.parse(guarded_in_reverse(std::span(arguments, argument_count).subspan(1)));
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : kMisused;
   }
