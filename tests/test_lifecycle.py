@@ -59,6 +59,20 @@ def test_a_newer_format_is_refused_by_name(server, data):
     assert "storage format 99" in failed_start("--data", data, *ANY_PORTS)
 
 
+def test_damage_in_the_log_is_reported_and_not_skipped(server, data):
+    http = server.http()
+    for number in range(200):
+        http.send("c", str(number))
+    server.kill()
+
+    log = max((data / "rocksdb").glob("*.log"))
+    damaged = bytearray(log.read_bytes())
+    damaged[len(damaged) // 10] ^= 1
+    log.write_bytes(damaged)
+
+    assert "Corruption" in failed_start("--data", data, *ANY_PORTS)
+
+
 def test_a_flag_beats_a_variable_which_beats_the_file(start_server, tmp_path):
     config = tmp_path / "levee.toml"
     config.write_text(f'data = "{tmp_path}/data"\nnode_id = 1\n')

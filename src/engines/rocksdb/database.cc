@@ -8,14 +8,27 @@ namespace {
 constexpr std::size_t kReaderThreads = 8;
 constexpr std::size_t kMaxLogBytes = 256 << 20;  // Bounds the replay after a crash.
 
-rocksdb::DBOptions database_options() {
+rocksdb::DBOptions database_options(bool is_new) {
   rocksdb::DBOptions options;
-  options.create_if_missing = true;
+  options.create_if_missing = is_new;  // Or a store that lost its files would come back empty.
   options.create_missing_column_families = true;
   options.max_background_jobs = std::max<int>(2, std::thread::hardware_concurrency());
   options.max_total_wal_size = kMaxLogBytes;
   options.keep_log_file_num = 4;
+
+  // A crash can tear the log's last record. The default would also drop, without a word, all that
+  // follows damage in its middle.
+  options.wal_recovery_mode = rocksdb::WALRecoveryMode::kTolerateCorruptedTailRecords;
+
   options.allow_concurrent_memtable_write = false;  // The committer is the only writer.
+  return options;
+}
+
+// When an iterator that heeds range deletions moves into a file that it can't read, or that isn't
+// in memory, RocksDB before 8.5 drops the error, and the range seems to end there.
+rocksdb::ReadOptions read_options() {
+  rocksdb::ReadOptions options;
+  options.ignore_range_deletions = true;
   return options;
 }
 
@@ -36,13 +49,13 @@ Result<std::shared_ptr<Database>> Database::open(const std::filesystem::path& fo
     return fail(Code::kUnavailable, "can't create the data directory {}: {}", folder.string(),
                 error.message());
   }
-  LEVEE_TRY(check_format(folder));
+  const bool is_new = !LEVEE_TRY(check_format(folder));
 
   rocksdb::DB* database = nullptr;
   std::vector<rocksdb::ColumnFamilyHandle*> tables;
   const rocksdb::Status status =
-      rocksdb::DB::Open(database_options(), folder / "rocksdb", describe_tables(clock, cache_bytes),
-                        &tables, &database);
+      rocksdb::DB::Open(database_options(is_new), folder / "rocksdb",
+                        describe_tables(clock, cache_bytes), &tables, &database);
 
   // RocksDB has no status of its own for this.
   if (status.IsIOError() && status.ToString().contains("/LOCK: ") &&
@@ -56,7 +69,13 @@ Result<std::shared_ptr<Database>> Database::open(const std::filesystem::path& fo
     return fail(Code::kUnavailable, "can't open the data directory {}: {}", folder.string(),
                 status.ToString());
   }
-  return std::make_shared<Database>(std::unique_ptr<rocksdb::DB>(database), std::move(tables));
+
+  auto opened =
+      std::make_shared<Database>(std::unique_ptr<rocksdb::DB>(database), std::move(tables));
+  if (is_new) {
+    LEVEE_TRY(write_format(folder));
+  }
+  return opened;
 }
 
 Database::Database(std::unique_ptr<rocksdb::DB> database,
@@ -68,24 +87,27 @@ Database::Database(std::unique_ptr<rocksdb::DB> database,
 
 Database::~Database() {
   committer_.reset();
+
+  // The next start then has no log to replay. If this fails, it has.
+  database_->Flush({}, tables_).PermitUncheckedError();
   for (rocksdb::ColumnFamilyHandle* handle : tables_) {
     database_->DestroyColumnFamilyHandle(handle);
   }
 }
 
 Task<Result<>> Database::read(Read read) {
-  rocksdb::ReadOptions from_memory;
+  rocksdb::ReadOptions from_memory = read_options();
   from_memory.read_tier = rocksdb::kBlockCacheTier;
 
   const rocksdb::Status status = read(from_memory);
   if (status.IsIncomplete()) {
-    co_return co_await read_from_disk(std::move(read), {});
+    co_return co_await read_from_disk(std::move(read), read_options());
   }
   co_return read_result(status);
 }
 
 Task<Result<>> Database::read_in_bulk(Read read) {
-  rocksdb::ReadOptions options;
+  rocksdb::ReadOptions options = read_options();
   options.fill_cache = false;
   return read_from_disk(std::move(read), options);
 }

@@ -22,7 +22,8 @@ class Database {
  public:
   static constexpr std::size_t kDefaultCacheBytes = 256 << 20;
 
-  // A read that can be run again from the start. It must use the options that it is given.
+  // A read that can be run again from the start. It must use the options that it is given,
+  // under which a DeleteRange frees space in time, but hides nothing.
   using Read = std::move_only_function<rocksdb::Status(rocksdb::ReadOptions)>;
 
   // Creates the folder if it is missing. The clock must outlive the database.

@@ -11,30 +11,36 @@ namespace {
 
 constexpr std::string_view kFormatPrefix = "levee ";
 
-rocksdb::Status write_format(const std::filesystem::path& file) {
-  rocksdb::Env& env = *rocksdb::Env::Default();
-  const std::string draft = file.string() + ".new";
-  const std::string text = fmt::format("{}{}\n", kFormatPrefix, kFormatVersion);
-
-  std::unique_ptr<rocksdb::Directory> folder;
-  rocksdb::Status status = rocksdb::WriteStringToFile(&env, text, draft, /*should_sync=*/true);
-  if (status.ok()) {
-    status = env.RenameFile(draft, file);
-  }
-  if (status.ok()) {
-    status = env.NewDirectory(file.parent_path(), &folder);
-  }
-  return status.ok() ? folder->Fsync() : status;
-}
-
 }  // namespace
 
-Result<> check_format(const std::filesystem::path& folder) {
+Result<> write_format(const std::filesystem::path& folder) {
+  rocksdb::Env& env = *rocksdb::Env::Default();
+  const std::string draft = folder / "FORMAT.new";
+  const std::string text = fmt::format("{}{}\n", kFormatPrefix, kFormatVersion);
+
+  std::unique_ptr<rocksdb::Directory> directory;
+  rocksdb::Status status = rocksdb::WriteStringToFile(&env, text, draft, /*should_sync=*/true);
+  if (status.ok()) {
+    status = env.RenameFile(draft, folder / "FORMAT");
+  }
+  if (status.ok()) {
+    status = env.NewDirectory(folder, &directory);
+  }
+  if (status.ok()) {
+    status = directory->Fsync();
+  }
+  if (!status.ok()) {
+    return fail(Code::kUnavailable, "can't write to {}: {}", folder.string(), status.ToString());
+  }
+  return {};
+}
+
+Result<bool> check_format(const std::filesystem::path& folder) {
   const std::filesystem::path file = folder / "FORMAT";
 
   rocksdb::Status status = rocksdb::Env::Default()->FileExists(file);
   if (status.IsNotFound()) {
-    status = write_format(file);
+    return false;
   }
 
   std::string text;
@@ -57,7 +63,7 @@ Result<> check_format(const std::filesystem::path& folder) {
                 "{} has storage format {}, and this Levee reads up to format {}: use a newer Levee",
                 folder.string(), *version, kFormatVersion);
   }
-  return {};
+  return true;
 }
 
 }  // namespace levee::rocks

@@ -63,7 +63,7 @@ std::optional<Row> MessageReader::row(std::string_view channel, MessageId id) {
 }
 
 messages::RowSlice MessageReader::rows(std::string_view channel, messages::RowQuery query) {
-  // A purge deletes its range, but a late write may have landed there since.
+  // Purged rows stay until a compaction.
   query.oldest = std::max(query.oldest, purged_before(channel));
   if (query.oldest > query.newest || !status_.ok()) {
     return {};
@@ -148,8 +148,9 @@ messages::ScanPage MessageReader::scan(const messages::ScanRange& range, std::si
   messages::ScanPage page;
   std::size_t records = 0;
   std::size_t bytes = 0;
+  std::string purged_from;  // The current channel's keys from here on are of purged rows.
 
-  for (keys->SeekToFirst(); keys->Valid(); keys->Next()) {
+  for (keys->SeekToFirst(); keys->Valid();) {
     if (records++ == limit || bytes >= kMaxScanBytes) {
       page.rest = {scan_position(table, keys.key()), range.end};
       break;
@@ -158,10 +159,19 @@ messages::ScanPage MessageReader::scan(const messages::ScanRange& range, std::si
     const std::string_view channel = ByteReader(keys.key()).name();
     if (page.writes.empty() || page.writes.back().channel != channel) {
       page.writes.push_back({.channel = std::string(channel)});
+      purged_from = table == Table::kMessages ? row_key(channel, purged_before(channel)) + '\0'
+                                              : std::string(kEndOfKeys);
     }
-    add_record(table, keys.key(), keys.value(), page.writes.back());
-    bytes += keys.value().size();
+
+    if (keys.key() >= purged_from) {
+      keys->Seek(prefix_end(channel_key(channel)));
+    } else {
+      add_record(table, keys.key(), keys.value(), page.writes.back());
+      bytes += keys.value().size();
+      keys->Next();
+    }
   }
+  std::erase_if(page.writes, std::mem_fn(&messages::ChannelWrites::empty));
   note(keys->status());
 
   if (!page.rest && end < range.end) {

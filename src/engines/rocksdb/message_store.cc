@@ -161,11 +161,22 @@ class RocksMessageStore final : public messages::MessageStore {
                 encode_snowflake(record.id));
     }
 
-    if (const std::optional<MessageId> before = writes.purge_before) {
-      batch.Merge(database_->table(Table::kPurges), channel_key(channel),
-                  encode_snowflake(*before));
-      batch.DeleteRange(database_->table(Table::kMessages), row_key(channel, *before) + '\0',
-                        prefix_end(channel_key(channel)));
+    if (writes.purge_before) {
+      add_purge(batch, channel, *writes.purge_before);
+    }
+  }
+
+  // Deletes only what earlier purges haven't, because range deletions that overlap cost their
+  // square.
+  void add_purge(rocksdb::WriteBatch& batch, std::string_view channel, MessageId before) {
+    batch.Merge(database_->table(Table::kPurges), channel_key(channel), encode_snowflake(before));
+
+    MessageReader reader(*database_, {});
+    const MessageId earlier = reader.purged_before(channel);
+    const MessageId oldest = reader.status().ok() ? earlier : messages::kBeforeAll;
+    if (oldest < before) {
+      batch.DeleteRange(database_->table(Table::kMessages), row_key(channel, before) + '\0',
+                        row_key(channel, oldest) + '\0');
     }
   }
 

@@ -28,6 +28,13 @@ INSTANTIATE_TEST_SUITE_P(RocksDb, MessageStoreConformance,
 
 class RocksMessages : public ::testing::Test {
  protected:
+  void reopen() {
+    store_.reset();
+    database_.reset();
+    database_ = must(Database::open(folder_.path(), clock_));
+    store_ = must(rocks::open_message_store(database_));
+  }
+
   TemporaryFolder folder_;
   ManualClock clock_;
   Loop loop_;
@@ -71,6 +78,42 @@ TEST_F(RocksMessages, ARecordThatCannotBeDecodedIsAnErrorAndNeverAMessage) {
     batch.Put(database_->table(Table::kMessages), rocks::row_key("c", MessageId{1}), "\x01short");
   })));
   EXPECT_THAT(run_to_end(loop_, store_->read("c", {})), FailsWith(Code::kUnavailable, "damaged"));
+}
+
+TEST_F(RocksMessages, ReadsFromAColdCacheGoOnAcrossTableFiles) {
+  constexpr int kFiles = 4;
+  constexpr int kRowsEach = 3;
+
+  // Files that don't overlap move down to one level as they are.
+  for (int file = 0; file < kFiles; ++file) {
+    ChannelWrites writes{.channel = "c"};
+    for (int row = 0; row < kRowsEach; ++row) {
+      writes.rows.push_back(row_at(MessageId{file * kRowsEach + row}));
+    }
+    must(run_to_end(loop_, store_->apply({&writes, 1})));
+    const rocksdb::CompactRangeOptions move_only{.bottommost_level_compaction =
+                                                     rocksdb::BottommostLevelCompaction::kSkip};
+    ASSERT_TRUE(database_->raw()
+                    .CompactRange(move_only, database_->table(Table::kMessages), nullptr, nullptr)
+                    .ok());
+  }
+
+  for (const Order order : {Order::kNewestFirst, Order::kOldestFirst}) {
+    reopen();
+    for (std::size_t limit = 1; limit <= kFiles * kRowsEach; ++limit) {
+      const RowQuery query{.order = order, .limit = limit};
+      ASSERT_EQ(must(run_to_end(loop_, store_->read("c", query))).rows.size(), limit);
+    }
+  }
+}
+
+TEST_F(RocksMessages, AStoreThatLostItsFilesIsNotMadeAnew) {
+  store_.reset();
+  database_.reset();
+  std::filesystem::remove_all(folder_.path() / "rocksdb");
+
+  EXPECT_THAT(Database::open(folder_.path(), clock_),
+              FailsWith(Code::kUnavailable, "does not exist"));
 }
 
 // Users' stores hold these bytes. If this test has to change, the format version must rise.
