@@ -122,6 +122,15 @@ def test_a_node_id_that_is_taken_is_refused_and_disturbs_nobody(nodes, url, tmp_
 
 
 @needs_cql
+def test_a_node_that_the_others_could_not_find_is_refused(start_node, url, tmp_path):
+    first = start_node(0)
+    arguments = ["--data", tmp_path / "lost", "--messages", url, "--node-id", 1]
+    arguments += ["--http", "127.0.0.1:0", "--grpc", "0.0.0.0:0", "--peers", first.grpc_address]
+
+    assert "list it in --peers" in levee("serve", *arguments, check=False, env=ACCESS).stderr
+
+
+@needs_cql
 def test_the_next_node_serves_while_the_owner_is_frozen_or_dead(nodes):
     http = nodes[0].http()
     channel = channel_owned_by(http, 2, "outage")

@@ -73,8 +73,8 @@ Task<Result<Reply>> Dispatcher::call(const Operation& operation, const wire::Pro
 Task<Result<Reply>> Dispatcher::call_in_ring(const Operation& operation, const wire::Proto& request,
                                              const Call& call) {
   const std::shared_ptr<const cluster::View> view = forwarder_->view();
-  if (view->fault) {
-    co_return Failure(*view->fault);
+  if (std::optional<Error> refusal = view->refusal(call.is_forwarded)) {
+    co_return Failure(std::move(*refusal));
   }
 
   if (!call.is_forwarded) {

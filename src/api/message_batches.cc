@@ -179,7 +179,8 @@ template <class Kind>
 Task<Result<typename Kind::Response>> write_batch(const typename Kind::Request& request,
                                                   const Call& call, messages::Service& service,
                                                   cluster::Forwarder* forwarder) {
-  if (const auto fault = forwarder != nullptr ? forwarder->view()->fault : std::nullopt) {
+  if (const auto fault =
+          forwarder != nullptr ? forwarder->view()->refusal(call.is_forwarded) : std::nullopt) {
     co_return Failure(*fault);
   }
 

@@ -45,10 +45,8 @@ Membership::Membership(int node_id, std::vector<Address> seeds, Loop& loop, Cloc
       loop_(loop),
       clock_(clock),
       members_up_(metrics.gauge("levee_ring_members_up", "Nodes that are up, this one included.")),
-      view_(std::make_shared<const View>(View{
-          .members = {{.node_id = node_id}},
-          .fault = Error{Code::kUnavailable, "this node is still joining its ring"},
-      })) {}
+      view_(std::make_shared<const View>(
+          View{.is_joining = true, .members = {{.node_id = node_id}}})) {}
 
 Result<> Membership::join(const Address& own) {
   block_on(loop_, start(own));
@@ -56,9 +54,18 @@ Result<> Membership::join(const Address& own) {
     return Failure(*fault);
   }
 
-  if (!seeds_.empty()) {
-    scope_.spawn(loop_, keep_greeting());
+  if (seeds_.empty()) {
+    return {};
   }
+  if (view()->members.front().address.empty() &&
+      std::ranges::count_if(view()->members, &Member::is_up) > 1) {
+    return invalid(
+        "the other nodes can't tell where this one is: list it in --peers, or give --grpc "
+        "an address other than {}",
+        own.host);
+  }
+
+  scope_.spawn(loop_, keep_greeting());
   return {};
 }
 

@@ -21,4 +21,11 @@ const Member& View::owner_of(std::string_view channel) const {
   return *owner;
 }
 
+std::optional<Error> View::refusal(bool is_forwarded) const {
+  if (is_joining && !is_forwarded) {
+    return Error{Code::kUnavailable, "this node is still joining its ring"};
+  }
+  return fault;
+}
+
 }  // namespace levee::cluster

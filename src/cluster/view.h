@@ -31,9 +31,14 @@ struct View {
   // it. A node that joins or leaves moves only its own share, and that evenly.
   const Member& owner_of(std::string_view channel) const;
 
+  // Why this node can't serve messages now, if it can't. The others count it in from its first
+  // greeting, so while it joins it does take what they forward.
+  std::optional<Error> refusal(bool is_forwarded) const;
+
+  bool is_joining = false;
   std::vector<Member> members;  // This node comes first, and is always up.
 
-  // Why this node must not serve messages, if there is a reason.
+  // Set while another node has this one's ID.
   std::optional<Error> fault;
 
   // Set when a later view has other owners.
