@@ -1,8 +1,10 @@
 """`levee send`, `history` and `channels`."""
 
 import json
+import subprocess
 
-from harness import levee
+import pytest
+from harness import BINARY, levee
 
 
 def test_send_history_and_channels_against_a_server_and_a_stopped_store(server, data):
@@ -26,6 +28,24 @@ def test_arguments_in_brackets_stay_as_typed(server):
 
     assert json.loads(server.cli("export", "--channel", "[a,b]").stdout)["content"] == "[c, d]"
     assert "[x,y]: can't read it" in server.cli("import", "[x,y]", check=False).stderr
+
+
+def test_text_with_a_dash_is_never_taken_for_a_call_for_help(server):
+    assert server.cli("send", "c", "-hello", check=False).returncode == 2
+
+    server.cli("send", "--", "c", "-hello")
+    assert server.http().history("c")[0]["content"] == "-hello"
+
+
+@pytest.mark.parametrize("size", [1, 100_000])
+def test_output_that_cannot_be_written_is_a_failure(server, size):
+    server.http().send("c", "x" * size)
+
+    with open("/dev/full", "w") as full:
+        command = [BINARY, "history", "c", "--server", server.grpc_address]
+        done = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True)
+    assert done.returncode == 1
+    assert "No space left" in done.stderr
 
 
 def test_history_shows_control_characters_as_text(server):

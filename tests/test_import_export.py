@@ -116,6 +116,7 @@ def test_bad_lines_are_reported_and_the_good_ones_kept(data):
         (b"[\n", "JSON array"),
         (as_file([line("x", "2999-01-01T00:00:00Z")]), "in the future"),
         (as_file([line("x", "2080-01-01T00:00:00Z")]), "in the future"),
+        (as_file([line("x", edited_timestamp="2080-01-01T00:00:00Z")]), "in the future"),
         (as_file([line("x", "1900-01-01T00:00:00Z")]), "must be after 1945"),
         (as_file([line("x", "2009-05-08 08:11:00")]), "no time zone"),
         (as_file([line("x", None)]), "id or timestamp is required"),
@@ -127,11 +128,11 @@ def test_bad_lines_are_reported_and_the_good_ones_kept(data):
     counts, done = import_bytes(data, content, check=False)
 
     assert done.returncode == 1
-    assert counts == {"read": 24, "added": 12, "refused": 12}
+    assert counts == {"read": 26, "added": 13, "refused": 13}
     reports = dict(text.split(": ", 2)[1:] for text in done.stderr.splitlines()[:-1])
     for index, (_, cause) in enumerate(bad):
         assert cause in reports[f"line {2 * index + 1}"]
-    assert [message["content"] for message in exported(data)] == ["good"] * 12 + ["kept"]
+    assert [message["content"] for message in exported(data)] == ["good"] * 13 + ["kept"]
 
 
 def test_a_file_as_windows_saves_it_reads_like_a_clean_one(data):
@@ -154,6 +155,15 @@ def test_a_cut_file_is_reported_and_the_whole_one_finishes_the_job(data):
 
     import_bytes(data, whole)
     assert without_ids(exported(data)) == log
+
+
+def test_a_gzip_file_with_a_wrong_byte_or_a_tail_is_reported(data):
+    stored = gzip.compress(as_file([line("hello")]), compresslevel=0)
+
+    for damaged in [stored.replace(b"hello", b"jello"), stored + as_file([line("tail")])]:
+        done = import_bytes(data, damaged, check=False)[1]
+        assert done.returncode == 1
+        assert "damaged" in done.stderr
 
 
 def test_a_missing_file_does_not_stop_the_others(data, tmp_path):

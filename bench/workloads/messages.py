@@ -71,7 +71,7 @@ class Sides:
 
 
 def load(sides: Sides) -> None:
-    """Gives both the same history, with the channels interleaved as they would have been written."""
+    """Gives both the same history, with the channels interleaved as they were written."""
     lines = io.StringIO()
     table = io.StringIO()
     rows = csv.writer(table, quoting=csv.QUOTE_NONNUMERIC)

@@ -13,7 +13,8 @@ constexpr std::size_t kReadBlockBytes = 256 << 10;
 }  // namespace
 
 Input::Input() : reader_(archive_read_new(), archive_read_free) {
-  archive_read_support_filter_gzip(reader_.get());
+  // libarchive's own gzip filter doesn't check the checksum, so damage would pass as text.
+  archive_read_support_filter_program_signature(reader_.get(), "gzip -d", "\x1f\x8b", 2);
   archive_read_support_filter_zstd(reader_.get());
   archive_read_support_format_raw(reader_.get());
   archive_read_support_format_empty(reader_.get());

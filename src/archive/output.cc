@@ -5,10 +5,23 @@
 
 #include <archive.h>
 #include <archive_entry.h>
+#include <fcntl.h>
+#include <unistd.h>
 
 namespace levee::archive {
 
 namespace fs = std::filesystem;
+
+namespace {
+
+std::error_code sync_file(const std::string& path) {
+  const int descriptor = ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  const int cause = descriptor >= 0 && fsync(descriptor) == 0 ? 0 : errno;
+  close(descriptor);
+  return {cause, std::generic_category()};
+}
+
+}  // namespace
 
 Output::Output(const std::string& path)
     : path_(path), writer_(archive_write_new(), archive_write_free) {
@@ -40,6 +53,12 @@ Result<std::unique_ptr<Output>> Output::open(const std::string& path) {
   const char* name = path == "-" ? nullptr : file.c_str();
   LEVEE_TRY(output->check(archive_write_open_filename(writer, name) == ARCHIVE_OK));
 
+  // A file that only its owner could read stays so.
+  std::error_code ignored;
+  if (const fs::file_status replaced = fs::status(path, ignored); fs::is_regular_file(replaced)) {
+    fs::permissions(output->draft_path_, replaced.permissions(), ignored);
+  }
+
   const std::unique_ptr<archive_entry, void (*)(archive_entry*)> entry(archive_entry_new(),
                                                                        archive_entry_free);
   archive_entry_set_filetype(entry.get(), AE_IFREG);
@@ -56,6 +75,9 @@ Result<> Output::finish() {
 
   std::error_code error;
   if (!draft_path_.empty()) {
+    error = sync_file(draft_path_);
+  }
+  if (!draft_path_.empty() && !error) {
     fs::rename(draft_path_, path_, error);
   }
   if (error) {

@@ -1,6 +1,7 @@
 #include "cli/parser.h"
 
 #include <cstdlib>
+#include <cstring>
 #include <span>
 
 #include <CLI/CLI.hpp>
@@ -130,6 +131,19 @@ int report(const Result<>& result, int status_of_failure) {
   return status_of_failure;
 }
 
+Result<> run_and_flush(const Command& command) {
+  try {
+    LEVEE_TRY(command.run());
+  } catch (const std::system_error& error) {  // How fmt reports a failed write.
+    return fail(Code::kUnavailable, "{}", error.what());
+  }
+
+  if (std::fflush(stdout) != 0) {
+    return fail(Code::kUnavailable, "can't write standard output: {}", std::strerror(errno));
+  }
+  return {};
+}
+
 int run_chosen(CLI::App& app, const Command& command) {
   if (const Result<> filled = fill_settings(app, command); !filled) {
     return report(filled, kMisused);
@@ -145,7 +159,7 @@ int run_chosen(CLI::App& app, const Command& command) {
     fmt::print(stderr, "{}", app.help());
     return kMisused;
   }
-  return report(command.run(), kFailed);
+  return report(run_and_flush(command), kFailed);
 }
 
 }  // namespace
@@ -154,6 +168,7 @@ int run_command_line(const Command& root, const char* version, int argument_coun
                      char** arguments) {
   CLI::App app(root.help, root.name);
   app.set_version_flag("--version", fmt::format("{} {}", root.name, version));
+  app.set_help_flag("--help", "Print this help");  // With -h, sending "-hello" would print it.
   declare(app, root);
 
   try {

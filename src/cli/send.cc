@@ -9,7 +9,7 @@ struct SendOptions {
   Flags flags() {
     return Flags{
                required("CHANNEL", &channel, "Where to send it"),
-               required("CONTENT", &content, "What it says"),
+               required("CONTENT", &content, "What it says; after -- if it starts with a dash"),
                {"--author", &author, "Who says it"},
                {"--nonce", &nonce, "Makes the send safe to repeat"},
                {"--reply-to", &reply_to, "The ID of the message that it answers"},

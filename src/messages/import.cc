@@ -8,8 +8,8 @@
 namespace levee::messages {
 namespace {
 
-// How far apart the clocks of two machines may be.
-constexpr auto kClockTolerance = std::chrono::seconds(1);
+// IDs can run a little ahead of the clock. More than this would drag new ones along.
+constexpr auto kClockTolerance = std::chrono::milliseconds(100);
 
 // Walks up through a channel's rows and markers. It reads ahead, and skips what isn't asked for.
 class StoredRows {
@@ -107,8 +107,9 @@ class Millisecond {
     if (is_same_or_earlier(message, *existing)) {
       return ImportOutcome::kAlreadyThere;
     }
-    return fail(Code::kFailedPrecondition, "ID {} belongs to a different message, which was kept",
-                number(message.id));
+    return fail(Code::kFailedPrecondition, "ID {} belongs to a different message{}, which was kept",
+                number(message.id),
+                message.version > existing->message.version ? " or an earlier version" : "");
   }
 
   ImportResult decide_by_content(Message& message, const Row* twin) {
@@ -189,9 +190,9 @@ Task<Result<std::vector<ImportResult>>> import_together(MessageStore& store, Tim
 
   for (const std::size_t index : order) {
     const Message& message = imports[index].message;
-    if (time_of(message.version) > now + kClockTolerance) {
-      results[index] =
-          invalid("its time, {}, is in the future", format_time(time_of(message.version)));
+    const Time newest = std::max(time_of(message.version), message.edited_at.value_or(Time::min()));
+    if (newest > now + kClockTolerance) {
+      results[index] = invalid("its time, {}, is in the future", format_time(newest));
       continue;
     }
 

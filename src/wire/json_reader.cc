@@ -17,8 +17,9 @@ Failure malformed(simdjson::error_code error) {
     case simdjson::UTF8_ERROR:
       return invalid("the JSON is not valid UTF-8");
     case simdjson::INCORRECT_TYPE:  // Types are checked first, so the value is misspelled.
-    case simdjson::NUMBER_ERROR:
       return invalid("malformed JSON: a value is not a string, number, true, false or null");
+    case simdjson::NUMBER_ERROR:
+      return invalid("malformed JSON: a number is misspelled, or beyond 1e308");
     case simdjson::STRING_ERROR:
       return invalid("malformed JSON: a string has a bad escape, or half of a surrogate pair");
     default:
