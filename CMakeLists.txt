@@ -48,3 +48,6 @@ if(GTest_FOUND)
   target_link_libraries(levee_tests PRIVATE levee_core GTest::gmock_main PkgConfig::jemalloc)
   target_precompile_headers(levee_tests PRIVATE cmake/precompiled.h <gmock/gmock.h>)
 endif()
+
+add_executable(levee_herd_clients EXCLUDE_FROM_ALL bench/herd_clients.cc bench/herd_targets.cc)
+target_link_libraries(levee_herd_clients PRIVATE levee_core PkgConfig::jemalloc)

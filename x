@@ -109,7 +109,7 @@ format() {
 
 bench() {
   need_python
-  build_targets levee
+  build_targets levee levee_herd_clients
 
   local packages
   read -ra packages <<<"$(PYTHONPATH=$root python -m bench --list-packages "$@")"
