@@ -20,7 +20,7 @@ rocksdb::DBOptions database_options(bool is_new) {
   // follows damage in its middle.
   options.wal_recovery_mode = rocksdb::WALRecoveryMode::kTolerateCorruptedTailRecords;
 
-  options.allow_concurrent_memtable_write = false;  // The committer is the only writer.
+  options.allow_concurrent_memtable_write = false;  // Writers are few, and their batches large.
   return options;
 }
 

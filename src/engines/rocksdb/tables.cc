@@ -5,6 +5,7 @@
 #include <rocksdb/filter_policy.h>
 #include <rocksdb/merge_operator.h>
 #include <rocksdb/table.h>
+#include <rocksdb/utilities/table_properties_collectors.h>
 
 #include "base/bytes.h"
 #include "messages/store.h"
@@ -17,6 +18,8 @@ using namespace std::chrono_literals;
 constexpr std::size_t kWriteBufferBytes = 32 << 20;
 constexpr std::size_t kMessageBlockBytes = 16 << 10;
 constexpr double kBloomBitsPerKey = 10;
+constexpr double kMemtableBloomShare = 0.02;
+constexpr double kTombstoneShareToCompact = 0.5;
 
 // Keeps the value that is greatest byte by byte. Values are laid out so that this is the one that
 // should win, which lets a write be blind: it needs no read to know that it is not stale.
@@ -112,6 +115,17 @@ rocksdb::ColumnFamilyOptions expiring_table(const rocksdb::BlockBasedTableOption
   return options;
 }
 
+// Nearly every record here is deleted soon after it is written, and most lookups of settings miss.
+rocksdb::ColumnFamilyOptions queue_table(const rocksdb::BlockBasedTableOptions& blocks) {
+  rocksdb::ColumnFamilyOptions options = plain_table(blocks);
+  options.bottommost_compression = rocksdb::kLZ4Compression;
+  options.memtable_whole_key_filtering = true;
+  options.memtable_prefix_bloom_size_ratio = kMemtableBloomShare;
+  options.table_properties_collector_factories.push_back(
+      rocksdb::NewCompactOnDeletionCollectorFactory(0, 0, kTombstoneShareToCompact));
+  return options;
+}
+
 }  // namespace
 
 std::vector<rocksdb::ColumnFamilyDescriptor> describe_tables(const Clock& clock,
@@ -135,6 +149,7 @@ std::vector<rocksdb::ColumnFamilyDescriptor> describe_tables(const Clock& clock,
       {"purges", merged_table(lookups)},
       {"changes", expiring_table(ranges, changes)},
       {"nonces", expiring_table(lookups, nonces)},
+      {"queue", queue_table(lookups)},
   };
 }
 

@@ -10,7 +10,7 @@
 namespace levee::rocks {
 
 // The column families, as docs/storage-format.md describes them.
-enum class Table { kState, kMessages, kPurges, kChanges, kNonces };
+enum class Table { kState, kMessages, kPurges, kChanges, kNonces, kQueue };
 
 // How each table is tuned, merged and expired, in the order of Table.
 std::vector<rocksdb::ColumnFamilyDescriptor> describe_tables(const Clock& clock,

@@ -1,0 +1,106 @@
+#pragma once
+
+#include <bit>
+#include <concepts>
+#include <optional>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "base/bytes.h"
+#include "base/time.h"
+#include "queue/kv.h"
+
+// Turns records into values and back. A record lists what it stores, in order, in `fields`.
+namespace levee::queue {
+
+template <class Field>
+void write_field(ByteWriter& writer, const Field& field) {
+  if constexpr (std::integral<Field> || std::is_enum_v<Field>) {
+    writer.varint(static_cast<std::uint64_t>(field));
+  } else if constexpr (std::same_as<Field, double>) {
+    writer.varint(std::bit_cast<std::uint64_t>(field));
+  } else if constexpr (std::same_as<Field, Duration>) {
+    writer.signed_varint(field.count());
+  } else if constexpr (std::same_as<Field, Time>) {
+    writer.signed_varint(field.time_since_epoch().count());
+  } else if constexpr (std::same_as<Field, std::string>) {
+    writer.sized(field);
+  } else if constexpr (requires { field.has_value(); }) {
+    writer.byte(field.has_value());
+    if (field) {
+      write_field(writer, *field);
+    }
+  } else if constexpr (std::ranges::range<Field>) {
+    writer.varint(field.size());
+    for (const auto& element : field) {
+      write_field(writer, element);
+    }
+  } else {
+    std::apply([&](const auto&... parts) { (write_field(writer, parts), ...); }, field.fields());
+  }
+}
+
+template <class Field>
+void read_field(ByteReader& reader, Field& field) {
+  if constexpr (std::integral<Field> || std::is_enum_v<Field>) {
+    field = static_cast<Field>(reader.varint());
+  } else if constexpr (std::same_as<Field, double>) {
+    field = std::bit_cast<double>(reader.varint());
+  } else if constexpr (std::same_as<Field, Duration> || std::same_as<Field, Time>) {
+    field = Field(Duration(reader.signed_varint()));
+  } else if constexpr (std::same_as<Field, std::string>) {
+    field = reader.sized();
+  } else if constexpr (requires { field.has_value(); }) {
+    if (reader.byte() != 0) {
+      read_field(reader, field.emplace());
+    }
+  } else if constexpr (std::ranges::range<Field>) {
+    field.resize(std::min<std::size_t>(reader.varint(), kMaxValueBytes));
+    for (auto& element : field) {
+      read_field(reader, element);
+    }
+  } else {
+    std::apply([&](auto&... parts) { (read_field(reader, parts), ...); }, field.fields());
+  }
+}
+
+template <class Record>
+std::string encode(const Record& record) {
+  // Reused, so that a value is allocated once, at its final size.
+  thread_local ByteWriter writer;
+  writer.clear();
+  write_field(writer, record);
+  return std::string(writer.view());
+}
+
+// Throws Abort if the bytes are not such a record.
+template <class Record>
+Record decode(std::string_view bytes) {
+  ByteReader reader(bytes);
+  Record record{};
+  read_field(reader, record);
+  if (!reader.ok() || !reader.at_end()) {
+    throw Abort("a record of the queue is damaged");
+  }
+  return record;
+}
+
+// A record in its default state is never stored, so a missing key reads as that. This is why a
+// drained queue leaves nothing behind.
+template <class Record>
+Record load(Reader& reader, const std::string& key) {
+  const Value value = reader.get(key);
+  return value ? decode<Record>(*value) : Record{};
+}
+
+template <class Record>
+void store(Transaction& transaction, std::string key, const Record& record) {
+  if (record == Record{}) {
+    transaction.erase(std::move(key));
+  } else {
+    transaction.put(std::move(key), encode(record));
+  }
+}
+
+}  // namespace levee::queue

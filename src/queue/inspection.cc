@@ -1,0 +1,132 @@
+#include "queue/inspection.h"
+
+#include <absl/strings/escaping.h>
+
+#include "base/bytes.h"
+#include "base/text.h"
+#include "queue/calendar.h"
+#include "queue/codec.h"
+#include "queue/job_file.h"
+#include "queue/keys.h"
+
+namespace levee::queue {
+namespace {
+
+constexpr std::size_t kMaxRowsPerPage = 20'000;
+
+// Walks the keys under `prefix` from the request's cursor. `add` may add the row to the page, and
+// returns false if the page has no room for more.
+template <class Item>
+Result<Page<Item>> read_page(Reader& reader, const std::string& prefix, const PageRequest& request,
+                             const std::function<bool(const Row&, std::vector<Item>&)>& add) {
+  LEVEE_TRY(check_range("limit", request.limit, 1, kMaxBatch));
+
+  std::string start;
+  if (!absl::WebSafeBase64Unescape(request.cursor, &start) || start.size() > kMaxKeyBytes / 2) {
+    return invalid("cursor must come from the page before, got {}", quote(request.cursor));
+  }
+
+  Page<Item> page;
+  std::size_t rows = 0;
+  bool has_room = true;
+
+  reader.for_each({prefix + start, prefix_end(prefix)}, [&](const Row& row) {
+    if (!has_room || std::ssize(page.items) == request.limit || ++rows > kMaxRowsPerPage) {
+      page.cursor = absl::WebSafeBase64Escape(row.key.substr(prefix.size()));
+      return false;
+    }
+    has_room = add(row, page.items);
+    return true;
+  });
+  return page;
+}
+
+}  // namespace
+
+bool JobFilter::matches(const JobRecord& job) const {
+  return (environment.empty() || environment == job.environment) &&
+         (function.empty() || function == job.function) && (key.empty() || key == job.key);
+}
+
+Result<> check(const JobFilter& filter) {
+  for (const auto& [field, name] :
+       {std::pair{"environment", &filter.environment}, std::pair{"function", &filter.function},
+        std::pair{"key", &filter.key}}) {
+    if (!name->empty()) {
+      LEVEE_TRY(check_name(field, *name));
+    }
+  }
+  return {};
+}
+
+FunctionSettings read_function_settings(Reader& reader, const FunctionPath& path) {
+  const auto own = load<FunctionSettings>(reader, keys::function_settings(path));
+  return load<FunctionDefaults>(reader, keys::defaults(path.function)).under(own);
+}
+
+Result<Job> read_job(Reader& reader, const JobName& name, Time now) {
+  std::optional<JobRecord> job = load_job(reader, name);
+  if (!job) {
+    return no_such_job(name);
+  }
+
+  const FunctionSettings settings = read_function_settings(reader, job->path());
+  return present(reader, std::move(*job), settings, now);
+}
+
+Result<Page<Job>> read_jobs(Reader& reader, const JobQuery& query, Time now) {
+  const bool wants_dead = query.state == JobState::kDead;
+  const std::string prefix = wants_dead ? keys::graves(query.account) : keys::jobs(query.account);
+
+  std::map<FunctionPath, FunctionSettings> settings;
+  std::size_t bytes = 0;
+
+  return read_page<Job>(reader, prefix, query.page, [&](const Row& row, std::vector<Job>& jobs) {
+    JobRecord job = wants_dead
+                        ? load_listed_job(reader, {query.account, decode<std::string>(row.value)})
+                        : decode_job({query.account, row.key.substr(prefix.size())}, row.value);
+
+    const bool is_in_state = query.state ? state_of(job, now) == query.state : !job.has_ended();
+    if (is_in_state && query.filter.matches(job)) {
+      const auto [known, is_new] = settings.try_emplace(job.path());
+      if (is_new) {
+        known->second = read_function_settings(reader, known->first);
+      }
+      bytes += reply_bytes(job);
+      jobs.push_back(present(reader, std::move(job), known->second, now));
+    }
+    return bytes + kMaxPayloadBytes <= kMaxReplyBytes;
+  });
+}
+
+Account read_account(Reader& reader, const std::string& id, Time now) {
+  const auto record = load<AccountRecord>(reader, keys::account(id));
+  Account account{
+      .id = id, .shard = std::max(record.shard, kFirstShard), .settings = record.settings};
+
+  Counts& counts = account.counts;
+  reader.for_each(KeyRange::starting_with(keys::functions(id)), [&](const Row& row) {
+    const auto function = decode<FunctionRecord>(row.value);
+    counts.ready += function.waiting;
+    counts.leased += function.leased;
+    counts.dead += function.dead;
+    return true;
+  });
+
+  counts.scheduled = Calendar::count_after(reader, id, now);
+  counts.ready -= counts.scheduled;
+  return account;
+}
+
+Result<Page<Account>> read_accounts(Reader& reader, const AccountQuery& query, Time now) {
+  const auto add = [&](const Row& row, std::vector<Account>& accounts) {
+    const std::string id = keys::account_of(row.key);
+    if (!query.only_with_dead_jobs || load<AccountLoad>(reader, keys::load(id)).dead > 0) {
+      accounts.push_back(read_account(reader, id, now));
+    }
+    return true;
+  };
+  return read_page<Account>(reader, keys::accounts(), query.page, add);
+}
+
+}  // namespace levee::queue

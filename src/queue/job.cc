@@ -1,0 +1,107 @@
+#include "queue/job.h"
+
+#include <absl/strings/escaping.h>
+
+#include "base/bytes.h"
+#include "base/text.h"
+
+namespace levee::queue {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration kMaxLease = 24h;
+constexpr Duration kMaxWait = 5min;
+
+Result<> check_verdict(const Complete& /*verdict*/) {
+  return {};
+}
+
+Result<> check_verdict(const Fail& verdict) {
+  return check_ms("retry_in_ms", verdict.retry_in.value_or(0ms), 0ms, kMaxDelay);
+}
+
+Result<> check_verdict(const Extend& verdict) {
+  return check_ms("lease_ms", verdict.duration, 1ms, kMaxLease);
+}
+
+Result<> check_verdict(const Release& verdict) {
+  return check_ms("delay_ms", verdict.delay, 0ms, kMaxDelay);
+}
+
+}  // namespace
+
+std::string LeaseToken::to_text() const {
+  ByteWriter writer;
+  writer.ascending(number).name(job.account).raw(job.id);
+  return absl::WebSafeBase64Escape(writer.take());
+}
+
+Result<LeaseToken> LeaseToken::parse(std::string_view text) {
+  std::string bytes;
+  const bool is_base64 = absl::WebSafeBase64Unescape({text.data(), text.size()}, &bytes);
+
+  ByteReader reader(bytes);
+  LeaseToken token;
+  token.number = reader.ascending();
+  token.job.account = reader.name();
+  token.job.id = reader.rest();
+
+  if (!is_base64 || !reader.ok() || !check(token.job)) {
+    return invalid("lease must be the token that came with a leased job, got {}", quote(text));
+  }
+  return token;
+}
+
+Result<> check_ms(std::string_view field, Duration value, Duration least, Duration most) {
+  return check_range(field, value / 1ms, least / 1ms, most / 1ms);
+}
+
+Result<> check(const FunctionPath& path) {
+  LEVEE_TRY(check_name("account", path.account));
+  LEVEE_TRY(check_name("environment", path.environment));
+  return check_name("function", path.function);
+}
+
+Result<> check(const JobName& name) {
+  LEVEE_TRY(check_name("account", name.account));
+  return check_name("id", name.id);
+}
+
+Result<> check(const NewJob& job) {
+  LEVEE_TRY(check(job.path));
+  if (!job.key.empty()) {
+    LEVEE_TRY(check_name("key", job.key));
+  }
+  if (!job.id.empty()) {
+    LEVEE_TRY(check_name("id", job.id));
+  }
+
+  if (job.payload.bytes.size() > kMaxPayloadBytes) {
+    return invalid("payload must be at most {} bytes, got {}", kMaxPayloadBytes,
+                   job.payload.bytes.size());
+  }
+
+  LEVEE_TRY(check_ms("delay_ms", job.delay, 0ms, kMaxDelay));
+  LEVEE_TRY(check_range("priority", job.priority, 0, kMaxPriority));
+  return check_range("max_attempts", job.max_attempts.value_or(1), 1, kMaxAttempts);
+}
+
+Result<> check(const LeaseRequest& request) {
+  if (request.functions.size() > kMaxBatch) {
+    return invalid("functions must name at most {}, got {}", kMaxBatch, request.functions.size());
+  }
+  for (const std::string& function : request.functions) {
+    LEVEE_TRY(check_name("functions", function));
+  }
+
+  LEVEE_TRY(check_range("max_jobs", request.max_jobs, 1, kMaxBatch));
+  LEVEE_TRY(check_ms("lease_ms", request.duration, 1ms, kMaxLease));
+  return check_ms("wait_ms", request.wait, 0ms, kMaxWait);
+}
+
+Result<> check(const Report& report) {
+  return std::visit([](const auto& verdict) { return check_verdict(verdict); }, report.verdict);
+}
+
+}  // namespace levee::queue

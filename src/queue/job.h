@@ -1,0 +1,134 @@
+#pragma once
+
+#include <compare>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <tuple>
+#include <variant>
+#include <vector>
+
+#include "base/result.h"
+#include "base/time.h"
+
+namespace levee::queue {
+
+inline constexpr std::size_t kMaxBatch = 1000;
+inline constexpr std::size_t kMaxPayloadBytes = 1 << 20;
+inline constexpr std::size_t kMaxErrorBytes = 4 << 10;
+inline constexpr std::size_t kMaxReplyBytes = 3 << 20;  // A lease or a page is cut short here.
+inline constexpr std::int64_t kMaxPriority = 9;
+inline constexpr std::int64_t kMaxAttempts = 1'000'000;
+inline constexpr Duration kDefaultLease = std::chrono::seconds(30);
+inline constexpr Duration kMaxDelay = std::chrono::days(3650);
+inline constexpr Duration kIdRetention = std::chrono::hours(24);
+inline constexpr Time kNever = Time::max();
+
+// The account, environment, pool and tier of whoever names none.
+inline constexpr std::string_view kDefaultName = "default";
+
+// One function of one tenant.
+struct FunctionPath {
+  std::string account;
+  std::string environment;
+  std::string function;
+
+  auto fields(this auto& self) { return std::tie(self.account, self.environment, self.function); }
+  auto operator<=>(const FunctionPath&) const = default;
+};
+
+struct JobName {
+  std::string account;
+  std::string id;
+
+  auto fields(this auto& self) { return std::tie(self.account, self.id); }
+  bool operator==(const JobName&) const = default;
+};
+
+struct Payload {
+  std::string bytes;       // Empty if the job has none.
+  bool is_binary = false;  // Otherwise JSON text.
+};
+
+struct NewJob {
+  FunctionPath path;
+  std::string key;  // Empty for none.
+  std::string id;   // Empty to have one made.
+  Payload payload;
+  std::optional<Time> run_at;
+  Duration delay{0};
+  std::int64_t priority = 0;
+  std::optional<std::int64_t> max_attempts;
+};
+
+struct Enqueued {
+  std::string id;
+  bool duplicate = false;
+};
+
+enum class JobState { kScheduled, kReady, kLeased, kDead, kCompleted, kCancelled };
+
+struct Job {
+  std::string id;
+  FunctionPath path;
+  std::string key;
+  Payload payload;
+  JobState state = JobState::kReady;
+  std::int64_t priority = 0;
+  std::int64_t attempt = 1;  // The one that is running, comes next or, once ended, came last.
+  std::int64_t max_attempts = 0;
+  Time enqueued_at;
+  Time run_at;
+  std::string last_error;
+  std::string lease;  // Only in the reply to the worker that holds it.
+  std::optional<Time> lease_expires_at;
+};
+
+struct LeaseRequest {
+  std::vector<std::string> functions;  // Empty for all.
+  std::int64_t max_jobs = 1;
+  Duration duration = kDefaultLease;
+  Duration wait{0};
+};
+
+// What a worker can say about a job that it holds.
+struct Complete {};
+
+struct Fail {
+  std::string error;
+  std::optional<Duration> retry_in;  // Instead of the function's backoff.
+  bool permanent = false;
+};
+
+struct Extend {
+  Duration duration;  // From now.
+};
+
+struct Release {
+  Duration delay{0};
+};
+
+struct Report {
+  std::string lease;
+  std::variant<Complete, Fail, Extend, Release> verdict;
+};
+
+// One lease of one job. It names no shard, so it outlives a move of its account.
+struct LeaseToken {
+  JobName job;
+  std::uint64_t number = 0;
+
+  std::string to_text() const;
+  static Result<LeaseToken> parse(std::string_view text);
+};
+
+// Each error names the field as clients spell it, and its bounds.
+Result<> check(const FunctionPath& path);
+Result<> check(const JobName& name);
+Result<> check(const NewJob& job);
+Result<> check(const LeaseRequest& request);
+Result<> check(const Report& report);
+Result<> check_ms(std::string_view field, Duration value, Duration least, Duration most);
+
+}  // namespace levee::queue

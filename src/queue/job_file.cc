@@ -1,0 +1,138 @@
+#include "queue/job_file.h"
+
+#include "base/text.h"
+#include "queue/codec.h"
+#include "queue/keys.h"
+
+namespace levee::queue {
+namespace {
+
+constexpr std::size_t kMaxSmallPayloadBytes = 1 << 10;
+constexpr std::size_t kChunkBytes = 64 << 10;
+constexpr std::size_t kFixedReplyBytes = 256;
+
+// None for a small payload.
+std::vector<std::string> chunk_keys(const JobRecord& job) {
+  std::vector<std::string> chunks;
+  if (job.payload_bytes > kMaxSmallPayloadBytes) {
+    while (chunks.size() * kChunkBytes < job.payload_bytes) {
+      chunks.push_back(keys::payload_chunk(job.name, chunks.size()));
+    }
+  }
+  return chunks;
+}
+
+Payload take_payload(Reader& reader, JobRecord& job) {
+  Payload payload{std::move(job.small_payload), job.payload_is_binary};
+  if (const std::vector<std::string> chunks = chunk_keys(job); !chunks.empty()) {
+    for (const Value& chunk : reader.get_many(chunks)) {
+      payload.bytes += chunk.value_or("");
+    }
+  }
+
+  if (payload.bytes.size() != job.payload_bytes) {
+    throw Abort(fmt::format("the payload of job {} is damaged", quote(job.name.id)));
+  }
+  return payload;
+}
+
+}  // namespace
+
+JobRecord decode_job(JobName name, std::string_view value) {
+  auto job = decode<JobRecord>(value);
+  job.name = std::move(name);
+  return job;
+}
+
+std::optional<JobRecord> load_job(Reader& reader, const JobName& name) {
+  const Value value = reader.get(keys::job(name));
+  return value ? std::optional(decode_job(name, *value)) : std::nullopt;
+}
+
+JobRecord load_listed_job(Reader& reader, const JobName& name) {
+  std::optional<JobRecord> job = load_job(reader, name);
+  if (!job) {
+    throw Abort(fmt::format("job {} is in an index, but not stored", quote(name.id)));
+  }
+  return std::move(*job);
+}
+
+Failure no_such_job(const JobName& name) {
+  return fail(Code::kNotFound, "account {} has no job {}", quote(name.account), quote(name.id));
+}
+
+void store_job(Transaction& transaction, const JobRecord& job) {
+  transaction.put(keys::job(job.name), encode(job));
+}
+
+void attach_payload(Transaction& transaction, JobRecord& job, const Payload& payload) {
+  job.payload_is_binary = payload.is_binary;
+  job.payload_bytes = payload.bytes.size();
+
+  const std::vector<std::string> chunks = chunk_keys(job);
+  if (chunks.empty()) {
+    job.small_payload = payload.bytes;
+  }
+  for (std::size_t index = 0; index < chunks.size(); ++index) {
+    transaction.put(chunks[index], payload.bytes.substr(index * kChunkBytes, kChunkBytes));
+  }
+}
+
+void drop_payload(Transaction& transaction, JobRecord& job) {
+  for (std::string& chunk : chunk_keys(job)) {
+    transaction.erase(std::move(chunk));
+  }
+  job.payload_is_binary = false;
+  job.payload_bytes = 0;
+  job.small_payload.clear();
+}
+
+std::size_t reply_bytes(const JobRecord& job) {
+  // The account and the ID appear again in the lease's token.
+  const std::size_t name = 3 * (job.name.account.size() + job.name.id.size());
+  const std::size_t line = job.environment.size() + job.function.size() + job.key.size();
+  return kFixedReplyBytes + name + line + job.last_error.size() + job.payload_bytes;
+}
+
+JobState state_of(const JobRecord& job, Time now) {
+  switch (job.stage) {
+    case Stage::kWaiting:
+      return job.due > now ? JobState::kScheduled : JobState::kReady;
+    case Stage::kLeased:
+      return JobState::kLeased;
+    case Stage::kDead:
+      return JobState::kDead;
+    case Stage::kCompleted:
+      return JobState::kCompleted;
+    case Stage::kCancelled:
+      return JobState::kCancelled;
+  }
+  throw Abort(fmt::format("job {} is damaged", quote(job.name.id)));
+}
+
+std::int64_t max_attempts_of(const JobRecord& job, const FunctionSettings& settings) {
+  return job.max_attempts.value_or(settings.max_attempts.value_or(kDefaultMaxAttempts));
+}
+
+Job present(Reader& reader, JobRecord job, const FunctionSettings& settings, Time now) {
+  Payload payload = take_payload(reader, job);
+  const JobState state = state_of(job, now);
+  const std::int64_t max_attempts = max_attempts_of(job, settings);
+
+  return {
+      .id = std::move(job.name.id),
+      .path = {std::move(job.name.account), std::move(job.environment), std::move(job.function)},
+      .key = std::move(job.key),
+      .payload = std::move(payload),
+      .state = state,
+      .priority = job.priority,
+      .attempt = job.attempt,
+      .max_attempts = max_attempts,
+      .enqueued_at = job.enqueued_at,
+      .run_at = job.due,
+      .last_error = std::move(job.last_error),
+      .lease_expires_at = state == JobState::kLeased ? std::optional(job.timer.at) : std::nullopt,
+  };
+}
+
+}  // namespace levee::queue

@@ -1,0 +1,118 @@
+#include "queue/leasing.h"
+
+#include "queue/job_file.h"
+#include "queue/keys.h"
+
+namespace levee::queue {
+namespace {
+
+// Leaves room in the transaction for writing back all that was read, and the jobs.
+constexpr std::size_t kMaxSearchFootprint = 2 << 20;
+
+// A job that has left its line and holds its slots, but whose own record is still to be changed.
+struct Pick {
+  JobName name;
+  const FunctionQueue* function = nullptr;
+  std::uint64_t lease = 0;
+};
+
+struct Search {
+  std::vector<Pick> picks;
+  bool was_cut_short = false;
+};
+
+Search pick_jobs(Books& books, Fleet& fleet, const LeaseRequest& request) {
+  Scanner& scanner = books.scanner();
+  const Time now = books.now();
+
+  Search search;
+  std::vector<FunctionPath> set_aside;
+  std::size_t bytes = 0;
+
+  while (std::ssize(search.picks) < request.max_jobs && fleet.has_work()) {
+    if (bytes + kMaxPayloadBytes > kMaxReplyBytes ||
+        books.transaction().footprint() > kMaxSearchFootprint) {
+      search.was_cut_short = true;
+      break;
+    }
+
+    FunctionPath path = fleet.next(now);
+    OpenAccount& account = books.account(path.account);
+    if (account.is_blocked()) {
+      scanner.park(fleet, path.account, now);
+      continue;
+    }
+
+    FunctionQueue& function = books.function(path);
+    std::optional<Ticket> ticket = function.start_next();
+    if (ticket) {
+      const std::uint64_t lease = books.make_lease_number();
+      const Fleet::Charge charge = fleet.start_job(path, books.weights(function), now);
+      scanner.begin_lease(lease, charge, now + request.duration);
+
+      ++account.load.leased;
+      bytes += ticket->bytes;
+      search.picks.push_back({{path.account, std::move(ticket->id)}, &function, lease});
+    }
+    books.publish();
+
+    // It has many keys to review before it finds a job. Others must not wait for that.
+    if (!ticket && function.outlook().ready_at <= now) {
+      scanner.update(path, {}, now);
+      set_aside.push_back(std::move(path));
+      search.was_cut_short = true;
+    }
+  }
+
+  for (const FunctionPath& path : set_aside) {
+    scanner.update(path, books.function(path).outlook(), now);
+  }
+  return search;
+}
+
+Job hand_over(Books& books, const Pick& pick, Time expires_at) {
+  JobRecord job = load_listed_job(books.transaction(), pick.name);
+  books.calendar().remove(job);
+
+  job.stage = Stage::kLeased;
+  job.has_started = true;
+  job.lease = pick.lease;
+  job.timer = books.timers().set(expires_at, job.name);
+  store_job(books.transaction(), job);
+  ++books.events().leased;
+
+  Job leased = present(books.transaction(), std::move(job), pick.function->settings(), books.now());
+  leased.lease = LeaseToken{pick.name, pick.lease}.to_text();
+  return leased;
+}
+
+}  // namespace
+
+Result<Grant> lease_jobs(Books& books, const LeaseRequest& request) {
+  // Jobs that came earlier in this transaction can be leased in it.
+  books.publish();
+
+  Fleet* const fleet = books.scanner().fleet(request.functions, books.now());
+  if (fleet == nullptr) {
+    return fail(Code::kResourceExhausted,
+                "workers already ask for {} different lists of functions, which is the limit",
+                Scanner::kMaxFleets);
+  }
+  const Search search = pick_jobs(books, *fleet, request);
+
+  std::vector<std::string> job_keys;
+  job_keys.reserve(search.picks.size());
+  for (const Pick& pick : search.picks) {
+    job_keys.push_back(keys::job(pick.name));
+  }
+  books.transaction().prefetch(std::move(job_keys));
+
+  Grant grant{.was_cut_short = search.was_cut_short};
+  grant.jobs.reserve(search.picks.size());
+  for (const Pick& pick : search.picks) {
+    grant.jobs.push_back(hand_over(books, pick, books.now() + request.duration));
+  }
+  return grant;
+}
+
+}  // namespace levee::queue

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <vector>
+
+#include "queue/books.h"
+#include "queue/job.h"
+
+namespace levee::queue {
+
+struct Grant {
+  std::vector<Job> jobs;
+
+  // The search stopped to let other requests in. Another may find more at once.
+  bool was_cut_short = false;
+};
+
+// A step of a transaction: leases jobs in the order that the scanner picks. The request's functions
+// must be sorted and distinct.
+Result<Grant> lease_jobs(Books& books, const LeaseRequest& request);
+
+}  // namespace levee::queue

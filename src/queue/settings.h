@@ -1,0 +1,98 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <tuple>
+
+#include "base/result.h"
+#include "base/time.h"
+
+// What an operator can set. A setting without a value is inherited, or means no limit.
+namespace levee::queue {
+
+inline constexpr double kDefaultWeight = 1;
+inline constexpr std::int64_t kDefaultMaxAttempts = 5;
+
+// A token bucket that holds `burst` starts, and gains `limit` of them evenly over each period.
+struct RateLimit {
+  std::int64_t limit = 0;
+  Duration period{0};
+  std::int64_t burst = 0;
+
+  auto fields(this auto& self) { return std::tie(self.limit, self.period, self.burst); }
+  bool operator==(const RateLimit&) const = default;
+};
+
+struct Backoff {
+  Duration initial = std::chrono::seconds(1);
+  Duration max = std::chrono::hours(1);
+  double multiplier = 2;
+  double jitter = 0.2;
+
+  // The wait after attempt number `attempt` has failed. `chance` is a random number from -1 to 1.
+  Duration after(std::int64_t attempt, double chance) const;
+
+  auto fields(this auto& self) {
+    return std::tie(self.initial, self.max, self.multiplier, self.jitter);
+  }
+  bool operator==(const Backoff&) const = default;
+};
+
+// Limits on the jobs of a function together, or on those of each of its keys.
+struct Limits {
+  std::optional<std::int64_t> concurrency;
+  std::optional<RateLimit> rate;
+
+  auto fields(this auto& self) { return std::tie(self.concurrency, self.rate); }
+  bool operator==(const Limits&) const = default;
+};
+
+struct AccountSettings {
+  std::optional<double> weight;
+  std::optional<std::int64_t> concurrency;
+  bool paused = false;
+
+  auto fields(this auto& self) { return std::tie(self.weight, self.concurrency, self.paused); }
+  bool operator==(const AccountSettings&) const = default;
+};
+
+struct EnvironmentSettings {
+  std::optional<double> weight;
+
+  auto fields(this auto& self) { return std::tie(self.weight); }
+  bool operator==(const EnvironmentSettings&) const = default;
+};
+
+struct FunctionSettings {
+  std::optional<double> weight;
+  Limits limits;
+  Limits key_limits;
+  std::optional<std::int64_t> max_attempts;
+  std::optional<Backoff> backoff;
+  bool paused = false;
+
+  auto fields(this auto& self) {
+    return std::tie(self.weight, self.limits, self.key_limits, self.max_attempts, self.backoff,
+                    self.paused);
+  }
+  bool operator==(const FunctionSettings&) const = default;
+};
+
+// What holds for a function in every account and environment.
+struct FunctionDefaults {
+  FunctionSettings defaults;
+  bool paused = false;
+
+  // A tenant's own settings, with the gaps filled from the defaults. A pause on either side wins.
+  FunctionSettings under(FunctionSettings own) const;
+
+  auto fields(this auto& self) { return std::tie(self.defaults, self.paused); }
+  bool operator==(const FunctionDefaults&) const = default;
+};
+
+Result<> check(const AccountSettings& settings);
+Result<> check(const EnvironmentSettings& settings);
+Result<> check(const FunctionSettings& settings);
+Result<> check(const FunctionDefaults& settings);
+
+}  // namespace levee::queue

@@ -1,0 +1,286 @@
+#include <cstdlib>
+
+#include <spdlog/spdlog.h>
+
+#include "base/text.h"
+#include "queue/testing/audit.h"
+#include "queue/testing/cluster.h"
+#include "queue/testing/harness.h"
+
+// Several services share one database, while commits conflict, go missing and land late, and
+// processes crash. A seed replays a run exactly; LEVEE_SIMULATION_SEEDS=1000 runs more of them.
+namespace levee::queue {
+namespace {
+
+using namespace std::chrono_literals;
+using ::testing::IsEmpty;
+
+constexpr int kJobsPerProducer = 20;
+constexpr int kWorkers = 8;
+constexpr std::int64_t kAccountLimit = 3;
+constexpr std::int64_t kFunctionLimit = 2;
+constexpr Duration kLeaseTime = 3s;
+
+constexpr Faults kStorm{
+    .max_latency = 20ms, .failed_read = 0.002, .repeated_body = 0.05, .unknown_commit = 0.1};
+constexpr Faults kCalm{.max_latency = 5ms};
+
+// The limits of "serial" and "capped" are fixed, and checked. Those of "shifting" keep changing.
+const std::vector<std::string> kSimulatedFunctions = {"serial", "capped", "shifting"};
+const std::vector<std::string> kSimulatedAccounts = {"limited", "free"};
+
+class Simulation {
+ public:
+  explicit Simulation(std::uint64_t seed) : random_(seed), cluster_(3, seed) {
+    cluster_.database().on_commit([this] { check_records(); });
+  }
+
+  SimulatedCluster& cluster() { return cluster_; }
+
+  // Returns a digest of every delivery, with its time.
+  std::size_t run() {
+    cluster_.spawn(set_limits());
+    cluster_.run_until([&] { return cluster_.running() == 0; }, 1s);
+
+    cluster_.set_faults(kStorm);
+    start_clients();
+    for (int crash = 0; crash < 6; ++crash) {
+      cluster_.run_until([] { return false; }, below(2s));
+      cluster_.crash_one();
+    }
+
+    // Polls outlast this, so a wake-up that is missed fails the run.
+    is_stormy_ = false;
+    cluster_.set_faults(kCalm);
+    EXPECT_TRUE(cluster_.run_until([&] { return is_drained(); }, 2min));
+
+    finished_.request_stop();
+    cluster_.run_until([] { return false; }, 10s);
+    cluster_.skip(kIdRetention);
+    cluster_.run_until([] { return false; }, 10s);
+
+    EXPECT_THAT(leftovers(cluster_.database()), IsEmpty());
+    for (const auto& [id, fate] : fates_) {
+      EXPECT_TRUE(fate.deliveries > 0 || fate.may_be_cancelled) << id << " was lost";
+    }
+    cluster_.stop();
+    return std::hash<std::string>{}(trace_);
+  }
+
+ private:
+  // What the clients know of a job.
+  struct Fate {
+    Time not_before;
+    Time held_until;
+    int deliveries = 0;
+    bool may_be_cancelled = false;
+    bool may_be_completed = false;
+  };
+
+  int below(std::size_t bound) { return random_() % bound; }
+  Duration below(Duration bound) { return Duration(below(bound.count())); }
+
+  void start_clients() {
+    for (const std::string& account : kSimulatedAccounts) {
+      for (const std::string& function : kSimulatedFunctions) {
+        ++producing_;
+        cluster_.spawn(produce(job_for(account, function).path));
+      }
+    }
+    for (int worker = 0; worker < kWorkers; ++worker) {
+      cluster_.spawn(work(worker));
+    }
+    cluster_.spawn(administer());
+  }
+
+  Task<> set_limits() {
+    Service& service = cluster_.any_service();
+    must(co_await service.update_account(
+        "limited", replace_with(AccountSettings{.concurrency = kAccountLimit})));
+    must(co_await service.update_defaults(
+        "serial", replace_with(FunctionDefaults{{.key_limits = {.concurrency = 1}}})));
+    must(co_await service.update_defaults(
+        "capped", replace_with(FunctionDefaults{{.limits = {.concurrency = kFunctionLimit}}})));
+  }
+
+  Task<> produce(FunctionPath path) {
+    const bool is_serial = path.function == "serial";
+
+    for (int number = 0; number < kJobsPerProducer; ++number) {
+      const NewJob job{
+          .path = path,
+          .key = std::string(is_serial ? 1 : below(2), 'x' + below(3)),
+          .id = fmt::format("{} {} {:03}", path.account, path.function, number),
+          .payload = {std::string(below(4) == 0 ? 2000 : 10, 'p')},
+          .delay = is_serial || below(3) > 0 ? 0s : below(4s),
+          .priority = is_serial ? 0 : below(3),
+          .max_attempts = is_serial ? kMaxAttempts : 3,
+      };
+      fates_[job.id].not_before = cluster_.now() + job.delay;
+
+      while (!co_await cluster_.any_service().enqueue({job})) {
+      }
+      if (below(10) == 0) {
+        fates_[job.id].may_be_cancelled = true;
+        std::ignore = co_await cluster_.any_service().cancel({path.account, job.id});
+      }
+      co_await cluster_.sleep(below(500ms));
+    }
+    --producing_;
+  }
+
+  Task<> work(int worker) {
+    LeaseRequest request{.max_jobs = 1 + worker % 3, .duration = kLeaseTime, .wait = 5min};
+    if (worker < std::ssize(kSimulatedFunctions)) {
+      request.functions = {kSimulatedFunctions[worker]};
+    }
+
+    while (!finished_.stop_requested()) {
+      const auto jobs = co_await cluster_.any_service().lease(request, finished_.get_token());
+
+      std::vector<Task<>> handling;
+      for (const Job& job : jobs.value_or(std::vector<Job>())) {
+        note_delivery(job);
+        handling.push_back(handle(job));
+      }
+      co_await run_all(std::move(handling));
+    }
+  }
+
+  void note_delivery(const Job& job) {
+    const Time now = cluster_.now();
+    Fate& fate = fates_.at(job.id);
+    EXPECT_GE(now + SimulatedCluster::kMaxSkew, fate.not_before) << job.id << " came early";
+    EXPECT_GE(now + SimulatedCluster::kMaxSkew, fate.held_until) << job.id << " is leased twice";
+
+    ++fate.deliveries;
+    fate.held_until = *job.lease_expires_at;
+    trace_ += fmt::format("{} {}\n", job.id, now.time_since_epoch().count());
+  }
+
+  Task<> handle(Job job) {
+    // One in ten takes about as long as its lease, and races the expiry.
+    co_await cluster_.sleep(is_stormy_ && below(10) == 0 ? 2s + below(2s) : below(200ms));
+
+    const std::vector<decltype(Report::verdict)> verdicts = {
+        Complete{}, Complete{}, Fail{.retry_in = below(1s)}, Release{below(2) * 300ms}, Extend{4s}};
+    const auto& verdict = verdicts[is_stormy_ ? below(verdicts.size()) : 0];
+
+    Fate& fate = fates_.at(job.id);
+    if (fate.held_until == job.lease_expires_at && !std::holds_alternative<Extend>(verdict)) {
+      fate.held_until = {};
+    }
+    fate.may_be_completed = fate.may_be_completed || std::holds_alternative<Complete>(verdict);
+
+    const auto results = co_await cluster_.any_service().report({{job.lease, verdict}});
+    if (results && results->at(0) && std::holds_alternative<Complete>(verdict)) {
+      ended_.insert(job.id);
+    }
+  }
+
+  FunctionSettings any_settings() {
+    const auto any_limits = [&] {
+      return Limits{below(2) == 0 ? std::optional(1 + below(3)) : std::nullopt,
+                    below(2) == 0 ? std::optional(RateLimit{1, 1ms + below(1h), 1}) : std::nullopt};
+    };
+    return {.limits = any_limits(), .key_limits = any_limits(), .paused = below(4) == 0};
+  }
+
+  Task<> administer() {
+    const FunctionPath path = job_for("free", "shifting").path;
+
+    while (is_stormy_) {
+      const FunctionSettings own = any_settings();
+      const FunctionDefaults defaults{any_settings()};
+      const AccountSettings account{.paused = below(4) == 0};
+      std::ignore = co_await cluster_.any_service().update_function(path, replace_with(own));
+      std::ignore =
+          co_await cluster_.any_service().update_defaults("shifting", replace_with(defaults));
+      std::ignore = co_await cluster_.any_service().update_account("free", replace_with(account));
+      co_await cluster_.sleep(below(1s));
+    }
+
+    // Long enough for the last commit of the storm to have landed.
+    co_await cluster_.sleep(1s);
+    Service& service = cluster_.any_service();
+    must(co_await service.update_function(path, replace_with(FunctionSettings{})));
+    must(co_await service.update_defaults("shifting", replace_with(FunctionDefaults{})));
+    must(co_await service.update_account("free", replace_with(AccountSettings{})));
+
+    while (!finished_.stop_requested()) {
+      for (const std::string& account : kSimulatedAccounts) {
+        must(co_await service.redrive({account}));
+      }
+      co_await cluster_.sleep(2s);
+    }
+  }
+
+  // Runs after every commit.
+  void check_records() {
+    ASSERT_THAT(miscounts(cluster_.database()), IsEmpty());
+
+    std::map<std::string, std::int64_t> leased;
+    std::set<std::string> serial_keys_seen;
+    unfinished_ = 0;
+
+    for (const JobRecord& job : stored_jobs(cluster_.database())) {
+      const Fate& fate = fates_.at(job.name.id);
+      if (job.has_ended()) {
+        ASSERT_TRUE(job.stage == Stage::kCompleted ? fate.may_be_completed : fate.may_be_cancelled);
+        continue;
+      }
+      ASSERT_FALSE(ended_.contains(job.name.id)) << job.name.id << " lives on after its end";
+      ++unfinished_;
+
+      // Jobs come by ID here, which is the order in which they were enqueued.
+      const bool is_behind =
+          job.function == "serial" && !serial_keys_seen.insert(job.name.account + job.key).second;
+      if (job.stage == Stage::kLeased) {
+        ASSERT_FALSE(is_behind) << job.name.id << " has overtaken";
+        ++leased[job.name.account];
+        ++leased[job.name.account + " " + job.function];
+      }
+    }
+
+    ASSERT_LE(leased["limited"], kAccountLimit);
+    ASSERT_LE(std::max(leased["limited capped"], leased["free capped"]), kFunctionLimit);
+  }
+
+  bool is_drained() const { return producing_ == 0 && unfinished_ == 0; }
+
+  std::mt19937_64 random_;
+  SimulatedCluster cluster_;
+  std::stop_source finished_;
+  bool is_stormy_ = true;
+  int producing_ = 0;
+  int unfinished_ = 0;
+  std::map<std::string, Fate> fates_;
+  std::set<std::string> ended_;
+  std::string trace_;
+};
+
+class QueueSimulation : public ::testing::Test {
+ protected:
+  // Every injected fault would be logged.
+  QueueSimulation() { spdlog::set_level(spdlog::level::err); }
+  ~QueueSimulation() override { spdlog::set_level(spdlog::level::info); }
+};
+
+TEST_F(QueueSimulation, AfterAStormTheQueueDrainsWithNothingLostLeakedOrLeft) {
+  const char* wanted = std::getenv("LEVEE_SIMULATION_SEEDS");
+  const int seeds = wanted == nullptr ? 8 : parse_number<int>(wanted).value();
+
+  for (int seed = 0; seed < seeds && !HasFailure(); ++seed) {
+    SCOPED_TRACE(fmt::format("seed {}", seed));
+    Simulation simulation(seed);
+    simulation.run();
+    EXPECT_GT(simulation.cluster().database().conflicts(), 0);
+  }
+}
+
+TEST_F(QueueSimulation, ASeedReplaysItsRun) {
+  EXPECT_EQ(Simulation(1234).run(), Simulation(1234).run());
+}
+
+}  // namespace
+}  // namespace levee::queue

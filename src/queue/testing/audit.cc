@@ -1,0 +1,116 @@
+#include "queue/testing/audit.h"
+
+#include "base/text.h"
+#include "queue/codec.h"
+#include "queue/job_file.h"
+#include "queue/keys.h"
+
+namespace levee::queue {
+namespace {
+
+void visit_prefix(Reader& reader, const std::string& prefix,
+                  const std::function<void(const Row&)>& visit) {
+  reader.for_each(KeyRange::starting_with(prefix), [&](const Row& row) {
+    visit(row);
+    return true;
+  });
+}
+
+std::vector<std::string> account_names(Reader& reader) {
+  std::vector<std::string> names;
+  visit_prefix(reader, keys::accounts(),
+               [&](const Row& row) { names.push_back(keys::account_of(row.key)); });
+  return names;
+}
+
+// For each counter, named by its record's key and its field: the jobs, less what it says.
+using Differences = std::map<std::pair<std::string, Stage>, std::int64_t>;
+
+void count_job(Differences& differences, const JobRecord& job) {
+  ++differences[{keys::function(job.path()), job.stage}];
+  if (job.stage != Stage::kWaiting) {
+    ++differences[{keys::load(job.name.account), job.stage}];
+  }
+  if (job.stage == Stage::kLeased) {
+    ++differences[{keys::line(job.path(), job.key), job.stage}];
+  }
+}
+
+void subtract_counters(Differences& differences, Reader& reader, const std::string& account) {
+  const auto counted = load<AccountLoad>(reader, keys::load(account));
+  differences[{keys::load(account), Stage::kLeased}] -= counted.leased;
+  differences[{keys::load(account), Stage::kDead}] -= counted.dead;
+
+  const std::string prefix = keys::functions(account);
+  visit_prefix(reader, prefix, [&](const Row& row) {
+    const auto function = decode<FunctionRecord>(row.value);
+    differences[{row.key, Stage::kWaiting}] -= function.waiting;
+    differences[{row.key, Stage::kLeased}] -= function.leased;
+    differences[{row.key, Stage::kDead}] -= function.dead;
+
+    ByteReader names(std::string_view(row.key).substr(prefix.size()));
+    const FunctionPath path{account, std::string(names.name()), std::string(names.name())};
+    differences[{keys::line(path, ""), Stage::kLeased}] -= function.unkeyed.leased;
+    visit_prefix(reader, keys::lines(path), [&](const Row& line) {
+      differences[{line.key, Stage::kLeased}] -= decode<LineRecord>(line.value).leased;
+    });
+  });
+}
+
+bool is_settings_key(const std::string& key, const std::vector<std::string>& accounts) {
+  return std::ranges::any_of(accounts, [&](const std::string& account) {
+    std::string functions = keys::function_settings({account, "", ""});
+    functions.resize(functions.size() - 2);  // The ends of the two empty names.
+    return key.starts_with(functions) || key.starts_with(keys::environment_settings(account, ""));
+  });
+}
+
+}  // namespace
+
+std::vector<JobRecord> stored_jobs(Reader& reader) {
+  std::vector<JobRecord> jobs;
+  for (const std::string& account : account_names(reader)) {
+    const std::string prefix = keys::jobs(account);
+    visit_prefix(reader, prefix, [&](const Row& row) {
+      jobs.push_back(decode_job({account, row.key.substr(prefix.size())}, row.value));
+    });
+  }
+  return jobs;
+}
+
+std::vector<std::string> miscounts(Reader& reader) {
+  Differences differences;
+  for (const JobRecord& job : stored_jobs(reader)) {
+    if (!job.has_ended()) {
+      count_job(differences, job);
+    }
+  }
+  for (const std::string& account : account_names(reader)) {
+    subtract_counters(differences, reader, account);
+  }
+
+  std::vector<std::string> wrong;
+  for (const auto& [counter, difference] : differences) {
+    if (difference != 0) {
+      wrong.push_back(fmt::format("{} is off by {} for stage {}", printable(counter.first),
+                                  difference, std::to_underlying(counter.second)));
+    }
+  }
+  return wrong;
+}
+
+std::vector<std::string> leftovers(Reader& reader) {
+  const std::vector<std::string> accounts = account_names(reader);
+
+  std::vector<std::string> left;
+  reader.for_each({"", "\xff"}, [&](const Row& row) {
+    if (!row.key.starts_with(keys::accounts()) && !row.key.starts_with(keys::defaults("")) &&
+        row.key != keys::bell(kFirstShard) && !is_settings_key(row.key, accounts)) {
+      left.push_back(printable(row.key));
+    }
+    return true;
+  });
+  return left;
+}
+
+}  // namespace levee::queue

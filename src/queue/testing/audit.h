@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "queue/kv.h"
+#include "queue/records.h"
+
+// Reads the stored records behind the service's back, to check them against each other.
+namespace levee::queue {
+
+std::vector<JobRecord> stored_jobs(Reader& reader);
+
+// Each count of slots or jobs that differs from the jobs that are really there.
+std::vector<std::string> miscounts(Reader& reader);
+
+// Every key, made printable, apart from the directory, the settings and the bell.
+std::vector<std::string> leftovers(Reader& reader);
+
+}  // namespace levee::queue

@@ -1,0 +1,96 @@
+#include "queue/testing/cluster.h"
+
+namespace levee::queue {
+namespace {
+
+class SkewedClock final : public Clock {
+ public:
+  SkewedClock(Clock& truth, Duration offset) : truth_(truth), offset_(offset) {}
+
+  Time now() const override { return truth_.now() + offset_; }
+
+  std::unique_ptr<Alarm> set_alarm(Duration delay, Callback ring) override {
+    return truth_.set_alarm(delay, std::move(ring));
+  }
+
+ private:
+  Clock& truth_;
+  const Duration offset_;
+};
+
+}  // namespace
+
+struct SimulatedCluster::Process {
+  explicit Process(SimulatedCluster& cluster)
+      : clock(cluster.clock_, Duration(cluster.random_() % kMaxSkew.count()) - kMaxSkew / 2),
+        kv(cluster.database_, clock, cluster.random_()),
+        service(kv, cluster.loop_, scope, clock, metrics, cluster.random_()) {}
+
+  SkewedClock clock;
+  MemoryKv kv;
+  Metrics metrics;
+  Scope scope;
+  Service service;
+};
+
+SimulatedCluster::SimulatedCluster(std::size_t services, std::uint64_t seed) : random_(seed) {
+  while (alive_.size() < services) {
+    alive_.push_back(start_process());
+  }
+}
+
+SimulatedCluster::~SimulatedCluster() = default;
+
+SimulatedCluster::Process* SimulatedCluster::start_process() {
+  Process& process = *processes_.emplace_back(std::make_unique<Process>(*this));
+  process.kv.set_faults(faults_);
+  return &process;
+}
+
+Service& SimulatedCluster::any_service() {
+  return alive_[random_() % alive_.size()]->service;
+}
+
+void SimulatedCluster::set_faults(const Faults& faults) {
+  faults_ = faults;
+  for (Process* const process : alive_) {
+    process->kv.set_faults(faults);
+  }
+}
+
+void SimulatedCluster::crash_one() {
+  Process*& victim = alive_[random_() % alive_.size()];
+  victim->kv.crash();
+  victim->scope.request_stop();
+  victim = start_process();
+}
+
+void SimulatedCluster::spawn(Task<> client) {
+  ++clients_running_;
+  loop_.spawn(std::move(client), [this] { --clients_running_; });
+}
+
+bool SimulatedCluster::run_until(const std::function<bool()>& is_done, Duration patience) {
+  const Time end = clock_.now() + patience;
+
+  for (loop_.run_until_idle(); !is_done(); loop_.run_until_idle()) {
+    const Duration left = end - clock_.now();
+    if (left <= Duration(0)) {
+      return false;
+    }
+    clock_.advance(std::min(left, clock_.until_next_alarm().value_or(left)));
+  }
+  return true;
+}
+
+void SimulatedCluster::stop() {
+  for (Process* const process : alive_) {
+    process->scope.request_stop();
+  }
+
+  const auto is_idle = [](const auto& process) { return process->scope.is_idle(); };
+  LEVEE_CHECK(run_until([&] { return running() == 0 && std::ranges::all_of(processes_, is_idle); },
+                        std::chrono::minutes(1)));
+}
+
+}  // namespace levee::queue

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <random>
+#include <vector>
+
+#include "base/testing/manual_clock.h"
+#include "queue/service.h"
+#include "queue/testing/memory_kv.h"
+
+namespace levee::queue {
+
+// Queue services that share a MemoryDatabase, as processes would, each with a clock that is a
+// little off. All run on one loop in simulated time, so the seed decides everything.
+class SimulatedCluster {
+ public:
+  // The most by which two of the clocks differ.
+  static constexpr Duration kMaxSkew = std::chrono::milliseconds(800);
+
+  SimulatedCluster(std::size_t services, std::uint64_t seed);
+  ~SimulatedCluster();
+
+  MemoryDatabase& database() { return database_; }
+  Service& any_service();
+
+  void set_faults(const Faults& faults);
+
+  // Replaces a service, whatever it is in the middle of, with one that knows nothing.
+  void crash_one();
+
+  // Starts a client.
+  void spawn(Task<> client);
+  std::size_t running() const { return clients_running_; }
+
+  Time now() const { return clock_.now(); }
+  Task<> sleep(Duration time) { return clock_.sleep(time); }
+
+  // Goes from one event to the next. Returns false if `patience` passes before `is_done` holds.
+  bool run_until(const std::function<bool()>& is_done, Duration patience);
+
+  // Lets a long time pass in one step.
+  void skip(Duration time) { clock_.advance(time); }
+
+  // Stops the services, and waits for them and the clients.
+  void stop();
+
+ private:
+  struct Process;
+
+  Process* start_process();
+
+  std::mt19937_64 random_;
+  ManualClock clock_;
+  Loop loop_;
+  MemoryDatabase database_;
+  Faults faults_;
+  std::vector<std::unique_ptr<Process>> processes_;  // With those that have crashed.
+  std::vector<Process*> alive_;
+  std::size_t clients_running_ = 0;
+};
+
+}  // namespace levee::queue
