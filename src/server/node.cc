@@ -30,6 +30,7 @@ Result<std::unique_ptr<Node>> Node::open(const Settings& settings) {
 
   auto node = std::make_unique<Node>(settings);
   LEVEE_TRY(node->start_messages(settings));
+  LEVEE_TRY(node->start_jobs(settings));
   LEVEE_TRY(node->prepare_ring(settings));
   return node;
 }
@@ -41,6 +42,7 @@ Node::Node(const Settings& settings)
 
 Node::~Node() {
   membership_.reset();
+  jobs_.reset();
   loops_.stop();
 }
 
@@ -56,6 +58,13 @@ Result<> Node::start_messages(const Settings& settings) {
       std::make_unique<messages::Service>(*message_store_, loops_, clock_, metrics_, options);
   message_handlers_ = std::make_unique<api::MessageHandlers>(dispatcher_, *messages_);
   message_batches_ = std::make_unique<api::MessageBatches>(dispatcher_, *messages_);
+  return {};
+}
+
+Result<> Node::start_jobs(const Settings& settings) {
+  auto database = LEVEE_TRY(stores_.open_folder(settings.stores.data));
+  jobs_ =
+      std::make_unique<JobQueue>(std::move(database), dispatcher_, loops_.at(0), clock_, metrics_);
   return {};
 }
 

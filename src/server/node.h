@@ -7,6 +7,7 @@
 #include "api/message_handlers.h"
 #include "api/ring_handlers.h"
 #include "cluster/forwarder.h"
+#include "server/job_queue.h"
 #include "server/settings.h"
 
 namespace levee::server {
@@ -28,6 +29,7 @@ class Node {
  private:
   Result<> prepare_ring(const Settings& settings);
   Result<> start_messages(const Settings& settings);
+  Result<> start_jobs(const Settings& settings);
 
   SystemClock clock_;
   Metrics metrics_;
@@ -39,6 +41,8 @@ class Node {
   std::unique_ptr<messages::Service> messages_;
   std::unique_ptr<api::MessageHandlers> message_handlers_;
   std::unique_ptr<api::MessageBatches> message_batches_;
+
+  std::unique_ptr<JobQueue> jobs_;
 
   std::unique_ptr<cluster::Membership> membership_;
   std::unique_ptr<cluster::Forwarder> forwarder_;

@@ -118,11 +118,16 @@ Result<> set_from_text(Proto& message, const Field& field, std::string_view text
 }
 
 std::string field_names(const google::protobuf::Descriptor& type) {
-  std::string names;
+  std::vector<std::string> names;
   for (int index = 0; index < type.field_count(); ++index) {
-    names += (index == 0 ? "" : ", ") + type.field(index)->name();
+    const Field& field = *type.field(index);
+    if (json_form(field) == v1::JSON_FORM_INLINE) {
+      names.push_back(field_names(*field.message_type()));
+    } else if (json_form(field) != v1::JSON_FORM_NULLS) {
+      names.push_back(field.name());
+    }
   }
-  return names;
+  return fmt::to_string(fmt::join(names, ", "));
 }
 
 }  // namespace levee::wire

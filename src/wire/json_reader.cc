@@ -97,6 +97,15 @@ Result<> within(const Field& field, int index, Result<> result) {
   return invalid("{}{}: {}", field.name(), item, result.error().message);
 }
 
+const Field* field_in_form(const google::protobuf::Descriptor& type, v1::JsonForm form) {
+  for (int index = 0; index < type.field_count(); ++index) {
+    if (json_form(*type.field(index)) == form) {
+      return type.field(index);
+    }
+  }
+  return nullptr;
+}
+
 Result<> read_object(json::object object, Proto& message);
 
 Result<> read_value(json::value value, Proto& message, const Field& field, int index) {
@@ -126,6 +135,9 @@ Result<> read_value(json::value value, Proto& message, const Field& field, int i
 Result<> read_field(json::value value, Proto& message, const Field& field) {
   const json::json_type type = LEVEE_TRY(parsed(value.type()));
   if (type == json::json_type::null && json_form(field) != v1::JSON_FORM_RAW) {
+    if (const Field* nulls = field_in_form(*message.GetDescriptor(), v1::JSON_FORM_NULLS)) {
+      message.GetReflection()->AddString(&message, nulls, field.name());
+    }
     return validate(value, 1);
   }
   if (!field.is_repeated()) {
@@ -142,6 +154,30 @@ Result<> read_field(json::value value, Proto& message, const Field& field) {
     }
     LEVEE_TRY(read_value(LEVEE_TRY(parsed(item)), message, field, index++));
   }
+
+  if (index == 0 && json_form(field) == v1::JSON_FORM_NOT_EMPTY) {
+    return invalid("{} must not be empty; leave it out to select all", field.name());
+  }
+  return {};
+}
+
+struct Member {
+  Proto* owner = nullptr;
+  const Field* field = nullptr;  // Null if there is no such member.
+};
+
+Member find_member(Proto& message, const std::string& name) {
+  const google::protobuf::Descriptor& type = *message.GetDescriptor();
+  if (const Field* field = type.FindFieldByName(name)) {
+    const v1::JsonForm form = json_form(*field);
+    if (form != v1::JSON_FORM_INLINE && form != v1::JSON_FORM_NULLS) {
+      return {&message, field};
+    }
+  }
+
+  if (const Field* inlined = field_in_form(type, v1::JSON_FORM_INLINE)) {
+    return find_member(*message.GetReflection()->MutableMessage(&message, inlined), name);
+  }
   return {};
 }
 
@@ -151,16 +187,18 @@ Result<> read_object(json::object object, Proto& message) {
 
   for (auto member : object) {
     const std::string_view name = LEVEE_TRY(parsed(member.unescaped_key()));
-    const Field* field = type.FindFieldByName(std::string(name));
+    const auto [owner, field] = find_member(message, std::string(name));
     if (field == nullptr) {
       return invalid("unknown field {}; the fields are {}", quote(name), field_names(type));
     }
-    if (seen.test(field->index())) {
+
+    const int position = field->index() + (owner == &message ? 0 : type.field_count());
+    if (seen.test(position)) {
       return invalid("{} is given twice", field->name());
     }
 
-    seen.set(field->index());
-    LEVEE_TRY(read_field(LEVEE_TRY(parsed(member.value())), message, *field));
+    seen.set(position);
+    LEVEE_TRY(read_field(LEVEE_TRY(parsed(member.value())), *owner, *field));
   }
   return {};
 }

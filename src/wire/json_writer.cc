@@ -109,6 +109,9 @@ void append_members(std::string& out, const Proto& message) {
     if (field.has_presence() && !reflection.HasField(message, &field)) {
       continue;
     }
+    if (field.is_repeated() && json_form(field) == v1::JSON_FORM_NULLS) {
+      continue;
+    }
     if (field.message_type() != nullptr && json_form(field) == v1::JSON_FORM_INLINE) {
       append_members(out, reflection.GetMessage(message, &field));
       continue;

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "api/dispatcher.h"
+#include "levee/v1/jobs.pb.h"
+#include "queue/service.h"
+
+namespace levee::api {
+
+// The operations of jobs.proto.
+class JobHandlers {
+ public:
+  JobHandlers(Dispatcher& dispatcher, queue::Service& service);
+
+ private:
+  Task<Result<v1::EnqueueJobsResponse>> enqueue(const v1::EnqueueJobsRequest& request,
+                                                const Call& call);
+  Task<Result<v1::LeaseJobsResponse>> lease(const v1::LeaseJobsRequest& request, const Call& call);
+
+  // Complete, fail, extend and release.
+  template <class Request>
+  Task<Result<v1::ReportResponse>> report(const Request& request, const Call& call);
+
+  Task<Result<v1::Job>> get(const v1::GetJobRequest& request, const Call& call);
+  Task<Result<v1::Job>> cancel(const v1::CancelJobRequest& request, const Call& call);
+  Task<Result<v1::ListJobsResponse>> list(const v1::ListJobsRequest& request, const Call& call);
+  Task<Result<v1::RedriveJobsResponse>> redrive(const v1::RedriveJobsRequest& request,
+                                                const Call& call);
+
+  queue::Service& service_;
+};
+
+}  // namespace levee::api

@@ -1,0 +1,184 @@
+#include "wire/job_types.h"
+
+#include "base/text.h"
+#include "wire/json_reader.h"
+#include "wire/schema.h"
+
+namespace levee::wire {
+namespace {
+
+constexpr std::int64_t kMaxMilliseconds = 1'000'000'000'000'000;
+
+// The protocol's states are the queue's, counted from one.
+static_assert(v1::JOB_STATE_SCHEDULED == std::to_underlying(queue::JobState::kScheduled) + 1);
+static_assert(v1::JOB_STATE_CANCELLED == std::to_underlying(queue::JobState::kCancelled) + 1);
+
+// To the service an empty name means none, so one that was given must not be empty.
+Result<std::string> optional_name(std::string_view field, bool is_given, const std::string& name) {
+  if (is_given && name.empty()) {
+    LEVEE_TRY(check_name(field, name));
+  }
+  return name;
+}
+
+Result<queue::Payload> to_payload(const v1::NewJob& job) {
+  if (job.has_payload() && job.has_payload_base64()) {
+    return invalid("give payload or payload_base64, not both");
+  }
+  if (job.has_payload()) {
+    return queue::Payload{LEVEE_TRY(checked_json("payload", job.payload()))};
+  }
+  return queue::Payload{job.payload_base64(), job.has_payload_base64()};
+}
+
+template <class Request>
+Result<queue::JobFilter> to_job_filter(const Request& request) {
+  queue::JobFilter filter;
+  filter.environment =
+      LEVEE_TRY(optional_name("environment", request.has_environment(), request.environment()));
+  filter.function =
+      LEVEE_TRY(optional_name("function", request.has_function(), request.function()));
+  filter.key = LEVEE_TRY(optional_name("key", request.has_key(), request.key()));
+  return filter;
+}
+
+}  // namespace
+
+Duration from_milliseconds(std::int64_t count) {
+  return std::chrono::milliseconds(std::clamp(count, -kMaxMilliseconds, kMaxMilliseconds));
+}
+
+Result<queue::NewJob> to_new_job(const v1::NewJob& given) {
+  if (given.has_run_at() && given.has_delay_ms()) {
+    return invalid("give run_at or delay_ms, not both");
+  }
+
+  queue::NewJob job;
+  job.path.account = given.has_account() ? given.account() : queue::kDefaultName;
+  job.path.environment = given.has_environment() ? given.environment() : queue::kDefaultName;
+  job.path.function = given.function();
+  job.key = LEVEE_TRY(optional_name("key", given.has_key(), given.key()));
+  job.id = LEVEE_TRY(optional_name("id", given.has_id(), given.id()));
+  job.payload = LEVEE_TRY(to_payload(given));
+  job.delay = from_milliseconds(given.delay_ms());
+  job.priority = given.priority();
+
+  if (given.has_run_at()) {
+    job.run_at = LEVEE_TRY(to_time("run_at", given.run_at()));
+  }
+  if (given.has_max_attempts()) {
+    job.max_attempts = given.max_attempts();
+  }
+  return job;
+}
+
+Result<std::vector<queue::NewJob>> to_new_jobs(const v1::EnqueueJobsRequest& request) {
+  LEVEE_TRY(check_range("the number of jobs", request.jobs_size(), 0, queue::kMaxBatch));
+
+  std::vector<queue::NewJob> jobs;
+  jobs.reserve(request.jobs_size());
+
+  for (const v1::NewJob& given : request.jobs()) {
+    Result<queue::NewJob> job = to_new_job(given);
+    if (!job) {
+      return invalid("jobs[{}]: {}", jobs.size(), job.error().message);
+    }
+    jobs.push_back(std::move(*job));
+  }
+  return jobs;
+}
+
+Result<queue::LeaseRequest> to_lease_request(const v1::LeaseJobsRequest& request) {
+  if (request.has_pool() && request.pool() != queue::kDefaultName) {
+    return fail(Code::kNotFound, "there is no pool {}; the only one is \"default\"",
+                quote(request.pool()));
+  }
+
+  queue::LeaseRequest lease{
+      .functions = {request.functions().begin(), request.functions().end()},
+      .wait = from_milliseconds(request.wait_ms()),
+  };
+  if (request.has_max_jobs()) {
+    lease.max_jobs = request.max_jobs();
+  }
+  if (request.has_lease_ms()) {
+    lease.duration = from_milliseconds(request.lease_ms());
+  }
+  return lease;
+}
+
+Result<queue::JobQuery> to_job_query(const v1::ListJobsRequest& request) {
+  queue::JobQuery query{.account = request.account(), .page = {.cursor = request.cursor()}};
+  query.filter = LEVEE_TRY(to_job_filter(request));
+
+  if (request.has_limit()) {
+    query.page.limit = request.limit();
+  }
+  if (request.state() != v1::JOB_STATE_UNSPECIFIED) {
+    LEVEE_TRY(check_range("state", request.state(), v1::JOB_STATE_SCHEDULED, v1::JobState_MAX));
+    query.state = static_cast<queue::JobState>(request.state() - 1);
+  }
+  return query;
+}
+
+Result<queue::RedriveRequest> to_redrive_request(const v1::RedriveJobsRequest& request) {
+  queue::JobFilter filter = LEVEE_TRY(to_job_filter(request));
+  return queue::RedriveRequest{
+      request.account(), {request.ids().begin(), request.ids().end()}, std::move(filter)};
+}
+
+queue::Report to_report(const v1::CompleteJobsRequest::Item& item) {
+  return {item.lease(), queue::Complete{}};
+}
+
+queue::Report to_report(const v1::FailJobsRequest::Item& item) {
+  queue::Fail failure{.error = item.error(), .permanent = item.permanent()};
+  if (item.has_retry_in_ms()) {
+    failure.retry_in = from_milliseconds(item.retry_in_ms());
+  }
+  return {item.lease(), std::move(failure)};
+}
+
+queue::Report to_report(const v1::ExtendJobsRequest::Item& item) {
+  const Duration duration =
+      item.has_lease_ms() ? from_milliseconds(item.lease_ms()) : queue::kDefaultLease;
+  return {item.lease(), queue::Extend{duration}};
+}
+
+queue::Report to_report(const v1::ReleaseJobsRequest::Item& item) {
+  return {item.lease(), queue::Release{from_milliseconds(item.delay_ms())}};
+}
+
+void set_job(v1::Job& out, queue::Job job) {
+  out.set_id(std::move(job.id));
+  out.set_account(std::move(job.path.account));
+  out.set_environment(std::move(job.path.environment));
+  out.set_function(std::move(job.path.function));
+  out.set_state(static_cast<v1::JobState>(std::to_underlying(job.state) + 1));
+  out.set_priority(job.priority);
+  out.set_attempt(job.attempt);
+  out.set_max_attempts(job.max_attempts);
+  set_time(*out.mutable_enqueued_at(), job.enqueued_at);
+  set_time(*out.mutable_run_at(), job.run_at);
+
+  if (!job.key.empty()) {
+    out.set_key(std::move(job.key));
+  }
+  if (!job.last_error.empty()) {
+    out.set_last_error(std::move(job.last_error));
+  }
+  if (!job.lease.empty()) {
+    out.set_lease(std::move(job.lease));
+  }
+  if (job.lease_expires_at) {
+    set_time(*out.mutable_lease_expires_at(), *job.lease_expires_at);
+  }
+
+  if (job.payload.is_binary) {
+    out.set_payload_base64(std::move(job.payload.bytes));
+  } else if (!job.payload.bytes.empty()) {
+    out.set_payload(std::move(job.payload.bytes));
+  }
+}
+
+}  // namespace levee::wire
