@@ -1,0 +1,153 @@
+#include <fstream>
+#include <iostream>
+
+#include "cli/command.h"
+#include "cli/fields.h"
+#include "cli/target.h"
+#include "levee/v1/jobs.pb.h"
+#include "queue/job.h"
+#include "wire/job_types.h"
+#include "wire/json_reader.h"
+
+namespace levee::cli {
+namespace {
+
+constexpr std::size_t kEnqueueBatchBytes = 8 << 20;
+
+// Checks here what the server would, so that an error can name its line.
+Result<> read_job_line(std::string_view line, v1::NewJob& job) {
+  LEVEE_TRY(wire::read_json(line, job));
+  return queue::check(LEVEE_TRY(wire::to_new_job(job)));
+}
+
+struct EnqueueOptions {
+  Flags flags() {
+    return Flags{
+               {"--function", &function, "What is to run the job"},
+               {"--payload", &payload, "Any JSON, for the worker"},
+               {"--account", &account, "The tenant"},
+               {"--environment", &environment, "The tenant's environment"},
+               {"--key", &key, "Puts the job in line with others of this key"},
+               {"--id", &id, "Makes the enqueue safe to repeat"},
+               {"--delay-ms", &delay_ms, "Don't run it sooner than this from now"},
+               {"--run-at", &run_at, "Don't run it before this time, in RFC 3339"},
+               {"--priority", &priority, "0 to 9, highest first"},
+               {"--max-attempts", &max_attempts, "How often to try it"},
+               {"--file", &file,
+                "Jobs as JSON Lines, or - for standard input; flags fill their gaps"},
+           } +
+           target.flags();
+  }
+
+  Result<> run() const {
+    const v1::NewJob common = LEVEE_TRY(job_from_flags());
+    const auto client = LEVEE_TRY(target.connect(Target::MissingStore::kCreate));
+
+    if (!file) {
+      v1::EnqueueJobsRequest request;
+      *request.add_jobs() = common;
+      return send(*client, request);
+    }
+    if (*file == "-") {
+      return send_lines(*client, std::cin, common);
+    }
+
+    std::ifstream lines(*file);
+    if (!lines) {
+      return fail(Code::kNotFound, "can't open {}: {}", *file, std::strerror(errno));
+    }
+    return send_lines(*client, lines, common);
+  }
+
+  Result<v1::NewJob> job_from_flags() const {
+    v1::NewJob job;
+    LEVEE_TRY(set_fields(job, {{"function", function},
+                               {"payload", payload},
+                               {"account", account},
+                               {"environment", environment},
+                               {"key", key},
+                               {"id", id},
+                               {"delay_ms", delay_ms},
+                               {"run_at", run_at},
+                               {"priority", priority},
+                               {"max_attempts", max_attempts}}));
+    return job;
+  }
+
+  Result<> send_lines(client::Client& client, std::istream& lines, const v1::NewJob& common) const {
+    v1::EnqueueJobsRequest request;
+    std::size_t bytes = 0;
+    std::size_t number = 0;
+    std::size_t sent_until = 0;
+
+    const auto stopped_by = [&](const Error& error) {
+      return fail(error.code, "{} (the first {} lines were enqueued)", error.message, sent_until);
+    };
+
+    for (std::string line; std::getline(lines, line);) {
+      ++number;
+      if (line.find_first_not_of(" \t\r") == std::string::npos) {
+        continue;
+      }
+
+      v1::NewJob& job = *request.add_jobs() = common;
+      if (const Result<> read = read_job_line(line, job); !read) {
+        return stopped_by(invalid("line {}: {}", number, read.error().message).error());
+      }
+
+      bytes += job.ByteSizeLong();
+      if (request.jobs_size() == queue::kMaxBatch || bytes >= kEnqueueBatchBytes) {
+        if (const Result<> sent = send(client, std::exchange(request, {})); !sent) {
+          return stopped_by(sent.error());
+        }
+        sent_until = number;
+        bytes = 0;
+      }
+    }
+
+    if (lines.bad()) {
+      return stopped_by(invalid("can't read {}", *file).error());
+    }
+    const Result<> sent = request.jobs().empty() ? Result<>() : send(client, request);
+    return sent ? sent : stopped_by(sent.error());
+  }
+
+  // Prints what was enqueued, and fails with the first job that was not.
+  Result<> send(client::Client& client, const v1::EnqueueJobsRequest& request) const {
+    const auto response = LEVEE_TRY(client.call<v1::EnqueueJobsResponse>(request));
+
+    Result<> result;
+    for (const v1::EnqueueJobsResponse::Item& item : response.jobs()) {
+      if (item.has_error() && result) {
+        result = Failure(wire::to_error(item.error()));
+      }
+      if (target.json) {
+        print_json(item);
+      } else if (!item.has_error()) {
+        fmt::print("{}\n", item.id());
+      }
+    }
+    return result;
+  }
+
+  Target target;
+  std::optional<std::string> function;
+  std::optional<std::string> payload;
+  std::optional<std::string> account;
+  std::optional<std::string> environment;
+  std::optional<std::string> key;
+  std::optional<std::string> id;
+  std::optional<std::string> delay_ms;
+  std::optional<std::string> run_at;
+  std::optional<std::string> priority;
+  std::optional<std::string> max_attempts;
+  std::optional<std::string> file;
+};
+
+}  // namespace
+
+Command enqueue_command() {
+  return make_command<EnqueueOptions>("enqueue", "Enqueue jobs, and print their IDs");
+}
+
+}  // namespace levee::cli

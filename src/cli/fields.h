@@ -1,0 +1,20 @@
+#pragma once
+
+#include <initializer_list>
+#include <optional>
+#include <string>
+
+#include "wire/schema.h"
+
+namespace levee::cli {
+
+// A flag that stands for a field of a request.
+struct FieldFlag {
+  const char* field;
+  const std::optional<std::string>& text;
+};
+
+// Sets the fields whose flags were given, reading each as a query string would be read.
+Result<> set_fields(wire::Proto& request, std::initializer_list<FieldFlag> flags);
+
+}  // namespace levee::cli

@@ -1,0 +1,198 @@
+"""levee enqueue, jobs, accounts and work, and the example that uses them."""
+
+import json
+import signal
+import subprocess
+import sys
+
+import pytest
+from harness import BINARY, ROOT, Http, Server, environment, levee, wait_until
+from job_client import Jobs
+
+# Says that it has started, and runs until it is told to end.
+PATIENT = 'touch started; while ! test -e done; do sleep 0.02; done'
+
+
+@pytest.fixture
+def jobs(http):
+    return Jobs(http)
+
+
+@pytest.fixture
+def start_worker(server, tmp_path):
+    """Starts `levee work` on a shell script, and waits until the script has started."""
+    workers = []
+
+    def start(script, *options):
+        command = [BINARY, "work", "--server", server.grpc_address, "--function", "f", *options]
+        workers.append(
+            subprocess.Popen(
+                [*command, "--", "sh", "-c", script],
+                cwd=tmp_path,
+                env=environment(),
+                stderr=subprocess.PIPE,
+                text=True,
+            )
+        )
+        wait_until((tmp_path / "started").exists)
+        return workers[-1]
+
+    yield start
+
+    (tmp_path / "done").touch()
+    for worker in workers:
+        worker.terminate()
+        worker.communicate(timeout=60)
+
+
+def test_enqueue_list_cancel_and_redrive(server, jobs):
+    server.cli("enqueue", "--function", "f", "--id", "x", "--key", "k", "--payload", '{"n": 1}')
+    lines = b'{"id": "y"}\n\n{"id": "z", "function": "g", "delay_ms": 60000}\n'
+    assert server.cli("enqueue", "--function", "f", "--file", "-", stdin=lines).stdout == "y\nz\n"
+
+    shown = json.loads(server.cli("jobs", "x", "--json").stdout)
+    assert (shown["key"], shown["payload"]) == ("k", {"n": 1})
+    assert server.cli("jobs", "--state", "scheduled").stdout.split()[:2] == ["z", "scheduled"]
+    assert "cancelled" in server.cli("jobs", "y", "--cancel").stdout
+
+    jobs.report("fail", jobs.lease()[0], permanent=True, error="\x1b[2Jboom")
+    listing = server.cli("jobs", "--state", "dead").stdout
+    assert "boom" in listing
+    assert "\x1b" not in listing
+
+    accounts = server.cli("accounts", "--dead").stdout.splitlines()
+    assert accounts[1].split() == ["1", "0", "0", "1", "1", "none", "default"]
+    assert server.cli("jobs", "--redrive", "--function", "f").stdout == "1 redriven\n"
+
+
+def test_a_bad_line_is_named_with_what_was_enqueued_before_it(server, jobs):
+    for bad, cause in [(b'{"colour": 1}', "unknown field"), (b'{"priority": 11}', "priority")]:
+        lines = b"{}\n" * 1001 + bad
+        done = server.cli("enqueue", "--function", "f", "--file", "-", stdin=lines, check=False)
+
+        assert done.returncode == 1
+        assert cause in done.stderr
+        assert "line 1002" in done.stderr
+        assert "first 1000 lines were enqueued" in done.stderr
+    assert jobs.counts() == {"ready": 2000}
+
+
+def test_accounts_sets_and_clears(server):
+    def changed(*options):
+        return json.loads(server.cli("accounts", "a", "--json", *options).stdout)
+
+    first = changed("--weight", "2.5", "--concurrency", "3", "--pause")
+    assert (first["weight"], first["concurrency"], first["paused"]) == (2.5, 3, True)
+
+    second = changed("--concurrency", "none", "--resume")
+    assert (second["weight"], "concurrency" in second, second["paused"]) == (2.5, False, False)
+
+
+def test_a_stopped_store_can_be_filled_and_worked_off(data):
+    levee("enqueue", "--data", data, "--function", "f", "--payload", "[1]")
+    worked = levee("work", "--data", data, "--function", "f", "--until-empty", "--", "cat")
+    assert worked.stdout == "[1]"
+    assert levee("jobs", "--data", data).stdout == ""
+
+
+def test_work_completes_or_fails_by_exit_status(server, jobs):
+    hostile = "$(exit 9); `x`"
+    jobs.enqueue(
+        {"id": "good", "key": hostile, "payload": 0}, {"id": "bad", "payload": 3, "max_attempts": 1}
+    )
+    script = 'echo "$LEVEE_JOB_ID $LEVEE_JOB_ATTEMPT $LEVEE_JOB_KEY $0"; exit "$(cat)"'
+    done = server.cli("work", "--function", "f", "--until-empty", "--", "sh", "-c", script, "[a,b]")
+
+    assert sorted(done.stdout.splitlines()) == ["bad 1  [a,b]", f"good 1 {hostile} [a,b]"]
+    assert jobs.get("good")["state"] == "completed"
+    assert (jobs.get("bad")["state"], jobs.get("bad")["last_error"]) == ("dead", "exit status 3")
+
+
+def test_a_command_that_cannot_start_costs_no_attempt(server, jobs):
+    jobs.enqueue({"id": "x"})
+    done = server.cli("work", "--function", "f", "--", "/no/such/program", check=False)
+
+    assert done.returncode == 1
+    assert "can't run /no/such/program" in done.stderr
+    assert (jobs.get("x")["state"], jobs.get("x")["attempt"]) == ("ready", 1)
+
+
+def test_work_extends_its_lease_and_drains_on_sigterm(jobs, start_worker, tmp_path):
+    jobs.enqueue({"id": "running", "payload": "x" * 500_000}, {"id": "waiting"})
+    worker = start_worker(PATIENT, "--lease-ms", "1500")
+
+    worker.send_signal(signal.SIGTERM)
+    assert "finishing" in worker.stderr.readline()
+    expiries = set()
+    wait_until(lambda: expiries.add(jobs.get("running")["lease_expires_at"]) or len(expiries) > 4)
+    (tmp_path / "done").touch()
+
+    assert worker.wait(60) == 0
+    assert (jobs.get("running")["state"], jobs.get("running")["attempt"]) == ("completed", 1)
+    assert jobs.get("waiting")["state"] == "ready"
+
+
+def test_a_second_signal_gives_the_job_back(jobs, start_worker):
+    jobs.enqueue({"id": "x"})
+    worker = start_worker(PATIENT)
+
+    worker.send_signal(signal.SIGINT)
+    assert "finishing" in worker.stderr.readline()
+    worker.send_signal(signal.SIGINT)
+
+    assert worker.wait(60) == 0
+    assert (jobs.get("x")["state"], jobs.get("x")["attempt"]) == ("ready", 1)
+
+
+def test_a_worker_that_has_lost_its_lease_stops_its_command(jobs, start_worker, tmp_path):
+    jobs.enqueue({"id": "x"})
+    worker = start_worker(f"trap 'touch stopped; exit 0' TERM; {PATIENT}", "--lease-ms", "300")
+
+    worker.send_signal(signal.SIGSTOP)
+    (taken_over,) = jobs.lease(wait_ms=30_000)
+    worker.send_signal(signal.SIGCONT)
+
+    wait_until((tmp_path / "stopped").exists)
+    assert jobs.report("fail", taken_over, permanent=True) == {}
+    assert jobs.get("x")["state"] == "dead"
+
+
+def test_a_worker_outlasts_a_restart_of_the_server(server, data, start_worker, tmp_path):
+    Jobs(server.http()).enqueue({"id": "during"}, {"id": "after"})
+    start_worker(PATIENT)
+
+    server.kill()
+    (tmp_path / "done").touch()
+    again = Server("--data", data, "--http", "127.0.0.1:0", "--grpc", server.grpc_address)
+    try:
+        jobs = Jobs(again.http())
+        wait_until(lambda: jobs.counts() == {})
+        assert jobs.get("during")["attempt"] == 1
+    finally:
+        again.stop()
+
+
+def test_the_chat_example(server, tmp_path):
+    example = ROOT / "examples/chat"
+    command = [sys.executable, example / "app.py", "--levee", server.http_address, "--port", "0"]
+
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as app:
+        try:
+            chat = Http(app.stdout.readline().split()[-1])
+            for text in ["one", "two", "one", "three"]:
+                said = {"author": "ann", "text": text, "nonce": text, "members": ["ann", "b", "../c"]}
+                chat.call("POST", "/acme/general", said)
+            assert len(chat.call("GET", "/acme/general")["messages"]) == 3
+            assert chat.request("POST", "/acme/general", {})[0] == 400
+        finally:
+            app.terminate()
+
+    inboxes = tmp_path / "inboxes"
+    options = ["--function", "notify", "--concurrency", "4", "--until-empty"]
+    server.cli("work", *options, "--", sys.executable, example / "notify.py", inboxes)
+
+    texts = {
+        inbox.name: [json.loads(line)["text"] for line in inbox.read_text().splitlines()]
+        for inbox in inboxes.iterdir()
+    }
+    assert texts == dict.fromkeys(["b@acme", "..%2Fc@acme"], ["one", "two", "three"])
