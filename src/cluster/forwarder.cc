@@ -16,9 +16,8 @@ constexpr Duration kLongPollTimeout = 10min;
 Forwarder::Forwarder(Membership& membership, Loops& loops, Clock& clock, Metrics& metrics)
     : membership_(membership),
       forwarded_(metrics.counter("levee_forwarded_total", "Calls made to a channel's owner.")) {
-  // The owner spaces its queries, which slows these too.
   while (reads_.size() < loops.size()) {
-    reads_.push_back(std::make_unique<messages::Coalescer<Answer>>(clock, Duration(0)));
+    reads_.push_back(std::make_unique<messages::Coalescer<Answer>>(clock));
   }
 }
 
@@ -33,10 +32,11 @@ Task<std::optional<Result<Forwarder::Reply>>> Forwarder::forward(Request request
     co_return co_await try_owners(request, operation);
   }
 
+  // No spacing here: the owner spaces its queries, which slows these too.
   const std::string key = fmt::format("{} {} {}", method.name(), request.wants_json,
                                       request.message.SerializeAsString());
   co_return co_await reads_[Loop::current().index()]->get(
-      key, [&] { return try_owners(request, operation); });
+      key, Duration(0), [&] { return try_owners(request, operation); });
 }
 
 Task<Forwarder::Answer> Forwarder::try_owners(const Request& request,

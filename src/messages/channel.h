@@ -26,7 +26,7 @@ class Channel {
 
   // What all channels share.
   struct Context {
-    MessageStore& store;
+    LiveStore& store;
     Clock& clock;
     Sequence& sequence;
     Generations& generations;

@@ -22,12 +22,12 @@ namespace levee::messages {
 template <class Value>
 class Coalescer {
  public:
-  // Queries for a contended key start at least `spacing` apart. A lone reader never waits.
-  Coalescer(Clock& clock, Duration spacing) : clock_(clock), spacing_(spacing) {}
+  explicit Coalescer(Clock& clock) : clock_(clock) {}
 
   // `query` takes nothing and returns a Task<Value>. Those with equal keys must be interchangeable.
+  // Queries for a contended key start at least `spacing` apart. A lone reader never waits.
   template <class Query>
-  Task<Value> get(const std::string& key, Query query) {
+  Task<Value> get(const std::string& key, Duration spacing, Query query) {
     const auto [place, is_free] = lines_.try_emplace(key);
     Line& line = place->second;
 
@@ -48,7 +48,7 @@ class Coalescer {
     flight->landed.notify_all();
 
     const bool contended = !is_free || line.next != nullptr;
-    const Duration rest = std::min(spacing_, started + spacing_ - clock_.now());
+    const Duration rest = std::min(spacing, started + spacing - clock_.now());
     if (contended && rest > Duration(0)) {
       line.pause = clock_.set_alarm(rest, [this, key] { hand_over(key); });
     } else {
@@ -80,7 +80,6 @@ class Coalescer {
   }
 
   Clock& clock_;
-  const Duration spacing_;
   absl::node_hash_map<std::string, Line> lines_;
 };
 

@@ -31,7 +31,7 @@ struct Timeline {
   Version through{};
 };
 
-Task<Result<Timeline>> read_timeline(MessageStore& store, std::string_view channel,
+Task<Result<Timeline>> read_timeline(LiveStore& store, std::string_view channel,
                                      FeedWindow window) {
   const RowQuery query{
       .oldest = successor(window.after),
@@ -65,8 +65,7 @@ Task<Result<Timeline>> read_timeline(MessageStore& store, std::string_view chann
 }
 
 // The messages that these entries edited, less those that have been deleted since.
-Task<Result<std::map<MessageId, Message>>> find_edited(MessageStore& store,
-                                                       std::string_view channel,
+Task<Result<std::map<MessageId, Message>>> find_edited(LiveStore& store, std::string_view channel,
                                                        std::span<const Entry> entries) {
   std::vector<MessageId> ids;
   for (const auto& [version, change] : entries) {
@@ -89,7 +88,7 @@ Task<Result<std::map<MessageId, Message>>> find_edited(MessageStore& store,
 
 }  // namespace
 
-Task<Result<Feed>> read_feed(MessageStore& store, std::string_view channel, FeedWindow window) {
+Task<Result<Feed>> read_feed(LiveStore& store, std::string_view channel, FeedWindow window) {
   Feed feed{.cursor = window.after};
   if (window.after >= window.horizon) {
     feed.caught_up = true;

@@ -41,6 +41,6 @@ struct FeedWindow {
 };
 
 // Merges the channel's sends with its change records. The feed may be empty though not caught up.
-Task<Result<Feed>> read_feed(MessageStore& store, std::string_view channel, FeedWindow window);
+Task<Result<Feed>> read_feed(LiveStore& store, std::string_view channel, FeedWindow window);
 
 }  // namespace levee::messages

@@ -14,7 +14,7 @@ constexpr auto kClockTolerance = std::chrono::milliseconds(100);
 // Walks up through a channel's rows and markers. It reads ahead, and skips what isn't asked for.
 class StoredRows {
  public:
-  StoredRows(MessageStore& store, std::string_view channel, MessageId newest)
+  StoredRows(LiveStore& store, std::string_view channel, MessageId newest)
       : store_(store), channel_(channel), newest_(newest) {}
 
   // Each call must be for a later millisecond than the one before.
@@ -47,7 +47,7 @@ class StoredRows {
  private:
   static constexpr std::size_t kRowsAhead = 256;
 
-  MessageStore& store_;
+  LiveStore& store_;
   std::string_view channel_;
   MessageId newest_;
   MessageId read_through_ = kBeforeAll;
@@ -169,7 +169,7 @@ class Millisecond {
 
 }  // namespace
 
-Task<Result<std::vector<ImportResult>>> import_together(MessageStore& store, Time now,
+Task<Result<std::vector<ImportResult>>> import_together(LiveStore& store, Time now,
                                                         std::string_view channel,
                                                         std::span<Import> imports) {
   std::vector<std::size_t> order(imports.size());

@@ -30,7 +30,7 @@ using ImportResult = Result<ImportOutcome>;
 
 // Adds those that the channel doesn't have, and changes nothing that it has. Gives a result for
 // each, in order. Nothing else may write to the channel meanwhile.
-Task<Result<std::vector<ImportResult>>> import_together(MessageStore& store, Time now,
+Task<Result<std::vector<ImportResult>>> import_together(LiveStore& store, Time now,
                                                         std::string_view channel,
                                                         std::span<Import> imports);
 

@@ -28,7 +28,7 @@ struct Side {
 };
 
 // Reads one row more than is wanted, which tells whether a cursor is due.
-Task<Result<Side>> read_side(MessageStore& store, std::string_view channel, Order order,
+Task<Result<Side>> read_side(LiveStore& store, std::string_view channel, Order order,
                              MessageId start, std::size_t wanted, std::size_t max_bytes) {
   RowQuery query{.order = order, .limit = wanted + 1, .max_bytes = max_bytes};
   if (order == Order::kNewestFirst) {
@@ -45,7 +45,7 @@ Task<Result<Side>> read_side(MessageStore& store, std::string_view channel, Orde
 
 }  // namespace
 
-Task<Result<Page>> read_page(MessageStore& store, std::string_view channel, PageQuery query) {
+Task<Result<Page>> read_page(LiveStore& store, std::string_view channel, PageQuery query) {
   const bool after = query.anchor == Anchor::kAfter;
   const bool around = query.anchor == Anchor::kAround;
   const MessageId above_gap = after ? successor(query.cursor.after()) : query.cursor.before();

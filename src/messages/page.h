@@ -34,6 +34,6 @@ struct Page {
   bool operator==(const Page&) const = default;
 };
 
-Task<Result<Page>> read_page(MessageStore& store, std::string_view channel, PageQuery query);
+Task<Result<Page>> read_page(LiveStore& store, std::string_view channel, PageQuery query);
 
 }  // namespace levee::messages

@@ -26,6 +26,12 @@ class Generations {
   // Must come after the write is visible, and before it is acknowledged.
   void advance(std::string_view channel) { ++counters_[slot(channel)]; }
 
+  void advance_all() {
+    for (std::atomic<std::uint64_t>& counter : counters_) {
+      ++counter;
+    }
+  }
+
  private:
   static constexpr std::size_t kCounters = 1 << 18;
 

@@ -29,8 +29,8 @@ struct Service::LoopState {
     std::size_t users = 0;
   };
 
-  LoopState(Clock& clock, Duration spacing, std::size_t cache_bytes)
-      : cache(cache_bytes), pages(clock, spacing), feeds(clock, spacing) {}
+  LoopState(Clock& clock, std::size_t cache_bytes)
+      : cache(cache_bytes), pages(clock), feeds(clock) {}
 
   template <class Work>
   std::invoke_result_t<Work, Channel&> use(Channel::Context context, std::string_view name,
@@ -56,18 +56,18 @@ struct Service::LoopState {
   Coalescer<Result<Feed>> feeds;
 };
 
-Service::Service(MessageStore& store, Loops& loops, Clock& clock, Metrics& metrics,
+Service::Service(LiveStore& store, Loops& loops, Clock& clock, Metrics& metrics,
                  ServiceOptions options)
     : store_(store),
       loops_(loops),
       clock_(clock),
+      read_spacing_(options.read_spacing),
       sequence_(clock, options.node_id),
       pages_queried_(
           metrics.counter("levee_store_reads_total", "Page reads that reached the engine.")) {
-  const Duration spacing = store.is_shared() ? options.read_spacing : Duration(0);
   const std::size_t cache_bytes = options.page_cache_bytes / loops.size();
   for (std::size_t index = 0; index < loops.size(); ++index) {
-    states_.push_back(std::make_unique<LoopState>(clock, spacing, cache_bytes));
+    states_.push_back(std::make_unique<LoopState>(clock, cache_bytes));
   }
 }
 
@@ -157,7 +157,7 @@ Task<Result<EncodedPage>> Service::cached_page(std::string_view channel, const s
 
   Loop& owner = loops_.owner_of(channel);
   Task<Result<EncodedPage>> fetch = owner.is_current()
-                                        ? state.pages.get(key, query_store)
+                                        ? state.pages.get(key, spacing(), query_store)
                                         : run_on(owner, cached_page(channel, key, query, encode));
   EncodedPage page = LEVEE_CO_TRY(co_await std::move(fetch));
 
@@ -190,8 +190,9 @@ Task<Result<Feed>> Service::follow(Channel& channel, FeedQuery query, std::stop_
     const std::uint64_t turns = channel.turns();
     const std::string key =
         ByteWriter().name(channel.name()).ascending(number(after)).varint(query.limit).take();
-    Feed feed = LEVEE_CO_TRY(co_await local().feeds.get(
-        key, [&] { return within_share(channel, query_feed(channel, after, query.limit)); }));
+    Feed feed = LEVEE_CO_TRY(co_await local().feeds.get(key, spacing(), [&] {
+      return within_share(channel, query_feed(channel, after, query.limit));
+    }));
     feed.resync = resync;
     after = feed.cursor;
 

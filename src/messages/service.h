@@ -41,8 +41,7 @@ struct FeedQuery {
 // call. Stop the loops before it is destroyed, and destroy them after.
 class Service {
  public:
-  Service(MessageStore& store, Loops& loops, Clock& clock, Metrics& metrics,
-          ServiceOptions options);
+  Service(LiveStore& store, Loops& loops, Clock& clock, Metrics& metrics, ServiceOptions options);
   ~Service();
 
   // Carries out the writes in order, and gives a result for each.
@@ -62,6 +61,9 @@ class Service {
   Task<Result<RowSlice>> read(std::string_view channel, RowQuery query);
   Task<Result<std::vector<std::string>>> channels(std::string_view after, std::size_t limit);
 
+  // For when the store has become another one. Any thread may call it.
+  void forget_pages() { generations_.advance_all(); }
+
  private:
   struct LoopState;
 
@@ -70,15 +72,17 @@ class Service {
   std::invoke_result_t<Work, Channel&> with_channel(std::string_view name, Work work);
 
   LoopState& local();
+  Duration spacing() const { return store_.is_shared() ? read_spacing_ : Duration(0); }
   Task<Result<EncodedPage>> cached_page(std::string_view channel, const std::string& key,
                                         PageQuery query, PageEncoder encode);
   Task<Result<EncodedPage>> query_page(Channel& channel, PageQuery query, PageEncoder encode);
   Task<Result<Feed>> follow(Channel& channel, FeedQuery query, std::stop_token stop);
   Task<Result<Feed>> query_feed(Channel& channel, Version after, std::size_t limit);
 
-  MessageStore& store_;
+  LiveStore& store_;
   Loops& loops_;
   Clock& clock_;
+  const Duration read_spacing_;
   Sequence sequence_;
   Generations generations_;
   std::vector<std::unique_ptr<LoopState>> states_;

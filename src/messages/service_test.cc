@@ -14,7 +14,7 @@ using ::testing::Not;
 
 // A store whose reads of the channel "slow" see their rows at once, and then take until they are
 // let go. Writes to "stuck" wait likewise. It keeps only rows, all in one heap.
-class SlowStore final : public MessageStore {
+class SlowStore final : public LiveStore {
  public:
   bool is_shared() const override { return shared; }
 
@@ -63,12 +63,6 @@ class SlowStore final : public MessageStore {
   }
   Task<Result<std::vector<std::string>>> channels(std::string_view /*after*/,
                                                   std::size_t /*limit*/) override {
-    co_return unused();
-  }
-  Task<Result<std::vector<ScanRange>>> split(std::size_t /*wanted*/) override {
-    co_return unused();
-  }
-  Task<Result<ScanPage>> scan(const ScanRange& /*range*/, std::size_t /*limit*/) override {
     co_return unused();
   }
 

@@ -11,6 +11,7 @@
 #include "base/result.h"
 #include "base/task.h"
 #include "messages/message.h"
+#include "messages/scan.h"
 
 namespace levee::messages {
 
@@ -78,16 +79,17 @@ struct RowSlice {
   std::optional<MessageId> stopped_at;
 };
 
-// A part of everything in a store, from `begin` up to `end`. Only that store can read the bounds,
-// which stay valid across restarts.
-struct ScanRange {
-  std::string begin;
-  std::string end;
-};
-
 struct ScanPage {
   std::vector<ChannelWrites> writes;
   std::optional<ScanRange> rest;
+};
+
+// Something small that a migration keeps in a store, beside the messages.
+struct Note {
+  std::string key;  // UTF-8, and not empty.
+  std::string bytes;
+
+  bool operator==(const Note&) const = default;
 };
 
 // Where message history is kept. It decides nothing: IDs, versions and the order of a channel's
@@ -95,9 +97,9 @@ struct ScanPage {
 //
 // Any loop may call it, and arguments must outlive the call. A failed read is kUnavailable. A
 // failed write is kUnavailable if nothing was written, and otherwise kUnknown.
-class MessageStore {
+class LiveStore {
  public:
-  virtual ~MessageStore() = default;
+  virtual ~LiveStore() = default;
 
   // Whether other processes may write to it too, which rules out caching what it returns.
   virtual bool is_shared() const = 0;
@@ -134,13 +136,31 @@ class MessageStore {
   // that follow `after`, which is empty at the start. Fewer means that there are no more.
   virtual Task<Result<std::vector<std::string>>> channels(std::string_view after,
                                                           std::size_t limit) = 0;
+};
 
-  // Ranges that together cover the store once. `wanted` is a hint of how many.
-  virtual Task<Result<std::vector<ScanRange>>> split(std::size_t wanted) = 0;
-
+// What an engine implements: a LiveStore that can also be moved to another.
+class MessageStore : public LiveStore, public Scannable {
+ public:
   // About `limit` records from the start of the range, as the writes that would recreate them:
   // rows, markers, purges, changes and nonces. A page can be empty while more follows.
   virtual Task<Result<ScanPage>> scan(const ScanRange& range, std::size_t limit) = 0;
+
+  // As `apply`, for a scanned page. An engine may have a quicker way to take many rows.
+  virtual Task<Result<>> load(std::span<const ChannelWrites> writes) { return apply(writes); }
+
+  // Puts these rows in place whatever is there, markers and higher versions included. It is for
+  // mending a store that someone has changed by hand. Writes that are made after it count as usual.
+  virtual Task<Result<>> overwrite(std::string_view channel, std::span<const Row> rows) = 0;
+
+  // Keeps notes durably on a named shelf; one with no bytes is erased. Each write to a key must
+  // have a later stamp than the last. An erased note may come back, so nothing may depend on its
+  // absence.
+  virtual Task<Result<>> keep_notes(std::string_view shelf, std::span<const Note> notes,
+                                    Time stamp) = 0;
+
+  // In order of key. Fewer than `limit` means that there are no more.
+  virtual Task<Result<std::vector<Note>>> read_notes(std::string_view shelf, std::string_view after,
+                                                     std::size_t limit) = 0;
 };
 
 }  // namespace levee::messages

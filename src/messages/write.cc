@@ -13,7 +13,7 @@ class Draft {
   Draft(Sequence& sequence, std::string_view channel)
       : sequence_(sequence), writes_{.channel = std::string(channel)} {}
 
-  Task<Result<>> load(MessageStore& store, std::span<const Write> writes);
+  Task<Result<>> load(LiveStore& store, std::span<const Write> writes);
 
   WriteResult operator()(Send& send);
   WriteResult operator()(const Edit& edit);
@@ -23,7 +23,7 @@ class Draft {
   ChannelWrites finish() &&;
 
  private:
-  Task<Result<>> load_nonces(MessageStore& store, std::span<const Nonce> nonces);
+  Task<Result<>> load_nonces(LiveStore& store, std::span<const Nonce> nonces);
 
   // The row or marker under `id` as of now, or null.
   const Row* find(MessageId id) const;
@@ -39,7 +39,7 @@ class Draft {
   ChannelWrites writes_;
 };
 
-Task<Result<>> Draft::load(MessageStore& store, std::span<const Write> writes) {
+Task<Result<>> Draft::load(LiveStore& store, std::span<const Write> writes) {
   high_water_ = LEVEE_CO_TRY(co_await store.high_water(writes_.channel));
 
   std::vector<Nonce> nonces;
@@ -73,7 +73,7 @@ Task<Result<>> Draft::load(MessageStore& store, std::span<const Write> writes) {
   co_return Result<>();
 }
 
-Task<Result<>> Draft::load_nonces(MessageStore& store, std::span<const Nonce> nonces) {
+Task<Result<>> Draft::load_nonces(LiveStore& store, std::span<const Nonce> nonces) {
   const auto ids = LEVEE_CO_TRY(co_await store.find_nonces(writes_.channel, nonces));
   for (std::size_t index = 0; index < nonces.size(); ++index) {
     if (ids[index]) {
@@ -188,7 +188,7 @@ ChannelWrites Draft::finish() && {
 
 }  // namespace
 
-Task<Result<std::vector<WriteResult>>> write_together(MessageStore& store, Sequence& sequence,
+Task<Result<std::vector<WriteResult>>> write_together(LiveStore& store, Sequence& sequence,
                                                       std::string_view channel,
                                                       std::span<Write> writes) {
   Draft draft(sequence, channel);

@@ -38,7 +38,7 @@ using WriteResult = Result<Message>;
 
 // Carries out a channel's writes as if one after another, but with one write to the store. Nothing
 // else may write to the channel meanwhile. A failure of the store fails them all.
-Task<Result<std::vector<WriteResult>>> write_together(MessageStore& store, Sequence& sequence,
+Task<Result<std::vector<WriteResult>>> write_together(LiveStore& store, Sequence& sequence,
                                                       std::string_view channel,
                                                       std::span<Write> writes);
 

@@ -3,9 +3,9 @@
 #include <map>
 #include <set>
 
+#include "base/side_by_side.h"
 #include "engines/cql/channel_index.h"
 #include "engines/cql/row_format.h"
-#include "engines/cql/side_by_side.h"
 
 namespace levee::cql {
 

@@ -6,6 +6,8 @@
 
 #include "engines/cql/channel_index.h"
 #include "engines/cql/lookups.h"
+#include "engines/cql/notes.h"
+#include "engines/cql/overwrite.h"
 #include "engines/cql/range_reader.h"
 #include "engines/cql/schema.h"
 #include "engines/cql/token_scan.h"
@@ -83,13 +85,39 @@ class CqlMessageStore final : public messages::MessageStore {
   }
 
   Task<Result<std::vector<messages::ScanRange>>> split(std::size_t wanted) override {
-    co_return split_tokens(wanted);
+    co_return store_ranges().split(wanted);
+  }
+
+  std::vector<messages::ScanRange> narrow(const messages::ScanRange& range) const override {
+    return store_ranges().narrow(range);
+  }
+
+  std::string describe(const messages::ScanRange& range) const override {
+    return store_ranges().describe(range);
   }
 
   Task<Result<messages::ScanPage>> scan(const messages::ScanRange& range,
                                         std::size_t limit) override {
     LEVEE_CO_TRY(co_await ready());
     co_return co_await scan_tokens(*session_, range, limit);
+  }
+
+  Task<Result<>> overwrite(std::string_view channel, std::span<const messages::Row> rows) override {
+    const Buckets buckets = LEVEE_CO_TRY(co_await ready());
+    co_return co_await overwrite_rows(*session_, buckets, channel, rows);
+  }
+
+  Task<Result<>> keep_notes(std::string_view shelf, std::span<const messages::Note> notes,
+                            Time stamp) override {
+    LEVEE_CO_TRY(co_await ready());
+    co_return co_await write_notes(*session_, shelf, notes, stamp);
+  }
+
+  Task<Result<std::vector<messages::Note>>> read_notes(std::string_view shelf,
+                                                       std::string_view after,
+                                                       std::size_t limit) override {
+    LEVEE_CO_TRY(co_await ready());
+    co_return co_await list_notes(*session_, shelf, after, limit);
   }
 
  private:

@@ -13,6 +13,10 @@
 // being one cell, never mixes two versions. A marker also fills a second cell that no edit touches.
 namespace levee::cql {
 
+inline constexpr std::string_view kInsertRow = R"(
+    INSERT INTO $keyspace.messages (channel_id, bucket, message_id, body, deletion)
+    VALUES (?, ?, ?, ?, ?) USING TIMESTAMP ?)";
+
 // Microseconds since 1970, for USING TIMESTAMP.
 std::int64_t timestamp_of(messages::Version version);
 

@@ -24,7 +24,7 @@ struct Definition {
 constexpr std::string_view kVersionTable = "levee_schema";
 
 // docs/cql.md gives the reasons for these choices.
-constexpr std::array<Definition, 6> kDefinitions = {{
+constexpr std::array<Definition, 7> kDefinitions = {{
     {kVersionTable, R"(
       CREATE TABLE IF NOT EXISTS $keyspace.levee_schema (
         store text,
@@ -85,6 +85,13 @@ constexpr std::array<Definition, 6> kDefinitions = {{
         AND compaction = {'class': 'TimeWindowCompactionStrategy',
                           'compaction_window_unit': 'MINUTES', 'compaction_window_size': 5}
         AND gc_grace_seconds = 0)"},
+    {"notes", R"(
+      CREATE TABLE IF NOT EXISTS $keyspace.notes (
+        shelf text,
+        name text,
+        bytes blob,
+        PRIMARY KEY (shelf, name)
+      ) WITH gc_grace_seconds = 0)"},
 }};
 
 static_assert(std::chrono::seconds(691'200) > messages::kChangeRetention);

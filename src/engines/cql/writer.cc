@@ -2,10 +2,10 @@
 
 #include <set>
 
+#include "base/side_by_side.h"
 #include "engines/cql/batches.h"
 #include "engines/cql/channel_index.h"
 #include "engines/cql/row_format.h"
-#include "engines/cql/side_by_side.h"
 
 namespace levee::cql {
 
@@ -20,10 +20,6 @@ namespace {
 constexpr std::size_t kChannelsAtOnce = 32;
 constexpr std::size_t kStatementsAtOnce = 4;
 constexpr std::size_t kMaxErasedBuckets = 100'000;
-
-constexpr std::string_view kInsertRow = R"(
-    INSERT INTO $keyspace.messages (channel_id, bucket, message_id, body, deletion)
-    VALUES (?, ?, ?, ?, ?) USING TIMESTAMP ?)";
 
 constexpr std::string_view kInsertBucket = R"(
     INSERT INTO $keyspace.channels (channel_id, bucket) VALUES (?, ?) USING TIMESTAMP ?)";

@@ -46,6 +46,9 @@ class Database {
   // For long reads. Runs on a reader thread, and leaves the block cache to the short ones.
   Task<Result<>> read_in_bulk(Read read);
 
+  // For other work that blocks, on a reader thread.
+  Task<> run_blocking(Callback work) { return readers_.run(std::move(work)); }
+
  private:
   Task<Result<>> read_from_disk(Read read, rocksdb::ReadOptions options);
 

@@ -46,6 +46,10 @@ std::string nonce_key(std::string_view channel, const messages::Nonce& nonce) {
   return ByteWriter().name(channel).name(nonce.author_id).raw(nonce.text).take();
 }
 
+std::string note_key(std::string_view shelf, std::string_view key) {
+  return ByteWriter().raw("messages.notes.").name(shelf).raw(key).take();
+}
+
 std::string encode_row(const Row& row) {
   const Message& message = row.message;
 

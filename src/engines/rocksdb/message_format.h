@@ -17,6 +17,7 @@ std::string channel_key(std::string_view channel);
 std::string row_key(std::string_view channel, messages::MessageId id);
 std::string change_key(std::string_view channel, messages::Version version);
 std::string nonce_key(std::string_view channel, const messages::Nonce& nonce);
+std::string note_key(std::string_view shelf, std::string_view key);
 
 // Of two encodings of one ID, the one that should win is the greater, byte by byte.
 std::string encode_row(const messages::Row& row);

@@ -15,7 +15,7 @@ namespace {
 constexpr std::size_t kMaxMarkersOnLoop = 500;
 constexpr std::size_t kMaxMarkers = 50'000;
 
-constexpr std::size_t kMaxScanBytes = 8 << 20;
+constexpr std::size_t kMaxScanBytes = 12 << 20;
 
 }  // namespace
 
@@ -133,6 +133,21 @@ std::vector<std::string> MessageReader::channels(std::string_view after, std::si
   }
 
   return {names.begin(), std::next(names.begin(), std::min(limit, names.size()))};
+}
+
+std::vector<messages::Note> MessageReader::notes(std::string_view shelf, std::string_view after,
+                                                 std::size_t limit) {
+  const std::string prefix = note_key(shelf, "");
+  const KeyRange range(database_, Table::kState, options_, note_key(shelf, after) + '\0',
+                       prefix_end(prefix));
+
+  std::vector<messages::Note> found;
+  for (range->SeekToFirst(); range->Valid() && found.size() < limit; range->Next()) {
+    found.push_back({std::string(range.key().substr(prefix.size())), std::string(range.value())});
+  }
+
+  note(range->status());
+  return found;
 }
 
 std::string scan_position(Table table, std::string_view key) {

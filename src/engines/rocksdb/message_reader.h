@@ -27,6 +27,8 @@ class MessageReader {
                                               std::size_t limit);
   std::vector<std::string> channels(std::string_view after, std::size_t limit);
   messages::ScanPage scan(const messages::ScanRange& range, std::size_t limit);
+  std::vector<messages::Note> notes(std::string_view shelf, std::string_view after,
+                                    std::size_t limit);
 
  private:
   std::optional<std::string> get(Table table, std::string_view key);

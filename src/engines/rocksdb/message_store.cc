@@ -3,7 +3,9 @@
 #include <atomic>
 
 #include "base/bytes.h"
+#include "base/text.h"
 #include "engines/rocksdb/database.h"
+#include "engines/rocksdb/ingestion.h"
 #include "engines/rocksdb/message_format.h"
 #include "engines/rocksdb/message_reader.h"
 
@@ -45,24 +47,49 @@ class RocksMessageStore final : public messages::MessageStore {
   bool is_shared() const override { return false; }
 
   Task<Result<>> apply(std::span<const ChannelWrites> writes) override {
-    const Version newest = newest_in(writes);
-    const bool raises = newest > stored_high_water_.load();
-    const Version stored = messages::last_id_at(time_of(newest) + kHighWaterLead);
+    return commit(writes, /*with_rows=*/true);
+  }
 
-    LEVEE_CO_TRY(co_await database_->commit([&](rocksdb::WriteBatch& batch) {
-      for (const ChannelWrites& channel : writes) {
-        add_to(batch, channel);
-      }
-      if (raises) {
-        batch.Merge(database_->table(Table::kState), kHighWaterKey, encode_snowflake(stored));
-      }
-    }));
+  Task<Result<>> load(std::span<const ChannelWrites> writes) override {
+    const bool ingests = suits_ingestion(writes);
+    LEVEE_CO_TRY(co_await commit(writes, /*with_rows=*/!ingests));
 
-    if (raises) {
-      raise_to(stored_high_water_, stored);
+    rocksdb::Status status;
+    if (ingests) {
+      co_await database_->run_blocking([&] { status = ingest_rows(*database_, writes); });
     }
-    raise_to(high_water_, newest);
-    co_return Result<>();
+    co_return status.ok() ? Result<>()
+                          : fail(Code::kUnknown, "the write failed: {}", status.ToString());
+  }
+
+  Task<Result<>> overwrite(std::string_view channel, std::span<const Row> rows) override {
+    return database_->commit([=, this](rocksdb::WriteBatch& batch) {
+      for (const Row& row : rows) {
+        batch.Put(database_->table(Table::kMessages), row_key(channel, row.message.id),
+                  encode_row(row));
+      }
+    });
+  }
+
+  // One process writes here, in order, so the stamp isn't needed.
+  Task<Result<>> keep_notes(std::string_view shelf, std::span<const messages::Note> notes,
+                            Time /*stamp*/) override {
+    return database_->commit([=, this](rocksdb::WriteBatch& batch) {
+      for (const auto& [key, bytes] : notes) {
+        if (bytes.empty()) {
+          batch.Delete(database_->table(Table::kState), note_key(shelf, key));
+        } else {
+          batch.Put(database_->table(Table::kState), note_key(shelf, key), bytes);
+        }
+      }
+    });
+  }
+
+  Task<Result<std::vector<messages::Note>>> read_notes(std::string_view shelf,
+                                                       std::string_view after,
+                                                       std::size_t limit) override {
+    return with_reader(limit,
+                       [=](MessageReader& reader) { return reader.notes(shelf, after, limit); });
   }
 
   // One value serves every channel, so a send never has to read.
@@ -137,7 +164,21 @@ class RocksMessageStore final : public messages::MessageStore {
         ranges.push_back({start, end});
       }
     }
+
+    std::uint64_t rows = 0;
+    database_->raw().GetIntProperty(database_->table(Table::kMessages), "rocksdb.estimate-num-keys",
+                                    &rows);
+    ranges.front().estimated_records = rows;
     co_return ranges;
+  }
+
+  // A read here fails only on a damaged file, and a smaller range is no cure for that.
+  std::vector<ScanRange> narrow(const ScanRange& /*range*/) const override { return {}; }
+
+  std::string describe(const ScanRange& range) const override {
+    return fmt::format("the records from channel {} on, in table {}",
+                       quote(ByteReader(range.begin.substr(1)).name()),
+                       database_->table(static_cast<Table>(range.begin.front()))->GetName());
   }
 
   Task<Result<messages::ScanPage>> scan(const ScanRange& range, std::size_t limit) override {
@@ -145,10 +186,31 @@ class RocksMessageStore final : public messages::MessageStore {
   }
 
  private:
-  void add_to(rocksdb::WriteBatch& batch, const ChannelWrites& writes) {
+  Task<Result<>> commit(std::span<const ChannelWrites> writes, bool with_rows) {
+    const Version newest = newest_in(writes);
+    const bool raises = newest > stored_high_water_.load();
+    const Version stored = messages::last_id_at(time_of(newest) + kHighWaterLead);
+
+    LEVEE_CO_TRY(co_await database_->commit([&](rocksdb::WriteBatch& batch) {
+      for (const ChannelWrites& channel : writes) {
+        add_to(batch, channel, with_rows);
+      }
+      if (raises) {
+        batch.Merge(database_->table(Table::kState), kHighWaterKey, encode_snowflake(stored));
+      }
+    }));
+
+    if (raises) {
+      raise_to(stored_high_water_, stored);
+    }
+    raise_to(high_water_, newest);
+    co_return Result<>();
+  }
+
+  void add_to(rocksdb::WriteBatch& batch, const ChannelWrites& writes, bool with_rows) {
     const std::string& channel = writes.channel;
 
-    for (const Row& row : writes.rows) {
+    for (const Row& row : with_rows ? writes.rows : std::span<const Row>()) {
       batch.Merge(database_->table(Table::kMessages), row_key(channel, row.message.id),
                   encode_row(row));
     }
@@ -211,6 +273,8 @@ class RocksMessageStore final : public messages::MessageStore {
 
 Result<std::unique_ptr<messages::MessageStore>> open_message_store(
     std::shared_ptr<Database> database) {
+  clear_ingestion_folder(*database);
+
   MessageReader reader(*database, {});
   const std::optional<Version> high_water = reader.snowflake(Table::kState, kHighWaterKey);
   if (!reader.status().ok()) {

@@ -212,5 +212,50 @@ TEST_P(MessageStoreConformance, AScanGivesBackEverythingThatWasApplied) {
   }
 }
 
+TEST_P(MessageStoreConformance, WhatChangesBetweenAScanAndItsLoadStaysSo) {
+  // Enough rows for an engine's quickest way of loading.
+  ChannelWrites scanned{.channel = "c"};
+  for (int counter = 24'999; counter >= 0; --counter) {
+    scanned.rows.push_back(row_at(id_ago(1h, counter)));
+  }
+
+  const Row edited = edit_of(scanned.rows[0], id_ago(1s), "edited");
+  apply({.rows = {edited, scanned.rows[1].deleted_at(id_ago(1s))}});
+  apply({.purge_before = scanned.rows[2].message.id});
+  must(run(store_->load({&scanned, 1})));
+  restart();
+
+  EXPECT_THAT(read_all("c"), ElementsAre(edited, scanned.rows[2]));
+}
+
+TEST_P(MessageStoreConformance, AnOverwriteBeatsAnythingBeforeItAndNothingAfter) {
+  const Row edited = row_at(id_ago(1h));
+  const Row deleted = row_at(id_ago(2h));
+  apply({.rows = {edit_of(edited, id_ago(2s), "wrong"), deleted.deleted_at(id_ago(2s))}});
+
+  must(run(store_->overwrite("c", std::vector{edited, deleted})));
+  EXPECT_THAT(read_all("c"), ElementsAre(edited, deleted));
+
+  const Version later = first_id_at(SystemClock().now() + 1ms);
+  apply({.rows = {edit_of(edited, later, "right"), deleted.deleted_at(later)}});
+  EXPECT_THAT(read_all("c"), ElementsAre(edit_of(edited, later, "right")));
+}
+
+TEST_P(MessageStoreConformance, NotesAreKeptByShelfInOrderOfKey) {
+  const auto keep = [this](std::string_view shelf, std::vector<Note> notes) {
+    clock_.advance(1us);
+    must(run(store_->keep_notes(shelf, notes, clock_.now())));
+  };
+  keep("shelf", {{"b", "old"}, {"a", std::string(1, '\0')}, {"c", "erased"}, {"d", "last"}});
+  keep("shelf", {{"b", "new"}, {"c", ""}});
+  keep("shelf2", {{"a", "other"}});
+  restart();
+
+  EXPECT_THAT(must(run(store_->read_notes("shelf", "", 2))),
+              ElementsAre(Note{"a", {'\0'}}, Note{"b", "new"}));
+  EXPECT_THAT(must(run(store_->read_notes("shelf", "b", 9))), ElementsAre(Note{"d", "last"}));
+  EXPECT_THAT(must(run(store_->channels("", 9))), IsEmpty());
+}
+
 }  // namespace
 }  // namespace levee::messages

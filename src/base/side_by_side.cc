@@ -1,8 +1,8 @@
-#include "engines/cql/side_by_side.h"
+#include "base/side_by_side.h"
 
 #include "base/loop.h"
 
-namespace levee::cql {
+namespace levee {
 namespace {
 
 Task<> work_through(std::span<Task<Result<>>>& waiting, Result<>& outcome) {
@@ -31,4 +31,4 @@ Task<Result<>> side_by_side(std::vector<Task<Result<>>> tasks, std::size_t at_on
   co_return outcome;
 }
 
-}  // namespace levee::cql
+}  // namespace levee

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include "engines/cql/session.h"
+#include "messages/scan.h"
+
+namespace levee::cql {
+
+struct TokenTable {
+  std::string name;
+  std::string partition_key;  // Its columns, with commas.
+  std::vector<std::string> columns;
+
+  // A bigint clustering column by which one partition can be read in slices, if it has one.
+  std::string slice_column;
+
+  bool one_row_a_partition = false;
+};
+
+// Reads some tables whole. A range is a span of Murmur3 tokens, which is walked in each table in
+// turn.
+//
+// A read that meets too many tombstones is aborted, and a smaller page meets just as many. So a
+// range narrows: to one table, then to fewer tokens, and at a single token to slices of that
+// partition.
+class TokenRanges {
+ public:
+  struct Page {
+    std::size_t table = 0;
+    Rows rows;  // Each has its token first, and then the table's columns.
+    std::optional<messages::ScanRange> rest;
+  };
+
+  explicit TokenRanges(std::vector<TokenTable> tables) : tables_(std::move(tables)) {}
+
+  std::vector<messages::ScanRange> split(std::size_t count) const;
+  std::vector<messages::ScanRange> narrow(const messages::ScanRange& range) const;
+  std::string describe(const messages::ScanRange& range) const;
+
+  Task<Result<Page>> read(Session& session, const messages::ScanRange& range,
+                          std::size_t limit) const;
+
+ private:
+  std::vector<TokenTable> tables_;
+};
+
+}  // namespace levee::cql
