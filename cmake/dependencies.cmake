@@ -10,7 +10,7 @@ find_package(tomlplusplus REQUIRED)
 
 pkg_check_modules(jemalloc REQUIRED IMPORTED_TARGET jemalloc)
 pkg_check_modules(libraries REQUIRED IMPORTED_TARGET
-  grpc++ libarchive libxxhash prometheus-cpp-core rocksdb)
+  grpc++ libarchive libxxhash prometheus-cpp-core rocksdb sqlite3)
 
 add_library(levee_dependencies INTERFACE)
 target_link_libraries(levee_dependencies INTERFACE

@@ -5,7 +5,7 @@ build_packages=(
   ccache clang-19 cmake lld-19 ninja-build pkgconf protobuf-compiler
   libabsl-dev libarchive-dev libboost-json1.81-dev libboost-url1.81-dev libcli11-dev libfmt-dev
   libgrpc++-dev libjemalloc-dev libprotobuf-dev librocksdb-dev libsimdjson-dev libspdlog-dev
-  libssl-dev libstdc++-12-dev libtomlplusplus-dev libxxhash-dev prometheus-cpp-dev
+  libsqlite3-dev libssl-dev libstdc++-12-dev libtomlplusplus-dev libxxhash-dev prometheus-cpp-dev
 )
 test_packages=(libgmock-dev libgtest-dev zstd)
 lint_packages=(clang-format-19 clang-tidy-19 git shellcheck)

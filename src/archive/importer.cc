@@ -41,6 +41,33 @@ struct SortedLine {
   std::string_view message;
 };
 
+// Sends a batch, and counts what became of each message. `refuse` takes its index in the batch.
+Result<> send_and_count(client::Client& client, const v1::ImportMessagesRequest& batch,
+                        ImportSummary& summary,
+                        const std::function<void(int index, const Error& cause)>& refuse) {
+  using Response = v1::ImportMessagesResponse;
+  const auto response = LEVEE_TRY(client.call<Response>(batch));
+
+  for (int index = 0; index < response.messages_size(); ++index) {
+    const Response::Entry& entry = response.messages(index);
+    if (!entry.has_error()) {
+      summary.added += entry.outcome() == Response::OUTCOME_ADDED;
+      summary.already_there += entry.outcome() == Response::OUTCOME_ALREADY_THERE;
+      summary.deleted += entry.outcome() == Response::OUTCOME_DELETED;
+      continue;
+    }
+
+    // Anything but a fault of the message is the store's, and would only repeat for every other
+    // one.
+    const Error error = wire::to_error(entry.error());
+    if (error.code != Code::kInvalidArgument && error.code != Code::kFailedPrecondition) {
+      return Failure(error);
+    }
+    refuse(index, error);
+  }
+  return {};
+}
+
 class Importer final : public RecordSink {
  public:
   Importer(Input& input, client::Client& client, const ImportObserver& observer,
@@ -64,7 +91,7 @@ class Importer final : public RecordSink {
 
   void refuse(std::uint64_t line, const Error& cause) override {
     ++summary_.refused;
-    observer_.refused(line, cause);
+    observer_.refused(fmt::format("line {}", line), cause);
   }
 
   Result<> write_all() {
@@ -111,34 +138,15 @@ class Importer final : public RecordSink {
   }
 
   Result<> send_batch() {
-    const auto response = LEVEE_TRY(client_.call<v1::ImportMessagesResponse>(batch_));
-    for (int index = 0; index < response.messages_size(); ++index) {
-      LEVEE_TRY(count(lines_.at(index), response.messages(index)));
-    }
+    LEVEE_TRY(send_and_count(client_, batch_, summary_, [this](int index, const Error& cause) {
+      refuse(lines_.at(index), cause);
+    }));
 
     written_ += lines_.size();
     observer_.progressed({"writing", written_, fraction(written_, std::max(sorted_, 1UL))});
     batch_.Clear();
     lines_.clear();
     batch_bytes_ = 0;
-    return {};
-  }
-
-  Result<> count(std::uint64_t line, const v1::ImportMessagesResponse::Entry& entry) {
-    if (!entry.has_error()) {
-      summary_.added += entry.outcome() == v1::ImportMessagesResponse::OUTCOME_ADDED;
-      summary_.already_there +=
-          entry.outcome() == v1::ImportMessagesResponse::OUTCOME_ALREADY_THERE;
-      summary_.deleted += entry.outcome() == v1::ImportMessagesResponse::OUTCOME_DELETED;
-      return {};
-    }
-
-    // Anything but a fault of the line is the store's, and would only repeat for every other line.
-    const Error error = wire::to_error(entry.error());
-    if (error.code != Code::kInvalidArgument && error.code != Code::kFailedPrecondition) {
-      return Failure(error);
-    }
-    refuse(line, error);
     return {};
   }
 
@@ -173,6 +181,31 @@ Result<> import_file(const std::string& path, client::Client& client,
   Importer importer(input, client, observer, summary);
   LEVEE_TRY(read_json_lines(input, importer));
   return importer.write_all();
+}
+
+Result<> import_rows(std::span<const messages::ForeignTable::Row> rows, client::Client& client,
+                     const ImportObserver& observer, ImportSummary& summary) {
+  const auto refuse = [&](const std::string& place, const Error& cause) {
+    ++summary.refused;
+    observer.refused(place, cause);
+  };
+
+  v1::ImportMessagesRequest batch;
+  std::vector<const std::string*> places;
+  for (const messages::ForeignTable::Row& row : rows) {
+    v1::ImportedMessage message;
+    if (const Result<> read = wire::read_json(row.json, message); !read) {
+      refuse(row.place, read.error());
+    } else if (const Result<messages::Import> checked = wire::to_import(message); !checked) {
+      refuse(row.place, checked.error());
+    } else {
+      *batch.add_messages() = std::move(message);
+      places.push_back(&row.place);
+    }
+  }
+
+  return send_and_count(client, batch, summary,
+                        [&](int index, const Error& cause) { refuse(*places.at(index), cause); });
 }
 
 }  // namespace levee::archive

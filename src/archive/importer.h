@@ -2,10 +2,12 @@
 
 #include <cstdint>
 #include <functional>
+#include <span>
 #include <string>
 
 #include "archive/progress.h"
 #include "client/client.h"
+#include "messages/scan.h"
 
 namespace levee::archive {
 
@@ -21,7 +23,7 @@ struct ImportSummary {
 // Who hears how an import is going.
 struct ImportObserver {
   OnProgress progressed;
-  std::function<void(std::uint64_t line, const Error& cause)> refused;
+  std::function<void(const std::string& place, const Error& cause)> refused;
 };
 
 // Imports one file, and adds to the summary as it goes. A bad line is refused, and doesn't stop the
@@ -30,6 +32,10 @@ struct ImportObserver {
 // The messages are first sorted by channel and time. That brings each millisecond's together, so
 // they can be matched with what the store has, in bounded memory, whatever the file's order.
 Result<> import_file(const std::string& path, client::Client& client,
+                     const ImportObserver& observer, ImportSummary& summary);
+
+// The same for rows of a table. They have IDs, so they need no sorting.
+Result<> import_rows(std::span<const messages::ForeignTable::Row> rows, client::Client& client,
                      const ImportObserver& observer, ImportSummary& summary);
 
 }  // namespace levee::archive

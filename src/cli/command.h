@@ -31,6 +31,7 @@ Command accounts_command();
 Command import_command();
 Command export_command();
 Command ring_command();
+Command migrate_command();
 
 // The command that `Options` describes, with its `Flags flags()` and `Result<> run()`.
 template <class Options>

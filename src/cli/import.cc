@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/progress_bar.h"
+#include "cli/table_import.h"
 #include "cli/target.h"
 
 namespace levee::cli {
@@ -20,8 +21,10 @@ void print_summary(const archive::ImportSummary& summary, bool as_json) {
 
 struct ImportOptions {
   Flags flags() {
-    return Flags{required("PATH", &paths, "JSON Lines: plain, gzip or zstd; - is standard input")} +
-           target.flags();
+    return Flags{required(
+               "PATH", &paths,
+               "JSON Lines: plain, gzip or zstd; - is standard input; or cql://HOST/KEYSPACE")} +
+           table.flags() + target.flags();
   }
 
   Result<> run() const {
@@ -35,30 +38,34 @@ struct ImportOptions {
     print_summary(summary, target.json);
 
     if (unfinished > 0) {
-      return invalid("{} of {} files were not imported in full; importing again is safe",
+      return invalid("{} of {} sources were not imported in full; importing again is safe",
                      unfinished, paths.size());
     }
     if (summary.refused > 0) {
-      return invalid("{} of {} lines were refused; the rest were kept", summary.refused,
+      return invalid("{} of {} records were refused; the rest were kept", summary.refused,
                      summary.read());
     }
     return {};
   }
 
-  static bool import_one(const std::string& path, client::Client& client,
-                         archive::ImportSummary& summary) {
-    const std::string name = path == "-" ? "standard input" : printable(path);
+  bool import_one(const std::string& path, client::Client& client,
+                  archive::ImportSummary& summary) const {
+    const bool is_table = path.starts_with("cql://");
+    const std::string name = is_table      ? "the table"
+                             : path == "-" ? "standard input"
+                                           : printable(path);
     ProgressBar bar;
     const archive::ImportObserver observer{
         .progressed = [&](const archive::Progress& progress) { bar.show(progress); },
         .refused =
-            [&](std::uint64_t line, const Error& cause) {
+            [&](const std::string& place, const Error& cause) {
               bar.clear();
-              fmt::print(stderr, "{}: line {}: {}\n", name, line, printable(cause.message));
+              fmt::print(stderr, "{}: {}: {}\n", name, printable(place), printable(cause.message));
             },
     };
 
-    const Result<> result = archive::import_file(path, client, observer, summary);
+    const Result<> result = is_table ? table.run(path, client, observer, summary)
+                                     : archive::import_file(path, client, observer, summary);
     if (!result) {
       bar.clear();
       fmt::print(stderr, "{}: {}\n", name, printable(result.error().message));
@@ -67,6 +74,7 @@ struct ImportOptions {
   }
 
   Target target;
+  TableImport table;
   std::vector<std::string> paths;
 };
 

@@ -50,6 +50,7 @@ int main(int argument_count, char** arguments) {
               import_command(),
               export_command(),
               ring_command(),
+              migrate_command(),
           },
   };
   return run_command_line(levee, LEVEE_VERSION, argument_count, arguments);

@@ -1,10 +1,14 @@
 #pragma once
 
 #include <chrono>
+#include <string>
 
 #include "archive/progress.h"
 
 namespace levee::cli {
+
+// "[#####.....]  50% "
+std::string draw_bar(double fraction);
 
 // One line on standard error, redrawn in place, and only if that is a terminal.
 class ProgressBar {
@@ -13,6 +17,7 @@ class ProgressBar {
   ~ProgressBar() { clear(); }
 
   void show(const archive::Progress& progress);
+  void show(std::string_view stage, std::optional<double> fraction, std::string_view detail);
 
   // Makes room for other output. The next `show` brings it back.
   void clear();

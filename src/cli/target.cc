@@ -10,12 +10,16 @@
 namespace levee::cli {
 
 Flags Target::flags() {
+  const Flag stopped{.name = "--data",
+                     .target = &data,
+                     .help = "The folder of a stopped Levee",
+                     .excludes = "--server"};
+  return server_flags() + Flags{stopped};
+}
+
+Flags Target::server_flags() {
   return {
       setting("--server", &server, "The gRPC address of a running Levee"),
-      {.name = "--data",
-       .target = &data,
-       .help = "The folder of a stopped one",
-       .excludes = "--server"},
       {"--json", &json, "Print JSON"},
   };
 }

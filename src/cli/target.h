@@ -14,6 +14,7 @@ struct Target {
   enum class MissingStore { kRefuse, kCreate };
 
   Flags flags();
+  Flags server_flags();  // For a command that only a running server can carry out.
 
   // Reaches the server, or opens the stopped store.
   Result<std::unique_ptr<client::Client>> connect(

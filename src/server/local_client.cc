@@ -26,7 +26,7 @@ class LocalClient final : public client::Client {
 
 Result<std::unique_ptr<client::Client>> open_local_client(const std::string& data) {
   const Settings settings{.stores = {.data = data}};
-  return std::make_unique<LocalClient>(LEVEE_TRY(Node::open(settings)));
+  return std::make_unique<LocalClient>(LEVEE_TRY(Node::open(settings, Node::Purpose::kOneCommand)));
 }
 
 }  // namespace levee::server

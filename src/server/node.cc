@@ -25,13 +25,16 @@ Result<std::vector<Address>> parse_peers(const std::vector<std::string>& lists) 
 
 }  // namespace
 
-Result<std::unique_ptr<Node>> Node::open(const Settings& settings) {
+Result<std::unique_ptr<Node>> Node::open(const Settings& settings, Purpose purpose) {
   LEVEE_TRY(settings.check());
 
   auto node = std::make_unique<Node>(settings);
-  LEVEE_TRY(node->start_messages(settings));
+  LEVEE_TRY(node->start_messages(settings, purpose));
   LEVEE_TRY(node->start_jobs(settings));
   LEVEE_TRY(node->prepare_ring(settings));
+  if (purpose == Purpose::kServing) {
+    node->accept_migrations(!settings.peers.empty());
+  }
   return node;
 }
 
@@ -43,19 +46,35 @@ Node::Node(const Settings& settings)
 Node::~Node() {
   membership_.reset();
   jobs_.reset();
+  if (migrator_) {
+    migrator_->stop();
+  }
   loops_.stop();
 }
 
-Result<> Node::start_messages(const Settings& settings) {
+Result<> Node::start_messages(const Settings& settings, Purpose purpose) {
   const messages::ServiceOptions options{
       .node_id = static_cast<int>(settings.node_id),
       .page_cache_bytes = static_cast<std::size_t>(settings.page_cache_mb) << 20,
       .read_spacing = std::chrono::milliseconds(settings.read_spacing_ms),
   };
 
-  message_store_ = LEVEE_TRY(stores_.open_messages(settings.stores.messages_url));
+  migration::Migrator::Options moving{
+      .node_id = options.node_id,
+      .url = LEVEE_TRY(stores_.resolve(settings.stores.messages_url)),
+      .checkpoint_file = std::filesystem::path(settings.stores.data) / "migration.sqlite",
+      .open_store =
+          [this](const std::string& url, migration::IfMissing if_missing) {
+            return stores_.open_messages(url, if_missing == migration::IfMissing::kCreate);
+          },
+      .coordinates = purpose == Purpose::kServing,
+  };
+
+  migrator_ = std::make_unique<migration::Migrator>(std::move(moving), loops_, clock_, metrics_);
   messages_ =
-      std::make_unique<messages::Service>(*message_store_, loops_, clock_, metrics_, options);
+      std::make_unique<messages::Service>(migrator_->store(), loops_, clock_, metrics_, options);
+  LEVEE_TRY(migrator_->start([this] { messages_->forget_pages(); }));
+
   message_handlers_ = std::make_unique<api::MessageHandlers>(dispatcher_, *messages_);
   message_batches_ = std::make_unique<api::MessageBatches>(dispatcher_, *messages_);
   return {};
@@ -70,7 +89,7 @@ Result<> Node::start_jobs(const Settings& settings) {
 
 Result<> Node::prepare_ring(const Settings& settings) {
   const std::vector<Address> peers = LEVEE_TRY(parse_peers(settings.peers));
-  if (!peers.empty() && !message_store_->is_shared()) {
+  if (!peers.empty() && !migrator_->store().is_shared()) {
     return invalid("--peers needs a store that all the nodes share: give --messages cql://...");
   }
 
@@ -82,6 +101,22 @@ Result<> Node::prepare_ring(const Settings& settings) {
     dispatcher_.forward_through(*forwarder_);
   }
   return {};
+}
+
+void Node::accept_migrations(bool has_peers) {
+  const auto resolve_url = [this, has_peers](const std::string& url) -> Result<std::string> {
+    if (url.empty()) {
+      return invalid("to is required: the URL of the new store");
+    }
+    if (has_peers && !url.starts_with(cql::kUrlScheme)) {
+      return fail(Code::kFailedPrecondition,
+                  "only one node can serve an embedded store: stop the others, "
+                  "and start this one without --peers");
+    }
+    return stores_.resolve(url);
+  };
+  migration_handlers_ = std::make_unique<api::MigrationHandlers>(
+      dispatcher_, migrator_->coordinator(), loops_.at(0), *membership_, resolve_url);
 }
 
 }  // namespace levee::server

@@ -5,8 +5,10 @@
 #include "api/front.h"
 #include "api/message_batches.h"
 #include "api/message_handlers.h"
+#include "api/migration_handlers.h"
 #include "api/ring_handlers.h"
 #include "cluster/forwarder.h"
+#include "migration/migrator.h"
 #include "server/job_queue.h"
 #include "server/settings.h"
 
@@ -16,7 +18,9 @@ namespace levee::server {
 // Destroy it only when no call is in flight.
 class Node {
  public:
-  static Result<std::unique_ptr<Node>> open(const Settings& settings);
+  enum class Purpose { kServing, kOneCommand };
+
+  static Result<std::unique_ptr<Node>> open(const Settings& settings, Purpose purpose);
 
   explicit Node(const Settings& settings);
   ~Node();
@@ -28,8 +32,9 @@ class Node {
 
  private:
   Result<> prepare_ring(const Settings& settings);
-  Result<> start_messages(const Settings& settings);
+  Result<> start_messages(const Settings& settings, Purpose purpose);
   Result<> start_jobs(const Settings& settings);
+  void accept_migrations(bool has_peers);
 
   SystemClock clock_;
   Metrics metrics_;
@@ -37,7 +42,7 @@ class Node {
   Stores stores_;
   api::Dispatcher dispatcher_;
 
-  std::unique_ptr<messages::MessageStore> message_store_;
+  std::unique_ptr<migration::Migrator> migrator_;
   std::unique_ptr<messages::Service> messages_;
   std::unique_ptr<api::MessageHandlers> message_handlers_;
   std::unique_ptr<api::MessageBatches> message_batches_;
@@ -47,6 +52,7 @@ class Node {
   std::unique_ptr<cluster::Membership> membership_;
   std::unique_ptr<cluster::Forwarder> forwarder_;
   std::unique_ptr<api::RingHandlers> ring_handlers_;
+  std::unique_ptr<api::MigrationHandlers> migration_handlers_;
 };
 
 }  // namespace levee::server

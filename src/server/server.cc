@@ -21,7 +21,7 @@ Result<> serve(const Settings& settings) {
   pthread_sigmask(SIG_BLOCK, &stop_signals, nullptr);
   std::signal(SIGPIPE, SIG_IGN);
 
-  const std::unique_ptr<Node> node = LEVEE_TRY(Node::open(settings));
+  const std::unique_ptr<Node> node = LEVEE_TRY(Node::open(settings, Node::Purpose::kServing));
 
   // HTTP comes last, so that when /healthz answers, everything does.
   const auto grpc = LEVEE_TRY(api::rpc::start_front(grpc_address, node->context()));

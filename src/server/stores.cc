@@ -2,6 +2,7 @@
 
 #include "base/loop.h"
 #include "base/text.h"
+#include "engines/cql/foreign_table.h"
 #include "engines/cql/message_store.h"
 #include "engines/rocksdb/database.h"
 #include "engines/rocksdb/message_store.h"
@@ -10,6 +11,21 @@ namespace levee::server {
 namespace {
 
 constexpr std::string_view kRocksScheme = "rocksdb:";
+
+// The same for every way to spell one folder.
+Result<std::filesystem::path> full_path(const std::filesystem::path& folder) {
+  if (folder.empty()) {
+    return invalid("the data directory's name is empty");
+  }
+
+  std::error_code error;
+  const std::filesystem::path path = weakly_canonical(absolute(folder), error);
+  if (error || !is_utf8(path.string())) {
+    return invalid("can't use the folder {}: {}", quote(folder.string()),
+                   error ? error.message() : "its name isn't UTF-8");
+  }
+  return path.has_filename() ? path : path.parent_path();
+}
 
 }  // namespace
 
@@ -22,17 +38,14 @@ Flags StoreSettings::flags() {
   return own + cql.flags();
 }
 
-Result<std::unique_ptr<messages::MessageStore>> Stores::open_messages(std::string_view url) {
-  if (url.empty()) {
-    return rocks::open_message_store(LEVEE_TRY(open_folder(settings_.data)));
-  }
-  if (url.starts_with(kRocksScheme)) {
-    return rocks::open_message_store(LEVEE_TRY(open_folder(url.substr(kRocksScheme.size()))));
+Result<std::string> Stores::resolve(std::string_view url) const {
+  if (url.empty() || url.starts_with(kRocksScheme)) {
+    const std::string_view folder = url.empty() ? settings_.data : url.substr(kRocksScheme.size());
+    return std::string(kRocksScheme) + LEVEE_TRY(full_path(folder)).string();
   }
   if (url.starts_with(cql::kUrlScheme)) {
-    Loops opener(1);
-    return block_on(opener.at(0), cql::open_message_store(LEVEE_TRY(cql::parse_url(url)),
-                                                          settings_.cql, metrics_));
+    LEVEE_TRY(cql::parse_url(url));
+    return std::string(url);
   }
 
   // What follows the scheme may hold a password.
@@ -40,12 +53,33 @@ Result<std::unique_ptr<messages::MessageStore>> Stores::open_messages(std::strin
                  quote(url.substr(0, url.find(':'))));
 }
 
-Result<std::shared_ptr<rocks::Database>> Stores::open_folder(const std::filesystem::path& folder) {
-  if (folder.empty()) {
-    return invalid("the data directory's name is empty");
+Result<std::unique_ptr<messages::MessageStore>> Stores::open_messages(std::string_view url,
+                                                                      bool may_create) {
+  if (url.starts_with(cql::kUrlScheme)) {
+    Loops opener(1);
+    return block_on(opener.at(0), cql::open_message_store(LEVEE_TRY(cql::parse_url(url)),
+                                                          settings_.cql, metrics_));
   }
 
-  std::shared_ptr<rocks::Database>& database = folders_[absolute(folder / "").lexically_normal()];
+  const std::filesystem::path folder = url.substr(kRocksScheme.size());
+  if (std::error_code ignored; !may_create && !exists(folder / "FORMAT", ignored)) {
+    return fail(Code::kFailedPrecondition, "there is no Levee store in {}", folder.string());
+  }
+  return rocks::open_message_store(LEVEE_TRY(open_folder(folder)));
+}
+
+Result<std::unique_ptr<messages::ForeignTable>> Stores::open_foreign_table(
+    std::string_view url, std::string table, std::map<std::string, std::string> mapping) {
+  Loops opener(1);
+  return block_on(opener.at(0),
+                  cql::open_foreign_table(LEVEE_TRY(cql::parse_url(url)), settings_.cql,
+                                          std::move(table), std::move(mapping), metrics_));
+}
+
+Result<std::shared_ptr<rocks::Database>> Stores::open_folder(const std::filesystem::path& folder) {
+  const std::scoped_lock lock(mutex_);
+
+  std::shared_ptr<rocks::Database>& database = folders_[LEVEE_TRY(full_path(folder))];
   if (!database) {
     database = LEVEE_TRY(rocks::Database::open(folder, clock_));
   }

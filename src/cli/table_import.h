@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "archive/importer.h"
+#include "server/stores.h"
+
+namespace levee::cli {
+
+// The part of `levee import` that reads a table of ScyllaDB or Cassandra.
+struct TableImport {
+  Flags flags();
+
+  Result<> run(const std::string& url, client::Client& client,
+               const archive::ImportObserver& observer, archive::ImportSummary& summary) const;
+
+  std::string table;
+  std::vector<std::string> mappings;
+  std::string checkpoint_file;
+  std::int64_t parallelism = 4;
+  std::int64_t rate = 0;
+  server::StoreSettings stores;
+};
+
+}  // namespace levee::cli

@@ -1,0 +1,252 @@
+#include "migration/coordinator.h"
+
+#include "base/text.h"
+#include "migration/phase.h"
+#include "migration/switch.h"
+
+namespace levee::migration {
+namespace {
+
+using namespace std::chrono_literals;
+using Status = v1::MigrationStatus;
+
+constexpr Duration kTendEvery = 500ms;
+constexpr int kRoundsBetweenThoroughOnes = 20;
+
+std::optional<std::string> problem_of(const Result<>& result) {
+  return result ? std::nullopt : std::optional(result.error().message);
+}
+
+}  // namespace
+
+Coordinator::Coordinator(Context context, Metrics& metrics)
+    : context_(std::move(context)),
+      phase_(metrics.gauge("levee_migration_phase", "The number of MigrationStatus.Phase.")),
+      jobs_(context_, metrics) {
+  scope_.spawn(context_.loops.at(0), keep_advancing());
+  scope_.spawn(context_.loops.at(0), keep_mending());
+}
+
+bool Coordinator::is_in_charge(const Route& route) const {
+  return route.is_migrating() && route.record.coordinator() == context_.node_id;
+}
+
+Task<Result<Record>> Coordinator::current_record() {
+  co_return LEVEE_CO_TRY(co_await context_.routing.reread())->record;
+}
+
+Task<Result<std::optional<int>>> Coordinator::other_in_charge() {
+  const RoutePtr route = LEVEE_CO_TRY(co_await context_.routing.reread());
+  const bool is_other = route->is_migrating() && !is_in_charge(*route);
+  co_return is_other ? std::optional(route->record.coordinator()) : std::nullopt;
+}
+
+Task<Result<v1::MigrationStatus>> Coordinator::status() {
+  const RoutePtr route = LEVEE_CO_TRY(co_await context_.routing.confirmed());
+  const Record& record = route->record;
+
+  v1::MigrationStatus status;
+  status.set_phase(phase_of(record));
+  status.set_serving(route->truth_url);
+  if (record.stage() != Record::STAGE_NONE) {
+    status.set_from(record.source_url());
+    status.set_to(record.target_url());
+  }
+  if (!route->is_migrating()) {
+    co_return status;
+  }
+
+  status.set_coordinator(record.coordinator());
+  *status.mutable_pace() = record.pace();
+  LEVEE_CO_TRY(co_await context_.mender.report(*route, status));
+
+  if (const auto& problem = advancing_problem_ ? advancing_problem_ : mending_problem_) {
+    status.set_problem(*problem);
+  }
+  jobs_.report(record, status);
+  if (status.has_problem()) {
+    status.set_problem(printable(status.problem()));
+  }
+  co_return status;
+}
+
+Task<Result<>> Coordinator::start(std::string url, v1::Pace pace) {
+  Semaphore::Permit turn = co_await command_turn_.acquire();
+  const Record current = LEVEE_CO_TRY(co_await current_record());
+
+  // So that a start whose answer was lost can be repeated.
+  if (context_.routing.latest()->is_migrating() && current.target_url() == url) {
+    turn.reset();
+    co_return co_await resume(std::move(pace));
+  }
+  LEVEE_CO_TRY(require_phase(current, "start another migration",
+                             {Status::PHASE_NONE, Status::PHASE_FINISHED, Status::PHASE_ABORTED}));
+
+  Record record;
+  record.set_target_url(std::move(url));
+  record.set_stage(Record::STAGE_DUAL_WRITE);
+  record.set_coordinator(context_.node_id);
+  *record.mutable_pace() = LEVEE_CO_TRY(merged_pace({}, pace));
+  LEVEE_CO_TRY(co_await context_.routing.begin(std::move(record)));
+
+  jobs_.ended().notify_all();
+  co_return Result<>();
+}
+
+Task<Result<>> Coordinator::resume(v1::Pace pace) {
+  const Semaphore::Permit turn = co_await command_turn_.acquire();
+  Record record = LEVEE_CO_TRY(co_await current_record());
+  if (!context_.routing.latest()->is_migrating()) {
+    co_return require_phase(record, "resume", {});
+  }
+
+  *record.mutable_pace() = LEVEE_CO_TRY(merged_pace(record.pace(), pace));
+  record.set_coordinator(context_.node_id);
+  LEVEE_CO_TRY(co_await context_.routing.publish(std::move(record)));
+
+  co_await jobs_.stop();
+  retries_stuck_ = true;
+  co_return co_await advance();
+}
+
+Task<Result<>> Coordinator::verify(bool repairs) {
+  const Semaphore::Permit turn = co_await command_turn_.acquire();
+  Record record = LEVEE_CO_TRY(co_await current_record());
+  LEVEE_CO_TRY(require_phase(
+      record, "verify",
+      {Status::PHASE_COPIED, Status::PHASE_VERIFY, Status::PHASE_VERIFIED, Status::PHASE_CUTOVER}));
+
+  // One that is under way goes on from where it is.
+  if (record.stage() != Record::STAGE_VERIFY) {
+    record.set_job(record.epoch());
+  }
+  record.set_stage(Record::STAGE_VERIFY);
+  record.set_repairs(repairs);
+  LEVEE_CO_TRY(co_await context_.routing.publish(std::move(record)));
+
+  co_await jobs_.stop();
+  retries_stuck_ = true;
+  co_return co_await advance();
+}
+
+Task<Result<>> Coordinator::cut_over() {
+  return switch_sides("cut over", Status::PHASE_VERIFIED);
+}
+
+Task<Result<>> Coordinator::roll_back() {
+  return switch_sides("roll back", Status::PHASE_CUTOVER);
+}
+
+Task<Result<>> Coordinator::switch_sides(std::string_view command, Phase from) {
+  const Semaphore::Permit turn = co_await command_turn_.acquire();
+  LEVEE_CO_TRY(require_phase(LEVEE_CO_TRY(co_await current_record()), command, {from}));
+
+  const Result<> switched = co_await switch_truth(context_, scope_.token());
+  if (!switched) {
+    advancing_problem_ = problem_of(co_await leave_switch(context_, scope_.token()));
+  }
+  co_return switched;
+}
+
+Task<Result<>> Coordinator::finish() {
+  const Semaphore::Permit turn = co_await command_turn_.acquire();
+  Record record = LEVEE_CO_TRY(co_await current_record());
+
+  // A comparison with an old store that has gone for good would never end.
+  const Phase verifying = record.truth_is_target() ? Status::PHASE_VERIFY : Status::PHASE_CUTOVER;
+  LEVEE_CO_TRY(require_phase(record, "finish", {Status::PHASE_CUTOVER, verifying}));
+  co_return co_await end(std::move(record));
+}
+
+Task<Result<>> Coordinator::abort() {
+  const Semaphore::Permit turn = co_await command_turn_.acquire();
+  Record record = LEVEE_CO_TRY(co_await current_record());
+
+  const Phase verifying = record.truth_is_target() ? Status::PHASE_VERIFIED : Status::PHASE_VERIFY;
+  LEVEE_CO_TRY(require_phase(record, "abort",
+                             {Status::PHASE_DUAL_WRITE, Status::PHASE_COPY, Status::PHASE_COPIED,
+                              Status::PHASE_VERIFIED, verifying}));
+  co_return co_await end(std::move(record));
+}
+
+Task<Result<>> Coordinator::end(Record record) {
+  record.set_stage(Record::STAGE_ENDED);
+  LEVEE_CO_TRY(co_await context_.routing.publish(std::move(record)));
+  co_await jobs_.stop();
+  co_await context_.routing.let_every_node_learn();
+
+  // What a failure leaves behind is never read again.
+  const RoutePtr route = context_.routing.latest();
+  std::ignore = co_await context_.mender.clear(*route, scope_.token());
+  co_return Result<>();
+}
+
+Task<> Coordinator::keep_advancing() {
+  for (const std::stop_token stop = scope_.token(); !stop.stop_requested();) {
+    {
+      const Semaphore::Permit turn = co_await command_turn_.acquire();
+      advancing_problem_ = problem_of(co_await advance());
+    }
+    phase_.Set(phase_of(context_.routing.latest()->record));
+    co_await jobs_.ended().wait_for(context_.clock, kTendEvery, stop);
+  }
+}
+
+// Does whatever the record calls for next. All that it needs is durable, so this is also recovery.
+Task<Result<>> Coordinator::advance() {
+  if (!is_in_charge(*context_.routing.latest())) {
+    co_await jobs_.stop();
+    co_return Result<>();
+  }
+  LEVEE_CO_TRY(co_await leave_switch(context_, scope_.token()));
+
+  Record record = context_.routing.latest()->record;
+  if (record.stage() == Record::STAGE_DUAL_WRITE) {
+    co_await context_.routing.let_every_node_learn();
+    record.set_stage(Record::STAGE_COPY);
+    record.set_job(record.epoch());
+    LEVEE_CO_TRY(co_await context_.routing.publish(record));
+  }
+
+  const RoutePtr route = context_.routing.latest();
+  record = route->record;
+  if (record.stage() != Record::STAGE_COPY && record.stage() != Record::STAGE_VERIFY) {
+    co_return Result<>();
+  }
+
+  if (jobs_.state_of(record) == JobRunner::State::kNotStarted) {
+    co_await jobs_.stop();
+    LEVEE_CO_TRY(co_await check_both_stores(*route));
+    jobs_.start(route, std::exchange(retries_stuck_, false));
+  } else if (jobs_.state_of(record) == JobRunner::State::kDone) {
+    record.set_verified(record.stage() == Record::STAGE_VERIFY);
+    record.set_stage(Record::STAGE_IDLE);
+    co_return co_await context_.routing.publish(std::move(record));
+  }
+  co_return Result<>();
+}
+
+Task<> Coordinator::keep_mending() {
+  const std::stop_token stop = scope_.token();
+
+  for (std::size_t round = 0; !stop.stop_requested(); ++round) {
+    const RoutePtr route = context_.routing.latest();
+    mending_problem_ =
+        is_in_charge(*route)
+            ? problem_of(co_await mend(*route, round % kRoundsBetweenThoroughOnes == 0))
+            : std::nullopt;
+    co_await context_.clock.sleep(kTendEvery, stop);
+  }
+}
+
+Task<Result<>> Coordinator::mend(const Route& route, bool is_thorough) {
+  LEVEE_CO_TRY(co_await status());  // For the metrics.
+  LEVEE_CO_TRY(co_await check_both_stores(route));
+
+  if (!is_thorough) {
+    co_return co_await context_.mender.replay_missed(route, scope_.token());
+  }
+  co_return co_await context_.mender.replay_all(route, scope_.token());
+}
+
+}  // namespace levee::migration

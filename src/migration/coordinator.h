@@ -1,0 +1,52 @@
+#pragma once
+
+#include "migration/job_runner.h"
+
+namespace levee::migration {
+
+// Carries out an operator's commands, and takes the migration on between them. Every node has one,
+// and the record names the node whose coordinator is in charge.
+//
+// Call it on the first loop. The commands are those of migration.proto.
+class Coordinator {
+ public:
+  Coordinator(Context context, Metrics& metrics);
+
+  // Blocks, so the loops must still be running.
+  ~Coordinator() { scope_.stop(); }
+
+  // The node that commands should go to, if that isn't this one. For any loop.
+  Task<Result<std::optional<int>>> other_in_charge();
+
+  Task<Result<v1::MigrationStatus>> status();
+  Task<Result<>> start(std::string url, v1::Pace pace);
+  Task<Result<>> resume(v1::Pace pace);
+  Task<Result<>> verify(bool repairs);
+  Task<Result<>> cut_over();
+  Task<Result<>> roll_back();
+  Task<Result<>> finish();
+  Task<Result<>> abort();
+
+ private:
+  Task<Result<Record>> current_record();
+  Task<Result<>> switch_sides(std::string_view command, v1::MigrationStatus::Phase from);
+  Task<Result<>> end(Record record);
+  bool is_in_charge(const Route& route) const;
+
+  Task<> keep_advancing();
+  Task<Result<>> advance();
+  Task<> keep_mending();
+  Task<Result<>> mend(const Route& route, bool is_thorough);
+
+  const Context context_;
+  Gauge& phase_;
+  JobRunner jobs_;
+
+  Semaphore command_turn_{1};
+  bool retries_stuck_ = false;
+  std::optional<std::string> advancing_problem_;
+  std::optional<std::string> mending_problem_;
+  Scope scope_;
+};
+
+}  // namespace levee::migration

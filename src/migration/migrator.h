@@ -1,0 +1,49 @@
+#pragma once
+
+#include "migration/coordinator.h"
+
+namespace levee::migration {
+
+// One node's message store, which can move, with all that moves it.
+class Migrator {
+ public:
+  struct Options {
+    int node_id = 0;
+    std::string url;
+    std::filesystem::path checkpoint_file;
+    OpenStore open_store;
+
+    // A command that opens a stopped store follows its migration, but doesn't take it further.
+    bool coordinates = true;
+  };
+
+  Migrator(Options options, Loops& loops, Clock& clock, Metrics& metrics);
+
+  // Opens the store, and follows it to wherever it has moved. `on_new_truth` is called on a loop
+  // each time that reads begin to come from another store. Blocks.
+  Result<> start(std::function<void()> on_new_truth);
+
+  // Blocks until the background work has ended. Call it when no call is in flight, and while the
+  // loops are still running.
+  void stop();
+
+  messages::LiveStore& store() { return store_; }
+
+  // Only once started, and if it coordinates.
+  Coordinator& coordinator() { return *coordinator_; }
+
+ private:
+  const Options options_;
+  Loops& loops_;
+  Clock& clock_;
+  Metrics& metrics_;
+
+  Routing routing_;
+  Journal journal_;
+  Comparer comparer_;
+  Mender mender_;
+  RoutedStore store_;
+  std::unique_ptr<Coordinator> coordinator_;
+};
+
+}  // namespace levee::migration
