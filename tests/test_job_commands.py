@@ -10,7 +10,7 @@ from harness import BINARY, ROOT, Http, Server, environment, levee, wait_until
 from job_client import Jobs
 
 # Says that it has started, and runs until it is told to end.
-PATIENT = 'touch started; while ! test -e done; do sleep 0.02; done'
+PATIENT = "touch started; while ! test -e done; do sleep 0.02; done"
 
 
 @pytest.fixture
@@ -180,7 +180,12 @@ def test_the_chat_example(server, tmp_path):
         try:
             chat = Http(app.stdout.readline().split()[-1])
             for text in ["one", "two", "one", "three"]:
-                said = {"author": "ann", "text": text, "nonce": text, "members": ["ann", "b", "../c"]}
+                said = {
+                    "author": "ann",
+                    "text": text,
+                    "nonce": text,
+                    "members": ["ann", "b", "../c"],
+                }
                 chat.call("POST", "/acme/general", said)
             assert len(chat.call("GET", "/acme/general")["messages"]) == 3
             assert chat.request("POST", "/acme/general", {})[0] == 400

@@ -166,7 +166,9 @@ def start_poll(server, http):
     body = b'{"wait_ms": 300000}'
 
     poll = socket.create_connection((host, int(port)), timeout=60)
-    poll.sendall(b"POST /v1/jobs/lease HTTP/1.1\r\nHost: levee\r\nContent-Length: 19\r\n\r\n" + body)
+    poll.sendall(
+        b"POST /v1/jobs/lease HTTP/1.1\r\nHost: levee\r\nContent-Length: 19\r\n\r\n" + body
+    )
     wait_until(lambda: http.metric("levee_queue_transactions_total") > rounds)
     return poll
 
@@ -230,7 +232,9 @@ def test_grpc_has_the_same_operations(server):
     rpc = StockClient(server.grpc_address, "levee.v1.Jobs")
     accounts = StockClient(server.grpc_address, "levee.v1.Accounts")
 
-    assert accounts.UpdateAccount(account="a", settings={"concurrency": 1}).settings.concurrency == 1
+    assert (
+        accounts.UpdateAccount(account="a", settings={"concurrency": 1}).settings.concurrency == 1
+    )
     rpc.EnqueueJobs(jobs=[{"function": "f", "account": "a", "payload": '{"n": 1}'}] * 2)
     (job,) = rpc.LeaseJobs(max_jobs=2).jobs
     assert json.loads(job.payload) == {"n": 1}
