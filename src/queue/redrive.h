@@ -15,8 +15,9 @@ struct RedriveProgress {
   bool is_done = false;
 
   std::size_t ids_seen = 0;
-  std::optional<KeyRange>
-      graves;  // Ends where the redrive began: a job that dies again stays dead.
+
+  // Ends where the redrive began: a job that dies again stays dead.
+  std::optional<KeyRange> graves;
 };
 
 // A step of a transaction: revives the next few jobs.

@@ -24,14 +24,6 @@ rocksdb::DBOptions database_options(bool is_new) {
   return options;
 }
 
-// When an iterator that heeds range deletions moves into a file that it can't read, or that isn't
-// in memory, RocksDB before 8.5 drops the error, and the range seems to end there.
-rocksdb::ReadOptions read_options() {
-  rocksdb::ReadOptions options;
-  options.ignore_range_deletions = true;
-  return options;
-}
-
 Result<> read_result(const rocksdb::Status& status) {
   if (!status.ok()) {
     return fail(Code::kUnavailable, "the read failed: {}", status.ToString());
@@ -40,6 +32,14 @@ Result<> read_result(const rocksdb::Status& status) {
 }
 
 }  // namespace
+
+// When an iterator that heeds range deletions moves into a file that it can't read, or that isn't
+// in memory, RocksDB before 8.5 drops the error, and the range seems to end there.
+rocksdb::ReadOptions read_options() {
+  rocksdb::ReadOptions options;
+  options.ignore_range_deletions = true;
+  return options;
+}
 
 Result<std::shared_ptr<Database>> Database::open(const std::filesystem::path& folder,
                                                  const Clock& clock, std::size_t cache_bytes) {

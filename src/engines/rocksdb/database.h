@@ -16,6 +16,9 @@
 
 namespace levee::rocks {
 
+// What every read must start from.
+rocksdb::ReadOptions read_options();
+
 // One data folder: a RocksDB that messages and jobs share, with its committer and its readers.
 // Thread-safe. Only one process can have a folder open.
 class Database {

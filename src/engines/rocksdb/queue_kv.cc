@@ -89,7 +89,7 @@ Task<Result<>> QueueKv::transact(Body body) {
 
 Result<> QueueKv::run_and_commit(const Body& body) {
   // Nothing else writes to the table, so this needs no snapshot.
-  QueueReader reader(*database_, {});
+  QueueReader reader(*database_, read_options());
   queue::Transaction transaction(reader);
   LEVEE_TRY(catch_abort([&] { body(transaction); }));
   if (transaction.writes().empty()) {

@@ -1,5 +1,7 @@
 #include "engines/rocksdb/queue_kv.h"
 
+#include <fstream>
+
 #include <rocksdb/perf_context.h>
 
 #include "queue/testing/harness.h"
@@ -58,6 +60,34 @@ TEST_F(RocksQueue, DrainingPassesFewerTombstonesThanJobs) {
   EXPECT_GT(passed, 0) << "RocksDB did not count";
   EXPECT_LE(passed, kJobs);
   EXPECT_THAT(debris(), ::testing::IsEmpty());
+}
+
+TEST(RocksQueueKv, AScanThatReachesADamagedFileFailsRatherThanEnds) {
+  const TemporaryFolder folder;
+  ManualClock clock;
+  Loop loop;
+  const auto database = must(rocks::Database::open(folder.path(), clock));
+  rocksdb::ColumnFamilyHandle* const table = database->table(rocks::Table::kQueue);
+  rocks::QueueKv kv(database);
+
+  // Files that don't overlap move down to one level as they are.
+  const rocksdb::CompactRangeOptions move_only{.bottommost_level_compaction =
+                                                   rocksdb::BottommostLevelCompaction::kSkip};
+  for (const char* key : {"x1", "x2"}) {
+    must(run_to_end(loop, kv.transact([&](Transaction& each) { each.put(key, "value"); })));
+    ASSERT_TRUE(database->raw().CompactRange(move_only, table, nullptr, nullptr).ok());
+  }
+
+  rocksdb::ColumnFamilyMetaData stored;
+  database->raw().GetColumnFamilyMetaData(table, &stored);
+  const rocksdb::SstFileMetaData& last = stored.levels.back().files.at(1);
+  std::fstream(last.db_path + last.name, std::ios::in | std::ios::out) << "damage";
+
+  const auto scan = [](Reader& reader) {
+    reader.scan(KeyRange::starting_with("x"), 10, Isolation::kSerializable);
+  };
+  EXPECT_THAT(run_to_end(loop, kv.transact(scan)), FailsWith(Code::kUnavailable, "Corruption"));
+  EXPECT_THAT(run_to_end(loop, kv.read(scan)), FailsWith(Code::kUnavailable, "Corruption"));
 }
 
 }  // namespace
