@@ -37,7 +37,7 @@ def complete(server):
 
 
 def move_under_load(servers, url):
-    """Every phase, a rollback included, with no failed request. Commands go to each node in turn."""
+    """Every phase and a rollback, with no failed request. Commands go to each node in turn."""
     first, last = servers[0], servers[-1]
     import_history(first, CHANNELS, 300)
 

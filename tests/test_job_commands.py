@@ -200,4 +200,4 @@ def test_the_chat_example(server, tmp_path):
         inbox.name: [json.loads(line)["text"] for line in inbox.read_text().splitlines()]
         for inbox in inboxes.iterdir()
     }
-    assert texts == dict.fromkeys(["b@acme", "..%2Fc@acme"], ["one", "two", "three"])
+    assert texts == {name: ["one", "two", "three"] for name in ("b@acme", "..%2Fc@acme")}

@@ -1,4 +1,4 @@
-"""Clients that keep writing while something is done to their servers, and know what should be there."""
+"""Clients that keep writing while their servers are disturbed, and know what should be there."""
 
 import json
 import random
@@ -24,8 +24,8 @@ def import_history(server, channels, each):
 class Client:
     """Sends, edits, deletes and purges in one channel, each request through any of the servers.
 
-    It reads each write back at once, and follows the change feed. Unless it `retries`, every request
-    must succeed.
+    It reads each write back at once, and follows the change feed. Unless it `retries`, every
+    request must succeed.
     """
 
     def __init__(self, servers, channel, retries):
@@ -94,7 +94,7 @@ class Client:
             self.write()
 
     def check(self, server):
-        """The history, the whole feed since the start, and the oldest nonce whose message is left."""
+        """The history, the feed from its start, and the oldest nonce whose message is left."""
         self.servers = [server]
         self.connections.clear()
         assert server.http().history(self.channel) == list(self.expected.values())

@@ -25,8 +25,8 @@ BUCKET_IDS = 10 * 86_400_000 << 22
 
 CQLSH = "cqlsh==6.2.2"
 CQLSH_TUNING = "NUMPROCESSES = 2 AND MAXBATCHSIZE = 50 AND INGESTRATE = 1000000"
-CQLSH_TABLE = """CREATE TABLE peer.{} (channel_id text, bucket int, message_id bigint, author_id text,
-    content text, PRIMARY KEY ((channel_id, bucket), message_id))"""
+CQLSH_TABLE = """CREATE TABLE peer.{} (channel_id text, bucket int, message_id bigint,
+    author_id text, content text, PRIMARY KEY ((channel_id, bucket), message_id))"""
 
 
 def history(count: int, texts: list[str]) -> Iterator[tuple[str, int, str, str]]:

@@ -103,10 +103,7 @@ Task<Result<>> Coordinator::resume(v1::Pace pace) {
   *record.mutable_pace() = LEVEE_CO_TRY(merged_pace(record.pace(), pace));
   record.set_coordinator(context_.node_id);
   LEVEE_CO_TRY(co_await context_.routing.publish(std::move(record)));
-
-  co_await jobs_.stop();
-  retries_stuck_ = true;
-  co_return co_await advance();
+  co_return co_await restart_job();
 }
 
 Task<Result<>> Coordinator::verify(bool repairs) {
@@ -123,8 +120,12 @@ Task<Result<>> Coordinator::verify(bool repairs) {
   record.set_stage(Record::STAGE_VERIFY);
   record.set_repairs(repairs);
   LEVEE_CO_TRY(co_await context_.routing.publish(std::move(record)));
+  co_return co_await restart_job();
+}
 
+Task<Result<>> Coordinator::restart_job() {
   co_await jobs_.stop();
+  co_await context_.routing.reach_mirror();
   retries_stuck_ = true;
   co_return co_await advance();
 }
@@ -140,6 +141,7 @@ Task<Result<>> Coordinator::roll_back() {
 Task<Result<>> Coordinator::switch_sides(std::string_view command, Phase from) {
   const Semaphore::Permit turn = co_await command_turn_.acquire();
   LEVEE_CO_TRY(require_phase(LEVEE_CO_TRY(co_await current_record()), command, {from}));
+  co_await context_.routing.reach_mirror();
 
   const Result<> switched = co_await switch_truth(context_, scope_.token());
   if (!switched) {

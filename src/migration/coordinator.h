@@ -29,6 +29,7 @@ class Coordinator {
 
  private:
   Task<Result<Record>> current_record();
+  Task<Result<>> restart_job();
   Task<Result<>> switch_sides(std::string_view command, v1::MigrationStatus::Phase from);
   Task<Result<>> end(Record record);
   bool is_in_charge(const Route& route) const;

@@ -151,17 +151,24 @@ Task<> Routing::keep_confirming() {
   }
 }
 
+Task<> Routing::reach_mirror() {
+  const RoutePtr seen = latest();
+  if (!seen->is_migrating() || seen->mirror != nullptr) {
+    co_return;
+  }
+  const Result<Store*> mirror = co_await reach(seen->record, !seen->record.truth_is_target());
+
+  const Semaphore::Permit turn = co_await turn_.acquire();
+  Route route = *latest();
+  if (mirror && route.record.id() == seen->record.id() && route.truth == seen->truth) {
+    route.mirror = *mirror;
+    install(std::move(route));
+  }
+}
+
 Task<> Routing::keep_reaching_mirror() {
   for (const std::stop_token stop = scope_.token(); !stop.stop_requested();) {
-    if (const RoutePtr seen = latest(); seen->is_migrating() && seen->mirror == nullptr) {
-      const Result<Store*> mirror = co_await reach(seen->record, !seen->record.truth_is_target());
-
-      const Semaphore::Permit turn = co_await turn_.acquire();
-      if (Route route = *latest(); mirror && route.record.epoch() == seen->record.epoch()) {
-        route.mirror = *mirror;
-        install(std::move(route));
-      }
-    }
+    co_await reach_mirror();
     co_await clock_.sleep(kConfirmEvery, stop);
   }
 }

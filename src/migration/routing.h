@@ -74,6 +74,9 @@ class Routing {
   // Replaces the record, unless it has changed since this one was copied from it.
   Task<Result<>> publish(Record record);
 
+  // Tries now to open the migration's other store, if this node hasn't yet.
+  Task<> reach_mirror();
+
   // Returns once no node can be acting on an earlier record.
   Task<> let_every_node_learn();
 
