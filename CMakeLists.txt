@@ -32,17 +32,15 @@ target_include_directories(levee_core PUBLIC src)
 target_link_libraries(levee_core PUBLIC levee_proto levee_dependencies levee_cql_driver)
 target_precompile_headers(levee_core PRIVATE cmake/precompiled.h)
 
-if(command_sources)
-  add_executable(levee ${command_sources})
-  target_link_libraries(levee PRIVATE levee_core PkgConfig::jemalloc)
-  target_precompile_headers(levee PRIVATE cmake/precompiled.h)
-  set_source_files_properties(src/cli/main.cc PROPERTIES
-    COMPILE_DEFINITIONS LEVEE_VERSION="${PROJECT_VERSION}")
-endif()
+add_executable(levee ${command_sources})
+target_link_libraries(levee PRIVATE levee_core PkgConfig::jemalloc)
+target_precompile_headers(levee PRIVATE cmake/precompiled.h)
+set_source_files_properties(src/cli/main.cc PROPERTIES
+  COMPILE_DEFINITIONS LEVEE_VERSION="${PROJECT_VERSION}")
 
 # Test bodies compile three times as fast unoptimised. The code that they test stays optimised.
 find_package(GTest)
-if(GTest_FOUND)
+if(TARGET GTest::gmock_main)
   add_executable(levee_tests EXCLUDE_FROM_ALL ${test_sources})
   target_compile_options(levee_tests PRIVATE -O0)
   target_link_libraries(levee_tests PRIVATE levee_core GTest::gmock_main PkgConfig::jemalloc)
