@@ -47,7 +47,7 @@ class NumberWork final : public RangeWork {
     for (int number = begin; number < until; ++number) {
       visited.insert(number);
     }
-    if (visited.size() >= stop_after) {
+    if (stop_after && visited.size() >= *stop_after) {
       stop.request_stop();
     }
     co_return Step{static_cast<std::size_t>(until - begin),
@@ -57,7 +57,7 @@ class NumberWork final : public RangeWork {
   std::set<int> bad;
   bool is_down = false;
   std::multiset<int> visited;
-  std::size_t stop_after = kCount + 1;
+  std::optional<std::size_t> stop_after;
   std::stop_source stop;
 
  private:
@@ -90,7 +90,7 @@ class RangeJobs : public ::testing::Test {
     RangeJob job(work_, std::move(options), loops_, clock_);
     outcome_ = block_on(loops_.at(0), job.run(work_.stop.get_token()));
     work_.stop = {};
-    work_.stop_after = NumberWork::kCount + 1;
+    work_.stop_after.reset();
     return job.status("mend it");
   }
 
