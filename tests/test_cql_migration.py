@@ -115,6 +115,7 @@ def test_the_target_down_for_a_while(start_node):
             assert "open ranges" in refusal(server, "cutover")
 
             cluster.start()
+            status_when(server, lambda status: "problem" not in status)
             migrate(server, "resume", "--rate", 0, "--wait")
             complete(server)
 
@@ -138,10 +139,12 @@ def test_a_missing_an_extra_and_a_changed_row_are_found_and_repaired(start_node,
             body = f"{{version: {id_}, author_id: 'u1', content: 'planted'}}"
             session.execute(f"UPDATE {table} SET body = {body} {where} {id_}")
 
-    # A live read finds the one that it touches, and the full comparison finds all three.
+    # A live read finds those that it touches, and the full comparison finds all three.
     http.page("c", before=changed["id"])
-    sampled = status_when(server, lambda status: status["mismatches"] > 0)
-    assert sampled["first_mismatches"] == [{"channel_id": "c", "ids": [missing["id"]]}]
+    sampled = status_when(server, lambda status: status["mismatches"] >= 2)
+    assert sampled["first_mismatches"] == [
+        {"channel_id": "c", "ids": [missing["id"], changed["id"]]}
+    ]
 
     done = run_migrate(server, "verify", "--wait")
     assert done.returncode == 1

@@ -37,7 +37,7 @@ Result<MigrationStatus> wait_for_work(client::Client& client, MigrationStatus st
 // Work that was waited for is a success only if nothing is open.
 Result<> check_outcome(const MigrationStatus& status) {
   if (status.work().halted()) {
-    return fail(Code::kFailedPrecondition, "{} ranges are stuck", status.work().open_ranges());
+    return fail(Code::kFailedPrecondition, "ranges stuck: {}", status.work().open_ranges());
   }
   if (status.phase() == MigrationStatus::PHASE_ABORTED) {
     return fail(Code::kFailedPrecondition, "the migration was aborted");

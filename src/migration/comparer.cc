@@ -19,8 +19,10 @@ using namespace std::chrono_literals;
 constexpr std::array kPausesBeforeLooks = {0ms, 100ms, 400ms, 1500ms};
 constexpr std::size_t kChannelsComparedAtOnce = 16;
 
-// Adds the IDs of those rows that `other` lacks, or has differently.
-Task<Result<>> add_unlike_rows(Store& other, const std::vector<Row>& rows, v1::Footprint& suspect) {
+// Adds the IDs of those rows that `other` lacks, or has differently. Tombstones between the rows
+// can fail the read of their span, so then it adds them all: the careful look asks for each by its
+// ID.
+Task<> add_unlike_rows(Store& other, const std::vector<Row>& rows, v1::Footprint& suspect) {
   std::map<MessageId, const Row*> unseen;
   for (const Row& row : rows) {
     unseen[row.message.id] = &row;
@@ -31,23 +33,29 @@ Task<Result<>> add_unlike_rows(Store& other, const std::vector<Row>& rows, v1::F
                                    .newest = unseen.rbegin()->first,
                                    .limit = unseen.size(),
                                    .with_markers = true};
-    const messages::RowSlice slice = LEVEE_CO_TRY(co_await other.read(suspect.channel(), query));
+    const Result<messages::RowSlice> slice = co_await other.read(suspect.channel(), query);
+    if (!slice) {
+      break;
+    }
 
-    auto theirs = slice.rows.begin();
-    const MessageId read_down_to = slice.stopped_at.value_or(messages::kBeforeAll);
+    auto theirs = slice->rows.begin();
+    const MessageId read_down_to = slice->stopped_at.value_or(messages::kBeforeAll);
     while (!unseen.empty() && unseen.rbegin()->first >= read_down_to) {
       const auto [id, row] = *unseen.rbegin();
-      theirs = std::find_if(theirs, slice.rows.end(),
+      theirs = std::find_if(theirs, slice->rows.end(),
                             [&](const Row& each) { return each.message.id <= id; });
 
-      const bool is_there = theirs != slice.rows.end() && theirs->message.id == id;
+      const bool is_there = theirs != slice->rows.end() && theirs->message.id == id;
       if (!look_alike(row, is_there ? &*theirs : nullptr)) {
         suspect.add_ids(number(id));
       }
       unseen.erase(id);
     }
   }
-  co_return Result<>();
+
+  for (const auto& [id, row] : unseen) {
+    suspect.add_ids(number(id));
+  }
 }
 
 // Rows are many, and get a quick first look. The other records go straight to the careful one.
@@ -55,7 +63,7 @@ Task<Result<>> add_suspect(Store& other, const messages::ChannelWrites& writes,
                            std::vector<v1::Footprint>& suspects) {
   v1::Footprint suspect = footprint_of(writes);
   suspect.clear_ids();
-  LEVEE_CO_TRY(co_await add_unlike_rows(other, writes.rows, suspect));
+  co_await add_unlike_rows(other, writes.rows, suspect);
 
   if (!suspect.ids().empty() || !writes.changes.empty() || !writes.nonces.empty() ||
       writes.purge_before) {
