@@ -10,6 +10,11 @@ namespace {
 
 constexpr std::size_t kReadBlockBytes = 256 << 10;
 
+Failure damage(::archive* reader) {
+  const char* text = archive_error_string(reader);
+  return invalid("the file is damaged or cut short here: {}", text != nullptr ? text : "it ends");
+}
+
 }  // namespace
 
 Input::Input() : reader_(archive_read_new(), archive_read_free) {
@@ -41,9 +46,8 @@ Result<Input> Input::open(const std::string& path) {
   }
   if (status < ARCHIVE_OK) {
     const int cause = archive_errno(reader);
-    const char* text =
-        cause > 0 && cause != EILSEQ ? std::strerror(cause) : archive_error_string(reader);
-    return invalid("can't read it: {}", text != nullptr ? text : "it is damaged or cut short");
+    return cause > 0 && cause != EILSEQ ? invalid("can't read it: {}", std::strerror(cause))
+                                        : damage(reader);
   }
 
   input.is_empty_ = status == ARCHIVE_EOF;
@@ -58,8 +62,7 @@ Result<std::string_view> Input::read() {
   const int status =
       is_empty_ ? ARCHIVE_EOF : archive_read_data_block(reader_.get(), &bytes, &count, &offset);
   if (status < ARCHIVE_OK) {
-    const char* text = archive_error_string(reader_.get());
-    return invalid("the file is damaged or cut short here: {}", text != nullptr ? text : "it ends");
+    return damage(reader_.get());
   }
   return std::string_view(static_cast<const char*>(bytes), count);
 }
