@@ -73,7 +73,7 @@ Result<> Sorter::spill() {
   std::ranges::sort(records_);
   for (const std::string_view record : records_) {
     const auto size = static_cast<std::uint32_t>(record.size());
-    run.write(reinterpret_cast<const char*>(&size), sizeof(size)).write(record.data(), size);
+    run.write(reinterpret_cast<const char*>(&size), sizeof(size)) << record;
   }
   if (!run.flush() || !run.seekg(0)) {
     return temporary_file_failure();

@@ -1,5 +1,7 @@
 #include "base/side_by_side.h"
 
+#include <span>
+
 #include "base/loop.h"
 
 namespace levee {

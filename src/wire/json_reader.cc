@@ -126,7 +126,8 @@ Result<> read_value(json::value value, Proto& message, const Field& field, int i
 
   const std::string_view text = LEVEE_TRY(raw_text(value));
   const bool is_integer = text.find_first_not_of("-0123456789") == std::string_view::npos;
-  if (is_text && form != v1::JSON_FORM_RAW && !(form == v1::JSON_FORM_ID && is_integer)) {
+  const bool may_be_bare = form == v1::JSON_FORM_RAW || (form == v1::JSON_FORM_ID && is_integer);
+  if (is_text && !may_be_bare) {
     return invalid("{} must be a string, got {}", field.name(), quote(text));
   }
   return set_from_text(message, field, text);

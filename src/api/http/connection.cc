@@ -83,8 +83,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
 Task<> Connection::serve() {
   beast::error_code ignored;
-  socket_.set_option(asio::ip::tcp::no_delay(true), ignored);
-  socket_.non_blocking(true, ignored);
+  std::ignore = socket_.set_option(asio::ip::tcp::no_delay(true), ignored);
+  std::ignore = socket_.non_blocking(true, ignored);
   allow(kPatience);
 
   Request request{.stop = stop_.get_token(), .watch_client = [this] { watch_client(); }};
@@ -105,7 +105,7 @@ Task<> Connection::serve() {
     state_ = State::kTransferring;
     has_progressed_ = true;
     if (std::exchange(is_watching_, false)) {
-      socket_.cancel(ignored);
+      std::ignore = socket_.cancel(ignored);
     }
 
     keep_alive = parsed.keep_alive() && !stop_.stop_requested();
@@ -183,7 +183,7 @@ Task<> Connection::refuse(beast::error_code error) {
   co_await write(head_of(response, /*keep_alive=*/false), *response.body);
 
   // Closing with input unread resets the connection, and the client might never see why.
-  socket_.shutdown(Socket::shutdown_send, error);
+  std::ignore = socket_.shutdown(Socket::shutdown_send, error);
   while (!error) {
     error =
         std::get<0>(co_await socket_.async_read_some(received_.prepare(kBodyReadBytes), kOrError));
@@ -242,7 +242,7 @@ void Connection::wind_down() {
 
 void Connection::close() {
   beast::error_code ignored;
-  socket_.close(ignored);
+  std::ignore = socket_.close(ignored);
 }
 
 }  // namespace

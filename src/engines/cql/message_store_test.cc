@@ -70,8 +70,11 @@ TEST_F(CqlMessages, OneMessageFiveYearsBackTakesTwoQueriesFromEitherEnd) {
 
 TEST_F(CqlMessages, APageOfASparseChannelComesWhole) {
   open();
+  constexpr int kBuckets = 150;
+
   std::vector<Row> rows;
-  for (int bucket = 0; bucket < 150; ++bucket) {
+  rows.reserve(kBuckets);
+  for (int bucket = 0; bucket < kBuckets; ++bucket) {
     rows.push_back(row_at(id_ago(days(10 * bucket))));
   }
   apply({.rows = rows});
@@ -86,6 +89,7 @@ TEST_F(CqlMessages, ACursorNeverLiesBeyondMessagesYetToBeSent) {
   constexpr int kBuckets = 40;
 
   std::vector<Row> markers;
+  markers.reserve(kBuckets);
   for (int age = 0; age < kBuckets; ++age) {
     markers.push_back(row_at(id_ago(days(age))).deleted_at(id_ago(days(0), 1)));
   }

@@ -9,7 +9,7 @@
 namespace levee::rocks {
 namespace {
 
-constexpr std::string_view kFormatPrefix = "levee ";
+constexpr const char* kFormatPrefix = "levee ";
 
 }  // namespace
 
@@ -52,7 +52,7 @@ Result<bool> check_format(const std::filesystem::path& folder) {
   }
 
   const absl::string_view digits =
-      absl::StripPrefix(absl::StripAsciiWhitespace(text), kFormatPrefix.data());
+      absl::StripPrefix(absl::StripAsciiWhitespace(text), kFormatPrefix);
   const std::optional<int> version = parse_number<int>({digits.data(), digits.size()});
   if (!version || *version < 1) {
     return fail(Code::kFailedPrecondition, "{} names no Levee storage format: it holds {}",

@@ -1,5 +1,7 @@
 #include "engines/rocksdb/message_reader.h"
 
+#include <set>
+
 #include "base/bytes.h"
 #include "engines/rocksdb/key_range.h"
 #include "engines/rocksdb/message_format.h"

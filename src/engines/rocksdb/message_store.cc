@@ -1,6 +1,7 @@
 #include "engines/rocksdb/message_store.h"
 
 #include <atomic>
+#include <set>
 
 #include "base/bytes.h"
 #include "base/text.h"

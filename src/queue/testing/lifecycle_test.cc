@@ -71,9 +71,10 @@ TEST_P(KvConformance, OrderHoldsAcrossBundlesReleasesAndAClockThatStepsBack) {
   ids.push_back(enqueue({job_for("a")}).at(0));
   pass(1s);
 
-  const std::vector<Job> taken = lease(70);
-  for (auto job = taken.rbegin(); job != taken.rend(); ++job) {
-    must(report(*job, Release{}));
+  std::vector<Job> taken = lease(70);
+  std::ranges::reverse(taken);
+  for (const Job& job : taken) {
+    must(report(job, Release{}));
   }
 
   const std::vector<Job> again = lease(200);
