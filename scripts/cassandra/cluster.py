@@ -85,6 +85,8 @@ class Node:
             f"-javaagent:{next(jars().glob('jamm-*.jar'))}",
             "-Xms1g",
             "-Xmx1g",
+            # Else the JVM leaves its folder for a moment, and `process_id` takes it for gone.
+            "-XX:+PerfDisableSharedMem",
             "-Dcassandra-foreground=yes",
             f"-Dcassandra.config={configuration_file.as_uri()}",
             f"-Dcassandra.storagedir={self.folder}",
