@@ -149,17 +149,19 @@ Task<Result<EncodedPage>> Service::cached_page(std::string_view channel, const s
     co_return page;
   }
 
-  const auto query_store = [&] {
+  // Readers on another loop gather there first, so that one of them crosses over for all.
+  Loop& owner = loops_.owner_of(channel);
+  const auto fetch = [&] {
+    if (!owner.is_current()) {
+      return run_on(owner, cached_page(channel, key, query, encode));
+    }
     return with_channel(channel, [&](Channel& owned) {
       return within_share(owned, query_page(owned, query, encode));
     });
   };
 
-  Loop& owner = loops_.owner_of(channel);
-  Task<Result<EncodedPage>> fetch = owner.is_current()
-                                        ? state.pages.get(key, spacing(), query_store)
-                                        : run_on(owner, cached_page(channel, key, query, encode));
-  EncodedPage page = LEVEE_CO_TRY(co_await std::move(fetch));
+  const Duration pause = owner.is_current() ? spacing() : Duration(0);
+  EncodedPage page = LEVEE_CO_TRY(co_await state.pages.get(key, pause, fetch));
 
   if (!store_.is_shared()) {
     state.cache.insert(key, generation, page);
