@@ -1,11 +1,11 @@
 #include "engines/rocksdb/message_store.h"
 
 #include <atomic>
-#include <set>
 
 #include "base/bytes.h"
 #include "base/text.h"
 #include "engines/rocksdb/database.h"
+#include "engines/rocksdb/even_cuts.h"
 #include "engines/rocksdb/ingestion.h"
 #include "engines/rocksdb/message_format.h"
 #include "engines/rocksdb/message_reader.h"
@@ -144,26 +144,16 @@ class RocksMessageStore final : public messages::MessageStore {
     return with_reader(limit, [=](MessageReader& reader) { return reader.channels(after, limit); });
   }
 
-  // Cuts where the table files start, which gives ranges of about equal size.
   Task<Result<std::vector<ScanRange>>> split(std::size_t wanted) override {
-    rocksdb::ColumnFamilyMetaData layout;
-    database_->raw().GetColumnFamilyMetaData(database_->table(Table::kMessages), &layout);
+    std::vector<std::string> cuts;
+    co_await database_->run_blocking(
+        [&] { cuts = even_cuts(*database_, Table::kMessages, wanted); });
 
-    std::set<std::string> starts;
-    for (const rocksdb::LevelMetaData& level : layout.levels) {
-      for (const rocksdb::SstFileMetaData& file : level.files) {
-        starts.insert(scan_position(Table::kMessages, file.smallestkey));
-      }
-    }
-
-    const std::size_t files_each = starts.size() / std::max<std::size_t>(wanted, 1) + 1;
     const std::string end = scan_position(Table::kNonces, kEndOfKeys);
     std::vector<ScanRange> ranges = {{scan_position(Table::kMessages, ""), end}};
-    for (std::size_t seen = 0; const std::string& start : starts) {
-      if (++seen % files_each == 0) {
-        ranges.back().end = start;
-        ranges.push_back({start, end});
-      }
+    for (const std::string& cut : cuts) {
+      ranges.back().end = scan_position(Table::kMessages, cut);
+      ranges.push_back({ranges.back().end, end});
     }
 
     std::uint64_t rows = 0;

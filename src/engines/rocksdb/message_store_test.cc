@@ -1,6 +1,7 @@
 #include "engines/rocksdb/message_store.h"
 
 #include <fstream>
+#include <random>
 
 #include "engines/rocksdb/database.h"
 #include "engines/rocksdb/message_format.h"
@@ -105,6 +106,32 @@ TEST_F(RocksMessages, ReadsFromAColdCacheGoOnAcrossTableFiles) {
       ASSERT_EQ(must(run_to_end(loop_, store_->read("c", query))).rows.size(), limit);
     }
   }
+}
+
+TEST_F(RocksMessages, OneChannelInOneFileIsSplitEvenly) {
+  constexpr int kParts = 3;
+  constexpr int kRowsEach = 100;
+
+  std::independent_bits_engine<std::mt19937, 8, unsigned> noise(1);
+  ChannelWrites writes{.channel = "c"};
+  for (int row = 0; row < kParts * kRowsEach; ++row) {
+    std::string incompressible(90 << 10, ' ');
+    std::ranges::generate(incompressible, std::ref(noise));
+    writes.rows.push_back(row_at(MessageId{std::int64_t{row} * row * row}, incompressible));
+  }
+  must(run_to_end(loop_, store_->apply({&writes, 1})));
+  ASSERT_TRUE(database_->raw().Flush({}, database_->table(Table::kMessages)).ok());
+
+  const std::vector<ScanRange> ranges = must(run_to_end(loop_, store_->split(kParts)));
+  ASSERT_EQ(ranges.size(), kParts);
+
+  std::size_t total = 0;
+  for (const ScanRange& range : ranges) {
+    const ScanPage page = must(run_to_end(loop_, store_->scan(range, writes.rows.size())));
+    EXPECT_NEAR(page.writes.at(0).rows.size(), kRowsEach, 20);
+    total += page.writes.at(0).rows.size();
+  }
+  EXPECT_EQ(total, writes.rows.size());
 }
 
 TEST_F(RocksMessages, AStoreThatLostItsFilesIsNotMadeAnew) {
