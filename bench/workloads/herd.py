@@ -32,6 +32,7 @@ class Figures:
     pages_a_second: float
     database_reads_a_second: float
     pages_a_database_read: float
+    pages_a_page_query: float  # Leaves out the reads that sends make, and the bucket index.
     hot_p99_ms: float
     quiet_p99_ms: float
     writes_p99_ms: float
@@ -45,11 +46,16 @@ def database_reads(session: Any) -> int:
     return sum(row[0] for node in nodes for row in session.execute(query, [KEYSPACE], host=node))
 
 
-def run_clients(target: str, seconds: int, session: Any) -> Figures:
-    reads_before = database_reads(session)
+def page_queries(nodes: list[levee.Levee]) -> float:
+    return sum(node.metric("levee_store_reads_total") for node in nodes)
+
+
+def run_clients(target: str, seconds: int, session: Any, nodes: list[levee.Levee]) -> Figures:
+    reads_before, queries_before = database_reads(session), page_queries(nodes)
     command = [CLIENTS, target, seconds, READERS, QUIET_READS_A_SECOND]
     outcome = json.loads(subprocess.check_output(list(map(str, command))))
     reads = database_reads(session) - reads_before
+    queries = reads if target.startswith("cql:") else page_queries(nodes) - queries_before
 
     hot, quiet, writes = outcome["hot"], outcome["quiet"], outcome["writes"]
     pages = sum(each["count"] - each["failures"] for each in (hot, quiet))
@@ -57,6 +63,7 @@ def run_clients(target: str, seconds: int, session: Any) -> Figures:
         pages_a_second=pages / outcome["seconds"],
         database_reads_a_second=reads / outcome["seconds"],
         pages_a_database_read=pages / reads,
+        pages_a_page_query=pages / queries,
         hot_p99_ms=hot["p99_ms"],
         quiet_p99_ms=quiet["p99_ms"],
         writes_p99_ms=writes["p99_ms"],
@@ -95,12 +102,12 @@ def compare(run: Run, replicas: int) -> None:
             load(nodes[0], corpus.load_texts(run.corpus))
             fronts = ",".join(node.http_address for node in nodes)
 
-            run_clients(url, WARM_UP_ROUNDS * run.seconds, session)
-            run_clients(fronts, run.seconds, session)
+            for target in (url, fronts):
+                run_clients(target, WARM_UP_ROUNDS * run.seconds, session, nodes)
 
             # In turns, so that a noisy spell hits both.
             rounds = [
-                [run_clients(target, run.seconds, session) for target in (fronts, url)]
+                [run_clients(target, run.seconds, session, nodes) for target in (fronts, url)]
                 for _ in range(ROUNDS)
             ]
 
@@ -119,6 +126,7 @@ def compare(run: Run, replicas: int) -> None:
             row("Pages a second", "pages_a_second"),
             row("Database reads a second", "database_reads_a_second"),
             row("Pages for each database read", "pages_a_database_read"),
+            row("Pages for each query of a page", "pages_a_page_query"),
             row("p99 of quiet channels, ms", "quiet_p99_ms"),
             row("p99 of the hot page, ms", "hot_p99_ms"),
             row("p99 of the writes, ms", "writes_p99_ms"),

@@ -5,10 +5,12 @@ import json
 import os
 import random
 import re
+import statistics
 import subprocess
 import time
 import venv
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from bench import corpus, levee
@@ -20,13 +22,20 @@ from scripts.cassandra.cluster import Cluster, temporary_cluster
 EMBEDDED_SIZES = [2_000_000, 8_000_000]
 CASSANDRA_ROWS = 1_000_000
 CHANNELS = 1000
+ROUNDS = 3
 ID_STEP = 500 << 22  # Half a second, so that a channel's ten days hold some 1,700 messages.
 BUCKET_IDS = 10 * 86_400_000 << 22
 
 CQLSH = "cqlsh==6.2.2"
 CQLSH_TUNING = "NUMPROCESSES = 2 AND MAXBATCHSIZE = 50 AND INGESTRATE = 1000000"
-CQLSH_TABLE = """CREATE TABLE peer.{} (channel_id text, bucket int, message_id bigint,
+CQLSH_TABLE = """CREATE TABLE peer.messages (channel_id text, bucket int, message_id bigint,
     author_id text, content text, PRIMARY KEY ((channel_id, bucket), message_id))"""
+
+
+@dataclass(frozen=True)
+class Copy:
+    rate: float  # Messages a second, from the command's start to its end.
+    peak_megabytes: int
 
 
 def history(count: int, texts: list[str]) -> Iterator[tuple[str, int, str, str]]:
@@ -50,8 +59,7 @@ def fill_store(folder: Path, count: int, texts: list[str]) -> None:
     expect(load.returncode == 0, "the import failed")
 
 
-def copy(source: Path, url: str, count: int) -> tuple[float, int]:
-    """Gives messages a second, from the command's start to its end, and the server's peak MB."""
+def copy(source: Path, url: str, count: int) -> Copy:
     with levee.serve("--data", source, cores=CORES) as server:
         command = [str(levee.BINARY), "migrate", "start", "--to", url, "--wait", "--json"]
         started = time.monotonic()
@@ -63,7 +71,7 @@ def copy(source: Path, url: str, count: int) -> tuple[float, int]:
         expect(json.loads(done.stdout)["work"]["records"] == count, "the copy missed some")
         server.call("POST", "/v1/migration/abort")
         peak_kb = re.findall(r"VmHWM:\s+(\d+)", Path(f"/proc/{server.pid}/status").read_text())[0]
-    return count / seconds, int(peak_kb) // 1024
+    return Copy(count / seconds, int(peak_kb) // 1024)
 
 
 def install_cqlsh() -> Path:
@@ -75,20 +83,48 @@ def install_cqlsh() -> Path:
     return folder / "bin/cqlsh"
 
 
-def copy_with_cqlsh(cluster: Cluster, file: Path, table: str, count: int) -> float:
+def execute(cluster: Cluster, *statements: str) -> None:
     with cql_session(cluster.addresses) as session:
-        replication = "{'class': 'SimpleStrategy', 'replication_factor': 1}"
-        session.execute(f"CREATE KEYSPACE IF NOT EXISTS peer WITH replication = {replication}")
-        session.execute(CQLSH_TABLE.format(table))
+        for statement in statements:
+            session.execute(statement, timeout=60)
 
-    statement = f"COPY peer.{table} (channel_id, bucket, message_id, author_id, content) "
+
+# Both sides find their tables made, and drop them, so that neither meets the other's compactions.
+def copy_with_cqlsh(cluster: Cluster, file: Path, count: int) -> float:
+    replication = "{'class': 'SimpleStrategy', 'replication_factor': 1}"
+    execute(cluster, f"CREATE KEYSPACE peer WITH replication = {replication}", CQLSH_TABLE)
+
+    statement = "COPY peer.messages (channel_id, bucket, message_id, author_id, content) "
     statement += f"FROM '{file}' WITH {CQLSH_TUNING}"
     command = [str(install_cqlsh()), *cluster.addresses.split(":"), "-e", statement]
 
     started = time.monotonic()
     report = subprocess.run(command, cwd=file.parent, capture_output=True, text=True, check=True)
+    seconds = time.monotonic() - started
+
     expect(f"{count} rows imported" in report.stdout, report.stdout[-500:] + report.stderr[-500:])
-    return count / (time.monotonic() - started)
+    execute(cluster, "DROP KEYSPACE peer")
+    return count / seconds
+
+
+def copy_with_levee(cluster: Cluster, source: Path, count: int) -> Copy:
+    url = f"cql://{cluster.addresses}/levee?replication=1"
+    with levee.serve("--messages", url, "--data", source.with_name("schema-maker")) as server:
+        server.call("GET", "/v1/channels")
+
+    outcome = copy(source, url, count)
+    execute(cluster, "DROP KEYSPACE levee")
+    return outcome
+
+
+def describe(work: str, copies: Sequence[Copy]) -> list[str]:
+    rates = sorted(each.rate for each in copies)
+    return [
+        work,
+        f"{statistics.median(rates):,.0f}/s",
+        f"{rates[0]:,.0f} to {rates[-1]:,.0f}",
+        f"{max(each.peak_megabytes for each in copies)} MB",
+    ]
 
 
 def into_cassandra(run: Run, texts: list[str]) -> list[str]:
@@ -103,24 +139,30 @@ def into_cassandra(run: Run, texts: list[str]) -> list[str]:
             rows.writerow([channel, id_ // BUCKET_IDS, id_, author, text])
 
     with temporary_cluster() as cluster:
-        copy(source, f"cql://{cluster.addresses}/warm_up", count)
-        theirs = copy_with_cqlsh(cluster, file, "messages", count)
-        ours, peak = copy(source, f"cql://{cluster.addresses}/levee", count)
+        _warm_up, *rounds = (
+            (copy_with_levee(cluster, source, count), copy_with_cqlsh(cluster, file, count))
+            for _ in range(1 + ROUNDS)
+        )
 
-    work = f"Embedded to Cassandra, {count:,}"
-    return [work, f"{ours:,.0f}/s", f"{peak} MB", f"{theirs:,.0f}/s", f"{ours / theirs:.1f}"]
+    ours, theirs = zip(*rounds, strict=True)
+    their_rate = statistics.median(theirs)
+    ratio = statistics.median(each.rate for each in ours) / their_rate
+    row = describe(f"Embedded to Cassandra, {count:,}", ours)
+    return [*row, f"{their_rate:,.0f}/s", f"{ratio:.1f}"]
 
 
 def between_embedded(run: Run, texts: list[str], count: int) -> list[str]:
-    source, target = run.folder / f"from-{count}", run.folder / f"to-{count}"
+    source = run.folder / f"from-{count}"
     fill_store(source, count, [json.dumps(text) for text in texts])
 
-    rate, peak = copy(source, f"rocksdb:{target}", count)
-    return [f"Embedded to embedded, {count:,}", f"{rate:,.0f}/s", f"{peak} MB", "", ""]
+    copies = [copy(source, f"rocksdb:{source}-to-{number}", count) for number in range(ROUNDS)]
+    return [*describe(f"Embedded to embedded, {count:,}", copies), "", ""]
 
 
 def measure(run: Run) -> None:
     texts = corpus.load_texts(run.corpus)
     rows = [between_embedded(run, texts, run.scaled(size)) for size in EMBEDDED_SIZES]
     rows.append(into_cassandra(run, texts))
-    print_table(["Messages copied", "Levee", "Its peak memory", "cqlsh COPY FROM", "Ratio"], rows)
+
+    header = ["Messages copied", "Levee", "By round", "Peak memory", "cqlsh COPY FROM", "Ratio"]
+    print_table(header, rows)
