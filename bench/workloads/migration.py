@@ -11,6 +11,7 @@ import time
 import venv
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from bench import corpus, levee
@@ -23,6 +24,7 @@ EMBEDDED_SIZES = [2_000_000, 8_000_000]
 CASSANDRA_ROWS = 1_000_000
 CHANNELS = 1000
 ROUNDS = 3
+WARM_UP_ROUNDS = 6  # Of --seconds each. The JVM needs about a minute of each side's load.
 ID_STEP = 500 << 22  # Half a second, so that a channel's ten days hold some 1,700 messages.
 BUCKET_IDS = 10 * 86_400_000 << 22
 
@@ -139,10 +141,14 @@ def into_cassandra(run: Run, texts: list[str]) -> list[str]:
             rows.writerow([channel, id_ // BUCKET_IDS, id_, author, text])
 
     with temporary_cluster() as cluster:
-        _warm_up, *rounds = (
-            (copy_with_levee(cluster, source, count), copy_with_cqlsh(cluster, file, count))
-            for _ in range(1 + ROUNDS)
-        )
+        with_levee = partial(copy_with_levee, cluster, source, count)
+        with_cqlsh = partial(copy_with_cqlsh, cluster, file, count)
+
+        for side in (with_levee, with_cqlsh):
+            warm_at = time.monotonic() + WARM_UP_ROUNDS * run.seconds
+            while time.monotonic() < warm_at:
+                side()
+        rounds = [(with_levee(), with_cqlsh()) for _ in range(ROUNDS)]
 
     ours, theirs = zip(*rounds, strict=True)
     their_rate = statistics.median(theirs)
