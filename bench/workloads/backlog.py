@@ -10,7 +10,7 @@ PACKAGES = [package for package in jobs.PACKAGES if package != "redis-server"]
 SMALL_BACKLOG = 10_000
 LARGE_BACKLOG = 10_000_000
 DRAIN_STEP = 1_000_000
-DRAIN_STEPS = 4
+DRAIN_STEPS = 9
 
 SAMPLES_BY_LEASE_SIZE = {1: 2000, 100: 300}
 
