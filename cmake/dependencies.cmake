@@ -12,7 +12,7 @@ find_library(libyajl yajl REQUIRED)
 
 pkg_check_modules(jemalloc REQUIRED IMPORTED_TARGET jemalloc)
 pkg_check_modules(libraries REQUIRED IMPORTED_TARGET
-  grpc++ libarchive libxxhash prometheus-cpp-core sqlite3)
+  grpc++ libarchive libisal libxxhash prometheus-cpp-core sqlite3)
 
 add_library(levee_allocator INTERFACE)
 if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=")
@@ -24,6 +24,9 @@ else()
   # The shared library reaches its thread-local counters through a call, in each comparison of keys.
   find_library(librocksdb librocksdb.a REQUIRED)
   set(rocksdb ${librocksdb} bz2 gflags lz4 snappy z zstd)
+
+  # See src/engines/rocksdb/crc32c.h.
+  list(APPEND rocksdb -Wl,--wrap=_ZN7rocksdb6crc32c6ExtendEjPKcm)
 endif()
 
 add_library(levee_dependencies INTERFACE)

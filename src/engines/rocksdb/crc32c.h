@@ -1,0 +1,15 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace levee::rocks {
+
+// The CRC-32C of whatever gave `crc`, followed by these bytes.
+//
+// Debian builds RocksDB without the processor's CRC instruction, and every byte of the log and of a
+// table file passes through this sum. So the linker sends RocksDB's calls of `crc32c::Extend` here.
+std::uint32_t extend_crc32c(std::uint32_t crc, const char* bytes,
+                            std::size_t size) asm("__wrap__ZN7rocksdb6crc32c6ExtendEjPKcm");
+
+}  // namespace levee::rocks
