@@ -6,8 +6,8 @@ namespace {
 // Its slot in a table that may be half empty.
 constexpr std::size_t kBytesPerEntry = 160;
 
-std::size_t bytes_in(const queue::Value& value) {
-  return value ? value->size() : 0;
+std::size_t bytes_in(const std::string& key, const queue::Value& value) {
+  return kBytesPerEntry + key.size() + (value ? value->size() : 0);
 }
 
 }  // namespace
@@ -18,20 +18,55 @@ queue::Value RememberingReader::get(const std::string& key) {
   }
 
   queue::Value value = stored_.get(key);
-  bytes_ += kBytesPerEntry + key.size() + bytes_in(value);
-  values_.emplace(key, value);
-  stay_within_bound();
+  remember(key, value);
   return value;
+}
+
+std::vector<queue::Value> RememberingReader::get_many(std::span<const std::string> keys) {
+  std::vector<queue::Value> values(keys.size());
+  std::vector<std::string> unknown;
+  std::vector<queue::Value*> gaps;
+
+  for (std::size_t index = 0; index < keys.size(); ++index) {
+    if (const auto known = values_.find(keys[index]); known != values_.end()) {
+      values[index] = known->second;
+    } else {
+      unknown.push_back(keys[index]);
+      gaps.push_back(&values[index]);
+    }
+  }
+
+  std::vector<queue::Value> found = stored_.get_many(unknown);
+  for (std::size_t index = 0; index < found.size(); ++index) {
+    remember(std::move(unknown[index]), found[index]);
+    *gaps[index] = std::move(found[index]);
+  }
+  return values;
 }
 
 void RememberingReader::note(const queue::Transaction::Writes& writes) {
   for (const auto& [key, value] : writes) {
-    if (const auto known = values_.find(key); known != values_.end()) {
-      bytes_ = bytes_ - bytes_in(known->second) + bytes_in(value);
+    const auto known = values_.find(key);
+    if (known == values_.end()) {
+      continue;
+    }
+
+    bytes_ -= bytes_in(key, known->second);
+    if (value) {
+      bytes_ += bytes_in(key, value);
       known->second = value;
+    } else {
+      values_.erase(known);
     }
   }
   stay_within_bound();
+}
+
+void RememberingReader::remember(std::string key, const queue::Value& value) {
+  if (const auto [entry, is_new] = values_.try_emplace(std::move(key), value); is_new) {
+    bytes_ += bytes_in(entry->first, value);
+    stay_within_bound();
+  }
 }
 
 // Starting over costs one read for each record in use, and needs no order kept up to date.

@@ -9,9 +9,9 @@
 
 namespace levee::rocks {
 
-// Reads the queue's table for its only writer, and remembers what `get` gave. Those are mostly the
-// records of accounts and functions, which every transaction opens again. Leases and reports fetch
-// their jobs through `get_many`, which keeps nothing. Not thread-safe.
+// Reads the queue's table for its only writer, and remembers what it has found, until that is
+// erased. Every transaction opens the records of its accounts and functions again, and a job that
+// was read for its lease is soon read for its report. Not thread-safe.
 class RememberingReader final : public queue::Reader {
  public:
   static constexpr std::size_t kDefaultMaxBytes = 8 << 20;
@@ -20,10 +20,8 @@ class RememberingReader final : public queue::Reader {
       : stored_(stored), max_bytes_(max_bytes) {}
 
   queue::Value get(const std::string& key) override;
+  std::vector<queue::Value> get_many(std::span<const std::string> keys) override;
 
-  std::vector<queue::Value> get_many(std::span<const std::string> keys) override {
-    return stored_.get_many(keys);
-  }
   std::vector<queue::Row> scan(const queue::KeyRange& range, std::size_t limit,
                                queue::Isolation isolation) override {
     return stored_.scan(range, limit, isolation);
@@ -34,6 +32,7 @@ class RememberingReader final : public queue::Reader {
   void forget_all();
 
  private:
+  void remember(std::string key, const queue::Value& value);
   void stay_within_bound();
 
   queue::Reader& stored_;

@@ -7,6 +7,7 @@
 namespace levee::rocks {
 namespace {
 
+using ::testing::ElementsAre;
 using ::testing::Optional;
 
 struct CountingTable final : queue::Reader {
@@ -14,7 +15,13 @@ struct CountingTable final : queue::Reader {
     ++reads;
     return values[key];
   }
-  std::vector<queue::Value> get_many(std::span<const std::string> /*keys*/) override { return {}; }
+  std::vector<queue::Value> get_many(std::span<const std::string> keys) override {
+    std::vector<queue::Value> found;
+    for (const std::string& key : keys) {
+      found.push_back(get(key));
+    }
+    return found;
+  }
   std::vector<queue::Row> scan(const queue::KeyRange& /*range*/, std::size_t /*limit*/,
                                queue::Isolation /*isolation*/) override {
     return {};
@@ -34,10 +41,41 @@ TEST(RememberingReader, ReadsAKeyOnceAndThenFollowsItsWrites) {
     EXPECT_EQ(reader.get("absent"), std::nullopt);
   }
 
-  reader.note({{"present", std::nullopt}, {"absent", "new"}});
-  EXPECT_EQ(reader.get("present"), std::nullopt);
+  reader.note({{"present", "changed"}, {"absent", "new"}});
+  EXPECT_THAT(reader.get("present"), Optional(std::string("changed")));
   EXPECT_THAT(reader.get("absent"), Optional(std::string("new")));
   EXPECT_EQ(table.reads, 2);
+}
+
+TEST(RememberingReader, FetchesOnlyTheKeysOfABatchThatItLacks) {
+  CountingTable table;
+  table.values = {{"a", "1"}, {"b", "2"}, {"d", "4"}};
+  RememberingReader reader(table);
+  reader.get("b");
+
+  const std::vector<std::string> keys = {"a", "b", "c", "d"};
+  for (int round = 0; round < 2; ++round) {
+    EXPECT_THAT(reader.get_many(keys), ElementsAre("1", "2", std::nullopt, "4"));
+  }
+  EXPECT_EQ(table.reads, 4);
+}
+
+TEST(RememberingReader, GivesBackTheRoomOfWhatIsErased) {
+  CountingTable table;
+  RememberingReader reader(table, 1000);
+  reader.get("account");
+
+  constexpr int kJobs = 100;
+  for (int job = 0; job < kJobs; ++job) {
+    const std::string key = std::to_string(job);
+    reader.get(key);
+    reader.note({{key, "leased"}});
+    reader.note({{key, std::nullopt}});
+  }
+
+  reader.get("account");
+  EXPECT_EQ(table.reads, 1 + kJobs);
+  EXPECT_EQ(reader.get("0"), std::nullopt);
 }
 
 TEST(RememberingReader, StartsOverWhenReadsOrWritesPassItsBound) {

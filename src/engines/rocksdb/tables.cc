@@ -158,6 +158,10 @@ rocksdb::ColumnFamilyOptions queue_table(const rocksdb::BlockBasedTableOptions& 
   options.memtable_prefix_bloom_size_ratio = kMemtableBloomShare;
   options.table_properties_collector_factories.push_back(
       rocksdb::NewCompactOnDeletionCollectorFactory(0, 0, kTombstoneShareToCompact));
+
+  // A commit's keys come in order and lie close together, so each is placed from where the last
+  // was.
+  options.memtable_insert_with_hint_prefix_extractor.reset(rocksdb::NewFixedPrefixTransform(1));
   return options;
 }
 
