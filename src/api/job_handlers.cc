@@ -1,7 +1,8 @@
 #include "api/job_handlers.h"
 
 #include "activity/tracker.h"
-#include "wire/job_types.h"
+#include "wire/job_replies.h"
+#include "wire/job_requests.h"
 
 namespace levee::api {
 namespace {
@@ -53,21 +54,20 @@ Task<Result<v1::EnqueueJobsResponse>> JobHandlers::enqueue(const v1::EnqueueJobs
   co_return response;
 }
 
-Task<Result<v1::LeaseJobsResponse>> JobHandlers::lease(const v1::LeaseJobsRequest& request,
-                                                       const Call& call) {
+Task<Result<Reply>> JobHandlers::lease(const v1::LeaseJobsRequest& request, const Call& call) {
   queue::LeaseRequest wanted = LEVEE_CO_TRY(wire::to_lease_request(request));
   std::vector<queue::Job> jobs =
       LEVEE_CO_TRY(co_await service_.lease(std::move(wanted), call.stop));
 
-  v1::LeaseJobsResponse response;
-  for (queue::Job& job : jobs) {
+  for (const queue::Job& job : jobs) {
     tracker_.lease_granted({.token = job.lease,
                             .account = job.path.account,
                             .due = std::max(job.run_at, job.enqueued_at),
                             .expires = *job.lease_expires_at});
-    wire::set_job(*response.add_jobs(), std::move(job));
   }
-  co_return response;
+  co_return std::make_shared<const std::string>(call.encoding == Encoding::kJson
+                                                    ? wire::leases_as_json(jobs)
+                                                    : wire::leases_as_protobuf(std::move(jobs)));
 }
 
 template <class Request>

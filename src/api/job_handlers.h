@@ -14,7 +14,7 @@ class JobHandlers {
  private:
   Task<Result<v1::EnqueueJobsResponse>> enqueue(const v1::EnqueueJobsRequest& request,
                                                 const Call& call);
-  Task<Result<v1::LeaseJobsResponse>> lease(const v1::LeaseJobsRequest& request, const Call& call);
+  Task<Result<Reply>> lease(const v1::LeaseJobsRequest& request, const Call& call);
 
   // Complete, fail, extend and release.
   template <class Request>

@@ -6,7 +6,7 @@
 #include "cli/target.h"
 #include "levee/v1/jobs.pb.h"
 #include "queue/job.h"
-#include "wire/job_types.h"
+#include "wire/job_requests.h"
 #include "wire/json_reader.h"
 
 namespace levee::cli {

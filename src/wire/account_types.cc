@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "wire/field_text.h"
-#include "wire/job_types.h"
+#include "wire/job_requests.h"
 
 namespace levee::wire {
 namespace {

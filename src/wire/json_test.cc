@@ -3,6 +3,7 @@
 #include <boost/json/parse.hpp>
 
 #include "base/testing/support.h"
+#include "wire/job_replies.h"
 #include "wire/json_reader.h"
 #include "wire/json_writer.h"
 #include "wire/message_replies.h"
@@ -54,6 +55,42 @@ TEST(Json, ThePageEncoderTheWriterAndTheReaderAgree) {
     must(read_json(json, read));
     ASSERT_EQ(read.SerializeAsString(), protobuf);
     ASSERT_EQ(to_json(read), json);
+  }
+}
+
+queue::Job awkward_leased_job(std::mt19937_64& random) {
+  const auto any_time = [&] { return Time(Duration(random() >> 12)); };
+  const auto maybe_text = [&] { return random() % 2 == 0 ? awkward_text(random) : ""; };
+  const std::array<queue::Payload, 3> payloads = {
+      {{}, {R"({"n": 18446744073709551617})"}, {maybe_text(), true}}};
+
+  return {
+      .id = awkward_text(random),
+      .path = {awkward_text(random), awkward_text(random), awkward_text(random)},
+      .key = maybe_text(),
+      .payload = payloads.at(random() % payloads.size()),
+      .state = queue::JobState::kLeased,
+      .priority = static_cast<std::int64_t>(random() % 10),
+      .attempt = static_cast<std::int64_t>(random() % 1000),
+      .max_attempts = static_cast<std::int64_t>(random() % 1000),
+      .enqueued_at = any_time(),
+      .run_at = any_time(),
+      .last_error = maybe_text(),
+      .lease = "token" + awkward_text(random),
+      .lease_expires_at = any_time(),
+  };
+}
+
+TEST(Json, TheLeaseEncoderAndTheWriterAgree) {
+  std::mt19937_64 random(5);
+
+  for (int round = 0; round < 300; ++round) {
+    std::vector<queue::Job> jobs(random() % 4);
+    std::ranges::generate(jobs, [&] { return awkward_leased_job(random); });
+
+    v1::LeaseJobsResponse response;
+    ASSERT_TRUE(response.ParseFromString(leases_as_protobuf(jobs)));
+    ASSERT_EQ(leases_as_json(jobs), to_json(response));
   }
 }
 

@@ -15,4 +15,6 @@ std::string to_json(const Proto& message);
 // `text`, which must be UTF-8, as a JSON string.
 void append_json_string(std::string& out, std::string_view text);
 
+void append_json_time(std::string& out, Time time);
+
 }  // namespace levee::wire

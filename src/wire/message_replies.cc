@@ -15,12 +15,6 @@ void append_id(std::string& out, std::string_view before, messages::Snowflake id
   out.append(before).append(digits.data(), digits.size()).push_back('"');
 }
 
-void append_instant(std::string& out, std::string_view before, Time time) {
-  out += before;
-  append_time(out, time);
-  out += '"';
-}
-
 void append_message(std::string& out, std::string_view channel_json, const Message& message) {
   append_id(out, R"({"id":")", message.id);
   out.append(R"(,"channel_id":)").append(channel_json);
@@ -28,13 +22,13 @@ void append_message(std::string& out, std::string_view channel_json, const Messa
   append_json_string(out, message.author_id);
   out += R"(,"content":)";
   append_json_string(out, message.content);
-  append_instant(out, R"(,"timestamp":")", time_of(message.id));
+  append_json_time(out.append(R"(,"timestamp":)"), time_of(message.id));
 
   if (message.version != message.id) {
     append_id(out, R"(,"version":")", message.version);
   }
   if (message.edited_at) {
-    append_instant(out, R"(,"edited_timestamp":")", *message.edited_at);
+    append_json_time(out.append(R"(,"edited_timestamp":)"), *message.edited_at);
   }
   if (message.reply_to) {
     append_id(out, R"(,"reply_to":")", *message.reply_to);

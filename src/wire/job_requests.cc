@@ -1,4 +1,4 @@
-#include "wire/job_types.h"
+#include "wire/job_requests.h"
 
 #include "base/text.h"
 #include "wire/json_reader.h"
@@ -8,10 +8,6 @@ namespace levee::wire {
 namespace {
 
 constexpr std::int64_t kMaxMilliseconds = 1'000'000'000'000'000;
-
-// The protocol's states are the queue's, counted from one.
-static_assert(v1::JOB_STATE_SCHEDULED == std::to_underlying(queue::JobState::kScheduled) + 1);
-static_assert(v1::JOB_STATE_CANCELLED == std::to_underlying(queue::JobState::kCancelled) + 1);
 
 // To the service an empty name means none, so one that was given must not be empty.
 Result<std::string> optional_name(std::string_view field, bool is_given, const std::string& name) {
@@ -145,38 +141,6 @@ queue::Report to_report(const v1::ExtendJobsRequest::Item& item) {
 
 queue::Report to_report(const v1::ReleaseJobsRequest::Item& item) {
   return {item.lease(), queue::Release{from_milliseconds(item.delay_ms())}};
-}
-
-void set_job(v1::Job& out, queue::Job job) {
-  out.set_id(std::move(job.id));
-  out.set_account(std::move(job.path.account));
-  out.set_environment(std::move(job.path.environment));
-  out.set_function(std::move(job.path.function));
-  out.set_state(static_cast<v1::JobState>(std::to_underlying(job.state) + 1));
-  out.set_priority(job.priority);
-  out.set_attempt(job.attempt);
-  out.set_max_attempts(job.max_attempts);
-  set_time(*out.mutable_enqueued_at(), job.enqueued_at);
-  set_time(*out.mutable_run_at(), job.run_at);
-
-  if (!job.key.empty()) {
-    out.set_key(std::move(job.key));
-  }
-  if (!job.last_error.empty()) {
-    out.set_last_error(std::move(job.last_error));
-  }
-  if (!job.lease.empty()) {
-    out.set_lease(std::move(job.lease));
-  }
-  if (job.lease_expires_at) {
-    set_time(*out.mutable_lease_expires_at(), *job.lease_expires_at);
-  }
-
-  if (job.payload.is_binary) {
-    out.set_payload_base64(std::move(job.payload.bytes));
-  } else if (!job.payload.bytes.empty()) {
-    out.set_payload(std::move(job.payload.bytes));
-  }
 }
 
 }  // namespace levee::wire

@@ -6,7 +6,7 @@
 #include "levee/v1/jobs.pb.h"
 #include "queue/service.h"
 
-// Between the messages of jobs.proto and the queue's types. The service checks bounds; these check
+// From the requests of jobs.proto to the queue's types. The service checks bounds; these check
 // only what its types can't express.
 namespace levee::wire {
 
@@ -23,7 +23,5 @@ queue::Report to_report(const v1::CompleteJobsRequest::Item& item);
 queue::Report to_report(const v1::FailJobsRequest::Item& item);
 queue::Report to_report(const v1::ExtendJobsRequest::Item& item);
 queue::Report to_report(const v1::ReleaseJobsRequest::Item& item);
-
-void set_job(v1::Job& out, queue::Job job);
 
 }  // namespace levee::wire
