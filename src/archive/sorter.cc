@@ -1,13 +1,19 @@
 #include "archive/sorter.h"
 
 #include <algorithm>
+#include <array>
 #include <cstring>
+#include <deque>
 #include <filesystem>
+#include <queue>
 
+#include <boost/endian/conversion.hpp>
 #include <unistd.h>
 
 namespace levee::archive {
 namespace {
+
+constexpr std::size_t kWriteBytes = 256 << 10;
 
 Failure temporary_file_failure() {
   return fail(Code::kUnavailable, "can't use a temporary file: {}; TMPDIR sets its folder",
@@ -28,8 +34,8 @@ Result<std::fstream> open_run() {
   return run;
 }
 
-// A run's next record.
-struct Head {
+// Reads a run back, one record at a time.
+struct RunReader {
   // Returns false at the end of the run.
   Result<bool> advance() {
     std::uint32_t size = 0;
@@ -50,11 +56,19 @@ struct Head {
 
 }  // namespace
 
+Sorter::Record::Record(std::string_view all) : bytes(all) {
+  std::array<std::uint64_t, 2> words{};
+  all.copy(reinterpret_cast<char*>(words.data()), sizeof(words));
+
+  first_word = boost::endian::big_to_native(words[0]);
+  second_word = boost::endian::big_to_native(words[1]);
+}
+
 Sorter::Sorter(std::size_t memory_bytes) : chunk_bytes_(memory_bytes / 2) {}
 
 Result<> Sorter::add(std::string_view record) {
   auto& [arena, records] = filling_;
-  const std::size_t index_bytes = records.size() * sizeof(std::string_view);
+  const std::size_t index_bytes = records.size() * sizeof(Record);
   if (arena.size() + index_bytes + record.size() > chunk_bytes_ && !records.empty()) {
     LEVEE_TRY(begin_spill());
   }
@@ -63,7 +77,7 @@ Result<> Sorter::add(std::string_view record) {
     arena.reserve(std::max(chunk_bytes_, record.size()));
   }
   const auto copy = arena.insert(arena.end(), record.begin(), record.end());
-  records.emplace_back(copy, arena.end());
+  records.emplace_back(std::string_view(copy, arena.end()));
   return {};
 }
 
@@ -71,11 +85,16 @@ Result<std::fstream> Sorter::write_run(Chunk& chunk) {
   std::fstream run = LEVEE_TRY(open_run());
 
   std::ranges::sort(chunk.records);
-  for (const std::string_view record : chunk.records) {
-    const auto size = static_cast<std::uint32_t>(record.size());
-    run.write(reinterpret_cast<const char*>(&size), sizeof(size)) << record;
+  std::string block;
+  for (const Record& record : chunk.records) {
+    const auto size = static_cast<std::uint32_t>(record.bytes.size());
+    block.append(reinterpret_cast<const char*>(&size), sizeof(size)).append(record.bytes);
+    if (block.size() >= kWriteBytes) {
+      run << block;
+      block.clear();
+    }
   }
-  if (!run.flush() || !run.seekg(0)) {
+  if (!(run << block).flush() || !run.seekg(0)) {
     return temporary_file_failure();
   }
 
@@ -110,31 +129,33 @@ Result<> Sorter::drain(const std::function<Result<>(std::string_view record)>& v
   }
 
   std::ranges::sort(filling_.records);
-  for (const std::string_view record : filling_.records) {
-    LEVEE_TRY(visit(record));
+  for (const Record& record : filling_.records) {
+    LEVEE_TRY(visit(record.bytes));
   }
   return {};
 }
 
 Result<> Sorter::merge(const std::function<Result<>(std::string_view record)>& visit) {
-  std::vector<Head> heap;
-  for (std::fstream& run : runs_) {
-    if (Head head{&run}; LEVEE_TRY(head.advance())) {
-      heap.push_back(std::move(head));
+  using Head = std::pair<Record, RunReader*>;
+  std::priority_queue<Head, std::vector<Head>, std::greater<>> heads;
+
+  const auto advance = [&heads](RunReader& reader) -> Result<> {
+    if (LEVEE_TRY(reader.advance())) {
+      heads.emplace(Record(reader.record), &reader);
     }
+    return {};
+  };
+
+  std::deque<RunReader> readers;
+  for (std::fstream& run : runs_) {
+    LEVEE_TRY(advance(readers.emplace_back(RunReader{&run})));
   }
 
-  const std::ranges::greater least_on_top;
-  std::ranges::make_heap(heap, least_on_top, &Head::record);
-  while (!heap.empty()) {
-    std::ranges::pop_heap(heap, least_on_top, &Head::record);
-    LEVEE_TRY(visit(heap.back().record));
-
-    if (LEVEE_TRY(heap.back().advance())) {
-      std::ranges::push_heap(heap, least_on_top, &Head::record);
-    } else {
-      heap.pop_back();
-    }
+  while (!heads.empty()) {
+    RunReader& least = *heads.top().second;
+    heads.pop();
+    LEVEE_TRY(visit(least.record));
+    LEVEE_TRY(advance(least));
   }
   return {};
 }

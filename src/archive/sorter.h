@@ -27,10 +27,20 @@ class Sorter {
   Result<> drain(const std::function<Result<>(std::string_view record)>& visit);
 
  private:
+  // Sorts as its bytes do. Most comparisons end within the first of them, which it has at hand.
+  struct Record {
+    explicit Record(std::string_view all);
+    auto operator<=>(const Record&) const = default;
+
+    std::uint64_t first_word = 0;
+    std::uint64_t second_word = 0;
+    std::string_view bytes;
+  };
+
   // Records in memory. They point into the arena, so it may only grow while it is empty.
   struct Chunk {
     std::vector<char> arena;
-    std::vector<std::string_view> records;
+    std::vector<Record> records;
   };
 
   static Result<std::fstream> write_run(Chunk& chunk);

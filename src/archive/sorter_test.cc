@@ -13,6 +13,7 @@ TEST(Sorter, GivesTheSameOrderHoweverLittleMemoryItHas) {
   for (std::string& record : records) {
     record.resize(random() % 500 == 0 ? 3000 : random() % 6);
     std::ranges::generate(record, [&] { return static_cast<char>(random() % 3 * 100); });
+    record.insert(0, random() % 4 * 7, '\0');  // So that some differ only far from their start.
   }
 
   for (const std::size_t memory_bytes : {1000, 20'000, 1'000'000}) {

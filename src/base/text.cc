@@ -1,5 +1,7 @@
 #include "base/text.h"
 
+#include <algorithm>
+
 #include <simdjson.h>
 
 namespace levee {
@@ -12,6 +14,10 @@ bool starts_with_control(std::string_view text) {
     return static_cast<unsigned char>(text[1]) < 0xa0;
   }
   return first < 0x20 || first == 0x7f;
+}
+
+bool is_printable_ascii(char byte) {
+  return byte >= ' ' && byte <= '~';
 }
 
 std::string_view first_character(std::string_view text) {
@@ -31,6 +37,9 @@ Result<> check_name(std::string_view field, std::string_view name) {
   }
   if (name.size() > kMaxNameBytes) {
     return invalid("{} must be 1 to {} bytes, got {}", field, kMaxNameBytes, name.size());
+  }
+  if (std::ranges::all_of(name, is_printable_ascii)) {
+    return {};
   }
   if (!is_utf8(name)) {
     return invalid("{} must be valid UTF-8, got {}", field, quote(name));
