@@ -13,8 +13,8 @@ std::size_t bytes_in(const std::string& key, const queue::Value& value) {
 }  // namespace
 
 queue::Value RememberingReader::get(const std::string& key) {
-  if (const auto known = values_.find(key); known != values_.end()) {
-    return known->second;
+  if (const auto known = entries_.find(key); known != entries_.end()) {
+    return known->second.value;
   }
 
   queue::Value value = stored_.get(key);
@@ -28,8 +28,8 @@ std::vector<queue::Value> RememberingReader::get_many(std::span<const std::strin
   std::vector<queue::Value*> gaps;
 
   for (std::size_t index = 0; index < keys.size(); ++index) {
-    if (const auto known = values_.find(keys[index]); known != values_.end()) {
-      values[index] = known->second;
+    if (const auto known = entries_.find(keys[index]); known != entries_.end()) {
+      values[index] = known->second.value;
     } else {
       unknown.push_back(keys[index]);
       gaps.push_back(&values[index]);
@@ -44,26 +44,36 @@ std::vector<queue::Value> RememberingReader::get_many(std::span<const std::strin
   return values;
 }
 
+std::vector<queue::Row> RememberingReader::scan(const queue::KeyRange& range, std::size_t limit,
+                                                queue::Isolation isolation) {
+  std::vector<queue::Row> rows = stored_.scan(range, limit, isolation);
+  if (limit == 1 && !rows.empty()) {
+    remember(rows.front().key, rows.front().value);
+  }
+  return rows;
+}
+
 void RememberingReader::note(const queue::Transaction::Writes& writes) {
   for (const auto& [key, value] : writes) {
-    const auto known = values_.find(key);
-    if (known == values_.end()) {
+    const auto known = entries_.find(key);
+    if (known == entries_.end()) {
       continue;
     }
 
-    bytes_ -= bytes_in(key, known->second);
-    if (value) {
+    bytes_ -= bytes_in(key, known->second.value);
+    if (value || known->second.may_return) {
       bytes_ += bytes_in(key, value);
-      known->second = value;
+      known->second.value = value;
     } else {
-      values_.erase(known);
+      entries_.erase(known);
     }
   }
   stay_within_bound();
 }
 
 void RememberingReader::remember(std::string key, const queue::Value& value) {
-  if (const auto [entry, is_new] = values_.try_emplace(std::move(key), value); is_new) {
+  if (const auto [entry, is_new] = entries_.try_emplace(std::move(key), Entry{value, !value});
+      is_new) {
     bytes_ += bytes_in(entry->first, value);
     stay_within_bound();
   }
@@ -77,7 +87,7 @@ void RememberingReader::stay_within_bound() {
 }
 
 void RememberingReader::forget_all() {
-  values_.clear();
+  entries_.clear();
   bytes_ = 0;
 }
 

@@ -9,9 +9,9 @@
 
 namespace levee::rocks {
 
-// Reads the queue's table for its only writer, and remembers what it has found, until that is
-// erased. Every transaction opens the records of its accounts and functions again, and a job that
-// was read for its lease is soon read for its report. Not thread-safe.
+// Reads the queue's table for its only writer, and remembers what it has read. Every transaction
+// opens the records of its accounts and functions again, a job that was read for its lease is soon
+// read for its report, and a search for one row finds what is opened next. Not thread-safe.
 class RememberingReader final : public queue::Reader {
  public:
   static constexpr std::size_t kDefaultMaxBytes = 8 << 20;
@@ -21,23 +21,28 @@ class RememberingReader final : public queue::Reader {
 
   queue::Value get(const std::string& key) override;
   std::vector<queue::Value> get_many(std::span<const std::string> keys) override;
-
   std::vector<queue::Row> scan(const queue::KeyRange& range, std::size_t limit,
-                               queue::Isolation isolation) override {
-    return stored_.scan(range, limit, isolation);
-  }
+                               queue::Isolation isolation) override;
 
   // One of these must follow every commit: the second if it failed, since it may have landed.
   void note(const queue::Transaction::Writes& writes);
   void forget_all();
 
  private:
+  struct Entry {
+    queue::Value value;
+
+    // It was once asked for while absent, as a counter is between its uses. Any other key is
+    // forgotten when it is erased.
+    bool may_return = false;
+  };
+
   void remember(std::string key, const queue::Value& value);
   void stay_within_bound();
 
   queue::Reader& stored_;
   const std::size_t max_bytes_;
-  absl::flat_hash_map<std::string, queue::Value> values_;
+  absl::flat_hash_map<std::string, Entry> entries_;
   std::size_t bytes_ = 0;
 };
 

@@ -22,9 +22,9 @@ struct CountingTable final : queue::Reader {
     }
     return found;
   }
-  std::vector<queue::Row> scan(const queue::KeyRange& /*range*/, std::size_t /*limit*/,
+  std::vector<queue::Row> scan(const queue::KeyRange& range, std::size_t /*limit*/,
                                queue::Isolation /*isolation*/) override {
-    return {};
+    return {{range.begin, values.at(range.begin).value()}};
   }
 
   std::map<std::string, queue::Value> values;
@@ -44,6 +44,9 @@ TEST(RememberingReader, ReadsAKeyOnceAndThenFollowsItsWrites) {
   reader.note({{"present", "changed"}, {"absent", "new"}});
   EXPECT_THAT(reader.get("present"), Optional(std::string("changed")));
   EXPECT_THAT(reader.get("absent"), Optional(std::string("new")));
+
+  reader.note({{"absent", std::nullopt}});
+  EXPECT_EQ(reader.get("absent"), std::nullopt);
   EXPECT_EQ(table.reads, 2);
 }
 
@@ -52,12 +55,13 @@ TEST(RememberingReader, FetchesOnlyTheKeysOfABatchThatItLacks) {
   table.values = {{"a", "1"}, {"b", "2"}, {"d", "4"}};
   RememberingReader reader(table);
   reader.get("b");
+  reader.scan({"d", "e"}, 1, queue::Isolation::kSerializable);
 
   const std::vector<std::string> keys = {"a", "b", "c", "d"};
   for (int round = 0; round < 2; ++round) {
     EXPECT_THAT(reader.get_many(keys), ElementsAre("1", "2", std::nullopt, "4"));
   }
-  EXPECT_EQ(table.reads, 4);
+  EXPECT_EQ(table.reads, 3);
 }
 
 TEST(RememberingReader, GivesBackTheRoomOfWhatIsErased) {
@@ -68,8 +72,10 @@ TEST(RememberingReader, GivesBackTheRoomOfWhatIsErased) {
   constexpr int kJobs = 100;
   for (int job = 0; job < kJobs; ++job) {
     const std::string key = std::to_string(job);
+    table.values[key] = "waiting";
     reader.get(key);
     reader.note({{key, "leased"}});
+    table.values.erase(key);
     reader.note({{key, std::nullopt}});
   }
 

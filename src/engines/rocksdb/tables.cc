@@ -16,7 +16,9 @@ namespace {
 using namespace std::chrono_literals;
 
 // To each allocation above this size jemalloc adds a page, which the cache would not count.
-constexpr std::size_t kMessageBlockBytes = 14 << 10;
+constexpr std::size_t kLargeBlockBytes = 14 << 10;
+
+constexpr std::size_t kQueueFirstLevelBytes = 8 << 20;
 
 constexpr double kBloomBitsPerKey = 10;
 constexpr double kMemtableBloomShare = 0.02;
@@ -159,6 +161,12 @@ rocksdb::ColumnFamilyOptions queue_table(const rocksdb::BlockBasedTableOptions& 
   options.table_properties_collector_factories.push_back(
       rocksdb::NewCompactOnDeletionCollectorFactory(0, 0, kTombstoneShareToCompact));
 
+  // Each flush has keys from both ends of the table, and so rewrites the whole of the first level.
+  // That is kept small, and a backlog rests below it.
+  options.max_bytes_for_level_base = kQueueFirstLevelBytes;
+  options.target_file_size_base = kQueueFirstLevelBytes / 2;
+  options.target_file_size_multiplier = 2;
+
   // A commit's keys come in order and lie close together, so each is placed from where the last
   // was.
   options.memtable_insert_with_hint_prefix_extractor.reset(rocksdb::NewFixedPrefixTransform(1));
@@ -172,11 +180,15 @@ std::vector<rocksdb::ColumnFamilyDescriptor> describe_tables(const Clock& clock,
   const rocksdb::BlockBasedTableOptions ranges = budgeted_blocks(memory);
 
   rocksdb::BlockBasedTableOptions history = ranges;
-  history.block_size = kMessageBlockBytes;
+  history.block_size = kLargeBlockBytes;
 
   rocksdb::BlockBasedTableOptions lookups = ranges;
   lookups.filter_policy.reset(rocksdb::NewBloomFilterPolicy(kBloomBitsPerKey));
   lookups.partition_filters = true;
+
+  // A lease reads jobs that lie side by side.
+  rocksdb::BlockBasedTableOptions jobs = lookups;
+  jobs.block_size = kLargeBlockBytes;
 
   // Both outlive their promise by a margin, in case the clock is corrected.
   const Expiry changes{&clock, Expiry::Stamped::kKey, messages::kChangeRetention + 24h};
@@ -188,7 +200,7 @@ std::vector<rocksdb::ColumnFamilyDescriptor> describe_tables(const Clock& clock,
       {"purges", merged_table(lookups)},
       {"changes", expiring_table(ranges, changes)},
       {"nonces", expiring_table(lookups, nonces)},
-      {"queue", queue_table(lookups)},
+      {"queue", queue_table(jobs)},
   };
   for (rocksdb::ColumnFamilyDescriptor& table : tables) {
     table.options.write_buffer_size = memory.buffer_bytes();
