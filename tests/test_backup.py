@@ -163,7 +163,7 @@ def test_later_backups_copy_only_what_is_new_and_old_ones_can_go(server, backups
     back_up(server, backups, "--keep", 2)
 
     assert (first["number"], second["number"]) == (1, 2)
-    assert first["new_bytes"] > 2_000_000 > 10 * second["new_bytes"]
+    assert first["bytes"] == first["new_bytes"] > 2_000_000 > 10 * second["new_bytes"]
     assert restore().http().history("c") == http.history("c")
     assert restore("--number", 2).http().history("c") == http.history("c")[:-1]
     assert "only 2, 3" in refusal("restore", backups, "--data", backups.parent / "x", "--number", 1)

@@ -145,7 +145,10 @@ Result<v1::Backup> take_backup(Stores& stores, const Clock& clock,
   Shelves shelves = LEVEE_TRY(open_shelves(request.directory()));
   const std::uint64_t before = bytes_under(request.directory());
   v1::Backup backup = LEVEE_TRY(copy_folders(stores, holdings, clock.now(), shelves, progress));
-  backup.set_new_bytes(std::max(bytes_under(request.directory()), before) - before);
+
+  // The directory also grows by its own records, which are no part of the backup.
+  const std::uint64_t growth = std::max(bytes_under(request.directory()), before) - before;
+  backup.set_new_bytes(std::min(growth, backup.bytes()));
 
   if (request.verify()) {
     LEVEE_TRY(verify_backup(shelves, backup.number()));
