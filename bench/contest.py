@@ -22,11 +22,32 @@ class Side:
 
 
 @dataclass
+class Rounds:
+    """One side's runs at full speed."""
+
+    rates: list[float] = field(default_factory=list)
+    cpu_microseconds: list[float] = field(default_factory=list)
+
+    def add(self, operations: int, seconds: float, cpu_seconds: float) -> None:
+        self.rates.append(operations / seconds)
+        self.cpu_microseconds.append(cpu_seconds / operations * 1e6)
+
+    @property
+    def rate(self) -> float:
+        return statistics.median(self.rates)
+
+    def describe(self) -> list[str]:
+        return [
+            f"{self.rate:,.0f} ({min(self.rates):,.0f} to {max(self.rates):,.0f})",
+            f"{statistics.median(self.cpu_microseconds):.1f} µs",
+        ]
+
+
+@dataclass
 class Contestant:
     side: Side
     client: load.Client
-    rates: list[float] = field(default_factory=list)
-    cpu_microseconds: list[float] = field(default_factory=list)
+    rounds: Rounds = field(default_factory=Rounds)
     paced: list[load.Tally] = field(default_factory=list)
 
     def run(self, seconds: float, rate: float, *, checks: bool = True) -> load.Tally:
@@ -36,20 +57,12 @@ class Contestant:
     def run_flat_out(self, seconds: float) -> None:
         before = process.cpu_seconds(self.side.pid)
         tally = self.run(seconds, load.FLAT_OUT)
-        spent = process.cpu_seconds(self.side.pid) - before
-
-        self.rates.append(tally.rate)
-        self.cpu_microseconds.append(spent / tally.count * 1e6)
-
-    @property
-    def rate(self) -> float:
-        return statistics.median(self.rates)
+        self.rounds.add(tally.count, tally.seconds, process.cpu_seconds(self.side.pid) - before)
 
     def describe(self) -> list[str]:
         return [
             self.side.name,
-            f"{self.rate:,.0f} ({min(self.rates):,.0f} to {max(self.rates):,.0f})",
-            f"{statistics.median(self.cpu_microseconds):.1f} µs",
+            *self.rounds.describe(),
             f"{statistics.median(tally.p50_ms for tally in self.paced):.2f} ms",
             f"{statistics.median(tally.p99_ms for tally in self.paced):.2f} ms",
         ]
@@ -68,7 +81,7 @@ def hold(run: Run, work: str, sides: Sequence[Side]) -> None:
             for each in contestants:
                 each.run_flat_out(run.seconds)
 
-        pace = int(float(f"{min(each.rate for each in contestants) / 2:.2g}"))
+        pace = int(float(f"{min(each.rounds.rate for each in contestants) / 2:.2g}"))
         for _ in range(ROUNDS):
             for each in contestants:
                 each.paced.append(each.run(run.seconds / 2, pace))
@@ -76,6 +89,7 @@ def hold(run: Run, work: str, sides: Sequence[Side]) -> None:
     ours, *peers = contestants
     rows = [[*ours.describe(), ""]]
     for peer in peers:
-        rows.append([*peer.describe(), f"{ours.rate / peer.rate:.2f}"])
-        run.leads.append(Lead(work, peer.side.name, ours.rate / peer.rate))
+        ratio = ours.rounds.rate / peer.rounds.rate
+        rows.append([*peer.describe(), f"{ratio:.2f}"])
+        run.leads.append(Lead(work, peer.side.name, ratio))
     print_table([work, "A second", "Server CPU", f"p50 at {pace:,}/s", "p99", "Ratio"], rows)

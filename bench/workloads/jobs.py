@@ -3,7 +3,6 @@
 import base64
 import json
 import random
-import statistics
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
@@ -32,24 +31,11 @@ class Cycler:
     name: str
     driver: Driver
     accounts: int = 1
-    rates: list[float] = field(default_factory=list)
-    cpu_microseconds: list[float] = field(default_factory=list)
+    rounds: contest.Rounds = field(default_factory=contest.Rounds)
 
     def cycle(self, jobs: int) -> None:
         found = self.driver.run("cycle", jobs=jobs, accounts=self.accounts)
-        self.rates.append(jobs / found["seconds"])
-        self.cpu_microseconds.append(found["cpu_seconds"] / jobs * 1e6)
-
-    @property
-    def rate(self) -> float:
-        return statistics.median(self.rates)
-
-    def describe(self) -> list[str]:
-        return [
-            self.name,
-            f"{self.rate:,.0f} ({min(self.rates):,.0f} to {max(self.rates):,.0f})",
-            f"{statistics.median(self.cpu_microseconds):.0f} µs",
-        ]
+        self.rounds.add(jobs, found["seconds"], found["cpu_seconds"])
 
 
 @contextmanager
@@ -74,10 +60,11 @@ def batches(run: Run, driver: Driver, peers: dict[str, Driver]) -> None:
         for each in (ours, spread, *theirs):
             each.cycle(run.scaled(JOBS))
 
-    rows = [[*each.describe(), ""] for each in (ours, spread)]
+    rows = [[each.name, *each.rounds.describe(), ""] for each in (ours, spread)]
     for each in theirs:
-        rows.append([*each.describe(), f"{ours.rate / each.rate:.2f}"])
-        run.leads.append(Lead("Jobs, 100 a request", each.name, ours.rate / each.rate))
+        ratio = ours.rounds.rate / each.rounds.rate
+        rows.append([each.name, *each.rounds.describe(), f"{ratio:.2f}"])
+        run.leads.append(Lead("Jobs, 100 a request", each.name, ratio))
     print_table(["Jobs, 100 a request", "A second", "Server CPU", "Ratio"], rows)
 
 
