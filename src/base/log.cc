@@ -76,7 +76,7 @@ Result<> configure_log(const LogOptions& options) {
 void log_event(Severity severity, std::string_view event, std::string_view message,
                std::initializer_list<LogField> fields) {
   // In the order of Severity.
-  constexpr std::array kLevels = {spdlog::level::debug, spdlog::level::info, spdlog::level::warn};
+  constexpr std::array kLevels = {spdlog::level::debug, spdlog::level::info};
 
   const LogEvent logged{event, fields};
   event_being_logged = &logged;

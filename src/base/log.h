@@ -19,7 +19,7 @@ struct LogOptions {
 // Call it before the process has other threads.
 Result<> configure_log(const LogOptions& options);
 
-enum class Severity { kDebug, kInfo, kWarning };
+enum class Severity { kDebug, kInfo };
 
 struct LogField {
   std::string_view name;

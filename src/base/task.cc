@@ -1,5 +1,7 @@
 #include "base/task.h"
 
+#include <optional>
+
 #include <boost/asio/impl/src.hpp>  // Asio's own code is compiled here, once.
 #include <boost/asio/post.hpp>
 #include <boost/asio/use_awaitable.hpp>
@@ -29,6 +31,11 @@ Task<> suspend_here(std::move_only_function<void(Callback resume)> start) {
 
 Task<> yield() {
   return suspend([](Callback resume) { resume(); });
+}
+
+Task<> until_stopped(std::stop_token stop) {
+  std::optional<std::stop_callback<Callback>> on_stop;
+  co_await suspend([&](Callback resume) { on_stop.emplace(stop, std::move(resume)); });
 }
 
 }  // namespace levee

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <stop_token>
 #include <utility>
 
 #include <boost/asio/awaitable.hpp>
@@ -29,5 +30,7 @@ Task<> suspend_here(std::move_only_function<void(Callback resume)> start);
 
 // Lets everything else that is ready on this loop run first.
 Task<> yield();
+
+Task<> until_stopped(std::stop_token stop);
 
 }  // namespace levee

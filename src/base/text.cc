@@ -82,4 +82,9 @@ std::string quote(std::string_view text) {
                      text.size() > kShownBytes ? "..." : "");
 }
 
+Halves cut_at(std::string_view text, char separator) {
+  const std::size_t at = text.find(separator);
+  return {text.substr(0, at), at == std::string_view::npos ? "" : text.substr(at + 1)};
+}
+
 }  // namespace levee

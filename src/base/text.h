@@ -30,6 +30,14 @@ std::string printable(std::string_view text);
 // The start of `text`, printable and in quotes, for an error message.
 std::string quote(std::string_view text);
 
+struct Halves {
+  std::string_view before;
+  std::string_view after;  // Empty where the separator is missing.
+};
+
+// At the first separator.
+Halves cut_at(std::string_view text, char separator);
+
 // All of `text` as a decimal number; nothing if it is something else or doesn't fit.
 template <class Number>
 std::optional<Number> parse_number(std::string_view text) {

@@ -1,12 +1,11 @@
 #include "cluster/membership.h"
 
-#include <random>
-
 #include <boost/asio/as_tuple.hpp>
 #include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/use_awaitable.hpp>
 #include <spdlog/spdlog.h>
 
+#include "base/random.h"
 #include "base/text.h"
 #include "messages/snowflake.h"
 
@@ -71,10 +70,9 @@ Result<> Membership::join(const Address& own) {
 }
 
 Task<> Membership::start(Address own) {
-  std::random_device entropy;
   v1::NodeIdentity self;
   self.set_node_id(node_id_);
-  self.set_instance(std::uniform_int_distribution<std::uint64_t>()(entropy));
+  self.set_instance(random_number());
   wire::set_time(*self.mutable_started(), clock_.now());
   if (own.host != "0.0.0.0" && own.host != "::") {
     self.set_address(own.to_string());

@@ -1,7 +1,6 @@
 #include "migration/journal.h"
 
-#include <random>
-
+#include "base/random.h"
 #include "base/side_by_side.h"
 
 namespace levee::migration {
@@ -40,14 +39,9 @@ Task<Result<>> settle_note(const Note& note, const Journal::Settle& settle,
   co_return Result<>();
 }
 
-std::uint64_t random_instance() {
-  std::random_device entropy;
-  return std::uniform_int_distribution<std::uint64_t>()(entropy);
-}
-
 }  // namespace
 
-Journal::Journal(Clock& clock) : clock_(clock), instance_(random_instance()) {}
+Journal::Journal(Clock& clock) : clock_(clock), instance_(random_number()) {}
 
 Time Journal::next_stamp() {
   const std::scoped_lock lock(mutex_);

@@ -1,8 +1,8 @@
 #include "server/job_queue.h"
 
+#include "base/random.h"
 #include "base/text.h"
 #include "queue/pairing.h"
-#include "server/fresh_seed.h"
 
 namespace levee::server {
 namespace {
@@ -60,7 +60,7 @@ Result<std::unique_ptr<JobQueue>> JobQueue::open(const Settings& settings, bool 
   Kvs kvs = LEVEE_TRY(open_kvs(settings.queue, stores, home));
 
   const queue::AccountsByTier missing =
-      LEVEE_TRY(block_on(home, queue::pair_databases(borrowed(kvs), fresh_seed())));
+      LEVEE_TRY(block_on(home, queue::pair_databases(borrowed(kvs), random_number())));
   if (needs_every_tier && !missing.empty()) {
     const std::string& tier = missing.begin()->first;
     return fail(Code::kFailedPrecondition, "tier {} has accounts: give --queue {}=URL", quote(tier),
@@ -72,7 +72,7 @@ Result<std::unique_ptr<JobQueue>> JobQueue::open(const Settings& settings, bool 
 JobQueue::JobQueue(Kvs kvs, const queue::Options& options, const Context& context)
     : kvs_(std::move(kvs)),
       service_(borrowed(kvs_), options, context.home, scope_, context.clock, context.metrics,
-               fresh_seed()),
+               random_number()),
       job_handlers_(context.dispatcher, service_),
       account_handlers_(context.dispatcher, service_),
       shard_handlers_(context.dispatcher, service_.shards()) {}

@@ -1,7 +1,7 @@
 #include "server/queue_relocation.h"
 
 #include "base/loop.h"
-#include "server/fresh_seed.h"
+#include "base/random.h"
 #include "server/stores.h"
 
 namespace levee::server {
@@ -21,7 +21,7 @@ Result<queue::Relocated> relocate_queue(const std::string& folder, const std::st
   // RocksDB's lock on the folder is what keeps a server out meanwhile.
   const auto from = LEVEE_TRY(stores.open_queue(old_url, /*may_create=*/false));
   const auto to = LEVEE_TRY(stores.open_queue(new_url, /*may_create=*/true));
-  return block_on(loops.at(0), queue::relocate(*from, *to, fresh_seed()));
+  return block_on(loops.at(0), queue::relocate(*from, *to, random_number()));
 }
 
 }  // namespace levee::server

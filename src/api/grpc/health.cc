@@ -19,11 +19,6 @@ Reply reply_with(ServingStatus status) {
   return encode(response, Encoding::kProtobuf);
 }
 
-Task<> wait_for(std::stop_token stop) {
-  std::optional<std::stop_callback<Callback>> on_stop;
-  co_await suspend([&](Callback resume) { on_stop.emplace(stop, std::move(resume)); });
-}
-
 }  // namespace
 
 Health::Health(std::set<std::string> names, std::stop_token stopping)
@@ -70,12 +65,12 @@ Task<> Health::watch(Exchange& exchange) const {
     co_await exchange.write(
         reply_with(*known ? ServingStatus::kServing : ServingStatus::kServiceUnknown));
     const EitherStop either(client_gone, stopping_);
-    co_await wait_for(either.token());
+    co_await until_stopped(either.token());
   }
 
   // The stream stays open, or the client would open another at once.
   co_await exchange.write(reply_with(ServingStatus::kNotServing));
-  co_await wait_for(client_gone);
+  co_await until_stopped(client_gone);
   co_await exchange.finish(nullptr);
 }
 

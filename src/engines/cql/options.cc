@@ -16,16 +16,6 @@ constexpr std::uint16_t kDefaultPort = 9042;
 constexpr std::size_t kMaxKeyspaceBytes = 48;
 constexpr std::int64_t kMaxTimeoutMs = 600'000;
 
-struct Halves {
-  std::string_view before;
-  std::string_view after;  // Empty where the separator is missing.
-};
-
-Halves cut(std::string_view text, char separator) {
-  const std::size_t at = text.find(separator);
-  return {text.substr(0, at), at == std::string_view::npos ? "" : text.substr(at + 1)};
-}
-
 Result<std::string> parse_node(std::string_view text) {
   const auto node = boost::urls::parse_authority(text);
   if (!node || node->encoded_host().empty() ||
@@ -63,8 +53,8 @@ Result<Url> parse_url(std::string_view text) {
     return invalid("{} is not of the form {}", quote(text), kUrlForm);
   }
 
-  const auto [location, parameters] = cut(text.substr(kUrlScheme.size()), '?');
-  const auto [nodes, keyspace] = cut(location, '/');
+  const auto [location, parameters] = cut_at(text.substr(kUrlScheme.size()), '?');
+  const auto [nodes, keyspace] = cut_at(location, '/');
   LEVEE_TRY(check_keyspace(keyspace));
 
   Url url = {.keyspace = std::string(keyspace)};
@@ -73,7 +63,7 @@ Result<Url> parse_url(std::string_view text) {
   }
 
   for (const auto parameter : absl::StrSplit(std::string(parameters), '&', absl::SkipEmpty())) {
-    const auto [name, value] = cut({parameter.data(), parameter.size()}, '=');
+    const auto [name, value] = cut_at({parameter.data(), parameter.size()}, '=');
     if (name == "replication") {
       url.replication = LEVEE_TRY(parse_replication(value));
     } else if (name == "bucket") {

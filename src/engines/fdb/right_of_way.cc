@@ -1,9 +1,9 @@
 #include "engines/fdb/right_of_way.h"
 
 #include <algorithm>
-#include <random>
 #include <utility>
 
+#include "base/random.h"
 #include "queue/codec.h"
 
 namespace levee::fdb {
@@ -42,9 +42,8 @@ RightOfWay::Verdict RightOfWay::approach(ClientTransaction& client, Instant now)
 }
 
 void RightOfWay::claim(ClientTransaction& client) {
-  std::random_device entropy;
   own_ = Claim{
-      .number = std::uniform_int_distribution<std::uint64_t>()(entropy),
+      .number = random_number(),
       .lasts_ms = std::clamp(2 * longest_loss_, kShortestClaim, kLongestClaim) / 1ms,
   };
   client.write(kClaimKey, queue::encode(*own_));

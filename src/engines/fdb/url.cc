@@ -12,12 +12,7 @@ constexpr std::string_view kUrlForm = "fdb:CLUSTER_FILE[?prefix=levee&timeout_ms
 constexpr std::size_t kMaxPrefixBytes = 48;
 constexpr std::int64_t kMaxTimeoutMs = 600'000;
 
-// What stands before the first separator, and what after it.
-std::pair<std::string, std::string> halves(const std::string& text, char separator) {
-  return absl::StrSplit(text, absl::MaxSplits(separator, 1));
-}
-
-Result<std::string> parse_prefix(const std::string& text) {
+Result<std::string> parse_prefix(std::string_view text) {
   const auto is_allowed = [](char letter) {
     return absl::ascii_isalnum(letter) || letter == '_' || letter == '-';
   };
@@ -25,10 +20,10 @@ Result<std::string> parse_prefix(const std::string& text) {
     return invalid("prefix must be 1 to {} letters, digits, hyphens and underscores, got {}",
                    kMaxPrefixBytes, quote(text));
   }
-  return text;
+  return std::string(text);
 }
 
-Result<std::chrono::milliseconds> parse_timeout(const std::string& text) {
+Result<std::chrono::milliseconds> parse_timeout(std::string_view text) {
   const std::int64_t count = parse_number<std::int64_t>(text).value_or(0);
   if (count < 1 || count > kMaxTimeoutMs) {
     return invalid("timeout_ms must be 1 to {}, got {}", kMaxTimeoutMs, quote(text));
@@ -44,14 +39,14 @@ std::string Url::name() const {
 }
 
 Result<Url> parse_url(std::string_view text) {
-  const auto [location, parameters] = halves(std::string(text), '?');
+  const auto [location, parameters] = cut_at(text, '?');
   if (!location.starts_with(kUrlScheme) || location == kUrlScheme) {
     return invalid("{} is not of the form {}", quote(text), kUrlForm);
   }
 
-  Url url = {.cluster_file = location.substr(kUrlScheme.size())};
-  for (const auto parameter : absl::StrSplit(parameters, '&', absl::SkipEmpty())) {
-    const auto [name, value] = halves(std::string(parameter), '=');
+  Url url = {.cluster_file = std::string(location.substr(kUrlScheme.size()))};
+  for (const auto parameter : absl::StrSplit(std::string(parameters), '&', absl::SkipEmpty())) {
+    const auto [name, value] = cut_at({parameter.data(), parameter.size()}, '=');
     if (name == "prefix") {
       url.prefix = LEVEE_TRY(parse_prefix(value));
     } else if (name == "timeout_ms") {

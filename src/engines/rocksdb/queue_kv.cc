@@ -52,8 +52,7 @@ Task<Result<>> QueueKv::read(Query query) {
 
 // No other process can open the folder.
 Task<> QueueKv::watch(std::string /*key*/, queue::Value /*seen*/, std::stop_token stop) {
-  std::optional<std::stop_callback<Callback>> on_stop;
-  co_await suspend([&](Callback resume) { on_stop.emplace(stop, std::move(resume)); });
+  return until_stopped(std::move(stop));
 }
 
 }  // namespace levee::rocks
