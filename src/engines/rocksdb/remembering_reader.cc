@@ -38,7 +38,7 @@ std::vector<queue::Value> RememberingReader::get_many(std::span<const std::strin
 
   std::vector<queue::Value> found = stored_.get_many(unknown);
   for (std::size_t index = 0; index < found.size(); ++index) {
-    remember(std::move(unknown[index]), found[index]);
+    remember(unknown[index], found[index]);
     *gaps[index] = std::move(found[index]);
   }
   return values;
@@ -71,9 +71,8 @@ void RememberingReader::note(const queue::Transaction::Writes& writes) {
   stay_within_bound();
 }
 
-void RememberingReader::remember(std::string key, const queue::Value& value) {
-  if (const auto [entry, is_new] = entries_.try_emplace(std::move(key), Entry{value, !value});
-      is_new) {
+void RememberingReader::remember(const std::string& key, const queue::Value& value) {
+  if (const auto [entry, is_new] = entries_.try_emplace(key, Entry{value, !value}); is_new) {
     bytes_ += bytes_in(entry->first, value);
     stay_within_bound();
   }

@@ -37,7 +37,7 @@ class RememberingReader final : public queue::Reader {
     bool may_return = false;
   };
 
-  void remember(std::string key, const queue::Value& value);
+  void remember(const std::string& key, const queue::Value& value);
   void stay_within_bound();
 
   queue::Reader& stored_;
