@@ -15,6 +15,9 @@ namespace {
 constexpr std::size_t kReaderThreads = 8;
 constexpr std::size_t kMaxLogBytes = 256 << 20;  // Bounds the replay after a crash.
 
+// A table file goes to the disk in such pieces. Sent whole at its end, it holds up the log's syncs.
+constexpr std::size_t kWriteBackBytes = 1 << 20;
+
 // A log claims its room 35 MB at a time, which a smaller disk than this can't spare.
 constexpr std::uintmax_t kLeastDiskToClaimAhead = 1 << 30;
 
@@ -45,6 +48,7 @@ rocksdb::DBOptions database_options(const std::filesystem::path& folder, bool is
   options.max_background_jobs = std::max<int>(2, std::thread::hardware_concurrency());
   options.max_total_wal_size = kMaxLogBytes;
   options.keep_log_file_num = 4;
+  options.bytes_per_sync = kWriteBackBytes;
 
   // A crash can tear the log's last record. The default would also drop, without a word, all that
   // follows damage in its middle.
