@@ -8,6 +8,8 @@ find_package(simdjson REQUIRED)
 find_package(spdlog REQUIRED)
 find_package(tomlplusplus REQUIRED)
 find_library(libcsv csv REQUIRED)
+find_library(libicui18n icui18n REQUIRED)
+find_library(libicuuc icuuc REQUIRED)
 find_library(libyajl yajl REQUIRED)
 
 pkg_check_modules(jemalloc REQUIRED IMPORTED_TARGET jemalloc)
@@ -35,7 +37,7 @@ target_link_libraries(levee_dependencies INTERFACE
   absl::btree absl::flat_hash_map absl::flat_hash_set absl::node_hash_map absl::strings
   absl::synchronization absl::time
   simdjson::simdjson spdlog::spdlog tomlplusplus::tomlplusplus ${libcsv} ${libyajl}
-  ${rocksdb}
+  ${libicui18n} ${libicuuc} ${rocksdb}
   # Nothing refers to the reflection plugin by name: it registers itself when it is loaded.
   -Wl,--push-state,--no-as-needed grpc++_reflection -Wl,--pop-state
 )

@@ -5,7 +5,11 @@
 #   ./x run --messages 'cql://127.0.0.1,127.0.0.2,127.0.0.3/levee?replication=3'
 #
 # The driver connects to every node at the address that the node announces, so each announces the
-# loopback address where its port is published. ScyllaDB wants a rack for each replica.
+# loopback address where its port is published. Each has a rack of its own, as ScyllaDB wants one
+# for each replica.
+#
+# One power cut would stop all three, so each syncs its commit log before it acknowledges a write.
+# They also share the kernel's fs.aio-max-nr, usually 65,536, of which each would ask for 50,000.
 name: levee-scylladb
 
 x-node: &node
@@ -23,6 +27,7 @@ services:
     command: >-
       --seeds scylla-1 --dc datacenter1 --rack rack1 --broadcast-rpc-address 127.0.0.1
       --smp 1 --memory 1536M --overprovisioned 1
+      --commitlog-sync batch --max-networking-io-control-blocks 1000
     ports: ["127.0.0.1:9042:9042"]
     volumes: ["data-1:/var/lib/scylla"]
 
@@ -31,6 +36,7 @@ services:
     command: >-
       --seeds scylla-1 --dc datacenter1 --rack rack2 --broadcast-rpc-address 127.0.0.2
       --smp 1 --memory 1536M --overprovisioned 1
+      --commitlog-sync batch --max-networking-io-control-blocks 1000
     ports: ["127.0.0.2:9042:9042"]
     volumes: ["data-2:/var/lib/scylla"]
     depends_on:
@@ -41,6 +47,7 @@ services:
     command: >-
       --seeds scylla-1 --dc datacenter1 --rack rack3 --broadcast-rpc-address 127.0.0.3
       --smp 1 --memory 1536M --overprovisioned 1
+      --commitlog-sync batch --max-networking-io-control-blocks 1000
     ports: ["127.0.0.3:9042:9042"]
     volumes: ["data-3:/var/lib/scylla"]
     depends_on:

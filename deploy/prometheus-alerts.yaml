@@ -1,4 +1,5 @@
 # Alert rules for Levee, scraped as the job "levee". The thresholds are a starting point.
+# Where Levee has tokens, give Prometheus one that has only the scope `metrics`.
 groups:
   - name: levee
     rules:
@@ -66,6 +67,12 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: "Jobs have used up their attempts: see Dead jobs in the console"
+
+      - alert: LeveeQueueDamaged
+        expr: increase(levee_queue_damage_total[1h]) > 0
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $labels.instance }} has met a damaged record: its log says what was lost"
 
       - alert: LeveeRingIncomplete
         expr: levee_ring_members_up < max_over_time(levee_ring_members_up[1h])

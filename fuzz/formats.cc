@@ -2,6 +2,7 @@
 // the same records in it however it is cut into blocks.
 
 #include "archive/formats/any_format.h"
+#include "archive/formats/encoding.h"
 #include "fuzz/targets.h"
 
 namespace levee::fuzz {
@@ -15,7 +16,10 @@ class Transcript final : public archive::RecordSink {
     return {};
   }
 
+  archive::FileState& state_of(std::uint64_t /*file*/) override { return state; }
+
   std::vector<std::string> lines;
+  archive::FileState state;
 };
 
 std::vector<std::string> read_in_blocks(std::string_view name, std::string_view contents,
@@ -33,12 +37,16 @@ std::vector<std::string> read_in_blocks(std::string_view name, std::string_view 
   });
 
   Transcript transcript;
-  archive::DiscordPackages packages;
+  archive::PendingExports pending;
   const archive::Source source{
       .path = name, .folder = "folder", .is_named = true, .options = kOptions, .sink = transcript};
-  const bool is_whole = read_any_format(input, source, packages).has_value();
+  LEVEE_CHECK(archive::decode(input, ""));
+  const bool is_whole = read_any_format(input, source, pending).has_value();
 
-  LEVEE_CHECK(packages.finish(kOptions, transcript, [](std::uint64_t, const Error&) {}));
+  LEVEE_CHECK(pending.packages.finish(kOptions, transcript, [](std::uint64_t, const Error&) {}));
+  const std::vector<std::string> names(pending.workspaces.identify_channels(transcript).size(),
+                                       "c");
+  LEVEE_CHECK(pending.workspaces.finish(names, transcript));
   transcript.lines.emplace_back(is_whole ? "whole" : "cut short");
   return transcript.lines;
 }

@@ -9,19 +9,16 @@
 namespace levee::fuzz {
 namespace {
 
-archive::ImportSummary import_file(const std::string& path) {
-  const archive::ReadOptions options{
-      .channel = "c",
-      .author = "a",
-      .timezone = absl::UTCTimeZone(),
-  };
+archive::ImportSummary import_file(const std::string& path, const archive::ReadOptions& options) {
   const archive::ImportObserver nobody{
       .progressed = [](const archive::Progress&) {},
       .noted = [](const std::string&, const std::string&) {},
   };
 
   archive::ImportSummary summary;
-  LEVEE_CHECK(archive::import_files({&path, 1}, {node(), options, false, nobody, summary}));
+  const Result<> done =
+      archive::import_files({&path, 1}, {node(), options, false, nobody, summary});
+  LEVEE_CHECK(done || done.error().message.contains("would have no effect"));
   return summary;
 }
 
@@ -36,8 +33,14 @@ void try_imports(std::string_view input) {
   const std::string path = scratch_folder() / (known == kNames.end() ? "x.json" : *known);
   std::ofstream(path, std::ios::binary) << contents;
 
-  import_file(path);
-  LEVEE_CHECK(import_file(path).added == 0);
+  // A file takes only the flags that it needs.
+  const archive::ReadOptions with_flags{
+      .channel = "c", .author = "a", .timezone = absl::UTCTimeZone()};
+  for (const archive::ReadOptions& options :
+       {archive::ReadOptions(), {.channel = "c"}, with_flags}) {
+    import_file(path, options);
+    LEVEE_CHECK(import_file(path, options).added == 0);
+  }
 }
 
 }  // namespace levee::fuzz

@@ -4,7 +4,7 @@
 build_packages=(
   ccache clang-19 cmake lld-19 ninja-build pkgconf protobuf-compiler
   libabsl-dev libarchive-dev libboost-json1.81-dev libboost-url1.81-dev libcli11-dev libcsv-dev
-  libfmt-dev libgrpc++-dev libisal-dev libjemalloc-dev libprotobuf-dev librocksdb-dev
+  libfmt-dev libgrpc++-dev libicu-dev libisal-dev libjemalloc-dev libprotobuf-dev librocksdb-dev
   libsimdjson-dev libspdlog-dev libsqlite3-dev libssl-dev libstdc++-12-dev libtomlplusplus-dev
   libxxhash-dev libyajl-dev prometheus-cpp-dev tzdata
 )

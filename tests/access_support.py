@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from google.protobuf import descriptor_pool, message_factory
 from stock_grpc import StockClient
 
-SCOPES = ["read", "write", "enqueue", "work", "admin"]
+SCOPES = ["read", "write", "enqueue", "work", "metrics", "admin"]
 TOKENS = {scope: secrets.token_hex(16) for scope in SCOPES}
 WITH_TOKENS = {"LEVEE_TOKENS": " ".join(f"{scope}:{token}" for scope, token in TOKENS.items())}
 

@@ -1,6 +1,7 @@
 from pathlib import Path
 
 import pytest
+from cql_support import ACCESS, temporary_keyspace
 from harness import ANY_PORTS, Server
 from import_support import Store
 
@@ -43,3 +44,22 @@ def http(server):
 @pytest.fixture
 def store(data: Path) -> Store:
     return Store(data)
+
+
+@pytest.fixture
+def url():
+    """That of a new keyspace."""
+    with temporary_keyspace() as url:
+        yield url
+
+
+@pytest.fixture
+def start_node(url, start_server, tmp_path):
+    """A node has its own folder and ports, and no flag about the ring unless it is given one."""
+
+    def start(name, *arguments, messages=url, grpc="127.0.0.1:0", env=None):
+        own = ["--data", tmp_path / str(name), "--http", "127.0.0.1:0", "--grpc", grpc]
+        store = ["--messages", messages] if messages else []
+        return start_server(*own, *store, *arguments, env=ACCESS | (env or {}))
+
+    return start

@@ -16,6 +16,9 @@ Json = dict[str, Any]
 Files = Mapping[str, Any]
 
 DISCORD_EPOCH_MS = 1_420_070_400_000
+CHANNEL = "700000000000000001"  # On Discord.
+OWNER = "500000000000000001"
+NOON = 1_700_049_600  # 2023-11-15T12:00:00Z
 
 
 @dataclass
@@ -50,6 +53,13 @@ class Store:
     def column(self, field: str) -> list[Any]:
         return [message.get(field) for message in self.messages()]
 
+    def contents(self) -> dict[str, list[str]]:
+        """By channel."""
+        channels: dict[str, list[str]] = {}
+        for message in self.messages():
+            channels.setdefault(message["channel_id"], []).append(message["content"])
+        return channels
+
     def replies(self) -> dict[str, str]:
         """The content of each reply, and that of the message it answers."""
         messages = self.messages()
@@ -64,6 +74,38 @@ class Store:
 def snowflake(time: str, counter: int = 1) -> int:
     milliseconds = round(datetime.fromisoformat(time).timestamp() * 1000)
     return (milliseconds - DISCORD_EPOCH_MS << 22) + counter
+
+
+def said(ts: str, text: str | None, **more: object) -> Json:
+    """A message of Slack's."""
+    return {"type": "message", "user": "U1", "text": text, "ts": ts} | more
+
+
+def exported(time: str, content: str, **more: object) -> Json:
+    """A message of DiscordChatExporter's."""
+    author = {"id": OWNER, "name": "user1"}
+    message = {"id": str(snowflake(time)), "type": "Default", "timestamp": time}
+    return message | {"timestampEdited": None, "content": content, "author": author} | more
+
+
+def channel_of(*messages: Json) -> Json:
+    return {
+        "guild": {"id": "600000000000000001", "name": "Guild"},
+        "channel": {"id": CHANNEL, "name": "general"},
+        "messages": messages,
+        "messageCount": len(messages),
+    }
+
+
+def posted(number: int, text: object, seconds: int = 0, **more: object) -> Json:
+    """A message of Telegram's."""
+    times = {"date": "2023-11-15T15:00:00", "date_unixtime": str(NOON + seconds)}
+    sender = {"from": "user1", "from_id": "user11"}
+    return {"id": number, "type": "message"} | times | sender | {"text": text} | more
+
+
+def chat(number: int, *messages: Json) -> Json:
+    return {"name": "Chat", "type": "private_group", "id": number, "messages": messages}
 
 
 def as_bytes(content: Any) -> bytes:

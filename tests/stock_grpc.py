@@ -9,6 +9,7 @@ from grpc_reflection.v1alpha.proto_reflection_descriptor_database import (
 
 class StockClient:
     def __init__(self, address, service="levee.v1.Messages"):
+        self.metadata = []
         self.channel = grpc.insecure_channel(address, options=[("grpc.enable_http_proxy", 0)])
         self.reflection = ProtoReflectionDescriptorDatabase(self.channel)
         self.service = descriptor_pool.DescriptorPool(self.reflection).FindServiceByName(service)
@@ -22,4 +23,4 @@ class StockClient:
         kind = self.channel.unary_stream if method.server_streaming else self.channel.unary_unary
         path = f"/{self.service.full_name}/{name}"
         call = kind(path, request.SerializeToString, response.FromString)
-        return lambda **fields: call(request(**fields), timeout=60)
+        return lambda **fields: call(request(**fields), timeout=60, metadata=self.metadata)

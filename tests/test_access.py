@@ -45,7 +45,7 @@ def grpc_refusal(channel, headers, operation):
 def test_every_route_and_rpc_refuses_a_missing_token_and_a_wrong_scope(guarded):
     operations = operations_of(guarded)
     channel = StockClient(guarded.grpc_address).channel
-    assert {operation.scope for operation in operations} == set(SCOPES)
+    assert {operation.scope for operation in operations} == set(SCOPES) - {"metrics"}
     assert any(operation.streams for operation in operations)
 
     for operation in operations:
@@ -74,8 +74,9 @@ def test_metrics_need_a_token_and_what_holds_no_data_does_not(guarded):
 
     refused = http.fetch("GET", "/metrics")
     assert (refused.status, refused.headers["WWW-Authenticate"]) == (401, "Bearer")
-    assert guarded.http(headers=bearer("work")).fetch("GET", "/metrics").status == 403
-    assert guarded.http(headers=bearer("read")).fetch("GET", "/metrics").status == 200
+    for scope in SCOPES:
+        status = guarded.http(headers=bearer(scope)).fetch("GET", "/metrics").status
+        assert status == (200 if scope in ("metrics", "read", "admin") else 403), scope
 
 
 def test_only_the_whole_token_counts_and_only_for_its_own_request(guarded):
@@ -132,7 +133,10 @@ def test_a_file_of_tokens_has_comments_and_several_scopes(start_server, data, tm
     ("text", "cause"),
     [
         (f"\n{UNKNOWN_TOKEN}\n", "tokens:2: an entry must be SCOPES:TOKEN"),
-        (f"{UNKNOWN_TOKEN}:read", "each scope must be read, write, enqueue, work or admin"),
+        (
+            f"{UNKNOWN_TOKEN}:read",
+            "each scope must be read, write, enqueue, work, metrics or admin",
+        ),
         ("read:short", "a token must be 16 to 512"),
         (f"read:{UNKNOWN_TOKEN} work:{UNKNOWN_TOKEN}", "a token is listed twice"),
         ("# nothing yet\n", "holds no token"),

@@ -7,6 +7,7 @@ import grpc
 import pytest
 from harness import channel_path
 from overload_support import MIB, open_channel, peak_memory
+from stock_grpc import StockClient
 
 MESSAGES = channel_path("c")
 
@@ -171,3 +172,24 @@ def test_chunked_and_pipelined_requests_are_answered_in_order(server):
     bodies = [reply.split("\r\n\r\n")[1] for reply in replies.split("HTTP/1.1 200 OK")[1:]]
     assert json.loads(bodies[0])["content"] == "hi"
     assert bodies[1:] == ["", '{"channels":[{"id":"c"}]}']
+
+
+@pytest.mark.parametrize("time", ["0000-01-01T00:00:00Z", "9999-12-31T23:59:59-23:00"])
+def test_a_time_outside_the_years_1_to_9999_is_refused(http, time):
+    message = {"channel_id": "c", "author_id": "u1", "content": "", "timestamp": time}
+    for path, body in [
+        ("/v1/messages/import", {"messages": [message]}),
+        ("/v1/jobs", {"jobs": [{"function": "f", "run_at": time}]}),
+    ]:
+        expect_invalid(http.request("POST", path, body), "must be in the years 1 to 9999")
+
+
+def test_nanos_cannot_carry_a_time_out_of_those_years(server, http):
+    first_second = -62_135_596_800
+    message = {"id": 1, "channel_id": "c", "author_id": "u1", "content": ""}
+    message["edited_timestamp"] = {"seconds": first_second, "nanos": -1_000_000}
+
+    with pytest.raises(grpc.RpcError) as failure:
+        StockClient(server.grpc_address).ImportMessages(messages=[message])
+    assert "edited_timestamp must have 0 to 999999999 nanos" in failure.value.details()
+    assert http.history("c") == []

@@ -8,6 +8,7 @@ import pytest
 from cassandra.cluster import NoHostAvailable
 from cql_support import needs_cql
 from harness import ANY_PORTS, channel_path, levee, wait_until
+from job_client import Jobs
 
 from scripts.cassandra.client import cql_session
 from scripts.cassandra.cluster import temporary_cluster
@@ -38,9 +39,6 @@ def keys(tmp_path_factory):
 @pytest.fixture(scope="module")
 def cluster(keys):
     with temporary_cluster(
-        # With the usual periodic sync, a lone node that is killed loses its last writes.
-        commitlog_sync="batch",
-        commitlog_sync_period="0ms",
         authenticator="PasswordAuthenticator",
         authorizer="CassandraAuthorizer",
         client_encryption_options={
@@ -130,6 +128,11 @@ def test_an_outage_is_unavailable_and_ends_by_itself(start_server, data, cluster
         status, reply = http.request(method, channel_path("outage"), body)
         return status != 200 and (status, reply["error"]["code"])
 
+    holder = start_server("--data", data / "holder", *ANY_PORTS, env=settings)
+    Jobs(holder.http()).enqueue({})
+    wait_until((data / "holder/RING_QUEUE").exists)
+    holder.stop()
+
     running = start_server("--data", data / "running", *ANY_PORTS, env=settings).http()
     before = running.send("outage", "before")
 
@@ -138,6 +141,9 @@ def test_an_outage_is_unavailable_and_ends_by_itself(start_server, data, cluster
     for http in [running, started_during]:
         assert refusal(http, "GET") == (503, "unavailable")
         assert refusal(http, "POST", {"author_id": "u1", "content": "lost"}) == (503, "unavailable")
+
+    holder.start()
+    assert len(Jobs(holder.http()).lease()) == 1, "the queue's holder needs no keyspace for it"
 
     cluster.start()
     wait_until(lambda: not refusal(running, "GET") and not refusal(started_during, "GET"))

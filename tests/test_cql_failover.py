@@ -1,7 +1,6 @@
 """Three Levee nodes over three Cassandra nodes, of which one each is killed under load."""
 
 import itertools
-import os
 import random
 import signal
 import threading
@@ -11,13 +10,12 @@ from http.client import HTTPException
 
 import pytest
 from cql_support import needs_cql
-from harness import Http, channel_path, wait_until
+from harness import ANY_PORTS, Http, channel_path, wait_until
 
-from scripts.cassandra.cluster import free_ports, temporary_cluster
+from scripts.cassandra.cluster import temporary_cluster
 
 pytestmark = [
     needs_cql,
-    pytest.mark.skipif(not os.environ.get("LEVEE_TEST_SLOW"), reason="slow: set LEVEE_TEST_SLOW=1"),
     pytest.mark.timeout(900),
 ]
 
@@ -88,15 +86,11 @@ def wait_for_progress(clients, runs):
 
 def test_no_message_is_lost_or_doubled_and_no_read_is_stale(start_server, data):
     with temporary_cluster(NODES) as cassandra, ThreadPoolExecutor(100) as pool:
-        peers = [f"127.0.0.1:{port}" for port in free_ports(NODES)]
         url = f"cql://{cassandra.addresses}/chat?replication=3"
 
-        # They start at once, so they also race to create the schema.
+        # They start at once, so they also race to create the schema and to claim node IDs.
         def start(node):
-            return start_server(
-                *["--messages", url, "--data", data / str(node), "--http", "127.0.0.1:0"],
-                *["--node-id", node, "--grpc", peers[node], "--peers", ",".join(peers)],
-            )
+            return start_server("--messages", url, "--data", data / str(node), *ANY_PORTS)
 
         servers = list(pool.map(start, range(NODES)))
         clients = [

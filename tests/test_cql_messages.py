@@ -3,10 +3,14 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from cql_support import ACCESS, needs_cql, temporary_keyspace
-from harness import ANY_PORTS, channel_path
+from cql_support import needs_cql
+from harness import channel_path
 
 # These run again here, where `server` stands on the cluster.
+from test_cursors import (  # noqa: F401
+    test_a_purge_tells_the_id_and_time_that_it_used,
+    test_imported_ids_that_look_like_unix_times_are_ids,
+)
 from test_http_messages import (  # noqa: F401
     test_a_batch_keeps_its_order_and_fails_item_by_item,
     test_a_long_poll_ends_with_a_change_or_its_time,
@@ -18,27 +22,13 @@ from test_http_messages import (  # noqa: F401
     test_the_feed_tells_each_kind_of_change,
 )
 from test_import_export import test_history_goes_in_and_comes_back_in_order  # noqa: F401
+from test_import_words import (  # noqa: F401
+    test_importing_again_completes_what_was_stored_empty_and_not_changed_since,
+)
 
 pytestmark = needs_cql
 
 BATCH = 1000
-
-
-@pytest.fixture
-def url():
-    with temporary_keyspace() as url:
-        yield url
-
-
-@pytest.fixture
-def start_node(url, start_server, data):
-    """Starts servers that share the keyspace, and know nothing of each other."""
-
-    def start(node_id):
-        own = ["--node-id", node_id, "--data", data / str(node_id), *ANY_PORTS]
-        return start_server("--messages", url, *own, env=ACCESS)
-
-    return start
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ import signal
 
 import pytest
 from cql_support import ACCESS, needs_cql, shared_session, temporary_keyspace
-from harness import ANY_PORTS, channel_path, wait_until
+from harness import channel_path, levee, wait_until
 from migration_support import (
     CHANNELS,
     complete,
@@ -18,39 +18,14 @@ from migration_support import (
 )
 from traffic import Traffic, import_history
 
-from scripts.cassandra.cluster import free_ports, temporary_cluster
+from scripts.cassandra.cluster import temporary_cluster
 
 pytestmark = [needs_cql, pytest.mark.timeout(400)]
 
 
 @pytest.fixture
-def url():
-    with temporary_keyspace() as url:
-        yield url
-
-
-@pytest.fixture
-def start_node(start_server, data):
-    def start(*arguments, node_id=0):
-        ports = ANY_PORTS[:2] if "--grpc" in arguments else ANY_PORTS
-        own = ["--node-id", node_id, "--data", data / str(node_id), *ports]
-        return start_server(*own, *arguments, env=ACCESS)
-
-    return start
-
-
-@pytest.fixture
-def start_ring(start_node, url):
-    def start():
-        peers = [f"127.0.0.1:{port}" for port in free_ports(2)]
-        return [
-            start_node(
-                "--messages", url, "--grpc", own, "--peers", ",".join(peers), node_id=node_id
-            )
-            for node_id, own in enumerate(peers)
-        ]
-
-    return start
+def start_ring(start_node):
+    return lambda: [start_node(number, "--node-id", number) for number in range(2)]
 
 
 def keyspace_of(url):
@@ -58,14 +33,27 @@ def keyspace_of(url):
 
 
 def test_embedded_to_cql(start_node, url):
-    server = start_node()
+    server = start_node(0, messages=None)
     traffic = move_under_load([server], url)
+    assert any("dropped the history" in line for line in server.log)
 
-    traffic.check(start_node("--messages", url, node_id=1))
+    traffic.check(start_node(1))
 
 
-def test_cql_to_embedded(start_node, url, tmp_path):
-    move_under_load([start_node("--messages", url)], f"rocksdb:{tmp_path.resolve()}/new")
+def test_cql_to_embedded_and_the_old_keyspace_is_dropped(start_node, url, tmp_path):
+    new = f"rocksdb:{tmp_path.resolve()}/new"
+    server = start_node(0)
+    traffic = move_under_load([server], new)
+
+    statement = migrate(server, "status")["drop_statement"]
+    assert statement in levee("migrate", "status", "--server", server.grpc_address).stdout
+    server.stop()
+
+    with shared_session() as session:
+        session.execute(statement)
+        keyspaces = session.execute("SELECT keyspace_name FROM system_schema.keyspaces")
+        assert keyspace_of(url) not in [row.keyspace_name for row in keyspaces]
+    traffic.check(start_node(0, messages=new))
 
 
 def test_cql_to_cql_with_another_bucket_width_on_a_ring(start_ring):
@@ -82,7 +70,7 @@ def test_cql_to_cql_with_another_bucket_width_on_a_ring(start_ring):
 
 def test_the_copier_killed_repeatedly(start_node, url):
     with temporary_keyspace() as new:
-        move_with_the_copier_killed(start_node("--messages", url), new)
+        move_with_the_copier_killed(start_node(0), new)
 
 
 def test_another_node_takes_over_from_a_dead_coordinator(start_ring):
@@ -101,7 +89,7 @@ def test_another_node_takes_over_from_a_dead_coordinator(start_ring):
 
 
 def test_the_target_down_for_a_while(start_node):
-    server = start_node()
+    server = start_node(0, messages=None)
     import_history(server, CHANNELS, 2000)
 
     with temporary_cluster() as cluster:
@@ -109,8 +97,7 @@ def test_the_target_down_for_a_while(start_node):
             migrate(server, "start", "--to", f"cql://{cluster.addresses}/chat", "--rate", 300)
             status_when(server, lambda status: status.get("work", {}).get("records"))
 
-            # It syncs its log only now and then, so a kill would lose what it had acknowledged.
-            cluster.stop(signal.SIGTERM)
+            cluster.stop(signal.SIGKILL)
             status_when(server, lambda status: status["missed_writes"] > 20 and "problem" in status)
             assert "open ranges" in refusal(server, "cutover")
 
@@ -123,7 +110,7 @@ def test_the_target_down_for_a_while(start_node):
 
 
 def test_a_missing_an_extra_and_a_changed_row_are_found_and_repaired(start_node, url):
-    server = start_node()
+    server = start_node(0, messages=None)
     http = server.http()
     missing, changed, kept = (http.send("c", text) for text in ["missing", "changed", "kept"])
     extra_id = int(kept["id"]) + 1
@@ -170,7 +157,7 @@ def delete_one_by_one(session, table, partition, ids):
 
 
 def test_a_partition_of_tombstones_needs_no_operator(start_node, url, tmp_path):
-    server = start_node("--messages", url)
+    server = start_node(0)
     ids = [1, 150_000]
     lines = [{"channel_id": "c", "id": id_, "author_id": "u1", "content": "left"} for id_ in ids]
     server.http().call("POST", "/v1/messages/import", {"messages": lines})
@@ -228,6 +215,28 @@ def test_adopting_a_bucketed_table_with_a_half_row_and_tombstones(server, http, 
     ]
     assert history[1]["edited_timestamp"] == "2020-01-02T03:04:05.678Z"
     assert history[1]["metadata"] == {"pinned": True}
+
+
+def test_adoption_reads_the_time_of_an_edit_as_it_is_stored(server, http, foreign, url):
+    foreign.execute(
+        "CREATE TABLE edits (room text, id bigint, author text, body text, edited_at timestamp, "
+        "PRIMARY KEY (room, id))"
+    )
+    microseconds_by_mistake = 1_577_934_245_678_000
+    times = ["null", 1_577_934_245_000, -1, microseconds_by_mistake, -(2**63)]
+    for number, edited_at in enumerate(times):
+        foreign.execute(
+            "INSERT INTO edits (room, id, author, body, edited_at) "
+            f"VALUES ('r', {number}, 'u1', '', {edited_at})"
+        )
+
+    done = server.cli("import", url, "--table", "edits", check=False, env=ACCESS)
+    assert [each.get("edited_timestamp") for each in http.history("r")] == [
+        None,
+        "2020-01-02T03:04:05.000Z",
+        "1969-12-31T23:59:59.999Z",
+    ]
+    assert ("id 3: " in done.stderr, "id 4: " in done.stderr) == (True, True)
 
 
 def test_adopting_a_plain_table_by_a_mapping(server, http, foreign, url, tmp_path):

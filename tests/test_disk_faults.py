@@ -5,6 +5,7 @@ import os
 import subprocess
 
 import pytest
+from damage_support import flip_a_bit, largest_table
 from harness import ANY_PORTS, channel_path, levee, wait_until
 from import_support import Store
 from job_client import Jobs
@@ -99,16 +100,6 @@ def test_an_import_that_fills_the_disk_claims_nothing_and_can_be_repeated(small_
     assert store.column("content") == [each["content"] for each in lines]
 
 
-def flip_a_bit(file, offset):
-    damaged = bytearray(file.read_bytes())
-    damaged[offset] ^= 1
-    file.write_bytes(damaged)
-
-
-def largest_table(data):
-    return max(data.rglob("*.sst"), key=lambda path: path.stat().st_size)
-
-
 def test_damaged_messages_are_reported_and_the_others_are_served(server, data):
     http = server.http()
     for _ in range(100):
@@ -153,8 +144,8 @@ def test_a_lost_file_stops_the_start_and_fails_the_check(server, data):
 
     table = largest_table(data)
     table.unlink()
-    assert table.stem in refusal("check", "--data", data)
-    assert table.stem in refusal("serve", "--data", data, *ANY_PORTS)
+    assert f"{table.name} of table" in refusal("check", "--data", data)
+    assert f"{table.name} of table" in refusal("serve", "--data", data, *ANY_PORTS)
 
 
 def test_the_check_needs_a_stopped_store(server, data, tmp_path):

@@ -67,7 +67,7 @@ def test_every_operation(rpc, http):
     metadata = '{"big": 18446744073709551617}'
     first = send(rpc, "", metadata=metadata, nonce="n")
     assert first.metadata == metadata
-    assert send(rpc, "again", nonce="n") == first
+    assert send(rpc, "", metadata=metadata, nonce="n") == first
     assert rpc.GetMessage(channel_id="c", id=first.id) == first
     assert http.history("c")[0]["metadata"] == {"big": 2**64 + 1}
 

@@ -110,7 +110,9 @@ def test_a_nonce_gives_the_same_message_after_a_restart_and_never_revives_it(ser
     server.restart()
 
     http = server.http()
-    assert http.send("c", "twice", nonce="n") == sent
+    assert http.send("c", "once", nonce="n") == sent
+    other = {"author_id": "u1", "content": "twice", "nonce": "n"}
+    assert http.request("POST", channel_path("c"), other)[0] == 409
     assert http.send("c", "once", nonce="n", author_id="u2")["id"] != sent["id"]
 
     http.call("DELETE", message_path(sent))

@@ -5,26 +5,18 @@ from collections.abc import Callable
 from pathlib import Path
 
 import pytest
-from import_support import PACKINGS, Files, Json, Store, snowflake, write, write_folder
-
-CHANNEL = "700000000000000001"
-OWNER = "500000000000000001"
-
-
-def exported(time: str, content: str, **more: object) -> Json:
-    author = {"id": OWNER, "name": "user1"}
-    message = {"id": str(snowflake(time)), "type": "Default", "timestamp": time}
-    return message | {"timestampEdited": None, "content": content, "author": author} | more
-
-
-def channel_of(*messages: Json) -> Json:
-    return {
-        "guild": {"id": "600000000000000001", "name": "Guild"},
-        "channel": {"id": CHANNEL, "name": "general"},
-        "messages": messages,
-        "messageCount": len(messages),
-    }
-
+from import_support import (
+    CHANNEL,
+    OWNER,
+    PACKINGS,
+    Files,
+    Store,
+    channel_of,
+    exported,
+    snowflake,
+    write,
+    write_folder,
+)
 
 QUESTION = exported("2023-03-04T10:00:00.123+05:30", "question")
 ANSWER = exported(

@@ -156,14 +156,14 @@ def test_a_file_as_windows_saves_it_reads_like_a_clean_one(data):
     assert import_bytes(data, b"")[0] == {}
 
 
-def test_a_cut_file_is_reported_and_the_whole_one_finishes_the_job(data):
+def test_a_cut_file_is_left_out_and_the_whole_one_does_the_job(data):
     log = chat_log(20_000)
     whole = gzip.compress(as_file(log))
 
     counts, done = import_bytes(data, whole[: len(whole) // 2], check=False)
     assert done.returncode == 1
     assert "cut short" in done.stderr
-    assert counts["added"] > 0
+    assert counts == {"failed_files": 1}
 
     import_bytes(data, whole)
     assert without_ids(exported(data)) == log
@@ -176,6 +176,7 @@ def test_a_gzip_file_with_a_wrong_byte_or_a_tail_is_reported(data):
         done = import_bytes(data, damaged, check=False)[1]
         assert done.returncode == 1
         assert "damaged" in done.stderr
+        assert exported(data) == []
 
 
 def test_a_missing_file_does_not_stop_the_others(data, tmp_path):

@@ -1,22 +1,23 @@
 """`levee import` with Slack's workspace exports."""
 
+import json
 from collections.abc import Callable
 from pathlib import Path
 
 import pytest
-from import_support import PACKINGS, Files, Json, Store, as_bytes, write, write_folder, write_zip
+from harness import Server, channel_path
+from import_support import PACKINGS, Files, Store, as_bytes, said, write, write_folder, write_zip
 
 TOKEN = "xoxe-0000-not-a-token"
-LINK = f"https://files.example.com/notes.txt?t={TOKEN}"
-
-
-def said(ts: str, text: str | None, **more: object) -> Json:
-    return {"type": "message", "user": "U1", "text": text, "ts": ts} | more
+FILE = "https://files.example.com/notes.txt"
+LINK = f"{FILE}?t={TOKEN}"
 
 
 WORKSPACE: Files = {
     "channels.json": [{"id": "C1", "name": "general"}, {"id": "C2", "name": "開発"}],
-    "users.json": [{"id": "U1", "name": "user1"}],
+    "users.json": [
+        {"id": "U1", "name": "user1", "profile": {"real_name": "User 1", "email": "u@example.com"}}
+    ],
     "general/2024-01-02.json": [
         said("1704240000.000900", "answer", thread_ts="1704150000.000300"),
         said("1704240001.000100", None, files=[{"url_private": LINK, "size": 2**60 + 1}]),
@@ -50,7 +51,9 @@ def test_a_workspace_keeps_its_times_order_authors_edits_and_threads(
     assert messages[1]["edited_timestamp"] == "2024-01-01T23:01:00.000Z"
     assert messages[4]["metadata"] == {
         "ts": "1704240001.000100",
-        "files": [{"url_private": LINK, "size": 2**60 + 1}],
+        "files": [{"url_private": FILE, "size": 2**60 + 1}],
+        "author": {"name": "user1", "real_name": "User 1"},
+        "source_channel_id": "C1",
     }
     assert store.replies() == {"answer": "question"}
     assert store.add(export) == {"already_there": 6, "skipped_files": 2}
@@ -75,7 +78,7 @@ def test_a_later_export_adds_what_is_new_and_replaces_nothing(store: Store, tmp_
 def test_bad_records_and_files_are_reported_without_tokens(store: Store, tmp_path: Path) -> None:
     records = [
         said(LINK, "a link for a time"),
-        said("1704150000.000100", "half of HALF"),
+        said("1704150000.000100", "bad ESCAPE"),
         None,
         said("1704150000.000200", "LATIN", files=[{"url_private": LINK}]),
         said("1704150000.000300", "good"),
@@ -84,7 +87,7 @@ def test_bad_records_and_files_are_reported_without_tokens(store: Store, tmp_pat
     cut = as_bytes([said("1704240000.000100", "before the cut"), said("1", LINK)])[:-25]
     export = {
         "general/2024-01-01.json": as_bytes(records)
-        .replace(b"HALF", rb"\ud83d")
+        .replace(b"ESCAPE", rb"\q")
         .replace(b"LATIN", b"\xe9"),
         "general/2024-01-02.json": cut,
         "general/2024-01-03.json": "",
@@ -106,6 +109,48 @@ def test_bad_records_and_files_are_reported_without_tokens(store: Store, tmp_pat
     ]:
         assert report in outcome.errors
     assert "xoxe" not in outcome.errors
+
+
+LINKS = {
+    LINK: FILE,
+    f"{FILE}?a=1&t={TOKEN}&b=2": f"{FILE}?a=1&b=2",
+    f"{FILE}?t={TOKEN}&b=2": f"{FILE}?b=2",
+    f"See <{FILE}?a=1&amp;token={TOKEN}|this>, {LINK}.": f"See <{FILE}?a=1|this>, {FILE}.",
+    f"{FILE}?t=90s, love=xoxo": f"{FILE}?t=90s, love=xoxo",
+}
+
+
+def test_links_lose_their_tokens_and_nothing_else(store: Store, tmp_path: Path) -> None:
+    day = [
+        said(f"1704150000.00010{n}", "", attachments=[{"text": link}])
+        for n, link in enumerate(LINKS)
+    ]
+    escaped = json.dumps(day).replace("/", r"\/").replace("&", r"\u0026")
+    store.add(write_zip(tmp_path / "export", {"general/2024-01-01.json": escaped}))
+
+    assert store.column("content") == list(LINKS.values())
+    assert [each["attachments"][0]["text"] for each in store.column("metadata")] == list(
+        LINKS.values()
+    )
+
+
+def test_stored_tokens_can_be_dropped(server: Server, tmp_path: Path) -> None:
+    export = write_zip(tmp_path / "export", WORKSPACE)
+    server.cli("import", export)
+
+    http = server.http()
+    clean = http.history("general")[-1]
+    leaking = json.loads(json.dumps(clean["metadata"]).replace(FILE, LINK))
+    http.call("PATCH", channel_path("general", f"messages/{clean['id']}"), {"metadata": leaking})
+    sent = http.send("general", LINK)
+
+    assert server.cli("drop-slack-tokens").stdout == "edited 1 messages\n"
+    assert server.cli("drop-slack-tokens", "--json").stdout == '{"edited":0}\n'
+    assert "0 added, 6 already there" in server.cli("import", export).stdout
+
+    *_, cleared, last = http.history("general")
+    assert cleared == clean | {"version": cleared["version"]}
+    assert last == sent
 
 
 def test_a_file_outside_its_folder_needs_a_channel(store: Store, tmp_path: Path) -> None:

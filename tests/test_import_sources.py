@@ -1,14 +1,34 @@
 """What `levee import` does with folders and archives, whatever the format of their files."""
 
+import bz2
 import gzip
+import io
 import json
+import lzma
+import random
+import tarfile
 import zipfile
 from collections.abc import Callable
 from pathlib import Path
 
 import pytest
 from harness import Server, channel_path
-from import_support import PACKINGS, Files, Store, write, write_folder, write_tar, write_zip
+from import_support import (
+    CHANNEL,
+    OWNER,
+    PACKINGS,
+    Files,
+    Store,
+    channel_of,
+    chat,
+    exported,
+    posted,
+    said,
+    write,
+    write_folder,
+    write_tar,
+    write_zip,
+)
 
 
 def log(*texts: str) -> str:
@@ -95,7 +115,81 @@ def test_a_damaged_file_in_an_archive_does_not_stop_the_rest(store: Store, tmp_p
     assert outcome.status == 1
     assert "a.zip: bad.csv: " in outcome.errors
     assert "damaged" in outcome.errors
-    assert "good" in store.column("content")
+    assert store.column("content") == ["good"]
+
+
+@pytest.mark.parametrize(
+    ("compress", "checksum_at"), [(gzip.compress, -6), (bz2.compress, -3), (lzma.compress, -30)]
+)
+@pytest.mark.parametrize("is_tar", [False, True], ids=["file", "tar"])
+def test_nothing_is_kept_of_a_file_that_fails_its_checksum(
+    store: Store, compress: Callable[[bytes], bytes], checksum_at: int, is_tar: bool
+) -> None:
+    chance = random.Random(5)
+    texts = [chance.randbytes(5000).hex() for _ in range(300)]
+    content = log(*texts).encode()
+    if is_tar:
+        packed = io.BytesIO()
+        with tarfile.open(fileobj=packed, mode="w") as archive:
+            entry = tarfile.TarInfo("a.csv")
+            entry.size = len(content)
+            archive.addfile(entry, io.BytesIO(content))
+        content = packed.getvalue() + bytes(1 << 20)
+
+    good = compress(content)
+    bad = bytearray(good)
+    bad[checksum_at] ^= 1
+
+    outcome = store.attempt("-", stdin=bytes(bad))
+    assert (outcome.status, store.messages()) == (1, [])
+    assert "damaged" in outcome.errors
+
+    store.add("-", stdin=good)
+    assert store.column("content") == texts
+
+
+def test_damage_is_found_though_it_ends_the_reading_early(store: Store) -> None:
+    messages = [posted(number, "x" * 999) for number in range(4000)]
+    stored = gzip.compress(json.dumps(chat(1, *messages)).encode(), compresslevel=0)
+    outcome = store.attempt("-", stdin=stored.replace(b'}, {"id": 9,', b'}? {"id": 9,'))
+
+    assert (outcome.status, store.messages()) == (1, [])
+    assert "damaged" in outcome.errors
+
+
+SENT = exported("2023-03-04T10:00:00Z", "real")
+EXPORTS: dict[str, Files] = {
+    "Slack": {"general/2024-01-01.json": [said("1704150000.000100", "real")]},
+    "Telegram": {"result.json": chat(1, posted(1, "real"))},
+    "Discord": {
+        "Account/user.json": {"id": OWNER},
+        f"Messages/c{CHANNEL}/messages.json": [
+            {"ID": SENT["id"], "Timestamp": SENT["timestamp"], "Contents": "real"}
+        ],
+    },
+    "DiscordChatExporter": {f"general [{CHANNEL}].json": channel_of(SENT)},
+}
+
+
+@pytest.mark.parametrize("pack", PACKINGS)
+@pytest.mark.parametrize("product", EXPORTS)
+def test_what_else_lies_in_an_export_is_not_history(
+    store: Store, tmp_path: Path, pack: Callable[[Path, Files], Path], product: str
+) -> None:
+    attached = {
+        "A/sales.csv": log("sold out", "a bad, row"),
+        "A/staff.csv": "name,role\nuser1,cook\n",
+        "A/lines.jsonl": "{",
+        "__uploads/F1/2024-01-01.json": [said("1704150000.000100", "attached")],
+    }
+    files = {
+        f"export/{name}": content for name, content in (attached | dict(EXPORTS[product])).items()
+    }
+    outcome = store.attempt(pack(tmp_path / "all", files | {"beside.csv": log("beside")}))
+
+    assert (outcome.status, outcome.counts) == (0, {"added": 2, "skipped_files": 4})
+    assert sorted(store.column("content")) == ["beside", "real"]
+    assert f"sales.csv: skipped: it lies in an export of {product}," in outcome.errors
 
 
 @pytest.mark.parametrize(

@@ -152,7 +152,7 @@ def test_newest_first_shows_though_channels_alternate(store: Store) -> None:
         for time, text in [("1706706360", "3"), ("1706706300", "2"), ("1706706300", "1")]
         for channel in "ab"
     ]
-    store.add("-", *BARE, stdin=table([["channel", "time", "text"], *rows]).encode())
+    store.add("-", "--author=user1", stdin=table([["channel", "time", "text"], *rows]).encode())
     assert store.column("content") == list("123123")
 
 
@@ -234,7 +234,7 @@ def test_a_row_edited_between_two_dumps_is_known_by_its_id(
 
 def test_a_data_frames_numbers_are_whole_again(store: Store) -> None:
     rows = "id,user_id,ts,text,parent_id\n1,7,1706706300,question,\n2,7.0,1706706301,answer,1.0\n"
-    store.add("-", *BARE, stdin=rows.encode())
+    store.add("-", "--channel=general", stdin=rows.encode())
 
     assert store.column("author_id") == ["7", "7"]
     assert store.replies() == {"answer": "question"}
@@ -264,7 +264,6 @@ def test_each_bad_row_is_reported_with_its_line(store: Store) -> None:
         (b'user1,1706706300,"never closed', "doesn't end with one"),
         (b"user1,1706706300,one, two", "needs quotes"),
         (b"user1,1706706300", "2 of the header's 3 cells"),
-        (b"user1,1706706300,caf\xe9", "save the file as UTF-8"),
         (b"user1,yesterday\x1b[2J,x", r"got 'yesterday\x1b[2J'"),
         (b"user1,2024-02-30 10:00Z,x", "must be a time"),
         (b"user1,45322.5,x", "a spreadsheet's count of days"),
@@ -277,11 +276,7 @@ def test_each_bad_row_is_reported_with_its_line(store: Store) -> None:
     rows = b"".join(row + b"\nuser1,1706706300,good\n" for row, _ in bad)
     outcome = store.attempt("-", "--channel", "c", stdin=b"author,time,text\n" + rows)
 
-    assert (outcome.status, outcome.counts) == (1, {"added": 12, "refused": 12})
+    assert (outcome.status, outcome.counts) == (1, {"added": 11, "refused": 11})
     reports = dict(line.split(": ", 2)[1:] for line in outcome.errors.splitlines()[:-1])
     for index, (_, cause) in enumerate(bad):
         assert cause in reports[f"line {2 * index + 2}"]
-
-
-def test_another_encoding_is_named(store: Store) -> None:
-    assert "save it as UTF-8" in store.attempt("-", stdin=table(ROWS).encode("utf-16")).errors

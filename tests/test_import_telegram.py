@@ -3,19 +3,7 @@
 from pathlib import Path
 
 import pytest
-from import_support import Json, Store, as_bytes, write, write_folder
-
-NOON = 1_700_049_600  # 2023-11-15T12:00:00Z
-
-
-def posted(number: int, text: object, seconds: int = 0, **more: object) -> Json:
-    times = {"date": "2023-11-15T15:00:00", "date_unixtime": str(NOON + seconds)}
-    sender = {"from": "user1", "from_id": "user11"}
-    return {"id": number, "type": "message"} | times | sender | {"text": text} | more
-
-
-def chat(number: int, *messages: Json) -> Json:
-    return {"name": "Chat", "type": "private_group", "id": number, "messages": messages}
+from import_support import NOON, Store, as_bytes, chat, posted, write, write_folder
 
 
 def test_a_chat_keeps_its_order_parts_edits_and_replies(store: Store, tmp_path: Path) -> None:
@@ -104,7 +92,7 @@ def test_a_reply_finds_a_parent_from_an_earlier_import(store: Store, tmp_path: P
 @pytest.mark.parametrize(
     "spoiled",
     [
-        rb'"a \x01 b"',
+        rb'"a \q b"',
         b'"two\nlines"',
         b'"a" "b"',
         b'"a",',

@@ -11,6 +11,7 @@ from job_client import Jobs
 
 # Says that it has started, and runs until it is told to end.
 PATIENT = "touch started; while ! test -e done; do sleep 0.02; done"
+STOPPABLE = f"trap 'touch stopped; exit 0' TERM; {PATIENT}"
 
 
 @pytest.fixture
@@ -63,6 +64,15 @@ def test_enqueue_list_cancel_and_redrive(server, jobs):
     accounts = server.cli("accounts", "--dead").stdout.splitlines()
     assert accounts[1].split() == ["1", "0", "0", "1", "1", "none", "1", "default"]
     assert server.cli("jobs", "--redrive", "--function", "f").stdout == "1 redriven\n"
+
+
+def test_enqueue_says_which_jobs_were_duplicates(server):
+    assert server.cli("enqueue", "--function", "f", "--id", "x").stderr == ""
+
+    lines = b'{"id": "x"}\n{"id": "y"}\n'
+    done = server.cli("enqueue", "--function", "f", "--file", "-", stdin=lines)
+    assert done.stdout == "x\ny\n"
+    assert done.stderr == "levee: job 'x' is a duplicate, so nothing was added\n"
 
 
 def test_a_bad_line_is_named_with_what_was_enqueued_before_it(server, jobs):
@@ -146,7 +156,7 @@ def test_a_second_signal_gives_the_job_back(jobs, start_worker):
 
 def test_a_worker_that_has_lost_its_lease_stops_its_command(jobs, start_worker, tmp_path):
     jobs.enqueue({"id": "x"})
-    worker = start_worker(f"trap 'touch stopped; exit 0' TERM; {PATIENT}", "--lease-ms", "300")
+    worker = start_worker(STOPPABLE, "--lease-ms", "300")
 
     worker.send_signal(signal.SIGSTOP)
     (taken_over,) = jobs.lease(wait_ms=30_000)
@@ -155,6 +165,42 @@ def test_a_worker_that_has_lost_its_lease_stops_its_command(jobs, start_worker, 
     wait_until((tmp_path / "stopped").exists)
     assert jobs.report("fail", taken_over, permanent=True) == {}
     assert jobs.get("x")["state"] == "dead"
+
+
+def test_cancelling_a_job_stops_its_command(http, jobs, start_worker, tmp_path):
+    jobs.enqueue({"id": "x"})
+    worker = start_worker(STOPPABLE, "--lease-ms", "3000")
+    http.call("DELETE", "/v1/accounts/default/jobs/x")
+
+    wait_until((tmp_path / "stopped").exists)
+    assert "the job was cancelled" in worker.stderr.readline()
+    assert jobs.counts() == {}
+
+
+@pytest.mark.parametrize("mishap", [signal.SIGKILL, signal.SIGSTOP], ids=["dies", "hangs"])
+def test_a_command_is_stopped_when_its_lease_runs_out_without_a_server(
+    server, jobs, start_worker, tmp_path, mishap
+):
+    jobs.enqueue({})
+    worker = start_worker(STOPPABLE, "--lease-ms", "1000")
+
+    server.process.send_signal(mishap)
+    try:
+        wait_until((tmp_path / "stopped").exists)
+    finally:
+        server.kill()
+    assert "its lease ran out" in worker.stderr.readline()
+
+
+def test_killing_a_worker_kills_its_command_and_that_ones_children(jobs, start_worker):
+    jobs.enqueue({"id": "x"})
+    worker = start_worker(f"trap '' TERM; ({PATIENT}) & wait", "--lease-ms", "3000")
+    granted = jobs.get("x")["lease_expires_at"]
+    wait_until(lambda: jobs.get("x")["lease_expires_at"] != granted)
+
+    # They share the worker's standard error, which ends only when the last of them has.
+    worker.kill()
+    worker.communicate(timeout=30)
 
 
 def test_a_worker_outlasts_a_restart_of_the_server(server, data, start_worker, tmp_path):

@@ -9,7 +9,7 @@ from http.client import HTTPException
 
 import grpc
 import pytest
-from harness import wait_until
+from harness import ANY_PORTS, wait_until
 from job_client import Jobs
 from stock_grpc import StockClient
 
@@ -72,6 +72,51 @@ def test_failing_releasing_redriving_and_cancelling(http, jobs):
     assert http.call("POST", redrive, {"ids": ["x"]}) == {"redriven": 1}
     assert http.call("DELETE", "/v1/accounts/default/jobs/later")["state"] == "cancelled"
     assert jobs.counts() == {"ready": 1}
+
+
+def test_a_cancelled_job_frees_its_id_at_once_and_its_slot_when_its_worker_is_told(http, jobs):
+    http.call("PATCH", "/v1/accounts/default", {"concurrency": 1})
+    jobs.enqueue({"id": "x", "payload": "old"})
+    (old,) = jobs.lease(lease_ms=600_000)
+
+    http.call("DELETE", "/v1/accounts/default/jobs/x")
+    assert jobs.enqueue({"id": "x", "payload": "new"}) == [{"id": "x", "duplicate": False}]
+    assert jobs.lease() == []
+
+    assert "the job was cancelled" in jobs.report("extend", old)["error"]["message"]
+    assert [job["payload"] for job in jobs.lease()] == ["new"]
+    assert jobs.report("complete", old)["error"]["code"] == "failed_precondition"
+    assert jobs.get("x")["state"] == "leased"
+
+
+def test_a_worker_is_told_that_another_has_completed_its_job(jobs):
+    jobs.enqueue({})
+    (slow,) = jobs.lease(lease_ms=1)
+    assert jobs.report("complete", jobs.lease(wait_ms=30_000)[0]) == {}
+
+    for verdict in ["extend", "complete", "fail", "release"]:
+        assert "expired" in jobs.report(verdict, slow)["error"]["message"]
+
+
+def test_a_lease_from_another_queue_is_an_error(server, jobs, start_server, tmp_path):
+    jobs.enqueue({})
+    (job,) = jobs.lease(lease_ms=600_000)
+
+    other = Jobs(start_server("--data", tmp_path / "other", *ANY_PORTS).http())
+    for verdict in ["extend", "complete", "fail", "release"]:
+        assert "another queue" in other.report(verdict, job)["error"]["message"]
+
+    server.restart()
+    assert [Jobs(server.http()).report("complete", job) for _ in range(2)] == [{}, {}]
+
+
+def test_a_job_that_crashes_its_workers_backs_off(http, jobs):
+    http.call("PATCH", "/v1/functions/f", {"defaults": {"backoff": {"initial_ms": 600_000}}})
+    jobs.enqueue({"id": "x"})
+    assert [jobs.lease(lease_ms=1, wait_ms=30_000)[0]["attempt"] for _ in range(2)] == [1, 2]
+
+    wait_until(lambda: jobs.get("x")["attempt"] == 3)
+    assert jobs.get("x")["state"] == "scheduled"
 
 
 def test_lists_follow_their_cursors(http, jobs):
@@ -242,6 +287,7 @@ def test_grpc_has_the_same_operations(server):
     accounts.UpdateAccount(account="a", settings={"clear": ["concurrency"]})
     assert len(rpc.LeaseJobs(max_jobs=2).jobs) == 1
     assert not rpc.CompleteJobs(jobs=[{"lease": job.lease}]).jobs[0].HasField("error")
+    assert "is lost" in rpc.ExtendJobs(jobs=[{"lease": job.lease}]).jobs[0].error.message
 
     with pytest.raises(grpc.RpcError, match="payload"):
         rpc.EnqueueJobs(jobs=[{"function": "f", "payload": "{"}])

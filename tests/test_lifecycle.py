@@ -70,7 +70,7 @@ def test_damage_in_the_log_is_reported_and_not_skipped(server, data):
     damaged[len(damaged) // 10] ^= 1
     log.write_bytes(damaged)
 
-    assert "Corruption" in failed_start("--data", data, *ANY_PORTS)
+    assert f"the log {log.name} is damaged" in failed_start("--data", data, *ANY_PORTS)
 
 
 def test_a_flag_beats_a_variable_which_beats_the_file(start_server, tmp_path):

@@ -44,7 +44,7 @@ def test_it_holds_the_tested_binary_and_names_what_that_needs(unpacked: Path) ->
     assert filecmp.cmp(unpacked / "usr/bin/levee", BUILD / "levee", shallow=False)
 
     [depends] = re.findall(r"^Depends: .*", (unpacked / "DEBIAN/control").read_text(), re.MULTILINE)
-    for needed in ("gzip", "tzdata", "libprotobuf", "libgrpc++"):
+    for needed in ("gzip", "tzdata", "libprotobuf", "libgrpc++", "libicu"):
         assert needed in depends
 
 

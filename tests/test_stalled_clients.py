@@ -28,6 +28,8 @@ IN_FLIGHT_MB = 48
 MEMORY_BOUND = 4 * IN_FLIGHT_MB * MIB  # Each test stalls ten times IN_FLIGHT_MB, or nearly.
 
 SEND_BATCH = "/levee.v1.Messages/SendMessages"
+CHECK_HEALTH = "/grpc.health.v1.Health/Check"
+WATCH_HEALTH = "/grpc.health.v1.Health/Watch"
 LARGE_POST = b"POST /v1/messages/batch HTTP/1.1\r\nContent-Length: 30000000\r\n\r\n"
 HTTP2_PREFACE = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n" + b"\0\0\0\x04\0\0\0\0\0"
 START_OF_TLS_HELLO = b"\x16\x03\x01\x02\x00\x01"
@@ -88,6 +90,21 @@ def test_stalled_connections_make_way(
     assert next(stream).changes[0].message.content == "over HTTP"
 
 
+def test_one_connection_cannot_take_all_the_watches_of_health(
+    start_server: Start, data: Path, cleanup: contextlib.ExitStack
+) -> None:
+    server = start_server("--data", data, *ANY_PORTS, "--max-connections", MAX_CONNECTIONS)
+    greedy, other = (cleanup.enter_context(open_channel(server.grpc_address)) for _ in range(2))
+
+    held = [greedy.unary_stream(WATCH_HEALTH)(b"") for _ in range(MAX_CONNECTIONS)]
+    assert all(next(watch) for watch in held)
+    with pytest.raises(grpc.RpcError) as failure:
+        next(greedy.unary_stream(WATCH_HEALTH)(b""))
+
+    assert failure.value.code() == grpc.StatusCode.RESOURCE_EXHAUSTED
+    assert next(other.unary_stream(WATCH_HEALTH)(b""))
+
+
 def test_unfinished_tls_handshakes_make_way(
     start_server: Start, tmp_path: Path, cleanup: contextlib.ExitStack
 ) -> None:
@@ -131,7 +148,10 @@ def test_unfinished_http_bodies_are_refused(small: Server, cleanup: contextlib.E
     expect_served(small)
 
 
-def test_unfinished_grpc_requests_are_refused(small: Server, cleanup: contextlib.ExitStack) -> None:
+@pytest.mark.parametrize("method", [SEND_BATCH, CHECK_HEALTH])
+def test_unfinished_grpc_requests_are_refused(
+    small: Server, cleanup: contextlib.ExitStack, method: str
+) -> None:
     at_rest = peak_memory(small)
     request = bytes(13 * MIB)
 
@@ -140,7 +160,7 @@ def test_unfinished_grpc_requests_are_refused(small: Server, cleanup: contextlib
         relay = StallingRelay(small.grpc_address, 12 * MIB)
         cleanup.callback(relay.close)
         channel = cleanup.enter_context(open_channel(relay.address))
-        calls.append(channel.unary_unary(SEND_BATCH).future(request, timeout=PATIENCE_SECONDS))
+        calls.append(channel.unary_unary(method).future(request, timeout=PATIENCE_SECONDS))
         wait_until(lambda relay=relay: relay.left == 0 or calls[-1].done())
 
     wait_until(lambda: sum(call.done() for call in calls) >= 36)

@@ -110,16 +110,14 @@ def test_a_ring_forwards_over_tls_and_keeps_out_a_node_without_its_token(start_s
     tls = [*certificate.flags, "--tls-ca", certificate.path, "--tls-name", "levee.internal"]
     trust = certificate.trusting()
     trust.check_hostname = False
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        seed = f"127.0.0.1:{listener.getsockname()[1]}"
 
     with temporary_keyspace() as url:
 
         def start(node_id, tokens):
             return start_server(
                 *("--data", tmp_path / str(node_id), "--messages", url, "--node-id", node_id),
-                *("--http", "127.0.0.1:0", "--grpc", "127.0.0.1:0" if node_id else seed),
-                *("--peers", seed, *tls),
+                *ANY_PORTS,
+                *tls,
                 env=ACCESS | tokens,
             )
 

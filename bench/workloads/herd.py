@@ -14,7 +14,7 @@ from bench import corpus, levee
 from bench.run import CORES, Run, expect, print_table
 from scripts.cassandra import PACKAGES as PACKAGES
 from scripts.cassandra.client import cql_session
-from scripts.cassandra.cluster import free_ports, temporary_cluster
+from scripts.cassandra.cluster import temporary_cluster
 
 CLIENTS = levee.BINARY.with_name("levee_herd_clients")
 KEYSPACE = "herd"
@@ -74,14 +74,12 @@ def run_clients(target: str, seconds: int, session: Any, nodes: list[levee.Levee
 
 @contextmanager
 def serve_ring(url: str, run: Run) -> Iterator[list[levee.Levee]]:
-    peers = [f"127.0.0.1:{port}" for port in free_ports(LEVEE_NODES)]
     with ExitStack() as stack:
         nodes = []
-        for number, address in enumerate(peers):
+        for number in range(LEVEE_NODES):
             own = ["--messages", url, "--node-id", number, "--data", run.folder / str(number)]
-            ring = ["--grpc", address, "--peers", ",".join(peers)]
             spacing = ["--read-spacing-ms", READ_SPACING_MS]
-            nodes.append(stack.enter_context(levee.serve(*own, *ring, *spacing, cores=CORES)))
+            nodes.append(stack.enter_context(levee.serve(*own, *spacing, cores=CORES)))
         yield nodes
 
 

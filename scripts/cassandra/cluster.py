@@ -177,8 +177,7 @@ class Cluster:
             "native_transport_port": node.cql_port,
             "num_tokens": 1,
             "initial_token": str(FIRST_TOKEN + TOKENS * self.nodes.index(node) // len(self.nodes)),
-            "commitlog_sync": "periodic",
-            "commitlog_sync_period": "10s",
+            "commitlog_sync": "batch",
             "auto_snapshot": False,
             **self.settings,
         }

@@ -91,8 +91,9 @@ void keep_first(Items& items, int count) {
 
 }  // namespace
 
-ActivityHandlers::ActivityHandlers(Dispatcher& dispatcher, const Monitor& monitor, int node_id)
-    : dispatcher_(dispatcher), monitor_(monitor), node_id_(node_id) {
+ActivityHandlers::ActivityHandlers(Dispatcher& dispatcher, const Monitor& monitor,
+                                   std::function<int()> node_id)
+    : dispatcher_(dispatcher), monitor_(monitor), node_id_(std::move(node_id)) {
   dispatcher.add(*this, &ActivityHandlers::get);
 }
 
@@ -105,7 +106,7 @@ Task<Result<v1::GetActivityResponse>> ActivityHandlers::get(const v1::GetActivit
   const Duration length = window.total.length;
 
   v1::GetActivityResponse response;
-  response.set_node_id(node_id_);
+  response.set_node_id(node_id_());
   response.set_window_seconds(std::chrono::duration<double>(length).count());
   *response.mutable_total() = to_proto(window.total);
   for (const activity::Sample& sample : monitor_.samples(request.samples())) {

@@ -9,7 +9,8 @@ namespace levee::api {
 // The operation of activity.proto. The dispatcher must have those of accounts.proto too.
 class ActivityHandlers {
  public:
-  ActivityHandlers(Dispatcher& dispatcher, const activity::Monitor& monitor, int node_id);
+  ActivityHandlers(Dispatcher& dispatcher, const activity::Monitor& monitor,
+                   std::function<int()> node_id);
 
  private:
   Task<Result<v1::GetActivityResponse>> get(const v1::GetActivityRequest& request,
@@ -18,7 +19,7 @@ class ActivityHandlers {
 
   Dispatcher& dispatcher_;
   const activity::Monitor& monitor_;
-  const int node_id_;
+  const std::function<int()> node_id_;
 };
 
 }  // namespace levee::api

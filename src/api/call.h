@@ -18,7 +18,7 @@ struct Call {
   // For operations that wait: set when the client has gone, or the server is stopping.
   std::stop_token stop;
 
-  // From another node of the ring, which takes this one for the owner.
+  // It says that it is from another node of the ring. Anyone can say so, and it grants nothing.
   bool is_forwarded = false;
 };
 

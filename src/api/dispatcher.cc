@@ -16,6 +16,11 @@ const std::string& channel_of(const Operation& operation, const wire::Proto& req
   return request.GetReflection()->GetStringReference(request, operation.channel_field, nullptr);
 }
 
+bool is_for_queue(const wire::Method& method) {
+  const std::string& service = method.service()->name();
+  return service == "Jobs" || service == "Accounts" || service == "Shards";
+}
+
 // What every request must pass before its handler sees it.
 Result<> admit(const Operation& operation, const wire::Proto& request) {
   if (operation.channel_field != nullptr) {
@@ -37,9 +42,14 @@ Operation& Dispatcher::declare(const wire::Proto& prototype) {
       .options = options,
       .prototype = prototype,
       .channel_field = method.input_type()->FindFieldByName("channel_id"),
+      .is_for_queue = is_for_queue(method),
       .seconds = metrics_.latency("levee_request_seconds", "Time taken to answer a request.",
                                   {{"operation", method.name()}}),
   });
+}
+
+cluster::Forwarder* Dispatcher::forwarder() const {
+  return forwarder_ != nullptr && forwarder_->is_needed() ? forwarder_ : nullptr;
 }
 
 const Operation& Dispatcher::operation_for(const wire::Proto& request) const {
@@ -57,7 +67,8 @@ Task<Result<Reply>> Dispatcher::call(const Operation& operation, const wire::Pro
   Result<Reply> reply;
   if (Result<> admitted = admit(operation, request); !admitted) {
     reply = Failure(std::move(admitted).error());
-  } else if (forwarder_ != nullptr && operation.channel_field != nullptr) {
+  } else if (forwarder() != nullptr &&
+             (operation.channel_field != nullptr || operation.is_for_queue)) {
     reply = co_await call_in_ring(operation, request, call);
   } else {
     reply = co_await operation.handler(request, call);
@@ -98,24 +109,34 @@ void Dispatcher::track(const Operation& operation, const wire::Proto& request, b
 
 Task<Result<Reply>> Dispatcher::call_in_ring(const Operation& operation, const wire::Proto& request,
                                              const Call& call) {
+  const cluster::Forwarder::Request forwarded{
+      .channel = operation.is_for_queue ? std::string_view() : channel_of(operation, request),
+      .message = request,
+      .wants_json = call.encoding == Encoding::kJson,
+      .was_forwarded = call.is_forwarded,
+      .stop = call.stop,
+  };
+  if (cluster::Forwarder::Answer answer = co_await forwarder_->forward(forwarded)) {
+    co_return std::move(*answer);
+  }
+
+  Result<Reply> reply = co_await (operation.options.waits() ? poll_here(operation, request, call)
+                                                            : operation.handler(request, call));
+
+  // The channel may have gone to another node while the request waited for its turn.
+  if (!reply && !operation.is_for_queue &&
+      forwarder_->has_moved(forwarded.channel, reply.error())) {
+    co_return (co_await forwarder_->forward(forwarded)).value_or(std::move(reply));
+  }
+  co_return reply;
+}
+
+// Only the owner hears of a write, so a long poll ends when the owners change, and is made again.
+Task<Result<Reply>> Dispatcher::poll_here(const Operation& operation, const wire::Proto& request,
+                                          const Call& call) {
   const std::shared_ptr<const cluster::View> view = forwarder_->view();
-  if (std::optional<Error> refusal = view->refusal(call.is_forwarded)) {
-    co_return Failure(std::move(*refusal));
-  }
-
-  if (!call.is_forwarded) {
-    const std::string& channel = channel_of(operation, request);
-    const bool wants_json = call.encoding == Encoding::kJson;
-    if (auto answer = co_await forwarder_->forward({channel, request, wants_json, call.stop})) {
-      co_return std::move(*answer);
-    }
-  }
-  if (!operation.options.waits()) {
-    co_return co_await operation.handler(request, call);
-  }
-
-  // Only the owner hears of a write, so a long poll ends when the owners change, and is made again.
-  const EitherStop stop(call.stop, view->outdated);
+  const EitherStop stop(call.stop,
+                        operation.is_for_queue ? view->queue_moved : view->owners_changed);
   co_return co_await operation.handler(request, {.encoding = call.encoding, .stop = stop.token()});
 }
 

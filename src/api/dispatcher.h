@@ -32,6 +32,7 @@ struct Operation {
   const v1::OperationOptions& options;
   const wire::Proto& prototype;
   const wire::Field* channel_field;  // Null unless the operation is about one channel.
+  bool is_for_queue;
   Histogram& seconds;
   Counter* pages_served = nullptr;  // Set for the page read, and counted where the client asked.
 
@@ -72,11 +73,12 @@ class Dispatcher {
         &metrics_.counter("levee_message_reads_total", "Page reads served.");
   }
 
-  // From now on, what is about a channel goes to that channel's owner.
+  // From now on, in a ring, what is about a channel goes to that channel's owner, and what is about
+  // jobs to the node that holds the queue.
   void forward_through(cluster::Forwarder& forwarder) { forwarder_ = &forwarder; }
 
   // Null outside a ring. A batch spans channels, so its handler forwards the parts itself.
-  cluster::Forwarder* forwarder() const { return forwarder_; }
+  cluster::Forwarder* forwarder() const;
 
   // For handlers that know more of whom a call was for than its request says.
   activity::Tracker& tracker() const { return tracker_; }
@@ -99,6 +101,8 @@ class Dispatcher {
              Duration taken);
   Task<Result<Reply>> call_in_ring(const Operation& operation, const wire::Proto& request,
                                    const Call& call);
+  Task<Result<Reply>> poll_here(const Operation& operation, const wire::Proto& request,
+                                const Call& call);
 
   template <class Response>
   static Task<Result<Reply>> encoded(Task<Result<Response>> handling, Encoding encoding) {

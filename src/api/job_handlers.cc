@@ -31,6 +31,7 @@ JobHandlers::JobHandlers(Dispatcher& dispatcher, queue::Service& service)
   dispatcher.add(*this, &JobHandlers::cancel);
   dispatcher.add(*this, &JobHandlers::list);
   dispatcher.add(*this, &JobHandlers::redrive);
+  dispatcher.add(*this, &JobHandlers::merge);
 }
 
 Task<Result<v1::EnqueueJobsResponse>> JobHandlers::enqueue(const v1::EnqueueJobsRequest& request,
@@ -85,8 +86,12 @@ Task<Result<v1::ReportResponse>> JobHandlers::report(const Request& request, con
     v1::ReportResponse::Item& item = *response.add_jobs();
     if (result) {
       track_report(tracker_, report);
-    } else {
-      wire::set_error(*item.mutable_error(), result.error());
+      continue;
+    }
+
+    wire::set_error(*item.mutable_error(), result.error());
+    if (result.error().code == Code::kFailedPrecondition) {
+      tracker_.lease_ended(report.lease, {});
     }
   }
   co_return response;
@@ -132,6 +137,12 @@ Task<Result<v1::RedriveJobsResponse>> JobHandlers::redrive(const v1::RedriveJobs
   v1::RedriveJobsResponse response;
   response.set_redriven(count);
   co_return response;
+}
+
+Task<Result<v1::MergeJobsResponse>> JobHandlers::merge(const v1::MergeJobsRequest& request,
+                                                       const Call& /*call*/) {
+  LEVEE_CO_TRY(co_await service_.merge(request.batch()));
+  co_return v1::MergeJobsResponse();
 }
 
 }  // namespace levee::api

@@ -23,6 +23,7 @@ class JobHandlers {
   Task<Result<v1::Job>> get(const v1::GetJobRequest& request, const Call& call);
   Task<Result<v1::Job>> cancel(const v1::CancelJobRequest& request, const Call& call);
   Task<Result<v1::ListJobsResponse>> list(const v1::ListJobsRequest& request, const Call& call);
+  Task<Result<v1::MergeJobsResponse>> merge(const v1::MergeJobsRequest& request, const Call& call);
   Task<Result<v1::RedriveJobsResponse>> redrive(const v1::RedriveJobsRequest& request,
                                                 const Call& call);
 

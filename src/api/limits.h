@@ -35,7 +35,6 @@ class Limits {
   std::size_t bytes_per_connection() const { return options_.request_bytes / options_.connections; }
 
   std::size_t max_connections() const { return options_.connections; }
-  std::size_t max_request_bytes() const { return options_.request_bytes; }
   void count_shed_connection() { shed_connections_.Increment(); }
 
   Transfers& transfers() { return transfers_; }

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "api/batch_replies.h"
 #include "cluster/forwarder.h"
 #include "wire/json_reader.h"
 #include "wire/message_replies.h"
@@ -62,6 +63,10 @@ struct Imports {
   static void report(Response::Entry& entry, std::string_view /*channel*/,
                      messages::Imported imported) {
     entry.set_id(number(imported.id));
+    if (imported.is_completed) {
+      entry.set_completed(true);
+    }
+
     switch (imported.outcome) {
       case messages::ImportOutcome::kAdded:
         return entry.set_outcome(Response::OUTCOME_ADDED);
@@ -79,9 +84,10 @@ class Batch {
   using Request = Kind::Request;
   using Response = Kind::Response;
 
-  // `forwarder` is null where every channel is to be written here.
-  Batch(const Request& request, messages::Service& service, cluster::Forwarder* forwarder)
-      : request_(request), service_(service), forwarder_(forwarder) {}
+  // `forwarder` is null outside a ring.
+  Batch(const Request& request, const Call& call, messages::Service& service,
+        cluster::Forwarder* forwarder)
+      : request_(request), call_(call), service_(service), forwarder_(forwarder) {}
 
   Task<Result<Response>> write() {
     auto parts = LEVEE_CO_TRY(split_by_channel());
@@ -92,6 +98,11 @@ class Batch {
       writes.push_back(write_part(channel, std::move(part)));
     }
     co_await run_all(std::move(writes));
+
+    // A node forwards each channel's part by itself, and tries a new owner only if the call fails.
+    if (call_.is_forwarded && parts.size() == 1 && failure_) {
+      co_return Failure(*failure_);
+    }
     co_return std::move(response_);
   }
 
@@ -127,7 +138,12 @@ class Batch {
 
     auto results = co_await Kind::write(service_, channel, std::move(part.items));
     if (!results) {
-      co_return fail_part(part, results.error());
+      const bool has_moved =
+          forwarder_ != nullptr && forwarder_->has_moved(channel, results.error());
+      if (!has_moved || !co_await forward_part(channel, part)) {
+        fail_part(part, results.error());
+      }
+      co_return;
     }
 
     for (std::size_t index = 0; index < part.places.size(); ++index) {
@@ -142,12 +158,17 @@ class Batch {
 
   // Returns false if the channel is this node's.
   Task<bool> forward_part(std::string_view channel, const Part& part) {
+    if (forwarder_->view()->owns(channel)) {
+      co_return false;
+    }
+
     Request forwarded;
     for (const int place : part.places) {
       Kind::copy(request_, place, forwarded);
     }
 
-    const auto answer = co_await forwarder_->forward({channel, forwarded});
+    const auto answer = co_await forwarder_->forward(
+        {.channel = channel, .message = forwarded, .was_forwarded = call_.is_forwarded});
     if (!answer) {
       co_return false;
     }
@@ -167,28 +188,32 @@ class Batch {
   }
 
   void fail_part(const Part& part, const Error& error) {
+    failure_ = error;
     for (const int place : part.places) {
       wire::set_error(*response_.mutable_messages(place)->mutable_error(), error);
     }
   }
 
   const Request& request_;
+  const Call& call_;
   messages::Service& service_;
   cluster::Forwarder* forwarder_;
   Response response_;
+  std::optional<Error> failure_;  // That of the last part to fail as a whole.
 };
 
 template <class Kind>
 Task<Result<typename Kind::Response>> write_batch(const typename Kind::Request& request,
                                                   const Call& call, messages::Service& service,
                                                   cluster::Forwarder* forwarder) {
-  if (const auto fault =
-          forwarder != nullptr ? forwarder->view()->refusal(call.is_forwarded) : std::nullopt) {
-    co_return Failure(*fault);
-  }
+  Batch<Kind> batch(request, call, service, forwarder);
+  auto response = LEVEE_CO_TRY(co_await batch.write());
 
-  Batch<Kind> batch(request, service, call.is_forwarded ? nullptr : forwarder);
-  co_return co_await batch.write();
+  // A node that forwards takes a reply of any size, and knows whether its own client does.
+  if (call.encoding == Encoding::kProtobuf && !call.is_forwarded) {
+    fit_for_grpc(response);
+  }
+  co_return response;
 }
 
 }  // namespace

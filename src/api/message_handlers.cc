@@ -19,8 +19,9 @@ constexpr int kWatchWaitMs = 30'000;
 
 }  // namespace
 
-MessageHandlers::MessageHandlers(Dispatcher& dispatcher, messages::Service& service)
-    : dispatcher_(dispatcher), service_(service) {
+MessageHandlers::MessageHandlers(Dispatcher& dispatcher, messages::Service& service,
+                                 const Clock& clock)
+    : dispatcher_(dispatcher), service_(service), cursors_(service, clock) {
   dispatcher.add(*this, &MessageHandlers::send);
   dispatcher.add(*this, &MessageHandlers::list);
   dispatcher.count_as_page_reads();
@@ -45,6 +46,14 @@ Task<Result<v1::Message>> MessageHandlers::send(const v1::SendMessageRequest& re
 Task<Result<Reply>> MessageHandlers::list(const v1::ListMessagesRequest& request,
                                           const Call& call) {
   const messages::PageQuery query = LEVEE_CO_TRY(wire::to_page_query(request));
+  if (request.has_before()) {
+    LEVEE_CO_TRY(co_await cursors_.for_read(request.channel_id(), "before", request.before()));
+  } else if (request.has_after()) {
+    LEVEE_CO_TRY(co_await cursors_.for_read(request.channel_id(), "after", request.after()));
+  } else if (request.has_around()) {
+    LEVEE_CO_TRY(co_await cursors_.for_read(request.channel_id(), "around", request.around()));
+  }
+
   const auto encoder =
       call.encoding == Encoding::kJson ? wire::page_as_json : wire::page_as_protobuf;
   co_return co_await service_.page(request.channel_id(), query, encoder);
@@ -80,13 +89,22 @@ Task<Result<v1::BulkDeleteMessagesResponse>> MessageHandlers::bulk_delete(
 Task<Result<v1::PurgeMessagesResponse>> MessageHandlers::purge(
     const v1::PurgeMessagesRequest& request, const Call& /*call*/) {
   const Cursor cursor = LEVEE_CO_TRY(Cursor::parse("before", request.before()));
-  LEVEE_CO_TRY(co_await service_.write(request.channel_id(), messages::Purge{cursor.before()}));
-  co_return v1::PurgeMessagesResponse();
+  LEVEE_CO_TRY(co_await cursors_.for_purge(request.channel_id(), "before", request.before()));
+
+  const messages::Purge purge{cursor.before()};
+  const MessageId before = LEVEE_CO_TRY(co_await service_.write(request.channel_id(), purge)).id;
+
+  v1::PurgeMessagesResponse response;
+  response.set_before(number(before));
+  wire::set_time(*response.mutable_timestamp(), time_of(before));
+  co_return response;
 }
 
 Task<Result<v1::ListChangesResponse>> MessageHandlers::list_changes(
     const v1::ListChangesRequest& request, const Call& call) {
   const messages::FeedQuery query = LEVEE_CO_TRY(wire::to_feed_query(request));
+  LEVEE_CO_TRY(co_await cursors_.for_read(request.channel_id(), "after", request.after()));
+
   auto feed = LEVEE_CO_TRY(co_await service_.changes(request.channel_id(), query, call.stop));
   co_return wire::to_proto(request.channel_id(), std::move(feed));
 }
@@ -147,6 +165,7 @@ Task<Result<v1::ExportMessagesResponse>> MessageHandlers::export_messages(
   query.limit = LEVEE_CO_TRY(wire::to_limit(request, kMaxExportLimit, kMaxExportLimit));
   if (request.has_cursor()) {
     query.oldest = successor(LEVEE_CO_TRY(Cursor::parse("cursor", request.cursor())).after());
+    LEVEE_CO_TRY(co_await cursors_.for_read(request.channel_id(), "cursor", request.cursor()));
   }
 
   messages::RowSlice slice = LEVEE_CO_TRY(co_await service_.read(request.channel_id(), query));

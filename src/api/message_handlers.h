@@ -1,5 +1,6 @@
 #pragma once
 
+#include "api/cursor_check.h"
 #include "api/dispatcher.h"
 #include "levee/v1/messages.pb.h"
 #include "messages/service.h"
@@ -9,7 +10,7 @@ namespace levee::api {
 // The operations of messages.proto that are about one channel, and the list of channels.
 class MessageHandlers {
  public:
-  MessageHandlers(Dispatcher& dispatcher, messages::Service& service);
+  MessageHandlers(Dispatcher& dispatcher, messages::Service& service, const Clock& clock);
 
  private:
   Task<Result<v1::Message>> send(const v1::SendMessageRequest& request, const Call& call);
@@ -33,6 +34,7 @@ class MessageHandlers {
 
   Dispatcher& dispatcher_;
   messages::Service& service_;
+  const CursorCheck cursors_;
 };
 
 }  // namespace levee::api

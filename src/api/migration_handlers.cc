@@ -42,11 +42,16 @@ MigrationHandlers::MigrationHandlers(Dispatcher& dispatcher, migration::Coordina
 
 auto MigrationHandlers::carry_out(const wire::Proto& request, const Call& call,
                                   Task<Result<>> command, IfAbsent if_absent) -> Status {
+  // A coordinator goes by its node ID.
+  if (if_absent != IfAbsent::kReport && !membership_.node_id()) {
+    LEVEE_CO_TRY(co_await membership_.refresh());
+  }
+
   std::optional<std::string> absence;
   if (const std::optional<int> other = LEVEE_CO_TRY(co_await coordinator_.other_in_charge())) {
     const std::shared_ptr<const cluster::View> view = membership_.view();
     for (const cluster::Member& member : view->members) {
-      if (member.node_id == other && member.is_up() && !call.is_forwarded) {
+      if (member.node_id == other && member.is_up() && !member.is_this_node && !call.is_forwarded) {
         co_return co_await ask_member(*member.client, request);
       }
     }
@@ -61,9 +66,13 @@ auto MigrationHandlers::carry_out(const wire::Proto& request, const Call& call,
   }
 
   LEVEE_CO_TRY(co_await run_on(loop_, std::move(command)));
-  v1::MigrationStatus status = LEVEE_CO_TRY(co_await run_on(loop_, coordinator_.status()));
-  if (absence && if_absent == IfAbsent::kReport) {
-    status.set_problem(*absence);
+  Result<v1::MigrationStatus> status = co_await run_on(loop_, coordinator_.status());
+  if (!status && if_absent != IfAbsent::kReport) {
+    co_return fail(Code::kUnknown, "the command was carried out, but then {}",
+                   status.error().message);
+  }
+  if (status && absence && if_absent == IfAbsent::kReport) {
+    status->set_problem(*absence);
   }
   co_return status;
 }

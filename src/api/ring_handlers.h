@@ -13,6 +13,8 @@ class RingHandlers {
 
  private:
   Task<Result<v1::GetRingResponse>> get(const v1::GetRingRequest& request, const Call& call);
+  Task<Result<v1::GetRingResponse>> take_queue(const v1::TakeQueueRequest& request,
+                                               const Call& call);
   Task<Result<v1::GreetResponse>> greet(const v1::GreetRequest& request, const Call& call);
 
   cluster::Membership& membership_;

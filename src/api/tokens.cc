@@ -16,13 +16,18 @@ Result<v1::Scope> parse_scope(std::string_view name) {
       return scope;
     }
   }
-  return invalid("each scope must be read, write, enqueue, work or admin");
+  return invalid("each scope must be read, write, enqueue, work, metrics or admin");
 }
 
 }  // namespace
 
 std::string scope_name(v1::Scope scope) {
   return wire::json_name(*v1::Scope_descriptor()->FindValueByNumber(scope));
+}
+
+bool Scopes::allow(v1::Scope scope) const {
+  return granted_[scope] || granted_[v1::SCOPE_ADMIN] ||
+         (scope == v1::SCOPE_METRICS && granted_[v1::SCOPE_READ]);
 }
 
 Result<> Tokens::add(std::string_view source, std::string_view text) {

@@ -13,11 +13,11 @@ namespace levee::api {
 // As users spell it: "read".
 std::string scope_name(v1::Scope scope);
 
-// What one token may do. `admin` includes the others.
+// What one token may do. `admin` includes the others, and `read` includes `metrics`.
 class Scopes {
  public:
   void add(v1::Scope scope) { granted_.set(scope); }
-  bool allow(v1::Scope scope) const { return granted_[scope] || granted_[v1::SCOPE_ADMIN]; }
+  bool allow(v1::Scope scope) const;
 
  private:
   std::bitset<v1::Scope_ARRAYSIZE> granted_;

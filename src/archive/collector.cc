@@ -1,8 +1,12 @@
 #include "archive/collector.h"
 
 #include "archive/file_names.h"
+#include "archive/file_reports.h"
 #include "archive/formats/any_format.h"
+#include "archive/formats/encoding.h"
 #include "archive/formats/spelling.h"
+#include "archive/slack/channel_names.h"
+#include "archive/slack/record.h"
 #include "archive/unpacker.h"
 
 namespace levee::archive {
@@ -10,39 +14,43 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view kAmongAttachments = "its folder is named as one of attachments";
-
-// A file on disk, or in an archive.
-struct Found {
-  std::string name;  // As the user knows it.
-  fs::path path;
-  std::string folder;
-  bool is_named = false;
-};
+// Without a slash at its end.
+fs::path absolute_path(const fs::path& path) {
+  std::error_code ignored;
+  const fs::path normal = fs::absolute(path, ignored).lexically_normal();
+  return normal.has_filename() ? normal : normal.parent_path();
+}
 
 class Collector {
  public:
-  Collector(const ImportRun& run, Staging& staging) : run_(run), staging_(staging) {}
+  Collector(const ImportRun& run, Staging& staging)
+      : run_(run), staging_(staging), reports_(run, staging) {}
 
   Result<> read_path(const std::string& path) {
-    const std::uint64_t answered_before = recognised_files_ + run_.summary.failed_files;
-    const std::uint64_t skipped_before = run_.summary.skipped_files;
+    top_ = absolute_path(path);
 
     std::error_code ignored;
     const bool is_folder = path != "-" && fs::is_directory(path, ignored);
     LEVEE_TRY(is_folder ? read_folder(path) : read_named_file(path));
-
-    if (recognised_files_ + run_.summary.failed_files == answered_before &&
-        (is_folder || run_.summary.skipped_files > skipped_before)) {
-      run_.fail_file(path, {Code::kNotFound, "it holds no messages as JSON, CSV or TSV"});
-    }
-    return {};
+    return reports_.publish(path, is_folder);
   }
 
   Result<> finish() {
-    return packages_.finish(run_.options, staging_, [this](std::uint64_t file, const Error& cause) {
-      run_.fail_file(staging_.name_of(file), cause);
-    });
+    LEVEE_TRY(pending_.packages.finish(run_.options, staging_,
+                                       [this](std::uint64_t file, const Error& cause) {
+                                         run_.fail_file(staging_.name_of(file), cause);
+                                       }));
+
+    LEVEE_TRY(read_outer_indexes());
+    const auto channels = pending_.workspaces.identify_channels(staging_);
+    const auto names = LEVEE_TRY(slack::choose_channel_names(channels, run_, staging_));
+    if (const std::uint64_t entries = LEVEE_TRY(pending_.workspaces.finish(names, staging_))) {
+      run_.note("Slack's log of edits and deletions",
+                fmt::format("{} read, and not counted as messages. They change only what this "
+                            "import adds, and no message that is already stored",
+                            entries));
+    }
+    return staging_.publish_reports();
   }
 
  private:
@@ -51,7 +59,7 @@ class Collector {
     done_bytes_ = 0;
     total_bytes_ = fs::file_size(path, error);
     total_bytes_ = error ? 0 : total_bytes_;
-    return read_from_disk(path, true);
+    return read_from_disk(on_disk(path, /*is_named=*/true), path);
   }
 
   Result<> read_folder(const std::string& folder) {
@@ -65,8 +73,27 @@ class Collector {
     }
 
     for (const auto& [path, size] : sizes) {
-      LEVEE_TRY(read_from_disk(path, false));
+      LEVEE_TRY(read_from_disk(on_disk(path), path));
       done_bytes_ += size;
+    }
+    return {};
+  }
+
+  // The user didn't name these, so nothing is reported of them.
+  Result<> read_outer_indexes() {
+    std::vector<std::string_view> names(slack::kUserIndexes.begin(), slack::kUserIndexes.end());
+    names.insert(names.end(), slack::kChannelIndexes.begin(), slack::kChannelIndexes.end());
+
+    const std::uint64_t first = staging_.file_count();
+    for (const fs::path& folder : std::set(pending_.workspaces.outer_folders())) {
+      for (const std::string_view name : names) {
+        LEVEE_TRY(read_from_disk(on_disk(folder / name), folder / name));
+      }
+    }
+
+    // Nor is one imported that turns out to hold messages.
+    for (std::uint64_t file = first; file < staging_.file_count(); ++file) {
+      staging_.state_of(file).is_discarded |= staging_.state_of(file).product != Product::kUnknown;
     }
     return {};
   }
@@ -81,13 +108,13 @@ class Collector {
       if (fs::is_directory(entry->symlink_status(ignored))) {
         list(top, path, sizes);
       } else if (!is_worth_opening(path)) {
-        ++run_.summary.skipped_files;
+        reports_.count_skipped();
       } else if (is_attachment(path.lexically_relative(top))) {
-        skip(path, kAmongAttachments);
+        reports_.skip_attachment(on_disk(path));
       } else if (entry->is_regular_file(ignored)) {
         sizes[path] = entry->file_size(ignored);
       } else {
-        skip(path, "it is not a plain file");
+        reports_.skip(on_disk(path), "it is not a plain file");
       }
     }
 
@@ -96,30 +123,42 @@ class Collector {
     }
   }
 
-  Result<> read_from_disk(const std::string& path, bool is_named) {
-    std::error_code ignored;
-    const fs::path absolute = fs::absolute(path, ignored).lexically_normal();
-    const Found file{.name = path == "-" ? "standard input" : path,
-                     .path = uncompressed_name(absolute),
-                     .folder = absolute.parent_path().filename(),
-                     .is_named = is_named};
+  FoundFile on_disk(const std::string& path, bool is_named = false) const {
+    const fs::path absolute = absolute_path(path);
+    return {.name = path == "-" ? "standard input" : path,
+            .path = uncompressed_name(absolute),
+            .top = top_,
+            .folder = absolute.parent_path().filename(),
+            .is_named = is_named};
+  }
 
-    const std::uint64_t first = staging_.file_count();
-    Result<> unpacked = unpack(path, file);
+  Result<> read_from_disk(const FoundFile& file, const std::string& path) {
+    if (is_named_as_workbook(file.path)) {
+      reports_.add(file, unrecognised("{}", kIsWorkbook));
+      return {};
+    }
+
+    Result<Unpacker> unpacker = Unpacker::open(path, run_.options.max_expansion);
+    if (!unpacker) {
+      reports_.add(file, Failure(unpacker.error()));
+      return {};
+    }
+
+    const FileReports::Mark start = reports_.mark();
+    Result<> unpacked = unpack(*unpacker, file);
     if (unpacked || unpacked.error().code == Code::kUnavailable) {
       return unpacked;
     }
 
-    if (unpacked.error().code == Code::kResourceExhausted) {
-      staging_.discard(first, staging_.file_count());
+    // One checksum at the end covers all of a compressed file. Without it, any byte may be wrong.
+    if (unpacker->is_compressed() || unpacked.error().code != Code::kInvalidArgument) {
+      reports_.retract_since(start);
     }
-    run_.fail_file(file.name, unpacked.error());
+    reports_.add(file, unpacked);
     return {};
   }
 
-  Result<> unpack(const std::string& path, const Found& outer) {
-    Unpacker unpacker = LEVEE_TRY(Unpacker::open(path, run_.options.max_expansion));
-
+  Result<> unpack(Unpacker& unpacker, const FoundFile& outer) {
     bool is_empty = true;
     while (const std::optional<std::string> inner = LEVEE_TRY(unpacker.next_file())) {
       is_empty = false;
@@ -127,23 +166,31 @@ class Collector {
     }
 
     if (is_empty) {
-      pass_empty(outer);
+      reports_.pass_empty(outer);
     }
     return {};
   }
 
-  Result<> read_member(Unpacker& unpacker, const Found& outer, const std::string& name) {
+  Result<> read_member(Unpacker& unpacker, const FoundFile& outer, const std::string& name) {
     const fs::path inner = fs::path(name).relative_path().lexically_normal();
-    const Found member{.name = fmt::format("{}: {}", outer.name, name),
-                       .path = (outer.path / inner).lexically_normal(),
-                       .folder = inner.parent_path().filename()};
+    const FoundFile member{.name = fmt::format("{}: {}", outer.name, name),
+                           .path = (fs::path(outer.path) / inner).lexically_normal(),
+                           .top = outer.path,
+                           .folder = inner.parent_path().filename()};
+
+    // Excel's workbook is a zip, whatever it is called.
+    if (inner.parent_path() == "xl" && inner.stem() == "workbook") {
+      return unrecognised("{}", kIsWorkbook);
+    }
 
     if (!is_worth_opening(inner)) {
-      ++run_.summary.skipped_files;
+      reports_.count_skipped();
     } else if (is_attachment(inner)) {
-      skip(member.name, kAmongAttachments);
+      reports_.skip_attachment(member);
+    } else if (is_named_as_workbook(inner)) {
+      reports_.skip(member, kIsWorkbook);
     } else if (!is_named_as_text(inner)) {
-      skip(member.name, "what is packed within an archive is not opened");
+      reports_.skip(member, "what is packed within an archive is not opened");
     } else {
       return read_file(unpacker, member);
     }
@@ -151,67 +198,56 @@ class Collector {
   }
 
   // Fails only with what ends the reading of the whole archive.
-  Result<> read_file(Unpacker& unpacker, const Found& file) {
+  Result<> read_file(Unpacker& unpacker, const FoundFile& file) {
     Input input([&] {
       show_progress(unpacker);
       return unpacker.read();
     });
 
+    // The JSON that a folder holds was written by a program, and so in UTF-8.
+    const bool takes_encoding = file.is_named || !is_named_as_json(file.path);
+    const bool is_decoded = LEVEE_TRY(decode(input, takes_encoding ? run_.options.encoding : ""));
+
     const std::string_view start = input.peek(kMaxRecordBytes);
     if (start.size() < kMaxRecordBytes && !input.damage() &&
-        (trim(start).empty() || trim(start) == kByteOrderMark)) {
-      pass_empty(file);
+        (is_blank(start) || trim(start) == kByteOrderMark)) {
+      reports_.pass_empty(file);
       return {};
     }
 
     const Source source{.number = staging_.begin_file(file.name),
                         .path = file.path,
+                        .top = file.top,
                         .folder = file.folder,
                         .is_named = file.is_named,
                         .options = run_.options,
                         .sink = staging_};
-    const Result<> read = read_any_format(input, source, packages_);
-    if (read) {
-      ++recognised_files_;
-      return {};
+    if (takes_encoding && is_decoded) {
+      source.state().use(ReadFlag::kEncoding);
     }
 
-    const bool is_damaged = read.error().code == Code::kNotFound && input.damage();
-    return report(file, source.number, is_damaged ? *input.damage() : read.error());
-  }
-
-  Result<> report(const Found& file, std::uint64_t number, const Error& error) {
-    if (error.code == Code::kUnavailable || error.code == Code::kResourceExhausted) {
-      return Failure(error);
+    Result<> read = read_any_format(input, source, pending_);
+    const std::optional<Code> code = read ? std::nullopt : std::optional(read.error().code);
+    if (code == Code::kUnavailable || code == Code::kResourceExhausted) {
+      return read;
+    }
+    if (code == Code::kNotFound && input.damage()) {
+      read = Failure(*input.damage());
     }
 
-    if (error.code == Code::kFailedPrecondition) {
-      staging_.discard(number, number + 1);
+    // A reader that gave up may have met damage, which only the checksum at the end can show.
+    if (code != Code::kNotFound || file.is_named || input.damage()) {
+      if (Result<> verified = unpacker.verify_file(); !verified) {
+        if (unpacker.is_compressed() || verified.error().code == Code::kResourceExhausted) {
+          return verified;
+        }
+        source.state().is_discarded = true;
+        read = verified;
+      }
     }
 
-    // Exports are full of JSON about other things, but a table is there for a reason.
-    if (error.code != Code::kNotFound || file.is_named) {
-      run_.fail_file(file.name, error);
-    } else if (is_named_as_table(file.path)) {
-      skip(file.name, error.message);
-    } else {
-      ++run_.summary.skipped_files;
-    }
+    reports_.add(file, read, source.number);
     return {};
-  }
-
-  // An empty store exports an empty file, so one that the user named is no error.
-  void pass_empty(const Found& file) {
-    if (file.is_named) {
-      run_.note(file.name, "it is empty");
-    } else {
-      skip(file.name, "it is empty");
-    }
-  }
-
-  void skip(const std::string& name, std::string_view why) {
-    ++run_.summary.skipped_files;
-    run_.note(name, fmt::format("skipped: {}", why));
   }
 
   void show_progress(const Unpacker& unpacker) const {
@@ -223,10 +259,12 @@ class Collector {
 
   const ImportRun& run_;
   Staging& staging_;
-  DiscordPackages packages_;
-  std::uint64_t recognised_files_ = 0;
+  FileReports reports_;
+  PendingExports pending_;
 
-  std::uint64_t total_bytes_ = 0;  // Of the current path; 0 if unknown.
+  // Of the current path.
+  fs::path top_;
+  std::uint64_t total_bytes_ = 0;  // 0 if unknown.
   std::uint64_t done_bytes_ = 0;
 };
 

@@ -1,5 +1,6 @@
 #include "archive/exporter.h"
 
+#include "archive/accounts.h"
 #include "base/text.h"
 #include "wire/json_writer.h"
 
@@ -55,7 +56,24 @@ Result<> check_channels_exist(client::Client& client, std::set<std::string> chan
   return {};
 }
 
-Result<std::uint64_t> export_channels(client::Client& client, const std::set<std::string>& channels,
+Result<std::set<std::string>> channels_of_account(client::Client& client,
+                                                  const std::string& account) {
+  std::set<std::string> channels;
+  LEVEE_TRY(for_each_channel(client, [&](const std::string& channel) {
+    if (account_of(channel) == account) {
+      channels.insert(channel);
+    }
+    return Result<>();
+  }));
+
+  if (channels.empty()) {
+    return fail(Code::kNotFound, "account {} has no channels; `levee channels` lists them all",
+                quote(account));
+  }
+  return channels;
+}
+
+Result<std::uint64_t> export_channels(client::Client& client, const ExportSelection& selection,
                                       Output& output, const OnProgress& progressed) {
   std::uint64_t count = 0;
 
@@ -63,20 +81,22 @@ Result<std::uint64_t> export_channels(client::Client& client, const std::set<std
     return for_each_page(client, channel, [&](const v1::ExportMessagesResponse& page) {
       std::string lines;
       for (const v1::Message& message : page.messages()) {
-        wire::append_json(lines, message);
-        lines += '\n';
+        if (selection.author.empty() || message.author_id() == selection.author) {
+          wire::append_json(lines, message);
+          lines += '\n';
+          ++count;
+        }
       }
 
-      count += page.messages_size();
       progressed({.stage = "exporting", .messages = count});
       return output.write(lines);
     });
   };
 
-  if (channels.empty()) {
+  if (selection.channels.empty()) {
     LEVEE_TRY(for_each_channel(client, export_one));
   }
-  for (const std::string& channel : channels) {
+  for (const std::string& channel : selection.channels) {
     LEVEE_TRY(export_one(channel));
   }
   return count;

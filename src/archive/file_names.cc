@@ -2,7 +2,7 @@
 
 #include <absl/strings/ascii.h>
 
-#include "archive/formats/slack.h"
+#include "archive/slack/record.h"
 #include "base/text.h"
 
 namespace levee::archive {
@@ -36,20 +36,35 @@ bool is_named_as_table(const fs::path& path) {
   return has_extension(path, {".csv", ".tsv"});
 }
 
+bool is_named_as_workbook(const fs::path& path) {
+  return has_extension(path, {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".numbers"});
+}
+
+bool is_named_as_json(const fs::path& path) {
+  return has_extension(path, {".json"});
+}
+
 bool is_named_as_text(const fs::path& path) {
-  return is_named_as_table(path) || has_extension(path, {".json", ".jsonl", ".ndjson"});
+  return is_named_as_table(path) || has_extension(path, {".json", ".jsonl", ".ndjson", ".txt"});
 }
 
 bool is_worth_opening(const fs::path& path) {
   const fs::path name = uncompressed_name(path.filename());
   const bool is_added_by_macos = name.string().starts_with("._");
-  return !is_added_by_macos &&
-         (is_named_as_text(name) || has_extension(name, {".zip", ".tar", ".tgz"}));
+  return !is_added_by_macos && (is_named_as_text(name) || is_named_as_workbook(name) ||
+                                has_extension(name, {".zip", ".tar", ".tgz"}));
 }
 
 bool is_attachment(const fs::path& inner) {
   const std::string folder = inner.parent_path().filename();
-  return (folder == "files" || folder.ends_with("_Files")) && !slack::is_day_file(inner);
+  return std::count(inner.begin(), inner.end(), "__uploads") > 0 ||
+         ((folder == "files" || folder.ends_with("_Files")) && !slack::is_day_file(inner));
+}
+
+bool is_inside(const fs::path& path, const fs::path& folder) {
+  const auto [in_path, in_folder] =
+      std::mismatch(path.begin(), path.end(), folder.begin(), folder.end());
+  return in_folder == folder.end() && in_path != path.end();
 }
 
 PartName PartName::of(const std::string& name) {

@@ -11,14 +11,19 @@ namespace levee::archive {
 std::filesystem::path uncompressed_name(std::filesystem::path path);
 
 bool is_named_as_table(const std::filesystem::path& path);
+bool is_named_as_workbook(const std::filesystem::path& path);
+bool is_named_as_json(const std::filesystem::path& path);  // One document, and not JSON Lines.
 bool is_named_as_text(const std::filesystem::path& path);
 
-// Whether it is named as text or as an archive, compressed or not.
+// Whether it is named as text, a workbook or an archive, compressed or not.
 bool is_worth_opening(const std::filesystem::path& path);
 
-// A file that someone sent, which Telegram or DiscordChatExporter saved beside the messages.
+// A file that someone sent, which an exporter saved beside the messages.
 // `inner` is a path within a folder or an archive.
 bool is_attachment(const std::filesystem::path& inner);
+
+// Whether `path` lies below `folder`. Both must be in normal form.
+bool is_inside(const std::filesystem::path& path, const std::filesystem::path& folder);
 
 // DiscordChatExporter marks the parts of an export with " [part 2]", and once did with " [2 of 3]".
 struct PartName {

@@ -20,6 +20,7 @@ struct ImportSummary {
   std::uint64_t already_there = 0;
   std::uint64_t deleted = 0;  // Deleted or purged in the store, and left so.
   std::uint64_t refused = 0;
+  std::uint64_t completed = 0;  // Of those already there: they were empty, and got their text.
 
   std::uint64_t skipped_files = 0;  // Found in a folder or an archive, and not of messages.
   std::uint64_t failed_files = 0;   // Not read to their end.

@@ -1,5 +1,6 @@
 #include "archive/importer.h"
 
+#include "archive/accounts.h"
 #include "archive/batcher.h"
 #include "archive/collector.h"
 #include "archive/formats/columns.h"
@@ -16,6 +17,38 @@ void count_outcome(const Batcher::Entry& entry, ImportSummary& summary) {
   summary.added += entry.outcome() == Response::OUTCOME_ADDED;
   summary.already_there += entry.outcome() == Response::OUTCOME_ALREADY_THERE;
   summary.deleted += entry.outcome() == Response::OUTCOME_DELETED;
+  summary.completed += entry.completed();
+}
+
+// Whoever gives a flag expects it to do something, and would not get the import that they meant.
+Result<> check_flags_were_used(const Staging& staging, const ReadOptions& options) {
+  struct Given {
+    ReadFlag flag;
+    bool is_given;
+    std::string_view name;
+    std::string_view reason;
+  };
+
+  const std::initializer_list<Given> flags = {
+      {ReadFlag::kChannel, !options.channel.empty(), "--channel",
+       "the files name their own channels, which --account NAME would call NAME/channel"},
+      {ReadFlag::kAuthor, !options.author.empty(), "--author", "every message has an author"},
+      {ReadFlag::kTimezone, options.timezone.has_value(), "--timezone", "no time lacks a zone"},
+      {ReadFlag::kDateOrder, options.date_order.has_value(), "--date-order",
+       "no date leaves its order open"},
+      {ReadFlag::kMap, !options.columns.empty(), "--map", "no file is a table"},
+      {ReadFlag::kQuoting, options.quoting.has_value(), "--quoting", "no file is a table"},
+      {ReadFlag::kEncoding, !options.encoding.empty(), "--encoding",
+       "each file has a byte-order mark, or is an export's JSON"},
+  };
+
+  for (const Given& each : flags) {
+    if (each.is_given && !staging.has_used(each.flag)) {
+      return invalid("{} would have no effect, so nothing was imported: {}", each.name,
+                     each.reason);
+    }
+  }
+  return {};
 }
 
 }  // namespace
@@ -28,6 +61,11 @@ Result<> import_files(std::span<const std::string> paths, const ImportRun& run) 
 
   Staging staging(run);
   LEVEE_TRY(collect(paths, run, staging));
+
+  // A flag may have been meant for a file that failed.
+  if (staging.has_records() && run.summary.failed_files == 0) {
+    LEVEE_TRY(check_flags_were_used(staging, run.options));
+  }
 
   std::uint64_t answered = 0;
   Batcher batcher(run.client, run.is_dry_run, [&](const Staged& staged, const auto& entry) {
@@ -58,7 +96,12 @@ Result<> import_rows(std::span<const messages::ForeignTable::Row> rows, const Im
   std::vector<const std::string*> places;
   for (const messages::ForeignTable::Row& row : rows) {
     v1::ImportedMessage message;
-    if (const Result<> read = wire::read_json(row.json, message); !read) {
+    const Result<> read = wire::read_json(row.json, message);
+    if (!message.channel_id().empty()) {
+      message.set_channel_id(in_account(run.options.account, message.channel_id()));
+    }
+
+    if (!read) {
       refuse(row.place, read.error());
     } else if (const Result<messages::Import> checked = wire::to_import(message); !checked) {
       refuse(row.place, checked.error());

@@ -9,7 +9,8 @@
 namespace levee::archive {
 
 // Imports files, folders and archives, and adds to the summary as it goes. A bad record or file is
-// reported, and doesn't stop the rest. After a failure, importing again finishes the job.
+// reported, and doesn't stop the rest. After a failure, importing again finishes the job. An option
+// that no file has a use for is an error, and nothing is written.
 //
 // The messages are first sorted by channel and time. That brings each millisecond's together, so
 // they can be matched with what the store has, in bounded memory, whatever the files' order.

@@ -1,5 +1,6 @@
 #include "archive/staging.h"
 
+#include "archive/accounts.h"
 #include "archive/file_names.h"
 #include "wire/message_requests.h"
 
@@ -32,17 +33,23 @@ Result<> Staging::take(const Place& place, Result<Record> record) {
     return at_line(place.line, record.error());
   }
 
+  if (record && !run_.options.account.empty()) {
+    LEVEE_TRY(move_to_account(place.file, record->message));
+  }
+
   const Result<messages::Import> import =
       record ? wire::to_import(record->message) : Failure(record.error());
   if (!import) {
-    run_.refuse(describe(place), import.error());
-    return {};
+    return report(place, /*is_refusal=*/true, import.error().message);
+  }
+  if (!record->owner.empty()) {
+    LEVEE_TRY(owners_.check(record->message.channel_id(), record->owner));
   }
 
   File& file = files_.at(place.file);
   if (!record->warning.empty() && !std::exchange(file.has_warned, true)) {
-    run_.note(describe(place),
-              fmt::format("warning, here and perhaps further on: {}", record->warning));
+    LEVEE_TRY(report(place, /*is_refusal=*/false,
+                     fmt::format("warning, here and perhaps further on: {}", record->warning)));
   }
 
   if (file.key_name.empty()) {
@@ -50,6 +57,7 @@ Result<> Staging::take(const Place& place, Result<Record> record) {
   }
 
   ++record_count_;
+  file.has_records = true;
   has_parent_keys_ |= !record->parent_key.empty();
   has_keys_without_id_ |= !record->key.empty() && !import->has_id;
 
@@ -62,6 +70,36 @@ Result<> Staging::take(const Place& place, Result<Record> record) {
                       .position = (file.part << kLineBits) + line};
   return import->match_by_text && !import->has_id ? add_by_direction(staged)
                                                   : sorter_->add(staged.encode());
+}
+
+Result<> Staging::move_to_account(std::uint64_t file, v1::ImportedMessage& message) {
+  std::string name = moved_to_account(run_.options.account, message.channel_id());
+
+  const bool is_in_full = name == message.channel_id();
+  if (is_named_in_full_.try_emplace({file, name}, is_in_full).first->second != is_in_full) {
+    return needs_flag("--account would merge its channels {} and {}: leave it out, or give another",
+                      quote(name), quote(cut_at(name, '/').after));
+  }
+
+  message.set_channel_id(std::move(name));
+  return {};
+}
+
+Result<> Staging::report(const Place& place, bool is_refusal, std::string_view text) {
+  ByteWriter held;
+  return reports_.add(place.encode(held).byte(is_refusal ? 1 : 0).raw(text).view());
+}
+
+Result<> Staging::publish_reports() {
+  return reports_.release([this](std::string_view held) {
+    ByteReader in(held);
+    const Place place = Place::decode(in);
+    if (!state_of(place.file).is_discarded) {
+      run_.summary.refused += in.byte();
+      run_.note(describe(place), in.rest());
+    }
+    return Result<>();
+  });
 }
 
 // Where a table lists the newest first, the later of two rows with one time was sent first. That
@@ -91,10 +129,15 @@ Result<> Staging::release_undirected() {
   });
 }
 
-void Staging::discard(std::uint64_t first, std::uint64_t end) {
-  for (std::uint64_t file = first; file < end; ++file) {
-    files_.at(file).is_discarded = true;
-  }
+bool Staging::has_records() const {
+  return std::ranges::any_of(
+      files_, [](const File& file) { return file.has_records && !file.state.is_discarded; });
+}
+
+bool Staging::has_used(ReadFlag flag) const {
+  return std::ranges::any_of(files_, [&](const File& file) {
+    return file.state.has_used(flag) && !file.state.is_discarded;
+  });
 }
 
 std::string Staging::describe(const Place& place) const {
@@ -108,7 +151,7 @@ Result<> Staging::drain(const Visit& visit) {
 
   return sorter->drain([&](std::string_view bytes) {
     Staged staged = Staged::decode(bytes);
-    return files_.at(staged.place.file).is_discarded ? Result<>() : visit(std::move(staged));
+    return state_of(staged.place.file).is_discarded ? Result<>() : visit(std::move(staged));
   });
 }
 

@@ -1,12 +1,13 @@
 #pragma once
 
+#include <deque>
 #include <memory>
 #include <string>
-#include <vector>
 
 #include <absl/container/flat_hash_map.h>
 
 #include "archive/backlog.h"
+#include "archive/chat_owners.h"
 #include "archive/import_run.h"
 #include "archive/sorter.h"
 #include "archive/staged.h"
@@ -18,7 +19,7 @@ class Staging final : public RecordSink {
  public:
   using Visit = std::function<Result<>(Staged&& staged)>;
 
-  explicit Staging(const ImportRun& run) : run_(run) {}
+  explicit Staging(const ImportRun& run) : run_(run), owners_(run.client) {}
 
   // Gives the number for the file's places. `name` is how the user knows it.
   std::uint64_t begin_file(const std::string& name);
@@ -26,8 +27,14 @@ class Staging final : public RecordSink {
   // Fails for a record that needs a flag, as the others of its file will.
   Result<> take(const Place& place, Result<Record> record) override;
 
-  // Leaves out what has been taken from the files numbered `first` to before `end`.
-  void discard(std::uint64_t first, std::uint64_t end);
+  FileState& state_of(std::uint64_t file) override { return files_.at(file).state; }
+
+  // Tells the user of the refusals and warnings so far, but for those in discarded files.
+  Result<> publish_reports();
+
+  // Whether there is anything to import, and whether any of that was read with the help of a flag.
+  bool has_records() const;
+  bool has_used(ReadFlag flag) const;
 
   std::uint64_t file_count() const { return files_.size(); }
   std::uint64_t record_count() const { return record_count_; }
@@ -52,16 +59,25 @@ class Staging final : public RecordSink {
     std::int64_t part = 1;
     Direction direction = Direction::kUnknown;  // Of the series that this file began.
     std::string key_name;
-    bool is_discarded = false;
+    FileState state;
+    bool has_records = false;
     bool has_warned = false;
   };
 
+  Result<> move_to_account(std::uint64_t file, v1::ImportedMessage& message);
+  Result<> report(const Place& place, bool is_refusal, std::string_view text);
   Result<> add_by_direction(const Staged& staged);
   Result<> release_undirected();
 
   const ImportRun& run_;
-  std::vector<File> files_;
+  std::deque<File> files_;
   absl::flat_hash_map<std::string, std::uint64_t> series_by_name_;
+
+  Backlog reports_;
+  ChatOwners owners_;
+
+  // By a file and a channel in the account: whether the file gave it that very name.
+  absl::flat_hash_map<std::pair<std::uint64_t, std::string>, bool> is_named_in_full_;
 
   std::unique_ptr<Sorter> sorter_ = std::make_unique<Sorter>();
   std::uint64_t record_count_ = 0;

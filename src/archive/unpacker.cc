@@ -40,6 +40,9 @@ Unpacker::Unpacker(std::int64_t max_expansion)
   archive_read_support_format_tar(reader_.get());
   archive_read_support_format_raw(reader_.get());
   archive_read_support_format_empty(reader_.get());
+
+  // Otherwise it stops at a tar's end mark, before the checksum of the compression around it.
+  archive_read_set_format_option(reader_.get(), "tar", "read_concatenated_archives", "1");
 }
 
 Result<Unpacker> Unpacker::open(const std::string& path, std::int64_t max_expansion) {
@@ -73,6 +76,7 @@ Result<std::optional<std::string>> Unpacker::next_file() {
     }
 
     is_in_file_ = true;
+    file_state_ = {};
     if (archive_format(reader_.get()) == ARCHIVE_FORMAT_RAW) {
       has_ended_ = true;
       return "";
@@ -93,7 +97,8 @@ Result<std::string_view> Unpacker::read() {
     is_in_file_ = status == ARCHIVE_OK;
     has_ended_ |= status == ARCHIVE_FATAL;
     if (status < ARCHIVE_OK) {
-      return last_failure();
+      file_state_ = last_failure();
+      return Failure(file_state_.error());
     }
   }
 
@@ -107,13 +112,30 @@ Result<std::string_view> Unpacker::read() {
   return block;
 }
 
+Result<> Unpacker::verify_file() {
+  const bool is_zip =
+      (archive_format(reader_.get()) & ARCHIVE_FORMAT_BASE_MASK) == ARCHIVE_FORMAT_ZIP;
+  if (!is_zip && !is_compressed()) {
+    return {};
+  }
+
+  while (is_in_file_) {
+    LEVEE_TRY(read());
+  }
+  return file_state_;
+}
+
+bool Unpacker::is_compressed() const {
+  return archive_filter_count(reader_.get()) > 1;
+}
+
 std::uint64_t Unpacker::position() const {
   return archive_filter_bytes(reader_.get(), -1);
 }
 
 // Where libarchive can't seek past a file, it would expand all of it without a limit.
 Result<> Unpacker::pass_rest_of_file() {
-  const bool can_seek = is_seekable_ && archive_filter_count(reader_.get()) == 1;
+  const bool can_seek = is_seekable_ && !is_compressed();
   while (is_in_file_ && !can_seek && !has_ended_) {
     LEVEE_TRY(read());
   }

@@ -33,6 +33,12 @@ class Unpacker {
   // The current file's next stretch, valid until the next call. It is empty at the end.
   Result<std::string_view> read();
 
+  // Where a checksum covers the current file, reads to its end, and fails if any of it was damaged.
+  Result<> verify_file();
+
+  // Whether one checksum covers all the files, as with gzip. Each file of a zip has its own.
+  bool is_compressed() const;
+
   // How much of what was opened has been read.
   std::uint64_t position() const;
 
@@ -47,6 +53,7 @@ class Unpacker {
   std::int64_t max_expansion_;
   std::uint64_t given_bytes_ = 0;
   std::uint64_t given_lines_ = 0;  // Counted only until they are over kFreeLines.
+  Result<> file_state_;
   bool is_seekable_ = false;
   bool is_in_file_ = false;
   bool has_ended_ = false;

@@ -1,5 +1,7 @@
 #include "base/log.h"
 
+#include <atomic>
+
 #include <boost/json/object.hpp>
 #include <boost/json/serialize.hpp>
 #include <spdlog/sinks/stdout_color_sinks.h>
@@ -19,17 +21,19 @@ struct LogEvent {
 // spdlog carries only text, but it formats on the thread that logs.
 thread_local const LogEvent* event_being_logged = nullptr;
 
+std::atomic<int> logged_node_id = -1;
+
 class JsonLines final : public spdlog::formatter {
  public:
-  explicit JsonLines(std::int64_t node_id) : node_id_(node_id) {}
-
   void format(const spdlog::details::log_msg& entry, spdlog::memory_buf_t& out) override {
     const spdlog::string_view_t level = spdlog::level::to_string_view(entry.level);
 
     boost::json::object line;
     line["time"] = format_time(std::chrono::floor<Duration>(entry.time));
     line["level"] = std::string_view(level.data(), level.size());
-    line["node"] = node_id_;
+    if (const int node_id = logged_node_id; node_id >= 0) {
+      line["node"] = node_id;
+    }
     line["message"] = printable({entry.payload.data(), entry.payload.size()});
 
     if (const LogEvent* event = event_being_logged) {
@@ -41,12 +45,7 @@ class JsonLines final : public spdlog::formatter {
     fmt::format_to(fmt::appender(out), "{}\n", boost::json::serialize(line));
   }
 
-  std::unique_ptr<formatter> clone() const override {
-    return std::make_unique<JsonLines>(node_id_);
-  }
-
- private:
-  std::int64_t node_id_;
+  std::unique_ptr<formatter> clone() const override { return std::make_unique<JsonLines>(); }
 };
 
 }  // namespace
@@ -61,7 +60,7 @@ Result<> configure_log(const LogOptions& options) {
   const auto logger = std::make_shared<spdlog::logger>(
       "levee", std::make_shared<spdlog::sinks::stderr_color_sink_mt>());
   if (options.format == "json") {
-    logger->set_formatter(std::make_unique<JsonLines>(options.node_id));
+    logger->set_formatter(std::make_unique<JsonLines>());
   } else if (options.format == "text") {
     logger->set_pattern("%Y-%m-%dT%H:%M:%S.%eZ %^%l%$ %v", spdlog::pattern_time_type::utc);
   } else {
@@ -71,6 +70,10 @@ Result<> configure_log(const LogOptions& options) {
   logger->set_level(level);
   spdlog::set_default_logger(logger);
   return {};
+}
+
+void set_logged_node_id(int node_id) {
+  logged_node_id = node_id;
 }
 
 void log_event(Severity severity, std::string_view event, std::string_view message,

@@ -13,11 +13,13 @@ namespace levee {
 struct LogOptions {
   std::string_view format = "text";  // Or "json": one object on each line.
   std::string_view level = "info";
-  std::int64_t node_id = 0;
 };
 
 // Call it before the process has other threads.
 Result<> configure_log(const LogOptions& options);
+
+// What JSON lines say in "node" from now on. Until the first call they leave it out.
+void set_logged_node_id(int node_id);
 
 enum class Severity { kDebug, kInfo };
 

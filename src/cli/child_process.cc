@@ -3,6 +3,7 @@
 #include <csignal>
 #include <cstring>
 
+#include <fcntl.h>
 #include <spawn.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
@@ -63,6 +64,24 @@ int spawn_reading(int input, std::vector<std::string> command, std::vector<std::
   return error;
 }
 
+// When one end of a pipe closes, Linux signals the owner of the other end, if that is O_ASYNC. This
+// process holds both, so its death kills the group, whichever end is closed first. PR_SET_PDEATHSIG
+// would reach only the command, and not its children.
+void kill_group_on_close(const std::array<int, 2>& pipe, pid_t group) {
+  for (const int end : pipe) {
+    LEVEE_CHECK(fcntl(end, F_SETOWN, -group) == 0);
+    LEVEE_CHECK(fcntl(end, F_SETSIG, SIGKILL) == 0);
+    LEVEE_CHECK(fcntl(end, F_SETFL, O_ASYNC) == 0);
+  }
+}
+
+void close_without_signal(const std::array<int, 2>& pipe) {
+  for (const int end : pipe) {
+    fcntl(end, F_SETFL, 0);
+  }
+  std::ranges::for_each(pipe, close);
+}
+
 // Leaves the process unreaped, so that its ID can't pass to another while we may still signal it.
 std::string await_failure(pid_t id) {
   siginfo_t end{};
@@ -85,25 +104,31 @@ Result<std::unique_ptr<ChildProcess>> ChildProcess::start(std::vector<std::strin
 
   // A file rather than a pipe, so that a command need not read it.
   const int file = memfd_create("payload", MFD_CLOEXEC);
-  const bool is_written =
-      file >= 0 && pwrite(file, input.data(), input.size(), 0) == std::ssize(input);
+  std::array lifeline{-1, -1};
+  const bool is_ready = file >= 0 &&
+                        pwrite(file, input.data(), input.size(), 0) == std::ssize(input) &&
+                        pipe2(lifeline.data(), O_CLOEXEC) == 0;
 
   pid_t id = 0;
   const int error =
-      is_written ? spawn_reading(file, std::move(command), environment_with(variables), id) : errno;
+      is_ready ? spawn_reading(file, std::move(command), environment_with(variables), id) : errno;
   close(file);
 
-  if (!is_written || error != 0) {
+  if (!is_ready || error != 0) {
+    close_without_signal(lifeline);
     return fail(Code::kUnavailable, "can't run {}: {}", program, std::strerror(error));
   }
-  return std::make_unique<ChildProcess>(id);
+  return std::make_unique<ChildProcess>(id, lifeline);
 }
 
-ChildProcess::ChildProcess(pid_t id)
-    : id_(id), failure_(std::async(std::launch::async, await_failure, id)) {}
+ChildProcess::ChildProcess(pid_t id, std::array<int, 2> lifeline) : id_(id), lifeline_(lifeline) {
+  kill_group_on_close(lifeline_, id_);
+  failure_ = std::async(std::launch::async, await_failure, id_);
+}
 
 ChildProcess::~ChildProcess() {
   failure_.wait();
+  close_without_signal(lifeline_);
   waitpid(id_, nullptr, 0);
 }
 

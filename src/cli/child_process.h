@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <future>
 #include <map>
 #include <memory>
@@ -14,7 +15,8 @@
 namespace levee::cli {
 
 // A command that is running, without a shell. It has a process group of its own, so a Ctrl-C that
-// is meant for this process doesn't reach it. Its output goes where ours does.
+// is meant for this process doesn't reach it. If this process dies, even of SIGKILL, that whole
+// group is killed. Its output goes where ours does.
 class ChildProcess {
  public:
   using Variables = std::map<std::string, std::string>;
@@ -24,7 +26,8 @@ class ChildProcess {
                                                      const Variables& variables,
                                                      std::string_view input);
 
-  explicit ChildProcess(pid_t id);
+  // Takes over the two ends of a pipe that nothing else uses.
+  ChildProcess(pid_t id, std::array<int, 2> lifeline);
   ~ChildProcess();  // Waits for its end.
 
   // Returns whether it has ended.
@@ -38,6 +41,7 @@ class ChildProcess {
 
  private:
   const pid_t id_;
+  const std::array<int, 2> lifeline_;
   std::shared_future<std::string> failure_;
 };
 

@@ -1,6 +1,6 @@
-#include <fstream>
-#include <iostream>
-
+#include "archive/formats/encoding.h"
+#include "archive/json_file.h"
+#include "base/text.h"
 #include "cli/command.h"
 #include "cli/fields.h"
 #include "cli/target.h"
@@ -34,12 +34,19 @@ struct EnqueueOptions {
                {"--priority", &priority, "0 to 9, highest first"},
                {"--max-attempts", &max_attempts, "How often to try it"},
                {"--file", &file,
-                "Jobs as JSON Lines, or - for standard input; flags fill their gaps"},
+                "Jobs as JSON Lines or a JSON list, or - for standard input; flags fill their "
+                "gaps"},
+               {"--encoding", &encoding, "The file's, if not Unicode: windows-1252, shift_jis"},
            } +
            target.flags();
   }
 
   Result<> run() const {
+    if (encoding && !file) {
+      return invalid("--encoding has no effect without --file");
+    }
+    LEVEE_TRY(encoding ? archive::check_encoding(*encoding) : Result<>());
+
     const v1::NewJob common = LEVEE_TRY(job_from_flags());
     const auto client = LEVEE_TRY(target.connect(Target::MissingStore::kCreate));
 
@@ -48,15 +55,7 @@ struct EnqueueOptions {
       *request.add_jobs() = common;
       return send(*client, request);
     }
-    if (*file == "-") {
-      return send_lines(*client, std::cin, common);
-    }
-
-    std::ifstream lines(*file);
-    if (!lines) {
-      return fail(Code::kNotFound, "can't open {}: {}", *file, std::strerror(errno));
-    }
-    return send_lines(*client, lines, common);
+    return send_file(*client, common);
   }
 
   Result<v1::NewJob> job_from_flags() const {
@@ -74,42 +73,38 @@ struct EnqueueOptions {
     return job;
   }
 
-  Result<> send_lines(client::Client& client, std::istream& lines, const v1::NewJob& common) const {
+  Result<> send_file(client::Client& client, const v1::NewJob& common) const {
     v1::EnqueueJobsRequest request;
     std::size_t bytes = 0;
-    std::size_t number = 0;
-    std::size_t sent_until = 0;
+    bool is_list = false;
+    std::uint64_t sent_until = 0;  // A line, or an item of a list.
 
-    const auto stopped_by = [&](const Error& error) {
-      return fail(error.code, "{} (the first {} lines were enqueued)", error.message, sent_until);
-    };
-
-    for (std::string line; std::getline(lines, line);) {
-      ++number;
-      if (line.find_first_not_of(" \t\r") == std::string::npos) {
-        continue;
-      }
-
+    const auto add = [&](const archive::JsonItem& item) -> Result<> {
+      is_list = item.number > 0;
       v1::NewJob& job = *request.add_jobs() = common;
-      if (const Result<> read = read_job_line(line, job); !read) {
-        return stopped_by(invalid("line {}: {}", number, read.error().message).error());
+      if (const Result<> read = read_job_line(item.json, job); !read) {
+        return invalid("line {}{}: {}", item.line,
+                       is_list ? fmt::format(", item {}", item.number) : "", read.error().message);
       }
 
       bytes += job.ByteSizeLong();
       if (request.jobs_size() == queue::kMaxBatch || bytes >= kEnqueueBatchBytes) {
-        if (const Result<> sent = send(client, std::exchange(request, {})); !sent) {
-          return stopped_by(sent.error());
-        }
-        sent_until = number;
+        LEVEE_TRY(send(client, std::exchange(request, {})));
+        sent_until = is_list ? item.number : item.line;
         bytes = 0;
       }
-    }
+      return {};
+    };
 
-    if (lines.bad()) {
-      return stopped_by(invalid("can't read {}", *file).error());
+    Result<> sent = archive::read_json_items(*file, encoding.value_or(""), add);
+    if (sent && !request.jobs().empty()) {
+      sent = send(client, request);
     }
-    const Result<> sent = request.jobs().empty() ? Result<>() : send(client, request);
-    return sent ? sent : stopped_by(sent.error());
+    if (!sent) {
+      return fail(sent.error().code, "{} (the first {} {} were enqueued)", sent.error().message,
+                  sent_until, is_list ? "items" : "lines");
+    }
+    return {};
   }
 
   // Prints what was enqueued, and fails with the first job that was not.
@@ -125,6 +120,10 @@ struct EnqueueOptions {
         print_json(item);
       } else if (!item.has_error()) {
         fmt::print("{}\n", item.id());
+      }
+      if (item.duplicate() && !target.json) {
+        fmt::print(stderr, "levee: job {} is a duplicate, so nothing was added\n",
+                   quote(item.id()));
       }
     }
     return result;
@@ -142,6 +141,7 @@ struct EnqueueOptions {
   std::optional<std::string> priority;
   std::optional<std::string> max_attempts;
   std::optional<std::string> file;
+  std::optional<std::string> encoding;
 };
 
 }  // namespace

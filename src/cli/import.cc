@@ -15,15 +15,19 @@ namespace {
 void print_summary(const archive::ImportSummary& summary, bool is_dry_run, bool as_json) {
   if (as_json) {
     fmt::print(R"({{"read":{},"added":{},"already_there":{},"deleted":{},"refused":{},)"
-               R"("skipped_files":{},"failed_files":{},"dry_run":{}}})"
+               R"("completed":{},"skipped_files":{},"failed_files":{},"dry_run":{}}})"
                "\n",
                summary.read(), summary.added, summary.already_there, summary.deleted,
-               summary.refused, summary.skipped_files, summary.failed_files, is_dry_run);
+               summary.refused, summary.completed, summary.skipped_files, summary.failed_files,
+               is_dry_run);
     return;
   }
 
   fmt::print("read {}: {} added, {} already there, {} left deleted, {} refused\n", summary.read(),
              summary.added, summary.already_there, summary.deleted, summary.refused);
+  if (summary.completed > 0) {
+    fmt::print("already there without text, and completed: {}\n", summary.completed);
+  }
   if (summary.skipped_files > 0) {
     fmt::print("other files skipped: {}\n", summary.skipped_files);
   }
@@ -49,6 +53,9 @@ struct ImportOptions {
 
   Result<> run() const {
     const archive::ReadOptions options = LEVEE_TRY(reading.to_options());
+    LEVEE_TRY(std::ranges::all_of(paths, is_table_url) ? reading.check_none_is_for_files()
+                                                       : Result<>());
+    LEVEE_TRY(std::ranges::none_of(paths, is_table_url) ? table.check_none_is_given() : Result<>());
 
     std::error_code ignored;
     const bool would_create_store =

@@ -3,6 +3,7 @@
 #include <grpc/support/log.h>
 #include <spdlog/spdlog.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 
 #include "base/log.h"
 #include "cli/command.h"
@@ -26,6 +27,23 @@ void allow_many_open_files() {
   setrlimit(RLIMIT_NOFILE, &limit);
 }
 
+// Nearly every file that Levee writes holds its users' text. A umask that already shuts other users
+// out is kept, since it may let a group in on purpose. Returns the one that the process was given.
+mode_t keep_new_files_private() {
+  const mode_t given = umask(0);
+  umask((given & S_IRWXO) == S_IRWXO ? given : given | S_IRWXG | S_IRWXO);
+  return given;
+}
+
+// For a command that runs the user's own programs, which inherit the umask.
+levee::cli::Command with_umask(mode_t mask, levee::cli::Command command) {
+  command.run = [mask, run = std::move(command.run)] {
+    umask(mask);
+    return run();
+  };
+  return command;
+}
+
 }  // namespace
 
 int main(int argument_count, char** arguments) {
@@ -33,6 +51,7 @@ int main(int argument_count, char** arguments) {
 
   set_up_logging();
   allow_many_open_files();
+  const mode_t users_umask = keep_new_files_private();
 
   // Debian builds Abseil with this debugging aid on, and every lock in gRPC pays for it.
   absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
@@ -42,11 +61,13 @@ int main(int argument_count, char** arguments) {
       .help = "Message history and a tenant-fair job queue",
       .subcommands =
           {
-              serve_command(),   send_command(),       history_command(), channels_command(),
-              enqueue_command(), work_command(),       jobs_command(),    accounts_command(),
-              shards_command(),  import_command(),     export_command(),  backup_command(),
-              restore_command(), check_command(),      ring_command(),    migrate_command(),
-              top_command(),     partitions_command(), demo_command(),
+              serve_command(),    send_command(),       history_command(),
+              channels_command(), enqueue_command(),    with_umask(users_umask, work_command()),
+              jobs_command(),     accounts_command(),   shards_command(),
+              import_command(),   export_command(),     drop_slack_tokens_command(),
+              backup_command(),   restore_command(),    check_command(),
+              salvage_command(),  ring_command(),       migrate_command(),
+              top_command(),      partitions_command(), demo_command(),
           },
   };
   return run_command_line(levee, LEVEE_VERSION, argument_count, arguments);

@@ -46,6 +46,13 @@ void print_status(const v1::MigrationStatus& status) {
     print_field("to", status.to());
   }
   print_field("serving", status.serving());
+  if (status.has_drop_statement()) {
+    print_field("left behind", "a copy that deletes no longer reach. Once no node has its URL in");
+    print_field("", "--messages, drop it with: " + status.drop_statement());
+  }
+  if (status.has_problem()) {
+    print_field("waiting", status.problem());
+  }
   if (!status.has_coordinator()) {
     return;
   }
@@ -63,9 +70,6 @@ void print_status(const v1::MigrationStatus& status) {
         "", fmt::format("{}: {}", mismatch.channel_id(),
                         mismatch.ids().empty() ? "a purge, change record or nonce"
                                                : fmt::to_string(fmt::join(mismatch.ids(), " "))));
-  }
-  if (status.has_problem()) {
-    print_field("waiting", status.problem());
   }
   fmt::print("{}", describe_stuck_ranges(status.work()));
 }

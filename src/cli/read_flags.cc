@@ -2,6 +2,8 @@
 
 #include <absl/strings/str_split.h>
 
+#include "archive/accounts.h"
+#include "archive/formats/encoding.h"
 #include "base/text.h"
 
 namespace levee::cli {
@@ -51,26 +53,46 @@ Result<archive::DateOrder> parse_date_order(const std::string& name) {
   return found->second;
 }
 
+Result<archive::Quoting> parse_quoting(const std::string& name) {
+  if (name == "csv") {
+    return archive::Quoting::kCsv;
+  }
+  if (name == "none") {
+    return archive::Quoting::kNone;
+  }
+  if (name == "backslash") {
+    return archive::Quoting::kBackslash;
+  }
+  return invalid("--quoting must be csv, none or backslash, got {}", quote(name));
+}
+
 }  // namespace
 
 Flags ReadFlags::flags() {
   return {
+      {"--account", &account, "The tenant: its channels are named ACCOUNT/name"},
       {"--channel", &channel, "The channel, where a file doesn't say"},
       {"--author", &author, "The author, where a file doesn't say"},
       {"--timezone", &timezone, "The zone of times that have none: UTC, Europe/Berlin, +05:30"},
       {"--date-order", &date_order, "How to read a date such as 01/02/2024: dmy, mdy or ymd"},
       {"--map", &mappings, "FIELD=COLUMN, where a column doesn't have the usual name; repeatable"},
+      {"--encoding", &encoding, "Of text that is not Unicode: windows-1252, shift_jis"},
+      {"--quoting", &quoting, "How a table's cells are quoted: csv, none or backslash"},
       {"--max-expansion", &max_expansion, "Refuse an archive that holds this many times its size"},
   };
 }
 
 Result<archive::ReadOptions> ReadFlags::to_options() const {
+  LEVEE_TRY(account ? archive::check_account_flag(*account) : Result<>());
+  LEVEE_TRY(encoding ? archive::check_encoding(*encoding) : Result<>());
   LEVEE_TRY(channel ? check_name("--channel", *channel) : Result<>());
   LEVEE_TRY(author ? check_name("--author", *author) : Result<>());
   LEVEE_TRY(check_range("--max-expansion", max_expansion, 1, INT32_MAX));
 
-  archive::ReadOptions options{.channel = channel.value_or(""),
+  archive::ReadOptions options{.account = account.value_or(""),
+                               .channel = channel.value_or(""),
                                .author = author.value_or(""),
+                               .encoding = encoding.value_or(""),
                                .max_expansion = max_expansion};
   options.columns = LEVEE_TRY(parse_mappings(mappings));
   if (timezone) {
@@ -79,7 +101,19 @@ Result<archive::ReadOptions> ReadFlags::to_options() const {
   if (date_order) {
     options.date_order = LEVEE_TRY(parse_date_order(*date_order));
   }
+  if (quoting) {
+    options.quoting = LEVEE_TRY(parse_quoting(*quoting));
+  }
   return options;
+}
+
+Result<> ReadFlags::check_none_is_for_files() const {
+  if (channel || author || timezone || date_order || encoding || quoting) {
+    return invalid(
+        "--channel, --author, --timezone, --date-order, --encoding and --quoting have no effect "
+        "on a cql:// table");
+  }
+  return {};
 }
 
 }  // namespace levee::cli

@@ -14,11 +14,17 @@ struct ReadFlags {
 
   Result<archive::ReadOptions> to_options() const;
 
+  // Fails if a flag was given that only a file can have a use for.
+  Result<> check_none_is_for_files() const;
+
+  std::optional<std::string> account;
   std::optional<std::string> channel;
   std::optional<std::string> author;
   std::optional<std::string> timezone;
   std::optional<std::string> date_order;
   std::vector<std::string> mappings;
+  std::optional<std::string> encoding;
+  std::optional<std::string> quoting;
   std::int64_t max_expansion = archive::ReadOptions::kDefaultMaxExpansion;
 };
 

@@ -12,20 +12,29 @@ void print_ring(const v1::GetRingResponse& ring) {
   fmt::print(kRow, "NODE", "ADDRESS", "STATE");
   for (const v1::Member& member : ring.members()) {
     const std::string state = member.up() ? "up" : "down: " + printable(member.problem());
-    fmt::print(kRow, member.has_node_id() ? std::to_string(member.node_id()) : "?",
-               printable(member.address()), state + (member.answering() ? " (this node)" : ""));
+    fmt::print(kRow, member.node_id(), printable(member.address()),
+               state + (member.holds_queue() ? ", holds the job queue" : "") +
+                   (member.answering() ? " (this node)" : ""));
   }
 }
 
 struct RingOptions {
   Flags flags() {
-    return Flags{{"CHANNEL", &channel, "Also say who owns this one"}} + target.flags();
+    const Flags own = {
+        {"CHANNEL", &channel, "Also say who owns this one"},
+        {"--take-queue", &takes_queue, "Make the job queue of the node that is asked the ring's"},
+    };
+    return own + target.flags();
   }
 
   Result<> run() const {
     v1::GetRingRequest request;
     if (channel) {
       request.set_channel(LEVEE_TRY(checked_text("CHANNEL", *channel)));
+    }
+
+    if (takes_queue) {
+      LEVEE_TRY(target.call<v1::GetRingResponse>(v1::TakeQueueRequest()));
     }
 
     const auto ring = LEVEE_TRY(target.call<v1::GetRingResponse>(request));
@@ -44,6 +53,7 @@ struct RingOptions {
 
   Target target;
   std::optional<std::string> channel;
+  bool takes_queue = false;
 };
 
 }  // namespace

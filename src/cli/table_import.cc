@@ -17,6 +17,16 @@ Flags TableImport::flags() {
   return own + stores.cql.flags();
 }
 
+Result<> TableImport::check_none_is_given() const {
+  const TableImport usual;
+  if (table != usual.table || checkpoint_file != usual.checkpoint_file ||
+      parallelism != usual.parallelism || rate != usual.rate) {
+    return invalid(
+        "--table, --checkpoints, --parallelism and --rate have no effect without cql://");
+  }
+  return {};
+}
+
 Result<> TableImport::run(const std::string& url, const archive::ImportRun& import) const {
   LEVEE_TRY(check_name("--table", table));
   if (import.is_dry_run && !checkpoint_file.empty()) {

@@ -11,6 +11,9 @@ namespace levee::cli {
 struct TableImport {
   Flags flags();
 
+  // For an import that reads no table.
+  Result<> check_none_is_given() const;
+
   Result<> run(const std::string& url, const archive::ImportRun& import) const;
 
   std::string table;

@@ -61,6 +61,7 @@ Result<> Worker::run() {
       std::this_thread::sleep_for(kWorkerRetryPause);
     } else if (!leased->jobs().empty()) {
       LEVEE_TRY(work_on(leased->jobs(0)));
+      extension_ = {};  // Waits for one that is still unanswered.
     } else if (options_.until_empty) {
       break;
     }
@@ -83,8 +84,9 @@ Result<> Worker::work_on(const v1::Job& job) {
 
   const ChildProcess& command = **started;
   const std::stop_callback on_abort(abort_, [&] { command.signal(SIGKILL); });
-  if (!keep_lease(job, command)) {
-    spdlog::warn("job {} lost its lease, so its command is stopped", quote(job.id()));
+  if (const Result<> kept = keep_lease(job, command); !kept) {
+    spdlog::warn("the command of job {} is stopped: {}", quote(job.id()),
+                 printable(kept.error().message));
     command.signal(SIGTERM);
     command.wait_for(kTerminationGrace);
     command.signal(SIGKILL);
@@ -107,18 +109,41 @@ Result<> Worker::work_on(const v1::Job& job) {
   return {};
 }
 
-bool Worker::keep_lease(const v1::Job& job, const ChildProcess& command) {
+Result<> Worker::keep_lease(const v1::Job& job, const ChildProcess& command) {
   v1::ExtendJobsRequest request;
   request.add_jobs()->set_lease(job.lease());
   request.mutable_jobs(0)->set_lease_ms(options_.lease_ms);
 
   const Duration lease = std::chrono::milliseconds(options_.lease_ms);
-  while (!command.wait_for(lease / kExtensionsPerLease)) {
-    if (const Result<> extended = send(request); !extended && !may_pass(extended.error())) {
-      return false;
+  const Duration interval = lease / kExtensionsPerLease;
+
+  // By this machine's clock, which may differ from the server's.
+  auto runs_out_at = std::chrono::steady_clock::now() + lease;
+  const auto time_left = [&] {
+    return std::chrono::ceil<Duration>(runs_out_at - std::chrono::steady_clock::now());
+  };
+
+  for (Duration pause = interval; !command.wait_for(std::min(pause, time_left()));) {
+    const auto sent_at = std::chrono::steady_clock::now();
+    if (sent_at >= runs_out_at) {
+      return fail(Code::kUnavailable, "its lease ran out before it could be extended");
+    }
+
+    extension_ = std::async(std::launch::async, [this, request] { return send(request); });
+    if (extension_.wait_until(runs_out_at) == std::future_status::timeout) {
+      continue;
+    }
+
+    if (const Result<> extended = extension_.get()) {
+      runs_out_at = sent_at + lease;
+      pause = time_left() - (lease - interval);
+    } else if (may_pass(extended.error())) {
+      pause = std::min(interval, kWorkerRetryPause);
+    } else {
+      return extended;
     }
   }
-  return true;
+  return {};
 }
 
 void Worker::deliver(const v1::Job& job, const wire::Proto& verdict) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <future>
 #include <stop_token>
 #include <string>
 #include <vector>
@@ -30,8 +31,8 @@ class Worker {
  private:
   Result<> work_on(const v1::Job& job);
 
-  // Extends the lease until the command ends. Returns false if it was lost.
-  bool keep_lease(const v1::Job& job, const ChildProcess& command);
+  // Extends the lease until the command ends. Fails, with the reason, if it is lost or runs out.
+  Result<> keep_lease(const v1::Job& job, const ChildProcess& command);
 
   // Sends a verdict, and again while the server is away and the lease may still hold.
   void deliver(const v1::Job& job, const wire::Proto& verdict);
@@ -42,6 +43,9 @@ class Worker {
   const Options options_;
   const std::stop_token drain_;
   const std::stop_token abort_;
+
+  // On a thread of its own, because a server that hangs must not keep a command running.
+  std::future<Result<>> extension_;
 };
 
 }  // namespace levee::cli

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "base/bytes.h"
+#include "base/text.h"
 
 namespace levee::client {
 namespace {
@@ -22,11 +23,24 @@ std::string details_of(grpc::StatusCode code, std::string_view message) {
   return ByteWriter().byte(kCodeTag).varint(code).byte(kMessageTag).sized(message).take();
 }
 
+// A client turns a status of over 8 KiB into RESOURCE_EXHAUSTED, whatever its code was. The message
+// is sent twice, and each byte may be escaped as three.
+std::string shortened(const std::string& message) {
+  constexpr std::size_t kMaxMessageBytes = 1536;
+  if (message.size() <= kMaxMessageBytes) {
+    return message;
+  }
+
+  // The cut may split a character.
+  return printable(printable(message).substr(0, kMaxMessageBytes)) + "...";
+}
+
 }  // namespace
 
 grpc::Status to_status(const Error& error) {
   const grpc::StatusCode code = kStatusCodes.at(std::to_underlying(error.code));
-  return {code, error.message, details_of(code, error.message)};
+  const std::string message = shortened(error.message);
+  return {code, message, details_of(code, message)};
 }
 
 std::optional<Error> answered_error(const grpc::Status& status) {

@@ -3,61 +3,149 @@
 #include <atomic>
 #include <memory>
 #include <optional>
+#include <set>
 #include <vector>
 
-#include "base/clock.h"
 #include "base/metrics.h"
-#include "base/scope.h"
-#include "cluster/roster.h"
+#include "cluster/peers.h"
+#include "cluster/permits.h"
+#include "cluster/queue_choice.h"
 
 namespace levee::cluster {
 
-// Keeps a node's View of the ring current, by greeting every other node twice a second.
+// Makes this process a member of the ring of all those that share its message store, and keeps its
+// View of the ring current. docs/ring.md describes the steps.
 //
-// There is no vote: each node decides for itself who is up. Two that disagree both serve a channel
-// for a moment, which loses nothing, because the store is shared and their IDs differ.
-class Membership {
+// The claims in the store decide who owns what. Greetings only show who can be reached, and cut
+// short waits that would otherwise last a lease. While the store isn't shared, this is a ring of
+// one.
+//
+// Any loop may call it, except where a method blocks.
+class Membership final : public messages::Ownership {
  public:
-  // Each of `seeds` is a node, or a DNS name for several. With none, this is a ring of one for
-  // good.
-  Membership(int node_id, std::vector<Address> seeds, client::Credentials credentials, Loop& loop,
-             Clock& clock, Metrics& metrics);
+  struct Options {
+    std::optional<int> named_node_id;
 
-  // Blocks until the greetings have stopped, so the loop must still be running.
-  ~Membership() { scope_.stop(); }
+    // The data folder, as a claim names it and its lock.
+    std::string folder;
+    std::string folder_lock;
 
-  // Makes this node known to the others, once its gRPC front listens at `own`. Blocks until they
-  // have answered, and fails if one of them already has its node ID.
-  Result<> join(const Address& own);
+    Registry::FindStores find_stores;
+    std::function<Address()> database_address;
+    std::vector<Address> listed_peers;
+    client::Credentials credentials;
+  };
 
-  // These three may be called from any loop.
+  // A write waits this long for an owner that is down to be replaced.
+  static constexpr Duration kFailover = kLease + std::chrono::seconds(2);
+
+  Membership(Options options, Loop& loop, Clock& clock, Metrics& metrics);
+
+  // Call it once the store is open, and again whenever the messages move to another. The node takes
+  // `preferred_node_id` if that is free.
+  void use_store(bool is_shared, std::optional<int> preferred_node_id = std::nullopt);
+
+  // For a server, once its gRPC front listens at `own`. Blocks until it is in the ring, or can't be
+  // for now. Fails only if another process has its named node ID, or a copy of its data folder.
+  Result<> join(const Address& own, OwnQueue queue);
+
+  // For a command, which claims a node ID when it first writes, and only while no server is
+  // running.
+  void join_when_needed();
+
+  // Gives this node's channels to the other members, if there are any, while it still serves.
+  // Blocks.
+  void hand_over();
+
+  // Releases the claim and ends the background work. Blocks, so the loop must still be running.
+  void stop();
+
   std::shared_ptr<const View> view() const { return view_.load(); }
-  Task<> report_failure(std::string address, Error error);
-  Task<Result<v1::GreetResponse>> answer(v1::NodeIdentity greeter);
+  std::optional<int> node_id() const;
+
+  // Waits until the view is no longer `seen`, and gives false if it still is at `deadline`.
+  Task<bool> view_changed(std::shared_ptr<const View> seen, SteadyClock::time_point deadline);
+
+  // Reads the claims and records now, and fails unless this node then holds its claim.
+  Task<Result<>> refresh();
+
+  // See QueueChoice.
+  Task<Result<>> offer_queue();
+  Task<Result<>> take_queue();
+
+  Task<> report_failure(std::shared_ptr<client::GrpcClient> member, Error error);
+  Task<Result<v1::GreetResponse>> answer(v1::GreetRequest request);
+
+  bool is_shared() const override { return is_shared_; }
+  Task<Result<messages::WritePermitPtr>> acquire(std::string_view channel) override;
+  Task<Result<bool>> has_kept(const messages::WritePermit& permit,
+                              std::string_view channel) override;
+  void abandon(messages::WritePermitPtr permit) override;
+  std::vector<messages::Doubt> doubts_at(Time cursor) const override { return doubts_.at(cursor); }
 
  private:
-  Task<> start(Address own);
-  Task<> keep_greeting();
-  Task<> resolve_seeds();
-  Task<> greet_all();
-  Task<> greet(std::string address, std::shared_ptr<client::GrpcClient> client);
+  enum class State {
+    kStarting,    // Nothing is claimed before `join`.
+    kOutside,     // It holds no claim.
+    kTakingOver,  // The others count it in, but may still be writing to its channels.
+    kServing,
+    kDraining,   // It is leaving, and finishes the writes that it has begun.
+    kReleasing,  // It gives up its claim, and tells the others.
+    kLeft,
+  };
+
+  static constexpr int kNoNodeId = -1;
+
+  // Null if the channel is another node's.
+  Task<Result<messages::WritePermitPtr>> permit_for(std::string_view channel);
+  messages::WritePermitPtr ready_permit_for(std::string_view channel) const;
+
+  Task<Result<>> start(Address own, OwnQueue queue);
+  Task<> keep_renewing();
+  Task<Result<>> run_round();
+  Task<Result<>> enter();
+  Task<Result<>> check_for_twin();
+  Task<Result<std::optional<int>>> choose_node_id(bool at_random);
+  Task<Result<bool>> reach_members();
+  Task<> take_over(std::int64_t entry);
+  Task<> leave();
+  Task<> withdraw_queue();
+
+  Task<> check_peer(std::uint64_t instance);
+  Task<std::vector<Result<>>> greet(std::vector<std::uint64_t> instances,
+                                    v1::GreetRequest::Purpose purpose);
+  v1::NodeIdentity identity();
+  void set_node_id(int node_id);
   void publish();
 
-  const int node_id_;
-  const std::vector<Address> seeds_;
-  const client::Credentials credentials_;
+  const Options options_;
   Loop& loop_;
   Clock& clock_;
   Gauge& members_up_;
+  Scope scope_;
+
   std::atomic<std::shared_ptr<const View>> view_;
+  std::atomic<bool> is_shared_ = false;
+  std::atomic<int> node_id_;
 
   // These belong to the loop.
-  std::optional<Roster> roster_;
-  std::set<std::string> being_greeted_;
-  bool has_joined_ = false;
-  std::stop_source outdated_;
+  Registry registry_;
+  DoubtLog doubts_;
+  NodeLease lease_;
+  Peers peers_;
+  Permits permits_;
+  std::optional<QueueChoice> queue_;  // Only on a server.
 
-  Scope scope_;
+  State state_ = State::kStarting;
+  std::int64_t entries_ = 0;
+  std::optional<int> preferred_node_id_;
+  std::optional<Address> listening_at_;
+  std::optional<std::string> problem_;  // Why the last round failed.
+  messages::Coalescer<Result<>> rounds_{clock_};
+  std::set<std::uint64_t> being_checked_;
+  Signal published_;
+  std::stop_source owners_changed_;
+  std::stop_source queue_moved_;
 };
 
 }  // namespace levee::cluster

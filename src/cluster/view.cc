@@ -3,29 +3,46 @@
 #include <xxhash.h>
 
 namespace levee::cluster {
+namespace {
 
-const Member& View::owner_of(std::string_view channel) const {
-  // Nodes of different releases must agree, so this never changes.
-  const auto draw = [channel](const Member& member) {
-    return XXH64(channel.data(), channel.size(), *member.node_id);
-  };
+const Member* highest_draw(const std::vector<Member>& members, std::string_view channel,
+                           bool must_be_up) {
+  const Member* winner = nullptr;
+  std::uint64_t highest = 0;
 
-  const Member* owner = &members.front();
-  std::uint64_t highest = draw(*owner);
   for (const Member& member : members) {
-    if (member.is_up() && draw(member) > highest) {
-      owner = &member;
-      highest = draw(member);
+    // Nodes of different releases must agree, so this never changes.
+    const std::uint64_t draw = XXH64(channel.data(), channel.size(), member.node_id);
+    if ((member.is_up() || !must_be_up) && (winner == nullptr || draw > highest)) {
+      winner = &member;
+      highest = draw;
     }
   }
-  return *owner;
+  return winner;
 }
 
-std::optional<Error> View::refusal(bool is_forwarded) const {
-  if (is_joining && !is_forwarded) {
-    return Error{Code::kUnavailable, "this node is still joining its ring"};
+}  // namespace
+
+const Member* View::owner_of(std::string_view channel) const {
+  return highest_draw(members, channel, /*must_be_up=*/false);
+}
+
+const Member* View::reader_of(std::string_view channel) const {
+  return highest_draw(members, channel, /*must_be_up=*/true);
+}
+
+bool View::owns(std::string_view channel) const {
+  return is_member() && owner_of(channel)->is_this_node;
+}
+
+const Member* View::queue_holder() const {
+  const Member* holder = nullptr;
+  for (const Member& member : members) {
+    if (member.queue == queue.queue() && (holder == nullptr || !holder->is_up())) {
+      holder = &member;
+    }
   }
-  return fault;
+  return holder;
 }
 
 }  // namespace levee::cluster

@@ -8,17 +8,24 @@
 #include <vector>
 
 #include "client/grpc_client.h"
+#include "cluster/claim_table.h"
+#include "messages/ownership.h"
 
 namespace levee::cluster {
 
 struct Member {
   bool is_up() const { return !problem; }
 
-  std::optional<int> node_id;
+  int node_id = 0;
+  bool is_this_node = false;
   std::string address;
-  std::optional<std::string> problem;
+  std::uint64_t queue = 0;  // The ID of its own job queue.
 
-  // Null for this node itself.
+  // Why it can't be reached, and since when.
+  std::optional<std::string> problem;
+  SteadyClock::time_point down_since;
+
+  // Null for this node, and for one that is absent.
   std::shared_ptr<client::GrpcClient> client;
 
   // Set when the member is given up for down, to end the calls that are still waiting for it.
@@ -27,22 +34,35 @@ struct Member {
 
 // The ring as one node saw it at one moment. It never changes, so any thread may read it.
 struct View {
-  // Rendezvous hashing: each node that is up draws a number for the channel, and the highest owns
-  // it. A node that joins or leaves moves only its own share, and that evenly.
-  const Member& owner_of(std::string_view channel) const;
+  // Rendezvous hashing: each member draws a number for the channel, and the highest owns it. A node
+  // that joins or leaves moves only its own share, and that evenly. Null without members.
+  const Member* owner_of(std::string_view channel) const;
 
-  // Why this node can't serve messages now, if it can't. The others count it in from its first
-  // greeting, so while it joins it does take what they forward.
-  std::optional<Error> refusal(bool is_forwarded) const;
+  // The same among the members that are up. Any node can serve a plain read.
+  const Member* reader_of(std::string_view channel) const;
 
-  bool is_joining = false;
-  std::vector<Member> members;  // This node comes first, and is always up.
+  bool is_member() const { return !members.empty() && members.front().is_this_node; }
+  bool owns(std::string_view channel) const;
 
-  // Set while another node has this one's ID.
-  std::optional<Error> fault;
+  // A member that can open the ring's job queue, by preference one that is up. Null if none can.
+  const Member* queue_holder() const;
 
-  // Set when a later view has other owners.
-  std::stop_token outdated;
+  // The nodes that hold a claim, whether or not they are up. If this one does, it comes first.
+  std::vector<Member> members;
+
+  // For showing: this node if it is outside the ring, and those whose claims lapsed lately.
+  std::vector<Member> absent;
+
+  // For writes to this node's channels. Empty until their last owners have handed them over.
+  std::weak_ptr<const messages::WritePermit> permit;
+
+  // The record of the ring's job queue, and whether job operations are served on this node.
+  v1::QueueRecord queue;
+  bool holds_queue = false;
+
+  // Set by a later view.
+  std::stop_token owners_changed;
+  std::stop_token queue_moved;
 };
 
 }  // namespace levee::cluster

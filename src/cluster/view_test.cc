@@ -22,7 +22,7 @@ std::map<std::pair<int, int>, int> moves_between(const View& before, const View&
   std::map<std::pair<int, int>, int> moves;
   for (int number = 0; number < kChannels; ++number) {
     const std::string channel = std::to_string(number);
-    const std::pair move(*before.owner_of(channel).node_id, *after.owner_of(channel).node_id);
+    const std::pair move(before.owner_of(channel)->node_id, after.owner_of(channel)->node_id);
     if (move.first != move.second) {
       ++moves[move];
     }
@@ -47,13 +47,22 @@ TEST(Ownership, AFourthNodeTakesAQuarterEvenlyAndNothingElseMoves) {
       ::testing::ElementsAre(about(0, 3, kShare), about(1, 3, kShare), about(2, 3, kShare)));
 }
 
-TEST(Ownership, ANodeThatIsDownLeavesItsChannelsEvenlyToTheOthers) {
+TEST(Ownership, ANodeThatHasLeftGivesItsChannelsEvenlyToTheOthers) {
+  constexpr int kShare = kChannels / 3 / 2;
+  EXPECT_THAT(moves_between(view_of({0, 1, 2}), view_of({0, 2})),
+              ::testing::ElementsAre(about(1, 0, kShare), about(1, 2, kShare)));
+}
+
+TEST(Ownership, ANodeThatIsDownKeepsItsChannelsAndOthersServeTheirReads) {
   View degraded = view_of({0, 1, 2});
   degraded.members[1].problem = "down";
+  EXPECT_THAT(moves_between(view_of({0, 1, 2}), degraded), ::testing::IsEmpty());
 
-  constexpr int kShare = kChannels / 3 / 2;
-  EXPECT_THAT(moves_between(view_of({0, 1, 2}), degraded),
-              ::testing::ElementsAre(about(1, 0, kShare), about(1, 2, kShare)));
+  const View without = view_of({0, 2});
+  for (int number = 0; number < 100; ++number) {
+    const std::string channel = std::to_string(number);
+    EXPECT_EQ(degraded.reader_of(channel)->node_id, without.owner_of(channel)->node_id);
+  }
 }
 
 }  // namespace

@@ -33,27 +33,48 @@ Task<> Channel::lead(Round& round) {
   const Semaphore::Permit turn = co_await turn_.acquire();
   gathering_ = nullptr;
 
-  if (const Result<Version> floor = co_await context_.high_waters.floor_of(name_)) {
-    round.results =
-        co_await write_together(context_.store, context_.sequence, name_, *floor, round.writes);
-  } else {
-    round.results = Failure(floor.error());
-  }
-  announce();
+  round.results = co_await commit(round.writes);
+  end_turn();
   round.done.notify_all();
+}
+
+Task<Result<std::vector<WriteResult>>> Channel::commit(std::span<Write> writes) {
+  WritePermitPtr permit = LEVEE_CO_TRY(co_await context_.writer.begin(name_));
+  const VersionSource versions{
+      .sequence = context_.sequence,
+      .node_id = permit ? permit->node_id : context_.node_id,
+      .floor = LEVEE_CO_TRY(co_await context_.high_waters.floor_of(name_)),
+  };
+
+  WritePlan plan = LEVEE_CO_TRY(co_await plan_writes(context_.store, name_, versions, writes));
+  LEVEE_CO_TRY(co_await context_.writer.apply(std::move(permit), std::move(plan.writes)));
+  co_return std::move(plan.results);
 }
 
 Task<Result<std::vector<ImportResult>>> Channel::import(std::vector<Import> imports) {
   const Semaphore::Permit turn = co_await turn_.acquire();
+  WritePermitPtr permit = LEVEE_CO_TRY(co_await context_.writer.begin(name_));
 
-  auto results = co_await import_together(context_.store, context_.clock.now(), name_, imports);
+  ImportPlan plan =
+      LEVEE_CO_TRY(co_await plan_import(context_.store, context_.clock.now(), name_, imports));
+  const Result<> applied =
+      co_await context_.writer.apply(std::move(permit), std::move(plan.writes));
   context_.high_waters.forget(name_);
-  announce();
-  co_return results;
+  end_turn();
+
+  LEVEE_CO_TRY(applied);
+  co_return std::move(plan.results);
+}
+
+Task<Result<>> Channel::settle() {
+  const Semaphore::Permit turn = co_await turn_.acquire();
+  LEVEE_CO_TRY(co_await context_.writer.begin(name_));
+  end_turn();
+  co_return Result<>();
 }
 
 // Also after a failure, because the write may have landed all the same.
-void Channel::announce() {
+void Channel::end_turn() {
   context_.generations.advance(name_);
   ++turns_;
   turn_ended_.notify_all();
@@ -68,7 +89,11 @@ Task<Result<Semaphore::Permit>> Channel::begin_read() {
 
 Task<Result<Version>> Channel::horizon() {
   const Semaphore::Permit turn = co_await turn_.acquire();
-  co_return co_await context_.store.high_water(name_);
+  const WritePermitPtr permit = LEVEE_CO_TRY(co_await context_.writer.begin(name_));
+
+  const Version high_water = LEVEE_CO_TRY(co_await context_.store.high_water(name_));
+  LEVEE_CO_TRY(co_await context_.writer.confirm(permit, name_));
+  co_return high_water;
 }
 
 Failure Channel::overloaded(std::string_view what) const {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/signal.h"
+#include "messages/fenced_writer.h"
 #include "messages/high_waters.h"
 #include "messages/import.h"
 #include "messages/page_cache.h"
@@ -32,6 +33,8 @@ class Channel {
     Sequence& sequence;
     Generations& generations;
     HighWaters& high_waters;
+    FencedWriter& writer;
+    int node_id;  // For a store that isn't shared. On one that is, each permit gives it.
   };
 
   Channel(Context context, std::string name) : context_(context), name_(std::move(name)) {}
@@ -40,6 +43,9 @@ class Channel {
 
   Task<Result<std::vector<WriteResult>>> write(std::vector<Write> writes);
   Task<Result<std::vector<ImportResult>>> import(std::vector<Import> imports);
+
+  // Tries to finish a write whose outcome is unknown, which every other turn does first too.
+  Task<Result<>> settle();
 
   // Hold the permit while reading the channel from the store.
   Task<Result<Semaphore::Permit>> begin_read();
@@ -59,7 +65,8 @@ class Channel {
   };
 
   Task<> lead(Round& round);
-  void announce();
+  Task<Result<std::vector<WriteResult>>> commit(std::span<Write> writes);
+  void end_turn();
   Failure overloaded(std::string_view what) const;
 
   const Context context_;

@@ -8,10 +8,8 @@
 namespace levee::messages {
 namespace {
 
-// Edited messages are fetched a few at a time, so that a feed of huge ones stops in good time.
+// Changed messages are fetched a few at a time, so that a feed of huge ones stops in good time.
 constexpr std::size_t kFetchedTogether = 32;
-
-using Entry = std::pair<Version, Change>;
 
 Change::Type type_of(ChangeRecord::Kind kind) {
   switch (kind) {
@@ -27,7 +25,7 @@ Change::Type type_of(ChangeRecord::Kind kind) {
 
 // Sends and records in order, complete up to `through`. Edits still lack their messages.
 struct Timeline {
-  std::vector<Entry> entries;
+  std::vector<Change> changes;
   Version through{};
 };
 
@@ -49,41 +47,77 @@ Task<Result<Timeline>> read_timeline(LiveStore& store, std::string_view channel,
     timeline.through = std::min(timeline.through, records.back().version);
   }
 
-  std::vector<Entry>& entries = timeline.entries;
+  std::vector<Change>& changes = timeline.changes;
   for (Row& row : sent.rows) {
     const MessageId id = row.message.id;
-    entries.emplace_back(id,
-                         Change{.type = Change::Type::kSent, .message = std::move(row.message)});
+    changes.push_back(
+        {.type = Change::Type::kSent, .version = id, .message = std::move(row.message)});
   }
   for (const ChangeRecord& record : records) {
-    entries.emplace_back(record.version, Change{.type = type_of(record.kind), .id = record.id});
+    changes.push_back({.type = type_of(record.kind), .version = record.version, .id = record.id});
   }
 
-  std::erase_if(entries, [&](const Entry& entry) { return entry.first > timeline.through; });
-  std::ranges::sort(entries, {}, &Entry::first);
+  std::erase_if(changes, [&](const Change& change) { return change.version > timeline.through; });
+  std::ranges::sort(changes, {}, &Change::version);
   co_return timeline;
 }
 
-// The messages that these entries edited, less those that have been deleted since.
-Task<Result<std::map<MessageId, Message>>> find_edited(LiveStore& store, std::string_view channel,
-                                                       std::span<const Entry> entries) {
+// What history now says about some change records.
+struct Present {
+  std::map<MessageId, Message> messages;  // Without those that are deleted or purged.
+  MessageId purged_before = kAfterAll;
+};
+
+// A shared store takes a record before the write itself, which a crash may then prevent. So there
+// deletes and purges are looked up too.
+Task<Result<Present>> read_present(LiveStore& store, std::string_view channel,
+                                   std::span<const Change> changes) {
+  const bool is_shared = store.is_shared();
   std::vector<MessageId> ids;
-  for (const auto& [version, change] : entries) {
-    if (change.type == Change::Type::kEdited) {
+  for (const Change& change : changes) {
+    if (change.type == Change::Type::kEdited ||
+        (change.type == Change::Type::kDeleted && is_shared)) {
       ids.push_back(change.id);
     }
   }
 
-  std::map<MessageId, Message> edited;
+  Present present;
   if (!ids.empty()) {
     auto rows = LEVEE_CO_TRY(co_await store.find(channel, ids));
     for (std::optional<Row>& row : rows) {
       if (row && !row->deleted) {
-        edited.emplace(row->message.id, row->message);
+        present.messages.emplace(row->message.id, row->message);
       }
     }
   }
-  co_return edited;
+  if (is_shared && std::ranges::count(changes, Change::Type::kPurged, &Change::type) > 0) {
+    present.purged_before = LEVEE_CO_TRY(co_await store.purged_before(channel));
+  }
+  co_return present;
+}
+
+// Gives an edit its message. Returns false for a change that history doesn't bear out.
+bool complete(Change& change, const Present& present) {
+  switch (change.type) {
+    case Change::Type::kSent:
+      return true;
+    case Change::Type::kDeleted:
+      return !present.messages.contains(change.id);
+    case Change::Type::kPurged:
+      return change.id <= present.purged_before;
+    case Change::Type::kEdited:
+      break;
+  }
+
+  const auto found = present.messages.find(change.id);
+  if (found == present.messages.end()) {
+    return false;  // Its deletion follows.
+  }
+  change.message = found->second;
+  if (change.message.version == change.message.id) {
+    change.type = Change::Type::kSent;
+  }
+  return true;
 }
 
 }  // namespace
@@ -98,25 +132,21 @@ Task<Result<Feed>> read_feed(LiveStore& store, std::string_view channel, FeedWin
   Timeline timeline = LEVEE_CO_TRY(co_await read_timeline(store, channel, window));
   std::size_t bytes = 0;
 
-  for (std::span rest(timeline.entries); !rest.empty();) {
+  for (std::span rest(timeline.changes); !rest.empty();) {
     const std::span part = rest.first(std::min(rest.size(), kFetchedTogether));
     rest = rest.subspan(part.size());
-    const auto edited = LEVEE_CO_TRY(co_await find_edited(store, channel, part));
+    const Present present = LEVEE_CO_TRY(co_await read_present(store, channel, part));
 
-    for (auto& [version, change] : part) {
+    for (Change& change : part) {
       if (feed.changes.size() == window.limit || bytes >= kMaxReplyBytes) {
         co_return feed;
       }
 
-      feed.cursor = version;
-      if (change.type == Change::Type::kEdited) {
-        if (!edited.contains(change.id)) {
-          continue;  // Its deletion follows.
-        }
-        change.message = edited.at(change.id);
+      feed.cursor = change.version;
+      if (complete(change, present)) {
+        bytes += change.message.size_bytes();
+        feed.changes.push_back(std::move(change));
       }
-      bytes += change.message.size_bytes();
-      feed.changes.push_back(std::move(change));
     }
   }
 

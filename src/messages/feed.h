@@ -15,8 +15,9 @@ struct Change {
   enum class Type { kSent, kEdited, kDeleted, kPurged };
 
   Type type = Type::kSent;
-  Message message;  // Sent or edited: the message as it now is.
-  MessageId id{};   // Deleted: its ID. Purged: the ID before which everything went.
+  Version version{};  // Its place in the channel's sequence.
+  Message message;    // Sent or edited: the message as it now is.
+  MessageId id{};     // Deleted: its ID. Purged: the ID before which everything went.
 };
 
 struct Feed {

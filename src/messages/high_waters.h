@@ -13,7 +13,8 @@ namespace levee::messages {
 // loop's channels.
 //
 // A node's own Sequence keeps its writes in order, so the store has news only after another node
-// has owned the channel. A channel takes far longer than kMemory to change owners twice.
+// has owned the channel. For it to come back that node must both start and stop, which takes longer
+// than kMemory.
 class HighWaters {
  public:
   static constexpr Duration kMemory = std::chrono::milliseconds(200);

@@ -15,6 +15,15 @@ Fingerprint text_fingerprint(const Message& message) {
   return fingerprint_of({.author_id = message.author_id, .content = message.content});
 }
 
+// An export can hold a message's words outside its usual field, and only some imports find them.
+bool lacks_text(const Message& message) {
+  return message.content.find_first_not_of(" \t\r\n") == std::string::npos;
+}
+
+bool differ_only_in_having_text(const Message& one, const Message& other) {
+  return one.author_id == other.author_id && lacks_text(one) != lacks_text(other);
+}
+
 // Walks up through a channel's rows and markers. It reads ahead, and skips what isn't asked for.
 class StoredRows {
  public:
@@ -67,7 +76,10 @@ class StoredRows {
 class Millisecond {
  public:
   Millisecond(std::vector<Row> stored, MessageId purged_before, std::vector<Row>& added)
-      : stored_(std::move(stored)), purged_before_(purged_before), added_(added) {
+      : stored_(std::move(stored)),
+        purged_before_(purged_before),
+        added_(added),
+        first_added_(added.size()) {
     for (const Row& row : stored_) {
       twins_[row.first_fingerprint()].rows.push_back(&row);
 
@@ -85,8 +97,14 @@ class Millisecond {
     }
   }
 
-  ImportResult decide(Import& import) {
+  // `is_alone` if no other import of the millisecond has an ID as this does, or lacks one.
+  ImportResult decide(Import& import, bool is_alone) {
     const Row* twin = stored_.empty() ? nullptr : claim_twin(import);
+    if (twin == nullptr && is_alone && import.match_by_text) {
+      if (const Row* row = other_form_of(import)) {
+        return complete(*row, import.message);
+      }
+    }
     return import.has_id ? decide_by_id(import, twin) : decide_by_content(import.message, twin);
   }
 
@@ -136,6 +154,9 @@ class Millisecond {
     if (existing->deleted) {
       return Imported{ImportOutcome::kDeleted, message.id};
     }
+    if (import.match_by_text && differ_only_in_having_text(message, existing->message)) {
+      return complete(*existing, message);
+    }
     if (import.match_by_text ? says_the_same_or_earlier(message, *existing)
                              : is_same_or_earlier(message, *existing)) {
       return Imported{ImportOutcome::kAlreadyThere, message.id};
@@ -168,6 +189,39 @@ class Millisecond {
 
     message.version = message.id;
     return add(message);
+  }
+
+  // Of two forms of one export, one may have IDs and the words outside the usual field, and the
+  // other neither. Where the millisecond holds nothing else, those are one message.
+  const Row* other_form_of(const Import& import) const {
+    if (stored_.size() + added_.size() - first_added_ != 1) {
+      return nullptr;
+    }
+
+    const Row& row = stored_.empty() ? added_.back() : stored_.front();
+    const bool row_has_id = stored_.empty() || !was_numbered_here(row);
+    const bool is_other_form = row_has_id != import.has_id && lacks_text(row.message) != row_has_id;
+    return is_other_form && differ_only_in_having_text(import.message, row.message) ? &row
+                                                                                    : nullptr;
+  }
+
+  // Gives a row the text that it lacks, unless it was edited here. Its new version is the lowest
+  // that wins, so that any edit still does.
+  Imported complete(const Row& row, Message& message) {
+    const MessageId id = row.message.id;
+    const bool is_just_added = added_.size() > first_added_ && &row == &added_.back();
+    if (!lacks_text(row.message) || row.origin || row.message.version != id) {
+      return found_as(row);
+    }
+
+    message.id = id;
+    message.version = is_just_added ? id : successor(id);
+    if (is_just_added) {
+      added_.back().message = std::move(message);
+    } else {
+      added_.push_back({.message = std::move(message), .origin = row.first_fingerprint()});
+    }
+    return {.outcome = ImportOutcome::kAlreadyThere, .id = id, .is_completed = !is_just_added};
   }
 
   static Imported found_as(const Row& row) {
@@ -213,7 +267,8 @@ class Millisecond {
 
   const std::vector<Row> stored_;
   const MessageId purged_before_;
-  std::vector<Row>& added_;
+  std::vector<Row>& added_;  // Or completed.
+  const std::size_t first_added_;
   std::map<Fingerprint, Twins> twins_;
   std::map<Fingerprint, Twins> text_twins_;
   std::map<Fingerprint, std::vector<const Row*>> changed_;  // By origin.
@@ -225,9 +280,8 @@ Fingerprint Import::likeness() const {
   return match_by_text ? text_fingerprint(message) : fingerprint_of(message);
 }
 
-Task<Result<std::vector<ImportResult>>> import_together(LiveStore& store, Time now,
-                                                        std::string_view channel,
-                                                        std::span<Import> imports) {
+Task<Result<ImportPlan>> plan_import(LiveStore& store, Time now, std::string_view channel,
+                                     std::span<Import> imports) {
   std::vector<std::size_t> order(imports.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::sort(order, {}, [&](std::size_t index) {
@@ -245,7 +299,12 @@ Task<Result<std::vector<ImportResult>>> import_together(LiveStore& store, Time n
   std::optional<Time> time;
   std::optional<Millisecond> millisecond;
 
-  for (const std::size_t index : order) {
+  const auto kind_at = [&](std::size_t place) {
+    return std::pair(time_of(imports[order[place]].message.id), imports[order[place]].has_id);
+  };
+
+  for (std::size_t place = 0; place < order.size(); ++place) {
+    const std::size_t index = order[place];
     const Message& message = imports[index].message;
     const Time newest = std::max(time_of(message.version), message.edited_at.value_or(Time::min()));
     if (newest > now + kClockTolerance) {
@@ -260,14 +319,17 @@ Task<Result<std::vector<ImportResult>>> import_together(LiveStore& store, Time n
       }
       millisecond.emplace(stored.take(*time), purged_before, writes.rows);
     }
-    results[index] = millisecond->decide(imports[index]);
+
+    const bool is_alone = (place == 0 || kind_at(place - 1) != kind_at(place)) &&
+                          (place + 1 == order.size() || kind_at(place + 1) != kind_at(place));
+    results[index] = millisecond->decide(imports[index], is_alone);
   }
 
-  if (!writes.empty() && std::ranges::none_of(imports, &Import::dry_run)) {
-    std::ranges::reverse(writes.rows);  // A store takes them fastest in its own order.
-    LEVEE_CO_TRY(co_await store.apply({&writes, 1}));
+  if (std::ranges::any_of(imports, &Import::dry_run)) {
+    writes.rows.clear();
   }
-  co_return results;
+  std::ranges::reverse(writes.rows);  // A store takes them fastest in its own order.
+  co_return ImportPlan{std::move(results), std::move(writes)};
 }
 
 }  // namespace levee::messages

@@ -38,14 +38,20 @@ enum class ImportOutcome {
 struct Imported {
   ImportOutcome outcome;
   MessageId id;
+  bool is_completed = false;  // It was there without any text, and now has the import's.
 };
 
 using ImportResult = Result<Imported>;
 
-// Adds those that the channel doesn't have, and changes nothing that it has. Gives a result for
-// each, in order. Nothing else may write to the channel meanwhile.
-Task<Result<std::vector<ImportResult>>> import_together(LiveStore& store, Time now,
-                                                        std::string_view channel,
-                                                        std::span<Import> imports);
+struct ImportPlan {
+  std::vector<ImportResult> results;  // They hold once `writes` have been applied.
+  ChannelWrites writes;
+};
+
+// Plans to add those that the channel doesn't have. Of those that it has, it changes only one that
+// is matched by text, has none, and was never edited. It only reads. Nothing else may write to the
+// channel until the plan has been applied.
+Task<Result<ImportPlan>> plan_import(LiveStore& store, Time now, std::string_view channel,
+                                     std::span<Import> imports);
 
 }  // namespace levee::messages

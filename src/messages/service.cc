@@ -5,6 +5,7 @@
 #include "activity/tracker.h"
 #include "base/bytes.h"
 #include "messages/coalescer.h"
+#include "messages/late_writes.h"
 
 namespace levee::messages {
 namespace {
@@ -12,6 +13,8 @@ namespace {
 // A cursor that is caught up is brought within this of now, so that following a quiet channel never
 // leads to a resync. Nothing is missed unless a server restarts with its clock this far behind.
 constexpr auto kMaxCursorAge = std::chrono::days(1);
+
+constexpr Duration kSettleEvery = std::chrono::milliseconds(500);
 
 // Runs `read` in one of the channel's read slots.
 template <class T>
@@ -30,8 +33,13 @@ struct Service::LoopState {
     std::size_t users = 0;
   };
 
-  LoopState(LiveStore& store, Clock& clock, std::size_t cache_bytes)
-      : high_waters(store, clock), cache(cache_bytes), pages(clock), feeds(clock) {}
+  LoopState(LiveStore& store, Ownership* ownership, Clock& clock, std::size_t cache_bytes)
+      : high_waters(store, clock),
+        writer(store, ownership),
+        late_writes(store, ownership, clock),
+        cache(cache_bytes),
+        pages(clock),
+        feeds(clock) {}
 
   template <class Work>
   std::invoke_result_t<Work, Channel&> use(Channel::Context context, std::string_view name,
@@ -53,6 +61,8 @@ struct Service::LoopState {
 
   absl::flat_hash_map<std::string, std::unique_ptr<InUse>> channels;
   HighWaters high_waters;
+  FencedWriter writer;
+  LateWrites late_writes;
   PageCache cache;
   Coalescer<Result<EncodedPage>> pages;
   Coalescer<Result<Feed>> feeds;
@@ -63,14 +73,21 @@ Service::Service(LiveStore& store, Loops& loops, Clock& clock, Metrics& metrics,
     : store_(store),
       loops_(loops),
       clock_(clock),
+      node_id_(options.node_id),
       read_spacing_(options.read_spacing),
       tracker_(options.tracker),
-      sequence_(clock, options.node_id),
+      sequence_(clock),
       pages_queried_(
           metrics.counter("levee_store_reads_total", "Page reads that reached the engine.")) {
   const std::size_t cache_bytes = options.page_cache_bytes / loops.size();
   for (std::size_t index = 0; index < loops.size(); ++index) {
-    states_.push_back(std::make_unique<LoopState>(store, clock, cache_bytes));
+    states_.push_back(std::make_unique<LoopState>(store, options.ownership, clock, cache_bytes));
+  }
+
+  if (options.ownership != nullptr) {
+    for (std::size_t index = 0; index < loops.size(); ++index) {
+      scope_.spawn(loops.at(index), keep_settling());
+    }
   }
 }
 
@@ -90,8 +107,25 @@ template <class Work>
 std::invoke_result_t<Work, Channel&> Service::with_channel(std::string_view name, Work work) {
   Loop& owner = loops_.owner_of(name);
   LoopState& state = *states_[owner.index()];
-  const Channel::Context context{store_, clock_, sequence_, generations_, state.high_waters};
+  const Channel::Context context{store_,       clock_,  sequence_, generations_, state.high_waters,
+                                 state.writer, node_id_};
   return run_on(owner, state.use(context, name, std::move(work)));
+}
+
+// Finishes the writes with an unknown outcome in channels that nobody is using.
+Task<> Service::keep_settling() {
+  const std::stop_token stop = scope_.token();
+  const auto settle = [](Channel& owned) { return owned.settle(); };
+
+  while (!stop.stop_requested()) {
+    for (const std::string& channel : local().writer.unsettled_channels()) {
+      if (!stop.stop_requested()) {
+        std::ignore = co_await with_channel(channel, settle);  // It is tried again.
+      }
+    }
+    local().late_writes.forget_idle();
+    co_await clock_.sleep(kSettleEvery, stop);
+  }
 }
 
 Task<Result<std::vector<WriteResult>>> Service::write(std::string_view channel,
@@ -202,6 +236,8 @@ Task<Result<Feed>> Service::follow(Channel& channel, FeedQuery query, std::stop_
   const bool resync = query.after && time_of(after) < start - kChangeRetention;
 
   while (true) {
+    const Duration until_check = LEVEE_CO_TRY(co_await local().late_writes.check(channel, after));
+
     const std::uint64_t turns = channel.turns();
     const std::string key =
         ByteWriter().name(channel.name()).ascending(number(after)).varint(query.limit).take();
@@ -222,8 +258,12 @@ Task<Result<Feed>> Service::follow(Channel& channel, FeedQuery query, std::stop_
     if (left <= Duration(0) || stop.stop_requested()) {
       co_return feed;
     }
-    if (channel.turns() == turns && !co_await channel.turn_ended().wait_for(clock_, left, stop)) {
-      co_return feed;
+    if (channel.turns() == turns) {
+      const Duration pause = std::min(left, until_check);
+      const bool is_woken = co_await channel.turn_ended().wait_for(clock_, pause, stop);
+      if (!is_woken && (pause == left || stop.stop_requested())) {
+        co_return feed;
+      }
     }
   }
 }

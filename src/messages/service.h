@@ -10,6 +10,7 @@
 
 #include "base/loop.h"
 #include "base/metrics.h"
+#include "base/scope.h"
 #include "messages/channel.h"
 #include "messages/feed.h"
 #include "messages/page.h"
@@ -23,6 +24,9 @@ namespace levee::messages {
 
 struct ServiceOptions {
   int node_id = 0;
+
+  // Needed wherever another process may write to the store. It then gives the node ID.
+  Ownership* ownership = nullptr;
 
   // For all loops together. A shared store gets no cache.
   std::size_t page_cache_bytes = 64 << 20;
@@ -51,6 +55,9 @@ class Service {
  public:
   Service(LiveStore& store, Loops& loops, Clock& clock, Metrics& metrics, ServiceOptions options);
   ~Service();
+
+  // With an `ownership`, call this before the loops stop. Blocks until background work has ended.
+  void stop() { scope_.stop(); }
 
   // Carries out the writes in order, and gives a result for each.
   Task<Result<std::vector<WriteResult>>> write(std::string_view channel, std::vector<Write> writes);
@@ -81,6 +88,7 @@ class Service {
   std::invoke_result_t<Work, Channel&> with_channel(std::string_view name, Work work);
 
   LoopState& local();
+  Task<> keep_settling();
   void track(std::string_view channel, const activity::ChannelTally& tally);
   Duration spacing() const { return store_.is_shared() ? read_spacing_ : Duration(0); }
   Task<Result<EncodedPage>> cached_page(std::string_view channel, const std::string& key,
@@ -92,12 +100,14 @@ class Service {
   LiveStore& store_;
   Loops& loops_;
   Clock& clock_;
+  const int node_id_;
   const Duration read_spacing_;
   activity::Tracker* const tracker_;
   Sequence sequence_;
   Generations generations_;
   std::vector<std::unique_ptr<LoopState>> states_;
   Counter& pages_queried_;
+  Scope scope_;
 };
 
 }  // namespace levee::messages

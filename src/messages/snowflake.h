@@ -42,6 +42,10 @@ constexpr Time time_of(Snowflake id) {
   return from_unix_ms(kEpochUnixMs + (number(id) >> kTimeShift));
 }
 
+constexpr int node_of(Snowflake id) {
+  return static_cast<int>(number(id) >> kCounterBits) & kMaxNodeId;
+}
+
 // The first ID of the millisecond. A time that no ID can hold gives the bound on its side.
 constexpr Snowflake first_id_at(Time time) {
   if (time < time_of(kBeforeAll)) {

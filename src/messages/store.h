@@ -17,9 +17,10 @@ namespace levee::messages {
 
 // A store keeps these at least this long, counted from the time in the version or the ID.
 inline constexpr auto kChangeRetention = std::chrono::days(7);
-inline constexpr auto kNonceRetention = std::chrono::minutes(10);
+inline constexpr auto kNonceRetention = std::chrono::hours(1);
 
-// The record that an edit, delete or purge leaves for the change feed. A send is its own record.
+// The record that an edit, delete or purge leaves for the change feed. A send is its own record,
+// but one that became visible late also gets a kEdited, which says "read this message again".
 struct ChangeRecord {
   enum class Kind { kEdited = 1, kDeleted = 2, kPurged = 3 };
 

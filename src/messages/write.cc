@@ -10,8 +10,11 @@ namespace {
 // What the writes need to know of a channel, and what they have done to it so far.
 class Draft {
  public:
-  Draft(Sequence& sequence, std::string_view channel, Version floor)
-      : sequence_(sequence), high_water_(floor), writes_{.channel = std::string(channel)} {}
+  Draft(std::string_view channel, VersionSource versions)
+      : sequence_(versions.sequence),
+        node_id_(versions.node_id),
+        high_water_(versions.floor),
+        writes_{.channel = std::string(channel)} {}
 
   Task<Result<>> load(LiveStore& store, std::span<const Write> writes);
 
@@ -19,18 +22,23 @@ class Draft {
   WriteResult operator()(const Edit& edit);
   WriteResult operator()(const Delete& deletion);
   WriteResult operator()(const Purge& purge);
+  WriteResult operator()(const Announce& announce);
 
   ChannelWrites finish() &&;
 
  private:
   Task<Result<>> load_nonces(LiveStore& store, std::span<const Nonce> nonces);
 
+  WriteResult add(Message message, MessageId id);
+  WriteResult repeat(Send& send, MessageId first_id);
+
   // The row or marker under `id` as of now, or null.
   const Row* find(MessageId id) const;
 
-  Version next_version() { return sequence_.next(high_water_); }
+  Version next_version() { return sequence_.next(node_id_, high_water_); }
 
   Sequence& sequence_;
+  const int node_id_;
   Version high_water_;
   MessageId purged_before_ = kBeforeAll;
   std::map<Nonce, MessageId> nonces_;
@@ -96,31 +104,49 @@ const Row* Draft::find(MessageId id) const {
 }
 
 WriteResult Draft::operator()(Send& send) {
-  MessageId id = next_version();
+  const MessageId id = next_version();
 
   if (send.nonce) {
+    // An engine drops a nonce some time after it has expired, so the age is decided here.
     const auto [known, is_new] = nonces_.try_emplace({send.message.author_id, *send.nonce}, id);
-    id = known->second;
-
-    const Row* first_try = find(id);
-    if (id < purged_before_ || (first_try != nullptr && first_try->deleted)) {
-      return fail(Code::kNotFound, "the message sent with nonce {} has been deleted",
-                  quote(*send.nonce));
-    }
-    if (first_try != nullptr) {
-      return first_try->message;
+    if (!is_new && time_of(id) - time_of(known->second) < kNonceRetention) {
+      return repeat(send, known->second);
     }
 
-    // A known nonce without a row is from a try that got no further. This one takes over its ID.
-    if (is_new) {
-      writes_.nonces.push_back({known->first, id});
-    }
+    known->second = id;
+    writes_.nonces.push_back({known->first, id});
+  }
+  return add(std::move(send.message), id);
+}
+
+WriteResult Draft::add(Message message, MessageId id) {
+  message.id = id;
+  message.version = id;
+  written_[id] = {.message = message};
+  return message;
+}
+
+WriteResult Draft::repeat(Send& send, MessageId first_id) {
+  const Row* first_try = find(first_id);
+
+  // Whatever the content, so that nobody can confirm a guess at a deleted message.
+  if (first_id < purged_before_ || (first_try != nullptr && first_try->deleted)) {
+    return fail(Code::kNotFound, "the message sent with nonce {} has been deleted",
+                quote(*send.nonce));
+  }
+  if (first_try != nullptr && first_try->first_fingerprint() != fingerprint_of(send.message)) {
+    return fail(Code::kFailedPrecondition,
+                "nonce {} was used for message {}, which had other content, metadata or reply_to: "
+                "repeat a send unchanged, and give a new message a new nonce",
+                quote(*send.nonce), number(first_id));
+  }
+  if (first_try != nullptr) {
+    return first_try->message;
   }
 
-  send.message.id = id;
-  send.message.version = id;
-  written_[id] = {.message = send.message};
-  return std::move(send.message);
+  // The first try got no further than its nonce. This one takes its ID, which cursors have passed.
+  writes_.changes.push_back({next_version(), ChangeRecord::Kind::kEdited, first_id});
+  return add(std::move(send.message), first_id);
 }
 
 WriteResult Draft::operator()(const Edit& edit) {
@@ -173,6 +199,13 @@ WriteResult Draft::operator()(const Purge& purge) {
   purged_before_ = std::max(purged_before_, before);
   writes_.purge_before = purged_before_;
   writes_.changes.push_back({version, ChangeRecord::Kind::kPurged, before});
+  return Message{.id = before};
+}
+
+WriteResult Draft::operator()(const Announce& announce) {
+  for (const ChangeRecord& change : announce.changes) {
+    writes_.changes.push_back({next_version(), change.kind, change.id});
+  }
   return {};
 }
 
@@ -186,23 +219,18 @@ ChannelWrites Draft::finish() && {
 
 }  // namespace
 
-Task<Result<std::vector<WriteResult>>> write_together(LiveStore& store, Sequence& sequence,
-                                                      std::string_view channel, Version floor,
-                                                      std::span<Write> writes) {
-  Draft draft(sequence, channel, floor);
+Task<Result<WritePlan>> plan_writes(LiveStore& store, std::string_view channel,
+                                    VersionSource versions, std::span<Write> writes) {
+  Draft draft(channel, versions);
   LEVEE_CO_TRY(co_await draft.load(store, writes));
 
-  std::vector<WriteResult> results;
-  results.reserve(writes.size());
+  WritePlan plan;
+  plan.results.reserve(writes.size());
   for (Write& write : writes) {
-    results.push_back(std::visit(draft, write));
+    plan.results.push_back(std::visit(draft, write));
   }
-
-  const ChannelWrites outcome = std::move(draft).finish();
-  if (!outcome.empty()) {
-    LEVEE_CO_TRY(co_await store.apply({&outcome, 1}));
-  }
-  co_return results;
+  plan.writes = std::move(draft).finish();
+  co_return plan;
 }
 
 Failure no_such_message(std::string_view channel, MessageId id) {

@@ -31,17 +31,33 @@ struct Purge {
   MessageId before{};
 };
 
-using Write = std::variant<Send, Edit, Delete, Purge>;
+// Puts earlier changes into the feed again, under new versions.
+struct Announce {
+  std::vector<ChangeRecord> changes;  // Without versions.
+};
 
-// A send or an edit gives the message as it then is. A delete or a purge gives a blank one.
+using Write = std::variant<Send, Edit, Delete, Purge, Announce>;
+
+// A send or an edit gives the message as it then is, and a delete gives a blank one. A purge gives
+// one with only an ID, before which everything went.
 using WriteResult = Result<Message>;
 
-// Carries out a channel's writes as if one after another, but with one write to the store. Nothing
-// else may write to the channel meanwhile. New versions are above `floor`. A failure of the store
-// fails them all.
-Task<Result<std::vector<WriteResult>>> write_together(LiveStore& store, Sequence& sequence,
-                                                      std::string_view channel, Version floor,
-                                                      std::span<Write> writes);
+// Where a turn's IDs and versions come from.
+struct VersionSource {
+  Sequence& sequence;
+  int node_id = 0;
+  Version floor{};  // All are above this.
+};
+
+struct WritePlan {
+  std::vector<WriteResult> results;  // They hold once `writes` have been applied.
+  ChannelWrites writes;
+};
+
+// Works out a channel's writes as if they ran one after another, for one write to the store. It
+// only reads. Nothing else may write to the channel until the plan has been applied.
+Task<Result<WritePlan>> plan_writes(LiveStore& store, std::string_view channel,
+                                    VersionSource versions, std::span<Write> writes);
 
 Failure no_such_message(std::string_view channel, MessageId id);
 

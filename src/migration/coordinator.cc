@@ -1,5 +1,7 @@
 #include "migration/coordinator.h"
 
+#include <spdlog/spdlog.h>
+
 #include "base/text.h"
 #include "migration/phase.h"
 #include "migration/switch.h"
@@ -28,7 +30,7 @@ Coordinator::Coordinator(Context context, Metrics& metrics)
 }
 
 bool Coordinator::is_in_charge(const Route& route) const {
-  return route.is_migrating() && route.record.coordinator() == context_.node_id;
+  return route.is_migrating() && route.record.coordinator() == context_.node_id();
 }
 
 Task<Result<Record>> Coordinator::current_record() {
@@ -51,6 +53,14 @@ Task<Result<v1::MigrationStatus>> Coordinator::status() {
   if (record.stage() != Record::STAGE_NONE) {
     status.set_from(record.source_url());
     status.set_to(record.target_url());
+  }
+  if (record.stage() == Record::STAGE_ENDED) {
+    if (const std::optional<std::string> statement = context_.old_stores.drop_statement(record)) {
+      status.set_drop_statement(*statement);
+    }
+    if (dropping_problem_) {
+      status.set_problem(printable(*dropping_problem_));
+    }
   }
   if (!route->is_migrating()) {
     co_return status;
@@ -85,7 +95,7 @@ Task<Result<>> Coordinator::start(std::string url, v1::Pace pace) {
   Record record;
   record.set_target_url(std::move(url));
   record.set_stage(Record::STAGE_DUAL_WRITE);
-  record.set_coordinator(context_.node_id);
+  record.set_coordinator(context_.node_id().value_or(0));
   *record.mutable_pace() = LEVEE_CO_TRY(merged_pace({}, pace));
   LEVEE_CO_TRY(co_await context_.routing.begin(std::move(record)));
 
@@ -101,7 +111,7 @@ Task<Result<>> Coordinator::resume(v1::Pace pace) {
   }
 
   *record.mutable_pace() = LEVEE_CO_TRY(merged_pace(record.pace(), pace));
-  record.set_coordinator(context_.node_id);
+  record.set_coordinator(context_.node_id().value_or(0));
   LEVEE_CO_TRY(co_await context_.routing.publish(std::move(record)));
   co_return co_await restart_job();
 }
@@ -127,7 +137,12 @@ Task<Result<>> Coordinator::restart_job() {
   co_await jobs_.stop();
   co_await context_.routing.reach_mirror();
   retries_stuck_ = true;
-  co_return co_await advance();
+
+  if (const Result<> advanced = co_await advance(); !advanced) {
+    co_return fail(Code::kUnknown, "the command is recorded, but then {}",
+                   advanced.error().message);
+  }
+  co_return Result<>();
 }
 
 Task<Result<>> Coordinator::cut_over() {
@@ -180,7 +195,41 @@ Task<Result<>> Coordinator::end(Record record) {
   // What a failure leaves behind is never read again.
   const RoutePtr route = context_.routing.latest();
   std::ignore = co_await context_.mender.clear(*route, scope_.token());
+  co_await drop_old_history();
   co_return Result<>();
+}
+
+// Call it with the command turn, so that no migration into an old store begins meanwhile.
+Task<> Coordinator::drop_old_history() {
+  const RoutePtr route = context_.routing.latest();
+  if (route->record.stage() != Record::STAGE_ENDED) {
+    co_return;
+  }
+
+  Result<> dropped;
+  co_await dropper_.run([&] { dropped = context_.old_stores.drop_history(route->record); });
+  if (!dropped && problem_of(dropped) != dropping_problem_) {
+    spdlog::warn("{}", dropped.error().message);
+  }
+  dropping_problem_ = problem_of(dropped);
+}
+
+// Drops what a crash, a failure or a late write has left in the old stores. Call it between rounds
+// of mending, which write to them too.
+Task<> Coordinator::finish_dropping() {
+  const auto is_due = [this](const Record& record) {
+    return record.stage() == Record::STAGE_ENDED && record.epoch() != dropped_at_epoch_ &&
+           !context_.store.has_dual_writes();
+  };
+  if (!is_due(context_.routing.latest()->record)) {
+    co_return;
+  }
+
+  const Semaphore::Permit turn = co_await command_turn_.acquire();
+  if (const RoutePtr route = context_.routing.latest(); is_due(route->record)) {
+    co_await drop_old_history();
+    dropped_at_epoch_ = dropping_problem_ ? 0 : route->record.epoch();
+  }
 }
 
 Task<> Coordinator::keep_advancing() {
@@ -232,11 +281,14 @@ Task<> Coordinator::keep_mending() {
   const std::stop_token stop = scope_.token();
 
   for (std::size_t round = 0; !stop.stop_requested(); ++round) {
+    const bool is_thorough = round % kRoundsBetweenThoroughOnes == 0;
     const RoutePtr route = context_.routing.latest();
     mending_problem_ =
-        is_in_charge(*route)
-            ? problem_of(co_await mend(*route, round % kRoundsBetweenThoroughOnes == 0))
-            : std::nullopt;
+        is_in_charge(*route) ? problem_of(co_await mend(*route, is_thorough)) : std::nullopt;
+
+    if (is_thorough || !dropping_problem_) {
+      co_await finish_dropping();
+    }
     co_await context_.clock.sleep(kTendEvery, stop);
   }
 }

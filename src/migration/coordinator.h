@@ -39,6 +39,9 @@ class Coordinator {
   Task<> keep_mending();
   Task<Result<>> mend(const Route& route, bool is_thorough);
 
+  Task<> finish_dropping();
+  Task<> drop_old_history();
+
   const Context context_;
   Gauge& phase_;
   JobRunner jobs_;
@@ -47,6 +50,10 @@ class Coordinator {
   bool retries_stuck_ = false;
   std::optional<std::string> advancing_problem_;
   std::optional<std::string> mending_problem_;
+
+  std::int64_t dropped_at_epoch_ = 0;
+  std::optional<std::string> dropping_problem_;
+  BlockingPool dropper_{1};
   Scope scope_;
 };
 

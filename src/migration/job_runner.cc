@@ -27,7 +27,7 @@ void JobRunner::start(RoutePtr route, bool retries_stuck) {
       .name = std::to_string(record_.job()),
       .pace = record_.pace(),
       .retries_stuck = retries_stuck,
-      .live_latency = [this] { return context_.latency.recent(context_.clock.now()); },
+      .live_latency = [this] { return context_.store.latency().recent(context_.clock.now()); },
   };
   job_.reset();
   work_ = record_.stage() == Record::STAGE_COPY ? copy_work(route)

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "migration/mender.h"
+#include "migration/old_stores.h"
 #include "migration/routed_store.h"
 #include "migration/store_work.h"
 
@@ -11,10 +12,11 @@ namespace levee::migration {
 
 // What the parts of one node's migration share. All of it must outlive them.
 struct Context {
-  int node_id;
+  std::function<std::optional<int>()> node_id;  // Nothing while this node has none.
   std::filesystem::path checkpoint_file;
   Routing& routing;
-  const LiveLatency& latency;
+  const RoutedStore& store;
+  OldStores& old_stores;
   Comparer& comparer;
   Mender& mender;
   Loops& loops;

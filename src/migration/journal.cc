@@ -13,8 +13,7 @@ constexpr std::size_t kNotesAtOnce = 500;
 constexpr std::size_t kSettledAtOnce = 16;
 
 std::string shelf_name(const Journal::Place& place) {
-  constexpr std::array kNames = {"intents", "missed", "mismatches"};
-  return fmt::format("{}-{}", kNames.at(std::to_underlying(place.shelf)), place.migration);
+  return fmt::format("{}{}", kShelfPrefixes.at(std::to_underlying(place.shelf)), place.migration);
 }
 
 Result<v1::Footprints> parse_note(const Note& note) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <functional>
 #include <mutex>
@@ -20,6 +21,10 @@ enum class Shelf {
   kMissed,      // Writes that the mirror didn't take.
   kMismatches,  // Where a comparison found the stores to differ.
 };
+
+// In the order of Shelf. The migration's ID follows.
+inline constexpr std::array<std::string_view, 3> kShelfPrefixes = {"intents-", "missed-",
+                                                                   "mismatches-"};
 
 // Reads and writes a migration's shelves. Any loop may call it.
 class Journal {

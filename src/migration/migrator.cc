@@ -21,7 +21,8 @@ Result<> Migrator::start(std::function<void()> on_new_truth) {
         .node_id = options_.node_id,
         .checkpoint_file = options_.checkpoint_file,
         .routing = routing_,
-        .latency = store_.latency(),
+        .store = store_,
+        .old_stores = *options_.old_stores,
         .comparer = comparer_,
         .mender = mender_,
         .loops = loops_,
@@ -35,6 +36,14 @@ Result<> Migrator::start(std::function<void()> on_new_truth) {
 messages::MessageStore* Migrator::sole_store() const {
   const RoutePtr route = routing_.fresh();
   return route && !route->is_migrating() && !route->truth->is_shared() ? route->truth : nullptr;
+}
+
+std::optional<int> Migrator::coordinator_id() const {
+  const RoutePtr route = routing_.latest();
+  std::error_code ignored;
+  const bool coordinates = route->is_migrating() && (!route->truth->is_shared() ||
+                                                     exists(options_.checkpoint_file, ignored));
+  return coordinates ? std::optional(route->record.coordinator()) : std::nullopt;
 }
 
 void Migrator::stop() {

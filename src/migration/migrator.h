@@ -8,10 +8,11 @@ namespace levee::migration {
 class Migrator {
  public:
   struct Options {
-    int node_id = 0;
+    std::function<std::optional<int>()> node_id;
     std::string url;
     std::filesystem::path checkpoint_file;
     OpenStore open_store;
+    std::unique_ptr<OldStores> old_stores;
 
     // A command that opens a stopped store follows its migration, but doesn't take it further.
     bool coordinates = true;
@@ -31,6 +32,13 @@ class Migrator {
 
   // Once started: the store behind that, unless a migration is under way or other nodes share it.
   messages::MessageStore* sole_store() const;
+
+  // The stores as this node last knew them, and as they are now. For any loop.
+  RoutePtr latest_route() const { return routing_.latest(); }
+  Task<Result<RoutePtr>> confirmed_route() { return routing_.confirmed(); }
+
+  // The node ID that this data folder coordinates a migration under, if it does.
+  std::optional<int> coordinator_id() const;
 
   // Only once started, and if it coordinates.
   Coordinator& coordinator() { return *coordinator_; }

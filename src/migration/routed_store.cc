@@ -1,5 +1,7 @@
 #include "migration/routed_store.h"
 
+#include <absl/cleanup/cleanup.h>
+
 #include "migration/footprint.h"
 
 namespace levee::migration {
@@ -67,6 +69,9 @@ Task<Result<>> RoutedStore::apply(std::span<const ChannelWrites> writes) {
 }
 
 Task<Result<>> RoutedStore::apply_to_both(RoutePtr route, std::span<const ChannelWrites> writes) {
+  ++dual_writes_running_;
+  const absl::Cleanup count_down = [this] { --dual_writes_running_; };
+
   const bool needs_both = route->record.needs_both();
   if (needs_both && route->mirror == nullptr) {
     co_return fail(Code::kUnavailable,

@@ -23,6 +23,9 @@ class RoutedStore final : public messages::LiveStore {
 
   const LiveLatency& latency() const { return latency_; }
 
+  // Whether a write may still be on its way to the other store of a migration.
+  bool has_dual_writes() const { return dual_writes_running_ > 0 || bytes_owed_ > 0; }
+
   bool is_shared() const override { return routing_.latest()->truth->is_shared(); }
 
   Task<Result<std::optional<std::chrono::hours>>> bucket_width() override {
@@ -76,6 +79,7 @@ class RoutedStore final : public messages::LiveStore {
   Counter& sampled_reads_;
 
   LiveLatency latency_;
+  std::atomic<std::size_t> dual_writes_running_ = 0;
   std::atomic<std::size_t> bytes_owed_ = 0;
   std::atomic<std::size_t> reads_ = 0;
   std::atomic<std::size_t> samples_running_ = 0;

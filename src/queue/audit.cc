@@ -32,7 +32,7 @@ std::uint64_t post_all(Reader& reader, Ledger& ledger, const ReportProblem& repo
 template <class Record, class Visit>
 void for_each_account(Reader& reader, const std::string& prefix, const Visit& visit) {
   reader.for_each(KeyRange::starting_with(prefix), [&](const Row& row) {
-    visit(row.key.substr(prefix.size()), decode<Record>(row.value));
+    visit(row.key.substr(prefix.size()), decode<Record>(row.key, row.value));
     return true;
   });
 }

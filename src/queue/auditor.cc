@@ -51,7 +51,7 @@ std::int64_t less(std::int64_t amount) {
 }
 
 bool is_belonging(std::string_view key) {
-  return key.starts_with(keys::belongings("").front());
+  return key.starts_with(keys::all_belongings());
 }
 
 // The name that follows a key's first letter.
@@ -99,6 +99,9 @@ const std::map<std::string, Auditor::Examine>& Auditor::examiners() {
       {kind_of(keys::notice(keys::board(0), 0)), &Auditor::notice},
       {kind_of(keys::globals_version()), &Auditor::numbers},
       {kind_of(keys::departures()), &Auditor::numbers},
+      {kind_of(keys::repair_flag()), &Auditor::flag},
+      {kind_of(keys::repair("")), &Auditor::repair},
+      {kind_of(keys::all_set_aside("")), &Auditor::set_aside},
       {kind_of(keys::accounts()), &Auditor::account},
       {kind_of(keys::journal("")), &Auditor::journal_page},
       {kind_of(keys::pointers()), &Auditor::pointer},
@@ -135,7 +138,7 @@ void Auditor::examine(const Row& row) {
 
 template <class Record>
 void Auditor::format_only(const Row& row) {
-  decode<Record>(row.value);
+  decode<Record>(row.key, row.value);
 }
 
 void Auditor::numbers(const Row& row) {
@@ -146,6 +149,18 @@ void Auditor::numbers(const Row& row) {
   } while (!reader.at_end());
 }
 
+void Auditor::flag(const Row& row) {
+  require(row.value.empty(), "a record of the queue is damaged");
+}
+
+void Auditor::repair(const Row& /*row*/) {
+  throw Abort("the repair of some damage has not ended, and goes on when the server starts");
+}
+
+void Auditor::set_aside(const Row& /*row*/) {
+  throw Abort("a damaged job was set aside, and stays until its ID is cancelled");
+}
+
 void Auditor::board(const Row& row) {
   require_key(row.key == keys::board(row.key.back()));
   numbers(row);
@@ -153,12 +168,12 @@ void Auditor::board(const Row& row) {
 
 void Auditor::notice(const Row& row) {
   require_key(row.key.size() == keys::notice(keys::board(0), 0).size());
-  decode<Notice>(row.value);
+  decode<Notice>(row.key, row.value);
 }
 
 void Auditor::entry(const Row& row) {
   const std::string account = row.key.substr(keys::entries().size());
-  const auto entry = decode<DirectoryEntry>(row.value);
+  const auto entry = decode<DirectoryEntry>(row.key, row.value);
 
   post(rule::kMembers, keys::member(entry.shard, account), +1);
   post(rule::kCensus, keys::census(entry.shard), +1);
@@ -178,7 +193,7 @@ void Auditor::move(const Row& row) {
 }
 
 void Auditor::shard(const Row& row) {
-  const ShardId id = decode<ShardRecord>(row.value).id;
+  const ShardId id = decode<ShardRecord>(row.key, row.value).id;
   require_key(row.key == keys::shard(id));
 
   // A census is the shard's ID, and then its count.
@@ -190,7 +205,7 @@ void Auditor::shard(const Row& row) {
 }
 
 void Auditor::account(const Row& row) {
-  const auto record = decode<AccountRecord>(row.value);
+  const auto record = decode<AccountRecord>(row.key, row.value);
   require(record.standing > Standing::kAbsent && record.standing <= Standing::kArriving,
           "an account has no standing");
   load_shard(reader_, record.shard);
@@ -203,7 +218,7 @@ void Auditor::account(const Row& row) {
 }
 
 void Auditor::journal_page(const Row& row) {
-  decode<JournalPage>(row.value);
+  decode<JournalPage>(row.key, row.value);
 
   const std::string account = account_in(row.key);
   if (record_of(account).standing != Standing::kSealed) {
@@ -223,7 +238,7 @@ void Auditor::pointer(const Row& row) {
 void Auditor::timer(const Row& row) {
   require_key(row.key.size() == keys::timer({}).size());
 
-  for (const JobName& job : decode<TimerRecord>(row.value).jobs) {
+  for (const JobName& job : decode<TimerRecord>(row.key, row.value).jobs) {
     if (is_indexed(job.account)) {
       post(rule::kTimers, keys::job(job) + row.key, -1, job.id);
     }
@@ -231,7 +246,7 @@ void Auditor::timer(const Row& row) {
 }
 
 void Auditor::account_load(const Row& row) {
-  const auto counts = decode<AccountLoad>(row.value);
+  const auto counts = decode<AccountLoad>(row.key, row.value);
   post(rule::kLeased, row.key, less(counts.leased));
   post(rule::kDead, row.key, less(counts.dead));
 }
@@ -239,7 +254,7 @@ void Auditor::account_load(const Row& row) {
 void Auditor::function(const Row& row) {
   const FunctionPath path = keys::line_of(row.key).path;
   require_key(row.key == keys::function(path));
-  const auto record = decode<FunctionRecord>(row.value);
+  const auto record = decode<FunctionRecord>(row.key, row.value);
 
   post(rule::kWaiting, row.key, less(record.waiting));
   post(rule::kLeased, row.key, less(record.leased));
@@ -262,7 +277,7 @@ void Auditor::function(const Row& row) {
 void Auditor::line(const Row& row) {
   const LineName name = keys::line_of(row.key);
   require_key(!name.key.empty() && row.key == keys::line(name.path, name.key));
-  post_line(name, decode<LineRecord>(row.value));
+  post_line(name, decode<LineRecord>(row.key, row.value));
 }
 
 void Auditor::post_line(const LineName& name, const LineRecord& record) {
@@ -298,7 +313,7 @@ void Auditor::bundle(const Row& row) {
     post(rule::kHeads, row.key, +1);
   }
 
-  const auto tickets = decode<Bundle>(row.value);
+  const auto tickets = decode<Bundle>(row.key, row.value);
   require(!tickets.empty(), "a bundle is empty");
   for (const Ticket& ticket : tickets) {
     post(rule::kTickets, row.key, -1, ticket.id);
@@ -307,11 +322,7 @@ void Auditor::bundle(const Row& row) {
 
 void Auditor::job(const Row& row) {
   const std::string account = account_in(row.key);
-  const JobRecord job =
-      decode_job({account, row.key.substr(keys::jobs(account).size())}, row.value);
-  require(job.stage >= Stage::kWaiting && job.stage <= Stage::kCancelled &&
-              job.priority <= kMaxPriority && job.payload_bytes <= kMaxPayloadBytes,
-          "a job's record is out of bounds");
+  const JobRecord job = decode_job(keys::job_of(row.key), row.value);
 
   post_stage(job);
   post(rule::kPayloads, row.key, job.payload_bytes - job.small_payload.size(), job.name.id);
@@ -345,9 +356,7 @@ void Auditor::post_stage(const JobRecord& job) {
 }
 
 void Auditor::payload_chunk(const Row& row) {
-  JobName job{.account = account_in(row.key)};
-  job.id = ByteReader(std::string_view(row.key).substr(keys::jobs(job.account).size())).name();
-
+  const JobName job = keys::job_of_chunk(row.key);
   const std::uint8_t index = row.key.back();
   require_key(row.key == keys::payload_chunk(job, index));
   post(rule::kPayloads, keys::job(job), -std::ssize(row.value), job.id);
@@ -357,11 +366,11 @@ void Auditor::payload_chunk(const Row& row) {
 }
 
 void Auditor::grave(const Row& row) {
-  post(rule::kGraves, row.key, -1, decode<std::string>(row.value));
+  post(rule::kGraves, row.key, -1, decode<std::string>(row.key, row.value));
 }
 
 void Auditor::calendar_slot(const Row& row) {
-  post(rule::kCalendar, row.key, less(decode<std::int64_t>(row.value)));
+  post(rule::kCalendar, row.key, less(decode<std::int64_t>(row.key, row.value)));
 }
 
 void Auditor::post(std::string_view rule, std::string_view key, std::int64_t amount,

@@ -28,6 +28,10 @@ class Auditor {
   void format_only(const Row& row);
   void numbers(const Row& row);
 
+  void flag(const Row& row);
+  void repair(const Row& row);
+  void set_aside(const Row& row);
+
   void board(const Row& row);
   void notice(const Row& row);
   void entry(const Row& row);

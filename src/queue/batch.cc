@@ -148,7 +148,7 @@ class BatchWriter {
 
   Reply apply(Books& books, Slice slice, bool may_hold_back) const {
     if (books.is_shared()) {
-      std::set<std::string> records;
+      std::set<std::string> records{keys::repair_flag()};
       for (const Item* const item : slice) {
         records.insert(keys::account(Kind::account_of(*item)));
       }

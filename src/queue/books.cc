@@ -36,6 +36,10 @@ Books::Books(Transaction& transaction, const Context& context, Time now)
       next_lease_(context.random()) {}
 
 bool Books::owns(const std::string& account) {
+  return !is_under_repair(account) && is_home_of(account);
+}
+
+bool Books::is_home_of(const std::string& account) {
   if (accounts_.contains(account)) {
     return true;
   }
@@ -48,12 +52,30 @@ bool Books::owns(const std::string& account) {
 }
 
 bool Books::serves(const std::string& account) {
-  return owns(account) ||
-         (context_.directory != nullptr && !transaction_.get(keys::entry(account)));
+  return !is_under_repair(account) && (is_home_of(account) || is_new(account));
+}
+
+bool Books::is_new(const std::string& account) {
+  return has_directory() && !transaction_.get(keys::entry(account));
 }
 
 bool Books::takes_work(const std::string& account) {
   return serves(account) && !(leaving_.contains(account) && record_of(account).is_congested());
+}
+
+bool Books::has_repairs() {
+  if (!has_repairs_) {
+    has_repairs_ = transaction_.get(keys::repair_flag()).has_value();
+  }
+  return *has_repairs_;
+}
+
+bool Books::is_under_repair(const std::string& account) {
+  return is_unreadable(account) || (has_repairs() && transaction_.get(keys::repair(account)));
+}
+
+bool Books::is_unreadable(const std::string& account) const {
+  return context_.unreadable_accounts.contains(account);
 }
 
 void Books::prefetch(std::span<const FunctionPath> paths) {
@@ -68,6 +90,7 @@ void Books::prefetch(std::span<const FunctionPath> paths) {
   }
 
   if (!wanted.empty()) {
+    wanted.insert(keys::repair_flag());
     transaction_.prefetch({wanted.begin(), wanted.end()});
   }
 }
@@ -83,22 +106,27 @@ OpenAccount& Books::account(const std::string& name) {
 
   AccountRecord& record = record_of(name);
   if (record.standing != Standing::kHome) {
-    LEVEE_CHECK(serves(name));
+    LEVEE_CHECK(is_home_of(name) || is_new(name));
   }
   if (record.standing == Standing::kAbsent) {
     record = {.standing = Standing::kHome, .shard = directory().admit(name)};
   }
 
-  const std::string& pool = pool_of(record.shard);
+  const std::string& pool = pool_of(name);
   OpenAccount opened{record, account_loads_.open(keys::load(name)), pool, pools().scanner(pool)};
   opened.was_blocked = opened.is_blocked();
   return accounts_.emplace(name, opened).first->second;
 }
 
-const std::string& Books::pool_of(ShardId shard) {
+const std::string& Books::pool_of(const std::string& account) {
+  const ShardId shard = record_of(account).shard;
   std::string& pool = pools_of_shards_[shard];
   if (pool.empty()) {
-    pool = load_shard(transaction_, shard).pool;
+    pool = try_load<ShardRecord>(transaction_, keys::shard(shard)).value_or(ShardRecord{}).pool;
+  }
+
+  if (pool.empty()) {
+    throw Damage(keys::account(account), "the shard of an account is missing or damaged");
   }
   return pool;
 }
@@ -192,6 +220,7 @@ void Books::save() {
   }
   accounts_.clear();
   pools_of_shards_.clear();
+  has_repairs_.reset();
 
   timers_.save();
   calendar_.save();

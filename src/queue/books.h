@@ -29,6 +29,7 @@ struct Events {
   std::int64_t died = 0;
   std::int64_t cancelled = 0;
   std::int64_t redriven = 0;
+  std::int64_t set_aside = 0;
 };
 
 struct OpenAccount {
@@ -50,31 +51,46 @@ class Books {
     Directory* directory;  // Only the default tier's database has one.
     Pools& pools;
     std::mt19937_64& random;
-    bool is_shared;  // Then other servers need notices, and each read is a round trip.
+    bool is_shared;          // Then other servers need notices, and each read is a round trip.
+    std::uint64_t queue_id;  // The same in all the databases of a queue.
+    const std::set<std::string>& unreadable_accounts;  // Their own records are damaged.
   };
 
   struct Summary {
     Events events;
     std::vector<Traffic> traffic;
     Notice notice;
+    std::vector<std::string> losses;             // What a repair couldn't save, for the log.
+    std::vector<std::string> readable_accounts;  // They are no longer unreadable.
   };
 
   Books(Transaction& transaction, const Context& context, Time now);
 
   Transaction& transaction() { return transaction_; }
+  bool has_directory() const { return context_.directory != nullptr; }
   Directory& directory() { return *context_.directory; }
   Pools& pools() { return context_.pools; }
   Timers& timers() { return timers_; }
   Calendar& calendar() { return calendar_; }
   Events& events() { return summary_.events; }
   Time now() const { return now_; }
+  std::uint64_t queue_id() const { return context_.queue_id; }
 
   // A step may touch an account only after one of these has said yes. `serves` also says so of a
   // new account, if this is where new accounts begin. `takes_work` says no while a move lags behind
-  // it.
+  // it. All say no of an account that is under repair.
   bool owns(const std::string& account);
   bool serves(const std::string& account);
   bool takes_work(const std::string& account);
+
+  // For repairs. `is_home_of` is `owns` for the repair itself. An account whose own record is
+  // unreadable also counts as under repair.
+  bool is_home_of(const std::string& account);
+  bool has_repairs();
+  bool is_under_repair(const std::string& account);
+  bool is_unreadable(const std::string& account) const;
+  void note_readable(const std::string& account) { summary_.readable_accounts.push_back(account); }
+  void report_loss(std::string loss) { summary_.losses.push_back(std::move(loss)); }
 
   // Fetches in one round trip what opening these would read.
   void prefetch(std::span<const FunctionPath> paths);
@@ -89,6 +105,7 @@ class Books {
   std::string make_job_id();
   std::uint64_t make_lease_number() { return next_lease_++; }
   double chance();  // From -1 to 1.
+  std::size_t pick(std::size_t count) { return context_.random() % count; }
 
   // Tells the scanners about what was opened since the last call.
   void publish();
@@ -116,7 +133,8 @@ class Books {
     OpenFunction(Books& books, const FunctionPath& path);
   };
 
-  const std::string& pool_of(ShardId shard);
+  bool is_new(const std::string& account);
+  const std::string& pool_of(const std::string& account);
   void hint_at(const OpenFunction& function);
   FunctionSettings settings_of(const FunctionPath& path);
 
@@ -136,6 +154,7 @@ class Books {
   std::vector<OpenFunction*> unpublished_;
   std::map<ShardId, std::string> pools_of_shards_;
   std::set<std::string> leaving_;
+  std::optional<bool> has_repairs_;
 
   const std::string id_prefix_;
   std::size_t ids_made_ = 0;

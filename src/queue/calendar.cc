@@ -41,7 +41,7 @@ std::int64_t Calendar::count_after(Reader& reader, std::string_view account, Tim
     const KeyRange slots{keys::calendar(account, scale, first),
                          keys::calendar(account, scale, end)};
     reader.for_each(slots, [&](const Row& row) {
-      total += decode<std::int64_t>(row.value);
+      total += decode<std::int64_t>(row.key, row.value);
       return true;
     });
   };

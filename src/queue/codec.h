@@ -9,6 +9,7 @@
 
 #include "base/bytes.h"
 #include "base/time.h"
+#include "queue/damage.h"
 #include "queue/kv.h"
 
 // Turns records into values and back. A record lists what it stores, in order, in `fields`.
@@ -74,16 +75,26 @@ std::string encode(const Record& record) {
   return std::string(writer.view());
 }
 
-// Throws Abort if the bytes are not such a record.
+// None if the bytes are not such a record.
 template <class Record>
-Record decode(std::string_view bytes) {
+std::optional<Record> try_decode(std::string_view bytes) {
   ByteReader reader(bytes);
-  Record record{};
-  read_field(reader, record);
+  std::optional record{Record{}};
+  read_field(reader, *record);
   if (!reader.ok() || !reader.at_end()) {
-    throw Abort("a record of the queue is damaged");
+    record.reset();
   }
   return record;
+}
+
+// Throws Damage if the value under that key is not such a record.
+template <class Record>
+Record decode(std::string_view key, std::string_view value) {
+  std::optional<Record> record = try_decode<Record>(value);
+  if (!record) {
+    throw Damage(std::string(key));
+  }
+  return std::move(*record);
 }
 
 // A record in its default state is never stored, so a missing key reads as that. This is why a
@@ -91,7 +102,14 @@ Record decode(std::string_view bytes) {
 template <class Record>
 Record load(Reader& reader, const std::string& key) {
   const Value value = reader.get(key);
-  return value ? decode<Record>(*value) : Record{};
+  return value ? decode<Record>(key, *value) : Record{};
+}
+
+// None if it is damaged.
+template <class Record>
+std::optional<Record> try_load(Reader& reader, const std::string& key) {
+  const Value value = reader.get(key);
+  return value ? try_decode<Record>(*value) : Record{};
 }
 
 // All the records under a prefix that is known to have few.
@@ -99,7 +117,7 @@ template <class Record>
 std::vector<Record> load_all(Reader& reader, const std::string& prefix) {
   std::vector<Record> records;
   reader.for_each(KeyRange::starting_with(prefix), [&](const Row& row) {
-    records.push_back(decode<Record>(row.value));
+    records.push_back(decode<Record>(row.key, row.value));
     return true;
   });
   return records;

@@ -20,7 +20,21 @@ struct Census {
 };
 
 [[noreturn]] void miss_shard(ShardId id) {
-  throw Abort(fmt::format("the record of shard {} is missing", id));
+  throw Damage(keys::shard(id), fmt::format("the record of shard {} is missing", id));
+}
+
+// A count that is damaged is taken again from the shard's list, less the accounts on their way in.
+std::int64_t count_of(Reader& reader, ShardId shard, const Value& stored) {
+  if (const auto census = stored ? try_decode<Census>(*stored) : Census{}) {
+    return census->accounts;
+  }
+
+  std::int64_t members = 0;
+  reader.for_each(KeyRange::starting_with(keys::members(shard)), [&](const Row& /*member*/) {
+    ++members;
+    return true;
+  });
+  return members;
 }
 
 Result<> check_at_rest(const std::string& account, const DirectoryEntry& entry) {
@@ -37,19 +51,24 @@ std::vector<Move> read_moves(Reader& reader) {
   std::vector<Move> moves;
   for (const Row& row :
        reader.scan(KeyRange::starting_with(keys::moves()), kMaxMovesInHand, Isolation::kSnapshot)) {
-    moves.push_back(decode<Move>(row.value));
+    if (std::optional<Move> move = try_decode<Move>(row.value)) {
+      moves.push_back(std::move(*move));
+    }
   }
   return moves;
 }
 
 std::vector<Shard> read_shards(Reader& reader) {
   std::vector<Shard> shards;
+  std::vector<std::string> census_keys;
   for (ShardRecord& record : load_all<ShardRecord>(reader, keys::shards())) {
+    census_keys.push_back(keys::census(record.id));
     shards.push_back({std::move(record)});
   }
 
-  for (const Census& census : load_all<Census>(reader, keys::censuses())) {
-    shards[listed_shard(shards, census.shard).record.id - 1].accounts = census.accounts;
+  const std::vector<Value> censuses = reader.get_many(census_keys);
+  for (std::size_t index = 0; index < shards.size(); ++index) {
+    shards[index].accounts = count_of(reader, shards[index].record.id, censuses[index]);
   }
   return shards;
 }
@@ -106,6 +125,9 @@ std::optional<ShardId> pick_shard(const std::vector<Shard>& shards, const ShardG
 }
 
 bool serves(Reader& reader, const std::string& account, bool has_directory) {
+  if (reader.get(keys::repair(account))) {
+    return false;
+  }
   return load<AccountRecord>(reader, keys::account(account)).is_served() ||
          (has_directory && !reader.get(keys::entry(account)));
 }

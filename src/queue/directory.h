@@ -40,7 +40,7 @@ struct Move {
 // Any further moves wait for their turn.
 inline constexpr std::size_t kMaxMovesInHand = 256;
 
-// The first of them, by account.
+// The first of them, by account, less any whose record is damaged.
 std::vector<Move> read_moves(Reader& reader);
 
 struct Shard {
@@ -62,7 +62,7 @@ struct ShardGroup {
 // By ID. IDs count from 1, and a shard is never removed.
 std::vector<Shard> read_shards(Reader& reader);
 
-// For an ID from a record. These throw Abort if there is no such shard.
+// For an ID from a record. These throw Damage if there is no such shard.
 const Shard& listed_shard(const std::vector<Shard>& shards, ShardId id);
 ShardRecord load_shard(Reader& reader, ShardId id);
 
@@ -73,7 +73,8 @@ ShardGroup entrance_of(const std::vector<Shard>& shards, std::string_view tier);
 std::optional<ShardId> pick_shard(const std::vector<Shard>& shards, const ShardGroup& group,
                                   std::string_view account, std::int64_t capacity);
 
-// Whether this database answers for the account. The directory's also does for one that is new.
+// Whether this database answers for the account now, which it doesn't during a repair. The
+// directory's also does for one that is new.
 bool serves(Reader& reader, const std::string& account, bool has_directory);
 
 bool is_under_way(Reader& reader, const Move& move);
@@ -106,10 +107,12 @@ class Directory {
   // Begins to move the first few accounts of a draining shard. Returns whether it began any.
   bool drain_some(ShardId id);
 
+  // Changes a shard's number of accounts. The calls above do so by themselves.
+  void count_accounts(ShardId id, std::int64_t change);
+
  private:
   // Picks a shard, and opens one if none has room.
   ShardId find_room(const ShardGroup& group, std::string_view account);
-  void count_accounts(ShardId id, std::int64_t change);
 
   Transaction& transaction_;
   const std::int64_t capacity_;

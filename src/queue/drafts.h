@@ -21,7 +21,7 @@ class Drafts {
     if (is_new) {
       draft->second.stored = transaction_.get(key);
       if (draft->second.stored) {
-        draft->second.record = decode<Record>(*draft->second.stored);
+        draft->second.record = decode<Record>(key, *draft->second.stored);
       }
     }
     return draft->second.record;

@@ -97,7 +97,28 @@ void FunctionQueue::put_back(const JobRecord& job) {
 
 void FunctionQueue::remove(const JobRecord& job) {
   line(job.key).remove(job);
-  --record_.waiting;
+  if (--record_.waiting < 0) {
+    throw Damage(keys::function(path_), "a waiting job isn't counted");
+  }
+  reseat(job.key);
+}
+
+void FunctionQueue::restore(const JobRecord& job) {
+  const std::int64_t bundle = job.arrival / kBundleSize;
+  record_.bundles_opened = std::max(record_.bundles_opened, bundle + 1);
+
+  if (job.stage == Stage::kDead) {
+    ++record_.dead;
+    return;
+  }
+
+  if (job.stage == Stage::kWaiting) {
+    line(job.key).restore(job);
+    ++record_.waiting;
+  } else {
+    ++line(job.key).record().leased;
+    ++record_.leased;
+  }
   reseat(job.key);
 }
 
@@ -116,6 +137,9 @@ std::optional<Ticket> FunctionQueue::start_next() {
     const std::optional<Seat> first = rotation_.first();
     if (!first || first->turn.at > now_) {
       break;
+    }
+    if (line(first->key).record().turn != first->turn) {
+      throw Damage(keys::seat(path_, first->turn), "a seat and its line disagree");
     }
     if (ready_at(first->key) <= now_) {
       return start_from(first->key);
@@ -144,8 +168,9 @@ Ticket FunctionQueue::start_from(const std::string& key) {
 }
 
 void FunctionQueue::free_slot(const std::string& key) {
-  --record_.leased;
-  --line(key).record().leased;
+  if (--record_.leased < 0 || --line(key).record().leased < 0) {
+    throw Damage(keys::function(path_), "a leased job holds a slot that isn't counted");
+  }
   reseat(key);
 }
 

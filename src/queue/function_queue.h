@@ -41,6 +41,9 @@ class FunctionQueue {
   void put_back(const JobRecord& job);
   void remove(const JobRecord& job);
 
+  // Counts a job that has not ended, as its record has it. For a repair.
+  void restore(const JobRecord& job);
+
   // Takes the next job that the limits let start, and a slot for it. The work of one call is
   // bounded, so it can give nothing although the outlook is still now.
   std::optional<Ticket> start_next();

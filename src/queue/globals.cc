@@ -71,6 +71,11 @@ void note_changed_globals(Transaction& transaction) {
   store(transaction, keys::globals_version(), GlobalsVersion{next, next});
 }
 
+void note_damaged_globals(Transaction& copy) {
+  const std::int64_t newest = load<GlobalsVersion>(copy, keys::globals_version()).newest;
+  store(copy, keys::globals_version(), GlobalsVersion{.newest = newest});
+}
+
 Task<Result<bool>> copy_globals(Kv& original, Kv& copy) {
   const std::int64_t wanted = LEVEE_CO_TRY(co_await complete_version(original));
   const std::int64_t copied = LEVEE_CO_TRY(co_await complete_version(copy));

@@ -9,6 +9,9 @@ namespace levee::queue {
 // Call it in each transaction that changes one of them.
 void note_changed_globals(Transaction& transaction);
 
+// Call it on a copy that is damaged, to have it made again.
+void note_damaged_globals(Transaction& copy);
+
 // Brings the copy up to the original as it was at the call, or later. Returns whether it was
 // behind. Any number of servers may do this at once.
 Task<Result<bool>> copy_globals(Kv& original, Kv& copy);

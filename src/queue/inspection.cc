@@ -15,10 +15,11 @@ namespace {
 
 constexpr std::size_t kMaxRowsPerPage = 20'000;
 
-// Walks the keys under `prefix` from the request's cursor. `add` may add the row to the page, and
-// returns false if the page has no room for more.
+// Walks the keys under `prefix` from the request's cursor, but not before `first`. `add` may add
+// the row to the page, and returns false if the page has no room for more.
 template <class Item>
-Result<Page<Item>> read_page(Reader& reader, const std::string& prefix, const PageRequest& request,
+Result<Page<Item>> read_page(Reader& reader, const std::string& prefix, const std::string& first,
+                             const PageRequest& request,
                              const std::function<bool(const Row&, std::vector<Item>&)>& add) {
   LEVEE_TRY(check_range("limit", request.limit, 1, kMaxBatch));
 
@@ -31,7 +32,7 @@ Result<Page<Item>> read_page(Reader& reader, const std::string& prefix, const Pa
   std::size_t rows = 0;
   bool has_room = true;
 
-  reader.for_each({prefix + start, prefix_end(prefix)}, [&](const Row& row) {
+  reader.for_each({prefix + std::max(start, first), prefix_end(prefix)}, [&](const Row& row) {
     if (!has_room || std::ssize(page.items) == request.limit || ++rows > kMaxRowsPerPage) {
       page.cursor = absl::WebSafeBase64Escape(row.key.substr(prefix.size()));
       return false;
@@ -75,7 +76,7 @@ FunctionSettings read_function_settings(Reader& reader, const FunctionPath& path
 Result<Job> read_job(Reader& reader, const JobName& name, Time now) {
   std::optional<JobRecord> job = load_job(reader, name);
   if (!job) {
-    return no_such_job(name);
+    return no_such_job(reader, name);
   }
 
   const FunctionSettings settings = read_function_settings(reader, job->path());
@@ -89,10 +90,11 @@ Result<Page<Job>> read_jobs(Reader& reader, const JobQuery& query, Time now) {
   std::map<FunctionPath, FunctionSettings> settings;
   std::size_t bytes = 0;
 
-  return read_page<Job>(reader, prefix, query.page, [&](const Row& row, std::vector<Job>& jobs) {
-    JobRecord job = wants_dead
-                        ? load_listed_job(reader, {query.account, decode<std::string>(row.value)})
-                        : decode_job({query.account, row.key.substr(prefix.size())}, row.value);
+  const auto add = [&](const Row& row, std::vector<Job>& jobs) {
+    JobRecord job =
+        wants_dead
+            ? load_listed_job(reader, {query.account, decode<std::string>(row.key, row.value)})
+            : decode_job(keys::job_of(row.key), row.value);
 
     const bool is_in_state = query.state ? state_of(job, now) == query.state : !job.has_ended();
     if (is_in_state && query.filter.matches(job)) {
@@ -104,13 +106,16 @@ Result<Page<Job>> read_jobs(Reader& reader, const JobQuery& query, Time now) {
       jobs.push_back(present(reader, std::move(job), known->second, now));
     }
     return bytes + kMaxPayloadBytes <= kMaxReplyBytes;
-  });
+  };
+
+  const std::string after_revoked_leases(1, kRevokedLeaseMark + 1);
+  return read_page<Job>(reader, prefix, wants_dead ? "" : after_revoked_leases, query.page, add);
 }
 
 Account locate_account(Reader& reader, const std::string& id, std::int64_t shard_capacity) {
   const std::vector<Shard> shards = read_shards(reader);
   if (const Value entry = reader.get(keys::entry(id))) {
-    return placed(id, decode<DirectoryEntry>(*entry), shards);
+    return placed(id, decode<DirectoryEntry>(keys::entry(id), *entry), shards);
   }
 
   const std::optional<ShardId> shard =
@@ -123,17 +128,23 @@ Result<Page<Account>> locate_accounts(Reader& reader, const AccountQuery& query)
   const std::string prefix = keys::entries();
 
   const auto add = [&](const Row& row, std::vector<Account>& accounts) {
-    const auto entry = decode<DirectoryEntry>(row.value);
-    Account account = placed(row.key.substr(prefix.size()), entry, shards);
+    const auto entry = try_decode<DirectoryEntry>(row.value);
+    if (!entry) {
+      return true;
+    }
+    Account account = placed(row.key.substr(prefix.size()), *entry, shards);
 
     const bool is_here = account.tier == kDefaultName && !account.moving_to;
-    if (!query.only_with_dead_jobs || !is_here ||
-        load<AccountLoad>(reader, keys::load(account.id)).dead > 0) {
+    const auto may_have_dead_jobs = [&] {
+      const auto counts = try_load<AccountLoad>(reader, keys::load(account.id));
+      return !is_here || !counts || counts->dead > 0;
+    };
+    if (!query.only_with_dead_jobs || may_have_dead_jobs()) {
       accounts.push_back(std::move(account));
     }
     return true;
   };
-  return read_page<Account>(reader, prefix, query.page, add);
+  return read_page<Account>(reader, prefix, "", query.page, add);
 }
 
 void describe_account(Reader& reader, Account& account, Time now) {
@@ -143,7 +154,7 @@ void describe_account(Reader& reader, Account& account, Time now) {
   Counts& counts = account.counts;
   counts = {};
   reader.for_each(KeyRange::starting_with(keys::functions(id)), [&](const Row& row) {
-    const auto function = decode<FunctionRecord>(row.value);
+    const auto function = decode<FunctionRecord>(row.key, row.value);
     counts.ready += function.waiting;
     counts.leased += function.leased;
     counts.dead += function.dead;

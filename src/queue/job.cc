@@ -34,6 +34,9 @@ Result<> check_verdict(const Release& verdict) {
 std::string LeaseToken::to_text() const {
   ByteWriter writer;
   writer.ascending(number).name(job.account).raw(job.id);
+  if (queue) {
+    writer.byte(0).ascending(*queue);
+  }
   return absl::WebSafeBase64Escape(writer.take());
 }
 
@@ -45,9 +48,15 @@ Result<LeaseToken> LeaseToken::parse(std::string_view text) {
   LeaseToken token;
   token.number = reader.ascending();
   token.job.account = reader.name();
-  token.job.id = reader.rest();
 
-  if (!is_base64 || !reader.ok() || !check(token.job)) {
+  if (ByteReader(reader).rest().contains('\0')) {
+    token.job.id = reader.name();
+    token.queue = reader.ascending();
+  } else {
+    token.job.id = reader.rest();
+  }
+
+  if (!is_base64 || !reader.ok() || !reader.at_end() || !check(token.job)) {
     return invalid("lease must be the token that came with a leased job, got {}", quote(text));
   }
   return token;

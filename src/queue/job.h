@@ -119,6 +119,7 @@ struct Report {
 struct LeaseToken {
   JobName job;
   std::uint64_t number = 0;
+  std::optional<std::uint64_t> queue;  // Which granted it. Levee 0.1.0's tokens don't say.
 
   std::string to_text() const;
   static Result<LeaseToken> parse(std::string_view text);

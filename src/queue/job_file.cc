@@ -22,7 +22,8 @@ std::vector<std::string> chunk_keys(const JobRecord& job) {
   return chunks;
 }
 
-Payload take_payload(Reader& reader, JobRecord& job) {
+// None if it is damaged.
+std::optional<Payload> take_payload(Reader& reader, JobRecord& job) {
   Payload payload{std::move(job.small_payload), job.payload_is_binary};
   if (const std::vector<std::string> chunks = chunk_keys(job); !chunks.empty()) {
     for (const Value& chunk : reader.get_many(chunks)) {
@@ -31,17 +32,39 @@ Payload take_payload(Reader& reader, JobRecord& job) {
   }
 
   if (payload.bytes.size() != job.payload_bytes) {
-    throw Abort(fmt::format("the payload of job {} is damaged", quote(job.name.id)));
+    return std::nullopt;
   }
   return payload;
 }
 
+bool is_within_bounds(const JobRecord& job) {
+  return job.stage >= Stage::kWaiting && job.stage <= Stage::kCancelled &&
+         job.priority <= kMaxPriority && job.payload_bytes <= kMaxPayloadBytes &&
+         job.attempt >= 1 && job.arrival >= 0;
+}
+
+Damage damaged_job(const JobName& name, std::string_view problem) {
+  return Damage(keys::job(name), fmt::format("job {} {}", quote(name.id), problem));
+}
+
 }  // namespace
 
-JobRecord decode_job(JobName name, std::string_view value) {
-  auto job = decode<JobRecord>(value);
-  job.name = std::move(name);
+std::optional<JobRecord> try_decode_job(JobName name, std::string_view value) {
+  std::optional<JobRecord> job = try_decode<JobRecord>(value);
+  if (job && is_within_bounds(*job)) {
+    job->name = std::move(name);
+  } else {
+    job.reset();
+  }
   return job;
+}
+
+JobRecord decode_job(const JobName& name, std::string_view value) {
+  std::optional<JobRecord> job = try_decode_job(name, value);
+  if (!job) {
+    throw damaged_job(name, "is damaged");
+  }
+  return std::move(*job);
 }
 
 std::optional<JobRecord> load_job(Reader& reader, const JobName& name) {
@@ -52,12 +75,42 @@ std::optional<JobRecord> load_job(Reader& reader, const JobName& name) {
 JobRecord load_listed_job(Reader& reader, const JobName& name) {
   std::optional<JobRecord> job = load_job(reader, name);
   if (!job) {
-    throw Abort(fmt::format("job {} is in an index, but not stored", quote(name.id)));
+    throw damaged_job(name, "is in an index, but not stored");
   }
   return std::move(*job);
 }
 
-Failure no_such_job(const JobName& name) {
+std::optional<JobRecord> try_load_whole_job(Reader& reader, const JobName& name) {
+  std::optional<JobRecord> job = try_decode_job(name, reader.get(keys::job(name)).value_or(""));
+  if (!job || !check(job->path()) || (!job->key.empty() && !check_name("key", job->key))) {
+    return std::nullopt;
+  }
+
+  JobRecord copy = *job;
+  return take_payload(reader, copy) ? job : std::nullopt;
+}
+
+bool erase_set_aside(Transaction& transaction, const JobName& name) {
+  const std::string record = keys::set_aside(keys::job(name));
+  bool has_found_some = false;
+
+  for (const KeyRange& range :
+       {KeyRange{record, key_after(record)},
+        KeyRange::starting_with(keys::set_aside(keys::payload_chunks(name)))}) {
+    transaction.for_each(range, [&](const Row& row) {
+      transaction.erase(row.key);
+      has_found_some = true;
+      return true;
+    });
+  }
+  return has_found_some;
+}
+
+Failure no_such_job(Reader& reader, const JobName& name) {
+  if (reader.get(keys::set_aside(keys::job(name)))) {
+    return fail(Code::kNotFound, "job {} of account {} was damaged, and has been set aside",
+                quote(name.id), quote(name.account));
+  }
   return fail(Code::kNotFound, "account {} has no job {}", quote(name.account), quote(name.id));
 }
 
@@ -87,6 +140,14 @@ void drop_payload(Transaction& transaction, JobRecord& job) {
   job.small_payload.clear();
 }
 
+std::string cut_to(std::string_view text, std::size_t max_bytes) {
+  std::string_view kept = text.substr(0, max_bytes);
+  while (kept.size() < text.size() && !is_utf8(kept)) {
+    kept.remove_suffix(1);
+  }
+  return std::string(kept);
+}
+
 std::size_t reply_bytes(const JobRecord& job) {
   // The account and the ID appear again in the lease's token.
   const std::size_t name = 3 * (job.name.account.size() + job.name.id.size());
@@ -107,7 +168,7 @@ JobState state_of(const JobRecord& job, Time now) {
     case Stage::kCancelled:
       return JobState::kCancelled;
   }
-  throw Abort(fmt::format("job {} is damaged", quote(job.name.id)));
+  throw damaged_job(job.name, "is damaged");
 }
 
 std::int64_t max_attempts_of(const JobRecord& job, const FunctionSettings& settings) {
@@ -115,7 +176,11 @@ std::int64_t max_attempts_of(const JobRecord& job, const FunctionSettings& setti
 }
 
 Job present(Reader& reader, JobRecord job, const FunctionSettings& settings, Time now) {
-  Payload payload = take_payload(reader, job);
+  std::optional<Payload> payload = take_payload(reader, job);
+  if (!payload) {
+    throw damaged_job(job.name, "has a damaged payload");
+  }
+
   const JobState state = state_of(job, now);
   const std::int64_t max_attempts = max_attempts_of(job, settings);
 
@@ -123,7 +188,7 @@ Job present(Reader& reader, JobRecord job, const FunctionSettings& settings, Tim
       .id = std::move(job.name.id),
       .path = {std::move(job.name.account), std::move(job.environment), std::move(job.function)},
       .key = std::move(job.key),
-      .payload = std::move(payload),
+      .payload = std::move(*payload),
       .state = state,
       .priority = job.priority,
       .attempt = job.attempt,

@@ -8,19 +8,32 @@
 // A job's own records: its JobRecord, and the chunks of a large payload.
 namespace levee::queue {
 
-JobRecord decode_job(JobName name, std::string_view value);
+// These throw Damage for a record that is not a job's.
+JobRecord decode_job(const JobName& name, std::string_view value);
 std::optional<JobRecord> load_job(Reader& reader, const JobName& name);
 
-// For a job that an index lists. Throws Abort if it is missing.
+// For a job that an index lists. Throws Damage if it is missing.
 JobRecord load_listed_job(Reader& reader, const JobName& name);
 
-Failure no_such_job(const JobName& name);
+// None if it is damaged.
+std::optional<JobRecord> try_decode_job(JobName name, std::string_view value);
+
+// None if it is missing, or if its record, its names or its payload are damaged.
+std::optional<JobRecord> try_load_whole_job(Reader& reader, const JobName& name);
+
+// Erases what a repair has set aside under that name. Returns whether there was anything.
+bool erase_set_aside(Transaction& transaction, const JobName& name);
+
+Failure no_such_job(Reader& reader, const JobName& name);
 
 void store_job(Transaction& transaction, const JobRecord& job);
 
 // These change `job`, which the caller then stores or erases.
 void attach_payload(Transaction& transaction, JobRecord& job, const Payload& payload);
 void drop_payload(Transaction& transaction, JobRecord& job);
+
+// As much of a job's error or ID as fits, up to the start of a character.
+std::string cut_to(std::string_view text, std::size_t max_bytes);
 
 // About what the job adds to a reply.
 std::size_t reply_bytes(const JobRecord& job);

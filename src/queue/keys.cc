@@ -1,6 +1,7 @@
 #include "queue/keys.h"
 
 #include "base/bytes.h"
+#include "queue/damage.h"
 
 namespace levee::queue::keys {
 namespace {
@@ -14,6 +15,7 @@ enum class Space : char {
   kNote = 'n',
   kOwnership = 'o',
   kPointer = 'p',
+  kRepair = 'r',
   kTimer = 't',
 };
 
@@ -34,6 +36,7 @@ enum class InNotes : char {
   kDepartures = 'd',
   kIdentity = 'i',
   kNotice = 'n',
+  kRepairFlag = 'r',
   kVersion = 'v',
 };
 
@@ -50,6 +53,7 @@ enum class Kind : char {
   kSeat = 'r',
   kFunctionSettings = 's',
   kLoad = 'u',
+  kSetAside = 'x',
 };
 
 constexpr std::size_t kTimeAndNumberBytes = 2 * sizeof(std::int64_t);
@@ -97,8 +101,23 @@ Time read_time(ByteReader& reader) {
   return Time(Duration(reader.ascending()));
 }
 
+Damage damaged_key(std::string_view key) {
+  return Damage(std::string(key), "a key of the queue is damaged");
+}
+
 ByteReader tail(std::string_view key, std::size_t bytes) {
+  if (key.size() < bytes) {
+    throw damaged_key(key);
+  }
   return ByteReader(key.substr(key.size() - bytes));
+}
+
+// Reads the start of a key that belongs to an account, up to and with its kind.
+std::string read_owner(ByteReader& reader) {
+  reader.raw(sizeof(Space));
+  std::string account(reader.name());
+  reader.raw(sizeof(Kind));
+  return account;
 }
 
 }  // namespace
@@ -171,6 +190,10 @@ std::string shard(ShardId shard) {
   return finish(start(InGlobals::kShard).ascending(shard));
 }
 
+ShardId shard_of(std::string_view shard_key) {
+  return tail(shard_key, sizeof(ShardId)).ascending();
+}
+
 std::string notes() {
   return finish(start(Space::kNote));
 }
@@ -203,11 +226,27 @@ std::string departures() {
   return finish(start(InNotes::kDepartures));
 }
 
+std::string repair_flag() {
+  return finish(start(InNotes::kRepairFlag));
+}
+
+std::string repair(std::string_view account) {
+  return finish(start(Space::kRepair).raw(account));
+}
+
+std::string timers() {
+  return finish(start(Space::kTimer));
+}
+
 std::string timer(const TimerId& id) {
   return finish(start(Space::kTimer).ascending(ticks(id.at)).ascending(id.number));
 }
 
 TimerId timer_of(std::string_view timer_key) {
+  if (timer_key.size() != sizeof(Space) + kTimeAndNumberBytes) {
+    throw damaged_key(timer_key);
+  }
+
   ByteReader reader = tail(timer_key, kTimeAndNumberBytes);
   return {read_time(reader), static_cast<std::uint64_t>(reader.ascending())};
 }
@@ -248,6 +287,15 @@ Pointer pointer_of(std::string_view pointer_key) {
   return pointer;
 }
 
+std::string all_belongings() {
+  return finish(start(Space::kAccount));
+}
+
+std::optional<std::string> owner_of(std::string_view key) {
+  ByteReader reader(key);
+  return key.starts_with(all_belongings()) ? std::optional(read_owner(reader)) : std::nullopt;
+}
+
 std::string belongings(std::string_view account) {
   return finish(start(Space::kAccount).name(account));
 }
@@ -258,6 +306,10 @@ std::string load(std::string_view account) {
 
 std::string environment_settings(std::string_view account, std::string_view environment) {
   return finish(start(account, Kind::kEnvironmentSettings).raw(environment));
+}
+
+std::string all_function_settings(std::string_view account) {
+  return finish(start(account, Kind::kFunctionSettings));
 }
 
 std::string function_settings(const FunctionPath& path) {
@@ -289,10 +341,9 @@ std::string line(const FunctionPath& path, std::string_view key) {
 }
 
 LineName line_of(std::string_view line_or_function_key) {
-  ByteReader reader(line_or_function_key.substr(sizeof(Space)));
+  ByteReader reader(line_or_function_key);
   LineName line;
-  line.path.account = reader.name();
-  reader.raw(sizeof(Kind));
+  line.path.account = read_owner(reader);
   line.path.environment = reader.name();
   line.path.function = reader.name();
   line.key = reader.rest();
@@ -310,6 +361,10 @@ std::string seat(const FunctionPath& path, const Turn& turn) {
 Turn turn_of(std::string_view seat_key) {
   ByteReader reader = tail(seat_key, kTimeAndNumberBytes);
   return {read_time(reader), reader.ascending()};
+}
+
+std::string all_bundles(std::string_view account) {
+  return finish(start(account, Kind::kBundle));
 }
 
 std::string bundles(const FunctionPath& path, std::string_view key) {
@@ -338,8 +393,26 @@ std::string job(const JobName& name) {
   return finish(start(name.account, Kind::kJob).raw(name.id));
 }
 
+JobName job_of(std::string_view job_key) {
+  ByteReader reader(job_key);
+  return {read_owner(reader), std::string(reader.rest())};
+}
+
+std::string payloads(std::string_view account) {
+  return finish(start(account, Kind::kPayload));
+}
+
+std::string payload_chunks(const JobName& name) {
+  return finish(start(name.account, Kind::kPayload).name(name.id));
+}
+
 std::string payload_chunk(const JobName& name, std::uint8_t index) {
   return finish(start(name.account, Kind::kPayload).name(name.id).byte(index));
+}
+
+JobName job_of_chunk(std::string_view chunk_key) {
+  ByteReader reader(chunk_key);
+  return {read_owner(reader), std::string(reader.name())};
 }
 
 std::string graves(std::string_view account) {
@@ -353,6 +426,16 @@ std::string graves_at(std::string_view account, Time died_at) {
 std::string grave(const JobRecord& job) {
   ByteWriter& writer = start(job.name.account, Kind::kGrave).ascending(ticks(job.timer.at));
   return finish(writer.ascending(job.arrival).raw(job.name.id));
+}
+
+std::string all_set_aside(std::string_view account) {
+  return finish(start(account, Kind::kSetAside));
+}
+
+std::string set_aside(std::string_view original_key) {
+  ByteReader reader(original_key.substr(sizeof(Space)));
+  const std::string_view account = reader.name();
+  return finish(start(account, Kind::kSetAside).raw(reader.rest()));
 }
 
 }  // namespace levee::queue::keys

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -29,6 +30,7 @@ std::string globals();
 std::string defaults(std::string_view function);
 std::string shards();
 std::string shard(ShardId shard);
+ShardId shard_of(std::string_view shard_key);
 
 // What each database notes about itself.
 std::string notes();
@@ -39,7 +41,11 @@ std::string board(std::uint8_t number);
 std::string notice(std::string_view board_key, std::uint8_t slot);
 std::string globals_version();
 std::string departures();
+std::string repair_flag();  // There while any repair is.
 
+std::string repair(std::string_view account);
+
+std::string timers();
 std::string timer(const TimerId& id);
 TimerId timer_of(std::string_view timer_key);
 
@@ -59,9 +65,12 @@ std::string pointer(const Pointer& pointer);
 Pointer pointer_of(std::string_view pointer_key);
 
 // For one account. These share a prefix, so a move between databases copies one range.
+std::string all_belongings();
 std::string belongings(std::string_view account);
+std::optional<std::string> owner_of(std::string_view key);  // None for any other key.
 std::string load(std::string_view account);
 std::string environment_settings(std::string_view account, std::string_view environment);
+std::string all_function_settings(std::string_view account);
 std::string function_settings(const FunctionPath& path);
 std::string calendar(std::string_view account, std::uint8_t scale, std::int64_t slot);
 
@@ -75,6 +84,7 @@ std::string seats(const FunctionPath& path);
 std::string seat(const FunctionPath& path, const Turn& turn);
 Turn turn_of(std::string_view seat_key);
 
+std::string all_bundles(std::string_view account);
 std::string bundles(const FunctionPath& path, std::string_view key);
 std::string lane(std::string_view bundles, std::uint8_t lane);
 std::string bundle(std::string_view bundles, const Place& place);
@@ -82,9 +92,17 @@ Place place_of(std::string_view bundle_key);
 
 std::string jobs(std::string_view account);
 std::string job(const JobName& name);
+JobName job_of(std::string_view job_key);
+std::string payloads(std::string_view account);
+std::string payload_chunks(const JobName& name);
 std::string payload_chunk(const JobName& name, std::uint8_t index);
+JobName job_of_chunk(std::string_view chunk_key);
 std::string graves(std::string_view account);
 std::string graves_at(std::string_view account, Time died_at);
 std::string grave(const JobRecord& job);
+
+// Where the record or a payload chunk of a damaged job is kept.
+std::string all_set_aside(std::string_view account);
+std::string set_aside(std::string_view original_key);
 
 }  // namespace levee::queue::keys

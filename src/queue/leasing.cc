@@ -99,6 +99,9 @@ Search pick_jobs(Books& books, Scanner& scanner, Fleet& fleet, const LeaseReques
 
 Job hand_over(Books& books, const Pick& pick, Time expires_at) {
   JobRecord job = load_listed_job(books.transaction(), pick.name);
+  if (job.stage != Stage::kWaiting || job.function != pick.function->path().function) {
+    throw Damage(keys::job(pick.name), "a line lists a job that doesn't wait in it");
+  }
   books.calendar().remove(job);
 
   job.stage = Stage::kLeased;
@@ -109,7 +112,7 @@ Job hand_over(Books& books, const Pick& pick, Time expires_at) {
   ++books.events().leased;
 
   Job leased = present(books.transaction(), std::move(job), pick.function->settings(), books.now());
-  leased.lease = LeaseToken{pick.name, pick.lease}.to_text();
+  leased.lease = LeaseToken{pick.name, pick.lease, books.queue_id()}.to_text();
   return leased;
 }
 

@@ -13,6 +13,9 @@ constexpr std::size_t kTimersPerSweep = 4;
 // leases that ended in time.
 constexpr Duration kSweepLookahead = std::chrono::seconds(1);
 
+// How much later a timer is tried again, if its account is under repair.
+constexpr Duration kTimerPostponement = std::chrono::seconds(1);
+
 // Makes a job wait until `due`.
 void schedule(Books& books, JobRecord& job, Time due) {
   job.stage = Stage::kWaiting;
@@ -37,18 +40,55 @@ void unlist(Books& books, const JobRecord& job) {
     --load.dead;
     books.transaction().erase(keys::grave(job));
   }
+
+  if (load.leased < 0 || load.dead < 0) {
+    throw Damage(keys::load(job.name.account), "a job isn't in its account's counts");
+  }
 }
 
-// Ends a job. Only an ID that the client chose is remembered.
+// Stores a record that has ended, with the timer that will erase it.
+void remember(Books& books, JobRecord& job) {
+  job.timer = books.timers().set(books.now() + kIdRetention, job.name);
+  store_job(books.transaction(), job);
+}
+
+JobName name_of_revoked_lease(const std::string& account, std::uint64_t lease) {
+  return {account, fmt::format("{}{:016x}", kRevokedLeaseMark, lease)};
+}
+
+JobRecord revoked_lease_of(const JobRecord& job, Stage stage, std::string_view reason) {
+  return {.name = name_of_revoked_lease(job.name.account, job.lease),
+          .environment = job.environment,
+          .function = job.function,
+          .key = job.key,
+          .stage = stage,
+          .lease = job.lease,
+          .last_error = std::string(reason)};
+}
+
+// The worker of a cancelled job runs on until it is told, so its revoked lease takes over the
+// slots. They are not the job's any more, which leaves its ID free.
+void revoke_cancelled_lease(Books& books, const JobRecord& job) {
+  JobRecord revoked = revoked_lease_of(job, Stage::kLeased, "the job was cancelled");
+  books.timers().clear(job.timer, job.name);
+  revoked.timer = books.timers().set(std::max(job.timer.at, books.now()), revoked.name);
+  store_job(books.transaction(), revoked);
+}
+
+void free_revoked_slots(Books& books, JobRecord& revoked) {
+  unlist(books, revoked);
+  revoked.stage = Stage::kCancelled;
+  remember(books, revoked);
+}
+
+// Ends a job that no index lists any more. Only an ID that the client chose is remembered.
 void end_job(Books& books, JobRecord& job, Stage stage) {
-  unlist(books, job);
   books.calendar().remove(job);
   drop_payload(books.transaction(), job);
   job.stage = stage;
 
   if (job.id_is_chosen) {
-    job.timer = books.timers().set(books.now() + kIdRetention, job.name);
-    store_job(books.transaction(), job);
+    remember(books, job);
   } else {
     books.transaction().erase(keys::job(job.name));
   }
@@ -74,18 +114,11 @@ void bury(Books& books, JobRecord& job) {
   store_job(books.transaction(), job);
 }
 
-// A long error is cut, at the start of a character, rather than lose the failure that it reports.
-std::string shorten_error(std::string_view error) {
-  std::string_view kept = error.substr(0, kMaxErrorBytes);
-  while (kept.size() < error.size() && !is_utf8(kept)) {
-    kept.remove_suffix(1);
-  }
-  return std::string(kept);
-}
-
 void fail_attempt(Books& books, JobRecord& job, const Fail& failure) {
   const FunctionSettings& settings = books.function(job.path()).settings();
-  job.last_error = shorten_error(failure.error);
+
+  // A long error is cut, rather than lose the failure that it reports.
+  job.last_error = cut_to(failure.error, kMaxErrorBytes);
 
   if (failure.permanent || job.attempt >= max_attempts_of(job, settings)) {
     bury(books, job);
@@ -97,7 +130,19 @@ void fail_attempt(Books& books, JobRecord& job, const Fail& failure) {
   requeue(books, job, failure.retry_in.value_or(backoff));
 }
 
+// The first attempt's expiry is most likely the worker's fault, so the job is ready again at once.
+// Later ones back off, because it may be the job that crashes its workers.
+void expire_lease(Books& books, JobRecord& job) {
+  JobRecord revoked = revoked_lease_of(job, Stage::kCancelled, "it expired");
+  remember(books, revoked);
+
+  const auto retry_in = job.attempt == 1 ? std::optional(Duration(0)) : std::nullopt;
+  fail_attempt(books, job, {.error = "the lease expired", .retry_in = retry_in});
+  ++books.events().expired;
+}
+
 void carry_out(Books& books, JobRecord& job, const Complete& /*verdict*/) {
+  unlist(books, job);
   end_job(books, job, Stage::kCompleted);
   ++books.events().completed;
 }
@@ -108,10 +153,8 @@ void carry_out(Books& books, JobRecord& job, const Fail& verdict) {
 }
 
 void carry_out(Books& books, JobRecord& job, const Extend& verdict) {
-  books.timers().clear(job.timer, job.name);
-  job.timer = books.timers().set(books.now() + verdict.duration, job.name);
+  move_timer(books, job, books.now() + verdict.duration);
   books.change_lease({job.lease, job.timer.at});
-  store_job(books.transaction(), job);
 }
 
 void carry_out(Books& books, JobRecord& job, const Release& verdict) {
@@ -119,25 +162,55 @@ void carry_out(Books& books, JobRecord& job, const Release& verdict) {
   ++books.events().released;
 }
 
+// Whether the verdict is the one that ended the job, sent again. A job whose ID Levee made leaves
+// no record of that, so a Complete is believed if this queue granted its lease and never revoked
+// it.
+bool is_repeated(const Verdict& verdict, const std::optional<JobRecord>& job) {
+  const bool is_complete = std::holds_alternative<Complete>(verdict.verdict);
+  if (!job) {
+    return is_complete && verdict.token.queue;
+  }
+
+  const bool is_fail = std::holds_alternative<Fail>(verdict.verdict);
+  return job->lease == verdict.token.number && ((is_complete && job->stage == Stage::kCompleted) ||
+                                                (is_fail && job->stage == Stage::kDead));
+}
+
+Failure lost_lease(const LeaseToken& token, std::string_view reason) {
+  return fail(Code::kFailedPrecondition, "the lease on job {} is lost: {}", quote(token.job.id),
+              reason);
+}
+
 Result<> apply_verdict(Books& books, const Verdict& verdict) {
-  std::optional<JobRecord> job = load_job(books.transaction(), verdict.token.job);
-  if (!job || job->has_ended()) {
+  const LeaseToken& token = verdict.token;
+
+  std::optional<JobRecord> job = load_job(books.transaction(), token.job);
+  if (job && job->stage == Stage::kLeased && job->lease == token.number) {
+    // If the token names no queue, only the job's record can vouch for a repeat.
+    job->id_is_chosen = job->id_is_chosen || !token.queue;
+    std::visit([&](const auto& kind) { carry_out(books, *job, kind); }, verdict.verdict);
     return {};
   }
 
-  // The worker whose failure killed the job may say so again.
-  const bool is_latest = job->lease == verdict.token.number;
-  if (is_latest && job->stage == Stage::kDead && std::holds_alternative<Fail>(verdict.verdict)) {
-    return {};
-  }
-  if (!is_latest || job->stage != Stage::kLeased) {
-    return fail(Code::kFailedPrecondition,
-                "the lease on job {} is lost: it expired, or was already failed or released",
-                quote(job->name.id));
+  const JobName revoked_name = name_of_revoked_lease(token.job.account, token.number);
+  if (std::optional<JobRecord> revoked = load_job(books.transaction(), revoked_name)) {
+    if (revoked->stage == Stage::kLeased) {
+      free_revoked_slots(books, *revoked);
+    }
+    return lost_lease(token, revoked->last_error);
   }
 
-  std::visit([&](const auto& kind) { carry_out(books, *job, kind); }, verdict.verdict);
-  return {};
+  // Only now, because a merge brings jobs here with the leases that another queue granted.
+  const bool is_known = job && job->lease == token.number;
+  if (!is_known && token.queue && *token.queue != books.queue_id()) {
+    return fail(Code::kFailedPrecondition, "the lease on job {} was granted by another queue",
+                quote(token.job.id));
+  }
+
+  if (is_repeated(verdict, job)) {
+    return {};
+  }
+  return lost_lease(token, "it has ended, or was replaced");
 }
 
 Result<Enqueued> repeat_of(const JobRecord& existing, const NewJob& job) {
@@ -164,7 +237,10 @@ Result<Enqueued> enqueue_job(Books& books, const NewJob& wanted) {
 
   if (id_is_chosen) {
     if (const std::optional<JobRecord> existing = load_job(books.transaction(), job.name)) {
-      return repeat_of(*existing, wanted);
+      if (existing->stage != Stage::kCancelled) {
+        return repeat_of(*existing, wanted);
+      }
+      books.timers().clear(existing->timer, existing->name);
     }
   }
 
@@ -200,27 +276,47 @@ void prefetch_around(Books& books, const std::vector<std::string>& job_keys,
   books.transaction().prefetch({timers.begin(), timers.end()});
 }
 
+void fire_for_job(Books& books, const TimerId& id, const JobName& name) {
+  JobRecord job = load_listed_job(books.transaction(), name);
+  if (!job.has_timer() || job.timer != id) {
+    throw Damage(keys::job(name), "a timer lists a job that doesn't have it");
+  }
+
+  if (job.has_ended()) {
+    books.transaction().erase(keys::job(name));
+  } else if (job.is_revoked_lease()) {
+    free_revoked_slots(books, job);
+  } else {
+    expire_lease(books, job);
+  }
+}
+
+// A job that is damaged, or has another timer, is left to the repair.
+void postpone_for_job(Books& books, const TimerId& id, const JobName& name) {
+  std::optional<JobRecord> job =
+      try_decode_job(name, books.transaction().get(keys::job(name)).value_or(""));
+  if (job && job->has_timer() && job->timer == id) {
+    move_timer(books, *job, books.now() + kTimerPostponement);
+  }
+}
+
 // The timers of an account that has gone to another database are set again there.
 void fire_timer(Books& books, const TimerId& id) {
   const TimerRecord timer = books.timers().take(id);
 
   for (const JobName& name : timer.jobs) {
-    if (!books.owns(name.account)) {
-      continue;
-    }
-
-    JobRecord job = load_listed_job(books.transaction(), name);
-    if (job.has_ended()) {
-      books.transaction().erase(keys::job(name));
-    } else {
-      fail_attempt(books, job, {.error = "the lease expired", .retry_in = Duration(0)});
-      ++books.events().expired;
+    if (books.owns(name.account)) {
+      fire_for_job(books, id, name);
+    } else if (books.is_under_repair(name.account)) {
+      postpone_for_job(books, id, name);
     }
   }
 
   for (const LineName& line : timer.lines) {
     if (books.owns(line.path.account)) {
       books.function(line.path).line(line.key);
+    } else if (books.is_under_repair(line.path.account)) {
+      books.timers().set(books.now() + kTimerPostponement, line);
     }
   }
 }
@@ -274,16 +370,41 @@ std::vector<Result<>> apply_verdicts(Books& books, std::span<const Verdict* cons
 
 Result<Job> cancel_job(Books& books, const JobName& name) {
   std::optional<JobRecord> job = load_job(books.transaction(), name);
+  const bool was_set_aside =
+      (!job || job->has_ended()) && erase_set_aside(books.transaction(), name);
+  if (!job && was_set_aside) {
+    return Job{.id = name.id, .path = {.account = name.account}, .state = JobState::kCancelled};
+  }
   if (!job) {
-    return no_such_job(name);
+    return no_such_job(books.transaction(), name);
   }
 
   if (!job->has_ended()) {
+    if (job->stage == Stage::kLeased) {
+      revoke_cancelled_lease(books, *job);
+    } else {
+      unlist(books, *job);
+    }
     end_job(books, *job, Stage::kCancelled);
     ++books.events().cancelled;
   }
   const FunctionSettings& settings = books.function(job->path()).settings();
   return present(books.transaction(), std::move(*job), settings, books.now());
+}
+
+void forget_job(Books& books, const JobName& name) {
+  std::optional<JobRecord> job = load_job(books.transaction(), name);
+  if (!job) {
+    return;
+  }
+
+  if (job->has_ended()) {
+    books.timers().clear(job->timer, name);
+  } else {
+    unlist(books, *job);
+  }
+  job->id_is_chosen = false;
+  end_job(books, *job, Stage::kCancelled);
 }
 
 void redrive_job(Books& books, JobRecord job) {
@@ -298,6 +419,34 @@ void redrive_job(Books& books, JobRecord job) {
   function.append(job);
   store_job(books.transaction(), job);
   ++books.events().redriven;
+}
+
+void move_timer(Books& books, JobRecord& job, Time at) {
+  books.timers().clear(job.timer, job.name);
+  job.timer = books.timers().set(std::max(at, books.now()), job.name);
+  store_job(books.transaction(), job);
+}
+
+void list_again(Books& books, JobRecord& job) {
+  if (job.is_in_calendar) {
+    books.calendar().add(job, books.now());
+    store_job(books.transaction(), job);
+  }
+  if (job.has_timer()) {
+    move_timer(books, job, job.timer.at);
+  }
+  if (job.has_ended()) {
+    return;
+  }
+
+  books.function(job.path()).restore(job);
+  AccountLoad& load = books.account(job.name.account).load;
+  if (job.stage == Stage::kLeased) {
+    ++load.leased;
+  } else if (job.stage == Stage::kDead) {
+    ++load.dead;
+    books.transaction().put(keys::grave(job), encode(job.name.id));
+  }
 }
 
 Sweep sweep_timers(Books& books, Time from) {

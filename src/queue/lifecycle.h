@@ -25,8 +25,18 @@ std::vector<Result<>> apply_verdicts(Books& books, std::span<const Verdict* cons
 // Gives the job as it is afterwards.
 Result<Job> cancel_job(Books& books, const JobName& name);
 
+// Removes every trace of a job, whatever its state, because another queue has it now.
+void forget_job(Books& books, const JobName& name);
+
 // Puts a dead job at the end of its line, with fresh attempts.
 void redrive_job(Books& books, JobRecord job);
+
+// Gives a job another timer, and stores it. A time that has passed becomes now, because other
+// servers have swept past it.
+void move_timer(Books& books, JobRecord& job, Time at);
+
+// Enters a stored job in the indexes and counts, which a repair has emptied.
+void list_again(Books& books, JobRecord& job);
 
 struct Sweep {
   Time done_until;  // No timer before this is left.

@@ -69,11 +69,29 @@ void Line::put_back(const JobRecord& job) {
   note_bundle(place);
 }
 
+void Line::restore(const JobRecord& job) {
+  const Place place = place_of(job);
+  Bundle& bundle = bundles_.open(keys::bundle(prefix_, place));
+
+  const auto arrival_of = [&](const Ticket& ticket) {
+    return load_listed_job(transaction_, {job.name.account, ticket.id}).arrival;
+  };
+
+  // Jobs are restored by ID, which is their order if Levee made the IDs.
+  const bool is_last = bundle.empty() || arrival_of(bundle.back()) < job.arrival;
+  const auto position =
+      is_last ? bundle.end() : std::ranges::upper_bound(bundle, job.arrival, {}, arrival_of);
+  bundle.insert(position, {job.name.id, reply_bytes(job)});
+  note_bundle(place);
+}
+
 void Line::remove(const JobRecord& job) {
   const Place place = place_of(job);
   Bundle& bundle = bundles_.open(keys::bundle(prefix_, place));
 
-  std::erase_if(bundle, [&](const Ticket& ticket) { return ticket.id == job.name.id; });
+  if (std::erase_if(bundle, [&](const Ticket& ticket) { return ticket.id == job.name.id; }) == 0) {
+    throw Damage(keys::bundle(prefix_, place), "a waiting job is missing from its bundle");
+  }
   if (bundle.empty()) {
     note_emptied(place);
   }
@@ -90,7 +108,7 @@ Ticket Line::pop(Time now) {
 
   Bundle& bundle = bundles_.open(keys::bundle(prefix_, *first));
   if (bundle.empty()) {
-    throw Abort("the first bundle of a line is missing");
+    throw Damage(keys::bundle(prefix_, *first), "the first bundle of a line is missing");
   }
 
   Ticket ticket = std::move(bundle.front());

@@ -31,6 +31,9 @@ class Line {
   // Adds a job that has been started before. It keeps its place among those due at the same time.
   void put_back(const JobRecord& job);
 
+  // Adds a job where its record says that it stood.
+  void restore(const JobRecord& job);
+
   void remove(const JobRecord& job);
 
   // Removes the first job that is due. There must be one.

@@ -4,6 +4,7 @@
 #include "queue/job_file.h"
 #include "queue/journal.h"
 #include "queue/keys.h"
+#include "queue/lifecycle.h"
 
 namespace levee::queue {
 namespace {
@@ -69,18 +70,43 @@ std::size_t pack_changes(Reader& source, const Move& move, const JournalExtent& 
   return packed;
 }
 
-// A timer that is overdue is set for now, because other servers have swept past its time.
 void index_job(Books& books, JobRecord job) {
   if (job.has_timer()) {
-    books.timers().clear(job.timer, job.name);
-    job.timer = books.timers().set(std::max(job.timer.at, books.now()), job.name);
-    store_job(books.transaction(), job);
+    move_timer(books, job, job.timer.at);
   }
 }
 
 void index_meter(Books& books, const Meter& meter, const LineName& line) {
   if (meter.reminder != Time()) {
     books.timers().set(std::max(meter.reminder, books.now()), line);
+  }
+}
+
+// The timer of a job that is damaged is dropped when it fires.
+void unindex_job(Books& books, const Row& row) {
+  const std::optional<JobRecord> job = try_decode_job(keys::job_of(row.key), row.value);
+  if (job && job->has_timer()) {
+    books.timers().clear(job->timer, job->name);
+  }
+  if (job && job->stage == Stage::kLeased) {
+    books.change_lease({job->lease});
+  }
+}
+
+void unindex_function(Books& books, const Row& row) {
+  Transaction& transaction = books.transaction();
+  const FunctionPath path = keys::line_of(row.key).path;
+  books.pools().forget(path, books.now());
+
+  if (const auto function = try_decode<FunctionRecord>(row.value); !function) {
+    transaction.for_each(KeyRange::starting_with(keys::pointers()), [&](const Row& pointer) {
+      if (keys::pointer_of(pointer.key).path == path) {
+        transaction.erase(pointer.key);
+      }
+      return true;
+    });
+  } else if (function->pointer) {
+    transaction.erase(keys::pointer({*function->pointer, path}));
   }
 }
 
@@ -197,7 +223,7 @@ bool index_some(Books& books, const Move& move, std::size_t bytes) {
 
   walk_on(books.transaction(), prefixes, record.cursor, bytes, [&](const Row& row) {
     if (row.key.starts_with(jobs)) {
-      index_job(books, decode_job({move.account, row.key.substr(jobs.size())}, row.value));
+      index_job(books, decode_job(keys::job_of(row.key), row.value));
       return;
     }
 
@@ -208,8 +234,8 @@ bool index_some(Books& books, const Move& move, std::size_t bytes) {
     }
     if (was_copied) {
       index_meter(books,
-                  is_function ? decode<FunctionRecord>(row.value).meter
-                              : decode<LineRecord>(row.value).meter,
+                  is_function ? decode<FunctionRecord>(row.key, row.value).meter
+                              : decode<LineRecord>(row.key, row.value).meter,
                   line);
     }
   });
@@ -231,19 +257,9 @@ bool erase_some(Books& books, const Move& move, std::size_t bytes) {
     transaction.erase(row.key);
 
     if (row.key.starts_with(jobs)) {
-      const JobRecord job = decode_job({move.account, row.key.substr(jobs.size())}, row.value);
-      if (job.has_timer()) {
-        books.timers().clear(job.timer, job.name);
-      }
-      if (job.stage == Stage::kLeased) {
-        books.change_lease({job.lease});
-      }
+      unindex_job(books, row);
     } else if (row.key.starts_with(functions)) {
-      const FunctionPath path = keys::line_of(row.key).path;
-      books.pools().forget(path, books.now());
-      if (const auto listing = decode<FunctionRecord>(row.value).pointer) {
-        transaction.erase(keys::pointer({*listing, path}));
-      }
+      unindex_function(books, row);
     }
   });
   if (record.cursor) {

@@ -44,6 +44,23 @@ Failure stopping() {
   return fail(Code::kUnavailable, "the queue is shutting down");
 }
 
+// A move stands still while its account is under repair.
+template <class T>
+Task<Result<T>> take_step(Tier& tier, const Move& move, std::function<T(Books&)> step) {
+  return write_to<T>(tier, [&move, step = std::move(step)](Books& books) -> Result<T> {
+    if (books.is_under_repair(move.account)) {
+      return fail(Code::kUnavailable, "it is under repair");
+    }
+
+    if constexpr (std::is_void_v<T>) {
+      step(books);
+      return {};
+    } else {
+      return step(books);
+    }
+  });
+}
+
 }  // namespace
 
 Mover::Mover(Tiers& tiers, Metrics& metrics)
@@ -127,11 +144,12 @@ Task<Result<>> Mover::carry_out(const Route& route) {
   LEVEE_CO_TRY(co_await tiers_.update_globals(route.target));
 
   if (&route.source == &route.target) {
-    LEVEE_CO_TRY(co_await route.source.submit([&](Books& books) { change_shard(books, move); }));
+    LEVEE_CO_TRY(co_await take_step<void>(route.source, move,
+                                          [&](Books& books) { change_shard(books, move); }));
     LEVEE_CO_TRY(co_await repeat(route.target, move, index_some));
   } else {
-    LEVEE_CO_TRY(co_await route.source.submit(
-        [&](Books& books) { begin_leaving(books, move, step_bytes_); }));
+    LEVEE_CO_TRY(co_await take_step<void>(
+        route.source, move, [&](Books& books) { begin_leaving(books, move, step_bytes_); }));
     LEVEE_CO_TRY(co_await copy(route));
     LEVEE_CO_TRY(co_await repeat(route.target, move, index_some));
     LEVEE_CO_TRY(co_await repeat(route.source, move, erase_some));
@@ -160,8 +178,8 @@ Task<Result<>> Mover::copy(const Route& route) {
       if (!LEVEE_CO_TRY(co_await read_from<bool>(tiers_.first(), look_at_directory))) {
         co_return Result<>();
       }
-      LEVEE_CO_TRY(
-          co_await route.target.submit([&](Books& books) { begin_arriving(books, move, seen); }));
+      LEVEE_CO_TRY(co_await take_step<void>(
+          route.target, move, [&](Books& books) { begin_arriving(books, move, seen); }));
     } else if (seen.record.epoch != move.epoch) {
       co_return fail(Code::kFailedPrecondition, "tier {} already has an older copy of it",
                      quote(route.target.name()));
@@ -189,13 +207,13 @@ Task<Result<bool>> Mover::send_parcel(const Route& route, const Arrival& seen) {
   }
 
   const auto deliver = [&](Books& books) { return unpack(books, move, *parcel); };
-  if (!LEVEE_CO_TRY(co_await write_to<bool>(route.target, deliver))) {
+  if (!LEVEE_CO_TRY(co_await take_step<bool>(route.target, move, deliver))) {
     co_return false;
   }
 
   if (!parcel->settings) {
-    LEVEE_CO_TRY(
-        co_await route.source.submit([&](Books& books) { note_delivery(books, move, *parcel); }));
+    LEVEE_CO_TRY(co_await take_step<void>(
+        route.source, move, [&](Books& books) { note_delivery(books, move, *parcel); }));
   }
   progress_.notify_all();
   co_return true;
@@ -205,14 +223,14 @@ Task<Result<>> Mover::repeat(Tier& tier, const Move& move, Chore chore) {
   const auto step = [&](Books& books) { return chore(books, move, step_bytes_); };
 
   // For most accounts one step is enough, and that doesn't wait.
-  bool is_done = LEVEE_CO_TRY(co_await write_to<bool>(tier, step));
+  bool is_done = LEVEE_CO_TRY(co_await take_step<bool>(tier, move, step));
   while (!is_done) {
     if (tiers_.stop_token().stop_requested()) {
       co_return stopping();
     }
 
     const Semaphore::Permit permit = co_await bulk_steps_.acquire();
-    is_done = LEVEE_CO_TRY(co_await write_to<bool>(tier, step));
+    is_done = LEVEE_CO_TRY(co_await take_step<bool>(tier, move, step));
   }
   co_return Result<>();
 }

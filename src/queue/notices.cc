@@ -19,7 +19,7 @@ void post_notice(Transaction& transaction, const Notice& notice) {
   }
 
   const std::string board = keys::board(notice.stamp % kBoards);
-  const auto count = load<std::int64_t>(transaction, board);
+  const auto count = try_load<std::int64_t>(transaction, board).value_or(0);
   transaction.put(keys::notice(board, count % kNoticesPerBoard), std::move(value));
   transaction.put(board, encode(count + 1));
   transaction.put(keys::bell(), encode(notice.stamp + count));
@@ -32,11 +32,11 @@ News read_news(Reader& reader, const std::optional<BoardCounts>& seen) {
 
   for (const Row& board :
        reader.scan(KeyRange::starting_with(keys::boards()), kBoards, Isolation::kSnapshot)) {
-    const auto count = decode<std::int64_t>(board.value);
+    const auto count = try_decode<std::int64_t>(board.value).value_or(0);
     news.counts[board.key] = count;
 
     const std::int64_t first = seen && seen->contains(board.key) ? seen->at(board.key) : 0;
-    has_missed_some = has_missed_some || count - first > kNoticesPerBoard;
+    has_missed_some = has_missed_some || count < first || count - first > kNoticesPerBoard;
     for (std::int64_t number = first; number < count && !has_missed_some; ++number) {
       unread.push_back(keys::notice(board.key, number % kNoticesPerBoard));
     }
@@ -48,7 +48,8 @@ News read_news(Reader& reader, const std::optional<BoardCounts>& seen) {
   }
 
   for (const Value& value : reader.get_many(unread)) {
-    news.notices.push_back(decode<Notice>(value.value_or("")));
+    news.notices.push_back(
+        try_decode<Notice>(value.value_or("")).value_or(Notice{.concerns_all = true}));
   }
   return news;
 }

@@ -61,8 +61,8 @@ struct News {
   std::vector<Notice> notices;
 };
 
-// The notices after those that were `seen`. For a reader that is new or far behind, that is one
-// notice which concerns all.
+// The notices after those that were `seen`. For a reader that is new or far behind, or meets
+// damage, that is a notice which concerns all.
 News read_news(Reader& reader, const std::optional<BoardCounts>& seen);
 
 }  // namespace levee::queue

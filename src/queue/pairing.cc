@@ -8,6 +8,7 @@
 #include "queue/globals.h"
 #include "queue/identity.h"
 #include "queue/keys.h"
+#include "queue/shard_repair.h"
 
 namespace levee::queue {
 namespace {
@@ -125,6 +126,8 @@ Task<Result<AccountsByTier>> pair_databases(Databases databases, std::uint64_t s
   const Identity if_new{.queue = random(), .tier = std::string(kDefaultName), .database = random()};
   Kv& first = *databases.at(if_new.tier);
 
+  LEVEE_CO_TRY(co_await repair_shards(databases));
+
   AccountsByTier unreachable;
   const Identity own = LEVEE_CO_TRY(
       co_await transact_for<Identity>(first, [&](Transaction& directory) -> Result<Identity> {
@@ -141,6 +144,23 @@ Task<Result<AccountsByTier>> pair_databases(Databases databases, std::uint64_t s
     }
   }
   co_return unreachable;
+}
+
+Task<Result<std::uint64_t>> read_queue_id(Kv& kv) {
+  Identity identity;
+  LEVEE_CO_TRY(co_await kv.read(
+      [&](Reader& reader) { identity = load<Identity>(reader, keys::identity()); }));
+  co_return identity.queue;
+}
+
+Task<Result<bool>> is_used(Kv& kv) {
+  bool has_some = false;
+  LEVEE_CO_TRY(co_await kv.read([&](Reader& reader) {
+    const KeyRange defaults = KeyRange::starting_with(keys::defaults(""));
+    has_some = !accounts_by_tier(reader).empty() ||
+               !reader.scan(defaults, 1, Isolation::kSnapshot).empty();
+  }));
+  co_return has_some;
 }
 
 Task<Result<bool>> has_live_accounts(Kv& kv) {

@@ -18,6 +18,11 @@ using AccountsByTier = std::map<std::string, std::int64_t>;
 // Returns the tiers that are in use, but have no database here.
 Task<Result<AccountsByTier>> pair_databases(Databases databases, std::uint64_t seed);
 
+// These two take the default tier's database, once it is paired. A queue is used from its first job
+// or setting on.
+Task<Result<std::uint64_t>> read_queue_id(Kv& kv);
+Task<Result<bool>> is_used(Kv& kv);
+
 // Whether the database holds a directory that is in use: it has accounts, and wasn't relocated.
 Task<Result<bool>> has_live_accounts(Kv& kv);
 

@@ -45,7 +45,10 @@ Task<Result<Grant>> gather(Tiers& tiers, const LeaseRequest& request, std::stop_
       return stop.stop_requested() ? Grant() : lease_jobs(books, request, total);
     });
     if (!part) {
-      failure = Failure(part.error());
+      // Another tier's refusal must not hide that this one may have leased jobs.
+      if (failure || part.error().code == Code::kUnknown) {
+        failure = Failure(part.error());
+      }
       continue;
     }
 

@@ -87,12 +87,14 @@ TEST_F(Polling, ARateLimitWakesAPollOnTimeAlsoAfterARestart) {
 }
 
 TEST_F(Polling, AnExpiredLeaseWakesAPollOnTimeAlsoAfterARestart) {
+  set("a", "f", {.backoff = Backoff{1s, 1h, 2, 0}});
   enqueue({job_for("a")});
   lease_one();
 
   expect_job_after(30s);
   restart();
-  expect_job_after(30s);
+  pass(30s);
+  expect_job_after(2s);
 }
 
 TEST_F(Polling, AFreedSlotWakesAPoll) {

@@ -201,6 +201,14 @@ struct TimerRecord {
 
 enum class Stage { kWaiting, kLeased, kDead, kCompleted, kCancelled };
 
+// A lease that ends without its worker knowing, by a cancel or by expiry, is revoked. It then has a
+// JobRecord of its own, whose `last_error` is the answer to that worker's reports. The record is
+// kLeased while it holds the slots of a cancelled job, and after that kCancelled, for a day.
+//
+// Its ID is this control character and the lease's number. So no client can name it, and it sorts
+// before every job.
+inline constexpr char kRevokedLeaseMark = '\x01';
+
 struct JobRecord {
   JobName name;  // From the key: not stored again.
   std::string environment;
@@ -228,6 +236,7 @@ struct JobRecord {
   FunctionPath path() const { return {name.account, environment, function}; }
   bool has_ended() const { return stage == Stage::kCompleted || stage == Stage::kCancelled; }
   bool has_timer() const { return stage == Stage::kLeased || has_ended(); }
+  bool is_revoked_lease() const { return name.id.starts_with(kRevokedLeaseMark); }
 
   auto fields(this auto& self) {
     return std::tie(self.environment, self.function, self.key, self.id_is_chosen, self.priority,

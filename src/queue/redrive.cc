@@ -27,7 +27,7 @@ std::vector<std::string> next_buried(Books& books, const std::string& account,
   std::vector<std::string> ids;
   for (const Row& grave :
        books.transaction().scan(*progress.graves, kJobsPerRedriveStep, Isolation::kSerializable)) {
-    ids.push_back(decode<std::string>(grave.value));
+    ids.push_back(decode<std::string>(grave.key, grave.value));
     progress.graves->begin = key_after(grave.key);
   }
   progress.is_done = ids.size() < kJobsPerRedriveStep;

@@ -1,6 +1,7 @@
 #include "queue/rotation.h"
 
 #include "base/bytes.h"
+#include "queue/damage.h"
 #include "queue/keys.h"
 
 namespace levee::queue {
@@ -46,6 +47,9 @@ void Rotation::seat(const std::string& key, LineRecord& line, Time at) {
 
 void Rotation::vacate(const Turn& turn) {
   const std::string seat_key = keys::seat(path_, turn);
+  if (record_.keys <= 0 || !record_.first) {
+    throw Damage(seat_key, "a line has a seat that its function doesn't count");
+  }
   transaction_.erase(seat_key);
   --record_.keys;
 
@@ -55,7 +59,7 @@ void Rotation::vacate(const Turn& turn) {
     const KeyRange later{key_after(seat_key), prefix_end(keys::seats(path_))};
     std::vector<Row> next = transaction_.scan(later, 1, Isolation::kSerializable);
     if (next.empty()) {
-      throw Abort("a seat of a function's rotation is missing");
+      throw Damage(seat_key, "a seat of a function's rotation is missing");
     }
     record_.first = Seat{keys::turn_of(next.front().key), std::move(next.front().value)};
   }

@@ -17,7 +17,19 @@ constexpr Duration kHandOverPoll = 10ms;
 // Work is slowed down and never refused, or a target that is down would stop a healthy source.
 constexpr Duration kMaxHoldBack = 1s;
 
-// The tier to ask next for each account. One that is moving is at one end or the other.
+// The tiers take turns, by name.
+std::string tier_after(const std::vector<Shard>& shards, const std::string& tier) {
+  std::set<std::string> names{tier};
+  for (const Shard& shard : shards) {
+    names.insert(shard.record.tier);
+  }
+
+  const auto next = names.upper_bound(tier);
+  return next == names.end() ? *names.begin() : *next;
+}
+
+// The tier to ask next for each account. One that is moving is at one end or the other, and one
+// whose entry is damaged may be anywhere.
 Result<std::map<std::string, std::string>> next_tiers(Reader& directory,
                                                       const Router::Refusals& refusals) {
   std::vector<std::string> entry_keys;
@@ -35,9 +47,14 @@ Result<std::map<std::string, std::string>> next_tiers(Reader& directory,
       continue;
     }
 
-    const auto entry = decode<DirectoryEntry>(*stored);
-    const std::string& source = listed_shard(shards, entry.shard).record.tier;
-    const std::string& target = listed_shard(shards, entry.destination()).record.tier;
+    const auto entry = try_decode<DirectoryEntry>(*stored);
+    if (!entry) {
+      tiers[account] = tier_after(shards, refuser->name());
+      continue;
+    }
+
+    const std::string& source = listed_shard(shards, entry->shard).record.tier;
+    const std::string& target = listed_shard(shards, entry->destination()).record.tier;
     tiers[account] = source == refuser->name() ? target : source;
   }
   return tiers;
@@ -62,7 +79,7 @@ Task<> Router::wait_for_moves() {
 Task<Result<>> Router::correct(const Refusals& refusals, Search& search) {
   if (tiers_.clock().now() - search.began > kSearchPatience) {
     co_return fail(Code::kUnavailable,
-                   "account {} is being handed from one database to another, and that is stuck",
+                   "account {} is under repair, or its hand-over to another database is stuck",
                    quote(refusals.begin()->first));
   }
 
@@ -105,13 +122,28 @@ Task<Result<>> Router::write(const std::string& account, Tier::Step step) {
 }
 
 Task<Result<>> Router::read(const std::string& account, Kv::Query query) {
-  co_return co_await find(account, [&](Tier& tier, bool& is_served) {
+  bool has_met_damage = false;
+  const Result<> result = co_await find(account, [&](Tier& tier, bool& is_served) {
     return tier.kv().read([&](Reader& reader) {
-      is_served = serves(reader, account, tier.has_directory());
-      if (is_served) {
-        query(reader);
+      try {
+        is_served = serves(reader, account, tier.has_directory());
+        if (is_served) {
+          query(reader);
+        }
+      } catch (const Damage&) {
+        has_met_damage = true;
+        throw;
       }
     });
+  });
+  if (!has_met_damage) {
+    co_return result;
+  }
+
+  // A round that meets the same damage has it repaired, and then runs the query again.
+  co_return co_await write(account, [&](Books& books) {
+    books.save();
+    query(books.transaction());
   });
 }
 

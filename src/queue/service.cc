@@ -4,6 +4,7 @@
 #include "queue/batch.h"
 #include "queue/globals.h"
 #include "queue/keys.h"
+#include "queue/merger.h"
 #include "queue/poll.h"
 #include "queue/rebalancer.h"
 #include "queue/redrive.h"
@@ -50,32 +51,40 @@ struct Sighting {
 };
 
 Sighting sight(Reader& directory, Account account, Time now) {
-  const bool is_here = serves(directory, account.id, /*has_directory=*/true);
-  if (is_here) {
-    describe_account(directory, account, now);
+  try {
+    const bool is_here = serves(directory, account.id, /*has_directory=*/true);
+    if (is_here) {
+      describe_account(directory, account, now);
+    }
+    return {std::move(account), is_here};
+  } catch (const Damage&) {
+    return {std::move(account)};  // Asking its tier has it repaired.
   }
-  return {std::move(account), is_here};
 }
 
 }  // namespace
 
 struct Service::Parts {
-  Parts(const Databases& databases, const Options& options, Loop& home, Scope& scope, Clock& clock,
-        Metrics& metrics, std::uint64_t seed)
-      : tiers(databases, options, home, scope, clock, metrics, seed), mover(tiers, metrics) {}
+  Parts(Service& service, const Databases& databases, const Options& options, Loop& home,
+        Scope& scope, Clock& clock, Metrics& metrics, std::uint64_t seed)
+      : tiers(databases, options, home, scope, clock, metrics, seed),
+        mover(tiers, metrics),
+        merger(service, router) {}
 
   Tiers tiers;
   Mover mover;
   Router router{tiers, mover};
   Rebalancer rebalancer{tiers, mover};
   ShardAdmin shards{tiers, mover, rebalancer};
+  Merger merger;
 };
 
 Service::Service(const Databases& databases, const Options& options, Loop& home, Scope& scope,
                  Clock& clock, Metrics& metrics, std::uint64_t seed)
     : home_(home),
       clock_(clock),
-      parts_(std::make_unique<Parts>(databases, options, home, scope, clock, metrics, seed)) {}
+      parts_(
+          std::make_unique<Parts>(*this, databases, options, home, scope, clock, metrics, seed)) {}
 
 Service::~Service() = default;
 
@@ -171,6 +180,14 @@ Task<Result<std::int64_t>> Service::redrive(RedriveRequest request) {
     progress = std::move(*further);
   }
   co_return progress.revived;
+}
+
+Task<Result<std::int64_t>> Service::send_everything(SendBatch send, std::stop_token stop) {
+  return run_on(home_, parts_->merger.send_everything(std::move(send), std::move(stop)));
+}
+
+Task<Result<>> Service::merge(std::string_view batch) {
+  return run_on(home_, parts_->merger.receive(batch));
 }
 
 Task<Result<Job>> Service::job(JobName name) {

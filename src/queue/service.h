@@ -50,6 +50,13 @@ class Service {
   // Returns how many jobs it revived.
   Task<Result<std::int64_t>> redrive(RedriveRequest request);
 
+  // Merging one queue into another. `send_everything` gives its jobs and settings to `send` in
+  // batches, removes each batch that was taken, and returns how many things that was. The other
+  // queue's `merge` takes a batch. Nothing may lease from the sender meanwhile.
+  using SendBatch = std::function<Task<Result<>>(std::string batch)>;
+  Task<Result<std::int64_t>> send_everything(SendBatch send, std::stop_token stop);
+  Task<Result<>> merge(std::string_view batch);
+
   Task<Result<Job>> job(JobName name);
   Task<Result<Page<Job>>> jobs(JobQuery query);
   Task<Result<Account>> account(std::string id);

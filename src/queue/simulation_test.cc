@@ -9,8 +9,8 @@
 #include "queue/testing/quiet_log.h"
 
 // Several services share two databases, while commits conflict, go missing and land late, processes
-// crash and, in some runs, accounts move. A seed replays a run exactly; LEVEE_SIMULATION_SEEDS=1000
-// runs more of them.
+// crash and, in some runs, accounts move and indexes are damaged. A seed replays a run exactly;
+// LEVEE_SIMULATION_SEEDS=1000 runs more of them.
 namespace levee::queue {
 namespace {
 
@@ -38,7 +38,7 @@ const std::vector<ShardGroup> kSimulatedShards = {{"default", "side"}, {kGold, "
 // So small that a move takes many steps.
 constexpr Options kSimulatedOptions{.move_step_bytes = 300};
 
-enum class Accounts { kStay, kMove };
+enum class Accounts { kStay, kMove, kMoveAndAreDamaged };
 
 class Simulation {
  public:
@@ -107,7 +107,7 @@ class Simulation {
 
   void start_clients() {
     for (const std::string& account : kSimulatedAccounts) {
-      if (accounts_ == Accounts::kMove) {
+      if (accounts_ != Accounts::kStay) {
         ++producing_;
         cluster_.spawn(keep_moving(account));
       }
@@ -120,6 +120,9 @@ class Simulation {
       cluster_.spawn(work(worker));
     }
     cluster_.spawn(administer());
+    if (accounts_ == Accounts::kMoveAndAreDamaged) {
+      cluster_.spawn(damage_indexes());
+    }
   }
 
   Task<> set_limits() {
@@ -147,6 +150,26 @@ class Simulation {
     --producing_;
   }
 
+  // These records can all be made again, so no job may be lost, and no limit exceeded.
+  Task<> damage_indexes() {
+    while (is_stormy_) {
+      MemoryDatabase& database = *databases()[below(databases().size())];
+      const std::string& account = kSimulatedAccounts[below(kSimulatedAccounts.size())];
+      const std::array ranges{
+          KeyRange::starting_with(keys::timers()),
+          KeyRange{keys::belongings(account), keys::jobs(account)},
+          KeyRange::starting_with(keys::all_lines(account)),
+          KeyRange::starting_with(keys::load(account)),
+      };
+
+      const std::vector<Row> rows = database.take(ranges[below(ranges.size())], 1 << 20).rows;
+      if (!rows.empty()) {
+        database.commit(database.begin({.writes = {{rows[below(rows.size())].key, "\xff"}}}));
+      }
+      co_await cluster_.sleep(below(1s));
+    }
+  }
+
   Task<> produce(FunctionPath path) {
     const bool is_serial = path.function == "serial";
 
@@ -164,11 +187,13 @@ class Simulation {
 
       while (!co_await cluster_.any_service().enqueue({job})) {
       }
+
+      // By then the job may be running.
+      co_await cluster_.sleep(below(500ms));
       if (below(10) == 0) {
         fates_[job.id].may_be_cancelled = true;
         std::ignore = co_await cluster_.any_service().cancel({path.account, job.id});
       }
-      co_await cluster_.sleep(below(500ms));
     }
     --producing_;
   }
@@ -221,7 +246,7 @@ class Simulation {
 
     const auto results = co_await cluster_.any_service().report({{job.lease, verdict}});
     if (results && results->at(0) && std::holds_alternative<Complete>(verdict)) {
-      ended_.insert(job.id);
+      EXPECT_TRUE(completed_.insert(job.id).second) << job.id << " was completed twice";
     }
   }
 
@@ -266,7 +291,9 @@ class Simulation {
   void check_records() {
     std::vector<JobRecord> jobs;
     for (MemoryDatabase* const database : databases()) {
-      ASSERT_THAT(miscounts(*database), IsEmpty());
+      if (accounts_ != Accounts::kMoveAndAreDamaged) {
+        ASSERT_THAT(miscounts(*database), IsEmpty());
+      }
       std::ranges::move(stored_jobs(*database), std::back_inserter(jobs));
     }
     for (const std::string& account : kSimulatedAccounts) {
@@ -279,22 +306,24 @@ class Simulation {
     unfinished_ = 0;
 
     for (const JobRecord& job : jobs) {
-      const Fate& fate = fates_.at(job.name.id);
-      if (job.has_ended()) {
-        ASSERT_TRUE(job.stage == Stage::kCompleted ? fate.may_be_completed : fate.may_be_cancelled);
-        continue;
-      }
-      ASSERT_FALSE(ended_.contains(job.name.id)) << job.name.id << " lives on after its end";
-      ++unfinished_;
-
-      // Jobs come by ID here, which is the order in which they were enqueued.
-      const bool is_behind =
-          job.function == "serial" && !serial_keys_seen.insert(job.name.account + job.key).second;
+      unfinished_ += job.has_ended() ? 0 : 1;
       if (job.stage == Stage::kLeased) {
-        ASSERT_FALSE(is_behind) << job.name.id << " has overtaken";
         ++leased[job.name.account];
         ++leased[job.name.account + " " + job.function];
       }
+
+      if (!job.is_revoked_lease()) {
+        const Fate& fate = fates_.at(job.name.id);
+        ASSERT_TRUE(job.stage != Stage::kCancelled || fate.may_be_cancelled);
+        ASSERT_TRUE(job.stage == Stage::kCompleted ? fate.may_be_completed
+                                                   : !completed_.contains(job.name.id))
+            << job.name.id;
+      }
+
+      // Revoked leases come first here, and then jobs in the order in which they were enqueued.
+      const bool is_behind = job.function == "serial" && !job.has_ended() &&
+                             !serial_keys_seen.insert(job.name.account + job.key).second;
+      ASSERT_FALSE(is_behind && job.stage == Stage::kLeased) << job.name.id << " has overtaken";
     }
 
     ASSERT_LE(leased["limited"], kAccountLimit);
@@ -314,7 +343,7 @@ class Simulation {
   int producing_ = 0;
   int unfinished_ = 0;
   std::map<std::string, Fate> fates_;
-  std::set<std::string> ended_;
+  std::set<std::string> completed_;
   std::string trace_;
 };
 
@@ -345,6 +374,13 @@ TEST_F(QueueSimulation, TheSameHoldsWhileAccountsMoveBetweenShardsPoolsAndDataba
     departures += simulation.departures();
   }
   EXPECT_GE(departures, simulation_seeds());
+}
+
+TEST_F(QueueSimulation, TheSameHoldsWhileIndexesAreDamagedAndRepaired) {
+  for (int seed = 0; seed < simulation_seeds() && !HasFailure(); ++seed) {
+    SCOPED_TRACE(fmt::format("seed {}", seed));
+    Simulation(seed, Accounts::kMoveAndAreDamaged).run();
+  }
 }
 
 TEST_F(QueueSimulation, ASeedReplaysItsRun) {

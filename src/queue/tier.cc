@@ -4,8 +4,10 @@
 
 #include "base/loop.h"
 #include "base/text.h"
+#include "queue/identity.h"
 #include "queue/keys.h"
 #include "queue/lifecycle.h"
+#include "queue/repair.h"
 
 namespace levee::queue {
 namespace {
@@ -35,24 +37,26 @@ constexpr std::array kEventNames = {
     std::pair{&Events::completed, "completed"}, std::pair{&Events::failed, "failed"},
     std::pair{&Events::expired, "expired"},     std::pair{&Events::released, "released"},
     std::pair{&Events::died, "died"},           std::pair{&Events::cancelled, "cancelled"},
-    std::pair{&Events::redriven, "redriven"},
+    std::pair{&Events::redriven, "redriven"},   std::pair{&Events::set_aside, "set_aside"},
 };
 
 struct PointerPage {
+  std::uint64_t queue_id = 0;
   std::set<std::string> pools;
   std::vector<Hint> hints;
   std::optional<std::string> next;
 };
 
 PointerPage read_pointer_page(Reader& reader, const std::string& tier, const std::string& from) {
-  PointerPage page;
+  PointerPage page{.queue_id = load<Identity>(reader, keys::identity()).queue};
   std::map<ShardId, std::string> pool_of_shard;
-  for (const ShardRecord& shard : load_all<ShardRecord>(reader, keys::shards())) {
-    if (shard.tier == tier) {
-      pool_of_shard[shard.id] = shard.pool;
-      page.pools.insert(shard.pool);
+  reader.for_each(KeyRange::starting_with(keys::shards()), [&](const Row& row) {
+    if (const auto shard = try_decode<ShardRecord>(row.value); shard && shard->tier == tier) {
+      pool_of_shard[shard->id] = shard->pool;
+      page.pools.insert(shard->pool);
     }
-  }
+    return true;
+  });
 
   const KeyRange unread{from, KeyRange::starting_with(keys::pointers()).end};
   const std::vector<Row> rows = reader.scan(unread, kPointersPerRead, Isolation::kSnapshot);
@@ -70,10 +74,13 @@ PointerPage read_pointer_page(Reader& reader, const std::string& tier, const std
 }  // namespace
 
 struct Tier::Round {
+  bool has_reached_steps = false;
   std::size_t steps_taken = 0;
   std::optional<Sweep> sweep;
+  bool has_seen_repairs = false;
   Time earliest_timer = kNever;
   Books::Summary summary;
+  std::optional<Damage> damage;  // What it ended at.
 };
 
 Tier::Tier(std::string name, Kv& kv, const Context& context, std::uint64_t seed)
@@ -83,7 +90,9 @@ Tier::Tier(std::string name, Kv& kv, const Context& context, std::uint64_t seed)
       random_(seed),
       inbox_(kMaxWaitingSteps),
       rounds_(context.metrics.counter("levee_queue_transactions_total",
-                                      "Transactions of the job queue")) {
+                                      "Transactions of the job queue")),
+      damage_count_(context.metrics.counter("levee_queue_damage_total",
+                                            "Times that the job queue met a damaged record")) {
   for (const auto& [event, label] : kEventNames) {
     Counter& counter =
         context.metrics.counter("levee_jobs_total", "Jobs, by event", {{"event", label}});
@@ -126,6 +135,10 @@ Task<> Tier::run_rounds(std::stop_token stop) {
   const auto has_steps = [this] { return !inbox_.empty() || !admitted_.empty(); };
 
   while (!stop.stop_requested() || has_steps()) {
+    if (is_repairing_) {
+      co_await repair_some();
+    }
+
     heed_notices();
     if (const Result<> read = co_await read_pointers(); !read) {
       is_failing_ = true;
@@ -142,7 +155,7 @@ Task<> Tier::run_rounds(std::stop_token stop) {
 
     if (has_steps() || next_sweep_ <= now) {
       co_await run_round();
-    } else if (!is_rescanning() && notices_.empty()) {
+    } else if (!is_rescanning() && notices_.empty() && !is_repairing_) {
       co_await activity_.wait_for(context_.clock, std::min(next_wake - now, kPulse), stop);
     }
   }
@@ -210,6 +223,7 @@ Task<Result<>> Tier::read_pointers() {
     for (const Hint& hint : page.hints) {
       pools_.scanner(hint.pool).expect(hint.path, hint.due, now);
     }
+    queue_id_ = page.queue_id;
     pool_names_.merge(page.pools);
     from = std::move(page.next);
   }
@@ -233,57 +247,94 @@ Task<> Tier::run_round() {
   admit(is_failing_ ? kEverything : kAdmittedBytes);
 
   Round round{.steps_taken = admitted_.size()};
-  const Result<> result =
-      co_await kv_.transact([&](Transaction& transaction) { take_steps(transaction, round); });
+  const Result<> result = co_await transact(round, [&](Books& books) { take_steps(books, round); });
+  if (round.damage) {
+    co_await work_around_damage(round);
+    co_return;
+  }
 
+  damage_met_.clear();
   is_failing_ = !result;
+  if (!result) {
+    next_sweep_ = std::min(context_.clock.now() + kPulse, round.earliest_timer);
+  } else if (round.sweep) {
+    swept_until_ = std::min(round.sweep->done_until, round.earliest_timer);
+    next_sweep_ = std::min(round.sweep->next_at, round.earliest_timer);
+    is_repairing_ = is_repairing_ || round.has_seen_repairs;
+  }
+  answer(round.steps_taken, result);
+}
+
+void Tier::take_steps(Books& books, Round& round) {
+  round.has_reached_steps = false;
+  round.sweep.reset();
+  if (next_sweep_ <= books.now()) {
+    round.sweep = sweep_timers(books, swept_until_ - (kv_.is_shared() ? kSharedTimerLag : 0s));
+    round.has_seen_repairs = books.has_repairs();
+  }
+
+  round.has_reached_steps = !admitted_.empty();
+  for (round.steps_taken = 0; round.steps_taken < admitted_.size();) {
+    admitted_[round.steps_taken++].step(books);
+    if (books.transaction().footprint() >= kRoundFootprint) {
+      break;
+    }
+  }
+}
+
+// Runs the work in one transaction, and brings what the tier has in memory up to date.
+Task<Result<>> Tier::transact(Round& round, Step work) {
+  const Result<> result = co_await kv_.transact([&](Transaction& transaction) {
+    const Time now = context_.clock.now();
+    pools_.roll_back(now);
+    pools_.advance(now);
+
+    Directory directory(transaction, context_.options.shard_capacity);
+    const Books::Context context{has_directory() ? &directory : nullptr,
+                                 pools_,
+                                 random_,
+                                 kv_.is_shared(),
+                                 queue_id_,
+                                 unreadable_accounts_};
+    Books books(transaction, context, now);
+
+    try {
+      work(books);
+      round.summary = books.close();
+    } catch (const Damage& damage) {
+      round.damage = damage;
+      throw;
+    }
+    round.earliest_timer = books.timers().earliest_set();
+  });
+
   if (result) {
     note_commit(round);
   } else {
-    spdlog::warn("a transaction of tier {} failed: {}", quote(name_), result.error().message);
     pools_.roll_back(context_.clock.now());
-    round.sweep = Sweep{.done_until = swept_until_, .next_at = context_.clock.now() + kPulse};
+  }
+  if (!result && !round.damage) {
+    spdlog::warn("a transaction of tier {} failed: {}", quote(name_), result.error().message);
   }
 
   // A commit that failed may have landed, so all this holds for it as well.
-  const std::optional<Sweep>& sweep = round.sweep;
-  swept_until_ = std::min(sweep ? sweep->done_until : swept_until_, round.earliest_timer);
-  next_sweep_ = std::min(sweep ? sweep->next_at : next_sweep_, round.earliest_timer);
+  swept_until_ = std::min(swept_until_, round.earliest_timer);
+  next_sweep_ = std::min(next_sweep_, round.earliest_timer);
   rescans_wanted_ += round.summary.notice.concerns_all ? 1 : 0;
   for (const auto& [pool, scanner] : pools_.scanners()) {
     pool_names_.insert(pool);
   }
-
-  answer(round.steps_taken, result);
-}
-
-void Tier::take_steps(Transaction& transaction, Round& round) {
-  const Time now = context_.clock.now();
-  pools_.roll_back(now);
-  pools_.advance(now);
-
-  Directory directory(transaction, context_.options.shard_capacity);
-  Books books(transaction,
-              {has_directory() ? &directory : nullptr, pools_, random_, kv_.is_shared()}, now);
-
-  round.sweep.reset();
-  if (next_sweep_ <= now) {
-    round.sweep = sweep_timers(books, swept_until_ - (kv_.is_shared() ? kSharedTimerLag : 0s));
-  }
-
-  for (round.steps_taken = 0; round.steps_taken < admitted_.size();) {
-    admitted_[round.steps_taken++].step(books);
-    if (transaction.footprint() >= kRoundFootprint) {
-      break;
-    }
-  }
-
-  round.summary = books.close();
-  round.earliest_timer = books.timers().earliest_set();
+  co_return result;
 }
 
 void Tier::note_commit(const Round& round) {
   pools_.commit();
+  for (const std::string& loss : round.summary.losses) {
+    spdlog::error("in tier {}, {}", quote(name_), loss);
+  }
+  for (const std::string& account : round.summary.readable_accounts) {
+    unreadable_accounts_.erase(account);
+  }
   context_.load.add(round.summary.traffic);
 
   rounds_.Increment();
@@ -294,6 +345,60 @@ void Tier::note_commit(const Round& round) {
   if (round.summary.notice.stamp != 0) {
     own_stamps_.push_front(round.summary.notice.stamp);
     own_stamps_.resize(std::min(own_stamps_.size(), kOwnStampsKept));
+  }
+}
+
+Task<> Tier::work_around_damage(const Round& round) {
+  const Damage& damage = *round.damage;
+  if (co_await contain(damage)) {
+    co_return;
+  }
+
+  if (!round.has_reached_steps) {
+    next_sweep_ = context_.clock.now() + kPulse;
+    co_return;
+  }
+
+  const auto culprit = admitted_.begin() + round.steps_taken - 1;
+  std::rotate(admitted_.begin(), culprit, culprit + 1);
+  answer(1, fail(Code::kUnavailable, "{}, under {}", damage.what(), printable(damage.key())));
+}
+
+// Returns false if a transaction that met this damage would only meet it again.
+Task<bool> Tier::contain(const Damage& damage) {
+  const std::string& key = damage.key();
+  damage_count_.Increment();
+  spdlog::error("tier {} has met damage: {}, under {}", quote(name_), damage.what(),
+                printable(key));
+
+  if (!damage_met_.insert(key).second) {
+    co_return false;
+  }
+  if (key.starts_with(keys::accounts())) {
+    unreadable_accounts_.insert(key.substr(keys::accounts().size()));
+    co_return true;
+  }
+
+  Round round;
+  bool has_begun = false;
+  const Result<> committed =
+      co_await transact(round, [&](Books& books) { has_begun = begin_repair(books, key); });
+  is_repairing_ = is_repairing_ || has_begun;
+  co_return committed.has_value() && has_begun;
+}
+
+// After a failure, the next sweep takes the repairs up again.
+Task<> Tier::repair_some() {
+  Round round;
+  bool has_more = false;
+  const Result<> committed = co_await transact(round, [&](Books& books) {
+    has_more = continue_repair(books, context_.options.move_step_bytes);
+  });
+
+  if (round.damage) {
+    is_repairing_ = co_await contain(*round.damage);
+  } else {
+    is_repairing_ = committed && has_more;
   }
 }
 

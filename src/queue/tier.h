@@ -31,6 +31,9 @@ using Waiters = std::map<FleetName, Signal>;
 // Runs the writes to one tier's database in rounds. A round is one transaction that holds the steps
 // which gathered during the round before, so the busier the tier, the more requests share a commit.
 //
+// A round that meets a damaged record is run again, once a repair has begun that keeps its steps
+// away from that record. Where there is none, only the step that met it fails.
+//
 // It belongs to one loop. A round's body runs on the engine's thread, and while it does, the loop
 // leaves the scanners and that round's steps alone.
 class Tier {
@@ -73,6 +76,9 @@ class Tier {
   // Its last transaction failed. It tries another within a second.
   bool is_failing() const { return is_failing_; }
 
+  // Those that it doesn't serve because their own records are damaged.
+  const std::set<std::string>& unreadable_accounts() const { return unreadable_accounts_; }
+
  private:
   struct Request {
     Step step;
@@ -96,8 +102,13 @@ class Tier {
 
   void admit(std::size_t bytes);
   Task<> run_round();
-  void take_steps(Transaction& transaction, Round& round);
+  void take_steps(Books& books, Round& round);
+  Task<Result<>> transact(Round& round, Step work);
   void note_commit(const Round& round);
+
+  Task<> work_around_damage(const Round& round);
+  Task<bool> contain(const Damage& damage);
+  Task<> repair_some();
 
   void call_waiters(Time now);
   void answer(std::size_t count, const Result<>& result);
@@ -105,6 +116,7 @@ class Tier {
   const std::string name_;
   Kv& kv_;
   const Context context_;
+  std::uint64_t queue_id_ = 0;  // Read with the pointers, so before the first round.
   std::mt19937_64 random_;
   Pools pools_;
   std::set<std::string> pool_names_;  // A copy that the loop may read during a round.
@@ -122,7 +134,12 @@ class Tier {
   Time swept_until_;
   Time next_sweep_;
 
+  bool is_repairing_ = false;
+  std::set<std::string> unreadable_accounts_;
+  std::set<std::string> damage_met_;  // The keys, since a round last ran to its end.
+
   Counter& rounds_;
+  Counter& damage_count_;
   std::vector<EventCounter> event_counters_;
 };
 

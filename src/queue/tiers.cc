@@ -2,12 +2,15 @@
 
 #include "base/text.h"
 #include "queue/globals.h"
+#include "queue/repair.h"
 
 namespace levee::queue {
 namespace {
 
 // Whoever changes the globals spreads them. This is for one who crashed in between.
 constexpr Duration kGlobalsInterval = std::chrono::seconds(5);
+
+constexpr Duration kRestoreInterval = std::chrono::seconds(1);
 
 }  // namespace
 
@@ -31,6 +34,7 @@ Tiers::Tiers(const Databases& databases, const Options& options, Loop& home, Sco
 
   for (Tier& tier : tiers_) {
     spawn(tier.run(stop_token()));
+    spawn(restore_accounts(tier));
     if (!tier.has_directory()) {
       spawn(follow_globals(tier));
     }
@@ -78,6 +82,22 @@ Task<> Tiers::follow_globals(Tier& tier) {
   while (!stop_token().stop_requested()) {
     std::ignore = co_await update_globals(tier);
     co_await clock_.sleep(kGlobalsInterval, stop_token());
+  }
+}
+
+// An account's own record is made again from the directory, which its tier's rounds can't read.
+Task<> Tiers::restore_accounts(Tier& tier) {
+  while (!stop_token().stop_requested()) {
+    for (const std::string& account : std::set(tier.unreadable_accounts())) {
+      std::optional<AccountRecord> implied;
+      const Result<> read = co_await first().kv().read(
+          [&](Reader& directory) { implied = implied_record(directory, tier.name(), account); });
+      if (read) {
+        std::ignore =
+            co_await tier.submit([&](Books& books) { restore_account(books, account, implied); });
+      }
+    }
+    co_await clock_.sleep(kRestoreInterval, stop_token());
   }
 }
 

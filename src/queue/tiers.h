@@ -37,6 +37,7 @@ class Tiers {
 
  private:
   Task<> follow_globals(Tier& tier);
+  Task<> restore_accounts(Tier& tier);
 
   const Options options_;
   Loop& home_;

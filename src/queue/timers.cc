@@ -32,6 +32,11 @@ void Timers::clear(const TimerId& id, const JobName& job) {
   }
 }
 
+bool Timers::lists(const TimerId& id, const JobName& job) {
+  const std::vector<JobName>& jobs = records_.open(keys::timer(id)).jobs;
+  return std::ranges::find(jobs, job) != jobs.end();
+}
+
 std::vector<TimerId> Timers::between(Time from, Time until, std::size_t limit) {
   const KeyRange range{timers_from(from), timers_from(until + Duration(1))};
 

@@ -19,6 +19,7 @@ class Timers {
   TimerId set(Time at, const JobName& job);
   void set(Time at, const LineName& line);
   void clear(const TimerId& id, const JobName& job);
+  bool lists(const TimerId& id, const JobName& job);
 
   // The first `limit` timers from `from` up to and with `until`. Those set in this transaction
   // appear only after `save`.

@@ -4,6 +4,7 @@
 
 #include "engines/rocksdb/format_file.h"
 #include "engines/rocksdb/frozen_database.h"
+#include "engines/rocksdb/privacy.h"
 #include "server/backup_folder.h"
 #include "server/layout.h"
 
@@ -33,6 +34,7 @@ Result<Shelves> open_shelves(const std::filesystem::path& directory) {
   BackupShelf data = LEVEE_TRY(BackupShelf::open(directory / kDataShelf));
   BackupShelf others = LEVEE_TRY(BackupShelf::open(directory / kOthersShelf));
 
+  rocks::make_private(directory, {kBackupMarker, kDataShelf, kOthersShelf});
   LEVEE_TRY(rocks::sync_folder(directory));
   return Shelves{std::move(lock), std::move(data), std::move(others)};
 }

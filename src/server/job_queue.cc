@@ -66,15 +66,23 @@ Result<std::unique_ptr<JobQueue>> JobQueue::open(const Settings& settings, bool 
     return fail(Code::kFailedPrecondition, "tier {} has accounts: give --queue {}=URL", quote(tier),
                 tier);
   }
-  return std::make_unique<JobQueue>(std::move(kvs), options, context);
+
+  const std::uint64_t id =
+      LEVEE_TRY(block_on(home, queue::read_queue_id(*kvs.at(std::string(queue::kDefaultName)))));
+  return std::make_unique<JobQueue>(std::move(kvs), id, options, context);
 }
 
-JobQueue::JobQueue(Kvs kvs, const queue::Options& options, const Context& context)
+JobQueue::JobQueue(Kvs kvs, std::uint64_t id, const queue::Options& options, const Context& context)
     : kvs_(std::move(kvs)),
+      id_(id),
       service_(borrowed(kvs_), options, context.home, scope_, context.clock, context.metrics,
                random_number()),
       job_handlers_(context.dispatcher, service_),
       account_handlers_(context.dispatcher, service_),
       shard_handlers_(context.dispatcher, service_.shards()) {}
+
+Task<Result<bool>> JobQueue::is_used() const {
+  return queue::is_used(default_tier());
+}
 
 }  // namespace levee::server

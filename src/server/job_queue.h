@@ -28,11 +28,23 @@ class JobQueue {
   static Result<std::unique_ptr<JobQueue>> open(const Settings& settings, bool needs_every_tier,
                                                 Stores& stores, const Context& context);
 
-  JobQueue(Kvs kvs, const queue::Options& options, const Context& context);
+  JobQueue(Kvs kvs, std::uint64_t id, const queue::Options& options, const Context& context);
   ~JobQueue() { scope_.stop(); }
 
+  // Random, and the same on every server that has this queue's databases.
+  std::uint64_t id() const { return id_; }
+  bool is_shared() const { return default_tier().is_shared(); }
+
+  // Whether it has ever been given a job or a setting.
+  Task<Result<bool>> is_used() const;
+
+  queue::Service& service() { return service_; }
+
  private:
+  queue::Kv& default_tier() const { return *kvs_.at(std::string(queue::kDefaultName)); }
+
   Kvs kvs_;
+  const std::uint64_t id_;
   Scope scope_;
   queue::Service service_;
   api::JobHandlers job_handlers_;

@@ -72,8 +72,7 @@ class HoldingsSearch {
   Result<Holdings> run() {
     const std::string own_url = LEVEE_TRY(stores_.resolve(""));
     found_.folders = {*folder_of(own_url)};
-    const v1::StoreLayout layout =
-        LEVEE_TRY(read_layout(*LEVEE_TRY(open_notes(stores_, found_.folders.front()))));
+    const v1::StoreLayout layout = LEVEE_TRY(noted_layout(stores_));
 
     LEVEE_TRY(follow_messages(layout.messages_url().empty() ? own_url : layout.messages_url()));
     for (const std::string& url : layout.migration_urls()) {
@@ -187,8 +186,18 @@ Result<> record_layout(Stores& stores, const QueueSettings& queue) {
     spdlog::warn("this data folder was last served with --messages {}, and now with {}",
                  before.messages_url(), messages_url);
   }
-  return before.SerializeAsString() == layout.SerializeAsString() ? Result<>()
-                                                                  : write_layout(*store, layout);
+  if (before.SerializeAsString() == layout.SerializeAsString()) {
+    return {};
+  }
+  LEVEE_TRY(write_layout(*store, layout));
+
+  // So that a salvage finds the other stores even if the log is lost.
+  LEVEE_TRY(stores.open_folder(stores.settings().data))->try_flush();
+  return {};
+}
+
+Result<v1::StoreLayout> noted_layout(Stores& stores) {
+  return read_layout(*LEVEE_TRY(open_notes(stores, stores.settings().data)));
 }
 
 Result<Holdings> find_holdings(Stores& stores) {

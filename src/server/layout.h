@@ -17,6 +17,9 @@ namespace levee::server {
 // Notes the stores of the settings, and those that migrations have opened so far.
 Result<> record_layout(Stores& stores, const QueueSettings& queue);
 
+// What the data folder has noted.
+Result<v1::StoreLayout> noted_layout(Stores& stores);
+
 struct Holdings {
   std::vector<std::filesystem::path> folders;  // The data folder first.
   std::set<std::string> left_out;              // The URLs of what is not in a folder.

@@ -10,12 +10,11 @@
 #include "api/message_handlers.h"
 #include "api/migration_handlers.h"
 #include "api/partition_handlers.h"
-#include "api/ring_handlers.h"
-#include "cluster/forwarder.h"
 #include "messages/bulk_loader.h"
 #include "migration/migrator.h"
 #include "server/job_queue.h"
 #include "server/memory_shares.h"
+#include "server/ring_node.h"
 #include "server/settings.h"
 
 namespace levee::server {
@@ -41,17 +40,20 @@ class Node {
   // What a bulk import has added is durable only once this has succeeded. Blocks.
   Result<> flush();
 
-  // Call it once the gRPC front listens. Until then a node with peers serves no messages.
-  Result<> join_ring(const Address& own) { return membership_->join(own); }
+  // Call it once the gRPC front listens. Until then a node on a shared store takes no writes.
+  Result<> join_ring(const Address& own) { return ring_->join(own, *jobs_); }
+
+  // Call it before the fronts stop, so that requests pass to the other nodes without failing.
+  void leave_ring() { ring_->membership().hand_over(); }
 
  private:
-  Result<> prepare_ring(const Settings& settings, const client::Credentials& for_peers);
-  Result<> start_messages(const Settings& settings, Purpose purpose);
+  Result<> start_messages(const Settings& settings, Purpose purpose,
+                          const client::Credentials& for_peers);
   Result<> start_jobs(const Settings& settings, Purpose purpose);
   void accept_migrations(bool has_peers);
   Result<> accept_backups(const Settings& settings);
   Result<> note_layout();
-  void start_monitor(const Settings& settings);
+  void start_monitor();
 
   const MemoryShares memory_;
   SystemClock clock_;
@@ -62,6 +64,7 @@ class Node {
   api::Dispatcher dispatcher_;
 
   std::unique_ptr<migration::Migrator> migrator_;
+  std::unique_ptr<RingNode> ring_;
   std::unique_ptr<messages::BulkLoader> bulk_loader_;
   std::unique_ptr<messages::Service> messages_;
   std::unique_ptr<api::MessageHandlers> message_handlers_;
@@ -71,9 +74,6 @@ class Node {
   std::unique_ptr<JobQueue> jobs_;
   Result<> queue_state_;
 
-  std::unique_ptr<cluster::Membership> membership_;
-  std::unique_ptr<cluster::Forwarder> forwarder_;
-  std::unique_ptr<api::RingHandlers> ring_handlers_;
   std::unique_ptr<api::MigrationHandlers> migration_handlers_;
 
   // The layout is noted only once a server has started, when these settings are known to be good.

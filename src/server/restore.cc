@@ -125,6 +125,7 @@ Result<> claim_folder(const fs::path& data) {
     return taken;
   }
   LEVEE_TRY(rocks::create_folder(data));
+  rocks::make_store_private(data);
 
   std::error_code error;
   if (fs::create_directory(data / kStaging, error)) {

@@ -45,7 +45,7 @@ api::Limits::Options limits_of(const LimitSettings& settings) {
 }  // namespace
 
 Result<> serve(const Settings& settings) {
-  LEVEE_TRY(configure_log({settings.log_format, settings.log_level, settings.node_id}));
+  LEVEE_TRY(configure_log({settings.log_format, settings.log_level}));
   const Address http_address = LEVEE_TRY(Address::parse("--http", settings.http));
   const Address grpc_address = LEVEE_TRY(Address::parse("--grpc", settings.grpc));
 
@@ -82,6 +82,8 @@ Result<> serve(const Settings& settings) {
   int signal = 0;
   sigwait(&stop_signals, &signal);
   spdlog::info("stopping");
+
+  node->leave_ring();
 
   // Both stop taking requests now. Leaving this scope waits for those in flight.
   http->request_stop();

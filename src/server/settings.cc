@@ -40,21 +40,23 @@ Flags Settings::flags() {
          Flags{
              setting("--http", &http, "Where to serve HTTP; port 0 picks a free one"),
              setting("--grpc", &grpc, "Where to serve gRPC; port 0 picks a free one"),
-             setting("--node-id", &node_id, "This node's part of each message ID, 0 to 1023"),
+             setting("--node-id", &node_id,
+                     "This node's part of each message ID, 0 to 1023; by default a free one"),
              setting("--threads", &threads, "Event loops; 0 is one for each core"),
              setting("--page-cache-mb", &page_cache_mb,
                      "Memory for hot pages of an embedded store"),
              setting("--read-spacing-ms", &read_spacing_ms,
                      "On a shared store, the least time between queries for one contended page"),
              setting("--peers", &peers,
-                     "The ring's nodes: gRPC addresses or DNS names, with commas"),
+                     "With --grpc on 0.0.0.0: addresses or DNS names among which this node finds "
+                     "its own"),
              setting("--log-format", &log_format, "text, or json for one object on each line"),
              setting("--log-level", &log_level, "debug, info, warning or error"),
          };
 }
 
 Result<> Settings::check() const {
-  LEVEE_TRY(check_range("--node-id", node_id, 0, messages::kMaxNodeId));
+  LEVEE_TRY(check_range("--node-id", node_id.value_or(0), 0, messages::kMaxNodeId));
   LEVEE_TRY(check_range("--threads", threads, 0, 1024));
   LEVEE_TRY(check_range("--page-cache-mb", page_cache_mb, 0, 1 << 20));
   LEVEE_TRY(check_range("--read-spacing-ms", read_spacing_ms, 0, 1000));

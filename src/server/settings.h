@@ -48,7 +48,7 @@ struct Settings {
   LimitSettings limits;
   std::string http = "127.0.0.1:7480";
   std::string grpc = kDefaultGrpcAddress;
-  std::int64_t node_id = 0;
+  std::optional<std::int64_t> node_id;
   std::int64_t threads = 0;
   std::int64_t page_cache_mb = 64;
   std::int64_t read_spacing_ms = 3;

@@ -71,7 +71,8 @@ Stores::Stores(StoreSettings settings, Clock& clock, Metrics& metrics, const Fol
       metrics_(metrics),
       memory_(std::make_shared<rocks::MemoryBudget>(
           options.memory_bytes.value_or(rocks::MemoryBudget::kDefaultBytes))),
-      is_read_only_(options.is_read_only) {}
+      is_read_only_(options.is_read_only),
+      is_salvaging_(options.is_salvaging) {}
 
 Result<std::string> Stores::resolve(std::string_view url) const {
   if (url.empty() || url.starts_with(kRocksScheme)) {
@@ -127,7 +128,8 @@ Result<std::string> Stores::resolve_queue(std::string_view url) const {
 
 Result<std::unique_ptr<queue::Kv>> Stores::open_queue(std::string_view url, bool may_create) {
   if (url.starts_with(fdb::kUrlScheme)) {
-    return fdb::open_queue_kv(LEVEE_TRY(fdb::parse_url(url)), metrics_);
+    return fdb::open_queue_kv(LEVEE_TRY(fdb::parse_url(url)), metrics_,
+                              std::filesystem::path(settings_.data) / "foundationdb");
   }
 
   const std::filesystem::path folder = LEVEE_TRY(folder_in(url, may_create));
@@ -147,10 +149,17 @@ Result<std::shared_ptr<rocks::Database>> Stores::open_folder(const std::filesyst
 
   std::shared_ptr<rocks::Database>& database = folders_[LEVEE_TRY(full_path(folder))];
   if (!database) {
-    database = LEVEE_TRY(
-        rocks::Database::open(folder, clock_, {.memory = memory_, .is_read_only = is_read_only_}));
+    database = LEVEE_TRY(rocks::Database::open(
+        folder, clock_,
+        {.memory = memory_, .is_read_only = is_read_only_, .is_salvaging = is_salvaging_}));
   }
   return database;
+}
+
+bool Stores::has_open(const std::filesystem::path& folder) {
+  const std::scoped_lock lock(mutex_);
+  const auto found = folders_.find(full_path(folder).value_or(folder));
+  return found != folders_.end() && found->second != nullptr;
 }
 
 }  // namespace levee::server

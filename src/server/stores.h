@@ -47,6 +47,7 @@ std::optional<std::filesystem::path> folder_of(std::string_view url);
 struct FolderOptions {
   std::optional<std::size_t> memory_bytes;  // For all of them together.
   bool is_read_only = false;
+  bool is_salvaging = false;
 };
 
 // Opens stores by their URLs. This is the only place that knows which engines there are.
@@ -79,6 +80,7 @@ class Stores {
 
   // Whatever is stored in one folder shares one database.
   Result<std::shared_ptr<rocks::Database>> open_folder(const std::filesystem::path& folder);
+  bool has_open(const std::filesystem::path& folder);
 
  private:
   Result<std::unique_ptr<messages::MessageStore>> open_message_engine(std::string_view url,
@@ -89,6 +91,7 @@ class Stores {
   Metrics& metrics_;
   std::shared_ptr<rocks::MemoryBudget> memory_;
   bool is_read_only_;
+  bool is_salvaging_;
 
   std::mutex mutex_;
   std::set<std::string> message_urls_;

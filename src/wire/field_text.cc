@@ -83,7 +83,9 @@ Result<> set_timestamp(Proto& message, const Field& field, std::string_view text
 
   const Time time = LEVEE_TRY(parse_time(field.name(), text));
   Proto* nested = message.GetReflection()->MutableMessage(&message, &field);
-  set_time(static_cast<google::protobuf::Timestamp&>(*nested), time);
+  auto& timestamp = static_cast<google::protobuf::Timestamp&>(*nested);
+  set_time(timestamp, time);
+  LEVEE_TRY(to_time(field.name(), timestamp));
   return {};
 }
 

@@ -44,14 +44,20 @@ std::string json_name(const google::protobuf::EnumValueDescriptor& value) {
   return absl::AsciiStrToLower(value.name().substr(prefix));
 }
 
+// Not with TimeUtil, which ends the process for a time outside the years 1 to 9999.
 void set_time(google::protobuf::Timestamp& out, Time time) {
-  out = TimeUtil::MicrosecondsToTimestamp(time.time_since_epoch().count());
+  const auto second = std::chrono::floor<std::chrono::seconds>(time);
+  out.set_seconds(second.time_since_epoch().count());
+  out.set_nanos(static_cast<std::int32_t>(std::chrono::nanoseconds(time - second).count()));
 }
 
 Result<Time> to_time(std::string_view field, const google::protobuf::Timestamp& timestamp) {
   if (timestamp.seconds() < TimeUtil::kTimestampMinSeconds ||
       timestamp.seconds() > TimeUtil::kTimestampMaxSeconds) {
     return invalid("{} must be in the years 1 to 9999", field);
+  }
+  if (timestamp.nanos() < 0 || timestamp.nanos() >= std::nano::den) {
+    return invalid("{} must have 0 to 999999999 nanos, got {}", field, timestamp.nanos());
   }
 
   const auto fraction = std::chrono::floor<Duration>(std::chrono::nanoseconds(timestamp.nanos()));

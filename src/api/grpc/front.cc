@@ -21,10 +21,10 @@ constexpr std::chrono::milliseconds kHandshakePatience = std::chrono::seconds(10
 constexpr Duration kMeasureEvery = std::chrono::milliseconds(20);
 constexpr std::size_t kMeasuresPerSweep = 50;
 
-// Health and reflection need no token, so only gRPC's quota bounds them. It cancels calls at random
-// to keep that, so it is set far above what Levee's limits let its own calls take.
+// Reflection needs no token, and reads one request on each of these. gRPC gets no quota of memory:
+// it would keep that by cancelling calls at random as RESOURCE_EXHAUSTED, even those that have
+// written.
 constexpr int kMaxReflectionThreads = 32;
-constexpr std::size_t kSpareQuotaBytes = 1 << 30;
 
 std::shared_ptr<grpc::ServerCredentials> security_of(const TlsIdentity* tls) {
   if (tls == nullptr) {
@@ -51,7 +51,7 @@ class GrpcFront final : public Front {
           .serve = std::bind_front(serve_operation, std::cref(shared_), std::cref(operation)),
       });
     }
-    health_.emplace(std::move(names), scope_.token());
+    health_.emplace(std::move(names), limits_, connections_, scope_.token());
   }
 
   ~GrpcFront() override {
@@ -71,7 +71,6 @@ class GrpcFront final : public Front {
 
     grpc::ResourceQuota quota;
     quota.SetMaxThreads(kMaxReflectionThreads);
-    quota.Resize(kSpareQuotaBytes + 2 * limits_.max_request_bytes());
 
     grpc::ServerBuilder builder;
     acceptor_ = builder.experimental().AddExternalConnectionAcceptor(

@@ -11,6 +11,9 @@ namespace {
 using HealthRequest = google::protobuf::StringValue;
 using HealthResponse = google::protobuf::Int32Value;
 
+// On average. One connection may have more, while there is room.
+constexpr std::size_t kWatchesPerConnection = 2;
+
 enum class ServingStatus { kServing = 1, kNotServing = 2, kServiceUnknown = 3 };
 
 Reply reply_with(ServingStatus status) {
@@ -21,8 +24,13 @@ Reply reply_with(ServingStatus status) {
 
 }  // namespace
 
-Health::Health(std::set<std::string> names, std::stop_token stopping)
-    : names_(std::move(names)), stopping_(std::move(stopping)) {
+Health::Health(std::set<std::string> names, Limits& limits, Connections& connections,
+               std::stop_token stopping)
+    : names_(std::move(names)),
+      limits_(limits),
+      connections_(connections),
+      stopping_(std::move(stopping)),
+      watches_(kWatchesPerConnection * limits.max_connections(), /*small=*/1) {
   service_.add(
       {.path = "/grpc.health.v1.Health/Check", .serve = std::bind_front(&Health::check, this)});
   service_.add({.path = "/grpc.health.v1.Health/Watch",
@@ -31,8 +39,8 @@ Health::Health(std::set<std::string> names, std::stop_token stopping)
 }
 
 // An empty name stands for the whole server.
-Task<Result<bool>> Health::is_known(Exchange& exchange) const {
-  const grpc::Slice bytes = LEVEE_CO_TRY(co_await exchange.read());
+Task<Result<bool>> Health::is_known(CountedExchange& counted) const {
+  const grpc::Slice bytes = LEVEE_CO_TRY(co_await counted.read());
 
   HealthRequest request;
   if (!request.ParseFromArray(bytes.begin(), static_cast<int>(bytes.size()))) {
@@ -42,7 +50,8 @@ Task<Result<bool>> Health::is_known(Exchange& exchange) const {
 }
 
 Task<> Health::check(Exchange& exchange) const {
-  const Result<bool> known = co_await is_known(exchange);
+  CountedExchange counted(exchange, limits_.transfers(), connections_);
+  const Result<bool> known = co_await is_known(counted);
 
   Result<Reply> reply =
       reply_with(stopping_.stop_requested() ? ServingStatus::kNotServing : ServingStatus::kServing);
@@ -51,14 +60,24 @@ Task<> Health::check(Exchange& exchange) const {
   } else if (!*known) {
     reply = fail(Code::kNotFound, "there is no such service");
   }
-  co_await exchange.finish(reply);
+  co_await counted.finish(std::move(reply), /*may_refuse=*/false);
 }
 
-Task<> Health::watch(Exchange& exchange) const {
-  const Result<bool> known = co_await is_known(exchange);
+Task<> Health::watch(Exchange& exchange) {
+  CountedExchange counted(exchange, limits_.transfers(), connections_);
+  const Result<bool> known = co_await is_known(counted);
   if (!known) {
-    co_return co_await exchange.finish(Failure(known.error()));
+    co_return co_await counted.finish(Failure(known.error()), /*may_refuse=*/false);
   }
+
+  const std::optional<Shares::Share> share = watches_.take(exchange.peer(), 1);
+  if (!share) {
+    co_return co_await counted.finish(
+        fail(Code::kResourceExhausted, "the server has no room for more watches of its health"),
+        /*may_refuse=*/false);
+  }
+  counted.release_request();
+  counted.release_connection();
 
   const std::stop_token client_gone = exchange.stop_source().get_token();
   if (!stopping_.stop_requested()) {

@@ -23,7 +23,11 @@ constexpr std::string_view kFixedPart = R"({
   },
   "paths": {},
   "components": {
-    "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}},
+    "securitySchemes": {"token": {
+      "type": "http",
+      "scheme": "bearer",
+      "description": "The scope `admin` includes the others. `metrics` opens only GET /metrics."
+    }},
     "responses": {
       "Failure": {
         "description": "Only after the code `unknown` may something have been written.",

@@ -65,7 +65,7 @@ Router::Router(Dispatcher& dispatcher, const Gate& gate, Limits& limits, const M
   const auto render_metrics = [&metrics] {
     return text_page("text/plain; version=0.0.4; charset=utf-8", metrics.render());
   };
-  add("GET /metrics", {.page = render_metrics, .scope = v1::SCOPE_READ});
+  add("GET /metrics", {.page = render_metrics, .scope = v1::SCOPE_METRICS});
 
   pages.push_back({"/healthz", text_page("application/json", R"({"status":"ok"})")});
   pages.push_back({"/openapi.json", text_page("application/json", describe_routes(dispatcher))});

@@ -1,5 +1,6 @@
 #include "archive/formats/any_format.h"
 
+#include "archive/formats/encoding.h"
 #include "archive/formats/json_document.h"
 #include "archive/formats/json_lines.h"
 #include "archive/formats/spelling.h"
@@ -7,27 +8,31 @@
 
 namespace levee::archive {
 
-Result<> read_any_format(Input& input, const Source& source, DiscordPackages& packages) {
+Result<> read_any_format(Input& input, const Source& source, PendingExports& pending) {
   constexpr std::size_t kTextCheckBytes = 16;
+  constexpr std::string_view kOldWorkbookMark = "\xd0\xcf\x11\xe0";
 
   input.skip_if_next(kByteOrderMark);
   const std::string_view start = trim(input.peek(kMaxRecordBytes));
   const bool is_list = start.starts_with('[');
   const bool is_object = start.starts_with('{');
 
+  if (start.starts_with(kOldWorkbookMark)) {
+    return unrecognised("{}", kIsWorkbook);
+  }
+  if (source.may_be_prose() || source.extension() == ".csv" || source.extension() == ".tsv") {
+    return read_table(input, source, pending.packages);
+  }
   if (start.substr(0, kTextCheckBytes).contains('\0')) {
-    return invalid("it is not UTF-8 text: save it as UTF-8");
+    return needs_flag("{}", kNeedsEncoding);
   }
-  if (source.extension() == ".csv" || source.extension() == ".tsv") {
-    return read_table(input, source, packages);
-  }
-  if (!is_list && !DiscordPackages::is_description(source) && is_json_lines(input, source)) {
+  if (!is_list && !DiscordPackages::is_description(source.path) && is_json_lines(input, source)) {
     return read_json_lines(input, source);
   }
   if (is_list || is_object || source.extension() == ".json") {
-    return read_json_document(input, source, packages);
+    return read_json_document(input, source, pending);
   }
-  return read_table(input, source, packages);
+  return read_table(input, source, pending.packages);
 }
 
 }  // namespace levee::archive

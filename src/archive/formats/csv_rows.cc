@@ -1,8 +1,7 @@
 #include "archive/formats/csv_rows.h"
 
+#include <absl/strings/str_replace.h>
 #include <csv.h>
-
-#include "archive/formats/reader.h"
 
 namespace levee::archive {
 namespace {
@@ -64,16 +63,22 @@ std::optional<Cells> parse_line(std::string_view line, CsvDialect dialect,
   return parser.add(line) && parser.is_complete() ? std::optional(parser.take()) : std::nullopt;
 }
 
-// Databases write tab-separated text without quoting it.
 Result<Cells> parse_misquoted(std::string_view line, CsvDialect dialect) {
   std::optional<Cells> cells = parse_line(line, dialect, RowParser::Quotes::kLenient);
-  if (!cells && dialect.separator == '\t') {
-    cells = parse_line(line, dialect, RowParser::Quotes::kText);
-  }
   if (!cells) {
     return invalid("a cell starts with a quote, and doesn't end with one");
   }
   return std::move(*cells);
+}
+
+Cells parse_unquoted(std::string_view line, CsvDialect dialect) {
+  Cells cells = parse_line(line, dialect, RowParser::Quotes::kText).value_or(Cells());
+  if (dialect.quoting == Quoting::kBackslash) {
+    for (std::string& cell : cells) {
+      absl::StrReplaceAll({{"\\\\", "\\"}, {"\\n", "\n"}, {"\\r", "\r"}, {"\\t", "\t"}}, &cell);
+    }
+  }
+  return cells;
 }
 
 }  // namespace
@@ -90,6 +95,9 @@ Result<std::optional<CsvRows::Row>> CsvRows::next() {
   if (first.size() > kMaxRecordBytes) {
     return finish(1, too_long("row"));
   }
+  if (dialect_.quoting != Quoting::kCsv) {
+    return finish(1, parse_unquoted(first, dialect_));
+  }
 
   // A line can't both leave a quote open and lie inside one, so none is read more than a few times.
   RowParser parser(dialect_, RowParser::Quotes::kStrict);
@@ -98,7 +106,9 @@ Result<std::optional<CsvRows::Row>> CsvRows::next() {
     const std::string_view line = LEVEE_TRY(line_ahead(distance));
     bytes += line.size();
     if (line.empty() || bytes > kMaxRecordBytes || !parser.add(line)) {
-      return finish(1, parse_misquoted(first, dialect_));
+      Row row = finish(1, parse_misquoted(first, dialect_));
+      row.is_misquoted = true;
+      return row;
     }
     if (parser.is_complete()) {
       return finish(distance + 1, parser.take());
@@ -121,8 +131,11 @@ Result<std::string_view> CsvRows::line_ahead(std::size_t distance) {
 }
 
 CsvRows::Row CsvRows::finish(std::size_t lines, Result<Cells> cells) {
-  lines_.erase(lines_.begin(), lines_.begin() + lines);
-  return {.line = std::exchange(number_, number_ + lines), .cells = std::move(cells)};
+  Row row{.line = std::exchange(number_, number_ + lines), .cells = std::move(cells)};
+  for (; lines > 0; --lines, lines_.pop_front()) {
+    row.text += lines_.front();
+  }
+  return row;
 }
 
 }  // namespace levee::archive

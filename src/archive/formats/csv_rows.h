@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "archive/formats/input.h"
+#include "archive/formats/reader.h"
 
 namespace levee::archive {
 
@@ -17,6 +18,8 @@ struct CsvDialect {
 
   // Whether the spaces around a cell belong to the separator. Otherwise they are its text.
   bool is_padded = false;
+
+  Quoting quoting = Quoting::kCsv;
 };
 
 // The cells of a line that is a row by itself, however its quotes are placed.
@@ -27,7 +30,9 @@ class CsvRows {
  public:
   struct Row {
     std::uint64_t line = 0;  // Its first.
+    std::string text;        // Its lines, as the file has them.
     Result<Cells> cells;
+    bool is_misquoted = false;  // A quote stands where RFC 4180 allows none.
   };
 
   CsvRows(Input& input, CsvDialect dialect, std::uint64_t first_line)

@@ -1,6 +1,7 @@
 #include "archive/formats/discord_exporter.h"
 
 #include "archive/formats/records.h"
+#include "archive/formats/shown_text.h"
 #include "archive/formats/spelling.h"
 
 namespace levee::archive::discord_exporter {
@@ -11,6 +12,31 @@ bool is_reply(const Fields& message, const Fields& reference, const Channel& cha
   return reference.has("messageId") && reference.text("type") != "Forward" &&
          message.text("type") != "ChannelPinnedMessage" &&
          (!reference.has("channelId") || reference.text("channelId") == channel.id);
+}
+
+void add_embeds(const Fields& message, ShownText& shown) {
+  for (const Fields& embed : message.text_parts("embeds")) {
+    shown.add(embed.object("author").text("name"));
+    shown.add_members(embed, {"title", "description"});
+    for (const Fields& field : embed.text_parts("fields")) {
+      shown.add_labelled(field.text("name"), field.text("value"));
+    }
+    shown.add(embed.object("footer").text("text"));
+  }
+}
+
+std::string take_content(Fields& message) {
+  std::string content = message.take("content");
+  if (!is_blank(content)) {
+    return content;
+  }
+
+  ShownText shown;
+  const Fields forwarded = message.object("forwardedMessage");
+  shown.add(forwarded.text("content"));
+  add_embeds(forwarded, shown);
+  add_embeds(message, shown);
+  return shown.content_or(content);
 }
 
 }  // namespace
@@ -43,7 +69,7 @@ Result<Record> to_record(Fields message, const Channel& channel, TimeReader& tim
   }
 
   const std::string author(message.object("author").text("id"));
-  const std::string content = message.take("content");
+  const std::string content = take_content(message);
   message.add("channel_name", channel.name);
   message.add("guild_name", channel.guild_name);
 
@@ -64,8 +90,8 @@ bool is_table_header(std::span<const std::string> names) {
                              [&](const char* name) { return std::ranges::count(names, name) > 0; });
 }
 
-std::string channel_in_name(const Source& source) {
-  const std::string name = source.path.filename();
+std::string channel_in_name(const std::filesystem::path& path) {
+  const std::string name = path.filename();
 
   std::string_view rest = name;
   for (std::size_t open = rest.rfind('['); open != std::string_view::npos; open = rest.rfind('[')) {
@@ -76,6 +102,11 @@ std::string channel_in_name(const Source& source) {
     rest = rest.substr(0, open);
   }
   return "";
+}
+
+bool is_named_as_export(const std::filesystem::path& path) {
+  constexpr std::size_t kLeastIdDigits = 15;
+  return channel_in_name(path).size() >= kLeastIdDigits;
 }
 
 }  // namespace levee::archive::discord_exporter

@@ -27,6 +27,9 @@ Result<Record> to_record(Fields message, const Channel& channel, TimeReader& tim
 bool is_table_header(std::span<const std::string> names);
 
 // The ID in a name such as "Guild - general [123] [part 2].csv", or nothing.
-std::string channel_in_name(const Source& source);
+std::string channel_in_name(const std::filesystem::path& path);
+
+// Whether that is a Snowflake. A shorter number in brackets may be anything, such as a year.
+bool is_named_as_export(const std::filesystem::path& path);
 
 }  // namespace levee::archive::discord_exporter

@@ -7,8 +7,8 @@
 namespace levee::archive {
 namespace {
 
-std::string lower_name(const Source& source) {
-  return absl::AsciiStrToLower(source.path.filename().string());
+std::string lower_name(const std::filesystem::path& path) {
+  return absl::AsciiStrToLower(path.filename().string());
 }
 
 // A channel's folder is its ID, in newer packages after a "c".
@@ -25,13 +25,13 @@ std::string take_either(Fields& message, const std::string& name) {
 
 }  // namespace
 
-bool DiscordPackages::is_description(const Source& source) {
-  return lower_name(source) == "user.json" || lower_name(source) == "channel.json";
+bool DiscordPackages::is_description(const std::filesystem::path& path) {
+  return lower_name(path) == "user.json" || lower_name(path) == "channel.json";
 }
 
-bool DiscordPackages::is_message_file(const Source& source) {
-  return lower_name(source) == "messages.json" &&
-         !id_in_folder_name(source.path.parent_path()).empty();
+bool DiscordPackages::is_message_file(const std::filesystem::path& path) {
+  return (lower_name(path) == "messages.json" || lower_name(path) == "messages.csv") &&
+         !id_in_folder_name(path.parent_path()).empty();
 }
 
 bool DiscordPackages::is_message(const Fields& fields) {
@@ -47,14 +47,21 @@ void DiscordPackages::describe(const Source& source, const Fields& members) {
   const std::filesystem::path folder = source.path.parent_path();
   const std::string id(members.text("id"));
 
-  if (lower_name(source) == "channel.json") {
-    channels_[folder] = {.id = id, .name = std::string(members.text("name"))};
+  if (lower_name(source.path) == "channel.json") {
+    channels_[folder] = {
+        .id = id, .name = std::string(members.text("name")), .file = source.number};
   } else if (is_digits(id)) {
-    authors_[folder.parent_path()] = id;
+    authors_[folder.parent_path()] = {.id = id, .file = source.number};
   }
 }
 
 Result<> DiscordPackages::hold(const Source& source, const Place& place, const Fields& message) {
+  const bool is_in_package =
+      is_message_file(source.path) && (is_message(message) || message.has("id"));
+  if (source.state().product == Product::kUnknown) {
+    source.state().product = is_in_package ? Product::kDiscordPackage : Product::kOther;
+  }
+
   ByteWriter held;
   place.encode(held).sized(source.path.parent_path().native()).raw(message.to_json());
   return messages_.add(held.view());
@@ -63,19 +70,22 @@ Result<> DiscordPackages::hold(const Source& source, const Place& place, const F
 Result<> DiscordPackages::finish(
     const ReadOptions& options, RecordSink& sink,
     const std::function<void(std::uint64_t file, const Error&)>& failed) {
-  std::optional<std::uint64_t> failed_file;
+  const auto is_discarded = [&](std::uint64_t file) { return sink.state_of(file).is_discarded; };
+  std::erase_if(authors_, [&](const auto& entry) { return is_discarded(entry.second.file); });
+  std::erase_if(channels_, [&](const auto& entry) { return is_discarded(entry.second.file); });
 
   return messages_.release([&](std::string_view held) -> Result<> {
     ByteReader in(held);
     const Place place = Place::decode(in);
     const std::filesystem::path folder = in.sized();
-    if (place.file == failed_file) {
+    FileState& file = sink.state_of(place.file);
+    if (file.is_discarded) {
       return {};
     }
 
-    Result<Record> record = to_record(LEVEE_TRY(Fields::parse(in.rest())), folder, options);
+    Result<Record> record = to_record(LEVEE_TRY(Fields::parse(in.rest())), folder, options, file);
     if (!record && record.error().code == Code::kFailedPrecondition) {
-      failed_file = place.file;
+      file.is_discarded = true;
       failed(place.file, record.error());
       return {};
     }
@@ -84,7 +94,7 @@ Result<> DiscordPackages::finish(
 }
 
 Result<Record> DiscordPackages::to_record(Fields message, const std::filesystem::path& folder,
-                                          const ReadOptions& options) {
+                                          const ReadOptions& options, FileState& file) {
   Channel& channel = channels_[folder];
   if (channel.id.empty()) {
     channel.id = id_in_folder_name(folder);
@@ -94,11 +104,18 @@ Result<Record> DiscordPackages::to_record(Fields message, const std::filesystem:
         "these are Discord's messages, but not in a channel's folder: give --channel");
   }
 
-  const std::string& owner = authors_[folder.parent_path().parent_path()];
+  const std::string& owner = authors_[folder.parent_path().parent_path()].id;
   if (owner.empty() && options.author.empty()) {
     return needs_flag(
         "the author is in the package's Account/user.json: import the whole package, "
         "or give --author");
+  }
+
+  if (channel.id.empty()) {
+    file.use(ReadFlag::kChannel);
+  }
+  if (owner.empty()) {
+    file.use(ReadFlag::kAuthor);
   }
 
   const messages::Snowflake id = LEVEE_TRY(parse_snowflake("ID", take_either(message, "ID")));

@@ -21,8 +21,8 @@ namespace levee::archive {
 // An archive has these in any order, so the messages wait until all files have been read.
 class DiscordPackages {
  public:
-  static bool is_description(const Source& source);
-  static bool is_message_file(const Source& source);
+  static bool is_description(const std::filesystem::path& path);
+  static bool is_message_file(const std::filesystem::path& path);
   static bool is_message(const Fields& fields);
 
   // `names` are those of a table's columns, in lower case.
@@ -41,13 +41,19 @@ class DiscordPackages {
   struct Channel {
     std::string id;
     std::string name;
+    std::uint64_t file = 0;  // That described it.
+  };
+
+  struct Author {
+    std::string id;
+    std::uint64_t file = 0;
   };
 
   Result<Record> to_record(Fields message, const std::filesystem::path& folder,
-                           const ReadOptions& options);
+                           const ReadOptions& options, FileState& file);
 
-  std::map<std::filesystem::path, std::string> authors_;  // By the package's top folder.
-  std::map<std::filesystem::path, Channel> channels_;     // By the channel's folder.
+  std::map<std::filesystem::path, Author> authors_;    // By the package's top folder.
+  std::map<std::filesystem::path, Channel> channels_;  // By the channel's folder.
   Backlog messages_;
 };
 

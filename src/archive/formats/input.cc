@@ -1,6 +1,7 @@
 #include "archive/formats/input.h"
 
 #include <algorithm>
+#include <memory>
 
 namespace levee::archive {
 
@@ -57,6 +58,21 @@ void Input::skip_if_next(std::string_view text) {
   if (peek(text.size()) == text) {
     position_ += text.size();
   }
+}
+
+void Input::filter(Filter convert) {
+  const auto source = std::make_shared<Input>(std::move(*this));
+
+  *this = Input([source, convert = std::move(convert),
+                 out = std::string()]() mutable -> Result<std::string_view> {
+    out.clear();
+    for (bool is_at_end = false; out.empty() && !is_at_end;) {
+      const std::string_view block = LEVEE_TRY(source->read());
+      is_at_end = block.empty();
+      LEVEE_TRY(convert(block, out));
+    }
+    return out;
+  });
 }
 
 }  // namespace levee::archive

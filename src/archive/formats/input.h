@@ -25,6 +25,9 @@ class Input {
   // Gives the next stretch, valid until the next call. It is empty at the end.
   using NextBlock = std::function<Result<std::string_view>()>;
 
+  // Appends to `out` what a block becomes. It is given an empty block at the end.
+  using Filter = std::function<Result<>(std::string_view block, std::string& out)>;
+
   enum class LineEnd { kLineFeed, kLineFeedOrReturn };
 
   explicit Input(NextBlock next_block) : next_block_(std::move(next_block)) {}
@@ -42,6 +45,9 @@ class Input {
   Result<std::string_view> read_line(LineEnd end);
 
   void skip_if_next(std::string_view text);
+
+  // Passes all that is still to be read through `convert`.
+  void filter(Filter convert);
 
   // Why a look ahead came up short, if not because the file ends there.
   const std::optional<Error>& damage() const { return damage_; }

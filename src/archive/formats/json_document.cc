@@ -1,11 +1,14 @@
 #include "archive/formats/json_document.h"
 
+#include <set>
+
 #include "archive/formats/discord_exporter.h"
+#include "archive/formats/escapes.h"
 #include "archive/formats/json_lines.h"
 #include "archive/formats/json_stream.h"
-#include "archive/formats/slack.h"
 #include "archive/formats/spelling.h"
 #include "archive/formats/telegram.h"
+#include "archive/slack/record.h"
 
 namespace levee::archive {
 namespace {
@@ -43,11 +46,12 @@ class MessageList {
   // `convert` makes a Result<Record> of a record's Fields.
   template <class Convert>
   Result<> convert_with(Convert convert) {
-    return read_with([this, convert](const Place& place, std::string_view json) mutable {
-      Result<Fields> fields = Fields::parse(json);
-      return source_.sink.take(place,
-                               fields ? convert(std::move(*fields)) : Failure(fields.error()));
-    });
+    return read_with(
+        [this, convert = std::move(convert)](const Place& place, std::string_view json) mutable {
+          Result<Fields> fields = Fields::parse(json);
+          return source_.sink.take(place,
+                                   fields ? convert(std::move(*fields)) : Failure(fields.error()));
+        });
   }
 
  private:
@@ -62,11 +66,12 @@ Failure no_export(Code code = Code::kNotFound) {
   return fail(code, "this JSON is not an export of Slack, Discord, Telegram or Levee");
 }
 
-// A document that is a list of messages and nothing else: Slack's, Discord's or Levee's.
+// A document that is a list and nothing else: of Slack's, Discord's or Levee's messages, or of
+// Slack's channels or users.
 class BareList final : public JsonVisitor {
  public:
-  BareList(const Source& source, DiscordPackages& packages)
-      : source_(source), packages_(packages), list_(source) {}
+  BareList(const Source& source, PendingExports& pending)
+      : source_(source), pending_(pending), list_(source) {}
 
   Step meet(std::string_view path, Kind /*kind*/) override {
     return path.empty() ? Step::kEnter : Step::kTake;
@@ -87,36 +92,52 @@ class BareList final : public JsonVisitor {
 
   Result<> leave(std::string_view /*path*/) override {
     const bool is_expected = source_.is_named || slack::is_day_file(source_.path) ||
-                             DiscordPackages::is_message_file(source_);
-    return list_.is_known() || (list_.size() == 0 && is_expected) ? Result<>() : no_export();
+                             DiscordPackages::is_message_file(source_.path);
+    const bool is_of_messages = list_.size() == 0 ? is_expected : list_.is_known() && !is_index_;
+    return is_of_messages ? Result<>() : no_export();
   }
 
  private:
   Result<> recognise(const Fields& record) {
     if (record.has("author_id") && (record.has("channel_id") || record.has("timestamp"))) {
+      source_.state().product = Product::kOther;
       return list_.read_with([this](const Place& place, std::string_view json) {
-        return source_.sink.take(place, read_own_message(json, source_.options));
+        return take_own_message(source_, place, read_own_message(json));
       });
     }
 
-    if (DiscordPackages::is_message(record) || DiscordPackages::is_message_file(source_)) {
+    if (DiscordPackages::is_message(record) || DiscordPackages::is_message_file(source_.path)) {
       return list_.read_with([this](const Place& place, std::string_view json) {
         const Result<Fields> message = Fields::parse(json);
-        return message ? packages_.hold(source_, place, *message)
+        return message ? pending_.packages.hold(source_, place, *message)
                        : source_.sink.take(place, Failure(message.error()));
       });
     }
 
     if (slack::is_message(record) || slack::is_day_file(source_.path)) {
-      return list_.convert_with(
-          [this](Fields message) { return slack::to_record(std::move(message), source_); });
+      if (slack::is_message(record)) {
+        source_.state().product =
+            slack::is_day_file(source_.path) ? Product::kSlack : Product::kOther;
+      }
+      return list_.read_with([this](const Place& place, std::string_view json) {
+        return pending_.workspaces.hold(source_, place, json);
+      });
+    }
+
+    if (slack::is_index_file(source_.path) && record.has("id")) {
+      is_index_ = true;
+      return list_.read_with([this](const Place& /*place*/, std::string_view json) {
+        pending_.workspaces.describe(source_, Fields::parse(json).value_or(Fields()));
+        return Result<>();
+      });
     }
     return {};
   }
 
   const Source& source_;
-  DiscordPackages& packages_;
+  PendingExports& pending_;
   MessageList list_;
+  bool is_index_ = false;
 };
 
 // A document that is one chat, as an object with its `messages`, or Telegram's lists of those.
@@ -174,7 +195,7 @@ class Chats final : public JsonVisitor {
     }
 
     if (path.empty() && !has_found_chat_) {
-      if (DiscordPackages::is_description(source_)) {
+      if (DiscordPackages::is_description(source_.path)) {
         packages_.describe(source_, header_);
         return {};
       }
@@ -197,8 +218,9 @@ class Chats final : public JsonVisitor {
   Result<> recognise() {
     if (discord_exporter::Channel::is_described_by(header_)) {
       has_found_chat_ = true;
+      source_.state().product = Product::kDiscordExporter;
       return list_->convert_with([channel = discord_exporter::Channel(header_),
-                                  times = TimeReader(source_.options)](Fields message) mutable {
+                                  times = TimeReader(source_)](Fields message) mutable {
         return discord_exporter::to_record(std::move(message), channel, times);
       });
     }
@@ -207,8 +229,19 @@ class Chats final : public JsonVisitor {
 
   Result<> read_as_telegram() {
     has_found_chat_ = true;
-    return list_->convert_with([chat = telegram::Chat(header_, source_.options),
-                                times = TimeReader(source_.options)](Fields message) mutable {
+    source_.state().product = Product::kTelegram;
+
+    const telegram::Chat chat(header_, source_);
+    if (!header_.has("id") && !chats_without_id_.insert(chat.id).second) {
+      return list_->convert_with([chat](const Fields& /*message*/) -> Result<Record> {
+        return invalid(
+            "an earlier chat is also called {}, and this old export gives them no IDs: export "
+            "again, or give this one an \"id\"",
+            quote(chat.id));
+      });
+    }
+
+    return list_->convert_with([chat, times = TimeReader(source_)](Fields message) mutable {
       return telegram::to_record(std::move(message), chat, times);
     });
   }
@@ -218,17 +251,20 @@ class Chats final : public JsonVisitor {
   Fields header_;
   std::optional<MessageList> list_;
   bool has_found_chat_ = false;
+  std::set<std::string> chats_without_id_;
 };
 
 }  // namespace
 
-Result<> read_json_document(Input& input, const Source& source, DiscordPackages& packages) {
+Result<> read_json_document(Input& input, const Source& source, PendingExports& pending) {
+  repair_escapes(input);
+
   if (trim(input.peek(kMaxRecordBytes)).starts_with('[')) {
-    BareList list(source, packages);
+    BareList list(source, pending);
     return stream_json(input, list);
   }
 
-  Chats chats(source, packages);
+  Chats chats(source, pending.packages);
   return stream_json(input, chats);
 }
 

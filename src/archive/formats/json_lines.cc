@@ -3,6 +3,7 @@
 #include <deque>
 #include <future>
 
+#include "archive/formats/escapes.h"
 #include "archive/formats/spelling.h"
 #include "wire/json_reader.h"
 
@@ -48,21 +49,26 @@ Block read_block(Input& input, std::uint64_t& lines_read) {
   return block;
 }
 
-Result<Record> read_json_line(std::string_view line, const ReadOptions& options) {
+Result<Record> read_json_line(std::string_view line) {
   if (line.size() > kMaxRecordBytes) {
     return too_long("line");
   }
   if (line.starts_with('[')) {
     return invalid("this is a JSON array, and JSON Lines has one object on each line");
   }
-  return read_own_message(line, options);
+
+  Result<Record> record = read_own_message(line);
+  if (!record && line.contains('\\')) {
+    record = read_own_message(with_valid_escapes(line));
+  }
+  return record;
 }
 
-Block parse_block(Block block, const ReadOptions& options) {
+Block parse_block(Block block) {
   ByteReader text(block.text);
   block.records.reserve(block.lines.size());
   for (const Block::Line& line : block.lines) {
-    block.records.push_back(read_json_line(text.raw(line.size), options));
+    block.records.push_back(read_json_line(text.raw(line.size)));
   }
   return block;
 }
@@ -84,7 +90,7 @@ bool is_json_lines(Input& input, const Source& source) {
     }
 
     // A line that is no message is worth refusing only in a file that was meant to be imported.
-    const Result<Record> record = read_own_message(line, {});
+    const Result<Record> record = read_json_line(line);
     const bool is_meant = source.is_named && number == 1 && !line.contains("\"messages\"");
     if (is_meant || (record && record->message.has_content())) {
       return true;
@@ -95,6 +101,8 @@ bool is_json_lines(Input& input, const Source& source) {
 
 // Other threads parse the next few blocks, while this one hands on the records of the first.
 Result<> read_json_lines(Input& input, const Source& source) {
+  source.state().product = Product::kOther;
+
   std::deque<std::future<Block>> parsing;
   std::uint64_t lines_read = 0;
   bool is_all_read = false;
@@ -103,15 +111,14 @@ Result<> read_json_lines(Input& input, const Source& source) {
     while (!is_all_read && parsing.size() < kBlocksAhead) {
       Block block = read_block(input, lines_read);
       is_all_read = block.end.has_value();
-      parsing.push_back(
-          std::async(std::launch::async, parse_block, std::move(block), std::cref(source.options)));
+      parsing.push_back(std::async(std::launch::async, parse_block, std::move(block)));
     }
 
     Block first = parsing.front().get();
     parsing.pop_front();
     for (std::size_t index = 0; index < first.lines.size(); ++index) {
       const Place place = source.at(first.lines[index].number);
-      LEVEE_TRY(source.sink.take(place, std::move(first.records[index])));
+      LEVEE_TRY(take_own_message(source, place, std::move(first.records[index])));
     }
 
     if (first.end) {
@@ -120,16 +127,25 @@ Result<> read_json_lines(Input& input, const Source& source) {
   }
 }
 
-Result<Record> read_own_message(std::string_view json, const ReadOptions& options) {
+Result<Record> read_own_message(std::string_view json) {
   Record record;
-  LEVEE_TRY(wire::read_json(json, record.message));
-  if (record.message.channel_id().empty()) {
-    record.message.set_channel_id(options.channel);
-  }
-  if (record.message.author_id().empty()) {
-    record.message.set_author_id(options.author);
+  if (const Result<> read = wire::read_json(json, record.message); !read) {
+    return invalid("{}{}", read.error().message,
+                   is_utf8(json) ? "" : "; if the file has another encoding, give --encoding");
   }
   return record;
+}
+
+Result<> take_own_message(const Source& source, const Place& place, Result<Record>&& record) {
+  if (record && record->message.channel_id().empty()) {
+    record->message.set_channel_id(source.options.channel);
+    source.state().use(ReadFlag::kChannel);
+  }
+  if (record && record->message.author_id().empty()) {
+    record->message.set_author_id(source.options.author);
+    source.state().use(ReadFlag::kAuthor);
+  }
+  return source.sink.take(place, std::move(record));
 }
 
 }  // namespace levee::archive

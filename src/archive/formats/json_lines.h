@@ -12,6 +12,9 @@ bool is_json_lines(Input& input, const Source& source);
 Result<> read_json_lines(Input& input, const Source& source);
 
 // A message as `levee export` writes it.
-Result<Record> read_own_message(std::string_view json, const ReadOptions& options);
+Result<Record> read_own_message(std::string_view json);
+
+// Gives such a message to the sink, with the channel and the author of the flags if it has none.
+Result<> take_own_message(const Source& source, const Place& place, Result<Record>&& record);
 
 }  // namespace levee::archive

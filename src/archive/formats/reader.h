@@ -24,16 +24,42 @@ namespace levee::archive {
 
 enum class DateOrder { kDayFirst, kMonthFirst, kYearFirst };
 
+// How a table writes a cell that holds a separator or a line break.
+enum class Quoting {
+  kCsv,        // In quotes.
+  kNone,       // It has no such cells, and quotes are text.
+  kBackslash,  // As \t and \n, and quotes are text.
+};
+
 // What the user says where a file doesn't.
 struct ReadOptions {
   static constexpr std::int64_t kDefaultMaxExpansion = 200;
 
+  std::string account;
   std::string channel;
   std::string author;
   std::optional<absl::TimeZone> timezone;
   std::optional<DateOrder> date_order;
   std::map<std::string, std::string> columns;  // By the field that each holds.
+  std::string encoding;
+  std::optional<Quoting> quoting;
   std::int64_t max_expansion = kDefaultMaxExpansion;
+};
+
+// The options that only some files have a use for.
+enum class ReadFlag { kChannel, kAuthor, kTimezone, kDateOrder, kMap, kEncoding, kQuoting };
+
+// The program that wrote a file.
+enum class Product { kUnknown, kSlack, kTelegram, kDiscordPackage, kDiscordExporter, kOther };
+
+// What the import has learned of a file.
+struct FileState {
+  void use(ReadFlag flag) { used_flags |= 1U << std::to_underlying(flag); }
+  bool has_used(ReadFlag flag) const { return (used_flags >> std::to_underlying(flag) & 1U) != 0; }
+
+  Product product = Product::kUnknown;
+  unsigned used_flags = 0;
+  bool is_discarded = false;  // Nothing that was read from it counts.
 };
 
 struct Place {
@@ -56,6 +82,9 @@ struct Record {
   // The member of the metadata that holds `key`, by which a later import finds this record.
   std::string_view key_name;
 
+  // Where the channel is one person's private chat, and named after the other: that first person.
+  std::string owner;
+
   // What the user should know about how it was read. It is shown once for each file.
   std::string_view warning;
 };
@@ -67,6 +96,9 @@ class RecordSink {
 
   // Adds the record, or refuses it. A failure ends the reading of the file.
   virtual Result<> take(const Place& place, Result<Record> record) = 0;
+
+  // It stays where it is for as long as the sink lives.
+  virtual FileState& state_of(std::uint64_t file) = 0;
 };
 
 // A file that is being read, on disk or in an archive.
@@ -76,8 +108,14 @@ struct Source {
   // In lower case, as ".csv".
   std::string extension() const { return absl::AsciiStrToLower(path.extension().string()); }
 
+  // Excel saves a table as .txt, but few such files in a folder are tables.
+  bool may_be_prose() const { return !is_named && extension() == ".txt"; }
+
+  FileState& state() const { return sink.state_of(number); }
+
   std::uint64_t number = 0;
   std::filesystem::path path;  // Absolute, through any archive. Without .gz and the like.
+  std::filesystem::path top;   // The archive that it is in, or else the path that the user named.
   std::string folder;          // The name of the one that it is in. Empty at the top of an archive.
   bool is_named = false;       // By the user, and not just found in a folder or an archive.
   const ReadOptions& options;

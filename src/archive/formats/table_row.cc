@@ -50,15 +50,21 @@ std::optional<std::string_view> as_day(std::string_view date) {
   return date.contains(':') || is_digits(date) ? std::nullopt : std::optional(date);
 }
 
+// Whether a cell of the clock's column has a date too, or is a Unix time.
+bool is_whole_time(std::string_view clock) {
+  const std::string_view most = clock.contains(':') ? "23" : "235959";
+  return std::ranges::count_if(clock.substr(0, clock.find(':')), absl::ascii_isdigit) >
+         std::ssize(most);
+}
+
 }  // namespace
 
 Result<RowReader> RowReader::open(const Columns& columns, const Source& source) {
   std::string channel = discord_exporter::is_table_header(columns.names)
-                            ? discord_exporter::channel_in_name(source)
+                            ? discord_exporter::channel_in_name(source.path)
                             : "";
-
-  // A shorter number in brackets may be anything, such as a year.
-  if (!as_snowflake(channel) && !source.options.channel.empty()) {
+  const bool is_certain = !channel.empty() && discord_exporter::is_named_as_export(source.path);
+  if (!is_certain && !source.options.channel.empty()) {
     channel = source.options.channel;
   }
 
@@ -74,14 +80,14 @@ Result<RowReader> RowReader::open(const Columns& columns, const Source& source) 
         "--map author_id=COLUMN with one of {}",
         columns.listed());
   }
-  return RowReader(columns, channel, source.options);
+  return RowReader(columns, channel, source);
 }
 
-RowReader::RowReader(const Columns& columns, std::string channel, const ReadOptions& options)
+RowReader::RowReader(const Columns& columns, std::string channel, const Source& source)
     : columns_(columns),
+      source_(source),
       channel_(std::move(channel)),
-      author_(options.author),
-      times_(columns.is_utc ? absl::UTCTimeZone() : options.timezone, options.date_order) {}
+      times_(source, columns.is_utc) {}
 
 bool RowReader::must_wait(const Cells& cells) {
   const bool is_sent_ambiguous = times_.is_ambiguous(time_in(cells));
@@ -122,9 +128,16 @@ Result<Record> RowReader::to_record(const Cells& cells) {
   const std::string_view parent_key = as_key(value_in(cells, columns_.reply_to));
   const auto parent = keeps_id || !columns_.id ? as_snowflake(parent_key) : std::nullopt;
 
+  if (channel.empty() && channel_ == source_.options.channel) {
+    source_.state().use(ReadFlag::kChannel);
+  }
+  if (author.empty()) {
+    source_.state().use(ReadFlag::kAuthor);
+  }
+
   const std::string_view content = cells[*columns_.content];
   Record record = make_record(
-      channel.empty() ? channel_ : channel, author.empty() ? author_ : author,
+      channel.empty() ? channel_ : channel, author.empty() ? source_.options.author : author,
       content == kEscapedNull ? "" : content,
       rest_of(cells,
               {keeps_id ? columns_.id : std::nullopt, parent ? columns_.reply_to : std::nullopt}));
@@ -156,8 +169,7 @@ std::string RowReader::time_in(const Cells& cells) const {
     return std::string(date);
   }
 
-  const bool is_whole_time = clock.find(':') > std::string_view("23").size();
-  return is_whole_time ? std::string(clock) : fmt::format("{} {}", *day, clock);
+  return is_whole_time(clock) ? std::string(clock) : fmt::format("{} {}", *day, clock);
 }
 
 Fields RowReader::rest_of(const Cells& cells, std::initializer_list<Columns::Index> taken) const {

@@ -21,14 +21,14 @@ class RowReader {
   Result<Record> to_record(const Cells& cells);
 
  private:
-  RowReader(const Columns& columns, std::string channel, const ReadOptions& options);
+  RowReader(const Columns& columns, std::string channel, const Source& source);
 
   std::string time_in(const Cells& cells) const;
   Fields rest_of(const Cells& cells, std::initializer_list<Columns::Index> taken) const;
 
   const Columns& columns_;
+  const Source& source_;
   std::string channel_;  // For a row that has none.
-  std::string author_;
   TimeReader times_;
 };
 

@@ -2,6 +2,7 @@
 
 #include "archive/formats/records.h"
 #include "archive/formats/spelling.h"
+#include "archive/formats/telegram_text.h"
 
 namespace levee::archive::telegram {
 namespace {
@@ -17,7 +18,7 @@ std::string take_time(Fields& message, const std::string& name) {
 std::string take_sender(Fields& message, const Chat& chat) {
   for (const char* name : {"from_id", "actor_id", "from", "actor"}) {
     if (message.has(name)) {
-      return message.take(name);
+      return printable(message.take(name));
     }
   }
   return chat.id;
@@ -25,17 +26,15 @@ std::string take_sender(Fields& message, const Chat& chat) {
 
 // Leaves the parts of a text with any markup or links as `text_entities`, as newer files have them.
 std::string take_text(Fields& message) {
-  if (!message.is_list("text")) {
+  const std::string text = plain_text(message, "text");
+  if (message.is_list("text")) {
+    message.add_json("text_entities", message.text("text"));
+  } else {
     message.erase("text_entities");
-    return message.take("text");
   }
 
-  std::string text;
-  for (const Fields& part : message.text_parts("text")) {
-    text += part.text("text");
-  }
-  message.add_json("text_entities", message.take("text"));
-  return text;
+  message.erase("text");
+  return is_blank(text) ? shown_text(message).content_or(text) : text;
 }
 
 }  // namespace
@@ -45,12 +44,23 @@ bool Chat::is_described_by(const Fields& header) {
 }
 
 // The earliest exports have no IDs for chats.
-Chat::Chat(const Fields& header, const ReadOptions& options)
-    : id(header.has("id")          ? header.text("id")
-         : header.has("name")      ? header.text("name")
-         : options.channel.empty() ? header.text("type")
-                                   : options.channel),
-      name(header.text("name")) {}
+Chat::Chat(const Fields& header, const Source& source)
+    : id(printable(header.text(header.has("id") ? "id" : "name"))),
+      name(header.text("name")),
+      is_with_one_person(header.has("id") && (header.text("type") == "personal_chat" ||
+                                              header.text("type") == "bot_chat")) {
+  if (id.empty()) {
+    id = source.options.channel.empty() ? header.text("type") : source.options.channel;
+    source.state().use(ReadFlag::kChannel);
+  }
+}
+
+bool is_other_user(std::string_view author, std::string_view chat_id) {
+  constexpr std::string_view kPrefix = "user";
+
+  const std::string_view id = author.starts_with(kPrefix) ? author.substr(kPrefix.size()) : "";
+  return is_digits(id) && id != chat_id;
+}
 
 Result<Record> to_record(Fields message, const Chat& chat, TimeReader& times) {
   const std::string key(message.text("id"));
@@ -84,6 +94,9 @@ Result<Record> to_record(Fields message, const Chat& chat, TimeReader& times) {
   record.key = key;
   record.key_name = "id";
   record.parent_key = parent_key;
+  if (chat.is_with_one_person && is_other_user(author, chat.id)) {
+    record.owner = author;
+  }
   return record;
 }
 

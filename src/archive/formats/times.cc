@@ -8,6 +8,7 @@
 #include <absl/strings/str_replace.h>
 #include <absl/strings/str_split.h>
 
+#include "archive/formats/local_times.h"
 #include "archive/formats/spelling.h"
 
 namespace levee::archive {
@@ -53,7 +54,7 @@ struct DateAndClock {
     date = parts.size() >= 3 ? absl::StrJoin(parts, " ") : "";
 
     // Recent versions of Unicode put a narrow space before AM and PM.
-    clock = absl::StrReplaceAll(
+    const std::string spelled = absl::StrReplaceAll(
         clock_start < text.size() ? std::string(text.substr(clock_start)) : "0:00",
         {{"\u202f", " "},
          {"UTC+", "+"},
@@ -63,11 +64,37 @@ struct DateAndClock {
          {"UTC", "Z"},
          {"GMT", "Z"},
          {",", "."}});
+
+    clock = parse_any(kZonedClocks, spelled);
+    is_zoned = clock.has_value();
+    clock = is_zoned ? clock : parse_any(kLocalClocks, spelled);
+  }
+
+  // Whether it has a clock, and a date of three numbers whose year is short or of our own era.
+  bool is_usual() const {
+    const std::vector<std::string> parts = absl::StrSplit(date, ' ');
+    return clock && parts.size() == 3 && std::ranges::all_of(parts, [](const std::string& part) {
+             return is_digits(part) &&
+                    (part.size() <= 2 || part.starts_with("19") || part.starts_with("20"));
+           });
   }
 
   std::string date;
-  std::string clock;
+  std::optional<absl::Time> clock;  // As a time of the first day of 1970.
+  bool is_zoned = false;
 };
+
+// Only DiscordChatExporter is known to write the years of other calendars. Elsewhere one is a typo.
+DateAndClock split_time(std::string_view text, const FileState* file) {
+  DateAndClock parts(text);
+  if (parts.is_zoned || parts.is_usual()) {
+    return parts;
+  }
+
+  const bool is_discords = file != nullptr && file->product == Product::kDiscordExporter;
+  const std::optional<std::string> plain = respell_local_time(text, is_discords);
+  return plain ? DateAndClock(*plain) : parts;
+}
 
 absl::CivilDay day_of(absl::Time midnight) {
   return absl::ToCivilDay(midnight, absl::UTCTimeZone());
@@ -130,6 +157,13 @@ TimeReader::TimeReader(std::optional<absl::TimeZone> zone, std::optional<DateOrd
       possible_(order ? Orders().set(std::to_underlying(*order)) : Orders().set()),
       is_order_given_(order.has_value()) {}
 
+TimeReader::TimeReader(const Source& source, bool is_utc)
+    : TimeReader(is_utc ? absl::UTCTimeZone() : source.options.timezone,
+                 source.options.date_order) {
+  is_utc_ = is_utc;
+  file_ = &source.state();
+}
+
 Result<Time> TimeReader::read_sent(std::string_view field, std::string_view text) {
   const Instants instants = LEVEE_TRY(read(field, trim(text)));
 
@@ -155,11 +189,12 @@ Result<std::optional<Time>> TimeReader::read_edited(std::string_view field, std:
 }
 
 bool TimeReader::is_ambiguous(std::string_view text) {
-  if (means_never(text) || is_decimal(text)) {
+  const bool starts_with_year = text.find_first_not_of(kDigits) == std::string_view("2024").size();
+  if (starts_with_year || means_never(text) || is_decimal(text)) {
     return false;
   }
 
-  const Result<absl::CivilDay> day = read_day("", DateAndClock(trim(text)).date, text);
+  const Result<absl::CivilDay> day = read_day("", split_time(trim(text), file_).date, text);
   return !day && day.error().code == Code::kFailedPrecondition;
 }
 
@@ -169,35 +204,45 @@ Result<TimeReader::Instants> TimeReader::read(std::string_view field, std::strin
     return Instants{time, time};
   }
 
-  const DateAndClock parts(text);
-  const std::optional<absl::Time> zoned = parse_any(kZonedClocks, parts.clock);
-  const std::optional<absl::Time> clock = zoned ? zoned : parse_any(kLocalClocks, parts.clock);
-  if (!clock) {
+  const DateAndClock parts = split_time(text, file_);
+  if (!parts.clock) {
     return not_a_time(field, text);
   }
 
   const absl::CivilDay day = LEVEE_TRY(read_day(field, parts.date, text));
-  if (!zoned && !zone_) {
+  if (!parts.is_zoned && !zone_) {
     return needs_flag("{} is {}, which has no time zone: give --timezone, as UTC or Europe/Berlin",
                       field, quote(text));
   }
 
-  // The clock was read as a time of the first day of 1970.
+  if (!parts.is_zoned && !is_utc_) {
+    note_use(ReadFlag::kTimezone);
+  }
+
   absl::Duration fraction;
   const std::int64_t seconds =
-      absl::IDivDuration(*clock - absl::UnixEpoch(), absl::Seconds(1), &fraction);
+      absl::IDivDuration(*parts.clock - absl::UnixEpoch(), absl::Seconds(1), &fraction);
   const absl::TimeZone::TimeInfo instants =
-      (zoned ? absl::UTCTimeZone() : *zone_).At(absl::CivilSecond(day) + seconds);
+      (parts.is_zoned ? absl::UTCTimeZone() : *zone_).At(absl::CivilSecond(day) + seconds);
 
   const bool is_repeated = instants.kind == absl::TimeZone::TimeInfo::REPEATED;
   return Instants{from_abseil(instants.pre + fraction),
                   from_abseil((is_repeated ? instants.post : instants.pre) + fraction)};
 }
 
+void TimeReader::note_use(ReadFlag flag) {
+  if (file_ != nullptr) {
+    file_->use(flag);
+  }
+}
+
 Result<absl::CivilDay> TimeReader::read_day(std::string_view field, std::string_view date,
                                             std::string_view text) {
   const std::string spelled(date);
   const bool starts_with_year = date.find(' ') == std::string_view("2024").size();
+  if (!starts_with_year || possible_.test(std::to_underlying(DateOrder::kYearFirst))) {
+    note_use(ReadFlag::kDateOrder);
+  }
   if (starts_with_year || date.find_first_not_of(" 0123456789") != std::string_view::npos) {
     const std::optional<absl::Time> midnight = parse_any(kPlainDates, spelled);
     return midnight ? Result<absl::CivilDay>(day_of(*midnight)) : not_a_time(field, text);

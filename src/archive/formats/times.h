@@ -19,8 +19,9 @@ class TimeReader {
  public:
   // `zone` is for times that have none.
   TimeReader(std::optional<absl::TimeZone> zone, std::optional<DateOrder> order);
-  explicit TimeReader(const ReadOptions& options)
-      : TimeReader(options.timezone, options.date_order) {}
+
+  // With the source's flags, whose use it notes. `is_utc` if the file says so of all its times.
+  explicit TimeReader(const Source& source, bool is_utc = false);
 
   // When a message was sent. In the hour that repeats when clocks go back, it takes the pass that
   // keeps the file's times running the way that they did.
@@ -45,12 +46,15 @@ class TimeReader {
   };
 
   Result<Instants> read(std::string_view field, std::string_view text);
+  void note_use(ReadFlag flag);
   Result<absl::CivilDay> read_day(std::string_view field, std::string_view date,
                                   std::string_view text);
 
   std::optional<absl::TimeZone> zone_;
   Orders possible_;
   bool is_order_given_;
+  bool is_utc_ = false;
+  FileState* file_ = nullptr;
   Time last_sent_ = Time::min();
   bool is_falling_ = false;
 };

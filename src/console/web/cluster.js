@@ -22,9 +22,10 @@ const STEPS = [
 
 /** @type {Column<Member>[]} */
 const MEMBER_COLUMNS = [
-  { title: "Node", cell: (member) => String(member.node_id ?? "?") },
+  { title: "Node", cell: (member) => String(member.node_id) },
   { title: "Address", cell: (member) => member.address },
   { title: "State", cell: (member) => (member.up ? badge("good", "up") : badge("bad", "down")) },
+  { title: "Job queue", cell: (member) => (member.holds_queue ? "held here" : "") },
   { title: "", kind: "prose", cell: (member) => (member.answering ? "this node" : member.problem) },
 ];
 

@@ -134,10 +134,11 @@ interface Move {
 }
 
 interface Member {
-  node_id?: number;
+  node_id: number;
   address: string;
   up: boolean;
   answering: boolean;
+  holds_queue: boolean;
   problem?: string;
 }
 

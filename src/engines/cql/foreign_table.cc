@@ -1,5 +1,7 @@
 #include "engines/cql/foreign_table.h"
 
+#include <set>
+
 #include <absl/strings/str_replace.h>
 #include <boost/json/serialize.hpp>
 
@@ -31,6 +33,7 @@ struct Shape {
   std::vector<std::string> clustering;
   std::string clustering_type;
   std::vector<std::string> others;
+  std::set<std::string> timestamps;  // Those of the others that have this type.
 };
 
 std::string identifier(const std::string& name) {
@@ -58,6 +61,9 @@ Task<Result<Shape>> read_shape(Session& session, const std::string& keyspace,
       shape.clustering_type = type;
     } else {
       shape.others.push_back(name);
+      if (type == "timestamp") {
+        shape.timestamps.insert(name);
+      }
     }
   }
 
@@ -109,7 +115,21 @@ Result<Mapping> map_fields(const Shape& shape, Mapping mapping) {
   return mapping;
 }
 
-// The database writes each value as JSON, whatever its type.
+// RFC 3339 has four digits for the year. A time beyond them is clamped, and the import refuses it.
+std::string timestamp_as_json(std::optional<std::int64_t> unix_ms) {
+  using namespace std::chrono_literals;
+  constexpr std::int64_t kEarliestMs = to_unix_ms(std::chrono::sys_days(0y / 1 / 1));
+  constexpr std::int64_t kLatestMs = to_unix_ms(std::chrono::sys_days(9999y / 12 / 31));
+
+  if (!unix_ms) {
+    return "null";
+  }
+  const Time time = from_unix_ms(std::clamp(*unix_ms, kEarliestMs, kLatestMs));
+  return fmt::format(R"("{}")", format_time(time));
+}
+
+// The database writes each value as JSON, whatever its type. Only the time of an edit is read as it
+// is stored, because ScyllaDB before 5.4 writes a timestamp without its zone.
 class JsonRows final : public messages::ForeignTable {
  public:
   JsonRows(std::unique_ptr<Session> session, const std::string& table, const Shape& shape,
@@ -117,6 +137,7 @@ class JsonRows final : public messages::ForeignTable {
       : session_(std::move(session)),
         fields_(std::move(fields)),
         extras_(unmapped_columns(shape)),
+        timestamps_(shape.timestamps),
         ranges_({describe_table(table, shape)}) {}
 
   Task<Result<std::vector<ScanRange>>> split(std::size_t wanted) override {
@@ -152,6 +173,10 @@ class JsonRows final : public messages::ForeignTable {
     return columns;
   }
 
+  bool is_read_as_stored(const std::string& field, const std::string& column) const {
+    return field == "edited_timestamp" && timestamps_.contains(column);
+  }
+
   TokenTable describe_table(const std::string& name, const Shape& shape) const {
     TokenTable table{.name = identifier(name),
                      .slice_column = identifier(shape.clustering.front())};
@@ -159,7 +184,9 @@ class JsonRows final : public messages::ForeignTable {
       table.partition_key += (position == 0 ? "" : ", ") + identifier(column);
     }
     for (const auto& [field, column] : fields_) {
-      table.columns.push_back(fmt::format("toJson({})", identifier(column)));
+      table.columns.push_back(is_read_as_stored(field, column)
+                                  ? identifier(column)
+                                  : fmt::format("toJson({})", identifier(column)));
     }
     for (const std::string& column : extras_) {
       table.columns.push_back(fmt::format("toJson({})", identifier(column)));
@@ -173,6 +200,11 @@ class JsonRows final : public messages::ForeignTable {
     std::vector<std::string> members;
     std::vector<std::string> key;
     for (const auto& [field, column] : fields_) {
+      if (is_read_as_stored(field, column)) {
+        members.push_back(fmt::format(R"("{}":{})", field, timestamp_as_json(cells.bigint())));
+        continue;
+      }
+
       const std::string_view value = cells.text().value_or("null");
       const bool is_blank = field == "content" && value == "null";
       members.push_back(fmt::format(R"("{}":{})", field, is_blank ? R"("")" : value));
@@ -199,6 +231,7 @@ class JsonRows final : public messages::ForeignTable {
   const std::unique_ptr<Session> session_;
   const Mapping fields_;
   const std::vector<std::string> extras_;
+  const std::set<std::string> timestamps_;
   const TokenRanges ranges_;
 };
 

@@ -68,6 +68,11 @@ Result<Url> parse_url(std::string_view text) {
       url.replication = LEVEE_TRY(parse_replication(value));
     } else if (name == "bucket") {
       url.bucket_width = LEVEE_TRY(messages::parse_bucket_width("bucket", value));
+    } else if (name == "commitlog_sync") {
+      if (value != "periodic") {
+        return invalid("commitlog_sync in a URL can only be periodic, got {}", quote(value));
+      }
+      url.accepts_periodic_sync = true;
     } else {
       return invalid("unknown parameter {} in {}", quote(name), kUrlForm);
     }

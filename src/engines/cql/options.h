@@ -22,6 +22,10 @@ struct Url {
   // These two shape a new store. One that exists keeps what it has.
   std::optional<int> replication;
   std::optional<std::chrono::hours> bucket_width;
+
+  // `commitlog_sync=periodic`: the user accepts that a power cut loses an only replica's last
+  // writes.
+  bool accepts_periodic_sync = false;
 };
 
 Result<Url> parse_url(std::string_view text);

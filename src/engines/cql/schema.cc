@@ -3,17 +3,18 @@
 #include <array>
 #include <set>
 
-#include <absl/strings/str_replace.h>
 #include <spdlog/spdlog.h>
 
+#include "base/clock.h"
 #include "base/text.h"
+#include "engines/cql/durability.h"
+#include "engines/cql/notes.h"
 #include "messages/bucket_width.h"
 #include "messages/store.h"
 
 namespace levee::cql {
 namespace {
 
-constexpr int kDefaultReplication = 3;
 constexpr std::chrono::hours kDefaultBucketWidth = std::chrono::days(10);
 
 struct Definition {
@@ -82,7 +83,7 @@ constexpr std::array<Definition, 7> kDefinitions = {{
         nonce text,
         message_id bigint,
         PRIMARY KEY (channel_id, author_id, nonce)
-      ) WITH default_time_to_live = 900
+      ) WITH default_time_to_live = 4200
         AND compaction = {'class': 'TimeWindowCompactionStrategy',
                           'compaction_window_unit': 'MINUTES', 'compaction_window_size': 5}
         AND gc_grace_seconds = 0)"},
@@ -96,7 +97,6 @@ constexpr std::array<Definition, 7> kDefinitions = {{
 }};
 
 static_assert(std::chrono::seconds(691'200) > messages::kChangeRetention);
-static_assert(std::chrono::seconds(900) > messages::kNonceRetention);
 
 using TableNames = std::set<std::string, std::less<>>;
 
@@ -137,35 +137,9 @@ Task<Result<std::optional<std::chrono::hours>>> read_width(Session& session, con
   co_return width;
 }
 
-// A keyspace that an operator has made keeps its replication.
-Task<Result<>> create_keyspace(Session& session, const Url& url, const Datacenter& local) {
-  const Rows existing = LEVEE_CO_TRY(co_await session.read(
-      "SELECT keyspace_name FROM system_schema.keyspaces WHERE keyspace_name = ?",
-      Cells().text(url.keyspace)));
-  if (!existing.cells.empty()) {
-    co_return Result<>();
-  }
-
-  const int replicas = url.replication.value_or(std::min(kDefaultReplication, local.nodes));
-  if (replicas > local.nodes) {
-    co_return fail(Code::kUnavailable, "replication={} needs as many nodes, and {} has {}",
-                   replicas, quote(local.name), local.nodes);
-  }
-  if (!url.replication && replicas < kDefaultReplication) {
-    spdlog::warn("keyspace {} gets replication={}, as the cluster is small: it survives no failure",
-                 url.keyspace, replicas);
-  }
-
-  co_return co_await session.change_schema(
-      fmt::format("CREATE KEYSPACE IF NOT EXISTS $keyspace "
-                  "WITH replication = {{'class': 'NetworkTopologyStrategy', '{}': {}}}",
-                  absl::StrReplaceAll(local.name, {{"'", "''"}}), replicas));
-}
-
 // The width is part of the row's key. So of two processes that race with different widths, at least
 // one reads both rows back, and stops.
-Task<Result<>> create_schema(Session& session, const Url& url, const Datacenter& local) {
-  LEVEE_CO_TRY(co_await create_keyspace(session, url, local));
+Task<Result<>> create_tables(Session& session, const Url& url) {
   for (const Definition& definition : kDefinitions) {
     LEVEE_CO_TRY(co_await session.change_schema(definition.statement));
   }
@@ -191,6 +165,27 @@ Result<> check_names_are_free(const TableNames& tables, const Url& url) {
   return {};
 }
 
+// ScyllaDB keeps expired cells until their range is repaired, whatever gc_grace_seconds says,
+// unless a table's tombstone_gc is in timeout mode. This sets it once, so an operator's later
+// choice stays.
+Task<Result<>> let_scylla_drop_expired_rows(Session& session, const Url& url) {
+  constexpr std::string_view kShelf = "tombstone_gc";
+  if (!LEVEE_CO_TRY(co_await list_notes(session, kShelf, "", 1)).empty()) {
+    co_return Result<>();
+  }
+
+  for (const std::string_view table : {"changes", "nonces", "notes"}) {
+    const std::string statement = fmt::format(
+        R"(ALTER TABLE "{}".{} WITH tombstone_gc = {{'mode': 'timeout'}})", url.keyspace, table);
+    if (const Result<> altered = co_await session.change_schema(statement); !altered) {
+      co_return fail(altered.error().code, "`{}` failed. {}", statement, altered.error().message);
+    }
+  }
+
+  const messages::Note done{"mode", "timeout"};
+  co_return co_await write_notes(session, kShelf, {&done, 1}, SystemClock().now());
+}
+
 }  // namespace
 
 Task<Result<Buckets>> open_schema(Session& session, const Url& url, const Datacenter& local) {
@@ -203,9 +198,25 @@ Task<Result<Buckets>> open_schema(Session& session, const Url& url, const Datace
     LEVEE_CO_TRY(check_names_are_free(tables, url));
   }
 
+  const Cluster cluster = LEVEE_CO_TRY(co_await identify_cluster(session, local));
+  const Replication replication = LEVEE_CO_TRY(co_await find_replication(session, url, cluster));
+
+  // A keyspace that an operator has made keeps its replication.
+  if (!replication.exists) {
+    LEVEE_CO_TRY(
+        co_await check_durability(session, url, cluster, replication, /*has_tables=*/false));
+    LEVEE_CO_TRY(co_await create_keyspace(session, url, cluster, replication.replicas));
+  }
   if (!width) {
-    LEVEE_CO_TRY(co_await create_schema(session, url, local));
+    LEVEE_CO_TRY(co_await create_tables(session, url));
     width = LEVEE_CO_TRY(co_await read_width(session, url));
+  }
+
+  LEVEE_CO_TRY(co_await check_durability(session, url, cluster, replication, /*has_tables=*/true));
+  if (cluster.database == Database::kScylla) {
+    if (const Result<> set = co_await let_scylla_drop_expired_rows(session, url); !set) {
+      spdlog::warn("expired rows will stay until a repair: {}", set.error().message);
+    }
   }
 
   if (!width) {

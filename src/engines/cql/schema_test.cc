@@ -1,5 +1,6 @@
 #include "engines/cql/schema.h"
 
+#include "engines/cql/keyspace.h"
 #include "engines/cql/message_store.h"
 #include "engines/cql/testing/test_keyspace.h"
 
@@ -57,6 +58,29 @@ TEST_F(CqlSchema, ManyProcessesMayCreateItAtOnce) {
       fmt::format("SELECT replication FROM system_schema.keyspaces WHERE keyspace_name = '{}'",
                   keyspace_->url().keyspace));
   EXPECT_THAT(replication.cells, ::testing::HasSubstr("NetworkTopologyStrategy"));
+}
+
+TEST_F(CqlSchema, OneReplicaWithoutACommitLogIsRefusedUnlessTheUrlAcceptsIt) {
+  keyspace_->change_schema(
+      "CREATE KEYSPACE $keyspace WITH durable_writes = false "
+      "AND replication = {'class': 'NetworkTopologyStrategy', 'replication_factor': 1}");
+
+  EXPECT_THAT(keyspace_->open(), FailsWith(Code::kFailedPrecondition, "durable_writes"));
+  EXPECT_TRUE(keyspace_->open("commitlog_sync=periodic"));
+}
+
+TEST(CqlKeyspace, ScyllaGetsTabletsOnlyWhereTheReplicasFitItsRacks) {
+  const auto turns_tablets_off = [](Database database, int racks, int replicas) {
+    const Cluster cluster{database, {.name = "dc1", .nodes = 12, .racks = racks}};
+    return keyspace_statements(cluster, replicas).front().contains("tablets = {'enabled': false}");
+  };
+
+  EXPECT_FALSE(turns_tablets_off(Database::kScylla, 3, 3));
+  EXPECT_FALSE(turns_tablets_off(Database::kScylla, 3, 1));
+  EXPECT_FALSE(turns_tablets_off(Database::kCassandra, 1, 3));
+  for (const int racks : {1, 2, 4}) {
+    EXPECT_TRUE(turns_tablets_off(Database::kScylla, racks, 3)) << racks;
+  }
 }
 
 TEST_F(CqlSchema, WaitsForAsManyNodesAsReplicas) {

@@ -1,6 +1,7 @@
 #include "engines/cql/session.h"
 
 #include <map>
+#include <set>
 #include <thread>
 
 #include <absl/strings/str_replace.h>
@@ -74,21 +75,27 @@ Task<Result<Rows>> call_driver(FailureCodes codes, Start start) {
 
 // Local quorums in two datacenters don't overlap, so the driver is never left to pick one.
 Result<Datacenter> choose_datacenter(const Rows& nodes, const std::string& wanted) {
-  std::map<std::string, int> sizes;
+  std::map<std::string, std::vector<std::string_view>> racks_of_nodes;
   for (CellReader reader = nodes.reader(); !reader.at_end();) {
-    if (const std::optional<std::string_view> name = reader.text()) {
-      ++sizes[std::string(*name)];
+    const std::optional<std::string_view> name = reader.text();
+    const std::string_view rack = reader.text().value_or("");
+    if (name) {
+      racks_of_nodes[std::string(*name)].push_back(rack);
     }
   }
 
-  const auto chosen = wanted.empty() && sizes.size() == 1 ? sizes.begin() : sizes.find(wanted);
-  if (chosen != sizes.end()) {
-    return Datacenter{chosen->first, chosen->second};
+  const bool is_only = wanted.empty() && racks_of_nodes.size() == 1;
+  const auto chosen = is_only ? racks_of_nodes.begin() : racks_of_nodes.find(wanted);
+  if (chosen != racks_of_nodes.end()) {
+    const auto& [name, racks] = *chosen;
+    return Datacenter{.name = name,
+                      .nodes = static_cast<int>(racks.size()),
+                      .racks = static_cast<int>(std::set(racks.begin(), racks.end()).size())};
   }
 
   std::vector<std::string> names;
-  names.reserve(sizes.size());
-  for (const auto& [name, size] : sizes) {
+  names.reserve(racks_of_nodes.size());
+  for (const auto& [name, racks] : racks_of_nodes) {
     names.push_back(quote(name));
   }
   return invalid("--cql-datacenter must name one of the cluster's datacenters ({}), got {}",
@@ -160,6 +167,18 @@ Task<Result<Rows>> Session::read(std::string_view statement, Cells values) {
     rows.paging_state = std::move(page.paging_state);
   }
   co_return rows;
+}
+
+Task<Result<Rows>> Session::read_if_allowed(std::string_view statement) {
+  reads_.Increment();
+
+  const std::string text = with_keyspace(statement);
+  const driver::Request request = {.text = text, .page_rows = kRowsPerPage};
+  Result<Rows> rows = co_await call_driver(
+      kForSetup, [&](auto completion) { driver_->rust->execute(request, std::move(completion)); });
+
+  const bool is_refused = !rows && rows.error().code == kForSetup.refused;
+  co_return is_refused ? Rows() : std::move(rows);
 }
 
 Task<Result<Rows>> Session::read_page(std::string_view statement, Cells values, std::size_t limit,

@@ -25,6 +25,7 @@ struct Rows {
 struct Datacenter {
   std::string name;
   int nodes = 0;
+  int racks = 0;
 };
 
 // A connection to one keyspace of a cluster, through ScyllaDB's driver. Statements run at local
@@ -43,6 +44,9 @@ class Session {
 
   // All the rows of a SELECT, which should therefore have a bound.
   Task<Result<Rows>> read(std::string_view statement, Cells values);
+
+  // The first rows of a SELECT, or none if this role may not read the table, or there is no such.
+  Task<Result<Rows>> read_if_allowed(std::string_view statement);
 
   // Up to `limit` rows, from where an earlier page's `paging_state` left off. A page can be short,
   // or empty, while more follows.

@@ -26,7 +26,9 @@ constexpr std::string_view kInsertBucket = R"(
 
 constexpr std::string_view kInsertNonce = R"(
     INSERT INTO $keyspace.nonces (channel_id, author_id, nonce, message_id)
-    VALUES (?, ?, ?, ?) USING TIMESTAMP ?)";
+    VALUES (?, ?, ?, ?) USING TIMESTAMP ? AND TTL 4200)";
+
+static_assert(std::chrono::seconds(4200) > messages::kNonceRetention);
 
 constexpr std::string_view kInsertChange = R"(
     INSERT INTO $keyspace.changes (channel_id, version, kind, message_id)

@@ -9,6 +9,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "engines/fdb/client.h"
+#include "engines/fdb/cluster_file.h"
 #include "engines/fdb/transactor.h"
 
 namespace levee::fdb {
@@ -23,7 +24,10 @@ constexpr Duration kPauseAfterFailedWatch = std::chrono::seconds(1);
 constexpr const char* kQueueKeys = "/q/";
 constexpr const char* kFormatKey = "/format";
 
-constexpr std::string_view kFormat = "levee 1";
+constexpr std::string_view kFormat = "levee 2";
+
+// Format 2 only adds kinds of records, so marking a database is all of its upgrade.
+constexpr std::string_view kUpgradedFormat = "levee 1";
 
 class QueueKv final : public queue::Kv {
  public:
@@ -99,13 +103,14 @@ Task<> QueueKv::wait_for_change(const std::string& key, const queue::Value& seen
   change.wait();
 }
 
-// Marks an empty database with our format, and refuses one that has another.
+// Marks an empty or older database with our format, and refuses one that has another.
 Result<> check_format(const Database& database, const Url& url, Metrics& metrics) {
   queue::Value format;
   const auto claim = [&](queue::Transaction& transaction) {
     format = transaction.get(kFormatKey);
-    if (!format) {
-      transaction.put(kFormatKey, std::string(kFormat));
+    if (!format || format == kUpgradedFormat) {
+      format = kFormat;
+      transaction.put(kFormatKey, *format);
     }
   };
 
@@ -116,9 +121,9 @@ Result<> check_format(const Database& database, const Url& url, Metrics& metrics
                 "libfdb_c.so is of the cluster's version",
                 url.name(), claimed.error().message);
   }
-  if (format && *format != kFormat) {
+  if (format != kFormat) {
     return fail(Code::kFailedPrecondition,
-                "{} has the storage format {}, and this Levee reads only {}", url.name(),
+                "{} has the storage format {}, and this Levee reads up to {}", url.name(),
                 quote(*format), quote(kFormat));
   }
   return {};
@@ -126,14 +131,20 @@ Result<> check_format(const Database& database, const Url& url, Metrics& metrics
 
 }  // namespace
 
-Result<std::unique_ptr<queue::Kv>> open_queue_kv(const Url& url, Metrics& metrics) {
+Result<std::unique_ptr<queue::Kv>> open_queue_kv(
+    const Url& url, Metrics& metrics, const std::optional<std::filesystem::path>& spare_folder) {
   // The library's own message for this speaks of a default location.
   if (access(url.cluster_file.c_str(), R_OK) != 0) {
     return invalid("can't read the cluster file {}: {}", printable(url.cluster_file),
                    std::strerror(errno));
   }
 
-  Database database = LEVEE_TRY(Database::connect(url.cluster_file));
+  std::filesystem::path file = url.cluster_file;
+  if (spare_folder) {
+    file = LEVEE_TRY(rewritable_cluster_file(file, *spare_folder));
+  }
+
+  Database database = LEVEE_TRY(Database::connect(file));
   LEVEE_TRY(check_format(database, url, metrics));
   return std::make_unique<QueueKv>(std::move(database), url, metrics);
 }

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <filesystem>
 #include <memory>
+#include <optional>
 
 #include "base/metrics.h"
 #include "engines/fdb/url.h"
@@ -15,6 +17,10 @@ namespace levee::fdb {
 //
 // FoundationDB counts the URL's prefix towards the limit on a key, and the keys that were read
 // towards the limit on a transaction. Keys that start with the byte 255 are the engine's own.
-Result<std::unique_ptr<queue::Kv>> open_queue_kv(const Url& url, Metrics& metrics);
+//
+// A cluster file that the client couldn't rewrite is copied to `spare_folder`, if there is one.
+Result<std::unique_ptr<queue::Kv>> open_queue_kv(
+    const Url& url, Metrics& metrics,
+    const std::optional<std::filesystem::path>& spare_folder = {});
 
 }  // namespace levee::fdb

@@ -269,14 +269,25 @@ TEST_F(FdbPair, WatchesHoldNoThreadAndAllEndOnAStop) {
   loop_.run_until([&] { return ended == kWatches + 1; });
 }
 
-TEST_F(FdbPair, AnotherStorageFormatIsRefused) {
+TEST_F(FdbPair, FormatOneIsUpgradedAndANewerOneIsRefused) {
   const fdb::Url& url = database_->url();
   const fdb::Database connection = must(fdb::Database::connect(url.cluster_file));
-  const auto upgrade = [](Transaction& transaction) { transaction.put("/format", "levee 2"); };
-  must(fdb::Transactor(connection, url.prefix, url, metrics_)
-           .run(upgrade, std::chrono::steady_clock::now()));
+  const auto replace_format = [&](const std::string& format) {
+    queue::Value previous;
+    const auto body = [&](Transaction& transaction) {
+      previous = transaction.get("/format");
+      transaction.put("/format", format);
+    };
+    must(fdb::Transactor(connection, url.prefix, url, metrics_)
+             .run(body, std::chrono::steady_clock::now()));
+    return previous;
+  };
 
-  EXPECT_THAT(fdb::open_queue_kv(url, metrics_), FailsWith(Code::kFailedPrecondition, "levee 2"));
+  replace_format("levee 1");
+  must(fdb::open_queue_kv(url, metrics_));
+
+  EXPECT_EQ(replace_format("levee 99"), "levee 2");
+  EXPECT_THAT(fdb::open_queue_kv(url, metrics_), FailsWith(Code::kFailedPrecondition, "levee 99"));
 }
 
 TEST_F(FdbPair, AFileOfAnotherKindIsNamed) {

@@ -24,7 +24,7 @@ constexpr RightOfWay::Span kLongestClaim = 5s;
 
 RightOfWay::Verdict RightOfWay::approach(ClientTransaction& client, Instant now) {
   const queue::Value stored = client.get(kClaimKey);
-  const auto found = stored ? std::optional(queue::decode<Claim>(*stored)) : std::nullopt;
+  const auto found = stored ? queue::try_decode<Claim>(*stored) : std::nullopt;
   if (std::exchange(seen_, found) != found) {
     seen_since_ = now;
   }

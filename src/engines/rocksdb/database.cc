@@ -1,5 +1,6 @@
 #include "engines/rocksdb/database.h"
 
+#include <absl/strings/str_join.h>
 #include <rocksdb/file_checksum.h>
 #include <rocksdb/listener.h>
 #include <spdlog/spdlog.h>
@@ -8,6 +9,9 @@
 #include "engines/rocksdb/format_file.h"
 #include "engines/rocksdb/impatience.h"
 #include "engines/rocksdb/ingestion.h"
+#include "engines/rocksdb/recovery/file_names.h"
+#include "engines/rocksdb/recovery/inventory.h"
+#include "engines/rocksdb/recovery/synced_size.h"
 
 namespace levee::rocks {
 namespace {
@@ -50,8 +54,8 @@ rocksdb::DBOptions database_options(const std::filesystem::path& folder, bool is
   options.keep_log_file_num = 4;
   options.bytes_per_sync = kWriteBackBytes;
 
-  // A crash can tear the log's last record. The default would also drop, without a word, all that
-  // follows damage in its middle.
+  // The inventory hides a torn last record. Should RocksDB meet other damage, the default would
+  // drop all that follows it without a word.
   options.wal_recovery_mode = rocksdb::WALRecoveryMode::kTolerateCorruptedTailRecords;
 
   options.allow_concurrent_memtable_write = false;  // Writers are few, and their batches large.
@@ -64,19 +68,37 @@ rocksdb::DBOptions database_options(const std::filesystem::path& folder, bool is
   return options;
 }
 
-Failure in_use(const std::filesystem::path& folder) {
-  return fail(
-      Code::kFailedPrecondition,
-      "the data directory {} is in use by another Levee: stop it, or reach it with --server",
-      folder.string());
+// Fails if opening the store would lose acknowledged writes.
+Result<ReadLimits> check_files(const std::filesystem::path& folder, rocksdb::Env& env) {
+  Inventory inventory = take_inventory(env.GetFileSystem(), folder / kDatabaseFolder);
+  if (!inventory.losses.empty()) {
+    return fail(Code::kUnavailable,
+                "the store in {} is damaged: {}. Restore a backup, or have `levee salvage` keep "
+                "what can be read",
+                folder.string(), absl::StrJoin(inventory.losses, "; "));
+  }
+  return std::move(inventory.torn_ends);
 }
 
 Result<Database::Parts> open_parts(const std::filesystem::path& folder, const Clock& clock,
                                    const OpenOptions& wanted, bool is_new) {
   const std::filesystem::path files = folder / kDatabaseFolder;
-  Database::Parts parts{.memory = wanted.memory,
-                        .gate = std::make_shared<WriteGate>(folder),
-                        .env = impatient_env(*wanted.env)};
+  Database::Parts parts{.memory = wanted.memory, .gate = std::make_shared<WriteGate>(folder)};
+
+  std::error_code ignored;
+  if (!is_new && !exists(files, ignored)) {
+    return fail(Code::kUnavailable,
+                "the store in {} is damaged: {} does not exist. Restore a backup", folder.string(),
+                files.string());
+  }
+
+  ReadLimits torn_ends;
+  if (!is_new || exists(files / kCurrentFile, ignored)) {
+    parts.lock = LEVEE_TRY(lock_store(folder));
+    torn_ends = LEVEE_TRY(check_files(folder, *wanted.env));
+  }
+  const auto disk = with_read_limits(with_size_files(wanted.env->GetFileSystem()), torn_ends);
+  parts.env = impatient_env(*rocksdb::NewCompositeEnv(disk));
 
   rocksdb::DBOptions options = database_options(folder, is_new);
   options.env = parts.env.get();
@@ -87,14 +109,14 @@ Result<Database::Parts> open_parts(const std::filesystem::path& folder, const Cl
   rocksdb::DB* database = nullptr;
   rocksdb::Status status;
   if (wanted.is_read_only) {
-    parts.lock = LEVEE_TRY(lock_file(files / "LOCK", in_use(folder)));
     status = rocksdb::DB::OpenForReadOnly(options, files, tables, &parts.tables, &database);
   } else {
+    parts.lock.reset();
     status = rocksdb::DB::Open(options, files, tables, &parts.tables, &database);
   }
 
   if (is_locked_out(status)) {
-    return in_use(folder);
+    return store_in_use(folder);
   }
   if (!status.ok()) {
     return fail(Code::kUnavailable, "can't open the data directory {}: {}", folder.string(),
@@ -132,17 +154,27 @@ Result<std::shared_ptr<Database>> Database::open(const std::filesystem::path& fo
   if (!options.is_read_only) {
     LEVEE_TRY(create_folder(folder));
   }
-  const bool is_new = !LEVEE_TRY(check_format(folder));
+  const std::optional<int> format = LEVEE_TRY(check_format(folder));
+  const bool is_new = !format;
   if (is_new && options.is_read_only) {
     return fail(Code::kNotFound, "there is no Levee store in {}", folder.string());
   }
+  if (!options.is_salvaging && has_unfinished_salvage(folder)) {
+    return fail(Code::kFailedPrecondition,
+                "a salvage of {} hasn't ended: run `levee salvage` again, on the node's --data",
+                folder.string());
+  }
 
   auto opened = std::make_shared<Database>(LEVEE_TRY(open_parts(folder, clock, options, is_new)));
-  if (is_new) {
+
+  // Format 2 only adds kinds of records, so marking a store is all of its upgrade.
+  if (format != kFormatVersion && !options.is_read_only) {
     LEVEE_TRY(write_format(folder));
   }
   if (!options.is_read_only) {
     clear_ingestion_folder(*opened);
+    remove_stale_size_files(*options.env->GetFileSystem(), folder / kDatabaseFolder);
+    make_store_private(folder);
   }
   return opened;
 }

@@ -31,6 +31,9 @@ struct OpenOptions {
 
   // Changes no file, but still keeps other processes out.
   bool is_read_only = false;
+
+  // Only a salvage may open a store that one has left unfinished.
+  bool is_salvaging = false;
 };
 
 // One data folder: a RocksDB that messages and jobs share, with its committer and its readers.

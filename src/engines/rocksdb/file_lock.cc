@@ -1,5 +1,7 @@
 #include "engines/rocksdb/file_lock.h"
 
+#include "engines/rocksdb/format_file.h"
+
 namespace levee::rocks {
 
 // RocksDB has no status of its own for this.
@@ -23,6 +25,17 @@ Result<FileLock> lock_file(const std::filesystem::path& file, const Failure& if_
     return fail(Code::kUnavailable, "can't lock {}: {}", file.string(), status.ToString());
   }
   return FileLock(lock);
+}
+
+Result<FileLock> lock_store(const std::filesystem::path& folder) {
+  return lock_file(folder / kDatabaseFolder / "LOCK", store_in_use(folder));
+}
+
+Failure store_in_use(const std::filesystem::path& folder) {
+  return fail(
+      Code::kFailedPrecondition,
+      "the data directory {} is in use by another Levee: stop it, or reach it with --server",
+      folder.string());
 }
 
 }  // namespace levee::rocks

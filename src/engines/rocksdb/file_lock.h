@@ -22,4 +22,8 @@ using FileLock = std::unique_ptr<rocksdb::FileLock, Unlock>;
 // process too. Fails with `if_held` if it is taken.
 Result<FileLock> lock_file(const std::filesystem::path& file, const Failure& if_held);
 
+// Takes the lock that an open database holds on its data folder.
+Result<FileLock> lock_store(const std::filesystem::path& folder);
+Failure store_in_use(const std::filesystem::path& folder);
+
 }  // namespace levee::rocks

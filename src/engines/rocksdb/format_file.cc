@@ -5,11 +5,13 @@
 #include <rocksdb/env.h>
 
 #include "base/text.h"
+#include "engines/rocksdb/privacy.h"
 
 namespace levee::rocks {
 namespace {
 
 constexpr const char* kFormatPrefix = "levee ";
+constexpr const char* kSalvageMark = "UNFINISHED_SALVAGE";
 
 Result<> written_to(const std::filesystem::path& folder, const rocksdb::Status& status) {
   if (!status.ok()) {
@@ -37,6 +39,24 @@ Result<> mark_unfinished_restore(const std::filesystem::path& folder) {
   return replace_format(folder, "an unfinished restore");
 }
 
+Result<> mark_unfinished_salvage(const std::filesystem::path& folder) {
+  LEVEE_TRY(written_to(folder, WriteStringToFile(rocksdb::Env::Default(), "", folder / kSalvageMark,
+                                                 /*should_sync=*/true)));
+  return sync_folder(folder);
+}
+
+Result<> mark_finished_salvage(const std::filesystem::path& folder) {
+  if (has_unfinished_salvage(folder)) {
+    LEVEE_TRY(written_to(folder, rocksdb::Env::Default()->DeleteFile(folder / kSalvageMark)));
+  }
+  return sync_folder(folder);
+}
+
+bool has_unfinished_salvage(const std::filesystem::path& folder) {
+  std::error_code ignored;
+  return exists(folder / kSalvageMark, ignored);
+}
+
 Result<> create_folder(const std::filesystem::path& folder) {
   std::error_code error;
   const bool is_new = std::filesystem::create_directories(folder, error);
@@ -51,18 +71,23 @@ Result<> create_folder(const std::filesystem::path& folder) {
   return {};
 }
 
+void make_store_private(const std::filesystem::path& folder) {
+  make_private(folder, {"FORMAT", kDatabaseFolder, "folders", "foundationdb", "migration.sqlite",
+                        "migration.sqlite-shm", "migration.sqlite-wal", "RING_QUEUE"});
+}
+
 Result<> sync_folder(const std::filesystem::path& folder) {
   std::unique_ptr<rocksdb::Directory> directory;
   LEVEE_TRY(written_to(folder, rocksdb::Env::Default()->NewDirectory(folder, &directory)));
   return written_to(folder, directory->Fsync());
 }
 
-Result<bool> check_format(const std::filesystem::path& folder) {
+Result<std::optional<int>> check_format(const std::filesystem::path& folder) {
   const std::filesystem::path file = folder / "FORMAT";
 
   rocksdb::Status status = rocksdb::Env::Default()->FileExists(file);
   if (status.IsNotFound()) {
-    return false;
+    return std::nullopt;
   }
 
   std::string text;
@@ -85,7 +110,7 @@ Result<bool> check_format(const std::filesystem::path& folder) {
                 "{} has storage format {}, and this Levee reads up to format {}: use a newer Levee",
                 folder.string(), *version, kFormatVersion);
   }
-  return true;
+  return version;
 }
 
 }  // namespace levee::rocks

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <string_view>
 
 #include "base/result.h"
@@ -8,23 +9,31 @@
 namespace levee::rocks {
 
 // Rises with every change to docs/storage-format.md that an older Levee could misread.
-inline constexpr int kFormatVersion = 1;
+inline constexpr int kFormatVersion = 2;
 
 // Where a data folder has RocksDB's files.
 inline constexpr std::string_view kDatabaseFolder = "rocksdb";
 
-// Checks the folder's FORMAT file, and says whether it has one. This comes before RocksDB is
-// opened, so that a store from a newer Levee is left untouched.
-Result<bool> check_format(const std::filesystem::path& folder);
+// Checks the folder's FORMAT file, and gives its version if it has one. This comes before RocksDB
+// is opened, so that a store from a newer Levee is left untouched.
+Result<std::optional<int>> check_format(const std::filesystem::path& folder);
 
-// Marks the folder as a store, once the rest of it has been created.
+// Marks the folder as a store of today's format, once the rest of it is one.
 Result<> write_format(const std::filesystem::path& folder);
 
 // Marks the folder as one that no Levee may open, until `write_format`.
 Result<> mark_unfinished_restore(const std::filesystem::path& folder);
 
+// Only a salvage may open the folder between these two. Both are durable.
+Result<> mark_unfinished_salvage(const std::filesystem::path& folder);
+Result<> mark_finished_salvage(const std::filesystem::path& folder);
+bool has_unfinished_salvage(const std::filesystem::path& folder);
+
 // With its parents, and so that it outlives a loss of power. It may exist already.
 Result<> create_folder(const std::filesystem::path& folder);
+
+// Shuts other users out of all that Levee keeps in a data folder, as `make_private` does.
+void make_store_private(const std::filesystem::path& folder);
 
 // Makes the names in the folder durable.
 Result<> sync_folder(const std::filesystem::path& folder);

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "engines/rocksdb/database.h"
+#include "engines/rocksdb/format_file.h"
 #include "engines/rocksdb/impatience.h"
 #include "engines/rocksdb/message_format.h"
 #include "engines/rocksdb/message_reader.h"
@@ -62,6 +63,17 @@ TEST_F(RocksMessages, ANewerFormatIsRefusedByName) {
   std::ofstream(folder_.path() / "FORMAT") << "levee 99\n";
   EXPECT_THAT(Database::open(folder_.path(), clock_),
               FailsWith(Code::kFailedPrecondition, "storage format 99"));
+}
+
+TEST_F(RocksMessages, FormatOneOpensWholeAndIsThenClosedToOlderReleases) {
+  const ChannelWrites writes{.channel = "c", .rows = {row_at(MessageId{1})}};
+  must(run_to_end(loop_, store_->apply({&writes, 1})));
+
+  std::ofstream(folder_.path() / "FORMAT") << "levee 1\n";
+  reopen();
+
+  EXPECT_EQ(must(run_to_end(loop_, store_->read("c", {}))).rows, writes.rows);
+  EXPECT_EQ(must(rocks::check_format(folder_.path())), 2);
 }
 
 TEST_F(RocksMessages, NoncesAndChangeRecordsExpireOnlyAfterTheirTime) {

@@ -223,12 +223,18 @@ TEST(PowerLoss, TwoHundredCutsLoseNothingThatWasAcknowledged) {
   EXPECT_GT(writes, 10 * kStores * kCutsPerStore);
 }
 
+// A disk that only claims to sync loses what was acknowledged. That is found out at the start if a
+// size file got further than its log.
 TEST(PowerLoss, WithoutSyncingBothMessagesAndJobsAreLost) {
   std::vector<std::string> wrong;
-  for (std::uint64_t seed = 1; seed <= 5; ++seed) {
-    const std::vector<std::string> more = PowerCuts({.seed = seed, .syncs_logs = false}).run_cuts();
-    EXPECT_THAT(more, Not(IsEmpty())) << "with seed " << seed;
-    wrong.insert(wrong.end(), more.begin(), more.end());
+  for (std::uint64_t seed = 1; seed <= kStores; ++seed) {
+    try {
+      const auto more = PowerCuts({.seed = seed, .syncs_logs = false}).run_cuts();
+      EXPECT_THAT(more, Not(IsEmpty())) << "with seed " << seed;
+      wrong.insert(wrong.end(), more.begin(), more.end());
+    } catch (const std::runtime_error& refusal) {
+      EXPECT_THAT(refusal.what(), ::testing::HasSubstr("is damaged: the log"));
+    }
   }
 
   EXPECT_THAT(wrong, ::testing::Contains(::testing::StartsWith("lost: message")));

@@ -45,6 +45,35 @@ bool is_sound(Table table, std::string_view key, std::string_view value) {
   return decode_nonce(key, value).has_value();
 }
 
+// Adds their deletions to `erasures`, unless that is null. Returns how many records it read.
+std::uint64_t find_damaged_records(Database& database, const Report& report,
+                                   rocksdb::WriteBatch* erasures) {
+  std::uint64_t records = 0;
+
+  for (const Table table :
+       {Table::kState, Table::kMessages, Table::kPurges, Table::kChanges, Table::kNonces}) {
+    const std::string& name = database.table(table)->GetName();
+    const std::unique_ptr<rocksdb::Iterator> record(
+        database.raw().NewIterator(bulk_read_options(), database.table(table)));
+
+    for (record->SeekToFirst(); record->Valid(); record->Next()) {
+      ++records;
+      const std::string_view key = record->key().ToStringView();
+      if (!is_sound(table, key, record->value().ToStringView())) {
+        report(fmt::format("table {} has a damaged record under {}", name, printable(key)));
+        if (erasures != nullptr) {
+          erasures->Delete(database.table(table), key);
+        }
+      }
+    }
+    if (!record->status().ok()) {
+      report(
+          fmt::format("table {} can't be read to its end: {}", name, record->status().ToString()));
+    }
+  }
+  return records;
+}
+
 }  // namespace
 
 void verify_checksums(Database& database, const Report& report) {
@@ -59,27 +88,13 @@ void verify_checksums(Database& database, const Report& report) {
 }
 
 std::uint64_t verify_message_records(Database& database, const Report& report) {
-  std::uint64_t records = 0;
+  return find_damaged_records(database, report, nullptr);
+}
 
-  for (const Table table :
-       {Table::kState, Table::kMessages, Table::kPurges, Table::kChanges, Table::kNonces}) {
-    const std::string& name = database.table(table)->GetName();
-    const std::unique_ptr<rocksdb::Iterator> record(
-        database.raw().NewIterator(bulk_read_options(), database.table(table)));
-
-    for (record->SeekToFirst(); record->Valid(); record->Next()) {
-      ++records;
-      const std::string_view key = record->key().ToStringView();
-      if (!is_sound(table, key, record->value().ToStringView())) {
-        report(fmt::format("table {} has a damaged record under {}", name, printable(key)));
-      }
-    }
-    if (!record->status().ok()) {
-      report(
-          fmt::format("table {} can't be read to its end: {}", name, record->status().ToString()));
-    }
-  }
-  return records;
+Result<> erase_damaged_message_records(Database& database, const Report& report) {
+  rocksdb::WriteBatch erasures;
+  find_damaged_records(database, report, &erasures);
+  return erasures.Count() == 0 ? Result<>() : database.write(erasures);
 }
 
 }  // namespace levee::rocks

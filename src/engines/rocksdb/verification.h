@@ -17,4 +17,7 @@ void verify_checksums(Database& database, const Report& report);
 // Every record outside the queue's table against its format. Returns how many it read.
 std::uint64_t verify_message_records(Database& database, const Report& report);
 
+// The same, but erases the records that are damaged.
+Result<> erase_damaged_message_records(Database& database, const Report& report);
+
 }  // namespace levee::rocks

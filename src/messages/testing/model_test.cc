@@ -48,7 +48,7 @@ struct ModelChannel {
   std::string name;
   History history;
   std::vector<MessageId> ids_ever;
-  std::map<std::string, MessageId> nonces;
+  std::map<std::string, Message> nonces;  // Each one's message, as it was sent.
   Version newest = kBeforeAll;
 
   History follower;
@@ -128,12 +128,16 @@ class Driver {
       request.nonce = std::to_string(below(60));
     }
 
-    const WriteResult result = write(request);
     if (request.nonce && channel_.nonces.contains(*request.nonce)) {
-      expect_current(result, channel_.nonces.at(*request.nonce));
+      EXPECT_FALSE(write(request)) << "the nonce was used for other content";
+
+      const Message& first = channel_.nonces.at(*request.nonce);
+      request.message.content = first.content;
+      expect_current(write(request), first.id);
       return;
     }
 
+    const WriteResult result = write(request);
     Message& sent = request.message;
     sent.id = sent.version = must(result).id;
     EXPECT_EQ(*result, sent);
@@ -142,7 +146,7 @@ class Driver {
     channel_.history[sent.id] = sent;
     channel_.ids_ever.push_back(sent.id);
     if (request.nonce) {
-      channel_.nonces[*request.nonce] = sent.id;
+      channel_.nonces[*request.nonce] = sent;
     }
   }
 

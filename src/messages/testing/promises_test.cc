@@ -52,7 +52,7 @@ TEST_P(MessageStoreConformance, ConcurrentRepeatsOfANonceGiveOneMessage) {
   std::vector<Task<WriteResult>> sends;
   sends.reserve(50);
   for (int index = 0; index < 50; ++index) {
-    sends.push_back(service_->write("c", send_of(std::to_string(index), "nonce")));
+    sends.push_back(service_->write("c", send_of("hello", "nonce")));
   }
 
   const std::vector<WriteResult> results = run(run_all(std::move(sends)));
@@ -62,9 +62,47 @@ TEST_P(MessageStoreConformance, ConcurrentRepeatsOfANonceGiveOneMessage) {
 
 TEST_P(MessageStoreConformance, ARepeatFinishesASendOfWhichOnlyTheNonceLanded) {
   apply({.nonces = {{{"u1", "nonce"}, id_ago(1s)}}});
+  const Message later = must(run(service_->write("c", send_of("later"))));
 
   EXPECT_EQ(must(run(service_->write("c", send_of("hello", "nonce")))).id, id_ago(1s));
-  EXPECT_THAT(read_all("c"), ElementsAre(row_at(id_ago(1s))));
+  EXPECT_THAT(read_all("c"), ElementsAre(Row{.message = later}, row_at(id_ago(1s))));
+
+  const Feed feed = must(run(service_->changes("c", {.after = Cursor::at(later.id)}, {})));
+  ASSERT_EQ(feed.changes.size(), 1) << "a cursor that has passed the ID still gets the message";
+  EXPECT_EQ(feed.changes[0].type, Change::Type::kSent);
+  EXPECT_EQ(feed.changes[0].message, row_at(id_ago(1s)).message);
+}
+
+TEST_P(MessageStoreConformance, ANonceThatIsReusedForAnotherMessageIsRefused) {
+  const Message first = must(run(service_->write("c", send_of("hello", "nonce"))));
+  const Message edited = must(run(service_->write("c", Edit{.id = first.id, .content = "other"})));
+
+  std::vector<Send> others(3, send_of("hello", "nonce"));
+  others[0].message.content = "other";
+  others[1].message.metadata = "{}";
+  others[2].message.reply_to = first.id;
+  for (const Send& other : others) {
+    EXPECT_THAT(run(service_->write("c", other)), FailsWith(Code::kFailedPrecondition, "nonce"));
+  }
+  EXPECT_THAT(run(service_->write("c", send_of("hello", "nonce"))), Gives(edited));
+  EXPECT_EQ(read_all("c").size(), 1);
+
+  const auto together = must(run(service_->write("d", {send_of("a", "n"), send_of("b", "n")})));
+  EXPECT_THAT(together.at(1), FailsWith(Code::kFailedPrecondition, "nonce"));
+}
+
+TEST_P(MessageStoreConformance, ANonceLastsExactlyItsRetention) {
+  const Message first = must(run(service_->write("c", send_of("hello", "nonce"))));
+
+  clock_.advance(kNonceRetention - 1ms);
+  EXPECT_THAT(run(service_->write("c", send_of("hello", "nonce"))), Gives(first));
+
+  clock_.advance(1ms);
+  const Message second = must(run(service_->write("c", send_of("another", "nonce"))));
+  EXPECT_GT(second.id, first.id);
+
+  restart();
+  EXPECT_THAT(run(service_->write("c", send_of("another", "nonce"))), Gives(second));
 }
 
 TEST_P(MessageStoreConformance, ADeleteWinsOverAnEditFromAnotherNode) {

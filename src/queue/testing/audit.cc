@@ -24,7 +24,7 @@ std::vector<std::string> account_names(Reader& reader) {
 
   std::vector<std::string> names;
   visit_prefix(reader, prefix, [&](const Row& row) {
-    if (decode<AccountRecord>(row.value).is_served()) {
+    if (decode<AccountRecord>(row.key, row.value).is_served()) {
       names.push_back(row.key.substr(prefix.size()));
     }
   });
@@ -38,9 +38,8 @@ bool is_bookkeeping(const std::string& key) {
 
 bool is_settings_key(const std::string& key, const std::vector<std::string>& accounts) {
   return std::ranges::any_of(accounts, [&](const std::string& account) {
-    std::string functions = keys::function_settings({account, "", ""});
-    functions.resize(functions.size() - 2);  // The ends of the two empty names.
-    return key.starts_with(functions) || key.starts_with(keys::environment_settings(account, ""));
+    return key.starts_with(keys::all_function_settings(account)) ||
+           key.starts_with(keys::environment_settings(account, ""));
   });
 }
 
@@ -51,7 +50,7 @@ std::vector<JobRecord> stored_jobs(Reader& reader) {
   for (const std::string& account : account_names(reader)) {
     const std::string prefix = keys::jobs(account);
     visit_prefix(reader, prefix, [&](const Row& row) {
-      jobs.push_back(decode_job({account, row.key.substr(prefix.size())}, row.value));
+      jobs.push_back(decode_job(keys::job_of(row.key), row.value));
     });
   }
   return jobs;

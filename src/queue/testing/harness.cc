@@ -175,8 +175,11 @@ void QueueHarness::set_defaults(const std::string& function, const FunctionDefau
 }
 
 std::vector<std::string> QueueHarness::debris() {
-  // A round of its own, so that the timers that are due have fired.
-  lease(1, {"none"});
+  // Rounds of its own, so that the timers that are due have fired. Each fires a few.
+  constexpr int kRounds = 8;
+  for (int round = 0; round < kRounds; ++round) {
+    lease(1, {"none"});
+  }
 
   std::vector<std::string> found;
   for (Kv* const kv : {kv_.get(), gold_kv_.get()}) {

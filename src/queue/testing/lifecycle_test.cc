@@ -178,6 +178,42 @@ TEST_P(KvConformance, AnExpiredLeaseIsAFailedAttemptAndCanChangeNothing) {
   EXPECT_EQ(find("a", "x").lease_expires_at, second.lease_expires_at);
 }
 
+TEST_P(KvConformance, AJobThatCrashesItsWorkersBacksOffFromTheSecondExpiry) {
+  set("a", "f", {.backoff = Backoff{1s, 1h, 2, 0}});
+  enqueue({named("x")});
+
+  for (const Duration wait : {0s, 2s, 4s, 8s}) {
+    lease_one();
+    pass(kDefaultLease);
+    lease(1, {"none"});  // The timer has fired once a round has ended.
+    EXPECT_EQ(std::max(find("a", "x").run_at - clock_.now(), Duration(0)), wait);
+    pass(wait);
+  }
+  EXPECT_EQ(lease_one().attempt, 5);
+}
+
+TEST_P(KvConformance, CancellingAJobOrRemovingADeadOneFreesItsId) {
+  enqueue({named("dead"), named("leased"), named("waiting")});
+  must(report(lease_one(), Fail{.permanent = true}));
+  lease_one();
+
+  for (const std::string id : {"dead", "leased", "waiting"}) {
+    must(run(service_->cancel({"a", id})));
+    EXPECT_EQ(find("a", id).state, JobState::kCancelled);
+    EXPECT_FALSE(must(must(run(service_->enqueue({job_for("a", "g", "", id)})))[0]).duplicate);
+  }
+
+  // No timer of an old job fires for a new one.
+  pass(kIdRetention);
+  const std::vector<Job> jobs = lease(10);
+  EXPECT_THAT(ids_of(jobs), ElementsAre("dead", "leased", "waiting"));
+  EXPECT_THAT(jobs, ::testing::Each(::testing::Field(&Job::attempt, 1)));
+
+  complete(jobs);
+  pass(kIdRetention);
+  EXPECT_THAT(debris(), IsEmpty());
+}
+
 TEST_P(KvConformance, ACompleteAroundTheExpiryEndsTheJobOrRedeliversItButNeverBoth) {
   for (const Duration offset : {-1us, 0us, 1us}) {
     enqueue({job_for("a")});
@@ -202,8 +238,9 @@ TEST_P(KvConformance, CancellingWorksInEveryState) {
   for (const std::string& id : {ids[0], ids[1], ids[3], ids[2]}) {
     EXPECT_EQ(must(run(service_->cancel({"a", id}))).state, JobState::kCancelled);
   }
-  complete({leased});
+  EXPECT_THAT(report(leased, Complete{}), FailsWith(Code::kFailedPrecondition, "cancelled"));
   EXPECT_THAT(run(service_->cancel({"a", ids[0]})), FailsWith(Code::kNotFound, ids[0]));
+  pass(kIdRetention);
   EXPECT_THAT(debris(), IsEmpty());
 }
 

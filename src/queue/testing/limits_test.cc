@@ -31,6 +31,7 @@ TEST_P(KvConformance, ALimitOfTwoHoldsAcrossRestartsAndEarlierArrivals) {
     EXPECT_THAT(ids_of(lease(10)), ElementsAre("earlier"));
 
     must(run(service_->cancel({level, held[1].id})));
+    EXPECT_FALSE(report(held[1], Extend{1s}));
     EXPECT_THAT(lease(10), SizeIs(1));
   }
 }
@@ -56,6 +57,8 @@ TEST_P(KvConformance, AStartedJobStaysFirstInASerialKeyUntilItDies) {
   pass(1min);
   EXPECT_EQ(lease_one().id, "first");
   pass(30s);
+  EXPECT_THAT(lease(), IsEmpty());
+  pass(1min);
   const Job last_try = lease_one();
   EXPECT_EQ(last_try.id, "first");
   must(report(last_try, Fail{}));

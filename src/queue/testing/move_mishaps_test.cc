@@ -106,8 +106,8 @@ bool is_step_of(const Transaction::Writes& writes, const std::string& account, P
 
   const auto record = writes.find(keys::account(account));
   return record != writes.end() &&
-         phase ==
-             (record->second ? decode<AccountRecord>(*record->second).standing : Standing::kAbsent);
+         phase == (record->second ? decode<AccountRecord>(record->first, *record->second).standing
+                                  : Standing::kAbsent);
 }
 
 // Makes the mishap happen at one step of one account's move. The engines' threads share it.

@@ -73,8 +73,8 @@ mod ffi {
         /// Starts the driver's threads, and touches no network. Fails on a bad TLS file.
         fn start_driver(options: &Options) -> Result<Box<Driver>>;
 
-        /// Connects, unless connected, and replies with one cell a node: its datacenter. Once
-        /// connected, the driver mends broken connections by itself.
+        /// Connects, unless connected, and replies with two cells a node: its datacenter and its
+        /// rack. Once connected, the driver mends broken connections by itself.
         fn connect(self: &Driver, completion: UniquePtr<Completion>);
 
         /// Sends every later statement to the nodes of this datacenter.

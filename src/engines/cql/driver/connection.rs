@@ -94,12 +94,12 @@ impl Connection {
         }
 
         let cluster = self.session()?.get_session().get_cluster_state();
-        let mut datacenters = Vec::new();
+        let mut places = Vec::new();
         for node in cluster.get_nodes_info() {
-            let name = node.datacenter.as_deref();
-            cells::append(&mut datacenters, name.map(str::as_bytes));
+            cells::append(&mut places, node.datacenter.as_deref().map(str::as_bytes));
+            cells::append(&mut places, node.rack.as_deref().map(str::as_bytes));
         }
-        Ok(Reply::with_cells(datacenters))
+        Ok(Reply::with_cells(places))
     }
 
     pub fn use_datacenter(&self, name: &str) {

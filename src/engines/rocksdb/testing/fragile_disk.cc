@@ -1,10 +1,14 @@
 #include "engines/rocksdb/testing/fragile_disk.h"
 
 #include <algorithm>
+#include <array>
 #include <fstream>
+#include <span>
 
 namespace levee::rocks {
 namespace {
+
+constexpr std::size_t kSectorBytes = 512;
 
 // Its sync is only recorded, which is also what keeps hundreds of crashes quick.
 class RecordedDirectory final : public rocksdb::FSDirectory {
@@ -70,6 +74,34 @@ class FragileDisk::Writer final : public rocksdb::FSWritableFileOwnerWrapper {
   const std::shared_ptr<File> file_;
 };
 
+class FragileDisk::Overwriter final : public rocksdb::FSRandomRWFileOwnerWrapper {
+ public:
+  Overwriter(FragileDisk& disk, std::shared_ptr<File> file,
+             std::unique_ptr<rocksdb::FSRandomRWFile> real)
+      : FSRandomRWFileOwnerWrapper(std::move(real)), disk_(disk), file_(std::move(file)) {}
+
+  Status Write(std::uint64_t offset, const rocksdb::Slice& bytes, Io options,
+               Debug debug) override {
+    disk_.change([&] {
+      if (file_->synced == file_->bytes.size()) {
+        file_->overwritten = file_->bytes;
+      }
+      file_->bytes.replace(offset, bytes.size(), bytes.ToStringView());
+      file_->synced = std::min(file_->synced, offset);
+    });
+    return target()->Write(offset, bytes, options, debug);
+  }
+
+  Status Sync(Io /*options*/, Debug /*debug*/) override {
+    disk_.change([&] { file_->synced = file_->bytes.size(); });
+    return Status::OK();
+  }
+
+ private:
+  FragileDisk& disk_;
+  const std::shared_ptr<File> file_;
+};
+
 FragileDisk::FragileDisk(std::filesystem::path folder, const Image& image, const Options& options)
     : FileSystemWrapper(rocksdb::FileSystem::Default()),
       folder_(std::move(folder)),
@@ -124,6 +156,18 @@ FragileDisk::Status FragileDisk::ReopenWritableFile(Path path, const rocksdb::Fi
   return status;
 }
 
+FragileDisk::Status FragileDisk::NewRandomRWFile(Path path, const rocksdb::FileOptions& options,
+                                                 std::unique_ptr<rocksdb::FSRandomRWFile>* file,
+                                                 Debug debug) {
+  const Status status = target()->NewRandomRWFile(path, options, file, debug);
+  if (status.ok()) {
+    const std::scoped_lock lock(mutex_);
+    const auto recorded = names_.try_emplace(path, std::make_shared<File>()).first;
+    *file = std::make_unique<Overwriter>(*this, recorded->second, std::move(*file));
+  }
+  return status;
+}
+
 FragileDisk::Status FragileDisk::NewDirectory(Path path, Io /*options*/,
                                               std::unique_ptr<rocksdb::FSDirectory>* directory,
                                               Debug /*debug*/) {
@@ -171,15 +215,13 @@ void FragileDisk::sync_directory(const std::filesystem::path& directory) {
   });
 }
 
-// A disk may also have got further than it was told to: with the names, or part way into a file.
+// A disk may also have got further with the names than it was told to.
 FragileDisk::Image FragileDisk::image_now() {
   std::bernoulli_distribution got_further(0.3);
 
   Image image;
   for (const auto& [path, file] : got_further(random_) ? names_ : synced_names_) {
-    const std::size_t unsynced = file->bytes.size() - file->synced;
-    const std::size_t extra = got_further(random_) ? random_() % (unsynced + 1) : 0;
-    image[path.lexically_relative(folder_)] = file->bytes.substr(0, file->synced + extra);
+    image[path.lexically_relative(folder_)] = remains_of(*file);
   }
 
   // Levee writes and syncs this one by itself.
@@ -187,6 +229,29 @@ FragileDisk::Image FragileDisk::image_now() {
     std::getline(format, image["FORMAT"]);
   }
   return image;
+}
+
+std::string FragileDisk::remains_of(const File& file) {
+  const std::size_t unsynced = file.bytes.size() - file.synced;
+  const std::array kept_bytes = {std::size_t{0}, random_() % (unsynced + 1), unsynced, unsynced};
+  std::string left = file.bytes.substr(0, file.synced + kept_bytes.at(random_() % 4));
+
+  // Sectors reach the disk in any order.
+  for (std::size_t begin = file.synced; begin < left.size();) {
+    const std::size_t end = std::min(left.size(), (begin / kSectorBytes + 1) * kSectorBytes);
+    const std::span sector = std::span(left).subspan(begin, end - begin);
+
+    const int fate = random_() % 6;
+    if (fate == 0) {
+      std::ranges::fill(sector, '\0');
+    } else if (fate == 1) {
+      std::ranges::generate(sector.subspan(random_() % sector.size()), std::ref(random_));
+    } else if (fate == 2 && end <= file.overwritten.size()) {
+      file.overwritten.copy(sector.data(), sector.size(), begin);
+    }
+    begin = end;
+  }
+  return left;
 }
 
 }  // namespace levee::rocks

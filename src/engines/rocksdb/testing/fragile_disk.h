@@ -14,8 +14,8 @@
 namespace levee::rocks {
 
 // The real file system under one data folder, with a record of what a loss of power would leave:
-// a file's bytes as far as they were synced, and its name once its directory was. It can also be
-// full. Thread-safe.
+// a file's bytes as far as they were synced, and its name once its directory was. Each sector that
+// was not synced may be there, or be stale, zeroed or torn. It can also be full. Thread-safe.
 //
 // After a cut, calls go on succeeding, so that the database can be closed. They change nothing of
 // what was left.
@@ -44,10 +44,12 @@ class FragileDisk final : public rocksdb::FileSystemWrapper {
 
  private:
   class Writer;
+  class Overwriter;
 
   struct File {
     std::string bytes;
     std::size_t synced = 0;
+    std::string overwritten;  // What it held when it was last synced, if that has been replaced.
   };
   using Names = std::map<std::filesystem::path, std::shared_ptr<File>>;
 
@@ -60,6 +62,8 @@ class FragileDisk final : public rocksdb::FileSystemWrapper {
                          std::unique_ptr<rocksdb::FSWritableFile>* file, Debug debug) override;
   Status ReopenWritableFile(Path path, const rocksdb::FileOptions& options,
                             std::unique_ptr<rocksdb::FSWritableFile>* file, Debug debug) override;
+  Status NewRandomRWFile(Path path, const rocksdb::FileOptions& options,
+                         std::unique_ptr<rocksdb::FSRandomRWFile>* file, Debug debug) override;
   Status NewDirectory(Path path, Io options, std::unique_ptr<rocksdb::FSDirectory>* directory,
                       Debug debug) override;
   Status DeleteFile(Path path, Io options, Debug debug) override;
@@ -70,6 +74,7 @@ class FragileDisk final : public rocksdb::FileSystemWrapper {
   void change(const std::function<void()>& make);
   void sync_directory(const std::filesystem::path& directory);
   Image image_now();
+  std::string remains_of(const File& file);
 
   const std::filesystem::path folder_;
   const bool syncs_logs_;

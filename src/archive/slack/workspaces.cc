@@ -1,0 +1,247 @@
+#include "archive/slack/workspaces.h"
+
+#include "archive/file_names.h"
+#include "archive/formats/encoding.h"
+#include "archive/slack/edit_log.h"
+#include "archive/slack/record.h"
+#include "archive/slack/tokens.h"
+
+namespace levee::archive::slack {
+
+namespace fs = std::filesystem;
+
+namespace {
+
+constexpr std::uint64_t kSamplesPerFile = 4;
+
+bool is_in_grid(const fs::path& workspace, const fs::path& top) {
+  return workspace.parent_path().filename() == "teams" && is_inside(workspace, top);
+}
+
+// The prefix that a workspace of Enterprise Grid gives its channels' names.
+std::string grid_prefix(const fs::path& workspace, const fs::path& top) {
+  return is_in_grid(workspace, top) ? composed(workspace.filename().native()) + "/" : "";
+}
+
+std::string names_of(const Fields& user) {
+  const Fields profile = user.object("profile");
+
+  Fields names;
+  names.add("name", user.text("name"));
+  names.add("real_name", user.text("real_name"));
+  names.add("real_name", profile.text("real_name"));
+  names.add("display_name", profile.text("display_name"));
+  return names.to_json();
+}
+
+// A message or a log entry, as it waits.
+struct Held {
+  static Held decode(std::string_view bytes) {
+    ByteReader in(bytes);
+    return {.channel = static_cast<std::size_t>(in.ascending()),
+            .subject = in.ascending(),
+            .is_log_entry = in.byte() != 0,
+            .id = in.ascending(),
+            .place = Place::decode(in),
+            .json = in.rest()};
+  }
+
+  std::string encode() const {
+    ByteWriter out;
+    out.ascending(channel).ascending(subject).byte(is_log_entry ? 1 : 0).ascending(id);
+    return place.encode(out).raw(json).take();
+  }
+
+  std::size_t channel = 0;
+  std::int64_t subject = 0;  // The ID of the message that it is, or is about.
+  bool is_log_entry = false;
+  std::int64_t id = 0;
+  Place place;
+  std::string_view json;
+};
+
+}  // namespace
+
+messages::Fingerprint sample_of(std::int64_t id, std::string_view author, std::string_view text) {
+  return messages::fingerprint_of({.author_id = std::string(author),
+                                   .content = std::string(text),
+                                   .reply_to = messages::MessageId{id}});
+}
+
+fs::path export_folder(const fs::path& day_file, const fs::path& top) {
+  const fs::path workspace = day_file.parent_path().parent_path();
+  const fs::path folder =
+      is_in_grid(workspace, top) ? workspace.parent_path().parent_path() : workspace;
+  return is_inside(folder, top) ? folder : top;
+}
+
+void Workspaces::describe(const Source& source, const Fields& entry) {
+  Index& index = indexes_[source.number];
+  if (index.folder.empty()) {
+    index.folder = source.path.parent_path();
+  }
+
+  const std::string id(entry.text("id"));
+  if (std::ranges::count(kUserIndexes, source.path.filename().native()) > 0) {
+    index.users[id] = names_of(entry);
+  } else if (!id.empty()) {
+    // A direct message has no name, and its folder is called by its ID.
+    index.channels.push_back(
+        {.id = id, .name = entry.has("name") ? composed(entry.text("name")) : id});
+  }
+}
+
+Result<> Workspaces::hold(const Source& source, const Place& place, std::string_view json) {
+  if (current_file_ != source.number) {
+    LEVEE_TRY(begin_file(source));
+  }
+
+  const std::string safe = without_tokens(json);
+  const Result<Fields> record = Fields::parse(safe);
+  const Result<std::int64_t> id =
+      record ? id_of("ts", record->text("ts")) : Failure(record.error());
+  if (!id) {
+    return source.sink.take(place, Failure(id.error()));
+  }
+
+  Held held{.channel = current_channel_, .subject = *id, .id = *id, .place = place, .json = safe};
+  if (is_log_entry(*record)) {
+    ++log_entries_;
+    const Result<std::int64_t> subject = id_of("ts", subject_ts(*record));
+    held.subject = subject.value_or(0);
+    held.is_log_entry = true;
+    return subject ? held_->add(held.encode()) : Result<>();
+  }
+
+  SourceChannel& channel = channels_[current_channel_];
+  if (record->has("team")) {
+    channel.teams.emplace(record->text("team"));
+  }
+  if (place.record <= kSamplesPerFile) {
+    channel.samples.push_back(sample_of(*id, author_of(*record), record->text("text")));
+  }
+  return held_->add(held.encode());
+}
+
+Result<> Workspaces::begin_file(const Source& source) {
+  const fs::path folder = source.path.parent_path();
+  const bool is_in_channel_folder = is_day_file(source.path) && !source.folder.empty();
+  const bool is_alone = source.is_named || folder == source.top;
+  const bool is_named_by_flag =
+      !source.options.channel.empty() && (is_alone || !is_in_channel_folder);
+
+  if (!is_in_channel_folder && !is_named_by_flag) {
+    return needs_flag("these are Slack's messages, but not in a channel's folder: give --channel");
+  }
+  if (is_named_by_flag) {
+    source.state().use(ReadFlag::kChannel);
+  }
+  if (is_in_channel_folder && is_alone) {
+    outer_folders_.insert(folder.parent_path());
+  }
+
+  // Any other file stands for a channel by itself, in a workspace of which nothing is known.
+  const fs::path key = is_in_channel_folder ? folder : source.path / "messages";
+  const auto [known, is_new] = channel_by_folder_.try_emplace(key, channels_.size());
+  if (is_new) {
+    channels_.push_back({.folder = key,
+                         .name = is_named_by_flag ? source.options.channel
+                                                  : grid_prefix(key.parent_path(), source.top),
+                         .is_named_by_flag = is_named_by_flag});
+  }
+
+  current_file_ = source.number;
+  current_channel_ = known->second;
+  channels_[current_channel_].files.push_back(source.number);
+  return {};
+}
+
+void Workspaces::merge_indexes(RecordSink& sink) {
+  for (auto& [file, index] : std::exchange(indexes_, {})) {
+    if (sink.state_of(file).is_discarded) {
+      continue;
+    }
+
+    Workspace& workspace = workspaces_[index.folder];
+    workspace.users.merge(index.users);
+    for (const Listed& listed : index.channels) {
+      workspace.channels[listed.name] = listed;
+
+      // Slack's zip doesn't say that its names are UTF-8, so Windows unpacks them as a code page's.
+      for (const char* code_page : {"cp437", "cp850"}) {
+        workspace.channels.try_emplace(misread_as(code_page, listed.name), listed);
+      }
+    }
+  }
+}
+
+std::span<const SourceChannel> Workspaces::identify_channels(RecordSink& sink) {
+  merge_indexes(sink);
+
+  for (SourceChannel& channel : channels_) {
+    std::erase_if(channel.files, [&](auto file) { return sink.state_of(file).is_discarded; });
+
+    const fs::path folder = channel.folder.parent_path();
+    const Workspace& workspace = workspaces_[folder];
+    const std::string folder_name = composed(channel.folder.filename().native());
+    const auto listed = workspace.channels.find(folder_name);
+    const bool is_listed = listed != workspace.channels.end();
+
+    channel.id = is_listed ? listed->second.id : "";
+    if (!channel.is_named_by_flag) {
+      channel.name += is_listed ? listed->second.name : folder_name;
+    }
+
+    // The organisation's list has the members of all its workspaces.
+    const Users& everyone = workspaces_[folder.parent_path().parent_path()].users;
+    const bool is_team = folder.parent_path().filename() == "teams" && !everyone.empty();
+    channel.users = is_team ? &everyone : &workspace.users;
+  }
+  return channels_;
+}
+
+Result<std::uint64_t> Workspaces::finish(std::span<const std::string> names, RecordSink& sink) {
+  // A message is delivered once all the log entries about it have been applied.
+  Held last;
+  std::optional<Fields> message;
+  const auto deliver = [&]() -> Result<> {
+    std::optional<Fields> whole = std::exchange(message, std::nullopt);
+    return whole ? sink.take(last.place,
+                             complete_record(std::move(*whole), last.channel, names[last.channel]))
+                 : Result<>();
+  };
+
+  const std::unique_ptr<Sorter> sorted = std::move(held_);
+  LEVEE_TRY(sorted->drain([&](std::string_view bytes) -> Result<> {
+    const Held held = Held::decode(bytes);
+    if (sink.state_of(held.place.file).is_discarded) {
+      return {};
+    }
+    if (!held.is_log_entry || held.channel != last.channel || held.subject != last.subject) {
+      LEVEE_TRY(deliver());
+      last = {.channel = held.channel, .subject = held.subject, .place = held.place};
+    }
+
+    Fields record = LEVEE_TRY(Fields::parse(held.json));
+    message = held.is_log_entry ? apply_log_entry(std::move(message), record) : std::move(record);
+    return {};
+  }));
+
+  LEVEE_TRY(deliver());
+  return log_entries_;
+}
+
+Result<Record> Workspaces::complete_record(Fields message, std::size_t channel,
+                                           const std::string& name) const {
+  const SourceChannel& source = channels_[channel];
+
+  for (const Users* users : {&workspaces_.at(source.folder.parent_path()).users, source.users}) {
+    if (const auto names = users->find(author_of(message)); names != users->end()) {
+      message.add_json("author", names->second);
+    }
+  }
+  message.add(kSourceChannelId, source.id);
+  return to_record(std::move(message), name);
+}
+
+}  // namespace levee::archive::slack

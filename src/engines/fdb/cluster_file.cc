@@ -1,0 +1,61 @@
+#include "engines/fdb/cluster_file.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <xxhash.h>
+
+#include "base/file.h"
+
+namespace levee::fdb {
+namespace {
+
+namespace fs = std::filesystem;
+
+// The client writes a new file beside the old one, gives it the old one's owner and group, and
+// renames it. So the right to write the file itself is not enough.
+bool can_rewrite(const fs::path& file) {
+  struct stat status{};
+  if (stat(file.c_str(), &status) != 0 ||
+      faccessat(AT_FDCWD, absolute(file).parent_path().c_str(), W_OK, AT_EACCESS) != 0) {
+    return false;
+  }
+
+  const bool is_in_group = status.st_gid == getegid() || group_member(status.st_gid) != 0;
+  return geteuid() == 0 || (status.st_uid == geteuid() && is_in_group);
+}
+
+}  // namespace
+
+Result<fs::path> rewritable_cluster_file(const fs::path& file, const fs::path& spare_folder) {
+  const std::string text = LEVEE_TRY(read_small_file("the cluster file", file));
+  if (can_rewrite(file)) {
+    return file;
+  }
+
+  fs::path copy =
+      spare_folder / fmt::format("{:016x}.cluster", XXH3_64bits(text.data(), text.size()));
+
+  // A loss of power can leave a new copy empty.
+  std::error_code error;
+  if (const std::uintmax_t size = file_size(copy, error); !error && size > 0) {
+    return copy;
+  }
+
+  create_directories(spare_folder, error);
+  if (!error) {
+    copy_file(file, copy, fs::copy_options::overwrite_existing, error);
+  }
+  if (!error) {
+    permissions(copy, fs::perms::owner_read | fs::perms::owner_write, error);
+  }
+  if (error) {
+    return fail(Code::kUnavailable,
+                "FoundationDB must be able to rewrite its cluster file, and Levee can neither "
+                "rewrite {} nor copy it to {}: {}",
+                file.string(), spare_folder.string(), error.message());
+  }
+  return copy;
+}
+
+}  // namespace levee::fdb

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <filesystem>
+
+#include "base/result.h"
+
+namespace levee::fdb {
+
+// A client rewrites its cluster file when the cluster's coordinators change, and one that can't may
+// not find the cluster at its next start.
+//
+// Gives `file` if this process can rewrite it, and otherwise a copy in `spare_folder`. That copy is
+// used again, as the client has left it, for as long as `file` stays the same. Blocks.
+Result<std::filesystem::path> rewritable_cluster_file(const std::filesystem::path& file,
+                                                      const std::filesystem::path& spare_folder);
+
+}  // namespace levee::fdb

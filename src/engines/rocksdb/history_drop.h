@@ -1,0 +1,15 @@
+#pragma once
+
+#include "engines/rocksdb/database.h"
+
+namespace levee::rocks {
+
+// Whether the database holds any message, purge, change record or nonce, or files that did.
+bool has_history(Database& database);
+
+// Removes all of those, and the notes on every shelf whose name begins with one of the prefixes,
+// from the files too. The queue, the high water and other notes stay. Nothing may write messages
+// meanwhile. After a crash or a failure, `has_history` holds until a later call has ended. Blocks.
+Result<> drop_history(Database& database, std::span<const std::string_view> shelf_prefixes);
+
+}  // namespace levee::rocks

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <rocksdb/file_system.h>
+#include <rocksdb/metadata.h>
+
+#include "engines/rocksdb/recovery/shortened_files.h"
+
+namespace levee::rocks {
+
+// The files that a stopped database needs, compared with those that it has.
+struct Inventory {
+  // A sentence for each file that is missing, or lacks bytes that had been synced. With any of
+  // these, opening the database would lose acknowledged writes.
+  std::vector<std::string> losses;
+
+  // Where logs and the manifest end, if a loss of power has torn a write after that.
+  ReadLimits torn_ends;
+
+  // The manifest in use, unless it is among the losses.
+  std::optional<std::string> manifest;
+  std::vector<rocksdb::LiveFileMetaData> table_files;
+
+  // The write-ahead logs that exist, and may hold what no table file does.
+  std::vector<std::string> logs;
+};
+
+// Takes RocksDB's own folder, whose lock the caller holds. Reads the logs and the manifest in full,
+// and changes nothing.
+Inventory take_inventory(const std::shared_ptr<rocksdb::FileSystem>& disk,
+                         const std::filesystem::path& files);
+
+}  // namespace levee::rocks

@@ -1,0 +1,99 @@
+#include "messages/fenced_writer.h"
+
+#include "base/text.h"
+
+namespace levee::messages {
+namespace {
+
+// Nonces go first, by themselves. If they land while the channel is this node's, its next owner
+// finds them and gives a repeat the same ID. If they don't, no row follows them.
+std::vector<ChannelWrites> steps_of(ChannelWrites writes) {
+  std::vector<ChannelWrites> steps;
+  if (!writes.nonces.empty()) {
+    steps.push_back({.channel = writes.channel, .nonces = std::exchange(writes.nonces, {})});
+  }
+  steps.push_back(std::move(writes));
+  return steps;
+}
+
+}  // namespace
+
+Task<Result<WritePermitPtr>> FencedWriter::begin(const std::string& channel) {
+  if (unsettled_.contains(channel)) {
+    LEVEE_CO_TRY(co_await settle(channel));
+  }
+
+  if (ownership_ == nullptr || !ownership_->is_shared()) {
+    co_return nullptr;
+  }
+  co_return co_await ownership_->acquire(channel);
+}
+
+Task<Result<>> FencedWriter::confirm(const WritePermitPtr& permit, const std::string& channel) {
+  if (permit && !LEVEE_CO_TRY(co_await ownership_->has_kept(*permit, channel))) {
+    co_return fail(Code::kUnavailable, "this node lost channel {} to another", quote(channel));
+  }
+  co_return Result<>();
+}
+
+Task<Result<>> FencedWriter::apply(WritePermitPtr permit, ChannelWrites writes) {
+  if (writes.empty()) {
+    co_return Result<>();
+  }
+  if (!permit) {
+    co_return co_await store_.apply({&writes, 1});
+  }
+
+  // The IDs have been drawn by now, so this also shows that the node ID was this node's then.
+  const std::string channel = writes.channel;
+  LEVEE_CO_TRY(co_await confirm(permit, channel));
+
+  UnsettledWrite write{std::move(permit), steps_of(std::move(writes))};
+  Result<> result = co_await apply_and_confirm(write);
+  if (!result && result.error().code == Code::kUnknown) {
+    unsettled_[channel] = std::move(write);
+  }
+  co_return result;
+}
+
+Task<Result<>> FencedWriter::apply_and_confirm(const UnsettledWrite& write) {
+  bool has_written = false;
+
+  for (const ChannelWrites& step : write.steps) {
+    Result<> done = co_await store_.apply({&step, 1});
+    if (done) {
+      has_written = true;
+      done = co_await confirm(write.permit, step.channel);
+    }
+    if (!done) {
+      co_return has_written ? fail(Code::kUnknown, "{}", done.error().message) : done;
+    }
+  }
+  co_return Result<>();
+}
+
+Task<Result<>> FencedWriter::settle(const std::string& channel) {
+  UnsettledWrite& write = unsettled_.at(channel);
+
+  // Another owner may have answered a repeat of the write, so then it must not be applied again.
+  if (!LEVEE_CO_TRY(co_await ownership_->has_kept(*write.permit, channel))) {
+    ownership_->abandon(std::move(write.permit));
+  } else if (const Result<> done = co_await apply_and_confirm(write); !done) {
+    co_return fail(Code::kUnavailable, "an earlier write to channel {} hasn't gone through yet: {}",
+                   quote(channel), done.error().message);
+  }
+
+  unsettled_.erase(channel);
+  co_return Result<>();
+}
+
+std::vector<std::string> FencedWriter::unsettled_channels() const {
+  std::vector<std::string> channels;
+  channels.reserve(unsettled_.size());
+  for (const auto& [channel, write] : unsettled_) {
+    channels.push_back(channel);
+  }
+  return channels;
+}
+
+}  // namespace levee::messages

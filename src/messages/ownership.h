@@ -1,0 +1,66 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <memory>
+#include <string_view>
+#include <vector>
+
+#include "base/result.h"
+#include "base/task.h"
+#include "base/time.h"
+
+namespace levee::messages {
+
+// The right to write to a channel of a shared store. The channel's next owner waits until every
+// copy has been dropped, or until `valid_until`.
+struct WritePermit {
+  int node_id = 0;
+
+  // Changes whenever other nodes may have taken some of this node's channels.
+  std::int64_t term = 0;
+
+  Time issued_at;
+  std::chrono::steady_clock::time_point valid_until;
+};
+
+using WritePermitPtr = std::shared_ptr<const WritePermit>;
+
+// A period in which a node made writes whose outcome nobody knows, usually because it crashed. Such
+// a write may yet become visible, behind the cursors that the channel's next owner has given out.
+struct Doubt {
+  int node_id = 0;
+  Time from;
+  Time to;
+
+  // The feed looks for such writes until then.
+  Time watched_until;
+
+  auto operator<=>(const Doubt&) const = default;
+};
+
+// Gives each channel of a shared store one writer at a time. The ring implements it. Any loop may
+// call it.
+class Ownership {
+ public:
+  virtual ~Ownership() = default;
+
+  // False while the store is this process's alone. Writes then need no permit.
+  virtual bool is_shared() const = 0;
+
+  // Waits while the channel is being handed to this node. Fails with kUnavailable if it is another
+  // node's, or if this node can't renew its lease.
+  virtual Task<Result<WritePermitPtr>> acquire(std::string_view channel) = 0;
+
+  // Whether no other node can have written to the channel since the permit was issued. Fails with
+  // kUnavailable while this node can't tell.
+  virtual Task<Result<bool>> has_kept(const WritePermit& permit, std::string_view channel) = 0;
+
+  // Says that a write under this permit is left with an unknown outcome, which makes a Doubt.
+  virtual void abandon(WritePermitPtr permit) = 0;
+
+  // The doubts for which a cursor at this time may have passed a write.
+  virtual std::vector<Doubt> doubts_at(Time cursor) const = 0;
+};
+
+}  // namespace levee::messages

@@ -1,0 +1,102 @@
+#include "queue/salvage/indexes.h"
+
+#include <random>
+
+#include "queue/identity.h"
+#include "queue/keys.h"
+#include "queue/repair.h"
+#include "queue/salvage/rewriting.h"
+
+namespace levee::queue {
+namespace {
+
+constexpr std::size_t kRepairBytesAtOnce = 256 << 10;
+
+class IndexRebuild {
+ public:
+  IndexRebuild(Kv& kv, Time now, std::uint64_t seed, const ReportProblem& report)
+      : kv_(kv), now_(now), random_(seed), report_(report) {}
+
+  Task<Result<>> run() {
+    const std::string journals = keys::journal("").substr(0, 1);
+    for (const std::string& prefix :
+         {keys::pointers(), keys::timers(), journals, keys::repair(""), keys::repair_flag()}) {
+      LEVEE_CO_TRY(co_await erase_range(kv_, KeyRange::starting_with(prefix)));
+    }
+
+    LEVEE_CO_TRY(co_await for_each_key(
+        keys::defaults(""),
+        [](Books& books, const std::string& key) { begin_repair(books, key); }));
+    LEVEE_CO_TRY(co_await for_each_key(keys::accounts(), [](Books& books, const std::string& key) {
+      begin_repair_of_belongings(books, key.substr(keys::accounts().size()));
+    }));
+
+    for (bool has_more = true; has_more;) {
+      LEVEE_CO_TRY(co_await kv_.transact([&](Transaction& transaction) {
+        with_books(transaction,
+                   [&](Books& books) { has_more = continue_repair(books, kRepairBytesAtOnce); });
+      }));
+    }
+    co_return co_await erase_set_aside();
+  }
+
+ private:
+  Task<Result<>> for_each_key(const std::string& prefix,
+                              void (*visit)(Books&, const std::string&)) {
+    return rewrite_range(kv_, KeyRange::starting_with(prefix),
+                         [this, visit](Transaction& transaction, std::span<const Row> rows) {
+                           with_books(transaction, [&](Books& books) {
+                             for (const Row& row : rows) {
+                               visit(books, row.key);
+                             }
+                           });
+                         });
+  }
+
+  // The scanners are only hints, and a service makes its own at its start.
+  void with_books(Transaction& transaction, const std::function<void(Books&)>& work) {
+    const auto identity = load<Identity>(transaction, keys::identity());
+    Directory directory(transaction, 0);
+    Pools pools;
+    const std::set<std::string> unreadable_accounts;
+
+    Books books(transaction,
+                {identity.tier == kDefaultName ? &directory : nullptr, pools, random_,
+                 /*is_shared=*/false, identity.queue, unreadable_accounts},
+                now_);
+    work(books);
+    std::ranges::for_each(books.close().losses, report_);
+  }
+
+  Task<Result<>> erase_set_aside() {
+    std::size_t erased = 0;
+    const KeyRange all = KeyRange::starting_with(keys::all_belongings());
+    LEVEE_CO_TRY(co_await rewrite_range(kv_, all, [&](Transaction& transaction, auto rows) {
+      for (const Row& row : rows) {
+        if (row.key.starts_with(keys::all_set_aside(keys::owner_of(row.key).value_or("")))) {
+          transaction.erase(row.key);
+          ++erased;
+        }
+      }
+    }));
+
+    if (erased > 0) {
+      report_(fmt::format("{} records of jobs that can't run any more are dropped", erased));
+    }
+    co_return Result<>();
+  }
+
+  Kv& kv_;
+  const Time now_;
+  std::mt19937_64 random_;
+  const ReportProblem& report_;
+};
+
+}  // namespace
+
+Task<Result<>> rebuild_indexes(Kv& kv, Time now, std::uint64_t seed, ReportProblem report) {
+  IndexRebuild rebuild(kv, now, seed, report);
+  co_return co_await rebuild.run();
+}
+
+}  // namespace levee::queue

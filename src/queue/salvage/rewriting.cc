@@ -1,0 +1,30 @@
+#include "queue/salvage/rewriting.h"
+
+namespace levee::queue {
+namespace {
+
+constexpr std::size_t kBytesAtOnce = 64 << 10;
+
+}  // namespace
+
+Task<Result<>> rewrite_range(Kv& kv, KeyRange range, RewriteRows rewrite) {
+  for (std::optional<std::string> next = range.begin; next;) {
+    range.begin = *next;
+    LEVEE_CO_TRY(co_await kv.transact([&](Transaction& transaction) {
+      const Stretch stretch = transaction.take(range, kBytesAtOnce);
+      rewrite(transaction, stretch.rows);
+      next = stretch.next;
+    }));
+  }
+  co_return Result<>();
+}
+
+Task<Result<>> erase_range(Kv& kv, KeyRange range) {
+  return rewrite_range(kv, std::move(range), [](Transaction& transaction, auto rows) {
+    for (const Row& row : rows) {
+      transaction.erase(row.key);
+    }
+  });
+}
+
+}  // namespace levee::queue

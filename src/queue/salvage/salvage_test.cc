@@ -1,0 +1,196 @@
+#include <random>
+
+#include "queue/identity.h"
+#include "queue/job_file.h"
+#include "queue/keys.h"
+#include "queue/salvage/indexes.h"
+#include "queue/salvage/placement.h"
+#include "queue/testing/audit.h"
+#include "queue/testing/harness.h"
+#include "queue/testing/memory_kv.h"
+
+namespace levee::queue {
+namespace {
+
+using namespace std::chrono_literals;
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+using ::testing::IsEmpty;
+
+using Rows = std::map<std::string, std::string>;
+
+// A queue on two tiers whose databases lose records.
+class DamagedQueue : public QueueHarness {
+ public:
+  explicit DamagedQueue(std::uint64_t seed)
+      : QueueHarness(make_memory_site(), make_memory_site()), random_(seed) {}
+
+  // Leaves jobs of every kind in every state.
+  void work() {
+    for (int step = 0; step < 20; ++step) {
+      NewJob job = job_for(pick({"a", "b", "c"}), pick({"f", "g"}), pick({"", "k", "l"}),
+                           pick({"", std::to_string(random_())}));
+      job.payload.bytes = std::string(random_() % 5 == 0 ? 70'000 : 20, '7');
+      job.delay = random_() % 4 == 0 ? 1min : 0min;
+      job.priority = random_() % 2;
+      enqueue({job});
+
+      for (const Job& leased : random_() % 2 == 0 ? lease() : std::vector<Job>()) {
+        end_somehow(leased);
+      }
+    }
+  }
+
+  // Each record may be lost, be garbled, or be as it was in `earlier`.
+  void damage(Kv& kv, const Rows& earlier) {
+    Rows all = rows_of(kv);
+    all.insert(earlier.begin(), earlier.end());
+    all.erase(keys::identity());  // A shared database without one is taken for the wrong one.
+
+    must(run(kv.transact([&](Transaction& transaction) {
+      for (const auto& [key, value] : all) {
+        const int fate = random_() % 12;
+        if (fate == 0) {
+          transaction.erase(key);
+        } else if (fate == 1) {
+          transaction.put(key, "\xff");
+        } else if (fate == 2 && earlier.contains(key)) {
+          transaction.put(key, earlier.at(key));
+        }
+      }
+    })));
+  }
+
+  void salvage() {
+    const auto note = [&](std::string loss) { losses_.push_back(std::move(loss)); };
+    must(run(rebuild_placement({{"default", kv_.get()}, {kGold, gold_kv_.get()}}, 1, note)));
+    for (Kv* const kv : {&first(), &gold()}) {
+      must(run(rebuild_indexes(*kv, clock_.now(), random_(), note)));
+    }
+  }
+
+  std::vector<std::string> problems() {
+    std::vector<std::string> found;
+    const auto note = [&](std::string problem) { found.push_back(std::move(problem)); };
+    std::array<MemoryDatabase, 2> copies;
+    for (Kv* const kv : {&first(), &gold()}) {
+      const Rows rows = rows_of(*kv);
+      MemoryDatabase& copy = copies.at(kv == &gold());
+      copy.commit(copy.begin({.writes = {rows.begin(), rows.end()}}));
+      audit_database(copy, note);
+    }
+    audit_placement(std::array<Reader*, 2>{&copies.front(), &copies.back()}, note);
+    return found;
+  }
+
+  std::size_t unfinished_jobs() {
+    std::size_t count = 0;
+    for (Kv* const kv : {&first(), &gold()}) {
+      must(run(kv->read([&](Reader& reader) {
+        count += std::ranges::count_if(stored_jobs(reader), [](const JobRecord& job) {
+          return !job.has_ended() && job.stage != Stage::kDead && !job.is_revoked_lease();
+        });
+      })));
+    }
+    return count;
+  }
+
+  std::size_t drain() {
+    for (const char* name : {"a", "b", "c"}) {
+      set(name, AccountSettings());
+    }
+    set("a", "f", {});
+    pass(1h);
+
+    std::size_t count = 0;
+    for (std::vector<Job> jobs; !(jobs = lease(100)).empty(); count += jobs.size()) {
+      complete(jobs);
+    }
+    return count;
+  }
+
+  Rows rows_of(Kv& kv) {
+    Rows rows;
+    must(run(kv.read([&](Reader& reader) {
+      reader.for_each(kAllKeys, [&](const Row& row) {
+        rows.emplace(row.key, row.value);
+        return true;
+      });
+    })));
+    return rows;
+  }
+
+  Kv& first() { return *kv_; }
+  Kv& gold() { return *gold_kv_; }
+  const std::vector<std::string>& losses() const { return losses_; }
+
+ private:
+  std::string pick(const std::vector<std::string>& choices) {
+    return choices[random_() % choices.size()];
+  }
+
+  void end_somehow(const Job& job) {
+    const int choice = random_() % 4;
+    if (choice == 0) {
+      complete({job});
+    } else if (choice == 1) {
+      must(report(job, Fail{.permanent = random_() % 2 == 0}));
+    } else if (choice == 2) {
+      must(run(service_->cancel({job.path.account, job.id})));
+    }
+  }
+
+  std::mt19937_64 random_;
+  std::vector<std::string> losses_;
+};
+
+TEST(QueueSalvage, AfterAnyDamageTheRecordsAgreeAndEveryJobThatIsLeftRuns) {
+  for (std::uint64_t seed = 1; seed <= 30; ++seed) {
+    SCOPED_TRACE(seed);
+    DamagedQueue queue(seed);
+    queue.set("a", "f", {.key_limits = {.concurrency = 1}});
+    queue.work();
+    const Rows first = queue.rows_of(queue.first());
+    const Rows gold = queue.rows_of(queue.gold());
+
+    queue.move("a", kGoldShard);
+    queue.work();
+    queue.stop_service();
+    queue.damage(queue.first(), first);
+    queue.damage(queue.gold(), gold);
+
+    queue.salvage();
+    ASSERT_THAT(queue.problems(), IsEmpty());
+
+    const std::size_t unfinished = queue.unfinished_jobs();
+    queue.restart_service();
+    EXPECT_EQ(queue.drain(), unfinished);
+    EXPECT_GT(unfinished, 0);
+    EXPECT_THAT(queue.problems(), IsEmpty());
+  }
+}
+
+TEST(QueueSalvage, JobsKeepTheirOrderAndOneWithoutItsPayloadIsNamed) {
+  DamagedQueue queue(1);
+  std::vector<NewJob> jobs;
+  for (const char* id : {"z", "y", "large", "x"}) {
+    jobs.push_back(job_for("a", "f", "k", id));
+  }
+  jobs[2].payload.bytes = std::string(70'000, '7');
+  queue.enqueue(jobs);
+
+  queue.stop_service();
+  must(queue.run(queue.first().transact([](Transaction& transaction) {
+    transaction.erase(keys::payload_chunk({"a", "large"}, 1));
+  })));
+  queue.salvage();
+  EXPECT_THAT(queue.losses(), ElementsAre(HasSubstr("job 'large' of account 'a' is damaged"),
+                                          HasSubstr("2 records")));
+
+  queue.restart_service();
+  queue.enqueue({job_for("a", "f", "k", "w")});
+  EXPECT_THAT(ids_of(queue.lease(9)), ElementsAre("z", "y", "x", "w"));
+}
+
+}  // namespace
+}  // namespace levee::queue

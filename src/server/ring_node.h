@@ -1,0 +1,57 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+
+#include "api/front.h"
+#include "api/ring_handlers.h"
+#include "cluster/forwarder.h"
+#include "migration/migrator.h"
+#include "server/job_queue.h"
+#include "server/settings.h"
+
+namespace levee::server {
+
+// A node's place in the ring of those that share its message store: it connects the membership to
+// the stores, the dispatcher and the job queue. Its calls block, except `follow_store`.
+class RingNode {
+ public:
+  // Takes the data folder's lock. The migrator need not have started.
+  static Result<std::unique_ptr<RingNode>> create(const Settings& settings,
+                                                  const client::Credentials& for_peers,
+                                                  Stores& stores, migration::Migrator& migrator,
+                                                  const api::Front::Context& context);
+
+  RingNode(cluster::Membership::Options options, const std::filesystem::path& data,
+           migration::Migrator& migrator, const api::Front::Context& context);
+
+  cluster::Membership& membership() { return membership_; }
+  bool has_other_members() const;
+
+  // Call it once the migrator has started, and whenever the messages move to another store.
+  void follow_store();
+
+  // From now on requests go to the node that should serve them.
+  void forward_requests() { context_.dispatcher.forward_through(forwarder_); }
+
+  Result<> join(const Address& own, JobQueue& jobs);
+
+  // Call it before the job queue is destroyed, while the loops are running.
+  void stop();
+
+ private:
+  Task<> keep_marking(JobQueue& jobs);
+  Task<> keep_merging(JobQueue& jobs);
+  Task<Result<>> send_to_holder(std::string batch);
+
+  const api::Front::Context context_;
+  const std::filesystem::path holder_mark_;
+  migration::Migrator& migrator_;
+  cluster::Membership membership_;
+  cluster::Forwarder forwarder_;
+  api::RingHandlers handlers_;
+  BlockingPool disk_{1};
+  Scope scope_;
+};
+
+}  // namespace levee::server
