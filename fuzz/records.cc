@@ -2,23 +2,23 @@
 // may fail, but only in the ways that the decoders promise.
 
 #include "base/bytes.h"
-#include "engines/rocksdb/message_format.h"
+#include "engines/rocksdb/messages/message_format.h"
 #include "fuzz/targets.h"
-#include "queue/audit.h"
+#include "queue/check/audit.h"
 
 namespace levee::fuzz {
 namespace {
 
-class NoKeys final : public queue::Reader {
+class NoKeys final : public kv::Reader {
  public:
-  queue::Value get(const std::string& /*key*/) override { return std::nullopt; }
+  kv::Value get(const std::string& /*key*/) override { return std::nullopt; }
 
-  std::vector<queue::Value> get_many(std::span<const std::string> keys) override {
-    return std::vector<queue::Value>(keys.size());
+  std::vector<kv::Value> get_many(std::span<const std::string> keys) override {
+    return std::vector<kv::Value>(keys.size());
   }
 
-  std::vector<queue::Row> scan(const queue::KeyRange& /*range*/, std::size_t /*limit*/,
-                               queue::Isolation /*isolation*/) override {
+  std::vector<kv::KeyValue> scan(const kv::KeyRange& /*range*/, std::size_t /*limit*/,
+                                 kv::Isolation /*isolation*/) override {
     return {};
   }
 };
@@ -37,7 +37,7 @@ void decode_as_history(std::string_view key, std::string_view value) {
 
 void try_records(std::string_view input) {
   NoKeys nothing;
-  queue::Transaction records(nothing);
+  kv::Transaction records(nothing);
 
   try {
     for (ByteReader reader(input); reader.ok() && !reader.at_end();) {
@@ -50,8 +50,8 @@ void try_records(std::string_view input) {
     // An audit decodes every kind of the queue's records.
     const auto ignore = [](const std::string& /*problem*/) {};
     queue::audit_database(records, ignore);
-    queue::audit_placement(std::array<queue::Reader*, 1>{&records}, ignore);
-  } catch (const queue::Abort&) {
+    queue::audit_placement(std::array<kv::Reader*, 1>{&records}, ignore);
+  } catch (const kv::Abort&) {
     return;
   }
 }

@@ -2,7 +2,7 @@
 
 #include "api/dispatcher.h"
 #include "levee/v1/shards.pb.h"
-#include "queue/shard_admin.h"
+#include "queue/shards/shard_admin.h"
 
 namespace levee::api {
 

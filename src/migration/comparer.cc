@@ -5,7 +5,7 @@
 #include <set>
 
 #include "base/side_by_side.h"
-#include "migration/footprint.h"
+#include "migration/written_keys.h"
 
 namespace levee::migration {
 

@@ -3,8 +3,8 @@
 #include <filesystem>
 #include <memory>
 
-#include "migration/mender.h"
 #include "migration/old_stores.h"
+#include "migration/repairer.h"
 #include "migration/routed_store.h"
 #include "migration/store_work.h"
 

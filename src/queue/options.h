@@ -6,12 +6,12 @@
 #include <string>
 
 #include "base/time.h"
-#include "queue/kv.h"
+#include "kv/kv.h"
 
 namespace levee::queue {
 
 // The database of each tier, by the tier's name. One of them is the default tier.
-using Databases = std::map<std::string, Kv*>;
+using Databases = std::map<std::string, kv::Kv*>;
 
 enum class Rebalancing { kOff, kDryRun, kOn };
 

@@ -1,13 +1,13 @@
 #include "queue/service.h"
 
 #include "base/text.h"
-#include "queue/batch.h"
-#include "queue/globals.h"
-#include "queue/keys.h"
-#include "queue/merger.h"
-#include "queue/poll.h"
-#include "queue/rebalancer.h"
-#include "queue/redrive.h"
+#include "queue/directory/globals.h"
+#include "queue/merge/merger.h"
+#include "queue/operations/redrive.h"
+#include "queue/routing/batch.h"
+#include "queue/routing/poll.h"
+#include "queue/shards/rebalancer.h"
+#include "queue/storage/keys.h"
 
 namespace levee::queue {
 namespace {
@@ -38,9 +38,9 @@ Result<> edit_record(Books& books, const std::string& key, const Edit<Settings>&
   // What is open was opened under the old settings.
   books.save();
 
-  auto settings = load<Settings>(books.transaction(), key);
+  auto settings = kv::load<Settings>(books.transaction(), key);
   LEVEE_TRY(apply_edit(edit, settings));
-  store(books.transaction(), key, settings);
+  kv::store(books.transaction(), key, settings);
   return {};
 }
 
@@ -50,14 +50,14 @@ struct Sighting {
   bool is_described = false;
 };
 
-Sighting sight(Reader& directory, Account account, Time now) {
+Sighting sight(kv::Reader& directory, Account account, Time now) {
   try {
     const bool is_here = serves(directory, account.id, /*has_directory=*/true);
     if (is_here) {
       describe_account(directory, account, now);
     }
     return {std::move(account), is_here};
-  } catch (const Damage&) {
+  } catch (const kv::Damage&) {
     return {std::move(account)};  // Asking its tier has it repaired.
   }
 }
@@ -101,10 +101,11 @@ Task<Result<T>> Service::write(const std::string& account, std::function<Result<
 }
 
 template <class T>
-Task<Result<T>> Service::read(const std::string& account, std::function<Result<T>(Reader&)> query) {
+Task<Result<T>> Service::read(const std::string& account,
+                              std::function<Result<T>(kv::Reader&)> query) {
   Result<T> result;
   LEVEE_CO_TRY(co_await run_on(
-      home_, parts_->router.read(account, [&](Reader& reader) { result = query(reader); })));
+      home_, parts_->router.read(account, [&](kv::Reader& reader) { result = query(reader); })));
   co_return result;
 }
 
@@ -193,18 +194,18 @@ Task<Result<>> Service::merge(std::string_view batch) {
 Task<Result<Job>> Service::job(JobName name) {
   LEVEE_CO_TRY(check(name));
   co_return co_await read<Job>(
-      name.account, [&](Reader& reader) { return read_job(reader, name, clock_.now()); });
+      name.account, [&](kv::Reader& reader) { return read_job(reader, name, clock_.now()); });
 }
 
 Task<Result<Page<Job>>> Service::jobs(JobQuery query) {
   LEVEE_CO_TRY(check_name("account", query.account));
   LEVEE_CO_TRY(check(query.filter));
   co_return co_await read<Page<Job>>(
-      query.account, [&](Reader& reader) { return read_jobs(reader, query, clock_.now()); });
+      query.account, [&](kv::Reader& reader) { return read_jobs(reader, query, clock_.now()); });
 }
 
 Task<Result<>> Service::describe_elsewhere(Account& account) {
-  return read<void>(account.id, [this, &account](Reader& reader) {
+  return read<void>(account.id, [this, &account](kv::Reader& reader) {
     describe_account(reader, account, clock_.now());
     return Result<>();
   });
@@ -214,9 +215,11 @@ Task<Result<Account>> Service::account(std::string id) {
   LEVEE_CO_TRY(check_name("account", id));
 
   Tiers& tiers = parts_->tiers;
-  Sighting found = LEVEE_CO_TRY(co_await read_from<Sighting>(tiers.first(), [&](Reader& reader) {
-    return sight(reader, locate_account(reader, id, tiers.options().shard_capacity), clock_.now());
-  }));
+  Sighting found =
+      LEVEE_CO_TRY(co_await read_from<Sighting>(tiers.first(), [&](kv::Reader& reader) {
+        return sight(reader, locate_account(reader, id, tiers.options().shard_capacity),
+                     clock_.now());
+      }));
 
   if (!found.is_described) {
     LEVEE_CO_TRY(co_await describe_elsewhere(found.account));
@@ -225,7 +228,7 @@ Task<Result<Account>> Service::account(std::string id) {
 }
 
 Task<Result<Page<Account>>> Service::accounts(AccountQuery query) {
-  const auto locate = [&](Reader& directory) -> Result<Page<Sighting>> {
+  const auto locate = [&](kv::Reader& directory) -> Result<Page<Sighting>> {
     Page<Account> located = LEVEE_TRY(locate_accounts(directory, query));
     Page<Sighting> sighted{.cursor = std::move(located.cursor)};
     for (Account& account : located.items) {
@@ -252,21 +255,21 @@ Task<Result<EnvironmentSettings>> Service::environment(std::string account,
                                                        std::string environment) {
   LEVEE_CO_TRY(check_name("account", account));
   LEVEE_CO_TRY(check_name("environment", environment));
-  co_return co_await read<EnvironmentSettings>(account, [&](Reader& reader) {
-    return load<EnvironmentSettings>(reader, keys::environment_settings(account, environment));
+  co_return co_await read<EnvironmentSettings>(account, [&](kv::Reader& reader) {
+    return kv::load<EnvironmentSettings>(reader, keys::environment_settings(account, environment));
   });
 }
 
 Task<Result<FunctionSettings>> Service::function(FunctionPath path) {
   LEVEE_CO_TRY(check(path));
   co_return co_await read<FunctionSettings>(
-      path.account, [&](Reader& reader) { return read_function_settings(reader, path); });
+      path.account, [&](kv::Reader& reader) { return read_function_settings(reader, path); });
 }
 
 Task<Result<FunctionDefaults>> Service::defaults(std::string function) {
   LEVEE_CO_TRY(check_name("function", function));
-  co_return co_await read_from<FunctionDefaults>(parts_->tiers.first(), [&](Reader& reader) {
-    return load<FunctionDefaults>(reader, keys::defaults(function));
+  co_return co_await read_from<FunctionDefaults>(parts_->tiers.first(), [&](kv::Reader& reader) {
+    return kv::load<FunctionDefaults>(reader, keys::defaults(function));
   });
 }
 

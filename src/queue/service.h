@@ -11,11 +11,11 @@
 #include "base/loop.h"
 #include "base/metrics.h"
 #include "base/scope.h"
-#include "queue/inspection.h"
 #include "queue/job.h"
+#include "queue/operations/inspection.h"
 #include "queue/options.h"
 #include "queue/settings.h"
-#include "queue/shard_admin.h"
+#include "queue/shards/shard_admin.h"
 
 namespace levee::queue {
 
@@ -82,7 +82,7 @@ class Service {
   Task<Result<T>> write(const std::string& account, std::function<Result<T>(Books&)> step);
 
   template <class T>
-  Task<Result<T>> read(const std::string& account, std::function<Result<T>(Reader&)> query);
+  Task<Result<T>> read(const std::string& account, std::function<Result<T>(kv::Reader&)> query);
 
   Task<Result<>> describe_elsewhere(Account& account);
   Task<> give_back(std::vector<Job> jobs);

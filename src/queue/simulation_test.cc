@@ -1,8 +1,8 @@
 #include <cstdlib>
 
 #include "base/text.h"
-#include "queue/codec.h"
-#include "queue/keys.h"
+#include "kv/codec.h"
+#include "queue/storage/keys.h"
 #include "queue/testing/audit.h"
 #include "queue/testing/cluster.h"
 #include "queue/testing/harness.h"
@@ -24,9 +24,9 @@ constexpr std::int64_t kAccountLimit = 3;
 constexpr std::int64_t kFunctionLimit = 2;
 constexpr Duration kLeaseTime = 3s;
 
-constexpr Faults kStorm{
+constexpr kv::FaultRates kStorm{
     .max_latency = 20ms, .failed_read = 0.002, .repeated_body = 0.05, .unknown_commit = 0.1};
-constexpr Faults kCalm{.max_latency = 5ms};
+constexpr kv::FaultRates kCalm{.max_latency = 5ms};
 
 // The limits of "serial" and "capped" are fixed, and checked. Those of "shifting" keep changing.
 const std::vector<std::string> kSimulatedFunctions = {"serial", "capped", "shifting"};
@@ -44,7 +44,7 @@ class Simulation {
  public:
   Simulation(std::uint64_t seed, Accounts accounts)
       : random_(seed), cluster_(3, seed, kSimulatedOptions), accounts_(accounts) {
-    for (MemoryDatabase* const database : databases()) {
+    for (kv::MemoryDatabase* const database : databases()) {
       database->on_commit([this] { check_records(); });
     }
   }
@@ -53,8 +53,8 @@ class Simulation {
 
   // How many times accounts have left a database.
   std::int64_t departures() {
-    return load<std::int64_t>(cluster_.database(), keys::departures()) +
-           load<std::int64_t>(cluster_.gold_database(), keys::departures());
+    return kv::load<std::int64_t>(cluster_.database(), keys::departures()) +
+           kv::load<std::int64_t>(cluster_.gold_database(), keys::departures());
   }
 
   // Returns a digest of every delivery, with its time.
@@ -101,7 +101,7 @@ class Simulation {
   int below(std::size_t bound) { return random_() % bound; }
   Duration below(Duration bound) { return Duration(below(bound.count())); }
 
-  std::array<MemoryDatabase*, 2> databases() {
+  std::array<kv::MemoryDatabase*, 2> databases() {
     return {&cluster_.database(), &cluster_.gold_database()};
   }
 
@@ -153,16 +153,17 @@ class Simulation {
   // These records can all be made again, so no job may be lost, and no limit exceeded.
   Task<> damage_indexes() {
     while (is_stormy_) {
-      MemoryDatabase& database = *databases()[below(databases().size())];
+      kv::MemoryDatabase& database = *databases()[below(databases().size())];
       const std::string& account = kSimulatedAccounts[below(kSimulatedAccounts.size())];
       const std::array ranges{
-          KeyRange::starting_with(keys::timers()),
-          KeyRange{keys::belongings(account), keys::jobs(account)},
-          KeyRange::starting_with(keys::all_lines(account)),
-          KeyRange::starting_with(keys::load(account)),
+          kv::KeyRange::starting_with(keys::timers()),
+          kv::KeyRange{keys::belongings(account), keys::jobs(account)},
+          kv::KeyRange::starting_with(keys::all_lines(account)),
+          kv::KeyRange::starting_with(keys::load(account)),
       };
 
-      const std::vector<Row> rows = database.take(ranges[below(ranges.size())], 1 << 20).rows;
+      const std::vector<kv::KeyValue> rows =
+          database.take(ranges[below(ranges.size())], 1 << 20).rows;
       if (!rows.empty()) {
         database.commit(database.begin({.writes = {{rows[below(rows.size())].key, "\xff"}}}));
       }
@@ -290,7 +291,7 @@ class Simulation {
   // Runs after every commit.
   void check_records() {
     std::vector<JobRecord> jobs;
-    for (MemoryDatabase* const database : databases()) {
+    for (kv::MemoryDatabase* const database : databases()) {
       if (accounts_ != Accounts::kMoveAndAreDamaged) {
         ASSERT_THAT(miscounts(*database), IsEmpty());
       }
@@ -332,7 +333,7 @@ class Simulation {
 
   bool is_drained() {
     return producing_ == 0 && unfinished_ == 0 &&
-           load_all<Move>(cluster_.database(), keys::moves()).empty();
+           kv::load_all<Move>(cluster_.database(), keys::moves()).empty();
   }
 
   std::mt19937_64 random_;

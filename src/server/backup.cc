@@ -2,21 +2,21 @@
 
 #include <absl/strings/str_join.h>
 
-#include "engines/rocksdb/format_file.h"
-#include "engines/rocksdb/frozen_database.h"
-#include "engines/rocksdb/privacy.h"
+#include "engines/rocksdb/backup/frozen_database.h"
+#include "engines/rocksdb/files/format_file.h"
+#include "engines/rocksdb/files/permissions.h"
 #include "server/backup_folder.h"
 #include "server/layout.h"
 
 namespace levee::server {
 namespace {
 
-using rocks::BackupShelf;
+using rocks::BackupSet;
 
 struct Shelves {
   rocks::FileLock lock;
-  BackupShelf data;
-  BackupShelf others;
+  BackupSet data;
+  BackupSet others;
 };
 
 Result<Shelves> open_shelves(const std::filesystem::path& directory) {
@@ -31,8 +31,8 @@ Result<Shelves> open_shelves(const std::filesystem::path& directory) {
   const Failure busy =
       fail(Code::kFailedPrecondition, "another backup is writing to {}", directory.string());
   rocks::FileLock lock = LEVEE_TRY(rocks::lock_file(directory / kBackupMarker, busy));
-  BackupShelf data = LEVEE_TRY(BackupShelf::open(directory / kDataShelf));
-  BackupShelf others = LEVEE_TRY(BackupShelf::open(directory / kOthersShelf));
+  BackupSet data = LEVEE_TRY(BackupSet::open(directory / kDataShelf));
+  BackupSet others = LEVEE_TRY(BackupSet::open(directory / kOthersShelf));
 
   rocks::make_private(directory, {kBackupMarker, kDataShelf, kOthersShelf});
   LEVEE_TRY(rocks::sync_folder(directory));
@@ -67,7 +67,7 @@ Result<std::vector<std::unique_ptr<rocksdb::DB>>> freeze(Stores& stores, const H
 
 // Copies the data folder last, since its label is what makes the others a backup.
 Result<v1::Backup> copy_folders(Stores& stores, const Holdings& holdings, Time now,
-                                Shelves& shelves, const BackupShelf::Progress& progress) {
+                                Shelves& shelves, const BackupSet::Progress& progress) {
   const auto views = LEVEE_TRY(freeze(stores, holdings));
 
   v1::BackupLabel label;
@@ -78,13 +78,13 @@ Result<v1::Backup> copy_folders(Stores& stores, const Holdings& holdings, Time n
 
   std::uint64_t bytes = 0;
   for (std::size_t index = 1; index < views.size(); ++index) {
-    const BackupShelf::Copy copy = LEVEE_TRY(shelves.others.add(*views[index], "", progress));
+    const BackupSet::Copy copy = LEVEE_TRY(shelves.others.add(*views[index], "", progress));
     v1::BackupLabel::OtherFolder& other = *label.add_other_folders();
     other.set_path(holdings.folders[index]);
     other.set_number(copy.number);
     bytes += copy.bytes;
   }
-  const BackupShelf::Copy copy =
+  const BackupSet::Copy copy =
       LEVEE_TRY(shelves.data.add(*views.front(), label.SerializeAsString(), progress));
 
   v1::Backup backup;
@@ -98,7 +98,7 @@ Result<v1::Backup> copy_folders(Stores& stores, const Holdings& holdings, Time n
   return backup;
 }
 
-Result<> verify_backup(const Shelves& shelves, BackupShelf::Number number) {
+Result<> verify_backup(const Shelves& shelves, BackupSet::Number number) {
   const v1::BackupLabel label = LEVEE_TRY(read_label(shelves.data, number));
   for (const v1::BackupLabel::OtherFolder& other : label.other_folders()) {
     LEVEE_TRY(shelves.others.verify(other.number()));
@@ -108,12 +108,12 @@ Result<> verify_backup(const Shelves& shelves, BackupShelf::Number number) {
 
 // Also removes the copies of other folders that failed backups left behind.
 Result<> keep_newest(Shelves& shelves, std::size_t count) {
-  std::vector<BackupShelf::Number> numbers = shelves.data.numbers();
+  std::vector<BackupSet::Number> numbers = shelves.data.numbers();
   std::ranges::reverse(numbers);
 
-  std::set<BackupShelf::Number> others_kept;
+  std::set<BackupSet::Number> others_kept;
   std::size_t kept = 0;
-  for (const BackupShelf::Number number : numbers) {
+  for (const BackupSet::Number number : numbers) {
     if (kept == count) {
       LEVEE_TRY(shelves.data.remove(number));
     } else if (const Result<v1::BackupLabel> label = read_label(shelves.data, number)) {
@@ -124,7 +124,7 @@ Result<> keep_newest(Shelves& shelves, std::size_t count) {
     }
   }
 
-  for (const BackupShelf::Number number : shelves.others.numbers()) {
+  for (const BackupSet::Number number : shelves.others.numbers()) {
     if (!others_kept.contains(number)) {
       LEVEE_TRY(shelves.others.remove(number));
     }

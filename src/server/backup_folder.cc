@@ -1,11 +1,11 @@
 #include "server/backup_folder.h"
 
-#include "engines/rocksdb/format_file.h"
+#include "engines/rocksdb/files/format_file.h"
 
 namespace levee::server {
 
-Result<v1::BackupLabel> read_label(const rocks::BackupShelf& data_shelf,
-                                   rocks::BackupShelf::Number number) {
+Result<v1::BackupLabel> read_label(const rocks::BackupSet& data_shelf,
+                                   rocks::BackupSet::Number number) {
   v1::BackupLabel label;
   if (!label.ParseFromString(LEVEE_TRY(data_shelf.find(number)).label)) {
     return fail(Code::kFailedPrecondition, "backup {} has a label that Levee can't read", number);

@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <string_view>
 
-#include "engines/rocksdb/backup_shelf.h"
+#include "engines/rocksdb/backup/backup_set.h"
 #include "levee/v1/store_notes.pb.h"
 
 // What a backup and a restore both know of a directory of backups.
@@ -16,8 +16,8 @@ inline constexpr std::string_view kBackupMarker = "LEVEE_BACKUP";
 inline constexpr std::string_view kDataShelf = "data";
 inline constexpr std::string_view kOthersShelf = "others";
 
-Result<v1::BackupLabel> read_label(const rocks::BackupShelf& data_shelf,
-                                   rocks::BackupShelf::Number number);
+Result<v1::BackupLabel> read_label(const rocks::BackupSet& data_shelf,
+                                   rocks::BackupSet::Number number);
 
 // Whether the folder is missing, or as empty as a fresh file system is.
 Result<bool> is_vacant(const std::filesystem::path& folder);

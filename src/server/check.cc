@@ -1,9 +1,9 @@
 #include "server/check.h"
 
 #include "base/text.h"
-#include "engines/rocksdb/queue_reader.h"
-#include "engines/rocksdb/verification.h"
-#include "queue/audit.h"
+#include "engines/rocksdb/check/verification.h"
+#include "engines/rocksdb/kv/table_reader.h"
+#include "queue/check/audit.h"
 #include "server/layout.h"
 
 namespace levee::server {
@@ -31,7 +31,7 @@ void audit_or_report(const rocks::Report& report, const Audit& audit) {
 }
 
 // Returns how many records it read.
-std::uint64_t check_folder(rocks::Database& database, queue::Reader& queue,
+std::uint64_t check_folder(rocks::Database& database, kv::Reader& queue,
                            const rocks::Report& report) {
   rocks::verify_checksums(database, report);
   std::uint64_t records = rocks::verify_message_records(database, report);
@@ -65,8 +65,8 @@ Result<v1::CheckReport> check_stopped_store(const std::string& data) {
   }
   report.mutable_left_out()->Assign(holdings->left_out.begin(), holdings->left_out.end());
 
-  std::deque<rocks::QueueReader> queues;
-  std::vector<queue::Reader*> readers;
+  std::deque<rocks::TableReader> queues;
+  std::vector<kv::Reader*> readers;
   for (const std::filesystem::path& folder : holdings->folders) {
     rocks::Database& database = *LEVEE_TRY(stores.open_folder(folder));
     readers.push_back(&queues.emplace_back(database, rocks::read_options()));

@@ -2,7 +2,7 @@
 
 #include "base/random.h"
 #include "base/text.h"
-#include "queue/pairing.h"
+#include "queue/directory/pairing.h"
 
 namespace levee::server {
 namespace {

@@ -14,7 +14,7 @@ namespace levee::server {
 // background work, so the loops must still be running.
 class JobQueue {
  public:
-  using Kvs = std::map<std::string, std::unique_ptr<queue::Kv>>;
+  using Kvs = std::map<std::string, std::unique_ptr<kv::Kv>>;
 
   struct Context {
     api::Dispatcher& dispatcher;
@@ -41,7 +41,7 @@ class JobQueue {
   queue::Service& service() { return service_; }
 
  private:
-  queue::Kv& default_tier() const { return *kvs_.at(std::string(queue::kDefaultName)); }
+  kv::Kv& default_tier() const { return *kvs_.at(std::string(queue::kDefaultName)); }
 
   Kvs kvs_;
   const std::uint64_t id_;

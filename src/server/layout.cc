@@ -4,13 +4,13 @@
 
 #include "base/loop.h"
 #include "base/text.h"
-#include "engines/rocksdb/message_store.h"
-#include "engines/rocksdb/queue_reader.h"
+#include "engines/rocksdb/kv/table_reader.h"
+#include "engines/rocksdb/messages/message_store.h"
+#include "kv/codec.h"
 #include "migration/record.h"
-#include "queue/codec.h"
-#include "queue/directory.h"
-#include "queue/identity.h"
-#include "queue/keys.h"
+#include "queue/directory/directory.h"
+#include "queue/directory/identity.h"
+#include "queue/storage/keys.h"
 
 namespace levee::server {
 namespace {
@@ -55,7 +55,7 @@ std::optional<std::string> needed_partner(const v1::MigrationRecord& record) {
 }
 
 // The tiers that the directory in this database knows to have accounts.
-std::set<std::string> tiers_in_use(queue::Reader& directory) {
+std::set<std::string> tiers_in_use(kv::Reader& directory) {
   std::set<std::string> tiers;
   for (const queue::Shard& shard : queue::read_shards(directory)) {
     if (shard.accounts > 0) {
@@ -134,13 +134,13 @@ class HoldingsSearch {
       return {};
     }
 
-    rocks::QueueReader reader(*LEVEE_TRY(stores_.open_folder(*folder)), rocks::read_options());
+    rocks::TableReader reader(*LEVEE_TRY(stores_.open_folder(*folder)), rocks::read_options());
     std::set<std::string> unknown;
     LEVEE_TRY(rocks::catch_abort([&] {
       unknown = tiers_in_use(reader);
       std::erase_if(unknown, [&](const std::string& tier) { return tiers.contains(tier); });
 
-      const auto identity = queue::load<queue::Identity>(reader, queue::keys::identity());
+      const auto identity = kv::load<queue::Identity>(reader, queue::keys::identity());
       if (identity.state == queue::Identity::State::kRetired) {
         unknown.insert(identity.tier);
       }

@@ -3,8 +3,8 @@
 #include <spdlog/spdlog.h>
 
 #include "base/loop.h"
-#include "engines/rocksdb/history_drop.h"
-#include "engines/rocksdb/message_store.h"
+#include "engines/rocksdb/messages/history_drop.h"
+#include "engines/rocksdb/messages/message_store.h"
 #include "migration/journal.h"
 #include "migration/record.h"
 

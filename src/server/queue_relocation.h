@@ -3,7 +3,7 @@
 #include <string>
 
 #include "base/result.h"
-#include "queue/relocation.h"
+#include "queue/moves/relocation.h"
 
 namespace levee::server {
 

@@ -2,7 +2,7 @@
 
 #include <absl/strings/str_join.h>
 
-#include "engines/rocksdb/format_file.h"
+#include "engines/rocksdb/files/format_file.h"
 #include "server/backup_folder.h"
 #include "server/layout.h"
 
@@ -17,8 +17,8 @@ constexpr std::string_view kStaging = "restoring";
 
 struct Restoration {
   fs::path directory;
-  rocks::BackupShelf data_shelf;
-  rocks::BackupShelf::Number number = 0;
+  rocks::BackupSet data_shelf;
+  rocks::BackupSet::Number number = 0;
   v1::BackupLabel label;
 };
 
@@ -28,8 +28,8 @@ Result<Restoration> choose_backup(const fs::path& directory, std::optional<std::
     return fail(Code::kNotFound, "there is no Levee backup in {}", directory.string());
   }
 
-  rocks::BackupShelf shelf = LEVEE_TRY(rocks::BackupShelf::open_to_read(directory / kDataShelf));
-  const std::vector<rocks::BackupShelf::Number> numbers = shelf.numbers();
+  rocks::BackupSet shelf = LEVEE_TRY(rocks::BackupSet::open_to_read(directory / kDataShelf));
+  const std::vector<rocks::BackupSet::Number> numbers = shelf.numbers();
   if (numbers.empty()) {
     return fail(Code::kNotFound, "no backup in {} was completed", directory.string());
   }
@@ -95,7 +95,7 @@ Result<v1::RestoreReport> restore_folders(const Restoration& chosen, const fs::p
   LEVEE_TRY(rocks::mark_unfinished_restore(data));
 
   for (int index = 0; index < chosen.label.other_folders_size(); ++index) {
-    const auto shelf = LEVEE_TRY(rocks::BackupShelf::open_to_read(chosen.directory / kOthersShelf));
+    const auto shelf = LEVEE_TRY(rocks::BackupSet::open_to_read(chosen.directory / kOthersShelf));
     const fs::path folder = report.folders(index + 1).to();
     LEVEE_TRY(shelf.restore(chosen.label.other_folders(index).number(), folder));
     LEVEE_TRY(redirect_folder(folder, report));

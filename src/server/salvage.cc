@@ -3,14 +3,14 @@
 #include "base/loop.h"
 #include "base/random.h"
 #include "base/text.h"
-#include "engines/rocksdb/format_file.h"
-#include "engines/rocksdb/queue_reader.h"
+#include "engines/rocksdb/files/format_file.h"
+#include "engines/rocksdb/kv/table_reader.h"
 #include "engines/rocksdb/salvage/damaged_copy.h"
 #include "engines/rocksdb/salvage/file_salvage.h"
-#include "queue/audit.h"
-#include "queue/keys.h"
+#include "queue/check/audit.h"
 #include "queue/salvage/indexes.h"
 #include "queue/salvage/placement.h"
+#include "queue/storage/keys.h"
 #include "server/layout.h"
 
 namespace levee::server {
@@ -126,8 +126,8 @@ class Salvage {
     bool is_needed = false;
     const auto note_problem = [&](const std::string& /*problem*/) { is_needed = true; };
 
-    std::deque<rocks::QueueReader> queues;
-    std::vector<queue::Reader*> readers;
+    std::deque<rocks::TableReader> queues;
+    std::vector<kv::Reader*> readers;
     for (const auto& [name, url] : tiers) {
       if (const std::optional<fs::path> path = folder_of(url)) {
         is_needed |= rocks::has_unfinished_salvage(*path);
@@ -137,7 +137,7 @@ class Salvage {
     }
 
     const Result<> audited = rocks::catch_abort([&] {
-      for (queue::Reader* const reader : readers) {
+      for (kv::Reader* const reader : readers) {
         queue::audit_database(*reader, note_problem);
         is_needed |= tiers.size() > 1 && !reader->get(queue::keys::identity());
       }
@@ -148,7 +148,7 @@ class Salvage {
 
   Result<> rebuild_queue(const TierUrls& tiers) {
     Loops loops(1);
-    std::vector<std::unique_ptr<queue::Kv>> kvs;
+    std::vector<std::unique_ptr<kv::Kv>> kvs;
     queue::Databases databases;
     for (const auto& [name, url] : tiers) {
       kvs.push_back(LEVEE_TRY(stores_.open_queue(url, /*may_create=*/false)));
@@ -162,7 +162,7 @@ class Salvage {
 
     const rocks::Report report = reporter("the queue");
     LEVEE_TRY(block_on(loops.at(0), queue::rebuild_placement(databases, random_number(), report)));
-    for (const std::unique_ptr<queue::Kv>& kv : kvs) {
+    for (const std::unique_ptr<kv::Kv>& kv : kvs) {
       LEVEE_TRY(block_on(loops.at(0),
                          queue::rebuild_indexes(*kv, clock_.now(), random_number(), report)));
     }

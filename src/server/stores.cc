@@ -4,10 +4,10 @@
 #include "base/text.h"
 #include "engines/cql/foreign_table.h"
 #include "engines/cql/message_store.h"
-#include "engines/fdb/queue_kv.h"
+#include "engines/fdb/fdb_kv.h"
 #include "engines/rocksdb/database.h"
-#include "engines/rocksdb/message_store.h"
-#include "engines/rocksdb/queue_kv.h"
+#include "engines/rocksdb/kv/rocks_kv.h"
+#include "engines/rocksdb/messages/message_store.h"
 
 namespace levee::server {
 namespace {
@@ -126,14 +126,14 @@ Result<std::string> Stores::resolve_queue(std::string_view url) const {
                  quote(url.substr(0, url.find(':'))));
 }
 
-Result<std::unique_ptr<queue::Kv>> Stores::open_queue(std::string_view url, bool may_create) {
+Result<std::unique_ptr<kv::Kv>> Stores::open_queue(std::string_view url, bool may_create) {
   if (url.starts_with(fdb::kUrlScheme)) {
-    return fdb::open_queue_kv(LEVEE_TRY(fdb::parse_url(url)), metrics_,
-                              std::filesystem::path(settings_.data) / "foundationdb");
+    return fdb::open_kv(LEVEE_TRY(fdb::parse_url(url)), metrics_,
+                        std::filesystem::path(settings_.data) / "foundationdb");
   }
 
   const std::filesystem::path folder = LEVEE_TRY(folder_in(url, may_create));
-  return std::make_unique<rocks::QueueKv>(LEVEE_TRY(open_folder(folder)));
+  return std::make_unique<rocks::RocksKv>(LEVEE_TRY(open_folder(folder)));
 }
 
 Result<std::unique_ptr<messages::ForeignTable>> Stores::open_foreign_table(

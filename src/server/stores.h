@@ -14,7 +14,7 @@
 #include "engines/cql/options.h"
 #include "messages/store.h"
 
-namespace levee::queue {
+namespace levee::kv {
 class Kv;
 }
 
@@ -72,7 +72,7 @@ class Stores {
   // As `resolve` and `open_messages`, for a database of the job queue. Open each only once at a
   // time.
   Result<std::string> resolve_queue(std::string_view url) const;
-  Result<std::unique_ptr<queue::Kv>> open_queue(std::string_view url, bool may_create);
+  Result<std::unique_ptr<kv::Kv>> open_queue(std::string_view url, bool may_create);
 
   // `mapping` gives the column of a message's field.
   Result<std::unique_ptr<messages::ForeignTable>> open_foreign_table(

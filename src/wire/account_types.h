@@ -1,7 +1,7 @@
 #pragma once
 
 #include "levee/v1/accounts.pb.h"
-#include "queue/inspection.h"
+#include "queue/operations/inspection.h"
 #include "queue/settings.h"
 
 // Between the messages of accounts.proto and the queue's settings.

@@ -66,17 +66,17 @@ void Future::wait() {
   check(*library_, library_->future_get_error(handle_.get()));
 }
 
-queue::Value Future::value() {
+kv::Value Future::value() {
   wait();
 
   int is_present = 0;
   const char* bytes = nullptr;
   int size = 0;
   check(*library_, library_->future_get_value(handle_.get(), &is_present, &bytes, &size));
-  return is_present != 0 ? queue::Value(std::string_view(bytes, size)) : std::nullopt;
+  return is_present != 0 ? kv::Value(std::string_view(bytes, size)) : std::nullopt;
 }
 
-bool Future::append_rows(std::vector<queue::Row>& rows, std::size_t prefix_size) {
+bool Future::append_rows(std::vector<kv::KeyValue>& rows, std::size_t prefix_size) {
   wait();
 
   const RawRow* first = nullptr;
@@ -141,14 +141,14 @@ Future ClientTransaction::request(const std::string& key) {
           library_.transaction_get(handle_.get(), whole.data(), whole.size(), /*at_snapshot=*/0)};
 }
 
-std::vector<queue::Value> ClientTransaction::get_many(std::span<const std::string> keys) {
+std::vector<kv::Value> ClientTransaction::get_many(std::span<const std::string> keys) {
   std::vector<Future> answers;
   answers.reserve(keys.size());
   for (const std::string& key : keys) {
     answers.push_back(request(key));
   }
 
-  std::vector<queue::Value> values;
+  std::vector<kv::Value> values;
   values.reserve(keys.size());
   for (Future& answer : answers) {
     values.push_back(answer.value());
@@ -156,15 +156,14 @@ std::vector<queue::Value> ClientTransaction::get_many(std::span<const std::strin
   return values;
 }
 
-std::vector<queue::Row> ClientTransaction::scan(const queue::KeyRange& range, std::size_t limit,
-                                                queue::Isolation isolation) {
+std::vector<kv::KeyValue> ClientTransaction::scan(const kv::KeyRange& range, std::size_t limit,
+                                                  kv::Isolation isolation) {
   const std::string end = stored(range.end);
-  const int at_snapshot = isolation == queue::Isolation::kSnapshot ? 1 : 0;
+  const int at_snapshot = isolation == kv::Isolation::kSnapshot ? 1 : 0;
 
-  std::vector<queue::Row> rows;
+  std::vector<kv::KeyValue> rows;
   for (bool has_more = range.begin < range.end; has_more && rows.size() < limit;) {
-    const std::string begin =
-        stored(rows.empty() ? range.begin : queue::key_after(rows.back().key));
+    const std::string begin = stored(rows.empty() ? range.begin : kv::key_after(rows.back().key));
     const int wanted = std::min<std::size_t>(limit - rows.size(), std::numeric_limits<int>::max());
 
     Future batch(library_, library_.transaction_get_range(
@@ -176,7 +175,7 @@ std::vector<queue::Row> ClientTransaction::scan(const queue::KeyRange& range, st
   return rows;
 }
 
-void ClientTransaction::write(const std::string& key, const queue::Value& value) {
+void ClientTransaction::write(const std::string& key, const kv::Value& value) {
   const std::string whole = stored(key);
   if (value) {
     library_.transaction_set(handle_.get(), whole.data(), whole.size(), value->data(),

@@ -8,13 +8,13 @@
 
 #include "base/task.h"
 #include "engines/fdb/library.h"
-#include "queue/kv.h"
+#include "kv/kv.h"
 
 // The library's objects as C++ ones. They decide nothing.
 namespace levee::fdb {
 
 // What the library reports, thrown so that it ends a transaction's body.
-class ClientError : public queue::Abort {
+class ClientError : public kv::Abort {
  public:
   ClientError(const Library& library, Status status);
 
@@ -43,10 +43,10 @@ class Future {
   Task<> ready(std::stop_token stop);
 
   void wait();
-  queue::Value value();
+  kv::Value value();
 
   // Appends the rows, less their keys' first bytes. Returns whether the range may have more.
-  bool append_rows(std::vector<queue::Row>& rows, std::size_t prefix_size);
+  bool append_rows(std::vector<kv::KeyValue>& rows, std::size_t prefix_size);
 
  private:
   const Library* library_;
@@ -70,7 +70,7 @@ class Database {
 };
 
 // FoundationDB's transaction, for one thread at a time. Anything here may throw ClientError.
-class ClientTransaction final : public queue::Reader {
+class ClientTransaction final : public kv::Reader {
  public:
   // It reaches only the keys that start with `key_prefix`, and names them without it.
   ClientTransaction(const Database& database, std::string key_prefix);
@@ -82,13 +82,13 @@ class ClientTransaction final : public queue::Reader {
   // Starts an attempt whose reads don't see its writes, and waits for the version that they see.
   void begin();
 
-  queue::Value get(const std::string& key) override { return request(key).value(); }
-  std::vector<queue::Value> get_many(std::span<const std::string> keys) override;
-  std::vector<queue::Row> scan(const queue::KeyRange& range, std::size_t limit,
-                               queue::Isolation isolation) override;
+  kv::Value get(const std::string& key) override { return request(key).value(); }
+  std::vector<kv::Value> get_many(std::span<const std::string> keys) override;
+  std::vector<kv::KeyValue> scan(const kv::KeyRange& range, std::size_t limit,
+                                 kv::Isolation isolation) override;
   Future request(const std::string& key);
 
-  void write(const std::string& key, const queue::Value& value);
+  void write(const std::string& key, const kv::Value& value);
   Future commit();
 
   // Ready once the key differs from what this transaction sees. Needs a commit, and no `begin`.

@@ -1,13 +1,13 @@
 #include <atomic>
 
-#include "engines/fdb/queue_kv.h"
+#include "engines/fdb/fdb_kv.h"
 #include "engines/fdb/testing/test_server.h"
 
 namespace levee::fdb {
 namespace {
 
-using queue::Kv;
-using queue::Transaction;
+using kv::Kv;
+using kv::Transaction;
 
 void count_up(Transaction& transaction) {
   transaction.put("count", std::to_string(std::stoi(transaction.get("count").value_or("0")) + 1));
@@ -25,13 +25,13 @@ class FdbOutage : public ::testing::Test {
   }
 
   Result<std::unique_ptr<Kv>> open(std::chrono::milliseconds timeout) {
-    return open_queue_kv({.cluster_file = server_->cluster_file(), .timeout = timeout}, metrics_);
+    return open_kv({.cluster_file = server_->cluster_file(), .timeout = timeout}, metrics_);
   }
 
   int stored_count() {
-    queue::Value count;
+    kv::Value count;
     must(run_to_end(loop_,
-                    patient_->read([&](queue::Reader& reader) { count = reader.get("count"); })));
+                    patient_->read([&](kv::Reader& reader) { count = reader.get("count"); })));
     return std::stoi(count.value_or("0"));
   }
 
@@ -50,7 +50,7 @@ TEST_F(FdbOutage, CallsAreUnavailableUntilTheServerIsBack) {
   std::vector<Task<Result<>>> calls;
   for (int index = 0; index < 30; ++index) {
     calls.push_back(hasty_->transact([](Transaction& each) { each.put("count", "100"); }));
-    calls.push_back(hasty_->read([](queue::Reader& reader) { reader.get("count"); }));
+    calls.push_back(hasty_->read([](kv::Reader& reader) { reader.get("count"); }));
   }
   EXPECT_THAT(run_to_end(loop_, run_all(std::move(calls))),
               ::testing::Each(FailsWith(Code::kUnavailable, "timed out after 2000 ms")));

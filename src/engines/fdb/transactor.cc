@@ -28,7 +28,7 @@ Transactor::Transactor(const Database& database, std::string key_prefix, const U
       unavailable_(outcome_counter(metrics, url, "unavailable")),
       unknown_(outcome_counter(metrics, url, "unknown")) {}
 
-Result<> Transactor::run(const queue::Kv::Body& body, Instant asked_at, Purpose purpose) {
+Result<> Transactor::run(const kv::Kv::Body& body, Instant asked_at, Purpose purpose) {
   Call call{.body = body, .asked_at = asked_at, .purpose = purpose};
   try {
     while (!retry_until_committed(call)) {
@@ -37,7 +37,7 @@ Result<> Transactor::run(const queue::Kv::Body& body, Instant asked_at, Purpose 
     return {};
   } catch (const ClientError& error) {
     return give_up(error, call);
-  } catch (const queue::Abort& abort) {
+  } catch (const kv::Abort& abort) {
     unavailable_.Increment();
     return fail(Code::kUnavailable, "{}", abort.what());
   }
@@ -73,13 +73,13 @@ bool Transactor::retry_until_committed(Call& call) {
 }
 
 bool Transactor::attempt(ClientTransaction& client, Call& call) {
-  if (wait_for_way(client, call) == RightOfWay::Verdict::kClaim) {
+  if (wait_for_way(client, call) == StarvationLock::Verdict::kClaim) {
     call.way.claim(client);
     client.commit().wait();
     return false;
   }
 
-  queue::Transaction transaction(client);
+  kv::Transaction transaction(client);
   call.body(transaction);
   for (const auto& [key, value] : transaction.writes()) {
     client.write(key, value);
@@ -94,17 +94,17 @@ bool Transactor::attempt(ClientTransaction& client, Call& call) {
   return true;
 }
 
-RightOfWay::Verdict Transactor::wait_for_way(ClientTransaction& client, Call& call) {
+StarvationLock::Verdict Transactor::wait_for_way(ClientTransaction& client, Call& call) {
   while (true) {
     // This fails while the cluster is away, so a body that only writes is refused, not left in
     // doubt.
     client.begin();
     if (call.purpose == Purpose::kQuery) {
-      return RightOfWay::Verdict::kGo;
+      return StarvationLock::Verdict::kGo;
     }
 
-    const RightOfWay::Verdict verdict = call.way.approach(client, Instant::clock::now());
-    if (verdict != RightOfWay::Verdict::kWait) {
+    const StarvationLock::Verdict verdict = call.way.approach(client, Instant::clock::now());
+    if (verdict != StarvationLock::Verdict::kWait) {
       return verdict;
     }
     client.back_off();

@@ -5,7 +5,7 @@
 
 #include "base/metrics.h"
 #include "engines/fdb/client.h"
-#include "engines/fdb/right_of_way.h"
+#include "engines/fdb/starvation_lock.h"
 #include "engines/fdb/url.h"
 
 namespace levee::fdb {
@@ -22,16 +22,16 @@ class Transactor {
   Transactor(const Database& database, std::string key_prefix, const Url& url, Metrics& metrics);
 
   // Blocks, until the URL's timeout has passed since `asked_at` at the longest.
-  Result<> run(const queue::Kv::Body& body, Instant asked_at, Purpose purpose = Purpose::kWriting);
+  Result<> run(const kv::Kv::Body& body, Instant asked_at, Purpose purpose = Purpose::kWriting);
 
  private:
   // A call, with what it has been through so far.
   struct Call {
-    const queue::Kv::Body& body;
+    const kv::Kv::Body& body;
     Instant asked_at;
     Purpose purpose;
 
-    RightOfWay way;
+    StarvationLock way;
     bool is_committing = false;
     std::string last_setback;
   };
@@ -40,7 +40,7 @@ class Transactor {
   bool retry_until_committed(Call& call);
   bool attempt(ClientTransaction& client, Call& call);
 
-  RightOfWay::Verdict wait_for_way(ClientTransaction& client, Call& call);
+  StarvationLock::Verdict wait_for_way(ClientTransaction& client, Call& call);
   Failure give_up(const ClientError& error, const Call& call);
 
   const Database& database_;

@@ -6,9 +6,9 @@
 #include <spdlog/spdlog.h>
 #include <unistd.h>
 
-#include "engines/rocksdb/format_file.h"
-#include "engines/rocksdb/impatience.h"
-#include "engines/rocksdb/ingestion.h"
+#include "engines/rocksdb/files/format_file.h"
+#include "engines/rocksdb/messages/ingestion.h"
+#include "engines/rocksdb/no_disk_wait.h"
 #include "engines/rocksdb/recovery/file_names.h"
 #include "engines/rocksdb/recovery/inventory.h"
 #include "engines/rocksdb/recovery/synced_size.h"
@@ -128,7 +128,7 @@ Result<Database::Parts> open_parts(const std::filesystem::path& folder, const Cl
 
 // Gives nothing if it would take long.
 std::optional<rocksdb::Status> try_at_once(Database::Read& read) {
-  Impatience impatience;
+  NoDiskWaitScope impatience;
   rocksdb::Status status = read(read_options());
   return impatience.has_given_up() ? std::nullopt : std::optional(std::move(status));
 }

@@ -13,7 +13,7 @@
 #include "base/clock.h"
 #include "base/result.h"
 #include "engines/rocksdb/committer.h"
-#include "engines/rocksdb/file_lock.h"
+#include "engines/rocksdb/files/file_lock.h"
 #include "engines/rocksdb/tables.h"
 #include "engines/rocksdb/write_gate.h"
 
@@ -80,7 +80,7 @@ class Database {
   void try_flush();
   void start_flush(rocksdb::ColumnFamilyHandle* table);
 
-  // For short reads. Tries on the caller's loop under an Impatience, which saves two thread
+  // For short reads. Tries on the caller's loop under an NoDiskWaitScope, which saves two thread
   // switches. If that gives up, it runs again on a reader thread.
   Task<Result<>> read(Read read);
 

@@ -4,12 +4,12 @@
 
 #include "base/testing/manual_clock.h"
 #include "base/testing/support.h"
-#include "engines/rocksdb/backup_shelf.h"
-#include "engines/rocksdb/frozen_database.h"
-#include "engines/rocksdb/message_format.h"
-#include "engines/rocksdb/message_store.h"
+#include "engines/rocksdb/backup/backup_set.h"
+#include "engines/rocksdb/backup/frozen_database.h"
+#include "engines/rocksdb/check/verification.h"
+#include "engines/rocksdb/messages/message_format.h"
+#include "engines/rocksdb/messages/message_store.h"
 #include "engines/rocksdb/testing/fragile_disk.h"
-#include "engines/rocksdb/verification.h"
 
 namespace levee::rocks {
 namespace {
@@ -112,7 +112,7 @@ TEST(FrozenDatabases, AreCopiedAsTheyWereAtOneMoment) {
   const TemporaryFolder parent;
   const std::vector databases = {must(Database::open(parent.path() / "first", clock)),
                                  must(Database::open(parent.path() / "second", clock))};
-  BackupShelf shelf = must(BackupShelf::open(parent.path() / "shelf"));
+  BackupSet shelf = must(BackupSet::open(parent.path() / "shelf"));
 
   // At any one moment, the first is level with the second or one ahead.
   std::atomic<int> rounds = 0;
@@ -129,7 +129,7 @@ TEST(FrozenDatabases, AreCopiedAsTheyWereAtOneMoment) {
   const int acknowledged = rounds - 1;
   std::vector<int> restored;
   for (const auto& view : must(freeze_together(databases))) {
-    const BackupShelf::Copy copy = must(shelf.add(*view, "", [](auto) { return true; }));
+    const BackupSet::Copy copy = must(shelf.add(*view, "", [](auto) { return true; }));
     const TemporaryFolder folder;
     must(shelf.restore(copy.number, folder.path()));
     restored.push_back(std::stoi(value_of(*must(Database::open(folder.path(), clock)), "round")));

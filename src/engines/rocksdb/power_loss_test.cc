@@ -1,9 +1,9 @@
 #include "base/testing/support.h"
-#include "engines/rocksdb/ingestion.h"
-#include "engines/rocksdb/message_store.h"
-#include "engines/rocksdb/queue_kv.h"
+#include "engines/rocksdb/check/verification.h"
+#include "engines/rocksdb/kv/rocks_kv.h"
+#include "engines/rocksdb/messages/ingestion.h"
+#include "engines/rocksdb/messages/message_store.h"
 #include "engines/rocksdb/testing/fragile_disk.h"
-#include "engines/rocksdb/verification.h"
 #include "queue/testing/audit.h"
 #include "queue/testing/harness.h"
 
@@ -18,12 +18,12 @@ constexpr int kCutsPerStore = 10;
 constexpr int kMostChangesBeforeCut = 160;
 
 // Each time that it is opened, it is a new machine with what the last cut left on its disk.
-class UnreliableMachine final : public queue::KvSite {
+class UnreliableMachine final : public kv::KvSite {
  public:
   explicit UnreliableMachine(FragileDisk::Options options)
       : options_(options), random_(options.seed) {}
 
-  std::unique_ptr<queue::Kv> open(Clock& clock) override {
+  std::unique_ptr<kv::Kv> open(Clock& clock) override {
     const FragileDisk::Image image = disk_ ? disk_->what_was_left().value() : FragileDisk::Image();
     store_.reset();
     database_.reset();
@@ -44,7 +44,7 @@ class UnreliableMachine final : public queue::KvSite {
     }
 
     store_ = must(open_message_store(database_));
-    return std::make_unique<QueueKv>(database_);
+    return std::make_unique<RocksKv>(database_);
   }
 
   bool has_power() const { return disk_->has_power(); }
@@ -178,7 +178,7 @@ class PowerCuts : public queue::QueueHarness {
     for (const messages::Row& row : must(run(machine_.store().read("c", everything))).rows) {
       found[fmt::format("message {}", number(row.message.id))] = describe(row);
     }
-    must(run(kv_->read([&](queue::Reader& reader) {
+    must(run(kv_->read([&](kv::Reader& reader) {
       for (const queue::JobRecord& job : queue::stored_jobs(reader)) {
         found["job " + job.name.id] = std::to_string(std::to_underlying(job.stage));
       }

@@ -2,10 +2,10 @@
 
 #include <random>
 
-#include "queue/identity.h"
-#include "queue/keys.h"
-#include "queue/repair.h"
+#include "queue/directory/identity.h"
+#include "queue/repair/repair.h"
 #include "queue/salvage/rewriting.h"
+#include "queue/storage/keys.h"
 
 namespace levee::queue {
 namespace {
@@ -14,14 +14,14 @@ constexpr std::size_t kRepairBytesAtOnce = 256 << 10;
 
 class IndexRebuild {
  public:
-  IndexRebuild(Kv& kv, Time now, std::uint64_t seed, const ReportProblem& report)
+  IndexRebuild(kv::Kv& kv, Time now, std::uint64_t seed, const ReportProblem& report)
       : kv_(kv), now_(now), random_(seed), report_(report) {}
 
   Task<Result<>> run() {
     const std::string journals = keys::journal("").substr(0, 1);
     for (const std::string& prefix :
          {keys::pointers(), keys::timers(), journals, keys::repair(""), keys::repair_flag()}) {
-      LEVEE_CO_TRY(co_await erase_range(kv_, KeyRange::starting_with(prefix)));
+      LEVEE_CO_TRY(co_await erase_range(kv_, kv::KeyRange::starting_with(prefix)));
     }
 
     LEVEE_CO_TRY(co_await for_each_key(
@@ -32,7 +32,7 @@ class IndexRebuild {
     }));
 
     for (bool has_more = true; has_more;) {
-      LEVEE_CO_TRY(co_await kv_.transact([&](Transaction& transaction) {
+      LEVEE_CO_TRY(co_await kv_.transact([&](kv::Transaction& transaction) {
         with_books(transaction,
                    [&](Books& books) { has_more = continue_repair(books, kRepairBytesAtOnce); });
       }));
@@ -43,19 +43,20 @@ class IndexRebuild {
  private:
   Task<Result<>> for_each_key(const std::string& prefix,
                               void (*visit)(Books&, const std::string&)) {
-    return rewrite_range(kv_, KeyRange::starting_with(prefix),
-                         [this, visit](Transaction& transaction, std::span<const Row> rows) {
-                           with_books(transaction, [&](Books& books) {
-                             for (const Row& row : rows) {
-                               visit(books, row.key);
-                             }
-                           });
-                         });
+    return rewrite_range(
+        kv_, kv::KeyRange::starting_with(prefix),
+        [this, visit](kv::Transaction& transaction, std::span<const kv::KeyValue> rows) {
+          with_books(transaction, [&](Books& books) {
+            for (const kv::KeyValue& row : rows) {
+              visit(books, row.key);
+            }
+          });
+        });
   }
 
   // The scanners are only hints, and a service makes its own at its start.
-  void with_books(Transaction& transaction, const std::function<void(Books&)>& work) {
-    const auto identity = load<Identity>(transaction, keys::identity());
+  void with_books(kv::Transaction& transaction, const std::function<void(Books&)>& work) {
+    const auto identity = kv::load<Identity>(transaction, keys::identity());
     Directory directory(transaction, 0);
     Pools pools;
     const std::set<std::string> unreadable_accounts;
@@ -70,9 +71,9 @@ class IndexRebuild {
 
   Task<Result<>> erase_set_aside() {
     std::size_t erased = 0;
-    const KeyRange all = KeyRange::starting_with(keys::all_belongings());
-    LEVEE_CO_TRY(co_await rewrite_range(kv_, all, [&](Transaction& transaction, auto rows) {
-      for (const Row& row : rows) {
+    const kv::KeyRange all = kv::KeyRange::starting_with(keys::all_belongings());
+    LEVEE_CO_TRY(co_await rewrite_range(kv_, all, [&](kv::Transaction& transaction, auto rows) {
+      for (const kv::KeyValue& row : rows) {
         if (row.key.starts_with(keys::all_set_aside(keys::owner_of(row.key).value_or("")))) {
           transaction.erase(row.key);
           ++erased;
@@ -86,7 +87,7 @@ class IndexRebuild {
     co_return Result<>();
   }
 
-  Kv& kv_;
+  kv::Kv& kv_;
   const Time now_;
   std::mt19937_64 random_;
   const ReportProblem& report_;
@@ -94,7 +95,7 @@ class IndexRebuild {
 
 }  // namespace
 
-Task<Result<>> rebuild_indexes(Kv& kv, Time now, std::uint64_t seed, ReportProblem report) {
+Task<Result<>> rebuild_indexes(kv::Kv& kv, Time now, std::uint64_t seed, ReportProblem report) {
   IndexRebuild rebuild(kv, now, seed, report);
   co_return co_await rebuild.run();
 }

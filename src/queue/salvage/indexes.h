@@ -3,8 +3,8 @@
 #include <cstdint>
 
 #include "base/time.h"
-#include "queue/audit.h"
-#include "queue/kv.h"
+#include "kv/kv.h"
+#include "queue/check/audit.h"
 
 namespace levee::queue {
 
@@ -12,6 +12,6 @@ namespace levee::queue {
 // that sets aside is reported and erased.
 //
 // Run `rebuild_placement` first. No service may be running. It can be repeated after a failure.
-Task<Result<>> rebuild_indexes(Kv& kv, Time now, std::uint64_t seed, ReportProblem report);
+Task<Result<>> rebuild_indexes(kv::Kv& kv, Time now, std::uint64_t seed, ReportProblem report);
 
 }  // namespace levee::queue

@@ -3,11 +3,11 @@
 #include <random>
 
 #include "base/text.h"
-#include "queue/codec.h"
-#include "queue/globals.h"
-#include "queue/keys.h"
+#include "kv/codec.h"
+#include "queue/directory/globals.h"
 #include "queue/salvage/rewriting.h"
 #include "queue/salvage/survey.h"
+#include "queue/storage/keys.h"
 
 namespace levee::queue {
 namespace {
@@ -23,8 +23,8 @@ auto trust_in(const Survey::Copy& copy) {
 }
 
 // Erases every key that starts with the same two letters.
-Task<Result<>> erase_kind(Kv& kv, std::string_view example) {
-  return erase_range(kv, KeyRange::starting_with(std::string(example.substr(0, 2))));
+Task<Result<>> erase_kind(kv::Kv& kv, std::string_view example) {
+  return erase_range(kv, kv::KeyRange::starting_with(std::string(example.substr(0, 2))));
 }
 
 class PlacementRebuild {
@@ -121,7 +121,7 @@ class PlacementRebuild {
   }
 
   // The functions' defaults are copied to the other tiers at the next start.
-  Task<Result<>> write_globals(const std::string& tier, Kv& kv) {
+  Task<Result<>> write_globals(const std::string& tier, kv::Kv& kv) {
     // These matter only to services that are running.
     for (const std::string& example :
          {keys::bell(), keys::boards(), keys::notice(keys::board(0), 0), keys::departures()}) {
@@ -129,19 +129,19 @@ class PlacementRebuild {
     }
 
     const Identity& identity = survey_.identities.at(tier);
-    LEVEE_CO_TRY(co_await kv.transact([&](Transaction& transaction) {
-      store(transaction, keys::identity(), identity);
+    LEVEE_CO_TRY(co_await kv.transact([&](kv::Transaction& transaction) {
+      kv::store(transaction, keys::identity(), identity);
       for (const auto& [id, shard] : survey_.shards) {
-        store(transaction, keys::shard(id), shard);
+        kv::store(transaction, keys::shard(id), shard);
       }
       transaction.erase(keys::globals_version());
     }));
 
-    co_return co_await first_.transact([&](Transaction& directory) {
+    co_return co_await first_.transact([&](kv::Transaction& directory) {
       if (tier == kDefaultName) {
         note_changed_globals(directory);
       } else {
-        store(directory, keys::tier(tier), identity.database);
+        kv::store(directory, keys::tier(tier), identity.database);
       }
     });
   }
@@ -164,15 +164,15 @@ class PlacementRebuild {
     for (const Survey::Copy& copy : account.copies) {
       record.epoch = std::max(record.epoch, copy.record.epoch);
       if (&copy != &home) {
-        Kv& kv = *databases_.at(copy.tier);
-        LEVEE_CO_TRY(co_await erase_range(kv, KeyRange::starting_with(keys::belongings(name))));
+        kv::Kv& kv = *databases_.at(copy.tier);
+        LEVEE_CO_TRY(co_await erase_range(kv, kv::KeyRange::starting_with(keys::belongings(name))));
         pending_[&kv][keys::account(name)] = std::nullopt;
       }
     }
 
-    pending_[databases_.at(home.tier)][keys::account(name)] = encode(record);
+    pending_[databases_.at(home.tier)][keys::account(name)] = kv::encode(record);
     pending_[&first_][keys::entry(name)] =
-        encode(DirectoryEntry{.shard = record.shard, .epoch = record.epoch});
+        kv::encode(DirectoryEntry{.shard = record.shard, .epoch = record.epoch});
     pending_[&first_][keys::member(record.shard, name)] = "";
     ++censuses_[record.shard];
 
@@ -200,7 +200,7 @@ class PlacementRebuild {
 
   Task<Result<>> write_pending() {
     for (const auto& [kv, writes] : pending_) {
-      LEVEE_CO_TRY(co_await kv->transact([&](Transaction& transaction) {
+      LEVEE_CO_TRY(co_await kv->transact([&](kv::Transaction& transaction) {
         for (const auto& [key, value] : writes) {
           value ? transaction.put(key, *value) : transaction.erase(key);
         }
@@ -212,7 +212,7 @@ class PlacementRebuild {
 
   Task<Result<>> write_censuses() {
     LEVEE_CO_TRY(co_await erase_kind(first_, keys::censuses()));
-    co_return co_await first_.transact([&](Transaction& transaction) {
+    co_return co_await first_.transact([&](kv::Transaction& transaction) {
       Directory directory(transaction, 0);
       for (const auto& [id, accounts] : censuses_) {
         directory.count_accounts(id, accounts);
@@ -221,13 +221,13 @@ class PlacementRebuild {
   }
 
   const Databases& databases_;
-  Kv& first_;
+  kv::Kv& first_;
   Survey survey_;
   const ReportProblem& report_;
 
   std::map<std::string, ShardId> first_shards_;  // By tier.
   std::map<ShardId, std::int64_t> censuses_;
-  std::map<Kv*, Transaction::Writes> pending_;
+  std::map<kv::Kv*, kv::Transaction::Writes> pending_;
 };
 
 }  // namespace

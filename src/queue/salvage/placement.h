@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "queue/audit.h"
+#include "queue/check/audit.h"
 #include "queue/options.h"
 
 namespace levee::queue {

@@ -7,11 +7,11 @@ constexpr std::size_t kBytesAtOnce = 64 << 10;
 
 }  // namespace
 
-Task<Result<>> rewrite_range(Kv& kv, KeyRange range, RewriteRows rewrite) {
+Task<Result<>> rewrite_range(kv::Kv& kv, kv::KeyRange range, RewriteRows rewrite) {
   for (std::optional<std::string> next = range.begin; next;) {
     range.begin = *next;
-    LEVEE_CO_TRY(co_await kv.transact([&](Transaction& transaction) {
-      const Stretch stretch = transaction.take(range, kBytesAtOnce);
+    LEVEE_CO_TRY(co_await kv.transact([&](kv::Transaction& transaction) {
+      const kv::ScanChunk stretch = transaction.take(range, kBytesAtOnce);
       rewrite(transaction, stretch.rows);
       next = stretch.next;
     }));
@@ -19,9 +19,9 @@ Task<Result<>> rewrite_range(Kv& kv, KeyRange range, RewriteRows rewrite) {
   co_return Result<>();
 }
 
-Task<Result<>> erase_range(Kv& kv, KeyRange range) {
-  return rewrite_range(kv, std::move(range), [](Transaction& transaction, auto rows) {
-    for (const Row& row : rows) {
+Task<Result<>> erase_range(kv::Kv& kv, kv::KeyRange range) {
+  return rewrite_range(kv, std::move(range), [](kv::Transaction& transaction, auto rows) {
+    for (const kv::KeyValue& row : rows) {
       transaction.erase(row.key);
     }
   });

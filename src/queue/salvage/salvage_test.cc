@@ -1,13 +1,13 @@
 #include <random>
 
-#include "queue/identity.h"
-#include "queue/job_file.h"
-#include "queue/keys.h"
+#include "kv/testing/memory_kv.h"
+#include "queue/directory/identity.h"
 #include "queue/salvage/indexes.h"
 #include "queue/salvage/placement.h"
+#include "queue/storage/job_records.h"
+#include "queue/storage/keys.h"
 #include "queue/testing/audit.h"
 #include "queue/testing/harness.h"
-#include "queue/testing/memory_kv.h"
 
 namespace levee::queue {
 namespace {
@@ -23,7 +23,7 @@ using Rows = std::map<std::string, std::string>;
 class DamagedQueue : public QueueHarness {
  public:
   explicit DamagedQueue(std::uint64_t seed)
-      : QueueHarness(make_memory_site(), make_memory_site()), random_(seed) {}
+      : QueueHarness(kv::make_memory_site(), kv::make_memory_site()), random_(seed) {}
 
   // Leaves jobs of every kind in every state.
   void work() {
@@ -42,12 +42,12 @@ class DamagedQueue : public QueueHarness {
   }
 
   // Each record may be lost, be garbled, or be as it was in `earlier`.
-  void damage(Kv& kv, const Rows& earlier) {
+  void damage(kv::Kv& kv, const Rows& earlier) {
     Rows all = rows_of(kv);
     all.insert(earlier.begin(), earlier.end());
     all.erase(keys::identity());  // A shared database without one is taken for the wrong one.
 
-    must(run(kv.transact([&](Transaction& transaction) {
+    must(run(kv.transact([&](kv::Transaction& transaction) {
       for (const auto& [key, value] : all) {
         const int fate = random_() % 12;
         if (fate == 0) {
@@ -64,7 +64,7 @@ class DamagedQueue : public QueueHarness {
   void salvage() {
     const auto note = [&](std::string loss) { losses_.push_back(std::move(loss)); };
     must(run(rebuild_placement({{"default", kv_.get()}, {kGold, gold_kv_.get()}}, 1, note)));
-    for (Kv* const kv : {&first(), &gold()}) {
+    for (kv::Kv* const kv : {&first(), &gold()}) {
       must(run(rebuild_indexes(*kv, clock_.now(), random_(), note)));
     }
   }
@@ -72,21 +72,21 @@ class DamagedQueue : public QueueHarness {
   std::vector<std::string> problems() {
     std::vector<std::string> found;
     const auto note = [&](std::string problem) { found.push_back(std::move(problem)); };
-    std::array<MemoryDatabase, 2> copies;
-    for (Kv* const kv : {&first(), &gold()}) {
+    std::array<kv::MemoryDatabase, 2> copies;
+    for (kv::Kv* const kv : {&first(), &gold()}) {
       const Rows rows = rows_of(*kv);
-      MemoryDatabase& copy = copies.at(kv == &gold());
+      kv::MemoryDatabase& copy = copies.at(kv == &gold());
       copy.commit(copy.begin({.writes = {rows.begin(), rows.end()}}));
       audit_database(copy, note);
     }
-    audit_placement(std::array<Reader*, 2>{&copies.front(), &copies.back()}, note);
+    audit_placement(std::array<kv::Reader*, 2>{&copies.front(), &copies.back()}, note);
     return found;
   }
 
   std::size_t unfinished_jobs() {
     std::size_t count = 0;
-    for (Kv* const kv : {&first(), &gold()}) {
-      must(run(kv->read([&](Reader& reader) {
+    for (kv::Kv* const kv : {&first(), &gold()}) {
+      must(run(kv->read([&](kv::Reader& reader) {
         count += std::ranges::count_if(stored_jobs(reader), [](const JobRecord& job) {
           return !job.has_ended() && job.stage != Stage::kDead && !job.is_revoked_lease();
         });
@@ -109,10 +109,10 @@ class DamagedQueue : public QueueHarness {
     return count;
   }
 
-  Rows rows_of(Kv& kv) {
+  Rows rows_of(kv::Kv& kv) {
     Rows rows;
-    must(run(kv.read([&](Reader& reader) {
-      reader.for_each(kAllKeys, [&](const Row& row) {
+    must(run(kv.read([&](kv::Reader& reader) {
+      reader.for_each(kAllKeys, [&](const kv::KeyValue& row) {
         rows.emplace(row.key, row.value);
         return true;
       });
@@ -120,8 +120,8 @@ class DamagedQueue : public QueueHarness {
     return rows;
   }
 
-  Kv& first() { return *kv_; }
-  Kv& gold() { return *gold_kv_; }
+  kv::Kv& first() { return *kv_; }
+  kv::Kv& gold() { return *gold_kv_; }
   const std::vector<std::string>& losses() const { return losses_; }
 
  private:
@@ -180,7 +180,7 @@ TEST(QueueSalvage, JobsKeepTheirOrderAndOneWithoutItsPayloadIsNamed) {
   queue.enqueue(jobs);
 
   queue.stop_service();
-  must(queue.run(queue.first().transact([](Transaction& transaction) {
+  must(queue.run(queue.first().transact([](kv::Transaction& transaction) {
     transaction.erase(keys::payload_chunk({"a", "large"}, 1));
   })));
   queue.salvage();

@@ -1,46 +1,46 @@
 #include "queue/salvage/survey.h"
 
-#include "queue/codec.h"
-#include "queue/keys.h"
+#include "kv/codec.h"
 #include "queue/salvage/rewriting.h"
+#include "queue/storage/keys.h"
 
 namespace levee::queue {
 namespace {
 
 // Calls `visit` with what follows the prefix in the key, and the record.
 template <class Record, class Visit>
-Task<Result<>> for_each_sound(Kv& kv, std::string prefix, Visit visit) {
-  const KeyRange range = KeyRange::starting_with(prefix);
-  co_return co_await rewrite_range(kv, range, [&](Transaction& /*transaction*/, auto rows) {
-    for (const Row& row : rows) {
-      if (const std::optional<Record> record = try_decode<Record>(row.value)) {
+Task<Result<>> for_each_sound(kv::Kv& kv, std::string prefix, Visit visit) {
+  const kv::KeyRange range = kv::KeyRange::starting_with(prefix);
+  co_return co_await rewrite_range(kv, range, [&](kv::Transaction& /*transaction*/, auto rows) {
+    for (const kv::KeyValue& row : rows) {
+      if (const std::optional<Record> record = kv::try_decode<Record>(row.value)) {
         visit(row.key.substr(prefix.size()), *record);
       }
     }
   });
 }
 
-Task<Result<std::map<std::string, AccountRecord>>> accounts_in(Kv& kv) {
+Task<Result<std::map<std::string, AccountRecord>>> accounts_in(kv::Kv& kv) {
   std::map<std::string, AccountRecord> records;
   LEVEE_CO_TRY(co_await for_each_sound<AccountRecord>(
       kv, keys::accounts(), [&](const auto& name, const auto& record) { records[name] = record; }));
 
   // One read finds the next account that has anything.
-  for (KeyRange rest = KeyRange::starting_with(keys::all_belongings());;) {
-    std::vector<Row> next;
+  for (kv::KeyRange rest = kv::KeyRange::starting_with(keys::all_belongings());;) {
+    std::vector<kv::KeyValue> next;
     LEVEE_CO_TRY(co_await kv.read(
-        [&](Reader& reader) { next = reader.scan(rest, 1, Isolation::kSnapshot); }));
+        [&](kv::Reader& reader) { next = reader.scan(rest, 1, kv::Isolation::kSnapshot); }));
     if (next.empty()) {
       co_return records;
     }
 
     const std::string name = keys::owner_of(next.front().key).value_or("");
     records.try_emplace(name);
-    rest.begin = std::max(prefix_end(keys::belongings(name)), key_after(next.front().key));
+    rest.begin = std::max(prefix_end(keys::belongings(name)), kv::key_after(next.front().key));
   }
 }
 
-Task<Result<>> add_database(Survey& survey, const std::string& tier, Kv& kv) {
+Task<Result<>> add_database(Survey& survey, const std::string& tier, kv::Kv& kv) {
   LEVEE_CO_TRY(co_await for_each_sound<Identity>(
       kv, keys::identity(),
       [&](const auto& /*rest*/, const Identity& identity) { survey.identities[tier] = identity; }));

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "queue/directory.h"
-#include "queue/identity.h"
+#include "queue/directory/directory.h"
+#include "queue/directory/identity.h"
 #include "queue/options.h"
 
 namespace levee::queue {

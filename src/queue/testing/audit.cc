@@ -1,30 +1,30 @@
 #include "queue/testing/audit.h"
 
 #include "base/text.h"
-#include "queue/audit.h"
-#include "queue/codec.h"
-#include "queue/identity.h"
-#include "queue/job_file.h"
-#include "queue/keys.h"
+#include "kv/codec.h"
+#include "queue/check/audit.h"
+#include "queue/directory/identity.h"
+#include "queue/storage/job_records.h"
+#include "queue/storage/keys.h"
 
 namespace levee::queue {
 namespace {
 
-void visit_prefix(Reader& reader, const std::string& prefix,
-                  const std::function<void(const Row&)>& visit) {
-  reader.for_each(KeyRange::starting_with(prefix), [&](const Row& row) {
+void visit_prefix(kv::Reader& reader, const std::string& prefix,
+                  const std::function<void(const kv::KeyValue&)>& visit) {
+  reader.for_each(kv::KeyRange::starting_with(prefix), [&](const kv::KeyValue& row) {
     visit(row);
     return true;
   });
 }
 
 // Those that the database serves.
-std::vector<std::string> account_names(Reader& reader) {
+std::vector<std::string> account_names(kv::Reader& reader) {
   const std::string prefix = keys::accounts();
 
   std::vector<std::string> names;
-  visit_prefix(reader, prefix, [&](const Row& row) {
-    if (decode<AccountRecord>(row.key, row.value).is_served()) {
+  visit_prefix(reader, prefix, [&](const kv::KeyValue& row) {
+    if (kv::decode<AccountRecord>(row.key, row.value).is_served()) {
       names.push_back(row.key.substr(prefix.size()));
     }
   });
@@ -45,18 +45,18 @@ bool is_settings_key(const std::string& key, const std::vector<std::string>& acc
 
 }  // namespace
 
-std::vector<JobRecord> stored_jobs(Reader& reader) {
+std::vector<JobRecord> stored_jobs(kv::Reader& reader) {
   std::vector<JobRecord> jobs;
   for (const std::string& account : account_names(reader)) {
     const std::string prefix = keys::jobs(account);
-    visit_prefix(reader, prefix, [&](const Row& row) {
+    visit_prefix(reader, prefix, [&](const kv::KeyValue& row) {
       jobs.push_back(decode_job(keys::job_of(row.key), row.value));
     });
   }
   return jobs;
 }
 
-std::vector<std::string> miscounts(Reader& reader) {
+std::vector<std::string> miscounts(kv::Reader& reader) {
   std::vector<std::string> wrong;
   const auto report = [&](std::string problem) { wrong.push_back(std::move(problem)); };
 
@@ -65,7 +65,7 @@ std::vector<std::string> miscounts(Reader& reader) {
   return wrong;
 }
 
-std::vector<std::string> leftovers(Reader& reader) {
+std::vector<std::string> leftovers(kv::Reader& reader) {
   const std::vector<std::string> accounts = account_names(reader);
   const auto is_kept = [&](const std::string& key) {
     return (is_bookkeeping(key) && !key.starts_with(keys::moves())) ||
@@ -74,7 +74,7 @@ std::vector<std::string> leftovers(Reader& reader) {
   };
 
   std::vector<std::string> left;
-  reader.for_each(kAllKeys, [&](const Row& row) {
+  reader.for_each(kAllKeys, [&](const kv::KeyValue& row) {
     if (!is_kept(row.key)) {
       left.push_back(printable(row.key));
     }
@@ -83,9 +83,9 @@ std::vector<std::string> leftovers(Reader& reader) {
   return left;
 }
 
-std::vector<std::string> traces_of(Reader& reader, const std::string& account) {
+std::vector<std::string> traces_of(kv::Reader& reader, const std::string& account) {
   std::vector<std::string> traces;
-  reader.for_each(kAllKeys, [&](const Row& row) {
+  reader.for_each(kAllKeys, [&](const kv::KeyValue& row) {
     if (!is_bookkeeping(row.key) && (row.key.contains(account) || row.value.contains(account))) {
       traces.push_back(printable(row.key));
     }

@@ -1,6 +1,6 @@
 #include "queue/testing/cluster.h"
 
-#include "queue/pairing.h"
+#include "queue/directory/pairing.h"
 #include "queue/testing/harness.h"
 
 namespace levee::queue {
@@ -31,14 +31,14 @@ struct SimulatedCluster::Process {
         service({{std::string(kDefaultName), &kv}, {kGold, &gold_kv}}, cluster.options_,
                 cluster.loop_, scope, clock, metrics, cluster.random_()) {}
 
-  void set_faults(const Faults& faults) {
+  void set_faults(const kv::FaultRates& faults) {
     kv.set_faults(faults);
     gold_kv.set_faults(faults);
   }
 
   SkewedClock clock;
-  MemoryKv kv;
-  MemoryKv gold_kv;
+  kv::MemoryKv kv;
+  kv::MemoryKv gold_kv;
   Metrics metrics;
   Scope scope;
   Service service;
@@ -46,8 +46,8 @@ struct SimulatedCluster::Process {
 
 SimulatedCluster::SimulatedCluster(std::size_t services, std::uint64_t seed, const Options& options)
     : random_(seed), options_(options) {
-  MemoryKv kv(database_, clock_);
-  MemoryKv gold_kv(gold_database_, clock_);
+  kv::MemoryKv kv(database_, clock_);
+  kv::MemoryKv gold_kv(gold_database_, clock_);
   must(run_to_end(loop_,
                   pair_databases({{std::string(kDefaultName), &kv}, {kGold, &gold_kv}}, seed)));
 
@@ -72,7 +72,7 @@ Service& SimulatedCluster::any_service() {
   return service(random_() % alive_.size());
 }
 
-void SimulatedCluster::set_faults(const Faults& faults) {
+void SimulatedCluster::set_faults(const kv::FaultRates& faults) {
   faults_ = faults;
   for (Process* const process : alive_) {
     process->set_faults(faults);

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "base/testing/manual_clock.h"
+#include "kv/testing/memory_kv.h"
 #include "queue/service.h"
-#include "queue/testing/memory_kv.h"
 
 namespace levee::queue {
 
@@ -21,13 +21,13 @@ class SimulatedCluster {
   SimulatedCluster(std::size_t services, std::uint64_t seed, const Options& options = {});
   ~SimulatedCluster();
 
-  MemoryDatabase& database() { return database_; }
-  MemoryDatabase& gold_database() { return gold_database_; }
+  kv::MemoryDatabase& database() { return database_; }
+  kv::MemoryDatabase& gold_database() { return gold_database_; }
 
   Service& service(std::size_t index);
   Service& any_service();
 
-  void set_faults(const Faults& faults);
+  void set_faults(const kv::FaultRates& faults);
 
   // Replaces a service, whatever it is in the middle of, with one that knows nothing.
   void crash_one();
@@ -56,10 +56,10 @@ class SimulatedCluster {
   std::mt19937_64 random_;
   ManualClock clock_;
   Loop loop_;
-  MemoryDatabase database_;
-  MemoryDatabase gold_database_;
+  kv::MemoryDatabase database_;
+  kv::MemoryDatabase gold_database_;
   const Options options_;
-  Faults faults_;
+  kv::FaultRates faults_;
   std::vector<std::unique_ptr<Process>> processes_;  // With those that have crashed.
   std::vector<Process*> alive_;
   std::size_t clients_running_ = 0;

@@ -2,28 +2,11 @@
 
 #include <thread>
 
-#include "queue/pairing.h"
+#include "kv/testing/memory_kv.h"
+#include "queue/directory/pairing.h"
 #include "queue/testing/audit.h"
-#include "queue/testing/memory_kv.h"
 
 namespace levee::queue {
-namespace {
-
-class MemorySite final : public KvSite {
- public:
-  std::unique_ptr<Kv> open(Clock& clock) override {
-    return std::make_unique<MemoryKv>(database_, clock);
-  }
-
- private:
-  MemoryDatabase database_;
-};
-
-}  // namespace
-
-std::unique_ptr<KvSite> make_memory_site() {
-  return std::make_unique<MemorySite>();
-}
 
 NewJob job_for(std::string account, std::string function, std::string key, std::string id) {
   return {.path = {std::move(account), std::string(kDefaultName), std::move(function)},
@@ -40,23 +23,23 @@ std::vector<std::string> ids_of(const std::vector<Job>& jobs) {
   return ids;
 }
 
-QueueHarness::QueueHarness(std::unique_ptr<KvSite> site, std::unique_ptr<KvSite> gold_site)
+QueueHarness::QueueHarness(std::unique_ptr<kv::KvSite> site, std::unique_ptr<kv::KvSite> gold_site)
     : site_(std::move(site)), gold_site_(std::move(gold_site)) {
   restart();
 }
 
 void QueueHarness::restart() {
   close();
-  kv_ = std::make_unique<RiggedKv>(site_->open(clock_), rig_);
+  kv_ = std::make_unique<kv::FaultyKv>(site_->open(clock_), fault_plan_);
   if (gold_site_) {
-    gold_kv_ = std::make_unique<RiggedKv>(gold_site_->open(clock_), rig_);
+    gold_kv_ = std::make_unique<kv::FaultyKv>(gold_site_->open(clock_), fault_plan_);
   }
   restart_service();
 }
 
 void QueueHarness::restart_service() {
   stop_service();
-  rig_.has_crashed = false;
+  fault_plan_.has_crashed = false;
 
   Databases databases{{std::string(kDefaultName), kv_.get()}};
   if (gold_kv_) {
@@ -182,9 +165,9 @@ std::vector<std::string> QueueHarness::debris() {
   }
 
   std::vector<std::string> found;
-  for (Kv* const kv : {kv_.get(), gold_kv_.get()}) {
+  for (kv::Kv* const kv : {kv_.get(), gold_kv_.get()}) {
     if (kv != nullptr) {
-      must(run(kv->read([&](Reader& reader) {
+      must(run(kv->read([&](kv::Reader& reader) {
         std::ranges::move(leftovers(reader), std::back_inserter(found));
         std::ranges::move(miscounts(reader), std::back_inserter(found));
       })));
@@ -194,9 +177,9 @@ std::vector<std::string> QueueHarness::debris() {
 }
 
 std::size_t QueueHarness::cost_of(const std::function<void()>& work) {
-  const std::size_t before = rig_.footprint;
+  const std::size_t before = fault_plan_.footprint;
   work();
-  return rig_.footprint - before;
+  return fault_plan_.footprint - before;
 }
 
 void PrintTo(const Counts& counts, std::ostream* out) {

@@ -7,23 +7,11 @@
 
 #include "base/testing/manual_clock.h"
 #include "base/testing/support.h"
+#include "kv/testing/faulty_kv.h"
+#include "kv/testing/kv_site.h"
 #include "queue/service.h"
-#include "queue/testing/rigged_kv.h"
 
 namespace levee::queue {
-
-// A place for one test's data in some engine. It starts empty.
-class KvSite {
- public:
-  virtual ~KvSite() = default;
-
-  // Each call opens the same data, after the Kv from the last call has been destroyed.
-  virtual std::unique_ptr<Kv> open(Clock& clock) = 0;
-};
-
-using MakeKvSite = std::function<std::unique_ptr<KvSite>()>;
-
-std::unique_ptr<KvSite> make_memory_site();
 
 // A job for the tests, in the order in which they most often care.
 NewJob job_for(std::string account, std::string function = "f", std::string key = "",
@@ -47,7 +35,8 @@ inline constexpr ShardId kGoldShard = 2;
 // A queue service on the test's own thread, under a manual clock.
 class QueueHarness {
  public:
-  explicit QueueHarness(std::unique_ptr<KvSite> site, std::unique_ptr<KvSite> gold_site = nullptr);
+  explicit QueueHarness(std::unique_ptr<kv::KvSite> site,
+                        std::unique_ptr<kv::KvSite> gold_site = nullptr);
   ~QueueHarness() { close(); }
 
   // Closes the service and the Kv, and opens both again.
@@ -107,11 +96,11 @@ class QueueHarness {
   Loop loop_;
   Metrics metrics_;
   Options options_;
-  Rig rig_;
-  std::unique_ptr<KvSite> site_;
-  std::unique_ptr<KvSite> gold_site_;
-  std::unique_ptr<RiggedKv> kv_;
-  std::unique_ptr<RiggedKv> gold_kv_;
+  kv::FaultPlan fault_plan_;
+  std::unique_ptr<kv::KvSite> site_;
+  std::unique_ptr<kv::KvSite> gold_site_;
+  std::unique_ptr<kv::FaultyKv> kv_;
+  std::unique_ptr<kv::FaultyKv> gold_kv_;
   std::unique_ptr<Scope> scope_;
   std::unique_ptr<Service> service_;
 
@@ -121,19 +110,19 @@ class QueueHarness {
   std::uint64_t starts_ = 0;
 };
 
-// What every engine must pass: the Kv contract, and the queue's behaviour on top of it.
+// The queue's behaviour, which it must have on every engine.
 //
-//   INSTANTIATE_TEST_SUITE_P(MyEngine, KvConformance, testing::Values(make_site));
-class KvConformance : public ::testing::TestWithParam<MakeKvSite>, public QueueHarness {
+//   INSTANTIATE_TEST_SUITE_P(MyEngine, QueueConformance, testing::Values(make_site));
+class QueueConformance : public ::testing::TestWithParam<kv::MakeKvSite>, public QueueHarness {
  protected:
-  KvConformance() : QueueHarness(GetParam()()) {}
+  QueueConformance() : QueueHarness(GetParam()()) {}
 };
 
 // The same with backlogs of up to a million jobs, for the engines that are meant to hold them.
-class QueueAtScale : public KvConformance {};
+class QueueAtScale : public QueueConformance {};
 
 // Moves and relocations between two databases of the engine.
-class QueueMoves : public ::testing::TestWithParam<MakeKvSite>, public QueueHarness {
+class QueueMoves : public ::testing::TestWithParam<kv::MakeKvSite>, public QueueHarness {
  protected:
   QueueMoves() : QueueHarness(GetParam()(), GetParam()()) {}
 };
@@ -142,12 +131,12 @@ class QueueMoves : public ::testing::TestWithParam<MakeKvSite>, public QueueHarn
 // end.
 class QueueInMemory : public ::testing::Test, public QueueHarness {
  protected:
-  QueueInMemory() : QueueHarness(make_memory_site()) {}
+  QueueInMemory() : QueueHarness(kv::make_memory_site()) {}
 };
 
 class TiersInMemory : public ::testing::Test, public QueueHarness {
  protected:
-  TiersInMemory() : QueueHarness(make_memory_site(), make_memory_site()) {}
+  TiersInMemory() : QueueHarness(kv::make_memory_site(), kv::make_memory_site()) {}
 };
 
 void PrintTo(const Counts& counts, std::ostream* out);

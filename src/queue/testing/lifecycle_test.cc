@@ -14,7 +14,7 @@ NewJob named(std::string id, std::int64_t priority = 0, Duration delay = 0s) {
   return job;
 }
 
-TEST_P(KvConformance, AJobComesBackWholeAndLeavesNothingBehind) {
+TEST_P(QueueConformance, AJobComesBackWholeAndLeavesNothingBehind) {
   for (const std::size_t size : {0, 1024, 1025, 65536, 65537, int{kMaxPayloadBytes}}) {
     NewJob wanted = job_for("a", "f", "k");
     wanted.payload.is_binary = true;
@@ -36,7 +36,7 @@ TEST_P(KvConformance, AJobComesBackWholeAndLeavesNothingBehind) {
   }
 }
 
-TEST_P(KvConformance, TheLargestBatchesFitTheirTransactions) {
+TEST_P(QueueConformance, TheLargestBatchesFitTheirTransactions) {
   flood(kMaxBatch, [](std::size_t index) {
     const std::string name = fmt::format("{:0256}", index);
     return NewJob{{name, name, name}, name, name, {std::string(index < 30 ? 1 << 20 : 1024, '1')}};
@@ -54,7 +54,7 @@ TEST_P(KvConformance, TheLargestBatchesFitTheirTransactions) {
   EXPECT_EQ(leased, kMaxBatch);
 }
 
-TEST_P(KvConformance, DueJobsStartByPriorityThenDueTimeThenArrival) {
+TEST_P(QueueConformance, DueJobsStartByPriorityThenDueTimeThenArrival) {
   NewJob overdue = named("overdue");
   overdue.run_at = clock_.now() - 1h;
   enqueue({named("late", 0, 2s), named("first"), named("second"), named("urgent-later", 9, 1h)});
@@ -65,7 +65,7 @@ TEST_P(KvConformance, DueJobsStartByPriorityThenDueTimeThenArrival) {
               ElementsAre("urgent", "overdue", "first", "second", "third", "soon", "late"));
 }
 
-TEST_P(KvConformance, OrderHoldsAcrossBundlesReleasesAndAClockThatStepsBack) {
+TEST_P(QueueConformance, OrderHoldsAcrossBundlesReleasesAndAClockThatStepsBack) {
   std::vector<std::string> ids = enqueue(std::vector(150, job_for("a")));
   clock_.step(-1s);
   ids.push_back(enqueue({job_for("a")}).at(0));
@@ -82,7 +82,7 @@ TEST_P(KvConformance, OrderHoldsAcrossBundlesReleasesAndAClockThatStepsBack) {
   EXPECT_EQ(again.front().attempt, 1);
 }
 
-TEST_P(KvConformance, CountsFollowTheClock) {
+TEST_P(QueueConformance, CountsFollowTheClock) {
   enqueue({named("now"), named("second", 0, 1s), named("hour", 0, 1h), named("gone", 0, 1h)});
   must(run(service_->cancel({"a", "gone"})));
   EXPECT_EQ(counts("a"), (Counts{.scheduled = 2, .ready = 1}));
@@ -96,7 +96,7 @@ TEST_P(KvConformance, CountsFollowTheClock) {
   EXPECT_EQ(counts("a"), (Counts{.scheduled = 1, .ready = 1, .leased = 1}));
 }
 
-TEST_P(KvConformance, AChosenIdIsUniqueUntilADayAfterItsJobEnds) {
+TEST_P(QueueConformance, AChosenIdIsUniqueUntilADayAfterItsJobEnds) {
   const auto again = [&](NewJob job) { return must(run(service_->enqueue({std::move(job)})))[0]; };
   enqueue({named("x"), named("x")});
   EXPECT_TRUE(must(again(named("x"))).duplicate);
@@ -118,7 +118,7 @@ TEST_P(KvConformance, AChosenIdIsUniqueUntilADayAfterItsJobEnds) {
   EXPECT_FALSE(must(again(named("x"))).duplicate);
 }
 
-TEST_P(KvConformance, FailuresBackOffUntilTheJobDiesAndARedriveRevivesIt) {
+TEST_P(QueueConformance, FailuresBackOffUntilTheJobDiesAndARedriveRevivesIt) {
   set("a", "f", {.max_attempts = 4, .backoff = Backoff{1s, 3s, 2, 0}});
   enqueue({named("x")});
 
@@ -144,7 +144,7 @@ TEST_P(KvConformance, FailuresBackOffUntilTheJobDiesAndARedriveRevivesIt) {
   EXPECT_EQ(jobs.at(1).attempt, 1);
 }
 
-TEST_P(KvConformance, JitterSpreadsRetriesWithinItsBounds) {
+TEST_P(QueueConformance, JitterSpreadsRetriesWithinItsBounds) {
   enqueue(std::vector(100, job_for("a")));
 
   std::set<Duration> waits;
@@ -157,7 +157,7 @@ TEST_P(KvConformance, JitterSpreadsRetriesWithinItsBounds) {
   EXPECT_LE(*waits.rbegin(), 1200ms);
 }
 
-TEST_P(KvConformance, AnExpiredLeaseIsAFailedAttemptAndCanChangeNothing) {
+TEST_P(QueueConformance, AnExpiredLeaseIsAFailedAttemptAndCanChangeNothing) {
   enqueue({named("x")});
   const Job first = lease_one();
   pass(20s);
@@ -178,7 +178,7 @@ TEST_P(KvConformance, AnExpiredLeaseIsAFailedAttemptAndCanChangeNothing) {
   EXPECT_EQ(find("a", "x").lease_expires_at, second.lease_expires_at);
 }
 
-TEST_P(KvConformance, AJobThatCrashesItsWorkersBacksOffFromTheSecondExpiry) {
+TEST_P(QueueConformance, AJobThatCrashesItsWorkersBacksOffFromTheSecondExpiry) {
   set("a", "f", {.backoff = Backoff{1s, 1h, 2, 0}});
   enqueue({named("x")});
 
@@ -192,7 +192,7 @@ TEST_P(KvConformance, AJobThatCrashesItsWorkersBacksOffFromTheSecondExpiry) {
   EXPECT_EQ(lease_one().attempt, 5);
 }
 
-TEST_P(KvConformance, CancellingAJobOrRemovingADeadOneFreesItsId) {
+TEST_P(QueueConformance, CancellingAJobOrRemovingADeadOneFreesItsId) {
   enqueue({named("dead"), named("leased"), named("waiting")});
   must(report(lease_one(), Fail{.permanent = true}));
   lease_one();
@@ -214,7 +214,7 @@ TEST_P(KvConformance, CancellingAJobOrRemovingADeadOneFreesItsId) {
   EXPECT_THAT(debris(), IsEmpty());
 }
 
-TEST_P(KvConformance, ACompleteAroundTheExpiryEndsTheJobOrRedeliversItButNeverBoth) {
+TEST_P(QueueConformance, ACompleteAroundTheExpiryEndsTheJobOrRedeliversItButNeverBoth) {
   for (const Duration offset : {-1us, 0us, 1us}) {
     enqueue({job_for("a")});
     const Job job = lease_one();
@@ -230,7 +230,7 @@ TEST_P(KvConformance, ACompleteAroundTheExpiryEndsTheJobOrRedeliversItButNeverBo
   }
 }
 
-TEST_P(KvConformance, CancellingWorksInEveryState) {
+TEST_P(QueueConformance, CancellingWorksInEveryState) {
   const std::vector<std::string> ids = enqueue(std::vector(4, job_for("a", "f", "k")));
   must(report(lease_one(), Fail{.permanent = true}));
   const Job leased = lease_one();
@@ -244,7 +244,7 @@ TEST_P(KvConformance, CancellingWorksInEveryState) {
   EXPECT_THAT(debris(), IsEmpty());
 }
 
-TEST_P(KvConformance, DeadJobsAreListedAndRedrivenByFilterInTheirOrder) {
+TEST_P(QueueConformance, DeadJobsAreListedAndRedrivenByFilterInTheirOrder) {
   flood(600, [](std::size_t index) { return job_for("a", index % 2 == 0 ? "f" : "g"); });
   enqueue({job_for("b", "h")});
 
@@ -272,6 +272,8 @@ TEST_P(KvConformance, DeadJobsAreListedAndRedrivenByFilterInTheirOrder) {
   EXPECT_EQ(must(run(service_->redrive({.account = "a", .filter = {.function = "f"}}))), 300);
   EXPECT_EQ(ids_of(lease(600, {"f", "g"})), ids_of(of_f));
 }
+
+INSTANTIATE_TEST_SUITE_P(Memory, QueueConformance, ::testing::Values(kv::make_memory_site));
 
 }  // namespace
 }  // namespace levee::queue

@@ -8,7 +8,7 @@ using ::testing::ElementsAre;
 using ::testing::IsEmpty;
 using ::testing::SizeIs;
 
-TEST_P(KvConformance, ALimitOfTwoHoldsAcrossRestartsAndEarlierArrivals) {
+TEST_P(QueueConformance, ALimitOfTwoHoldsAcrossRestartsAndEarlierArrivals) {
   set("account", {.concurrency = 2});
   set("function", "f", {.limits = {.concurrency = 2}});
   set("key", "f", {.key_limits = {.concurrency = 2}});
@@ -36,7 +36,7 @@ TEST_P(KvConformance, ALimitOfTwoHoldsAcrossRestartsAndEarlierArrivals) {
   }
 }
 
-TEST_P(KvConformance, KeyLimitsLeaveOtherKeysAndUnkeyedJobsAlone) {
+TEST_P(QueueConformance, KeyLimitsLeaveOtherKeysAndUnkeyedJobsAlone) {
   set("a", "f", {.key_limits = {.concurrency = 1}});
   for (const char* key : {"x", "y", ""}) {
     enqueue(std::vector(3, job_for("a", "f", key)));
@@ -44,7 +44,7 @@ TEST_P(KvConformance, KeyLimitsLeaveOtherKeysAndUnkeyedJobsAlone) {
   EXPECT_THAT(lease(10), SizeIs(5));
 }
 
-TEST_P(KvConformance, AStartedJobStaysFirstInASerialKeyUntilItDies) {
+TEST_P(QueueConformance, AStartedJobStaysFirstInASerialKeyUntilItDies) {
   set("a", "f", {.key_limits = {.concurrency = 1}, .max_attempts = 3});
   enqueue({job_for("a", "f", "k", "first"), job_for("a", "f", "k", "second")});
   must(report(lease_one(), Fail{.retry_in = 1min}));
@@ -71,7 +71,7 @@ TEST_P(KvConformance, AStartedJobStaysFirstInASerialKeyUntilItDies) {
   }
 }
 
-TEST_P(KvConformance, ARateLimitGivesItsBurstAndThenItsRate) {
+TEST_P(QueueConformance, ARateLimitGivesItsBurstAndThenItsRate) {
   const RateLimit rate{.limit = 10, .period = 1s, .burst = 3};
   set("function", "f", {.limits = {.rate = rate}});
   set("key", "f", {.key_limits = {.rate = rate}});
@@ -99,7 +99,7 @@ TEST_P(KvConformance, ARateLimitGivesItsBurstAndThenItsRate) {
   EXPECT_THAT(debris(), IsEmpty());
 }
 
-TEST_P(KvConformance, APauseAtAnyLevelHoldsABacklogUntilItIsLifted) {
+TEST_P(QueueConformance, APauseAtAnyLevelHoldsABacklogUntilItIsLifted) {
   enqueue(std::vector(10, job_for("a")));
   const std::vector<std::function<void(bool)>> levels = {
       [&](bool paused) { set("a", {.paused = paused}); },
@@ -116,7 +116,7 @@ TEST_P(KvConformance, APauseAtAnyLevelHoldsABacklogUntilItIsLifted) {
   }
 }
 
-TEST_P(KvConformance, ChangedKeyLimitsApplyToEveryWaitingKeyAtOnce) {
+TEST_P(QueueConformance, ChangedKeyLimitsApplyToEveryWaitingKeyAtOnce) {
   constexpr std::size_t kKeys = 200;
   flood(6 * kKeys,
         [](std::size_t index) { return job_for("a", "f", std::to_string(index % kKeys)); });
@@ -146,7 +146,7 @@ TEST_P(KvConformance, ChangedKeyLimitsApplyToEveryWaitingKeyAtOnce) {
   EXPECT_EQ(lease_all(), 2 * kKeys);
 }
 
-TEST_P(KvConformance, ARefusedSettingChangesNothing) {
+TEST_P(QueueConformance, ARefusedSettingChangesNothing) {
   const auto edit = [](AccountSettings& settings) {
     settings = {.weight = 0, .paused = true};
     return Result<>();

@@ -25,7 +25,7 @@ Job without_queue_in_token(Job job) {
   return job;
 }
 
-TEST_P(KvConformance, ACancelledJobKeepsEachSlotUntilItsWorkerIsTold) {
+TEST_P(QueueConformance, ACancelledJobKeepsEachSlotUntilItsWorkerIsTold) {
   set("by account", {.concurrency = 1});
   set("by function", "f", {.limits = {.concurrency = 1}});
   set("by key", "f", {.key_limits = {.concurrency = 1}});
@@ -50,7 +50,7 @@ TEST_P(KvConformance, ACancelledJobKeepsEachSlotUntilItsWorkerIsTold) {
   EXPECT_THAT(debris(), IsEmpty());
 }
 
-TEST_P(KvConformance, ACancelledJobKeepsItsSlotUntilItsLeaseExpires) {
+TEST_P(QueueConformance, ACancelledJobKeepsItsSlotUntilItsLeaseExpires) {
   set("a", {.concurrency = 1});
   enqueue({job_for("a", "f", "", "x")});
   const Job cancelled = lease_one();
@@ -69,7 +69,7 @@ TEST_P(KvConformance, ACancelledJobKeepsItsSlotUntilItsLeaseExpires) {
   EXPECT_EQ(counts("a"), (Counts{.leased = 1}));
 }
 
-TEST_P(KvConformance, AnExpiredLeaseStaysLostAfterAnotherWorkerCompletesItsJob) {
+TEST_P(QueueConformance, AnExpiredLeaseStaysLostAfterAnotherWorkerCompletesItsJob) {
   for (const std::string id : {"", "chosen"}) {
     enqueue({job_for("a", "f", "", id)});
     const Job expired = lease_one();
@@ -88,7 +88,7 @@ TEST_P(KvConformance, AnExpiredLeaseStaysLostAfterAnotherWorkerCompletesItsJob) 
   EXPECT_THAT(debris(), IsEmpty());
 }
 
-TEST_P(KvConformance, ALeaseFromAnotherQueueIsItsItemsError) {
+TEST_P(QueueConformance, ALeaseFromAnotherQueueIsItsItemsError) {
   enqueue({job_for("a")});
   const Job own = lease_one();
 
@@ -105,7 +105,7 @@ TEST_P(KvConformance, ALeaseFromAnotherQueueIsItsItemsError) {
   expect_refused(*this, foreign, "another queue");
 }
 
-TEST_P(KvConformance, ATokenThatNamesNoQueueIsGoodOnlyWhereItsJobIs) {
+TEST_P(QueueConformance, ATokenThatNamesNoQueueIsGoodOnlyWhereItsJobIs) {
   enqueue({job_for("a")});
   const Job own = without_queue_in_token(lease_one());
 

@@ -8,9 +8,9 @@ using namespace std::chrono_literals;
 using ::testing::ElementsAre;
 using ::testing::IsEmpty;
 
-std::vector<std::string> traces_in(QueueHarness& queue, Kv& kv, const std::string& account) {
+std::vector<std::string> traces_in(QueueHarness& queue, kv::Kv& kv, const std::string& account) {
   std::vector<std::string> traces;
-  must(queue.run(kv.read([&](Reader& reader) { traces = traces_of(reader, account); })));
+  must(queue.run(kv.read([&](kv::Reader& reader) { traces = traces_of(reader, account); })));
   return traces;
 }
 
@@ -100,7 +100,7 @@ TEST_P(QueueMoves, AMoveInsideOneDatabaseReadsAndWritesNoJob) {
   EXPECT_EQ(lease(10).size(), 10);
 }
 
-INSTANTIATE_TEST_SUITE_P(Memory, QueueMoves, ::testing::Values(make_memory_site));
+INSTANTIATE_TEST_SUITE_P(Memory, QueueMoves, ::testing::Values(kv::make_memory_site));
 
 }  // namespace
 }  // namespace levee::queue

@@ -1,6 +1,6 @@
-#include "queue/relocation.h"
+#include "queue/moves/relocation.h"
 
-#include "queue/pairing.h"
+#include "queue/directory/pairing.h"
 #include "queue/testing/harness.h"
 
 namespace levee::queue {
@@ -11,7 +11,7 @@ using ::testing::ElementsAre;
 // A queue with a directory, a job in flight and one that spans pages, and an empty database.
 class Relocating : public QueueHarness {
  public:
-  explicit Relocating(const MakeKvSite& make_site)
+  explicit Relocating(const kv::MakeKvSite& make_site)
       : QueueHarness(make_site(), make_site()), new_site_(make_site()) {
     NewJob large = job_for("a", "f", "", "large");
     large.payload = {std::string(kMaxPayloadBytes, 'p')};
@@ -20,17 +20,17 @@ class Relocating : public QueueHarness {
     move("b", kGoldShard);
 
     stop_service();
-    new_kv_ = std::make_unique<RiggedKv>(new_site_->open(clock_), rig_);
+    new_kv_ = std::make_unique<kv::FaultyKv>(new_site_->open(clock_), fault_plan_);
   }
 
-  Result<Relocated> relocate_with(Mishap mishap = Mishap::kNone, int commit = 0) {
-    rig_.mishap_of = [=](const Transaction& /*transaction*/) mutable {
-      return commit-- == 0 ? mishap : Mishap::kNone;
+  Result<Relocated> relocate_with(kv::Fault mishap = kv::Fault::kNone, int commit = 0) {
+    fault_plan_.fault_of = [=](const kv::Transaction& /*transaction*/) mutable {
+      return commit-- == 0 ? mishap : kv::Fault::kNone;
     };
     Result<Relocated> result = run(relocate(*kv_, *new_kv_, ++attempts_));
 
-    rig_.mishap_of = Rig().mishap_of;
-    rig_.has_crashed = false;
+    fault_plan_.fault_of = kv::FaultPlan().fault_of;
+    fault_plan_.has_crashed = false;
     return result;
   }
 
@@ -51,14 +51,14 @@ class Relocating : public QueueHarness {
   Result<Relocated> relocate_onto_gold() { return run(relocate(*kv_, *gold_kv_, 1)); }
 
  private:
-  std::unique_ptr<KvSite> new_site_;
-  std::unique_ptr<RiggedKv> new_kv_;
+  std::unique_ptr<kv::KvSite> new_site_;
+  std::unique_ptr<kv::FaultyKv> new_kv_;
   std::vector<Job> held_;
   std::uint64_t attempts_ = 0;
 };
 
 TEST_P(QueueMoves, ARelocationThatCrashesAtAnyCommitIsFinishedByRunningItAgain) {
-  for (const Mishap crash : {Mishap::kCrashBeforeCommit, Mishap::kCrashAfterCommit}) {
+  for (const kv::Fault crash : {kv::Fault::kCrashBeforeCommit, kv::Fault::kCrashAfterCommit}) {
     int commit = 0;
     for (bool has_crashed = true; has_crashed; ++commit) {
       SCOPED_TRACE(commit);
@@ -78,7 +78,7 @@ TEST_P(QueueMoves, ARelocationThatCrashesAtAnyCommitIsFinishedByRunningItAgain) 
 TEST_P(QueueMoves, AJobThatEndsBetweenTwoAttemptsAtARelocationStaysEnded) {
   constexpr int kAfterTheFirstPages = 4;
   Relocating queue(GetParam());
-  ASSERT_FALSE(queue.relocate_with(Mishap::kCrashAfterCommit, kAfterTheFirstPages));
+  ASSERT_FALSE(queue.relocate_with(kv::Fault::kCrashAfterCommit, kAfterTheFirstPages));
 
   queue.restart_service();
   queue.complete(queue.lease(1, {"f"}));

@@ -3,7 +3,7 @@
 #include <cstdlib>
 #include <random>
 
-#include "engines/fdb/queue_kv.h"
+#include "engines/fdb/fdb_kv.h"
 #include "engines/fdb/transactor.h"
 
 namespace levee::fdb {
@@ -21,11 +21,11 @@ Result<> erase_everything(const Url& url) {
   Metrics metrics;
   Transactor transactor(database, url.prefix, url, metrics);
 
-  std::vector<queue::Row> rows;
-  const auto erase_some = [&](queue::Transaction& transaction) {
-    rows = transaction.scan(queue::KeyRange::starting_with("/"), kRowsPerErasure,
-                            queue::Isolation::kSnapshot);
-    for (const queue::Row& row : rows) {
+  std::vector<kv::KeyValue> rows;
+  const auto erase_some = [&](kv::Transaction& transaction) {
+    rows = transaction.scan(kv::KeyRange::starting_with("/"), kRowsPerErasure,
+                            kv::Isolation::kSnapshot);
+    for (const kv::KeyValue& row : rows) {
       transaction.erase(row.key);
     }
   };
@@ -52,8 +52,8 @@ TestDatabase::~TestDatabase() {
   EXPECT_TRUE(erased) << erased.error().message;
 }
 
-std::unique_ptr<queue::Kv> TestDatabase::open(Clock& /*clock*/) {
-  return must(open_queue_kv(url_, metrics_));
+std::unique_ptr<kv::Kv> TestDatabase::open(Clock& /*clock*/) {
+  return must(open_kv(url_, metrics_));
 }
 
 int TestDatabase::count(const std::string& outcome) {
@@ -61,7 +61,7 @@ int TestDatabase::count(const std::string& outcome) {
   return metrics_.counter("levee_fdb_transactions_total", "", labels).Value();
 }
 
-std::vector<queue::MakeKvSite> test_sites() {
+std::vector<kv::MakeKvSite> test_sites() {
   if (!has_test_cluster()) {
     return {};
   }

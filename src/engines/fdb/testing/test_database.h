@@ -3,8 +3,9 @@
 #include <memory>
 #include <vector>
 
+#include "base/metrics.h"
 #include "engines/fdb/url.h"
-#include "queue/testing/harness.h"
+#include "kv/testing/kv_site.h"
 
 namespace levee::fdb {
 
@@ -15,7 +16,7 @@ bool has_test_cluster();
 
 // A prefix of its own in the cluster whose file LEVEE_TEST_FDB names. Its keys are erased at the
 // end. Each Kv that it opens is to the others as that of another process.
-class TestDatabase final : public queue::KvSite {
+class TestDatabase final : public kv::KvSite {
  public:
   TestDatabase();
   TestDatabase(const TestDatabase&) = delete;
@@ -23,7 +24,7 @@ class TestDatabase final : public queue::KvSite {
 
   const Url& url() const { return url_; }
 
-  std::unique_ptr<queue::Kv> open(Clock& clock) override;
+  std::unique_ptr<kv::Kv> open(Clock& clock) override;
 
   // How many attempts at a transaction have ended so, in all that were opened.
   int count(const std::string& outcome);
@@ -34,6 +35,6 @@ class TestDatabase final : public queue::KvSite {
 };
 
 // What to instantiate a suite with: a maker of TestDatabases, or nothing without a cluster.
-std::vector<queue::MakeKvSite> test_sites();
+std::vector<kv::MakeKvSite> test_sites();
 
 }  // namespace levee::fdb

@@ -2,8 +2,8 @@
 
 #include <rocksdb/env.h>
 
-#include "engines/rocksdb/file_lock.h"
-#include "engines/rocksdb/format_file.h"
+#include "engines/rocksdb/files/file_lock.h"
+#include "engines/rocksdb/files/format_file.h"
 #include "engines/rocksdb/recovery/file_names.h"
 
 namespace levee::rocks {

@@ -7,7 +7,7 @@
 #include <fcntl.h>
 #include <rocksdb/file_checksum.h>
 
-#include "engines/rocksdb/format_file.h"
+#include "engines/rocksdb/files/format_file.h"
 #include "engines/rocksdb/recovery/file_names.h"
 #include "engines/rocksdb/recovery/inventory.h"
 #include "engines/rocksdb/salvage/damaged_copy.h"

@@ -4,7 +4,7 @@
 
 #include "base/clock.h"
 #include "base/result.h"
-#include "engines/rocksdb/verification.h"
+#include "engines/rocksdb/check/verification.h"
 
 namespace levee::rocks {
 

@@ -2,9 +2,9 @@
 
 #include "base/bytes.h"
 #include "base/text.h"
-#include "engines/rocksdb/key_range.h"
-#include "engines/rocksdb/message_format.h"
-#include "engines/rocksdb/message_reader.h"
+#include "engines/rocksdb/messages/message_format.h"
+#include "engines/rocksdb/messages/message_reader.h"
+#include "engines/rocksdb/range_iterator.h"
 
 namespace levee::rocks {
 namespace {
@@ -16,7 +16,7 @@ constexpr auto kHighWaterMargin = std::chrono::milliseconds(100);
 
 template <class Visit>
 Result<> for_each_record(Database& database, Table table, const Visit& visit) {
-  const KeyRange record(database, table, bulk_read_options(), "", std::string(kEndOfKeys));
+  const RangeIterator record(database, table, bulk_read_options(), "", std::string(kEndOfKeys));
   for (record->SeekToFirst(); record->Valid(); record->Next()) {
     visit(record.key(), record.value());
   }

@@ -1,0 +1,57 @@
+#include "engines/rocksdb/backup/backup_set.h"
+
+#include <fstream>
+#include <optional>
+
+#include <rocksdb/db.h>
+
+#include "base/testing/support.h"
+
+namespace levee::rocks {
+namespace {
+
+namespace fs = std::filesystem;
+
+void fill_with_table_files(rocksdb::DB& database, int count) {
+  for (int index = 0; index < count; ++index) {
+    ASSERT_TRUE(database.Put({}, std::to_string(index), "value").ok());
+    ASSERT_TRUE(database.Flush({}).ok());
+  }
+}
+
+void damage_table_files(const fs::path& folder) {
+  for (const fs::path& file : fs::recursive_directory_iterator(folder)) {
+    if (file.extension() == ".sst") {
+      std::fstream(file, std::ios::in | std::ios::out) << "damage";
+    }
+  }
+}
+
+std::vector<fs::path> files_in(const fs::path& folder) {
+  return {fs::recursive_directory_iterator(folder), fs::recursive_directory_iterator()};
+}
+
+TEST(BackupSet, WritesNothingMoreOnceARestoreHasFailed) {
+  const TemporaryFolder parent;
+  rocksdb::Options options;
+  options.create_if_missing = true;
+  options.disable_auto_compactions = true;
+  rocksdb::DB* opened = nullptr;
+  ASSERT_TRUE(rocksdb::DB::Open(options, parent.path() / "source", &opened).ok());
+  const std::unique_ptr<rocksdb::DB> database(opened);
+  fill_with_table_files(*database, 30);
+
+  std::optional shelf = must(BackupSet::open(parent.path() / "shelf"));
+  const BackupSet::Copy copy = must(shelf->add(*database, "", [](auto) { return true; }));
+  damage_table_files(parent.path() / "shelf");
+
+  const fs::path restored = parent.path() / "restored";
+  ASSERT_FALSE(shelf->restore(copy.number, restored));
+  const std::vector<fs::path> on_return = files_in(restored);
+  shelf.reset();
+
+  EXPECT_THAT(files_in(restored), ::testing::UnorderedElementsAreArray(on_return));
+}
+
+}  // namespace
+}  // namespace levee::rocks

@@ -1,0 +1,100 @@
+#include "engines/rocksdb/check/verification.h"
+
+#include "base/bytes.h"
+#include "base/text.h"
+#include "engines/rocksdb/messages/message_format.h"
+
+namespace levee::rocks {
+namespace {
+
+bool is_sound_row(std::string_view channel, std::string_view key, std::string_view value) {
+  const std::optional<messages::Row> row = decode_row(key, value);
+  return row && row_key(channel, row->message.id) == key && encode_row(*row) == value &&
+         is_utf8(row->message.author_id) && is_utf8(row->message.content) &&
+         is_utf8(row->message.metadata);
+}
+
+bool is_sound_change(std::string_view channel, std::string_view key, std::string_view value) {
+  const std::optional<messages::ChangeRecord> change = decode_change(key, value);
+  return change && change_key(channel, change->version) == key && encode_change(*change) == value;
+}
+
+bool is_sound_state(std::string_view key, std::string_view value) {
+  return key == kHighWaterKey ? decode_snowflake(value).has_value() : key.starts_with(kNotesPrefix);
+}
+
+// Whether an encoder could have written the record.
+bool is_sound(Table table, std::string_view key, std::string_view value) {
+  if (table == Table::kState) {
+    return is_sound_state(key, value);
+  }
+
+  const std::string_view channel = ByteReader(key).name();
+  if (!check_name("channel", channel)) {
+    return false;
+  }
+  if (table == Table::kMessages) {
+    return is_sound_row(channel, key, value);
+  }
+  if (table == Table::kChanges) {
+    return is_sound_change(channel, key, value);
+  }
+  if (table == Table::kPurges) {
+    return key == channel_key(channel) && decode_snowflake(value).has_value();
+  }
+  return decode_nonce(key, value).has_value();
+}
+
+// Adds their deletions to `erasures`, unless that is null. Returns how many records it read.
+std::uint64_t find_damaged_records(Database& database, const Report& report,
+                                   rocksdb::WriteBatch* erasures) {
+  std::uint64_t records = 0;
+
+  for (const Table table :
+       {Table::kState, Table::kMessages, Table::kPurges, Table::kChanges, Table::kNonces}) {
+    const std::string& name = database.table(table)->GetName();
+    const std::unique_ptr<rocksdb::Iterator> record(
+        database.raw().NewIterator(bulk_read_options(), database.table(table)));
+
+    for (record->SeekToFirst(); record->Valid(); record->Next()) {
+      ++records;
+      const std::string_view key = record->key().ToStringView();
+      if (!is_sound(table, key, record->value().ToStringView())) {
+        report(fmt::format("table {} has a damaged record under {}", name, printable(key)));
+        if (erasures != nullptr) {
+          erasures->Delete(database.table(table), key);
+        }
+      }
+    }
+    if (!record->status().ok()) {
+      report(
+          fmt::format("table {} can't be read to its end: {}", name, record->status().ToString()));
+    }
+  }
+  return records;
+}
+
+}  // namespace
+
+void verify_checksums(Database& database, const Report& report) {
+  // The first names the block. The second also covers what lies between the blocks.
+  rocksdb::Status status = database.raw().VerifyChecksum(bulk_read_options());
+  if (status.ok()) {
+    status = database.raw().VerifyFileChecksums(bulk_read_options());
+  }
+  if (!status.ok()) {
+    report(status.ToString());
+  }
+}
+
+std::uint64_t verify_message_records(Database& database, const Report& report) {
+  return find_damaged_records(database, report, nullptr);
+}
+
+Result<> erase_damaged_message_records(Database& database, const Report& report) {
+  rocksdb::WriteBatch erasures;
+  find_damaged_records(database, report, &erasures);
+  return erasures.Count() == 0 ? Result<>() : database.write(erasures);
+}
+
+}  // namespace levee::rocks

@@ -1,0 +1,116 @@
+#include "engines/rocksdb/files/format_file.h"
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/strip.h>
+#include <rocksdb/env.h>
+
+#include "base/text.h"
+#include "engines/rocksdb/files/permissions.h"
+
+namespace levee::rocks {
+namespace {
+
+constexpr const char* kFormatPrefix = "levee ";
+constexpr const char* kSalvageMark = "UNFINISHED_SALVAGE";
+
+Result<> written_to(const std::filesystem::path& folder, const rocksdb::Status& status) {
+  if (!status.ok()) {
+    return fail(Code::kUnavailable, "can't write to {}: {}", folder.string(), status.ToString());
+  }
+  return {};
+}
+
+Result<> replace_format(const std::filesystem::path& folder, const std::string& text) {
+  rocksdb::Env& env = *rocksdb::Env::Default();
+  const std::string draft = folder / "FORMAT.new";
+
+  LEVEE_TRY(written_to(folder, WriteStringToFile(&env, text, draft, /*should_sync=*/true)));
+  LEVEE_TRY(written_to(folder, env.RenameFile(draft, folder / "FORMAT")));
+  return sync_folder(folder);
+}
+
+}  // namespace
+
+Result<> write_format(const std::filesystem::path& folder) {
+  return replace_format(folder, fmt::format("{}{}\n", kFormatPrefix, kFormatVersion));
+}
+
+Result<> mark_unfinished_restore(const std::filesystem::path& folder) {
+  return replace_format(folder, "an unfinished restore");
+}
+
+Result<> mark_unfinished_salvage(const std::filesystem::path& folder) {
+  LEVEE_TRY(written_to(folder, WriteStringToFile(rocksdb::Env::Default(), "", folder / kSalvageMark,
+                                                 /*should_sync=*/true)));
+  return sync_folder(folder);
+}
+
+Result<> mark_finished_salvage(const std::filesystem::path& folder) {
+  if (has_unfinished_salvage(folder)) {
+    LEVEE_TRY(written_to(folder, rocksdb::Env::Default()->DeleteFile(folder / kSalvageMark)));
+  }
+  return sync_folder(folder);
+}
+
+bool has_unfinished_salvage(const std::filesystem::path& folder) {
+  std::error_code ignored;
+  return exists(folder / kSalvageMark, ignored);
+}
+
+Result<> create_folder(const std::filesystem::path& folder) {
+  std::error_code error;
+  const bool is_new = std::filesystem::create_directories(folder, error);
+  if (error) {
+    return fail(Code::kUnavailable, "can't create the directory {}: {}", folder.string(),
+                error.message());
+  }
+
+  if (is_new) {
+    std::ignore = sync_folder(folder / "..");  // A parent need not be readable.
+  }
+  return {};
+}
+
+void make_store_private(const std::filesystem::path& folder) {
+  make_private(folder, {"FORMAT", kDatabaseFolder, "folders", "foundationdb", "migration.sqlite",
+                        "migration.sqlite-shm", "migration.sqlite-wal", "RING_QUEUE"});
+}
+
+Result<> sync_folder(const std::filesystem::path& folder) {
+  std::unique_ptr<rocksdb::Directory> directory;
+  LEVEE_TRY(written_to(folder, rocksdb::Env::Default()->NewDirectory(folder, &directory)));
+  return written_to(folder, directory->Fsync());
+}
+
+Result<std::optional<int>> check_format(const std::filesystem::path& folder) {
+  const std::filesystem::path file = folder / "FORMAT";
+
+  rocksdb::Status status = rocksdb::Env::Default()->FileExists(file);
+  if (status.IsNotFound()) {
+    return std::nullopt;
+  }
+
+  std::string text;
+  if (status.ok()) {
+    status = rocksdb::ReadFileToString(rocksdb::Env::Default(), file, &text);
+  }
+  if (!status.ok()) {
+    return fail(Code::kUnavailable, "can't use {}: {}", file.string(), status.ToString());
+  }
+
+  const absl::string_view digits =
+      absl::StripPrefix(absl::StripAsciiWhitespace(text), kFormatPrefix);
+  const std::optional<int> version = parse_number<int>({digits.data(), digits.size()});
+  if (!version || *version < 1) {
+    return fail(Code::kFailedPrecondition, "{} names no Levee storage format: it holds {}",
+                file.string(), quote(text));
+  }
+  if (*version > kFormatVersion) {
+    return fail(Code::kFailedPrecondition,
+                "{} has storage format {}, and this Levee reads up to format {}: use a newer Levee",
+                folder.string(), *version, kFormatVersion);
+  }
+  return version;
+}
+
+}  // namespace levee::rocks

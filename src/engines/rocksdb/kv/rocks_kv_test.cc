@@ -1,0 +1,98 @@
+#include "engines/rocksdb/kv/rocks_kv.h"
+
+#include <fstream>
+
+#include <rocksdb/perf_context.h>
+
+#include "queue/testing/harness.h"
+
+namespace levee::queue {
+namespace {
+
+class RocksSite final : public kv::KvSite {
+ public:
+  std::unique_ptr<kv::Kv> open(Clock& clock) override {
+    return std::make_unique<rocks::RocksKv>(must(rocks::Database::open(folder_.path(), clock)));
+  }
+
+ private:
+  TemporaryFolder folder_;
+};
+
+std::unique_ptr<kv::KvSite> make_rocks_site() {
+  return std::make_unique<RocksSite>();
+}
+
+using kv::KvContract;
+
+INSTANTIATE_TEST_SUITE_P(RocksDb, KvContract, ::testing::Values(make_rocks_site));
+INSTANTIATE_TEST_SUITE_P(RocksDb, QueueConformance, ::testing::Values(make_rocks_site));
+INSTANTIATE_TEST_SUITE_P(RocksDb, QueueAtScale, ::testing::Values(make_rocks_site));
+INSTANTIATE_TEST_SUITE_P(RocksDb, QueueMoves, ::testing::Values(make_rocks_site));
+
+class RocksQueue : public ::testing::Test, public QueueHarness {
+ protected:
+  RocksQueue() : QueueHarness(make_rocks_site()) {}
+
+  // RocksDB counts for each thread, so this asks on the one that runs the transactions.
+  std::uint64_t tombstones_passed() {
+    std::uint64_t count = 0;
+    must(run(kv_->transact([&](kv::Transaction& /*transaction*/) {
+      rocksdb::SetPerfLevel(rocksdb::kEnableCount);
+      count = rocksdb::get_perf_context()->internal_delete_skipped_count;
+    })));
+    return count;
+  }
+};
+
+TEST_F(RocksQueue, DrainingPassesFewerTombstonesThanJobs) {
+  constexpr std::size_t kJobs = 2000;
+  const std::uint64_t before = tombstones_passed();
+
+  // Different due times give every job a bundle of its own, and so a tombstone.
+  flood(kJobs, [&](std::size_t index) {
+    NewJob job = job_for("a", "f", index % 2 == 0 ? "" : std::to_string(index % 10));
+    job.run_at = clock_.now() - Duration(kJobs - index);
+    return job;
+  });
+  for (std::size_t done = 0; done < kJobs; done += 4) {
+    complete(lease(4));
+    pass(std::chrono::milliseconds(200));
+  }
+
+  const std::uint64_t passed = tombstones_passed() - before;
+  EXPECT_GT(passed, 0) << "RocksDB did not count";
+  EXPECT_LE(passed, kJobs);
+  EXPECT_THAT(debris(), ::testing::IsEmpty());
+}
+
+TEST(RocksQueueKv, AScanThatReachesADamagedFileFailsRatherThanEnds) {
+  const TemporaryFolder folder;
+  ManualClock clock;
+  Loop loop;
+  const auto database = must(rocks::Database::open(folder.path(), clock));
+  rocksdb::ColumnFamilyHandle* const table = database->table(rocks::Table::kQueue);
+  rocks::RocksKv kv(database);
+
+  // Files that don't overlap move down to one level as they are.
+  const rocksdb::CompactRangeOptions move_only{.bottommost_level_compaction =
+                                                   rocksdb::BottommostLevelCompaction::kSkip};
+  for (const char* key : {"x1", "x2"}) {
+    must(run_to_end(loop, kv.transact([&](kv::Transaction& each) { each.put(key, "value"); })));
+    ASSERT_TRUE(database->raw().CompactRange(move_only, table, nullptr, nullptr).ok());
+  }
+
+  rocksdb::ColumnFamilyMetaData stored;
+  database->raw().GetColumnFamilyMetaData(table, &stored);
+  const rocksdb::SstFileMetaData& last = stored.levels.back().files.at(1);
+  std::fstream(last.db_path + last.name, std::ios::in | std::ios::out) << "damage";
+
+  const auto scan = [](kv::Reader& reader) {
+    reader.scan(kv::KeyRange::starting_with("x"), 10, kv::Isolation::kSerializable);
+  };
+  EXPECT_THAT(run_to_end(loop, kv.transact(scan)), FailsWith(Code::kUnavailable, "Corruption"));
+  EXPECT_THAT(run_to_end(loop, kv.read(scan)), FailsWith(Code::kUnavailable, "Corruption"));
+}
+
+}  // namespace
+}  // namespace levee::queue

@@ -1,0 +1,90 @@
+#include "engines/rocksdb/messages/history_drop.h"
+
+#include <rocksdb/convenience.h>
+
+#include "base/bytes.h"
+#include "engines/rocksdb/messages/message_format.h"
+#include "engines/rocksdb/messages/message_reader.h"
+#include "engines/rocksdb/range_iterator.h"
+
+namespace levee::rocks {
+namespace {
+
+constexpr std::array kHistoryTables = {Table::kMessages, Table::kPurges, Table::kChanges,
+                                       Table::kNonces};
+
+// A compaction keeps what the snapshot of a running read of the queue can see, so one may not do.
+constexpr int kMaxCompactions = 10;
+
+// Flushes every table, since the log is deleted only when none of them needs it.
+Result<> compact(Database& database, std::span<const Table> tables) {
+  rocksdb::CompactRangeOptions to_the_bottom;
+  to_the_bottom.bottommost_level_compaction = rocksdb::BottommostLevelCompaction::kForceOptimized;
+
+  return database.write(0, [&] {
+    rocksdb::Status status = database.raw().Flush({}, database.tables());
+    for (const Table table : tables) {
+      if (status.ok()) {
+        status =
+            database.raw().CompactRange(to_the_bottom, database.table(table), nullptr, nullptr);
+      }
+    }
+    return status;
+  });
+}
+
+Result<> drop_notes(Database& database, std::span<const std::string_view> shelf_prefixes) {
+  rocksdb::WriteBatch batch;
+  for (const std::string_view prefix : shelf_prefixes) {
+    const std::string first = fmt::format("{}{}", kNotesPrefix, prefix);
+    const RangeIterator note(database, Table::kState, bulk_read_options(), first,
+                             prefix_end(first));
+    for (note->SeekToFirst(); note->Valid(); note->Next()) {
+      batch.Delete(database.table(Table::kState), note->key());
+    }
+  }
+
+  LEVEE_TRY(database.write(batch));
+  return compact(database, std::array{Table::kState});
+}
+
+// Whole files go first, which leaves the compaction little to read.
+Result<> drop_records(Database& database) {
+  rocksdb::WriteBatch batch;
+  for (const Table table : kHistoryTables) {
+    LEVEE_TRY(database.write(0, [&] {
+      return DeleteFilesInRange(&database.raw(), database.table(table), nullptr, nullptr);
+    }));
+    batch.DeleteRange(database.table(table), "", kEndOfKeys);
+  }
+
+  LEVEE_TRY(database.write(batch));
+  return compact(database, kHistoryTables);
+}
+
+}  // namespace
+
+bool has_history(Database& database) {
+  return std::ranges::any_of(kHistoryTables, [&](Table table) {
+    const RangeIterator record(database, table, bulk_read_options(), "", std::string(kEndOfKeys));
+    record->SeekToFirst();
+
+    rocksdb::ColumnFamilyMetaData files;
+    database.raw().GetColumnFamilyMetaData(database.table(table), &files);
+    return record->Valid() || files.file_count > 0;
+  });
+}
+
+Result<> drop_history(Database& database, std::span<const std::string_view> shelf_prefixes) {
+  LEVEE_TRY(drop_notes(database, shelf_prefixes));
+
+  for (int compactions = 0; compactions < kMaxCompactions; ++compactions) {
+    LEVEE_TRY(drop_records(database));
+    if (!has_history(database)) {
+      return {};
+    }
+  }
+  return fail(Code::kUnavailable, "a long read keeps its files in use");
+}
+
+}  // namespace levee::rocks

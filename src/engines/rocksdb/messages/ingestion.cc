@@ -1,0 +1,96 @@
+#include "engines/rocksdb/messages/ingestion.h"
+
+#include <atomic>
+
+#include <rocksdb/sst_file_writer.h>
+
+#include "engines/rocksdb/messages/message_format.h"
+
+namespace levee::rocks {
+
+using messages::ChannelWrites;
+
+namespace {
+
+constexpr std::size_t kLeastIngestedRows = 20'000;
+
+// The files land on the last level, and may never be compacted again, so they get zstd. Its fastest
+// usual level keeps a copy's speed.
+constexpr int kIngestionZstdLevel = 1;
+
+std::filesystem::path ingestion_folder(Database& database) {
+  return std::filesystem::path(database.raw().GetName()) / "ingestion";
+}
+
+rocksdb::Status write_table_file(Database& database, const std::string& path,
+                                 std::span<const ChannelWrites> writes) {
+  rocksdb::ColumnFamilyHandle* table = database.table(Table::kMessages);
+  rocksdb::Options options = database.raw().GetOptions(table);
+  options.bottommost_compression_opts.enabled = true;
+  options.bottommost_compression_opts.level = kIngestionZstdLevel;
+
+  rocksdb::SstFileWriter file(rocksdb::EnvOptions(), options, table,
+                              /*invalidate_page_cache=*/false);
+  rocksdb::Status status = options.env->CreateDirIfMissing(ingestion_folder(database));
+  if (status.ok()) {
+    status = file.Open(path);
+  }
+  for (const ChannelWrites& channel : writes) {
+    for (const messages::Row& row : channel.rows) {
+      if (status.ok()) {
+        status = file.Merge(row_key(channel.channel, row.message.id), encode_row(row));
+      }
+    }
+  }
+  return status.ok() ? file.Finish() : status;
+}
+
+}  // namespace
+
+bool suits_ingestion(std::span<const ChannelWrites> writes) {
+  const auto newest_first = [](const ChannelWrites& channel) {
+    return std::ranges::is_sorted(channel.rows, std::ranges::greater(),
+                                  [](const messages::Row& row) { return row.message.id; });
+  };
+
+  std::size_t rows = 0;
+  for (const ChannelWrites& channel : writes) {
+    rows += channel.rows.size();
+  }
+  return rows >= kLeastIngestedRows && std::ranges::all_of(writes, newest_first) &&
+         std::ranges::adjacent_find(writes, std::ranges::greater_equal(),
+                                    &ChannelWrites::channel) == writes.end();
+}
+
+bool ingest_rows(Database& database, std::span<const ChannelWrites> writes) {
+  static std::atomic<std::uint64_t> files = 0;
+  const std::string path = ingestion_folder(database) / fmt::format("{}.sst", files++);
+
+  // Once RocksDB 7.8 has stopped and resumed, parts of it still act as if it were stopped, and an
+  // ingestion is no longer safe.
+  bool is_ingested = false;
+  Result<> result;
+  if (!database.was_ever_stopped() && write_table_file(database, path, writes).ok()) {
+    rocksdb::IngestExternalFileOptions options;
+    options.move_files = true;
+    options.write_global_seqno = false;
+
+    result = database.write(0, [&] {
+      is_ingested = !database.was_ever_stopped();
+      return is_ingested ? database.raw().IngestExternalFile(database.table(Table::kMessages),
+                                                             {path}, options)
+                         : rocksdb::Status::OK();
+    });
+  }
+
+  std::error_code ignored;
+  std::filesystem::remove(path, ignored);
+  return is_ingested && result.has_value();
+}
+
+void clear_ingestion_folder(Database& database) {
+  std::error_code ignored;
+  std::filesystem::remove_all(ingestion_folder(database), ignored);
+}
+
+}  // namespace levee::rocks

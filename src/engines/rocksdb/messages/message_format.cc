@@ -1,0 +1,156 @@
+#include "engines/rocksdb/messages/message_format.h"
+
+#include "base/bytes.h"
+#include "base/time.h"
+
+namespace levee::rocks {
+
+using messages::ChangeRecord;
+using messages::Message;
+using messages::Row;
+using messages::Snowflake;
+
+namespace {
+
+// A row's first byte. Its version follows, unless it is as it was sent.
+enum RowState : std::uint8_t { kAsSent = 0, kEdited = 1, kDeleted = 2 };
+
+// The bits of the next byte, which say what follows.
+enum RowField : std::uint8_t { kOrigin = 1, kEditedAt = 2, kReplyTo = 4, kMetadata = 8 };
+
+std::uint8_t fields_of(const Row& row) {
+  return (row.origin ? kOrigin : 0) | (row.message.edited_at ? kEditedAt : 0) |
+         (row.message.reply_to ? kReplyTo : 0) | (row.message.metadata.empty() ? 0 : kMetadata);
+}
+
+ByteReader after_channel(std::string_view key) {
+  ByteReader reader(key);
+  reader.name();
+  return reader;
+}
+
+}  // namespace
+
+std::string channel_key(std::string_view channel) {
+  return ByteWriter().name(channel).take();
+}
+
+std::string row_key(std::string_view channel, messages::MessageId id) {
+  return ByteWriter().name(channel).descending(number(id)).take();
+}
+
+std::string change_key(std::string_view channel, messages::Version version) {
+  return ByteWriter().name(channel).ascending(number(version)).take();
+}
+
+std::string nonce_key(std::string_view channel, const messages::Nonce& nonce) {
+  return ByteWriter().name(channel).name(nonce.author_id).raw(nonce.text).take();
+}
+
+std::string note_key(std::string_view shelf, std::string_view key) {
+  return ByteWriter().raw(kNotesPrefix).name(shelf).raw(key).take();
+}
+
+std::string encode_row(const Row& row) {
+  const Message& message = row.message;
+
+  ByteWriter out(message.size_bytes());
+  if (!row.deleted && message.version == message.id) {
+    out.byte(kAsSent);
+  } else {
+    out.byte(row.deleted ? kDeleted : kEdited).ascending(number(message.version));
+  }
+
+  out.byte(fields_of(row));
+  if (row.origin) {
+    out.ascending(static_cast<std::int64_t>(*row.origin));
+  }
+  if (message.edited_at) {
+    out.signed_varint(to_unix_ms(*message.edited_at));
+  }
+  if (message.reply_to) {
+    out.ascending(number(*message.reply_to));
+  }
+  if (!message.metadata.empty()) {
+    out.sized(message.metadata);
+  }
+  return out.sized(message.author_id).raw(message.content).take();
+}
+
+std::optional<Row> decode_row(std::string_view key, std::string_view value) {
+  ByteReader key_parts = after_channel(key);
+  ByteReader in(value);
+  Row row;
+  Message& message = row.message;
+
+  const std::uint8_t state = in.byte();
+  row.deleted = state == kDeleted;
+  message.id = Snowflake{key_parts.descending()};
+  message.version = state == kAsSent ? message.id : Snowflake{in.ascending()};
+
+  const std::uint8_t fields = in.byte();
+  if (fields & kOrigin) {
+    row.origin = static_cast<messages::Fingerprint>(in.ascending());
+  }
+  if (fields & kEditedAt) {
+    message.edited_at = try_from_unix_ms(in.signed_varint());
+  }
+  if (fields & kReplyTo) {
+    message.reply_to = Snowflake{in.ascending()};
+  }
+  if (fields & kMetadata) {
+    message.metadata = in.sized();
+  }
+  message.author_id = in.sized();
+  message.content = in.rest();
+
+  if (!key_parts.ok() || !in.ok() || state > kDeleted || fields != fields_of(row)) {
+    return std::nullopt;
+  }
+  return row;
+}
+
+std::string encode_change(const ChangeRecord& change) {
+  return ByteWriter().byte(std::to_underlying(change.kind)).ascending(number(change.id)).take();
+}
+
+std::optional<ChangeRecord> decode_change(std::string_view key, std::string_view value) {
+  ByteReader key_parts = after_channel(key);
+  ByteReader in(value);
+  const ChangeRecord change{
+      .version = Snowflake{key_parts.ascending()},
+      .kind = static_cast<ChangeRecord::Kind>(in.byte()),
+      .id = Snowflake{in.ascending()},
+  };
+
+  const bool known =
+      change.kind >= ChangeRecord::Kind::kEdited && change.kind <= ChangeRecord::Kind::kPurged;
+  return key_parts.ok() && in.ok() && known ? std::optional(change) : std::nullopt;
+}
+
+std::optional<messages::NonceRecord> decode_nonce(std::string_view key, std::string_view value) {
+  ByteReader key_parts = after_channel(key);
+  messages::Nonce nonce{std::string(key_parts.name()), std::string(key_parts.rest())};
+
+  const std::optional<Snowflake> id = decode_snowflake(value);
+  if (!key_parts.ok() || !id) {
+    return std::nullopt;
+  }
+  return messages::NonceRecord{std::move(nonce), *id};
+}
+
+std::string encode_snowflake(Snowflake snowflake) {
+  return ByteWriter().ascending(number(snowflake)).take();
+}
+
+std::optional<Snowflake> decode_snowflake(std::string_view value) {
+  ByteReader in(value);
+  const Snowflake snowflake{in.ascending()};
+  return in.ok() && in.at_end() ? std::optional(snowflake) : std::nullopt;
+}
+
+rocksdb::Status damaged(const rocksdb::Slice& key) {
+  return rocksdb::Status::Corruption("damaged record under the key", key.ToString(/*hex=*/true));
+}
+
+}  // namespace levee::rocks

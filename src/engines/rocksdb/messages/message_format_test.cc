@@ -1,0 +1,32 @@
+#include "engines/rocksdb/messages/message_format.h"
+
+#include <limits>
+
+#include <gtest/gtest.h>
+
+#include "base/bytes.h"
+
+namespace levee::rocks {
+namespace {
+
+std::optional<messages::Row> decode_row_edited_at(std::int64_t unix_ms) {
+  constexpr std::uint8_t kOnlyEditedAt = 2;
+  ByteWriter value;
+  value.byte(0).byte(kOnlyEditedAt).signed_varint(unix_ms).sized("u1").raw("hello");
+  return decode_row(row_key("general", messages::Snowflake{1}), value.view());
+}
+
+TEST(MessageFormat, KeepsTheFirstAndLastEditTimesThatCanBeSent) {
+  for (const char* text : {"0001-01-01T00:00:00Z", "9999-12-31T23:59:59.999Z"}) {
+    const Time time = parse_time("edited_timestamp", text).value();
+    EXPECT_EQ(decode_row_edited_at(to_unix_ms(time)).value().message.edited_at, time);
+  }
+}
+
+TEST(MessageFormat, ARowWithAnImpossibleEditTimeIsDamaged) {
+  EXPECT_FALSE(decode_row_edited_at(std::numeric_limits<std::int64_t>::min()));
+  EXPECT_FALSE(decode_row_edited_at(std::numeric_limits<std::int64_t>::max()));
+}
+
+}  // namespace
+}  // namespace levee::rocks

@@ -1,0 +1,285 @@
+#include "engines/rocksdb/messages/message_store.h"
+
+#include <atomic>
+
+#include "base/bytes.h"
+#include "base/text.h"
+#include "engines/rocksdb/database.h"
+#include "engines/rocksdb/messages/ingestion.h"
+#include "engines/rocksdb/messages/message_format.h"
+#include "engines/rocksdb/messages/message_reader.h"
+#include "engines/rocksdb/messages/split_points.h"
+
+namespace levee::rocks {
+
+using messages::ChannelWrites;
+using messages::MessageId;
+using messages::Row;
+using messages::ScanRange;
+using messages::Version;
+
+namespace {
+
+// The stored high water runs this far ahead, so that it takes a write now and then, not every time.
+constexpr auto kHighWaterLead = std::chrono::milliseconds(50);
+
+// A read of more records than this would hold a loop for too long, even from memory.
+constexpr std::size_t kMaxRecordsOnLoop = 256;
+
+Version newest_in(std::span<const ChannelWrites> writes) {
+  Version newest = messages::kBeforeAll;
+  for (const ChannelWrites& channel : writes) {
+    for (const Row& row : channel.rows) {
+      newest = std::max(newest, row.message.version);
+    }
+    for (const messages::ChangeRecord& change : channel.changes) {
+      newest = std::max(newest, change.version);
+    }
+    newest = std::max(newest, channel.purge_before.value_or(newest));
+  }
+  return newest;
+}
+
+class RocksMessageStore final : public messages::MessageStore {
+ public:
+  RocksMessageStore(std::shared_ptr<Database> database, Version high_water)
+      : database_(std::move(database)), high_water_(high_water), stored_high_water_(high_water) {}
+
+  bool is_shared() const override { return false; }
+
+  Task<Result<>> apply(std::span<const ChannelWrites> writes) override {
+    return commit(writes, /*with_rows=*/true);
+  }
+
+  Task<Result<>> load(std::span<const ChannelWrites> writes) override {
+    const bool ingests = suits_ingestion(writes);
+    LEVEE_CO_TRY(co_await commit(writes, /*with_rows=*/!ingests));
+    if (!ingests) {
+      co_return Result<>();
+    }
+
+    bool is_ingested = false;
+    co_await database_->run_blocking([&] { is_ingested = ingest_rows(*database_, writes); });
+    if (is_ingested) {
+      co_return Result<>();
+    }
+
+    // The other records have landed, so no failure from here on means that nothing has.
+    Result<> written = co_await commit(writes, /*with_rows=*/true);
+    if (!written) {
+      written.error().code = Code::kUnknown;
+    }
+    co_return written;
+  }
+
+  Task<Result<>> overwrite(std::string_view channel, std::span<const Row> rows) override {
+    return database_->commit([=, this](rocksdb::WriteBatch& batch) {
+      for (const Row& row : rows) {
+        batch.Put(database_->table(Table::kMessages), row_key(channel, row.message.id),
+                  encode_row(row));
+      }
+    });
+  }
+
+  // One process writes here, in order, so the stamp isn't needed.
+  Task<Result<>> keep_notes(std::string_view shelf, std::span<const messages::Note> notes,
+                            Time /*stamp*/) override {
+    return database_->commit([=, this](rocksdb::WriteBatch& batch) {
+      for (const auto& [key, bytes] : notes) {
+        if (bytes.empty()) {
+          batch.Delete(database_->table(Table::kState), note_key(shelf, key));
+        } else {
+          batch.Put(database_->table(Table::kState), note_key(shelf, key), bytes);
+        }
+      }
+    });
+  }
+
+  Task<Result<std::vector<messages::Note>>> read_notes(std::string_view shelf,
+                                                       std::string_view after,
+                                                       std::size_t limit) override {
+    return with_reader(limit,
+                       [=](MessageReader& reader) { return reader.notes(shelf, after, limit); });
+  }
+
+  // One value serves every channel, so a send never has to read.
+  Task<Result<Version>> high_water(std::string_view /*channel*/) override {
+    co_return high_water_.load();
+  }
+
+  Task<Result<MessageId>> purged_before(std::string_view channel) override {
+    return with_reader(1, [=](MessageReader& reader) { return reader.purged_before(channel); });
+  }
+
+  Task<Result<std::vector<std::optional<Row>>>> find(std::string_view channel,
+                                                     std::span<const MessageId> ids) override {
+    return with_reader(ids.size(), [=](MessageReader& reader) {
+      const MessageId oldest = reader.purged_before(channel);
+
+      std::vector<std::optional<Row>> rows;
+      for (const MessageId id : ids) {
+        rows.push_back(id < oldest ? std::nullopt : reader.row(channel, id));
+      }
+      return rows;
+    });
+  }
+
+  Task<Result<std::vector<std::optional<MessageId>>>> find_nonces(
+      std::string_view channel, std::span<const messages::Nonce> nonces) override {
+    return with_reader(nonces.size(), [=](MessageReader& reader) {
+      std::vector<std::optional<MessageId>> ids;
+      for (const messages::Nonce& nonce : nonces) {
+        ids.push_back(reader.snowflake(Table::kNonces, nonce_key(channel, nonce)));
+      }
+      return ids;
+    });
+  }
+
+  Task<Result<messages::RowSlice>> read(std::string_view channel,
+                                        messages::RowQuery query) override {
+    return with_reader(query.limit,
+                       [=](MessageReader& reader) { return reader.rows(channel, query); });
+  }
+
+  Task<Result<std::vector<messages::ChangeRecord>>> read_changes(std::string_view channel,
+                                                                 Version after,
+                                                                 std::size_t limit) override {
+    return with_reader(
+        limit, [=](MessageReader& reader) { return reader.changes(channel, after, limit); });
+  }
+
+  Task<Result<std::vector<std::string>>> channels(std::string_view after,
+                                                  std::size_t limit) override {
+    return with_reader(limit, [=](MessageReader& reader) { return reader.channels(after, limit); });
+  }
+
+  Task<Result<std::vector<ScanRange>>> split(std::size_t wanted) override {
+    std::vector<std::string> cuts;
+    co_await database_->run_blocking(
+        [&] { cuts = split_points(*database_, Table::kMessages, wanted); });
+
+    const std::string end = scan_position(Table::kNonces, kEndOfKeys);
+    std::vector<ScanRange> ranges = {{scan_position(Table::kMessages, ""), end}};
+    for (const std::string& cut : cuts) {
+      ranges.back().end = scan_position(Table::kMessages, cut);
+      ranges.push_back({ranges.back().end, end});
+    }
+
+    std::uint64_t rows = 0;
+    database_->raw().GetIntProperty(database_->table(Table::kMessages), "rocksdb.estimate-num-keys",
+                                    &rows);
+    ranges.front().estimated_records = rows;
+    co_return ranges;
+  }
+
+  // A read here fails only on a damaged file, and a smaller range is no cure for that.
+  std::vector<ScanRange> narrow(const ScanRange& /*range*/) const override { return {}; }
+
+  std::string describe(const ScanRange& range) const override {
+    return fmt::format("the records from channel {} on, in table {}",
+                       quote(ByteReader(range.begin.substr(1)).name()),
+                       database_->table(static_cast<Table>(range.begin.front()))->GetName());
+  }
+
+  Task<Result<messages::ScanPage>> scan(const ScanRange& range, std::size_t limit) override {
+    return with_reader(limit, [=](MessageReader& reader) { return reader.scan(range, limit); });
+  }
+
+ private:
+  Task<Result<>> commit(std::span<const ChannelWrites> writes, bool with_rows) {
+    const Version newest = newest_in(writes);
+    const bool raises = newest > stored_high_water_.load();
+    const Version stored = messages::last_id_at(time_of(newest) + kHighWaterLead);
+
+    LEVEE_CO_TRY(co_await database_->commit([&](rocksdb::WriteBatch& batch) {
+      for (const ChannelWrites& channel : writes) {
+        add_to(batch, channel, with_rows);
+      }
+      if (raises) {
+        batch.Merge(database_->table(Table::kState), kHighWaterKey, encode_snowflake(stored));
+      }
+    }));
+
+    if (raises) {
+      raise_to(stored_high_water_, stored);
+    }
+    raise_to(high_water_, newest);
+    co_return Result<>();
+  }
+
+  void add_to(rocksdb::WriteBatch& batch, const ChannelWrites& writes, bool with_rows) {
+    const std::string& channel = writes.channel;
+
+    for (const Row& row : with_rows ? writes.rows : std::span<const Row>()) {
+      batch.Merge(database_->table(Table::kMessages), row_key(channel, row.message.id),
+                  encode_row(row));
+    }
+    for (const messages::ChangeRecord& change : writes.changes) {
+      batch.Put(database_->table(Table::kChanges), change_key(channel, change.version),
+                encode_change(change));
+    }
+    for (const messages::NonceRecord& record : writes.nonces) {
+      batch.Put(database_->table(Table::kNonces), nonce_key(channel, record.nonce),
+                encode_snowflake(record.id));
+    }
+
+    if (writes.purge_before) {
+      add_purge(batch, channel, *writes.purge_before);
+    }
+  }
+
+  // Deletes only what earlier purges haven't, because range deletions that overlap cost their
+  // square. The range must not start at a row's own key: see ChannelOfKey.
+  void add_purge(rocksdb::WriteBatch& batch, std::string_view channel, MessageId before) {
+    batch.Merge(database_->table(Table::kPurges), channel_key(channel), encode_snowflake(before));
+
+    MessageReader reader(*database_, {});
+    const MessageId earlier = reader.purged_before(channel);
+    const MessageId oldest = reader.status().ok() ? earlier : messages::kBeforeAll;
+    if (oldest < before) {
+      batch.DeleteRange(database_->table(Table::kMessages), row_key(channel, before) + '\0',
+                        row_key(channel, oldest) + '\0');
+    }
+  }
+
+  // Gives the result of `read`, which looks at about `records` records, and may be run twice.
+  template <class Read, class Value = std::invoke_result_t<Read, MessageReader&>>
+  Task<Result<Value>> with_reader(std::size_t records, Read read) {
+    Value value{};
+    const auto attempt = [&](rocksdb::ReadOptions options) {
+      MessageReader reader(*database_, std::move(options));
+      value = read(reader);
+      return reader.status();
+    };
+
+    Task<Result<>> reading =
+        records > kMaxRecordsOnLoop ? database_->read_in_bulk(attempt) : database_->read(attempt);
+    LEVEE_CO_TRY(co_await std::move(reading));
+    co_return value;
+  }
+
+  static void raise_to(std::atomic<Version>& mark, Version value) {
+    Version seen = mark.load();
+    while (seen < value && !mark.compare_exchange_weak(seen, value)) {
+    }
+  }
+
+  std::shared_ptr<Database> database_;
+  std::atomic<Version> high_water_;
+  std::atomic<Version> stored_high_water_;
+};
+
+}  // namespace
+
+Result<std::unique_ptr<messages::MessageStore>> open_message_store(
+    std::shared_ptr<Database> database) {
+  MessageReader reader(*database, {});
+  const std::optional<Version> high_water = reader.snowflake(Table::kState, kHighWaterKey);
+  if (!reader.status().ok()) {
+    return fail(Code::kUnavailable, "can't read the store: {}", reader.status().ToString());
+  }
+  return std::make_unique<RocksMessageStore>(std::move(database),
+                                             high_water.value_or(messages::kBeforeAll));
+}
+
+}  // namespace levee::rocks

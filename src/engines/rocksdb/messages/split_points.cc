@@ -1,0 +1,66 @@
+#include "engines/rocksdb/messages/split_points.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "base/bytes.h"
+#include "engines/rocksdb/messages/message_reader.h"
+#include "engines/rocksdb/range_iterator.h"
+
+namespace levee::rocks {
+namespace {
+
+constexpr std::uint64_t kLeastPartBytes = 8 << 20;
+constexpr std::uint64_t kToleranceBytes = kLeastPartBytes / 8;
+
+// Measures a table by its files' indexes, without reading a row.
+class Ruler {
+ public:
+  Ruler(Database& database, Table table) : database_(database), table_(table) {}
+
+  std::uint64_t bytes_between(std::string_view begin, std::string_view end) const {
+    const rocksdb::Range range(begin, end);
+    std::uint64_t bytes = 0;
+    const rocksdb::Status status =
+        database_.raw().GetApproximateSizes(database_.table(table_), &range, 1, &bytes);
+    return status.ok() ? bytes : 0;
+  }
+
+  // Spells out a key that has about `offset` bytes before it, with a bisection for each letter.
+  // It is the end if a compaction has just made the table smaller than that.
+  std::string key_at(std::uint64_t offset) const {
+    std::string key;
+    do {
+      const auto is_within = [&](int letter) {
+        return bytes_between("", key + static_cast<char>(letter)) <= offset;
+      };
+      const auto letters = std::views::iota(1, 256);
+      key += static_cast<char>(std::ranges::partition_point(letters, is_within) - letters.begin());
+    } while (key != kEndOfKeys && bytes_between(key, prefix_end(key)) > kToleranceBytes);
+    return key;
+  }
+
+ private:
+  Database& database_;
+  Table table_;
+};
+
+}  // namespace
+
+std::vector<std::string> split_points(Database& database, Table table, std::size_t parts) {
+  const Ruler ruler(database, table);
+  const std::uint64_t total = ruler.bytes_between("", kEndOfKeys);
+  parts = std::min(parts, total / kLeastPartBytes);
+
+  const RangeIterator keys(database, table, {}, "", std::string(kEndOfKeys));
+  std::vector<std::string> cuts;
+  for (std::size_t part = 1; part < parts; ++part) {
+    keys->Seek(ruler.key_at(total / parts * part));
+    if (keys->Valid() && (cuts.empty() || cuts.back() < keys.key())) {
+      cuts.emplace_back(keys.key());
+    }
+  }
+  return cuts;
+}
+
+}  // namespace levee::rocks

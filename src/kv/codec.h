@@ -1,0 +1,135 @@
+#pragma once
+
+#include <bit>
+#include <concepts>
+#include <optional>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "base/bytes.h"
+#include "base/time.h"
+#include "kv/damage.h"
+#include "kv/kv.h"
+
+// Turns records into values and back. A record lists what it stores, in order, in `fields`.
+namespace levee::kv {
+
+template <class Field>
+void write_field(ByteWriter& writer, const Field& field) {
+  if constexpr (std::integral<Field> || std::is_enum_v<Field>) {
+    writer.varint(static_cast<std::uint64_t>(field));
+  } else if constexpr (std::same_as<Field, double>) {
+    writer.varint(std::bit_cast<std::uint64_t>(field));
+  } else if constexpr (std::same_as<Field, Duration>) {
+    writer.signed_varint(field.count());
+  } else if constexpr (std::same_as<Field, Time>) {
+    writer.signed_varint(field.time_since_epoch().count());
+  } else if constexpr (std::same_as<Field, std::string>) {
+    writer.sized(field);
+  } else if constexpr (requires { field.has_value(); }) {
+    writer.byte(field.has_value());
+    if (field) {
+      write_field(writer, *field);
+    }
+  } else if constexpr (std::ranges::range<Field>) {
+    writer.varint(field.size());
+    for (const auto& element : field) {
+      write_field(writer, element);
+    }
+  } else {
+    std::apply([&](const auto&... parts) { (write_field(writer, parts), ...); }, field.fields());
+  }
+}
+
+template <class Field>
+void read_field(ByteReader& reader, Field& field) {
+  if constexpr (std::integral<Field> || std::is_enum_v<Field>) {
+    field = static_cast<Field>(reader.varint());
+  } else if constexpr (std::same_as<Field, double>) {
+    field = std::bit_cast<double>(reader.varint());
+  } else if constexpr (std::same_as<Field, Duration> || std::same_as<Field, Time>) {
+    field = Field(Duration(reader.signed_varint()));
+  } else if constexpr (std::same_as<Field, std::string>) {
+    field = reader.sized();
+  } else if constexpr (requires { field.has_value(); }) {
+    if (reader.byte() != 0) {
+      read_field(reader, field.emplace());
+    }
+  } else if constexpr (std::ranges::range<Field>) {
+    field.resize(std::min<std::size_t>(reader.varint(), kMaxValueBytes));
+    for (auto& element : field) {
+      read_field(reader, element);
+    }
+  } else {
+    std::apply([&](auto&... parts) { (read_field(reader, parts), ...); }, field.fields());
+  }
+}
+
+template <class Record>
+std::string encode(const Record& record) {
+  // Reused, so that a value is allocated once, at its final size.
+  thread_local ByteWriter writer;
+  writer.clear();
+  write_field(writer, record);
+  return std::string(writer.view());
+}
+
+// None if the bytes are not such a record.
+template <class Record>
+std::optional<Record> try_decode(std::string_view bytes) {
+  ByteReader reader(bytes);
+  std::optional record{Record{}};
+  read_field(reader, *record);
+  if (!reader.ok() || !reader.at_end()) {
+    record.reset();
+  }
+  return record;
+}
+
+// Throws Damage if the value under that key is not such a record.
+template <class Record>
+Record decode(std::string_view key, std::string_view value) {
+  std::optional<Record> record = try_decode<Record>(value);
+  if (!record) {
+    throw Damage(std::string(key));
+  }
+  return std::move(*record);
+}
+
+// A record in its default state is never stored, so a missing key reads as that. This is why a
+// drained queue leaves nothing behind.
+template <class Record>
+Record load(Reader& reader, const std::string& key) {
+  const Value value = reader.get(key);
+  return value ? decode<Record>(key, *value) : Record{};
+}
+
+// None if it is damaged.
+template <class Record>
+std::optional<Record> try_load(Reader& reader, const std::string& key) {
+  const Value value = reader.get(key);
+  return value ? try_decode<Record>(*value) : Record{};
+}
+
+// All the records under a prefix that is known to have few.
+template <class Record>
+std::vector<Record> load_all(Reader& reader, const std::string& prefix) {
+  std::vector<Record> records;
+  reader.for_each(KeyRange::starting_with(prefix), [&](const KeyValue& row) {
+    records.push_back(decode<Record>(row.key, row.value));
+    return true;
+  });
+  return records;
+}
+
+template <class Record>
+void store(Transaction& transaction, std::string key, const Record& record) {
+  if (record == Record{}) {
+    transaction.erase(std::move(key));
+  } else {
+    transaction.put(std::move(key), encode(record));
+  }
+}
+
+}  // namespace levee::kv

@@ -1,0 +1,146 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <functional>
+#include <map>
+#include <random>
+#include <set>
+#include <stop_token>
+
+#include "base/clock.h"
+#include "base/metrics.h"
+#include "base/signal.h"
+#include "queue/commit/inbox.h"
+#include "queue/options.h"
+#include "queue/round/round_state.h"
+
+namespace levee::queue {
+
+// The workers of one pool that ask for the same functions.
+struct FleetName {
+  std::string pool;
+  Scanner::Selection functions;
+
+  auto operator<=>(const FleetName&) const = default;
+};
+
+// The long polls. A pool can span tiers, so any tier may call them.
+using Waiters = std::map<FleetName, Signal>;
+
+// Runs the writes to one tier's database in rounds. A round is one transaction that holds the steps
+// which gathered during the round before, so the busier the tier, the more requests share a commit.
+//
+// A round that meets a damaged record is run again, once a repair has begun that keeps its steps
+// away from that record. Where there is none, only the step that met it fails.
+//
+// It belongs to one loop. A round's body runs on the engine's thread, and while it does, the loop
+// leaves the scanners and that round's steps alone.
+class Tier {
+ public:
+  // Runs on the engine's thread, and again if the round has to be repeated.
+  using Step = std::function<void(Books&)>;
+
+  // What a server's tiers share.
+  struct Context {
+    Clock& clock;
+    Metrics& metrics;
+    const Options& options;
+    Waiters& waiters;
+    LoadMeter& load;
+  };
+
+  Tier(std::string name, kv::Kv& kv, const Context& context, std::uint64_t seed);
+
+  const std::string& name() const { return name_; }
+  kv::Kv& kv() const { return kv_; }
+  bool has_directory() const { return name_ == kDefaultName; }
+
+  // Runs rounds until the stop, and then finishes those that were asked for.
+  Task<> run(std::stop_token stop);
+
+  // Returns when the step's round has committed. Steps run in order of arrival, except that
+  // those of one account wait for each other, and not for another account's backlog.
+  Task<Result<>> submit(Step step, Origin origin = {});
+
+  // Has it look whether there is work for the waiters.
+  void review_waiters() { activity_.notify_one(); }
+
+  // Has the scanners look at every function again, before the next round.
+  void rescan();
+
+  // Whether it has had a shard in that pool, and whether it may be about to find one.
+  bool has_pool(const std::string& pool) const { return pool_names_.contains(pool); }
+  bool is_rescanning() const { return rescans_done_ < rescans_wanted_; }
+
+  // Its last transaction failed. It tries another within a second.
+  bool is_failing() const { return is_failing_; }
+
+  // Those that it doesn't serve because their own records are damaged.
+  const std::set<std::string>& unreadable_accounts() const { return unreadable_accounts_; }
+
+ private:
+  struct Request {
+    Step step;
+    Result<>* result = nullptr;
+    Callback resume;
+    std::size_t bytes = 0;
+  };
+
+  struct EventCounter {
+    std::int64_t Events::* event;
+    Counter* counter;
+  };
+
+  // What the last run of a round's body did.
+  struct Round;
+
+  Task<> run_rounds(std::stop_token stop);
+  Task<> follow_bell(std::stop_token stop);
+  void heed_notices();
+  Task<Result<>> read_pointers();
+
+  void admit(std::size_t bytes);
+  Task<> run_round();
+  void take_steps(Books& books, Round& round);
+  Task<Result<>> transact(Round& round, Step work);
+  void note_commit(const Round& round);
+
+  Task<> work_around_damage(const Round& round);
+  Task<bool> contain(const kv::Damage& damage);
+  Task<> repair_some();
+
+  void call_waiters(Time now);
+  void answer(std::size_t count, const Result<>& result);
+
+  const std::string name_;
+  kv::Kv& kv_;
+  const Context context_;
+  std::uint64_t queue_id_ = 0;  // Read with the pointers, so before the first round.
+  std::mt19937_64 random_;
+  Pools pools_;
+  std::set<std::string> pool_names_;  // A copy that the loop may read during a round.
+
+  Inbox<Request> inbox_;
+  std::deque<Request> admitted_;  // This round's steps, then those that it had no room for.
+  std::vector<Notice> notices_;
+  std::deque<std::uint64_t> own_stamps_;
+  Signal activity_;
+
+  std::int64_t rescans_wanted_ = 1;
+  std::int64_t rescans_done_ = 0;
+  bool is_failing_ = false;
+  bool has_stopped_ = false;
+  Time swept_until_;
+  Time next_sweep_;
+
+  bool is_repairing_ = false;
+  std::set<std::string> unreadable_accounts_;
+  std::set<std::string> damage_met_;  // The keys, since a round last ran to its end.
+
+  Counter& rounds_;
+  Counter& damage_count_;
+  std::vector<EventCounter> event_counters_;
+};
+
+}  // namespace levee::queue

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <deque>
+#include <string_view>
+
+#include "base/scope.h"
+#include "queue/commit/commit_loop.h"
+
+namespace levee::queue {
+
+// A server's tiers, and what the parts that work across them need. It belongs to the `home` loop.
+class Tiers {
+ public:
+  // Starts their work in `scope`.
+  Tiers(const Databases& databases, const Options& options, Loop& home, Scope& scope, Clock& clock,
+        Metrics& metrics, std::uint64_t seed);
+
+  Tier& first() { return tiers_.front(); }  // The default tier, which has the directory.
+  std::deque<Tier>& all() { return tiers_; }
+
+  // Fails if this server has no database for it.
+  Result<Tier*> find(std::string_view name);
+
+  // Gives a tier, or each of them, the shards and defaults as the directory has them now.
+  Task<Result<>> update_globals(Tier& tier);
+  Task<Result<>> spread_globals();
+
+  void spawn(Task<> task) { scope_.spawn(home_, std::move(task)); }
+  std::stop_token stop_token() const { return scope_.token(); }
+
+  Loop& home() { return home_; }
+  Clock& clock() { return clock_; }
+  const Options& options() const { return options_; }
+  Waiters& waiters() { return waiters_; }
+  LoadMeter& load() { return load_; }
+  std::mt19937_64& random() { return random_; }
+
+ private:
+  Task<> follow_globals(Tier& tier);
+  Task<> restore_accounts(Tier& tier);
+
+  const Options options_;
+  Loop& home_;
+  Scope& scope_;
+  Clock& clock_;
+  std::mt19937_64 random_;
+  Waiters waiters_;
+  LoadMeter load_;
+  std::deque<Tier> tiers_;
+};
+
+// Gives what a query finds, or why it couldn't be run.
+template <class T>
+Task<Result<T>> read_from(Tier& tier, std::function<Result<T>(kv::Reader&)> query) {
+  Result<T> result;
+  LEVEE_CO_TRY(co_await tier.kv().read([&](kv::Reader& reader) { result = query(reader); }));
+  co_return result;
+}
+
+// The same for a step, once its round has committed.
+template <class T>
+Task<Result<T>> write_to(Tier& tier, std::function<Result<T>(Books&)> step) {
+  Result<T> result;
+  LEVEE_CO_TRY(co_await tier.submit([&](Books& books) { result = step(books); }));
+  co_return result;
+}
+
+}  // namespace levee::queue

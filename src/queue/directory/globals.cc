@@ -1,0 +1,106 @@
+#include "queue/directory/globals.h"
+
+#include "kv/codec.h"
+#include "queue/storage/keys.h"
+#include "queue/storage/wake_log.h"
+
+namespace levee::queue {
+namespace {
+
+constexpr std::size_t kGlobalsPageBytes = 256 << 10;
+
+struct GlobalsVersion {
+  std::int64_t complete = 0;  // No record here is older.
+  std::int64_t newest = 0;    // And none is newer.
+
+  auto fields(this auto& self) { return std::tie(self.complete, self.newest); }
+  bool operator==(const GlobalsVersion&) const = default;
+};
+
+struct GlobalsPage {
+  kv::KeyRange range;
+  kv::ScanChunk stretch;
+  std::int64_t version = 0;
+};
+
+Task<Result<std::int64_t>> complete_version(kv::Kv& kv) {
+  GlobalsVersion version;
+  LEVEE_CO_TRY(co_await kv.read([&](kv::Reader& reader) {
+    version = kv::load<GlobalsVersion>(reader, keys::globals_version());
+  }));
+  co_return version.complete;
+}
+
+GlobalsPage read_globals_page(kv::Reader& reader, const kv::KeyRange& unread) {
+  GlobalsPage page{
+      .range = unread,
+      .stretch = reader.take(unread, kGlobalsPageBytes),
+      .version = kv::load<GlobalsVersion>(reader, keys::globals_version()).complete,
+  };
+  page.range.end = page.stretch.next.value_or(unread.end);
+  return page;
+}
+
+// Refuses a page that could overwrite a newer one. The last page completes version `wanted`.
+bool write_globals_page(kv::Transaction& transaction, const GlobalsPage& page,
+                        std::int64_t wanted) {
+  auto version = kv::load<GlobalsVersion>(transaction, keys::globals_version());
+  if (page.version < version.newest) {
+    return false;
+  }
+
+  transaction.for_each(page.range, [&](const kv::KeyValue& row) {
+    transaction.erase(row.key);
+    return true;
+  });
+  for (const kv::KeyValue& row : page.stretch.rows) {
+    transaction.put(row.key, row.value);
+  }
+
+  version.newest = page.version;
+  if (!page.stretch.next && wanted > version.complete) {
+    version.complete = wanted;
+    post_notice(transaction, {.concerns_all = true});
+  }
+  kv::store(transaction, keys::globals_version(), version);
+  return true;
+}
+
+}  // namespace
+
+void note_changed_globals(kv::Transaction& transaction) {
+  const std::int64_t next =
+      kv::load<GlobalsVersion>(transaction, keys::globals_version()).newest + 1;
+  kv::store(transaction, keys::globals_version(), GlobalsVersion{next, next});
+}
+
+void note_damaged_globals(kv::Transaction& copy) {
+  const std::int64_t newest = kv::load<GlobalsVersion>(copy, keys::globals_version()).newest;
+  kv::store(copy, keys::globals_version(), GlobalsVersion{.newest = newest});
+}
+
+Task<Result<bool>> copy_globals(kv::Kv& original, kv::Kv& copy) {
+  const std::int64_t wanted = LEVEE_CO_TRY(co_await complete_version(original));
+  const std::int64_t copied = LEVEE_CO_TRY(co_await complete_version(copy));
+  if (copied >= wanted) {
+    co_return false;
+  }
+
+  kv::KeyRange unread = kv::KeyRange::starting_with(keys::globals());
+  while (unread.begin < unread.end) {
+    GlobalsPage page;
+    LEVEE_CO_TRY(co_await original.read(
+        [&](kv::Reader& reader) { page = read_globals_page(reader, unread); }));
+
+    bool was_written = false;
+    LEVEE_CO_TRY(co_await copy.transact([&](kv::Transaction& transaction) {
+      was_written = write_globals_page(transaction, page, wanted);
+    }));
+    if (was_written) {
+      unread.begin = page.range.end;
+    }
+  }
+  co_return true;
+}
+
+}  // namespace levee::queue

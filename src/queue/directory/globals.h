@@ -1,0 +1,19 @@
+#pragma once
+
+#include "kv/kv.h"
+
+// The shards' records and the functions' defaults are changed in the default tier's database. Every
+// other database has a copy, so that its transactions need nothing from outside.
+namespace levee::queue {
+
+// Call it in each transaction that changes one of them.
+void note_changed_globals(kv::Transaction& transaction);
+
+// Call it on a copy that is damaged, to have it made again.
+void note_damaged_globals(kv::Transaction& copy);
+
+// Brings the copy up to the original as it was at the call, or later. Returns whether it was
+// behind. Any number of servers may do this at once.
+Task<Result<bool>> copy_globals(kv::Kv& original, kv::Kv& copy);
+
+}  // namespace levee::queue

@@ -1,0 +1,176 @@
+#include "queue/directory/pairing.h"
+
+#include <random>
+
+#include "base/text.h"
+#include "kv/codec.h"
+#include "queue/directory/directory.h"
+#include "queue/directory/globals.h"
+#include "queue/directory/identity.h"
+#include "queue/directory/shard_repair.h"
+#include "queue/storage/keys.h"
+
+namespace levee::queue {
+namespace {
+
+// Pairing is safe to repeat, and its failure would keep a server from starting.
+constexpr int kPairingTries = 3;
+
+template <class T>
+Task<Result<T>> transact_for(kv::Kv& kv, std::function<Result<T>(kv::Transaction&)> body) {
+  Result<T> result;
+  Result<> committed;
+  for (int tries = 0; tries < kPairingTries; ++tries) {
+    committed =
+        co_await kv.transact([&](kv::Transaction& transaction) { result = body(transaction); });
+    if (committed || committed.error().code != Code::kUnknown) {
+      break;
+    }
+  }
+  LEVEE_CO_TRY(committed);
+  co_return result;
+}
+
+Failure misplaced(const std::string& tier, std::string_view problem) {
+  return fail(Code::kFailedPrecondition, "the database of tier {} {}", quote(tier), problem);
+}
+
+Failure replaced(const std::string& tier) {
+  return misplaced(tier, "isn't the one that the tier has been using: check its --queue URL");
+}
+
+// Gives the database's identity. One that is empty gets `wanted`, if that is allowed.
+Result<Identity> identify(kv::Transaction& transaction, const Identity& wanted, bool may_be_new) {
+  auto found = kv::load<Identity>(transaction, keys::identity());
+  const std::string& tier = wanted.tier;
+
+  if (!found.exists()) {
+    if (!transaction.scan(kAllKeys, 1, kv::Isolation::kSerializable).empty()) {
+      return misplaced(tier, "holds keys that aren't a queue of this version of Levee");
+    }
+    if (!may_be_new) {
+      return replaced(tier);
+    }
+    kv::store(transaction, keys::identity(), wanted);
+    return wanted;
+  }
+
+  if (found.state == Identity::State::kRetired) {
+    return misplaced(tier, fmt::format("has been relocated: give --queue {}=NEW_URL", tier));
+  }
+  if (found.state == Identity::State::kFilling) {
+    return misplaced(tier, "is an unfinished copy: run `levee shards relocate` again");
+  }
+  if (found.tier != tier) {
+    return misplaced(tier, fmt::format("is that of tier {}", quote(found.tier)));
+  }
+  return found;
+}
+
+AccountsByTier accounts_by_tier(kv::Reader& directory) {
+  AccountsByTier accounts;
+  for (const Shard& shard : read_shards(directory)) {
+    if (shard.accounts > 0) {
+      accounts[shard.record.tier] += shard.accounts;
+    }
+  }
+  return accounts;
+}
+
+void open_first_shard(kv::Transaction& transaction, const std::string& tier) {
+  Directory directory(transaction, 0);
+  const auto is_of_tier = [&](const Shard& shard) { return shard.record.tier == tier; };
+  if (!std::ranges::any_of(directory.shards(), is_of_tier)) {
+    directory.open_shard({tier, std::string(kDefaultName)});
+  }
+}
+
+// An empty tier can be given another database, unless other servers may still have the old one.
+bool may_take_new_database(kv::Reader& directory, const std::string& tier, bool is_shared) {
+  return !directory.get(keys::tier(tier)) ||
+         (!is_shared && !accounts_by_tier(directory).contains(tier));
+}
+
+Task<Result<>> pair_tier(kv::Kv& first, kv::Kv& kv, Identity wanted) {
+  const std::string& tier = wanted.tier;
+
+  bool may_be_new = false;
+  LEVEE_CO_TRY(co_await first.read([&](kv::Reader& directory) {
+    may_be_new = may_take_new_database(directory, tier, first.is_shared());
+  }));
+
+  const Identity found = LEVEE_CO_TRY(co_await transact_for<Identity>(
+      kv, [&](kv::Transaction& transaction) { return identify(transaction, wanted, may_be_new); }));
+  if (found.queue != wanted.queue) {
+    co_return misplaced(tier, "belongs to another queue than that of the default tier");
+  }
+
+  LEVEE_CO_TRY(co_await transact_for<void>(first, [&](kv::Transaction& directory) -> Result<> {
+    if (kv::load<std::uint64_t>(directory, keys::tier(tier)) != found.database) {
+      if (!may_take_new_database(directory, tier, first.is_shared())) {
+        return replaced(tier);
+      }
+      kv::store(directory, keys::tier(tier), found.database);
+    }
+    open_first_shard(directory, tier);
+    return {};
+  }));
+
+  LEVEE_CO_TRY(co_await copy_globals(first, kv));
+  co_return Result<>();
+}
+
+}  // namespace
+
+Task<Result<AccountsByTier>> pair_databases(Databases databases, std::uint64_t seed) {
+  std::mt19937_64 random(seed);
+  const Identity if_new{.queue = random(), .tier = std::string(kDefaultName), .database = random()};
+  kv::Kv& first = *databases.at(if_new.tier);
+
+  LEVEE_CO_TRY(co_await repair_shards(databases));
+
+  AccountsByTier unreachable;
+  const Identity own = LEVEE_CO_TRY(
+      co_await transact_for<Identity>(first, [&](kv::Transaction& directory) -> Result<Identity> {
+        Identity found = LEVEE_TRY(identify(directory, if_new, /*may_be_new=*/true));
+        open_first_shard(directory, found.tier);
+        unreachable = accounts_by_tier(directory);
+        return found;
+      }));
+
+  for (const auto& [tier, kv] : databases) {
+    unreachable.erase(tier);
+    if (tier != own.tier) {
+      LEVEE_CO_TRY(co_await pair_tier(first, *kv, {own.queue, tier, random()}));
+    }
+  }
+  co_return unreachable;
+}
+
+Task<Result<std::uint64_t>> read_queue_id(kv::Kv& kv) {
+  Identity identity;
+  LEVEE_CO_TRY(co_await kv.read(
+      [&](kv::Reader& reader) { identity = kv::load<Identity>(reader, keys::identity()); }));
+  co_return identity.queue;
+}
+
+Task<Result<bool>> is_used(kv::Kv& kv) {
+  bool has_some = false;
+  LEVEE_CO_TRY(co_await kv.read([&](kv::Reader& reader) {
+    const kv::KeyRange defaults = kv::KeyRange::starting_with(keys::defaults(""));
+    has_some = !accounts_by_tier(reader).empty() ||
+               !reader.scan(defaults, 1, kv::Isolation::kSnapshot).empty();
+  }));
+  co_return has_some;
+}
+
+Task<Result<bool>> has_live_accounts(kv::Kv& kv) {
+  bool has_some = false;
+  LEVEE_CO_TRY(co_await kv.read([&](kv::Reader& reader) {
+    has_some = kv::load<Identity>(reader, keys::identity()).state == Identity::State::kLive &&
+               !accounts_by_tier(reader).empty();
+  }));
+  co_return has_some;
+}
+
+}  // namespace levee::queue

@@ -1,0 +1,206 @@
+#include "queue/merge/merge_steps.h"
+
+#include "base/text.h"
+#include "queue/storage/job_records.h"
+#include "queue/storage/keys.h"
+
+namespace levee::queue {
+namespace {
+
+constexpr std::size_t kRowsPerBatch = 200;
+constexpr std::size_t kPayloadBytesPerBatch = 1 << 20;
+
+// Visits the first rows of `rest`, and moves it past those for which `visit` returns true.
+template <class Visit>
+void visit_first_rows(kv::Reader& reader, kv::KeyRange& rest, Visit visit) {
+  const std::vector<kv::KeyValue> rows = reader.scan(rest, kRowsPerBatch, kv::Isolation::kSnapshot);
+  for (const kv::KeyValue& row : rows) {
+    if (!visit(row)) {
+      return;
+    }
+    rest.begin = kv::key_after(row.key);
+  }
+
+  if (rows.size() < kRowsPerBatch) {
+    rest.begin = rest.end;
+  }
+}
+
+void read_defaults(kv::Reader& reader, kv::KeyRange& rest, MergeBatch& batch) {
+  visit_first_rows(reader, rest, [&](const kv::KeyValue& row) {
+    batch.defaults.push_back({.function = row.key.substr(keys::defaults("").size()),
+                              .settings = kv::decode<FunctionDefaults>(row.key, row.value)});
+    return true;
+  });
+}
+
+void read_environments(kv::Reader& reader, kv::KeyRange& rest, MergeBatch& batch) {
+  batch.settings = kv::load<AccountRecord>(reader, keys::account(batch.account)).settings;
+
+  const std::size_t prefix_bytes = keys::environment_settings(batch.account, "").size();
+  visit_first_rows(reader, rest, [&](const kv::KeyValue& row) {
+    batch.environments.push_back({.environment = row.key.substr(prefix_bytes),
+                                  .settings = kv::decode<EnvironmentSettings>(row.key, row.value)});
+    return true;
+  });
+}
+
+void read_functions(kv::Reader& reader, kv::KeyRange& rest, MergeBatch& batch) {
+  visit_first_rows(reader, rest, [&](const kv::KeyValue& row) {
+    const FunctionPath path = keys::line_of(row.key).path;
+    batch.functions.push_back(
+        {path.environment, path.function, kv::decode<FunctionSettings>(row.key, row.value)});
+    return true;
+  });
+}
+
+// Adds jobs to a batch until it is full.
+class JobPacker {
+ public:
+  JobPacker(kv::Reader& reader, MergeBatch& batch) : reader_(reader), jobs_(batch.jobs) {}
+
+  bool add(JobRecord job) {
+    if (jobs_.size() >= kRowsPerBatch || bytes_ >= kPayloadBytesPerBatch) {
+      return false;
+    }
+
+    bytes_ += job.payload_bytes;
+    std::string payload = present(reader_, job, {}, Time()).payload.bytes;
+    job.small_payload.clear();
+    jobs_.push_back({std::move(job), std::move(payload)});
+    return true;
+  }
+
+ private:
+  kv::Reader& reader_;
+  std::vector<MergedJob>& jobs_;
+  std::size_t bytes_ = 0;
+};
+
+void read_jobs_that_do_not_wait(kv::Reader& reader, kv::KeyRange& rest, MergeBatch& batch) {
+  JobPacker packer(reader, batch);
+  visit_first_rows(reader, rest, [&](const kv::KeyValue& row) {
+    JobRecord job = decode_job(keys::job_of(row.key), row.value);
+    const bool is_left_out =
+        job.stage == Stage::kWaiting || job.stage == Stage::kCancelled || job.is_revoked_lease();
+    return is_left_out || packer.add(std::move(job));
+  });
+}
+
+// Bundles give each line's jobs in their order. One that is cut short is read again, and by then
+// lacks the jobs that were sent.
+void read_waiting_jobs(kv::Reader& reader, kv::KeyRange& rest, MergeBatch& batch) {
+  JobPacker packer(reader, batch);
+  visit_first_rows(reader, rest, [&](const kv::KeyValue& row) {
+    return std::ranges::all_of(kv::decode<Bundle>(row.key, row.value), [&](const Ticket& ticket) {
+      return packer.add(load_listed_job(reader, {batch.account, ticket.id}));
+    });
+  });
+}
+
+// The same for every try, and a name of the usual length.
+std::string id_after_clash(const JobRecord& job) {
+  const std::string suffix = fmt::format("~{}", job.enqueued_at.time_since_epoch().count());
+  return cut_to(job.name.id, kMaxNameBytes - suffix.size()) + suffix;
+}
+
+// Gives false if the job is here already, or is only a remembered ID that this queue knows too.
+bool find_free_id(Books& books, JobRecord& job) {
+  while (const std::optional<JobRecord> existing = load_job(books.transaction(), job.name)) {
+    if (existing->enqueued_at == job.enqueued_at || job.has_ended()) {
+      return false;
+    }
+
+    const std::string next_id = id_after_clash(job);
+    if (std::exchange(job.name.id, next_id) == next_id) {
+      throw kv::Abort(fmt::format("job {} clashes with two others", quote(next_id)));
+    }
+  }
+  return true;
+}
+
+// Appending is what gives a job a number in its line, which a started one needs for coming back.
+void number_started_job(FunctionQueue& function, JobRecord& job) {
+  job.has_started = false;
+  function.append(job);
+  function.remove(job);
+  job.has_started = true;
+}
+
+}  // namespace
+
+std::size_t MergeBatch::size() const {
+  const std::size_t own = settings == AccountSettings() ? 0 : 1;
+  return defaults.size() + own + environments.size() + functions.size() + jobs.size();
+}
+
+MergeSource defaults_source() {
+  return {kv::KeyRange::starting_with(keys::defaults("")), read_defaults};
+}
+
+std::vector<MergeSource> sources_of(const std::string& account) {
+  return {
+      {kv::KeyRange::starting_with(keys::environment_settings(account, "")), read_environments},
+      {kv::KeyRange::starting_with(keys::all_function_settings(account)), read_functions},
+      {kv::KeyRange::starting_with(keys::jobs(account)), read_jobs_that_do_not_wait},
+      {kv::KeyRange::starting_with(keys::all_bundles(account)), read_waiting_jobs},
+  };
+}
+
+Result<> complete_and_check(MergeBatch& batch) {
+  LEVEE_TRY(check_range("the number of jobs", std::ssize(batch.jobs), 0, kRowsPerBatch));
+
+  for (auto& [job, payload] : batch.jobs) {
+    job.name.account = batch.account;
+    LEVEE_TRY(check(job.name));
+    LEVEE_TRY(check(NewJob{.path = job.path(),
+                           .key = job.key,
+                           .payload = {payload, job.payload_is_binary},
+                           .run_at = job.due,
+                           .priority = job.priority,
+                           .max_attempts = job.max_attempts}));
+    LEVEE_TRY(check_range("a job's stage", std::to_underlying(job.stage), 0,
+                          std::to_underlying(Stage::kCompleted)));
+  }
+  return {};
+}
+
+void adopt_job(Books& books, const MergedJob& merged) {
+  JobRecord job = merged.record;
+  if (!find_free_id(books, job)) {
+    return;
+  }
+
+  // So that it is remembered once it has ended, in case the batch is sent again.
+  job.id_is_chosen = true;
+  job.is_in_calendar = false;
+  attach_payload(books.transaction(), job, {merged.payload, job.payload_is_binary});
+
+  FunctionQueue& function = books.function(job.path());
+  AccountLoad& load = books.account(job.name.account).load;
+
+  if (job.stage == Stage::kWaiting) {
+    books.calendar().add(job, books.now());
+    if (job.has_started) {
+      number_started_job(function, job);
+      function.put_back(job);
+    } else {
+      function.append(job);
+    }
+  } else if (job.stage == Stage::kLeased) {
+    number_started_job(function, job);
+    function.restore(job);
+    ++load.leased;
+  } else if (job.stage == Stage::kDead) {
+    function.count_dead(+1);
+    ++load.dead;
+    books.transaction().put(keys::grave(job), kv::encode(job.name.id));
+  }
+
+  if (job.has_timer()) {
+    job.timer = books.timers().set(std::max(job.timer.at, books.now()), job.name);
+  }
+  store_job(books.transaction(), job);
+}
+
+}  // namespace levee::queue

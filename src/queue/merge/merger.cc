@@ -1,0 +1,149 @@
+#include "queue/merge/merger.h"
+
+#include "queue/operations/lifecycle.h"
+
+namespace levee::queue {
+namespace {
+
+// These give `own` with its gaps filled from `sent`. A pause on either side wins.
+
+EnvironmentSettings filled(const EnvironmentSettings& own, const EnvironmentSettings& sent) {
+  return own.weight ? own : sent;
+}
+
+AccountSettings filled(const AccountSettings& own, const AccountSettings& sent) {
+  return {.weight = own.weight ? own.weight : sent.weight,
+          .concurrency = own.concurrency ? own.concurrency : sent.concurrency,
+          .paused = own.paused || sent.paused};
+}
+
+FunctionSettings filled(const FunctionSettings& own, const FunctionSettings& sent) {
+  return FunctionDefaults{.defaults = sent}.under(own);
+}
+
+FunctionDefaults filled(const FunctionDefaults& own, const FunctionDefaults& sent) {
+  return {.defaults = filled(own.defaults, sent.defaults), .paused = own.paused || sent.paused};
+}
+
+template <class Settings, class Choose>
+Edit<Settings> edit_with(const Settings& sent, Choose choose) {
+  return [&sent, choose](Settings& present) {
+    present = choose(present, sent);
+    return Result<>();
+  };
+}
+
+}  // namespace
+
+template <class Choose>
+Task<Result<>> Merger::edit_settings(const MergeBatch& batch, Choose choose) {
+  for (const auto& each : batch.defaults) {
+    LEVEE_CO_TRY(
+        co_await service_.update_defaults(each.function, edit_with(each.settings, choose)));
+  }
+  if (batch.settings != AccountSettings()) {
+    LEVEE_CO_TRY(
+        co_await service_.update_account(batch.account, edit_with(batch.settings, choose)));
+  }
+  for (const auto& each : batch.environments) {
+    LEVEE_CO_TRY(co_await service_.update_environment(batch.account, each.environment,
+                                                      edit_with(each.settings, choose)));
+  }
+  for (const auto& each : batch.functions) {
+    LEVEE_CO_TRY(co_await service_.update_function({batch.account, each.environment, each.function},
+                                                   edit_with(each.settings, choose)));
+  }
+  co_return Result<>();
+}
+
+Task<Result<std::int64_t>> Merger::send_everything(Service::SendBatch send, std::stop_token stop) {
+  Pass pass{std::move(send), std::move(stop)};
+
+  is_sending_ = true;
+  const Result<> result = co_await send_all(pass);
+  is_sending_ = false;
+
+  LEVEE_CO_TRY(result);
+  co_return pass.sent;
+}
+
+Task<Result<>> Merger::send_all(Pass& pass) {
+  LEVEE_CO_TRY(co_await send_source(pass, "", defaults_source()));
+
+  AccountQuery query;
+  do {
+    const Page<Account> page = LEVEE_CO_TRY(co_await service_.accounts(query));
+    for (const Account& account : page.items) {
+      for (MergeSource& source : sources_of(account.id)) {
+        LEVEE_CO_TRY(co_await send_source(pass, account.id, std::move(source)));
+      }
+    }
+    query.page.cursor = page.cursor;
+  } while (!query.page.cursor.empty());
+  co_return Result<>();
+}
+
+Task<Result<>> Merger::send_source(Pass& pass, const std::string& account, MergeSource source) {
+  const auto cleared = []<class Settings>(const Settings&, const Settings&) { return Settings(); };
+
+  while (!source.is_done()) {
+    if (pass.stop.stop_requested()) {
+      co_return fail(Code::kUnavailable, "the merge was stopped");
+    }
+
+    // A query may run more than once.
+    MergeBatch batch;
+    const kv::KeyRange unread = source.rest;
+    const kv::Kv::Query query = [&](kv::Reader& reader) {
+      batch = {.account = account};
+      source.rest = unread;
+      source.read(reader, source.rest, batch);
+    };
+    LEVEE_CO_TRY(co_await (account.empty() ? router_.tiers().first().kv().read(query)
+                                           : router_.read(account, query)));
+    if (batch.size() == 0) {
+      continue;
+    }
+
+    LEVEE_CO_TRY(co_await pass.send(kv::encode(batch)));
+    LEVEE_CO_TRY(co_await edit_settings(batch, cleared));
+    if (!batch.jobs.empty()) {
+      LEVEE_CO_TRY(co_await router_.write(account, [&](Books& books) {
+        for (const MergedJob& job : batch.jobs) {
+          forget_job(books, job.record.name);
+        }
+      }));
+    }
+    pass.sent += static_cast<std::int64_t>(batch.size());
+  }
+  co_return Result<>();
+}
+
+Task<Result<>> Merger::receive(std::string_view bytes) {
+  // Two queues that sent each other a job at once would each take it for delivered.
+  if (is_sending_) {
+    co_return fail(Code::kUnavailable, "this queue is sending its own jobs away");
+  }
+
+  std::optional<MergeBatch> batch = kv::try_decode<MergeBatch>(bytes);
+  if (!batch) {
+    co_return invalid("batch isn't one that this release of Levee makes");
+  }
+  LEVEE_CO_TRY(complete_and_check(*batch));
+
+  const auto fill_gaps = [](const auto& present, const auto& sent) {
+    return filled(present, sent);
+  };
+  LEVEE_CO_TRY(co_await edit_settings(*batch, fill_gaps));
+  if (batch->jobs.empty()) {
+    co_return Result<>();
+  }
+
+  co_return co_await router_.write(batch->account, [&](Books& books) {
+    for (const MergedJob& job : batch->jobs) {
+      adopt_job(books, job);
+    }
+  });
+}
+
+}  // namespace levee::queue

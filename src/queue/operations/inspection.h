@@ -1,0 +1,90 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "kv/kv.h"
+#include "queue/job.h"
+#include "queue/storage/records.h"
+
+// Questions about the queue, answered from a snapshot. They never hold up a write.
+namespace levee::queue {
+
+struct Counts {
+  std::int64_t scheduled = 0;
+  std::int64_t ready = 0;
+  std::int64_t leased = 0;
+  std::int64_t dead = 0;
+
+  bool operator==(const Counts&) const = default;
+};
+
+struct Account {
+  std::string id;
+  ShardId shard = 0;
+  std::optional<ShardId> moving_to;
+  std::string tier;  // During a move, the one that it is going to.
+  AccountSettings settings;
+  Counts counts;
+};
+
+// An empty part matches every job.
+struct JobFilter {
+  std::string environment;
+  std::string function;
+  std::string key;
+
+  bool matches(const JobRecord& job) const;
+};
+
+struct PageRequest {
+  std::int64_t limit = 100;
+  std::string cursor;  // Empty for the first page.
+};
+
+// The work for a page is bounded, so one can be short, or empty, and still have a cursor.
+template <class Item>
+struct Page {
+  std::vector<Item> items;
+  std::string cursor;  // Empty when nothing more follows.
+};
+
+struct JobQuery {
+  std::string account;
+  std::optional<JobState> state;  // Without one, all jobs that have not ended.
+  JobFilter filter;
+  PageRequest page;
+};
+
+struct RedriveRequest {
+  std::string account;
+  std::vector<std::string> ids;  // Empty for every dead job that the filter matches.
+  JobFilter filter;
+};
+
+struct AccountQuery {
+  bool only_with_dead_jobs = false;
+  PageRequest page;
+};
+
+Result<> check(const JobFilter& filter);
+
+// The settings in force, defaults included.
+FunctionSettings read_function_settings(kv::Reader& reader, const FunctionPath& path);
+
+Result<Job> read_job(kv::Reader& reader, const JobName& name, Time now);
+
+// Dead jobs come in the order in which they died, and all others by ID.
+Result<Page<Job>> read_jobs(kv::Reader& reader, const JobQuery& query, Time now);
+
+// These ask the directory, and leave settings and counts out. An account that was never written to
+// is shown in the shard that it would go to. A page may hold accounts that the query doesn't want.
+Account locate_account(kv::Reader& reader, const std::string& id, std::int64_t shard_capacity);
+Result<Page<Account>> locate_accounts(kv::Reader& reader, const AccountQuery& query);
+
+// Adds the settings and the counts, from the account's own database.
+void describe_account(kv::Reader& reader, Account& account, Time now);
+
+}  // namespace levee::queue

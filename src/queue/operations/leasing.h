@@ -1,0 +1,22 @@
+#pragma once
+
+#include <vector>
+
+#include "queue/job.h"
+#include "queue/round/round_state.h"
+
+namespace levee::queue {
+
+struct Grant {
+  std::vector<Job> jobs;
+  std::size_t bytes = 0;  // About what they add to a reply.
+
+  // The search stopped to let other requests in. Another may find more at once.
+  bool was_cut_short = false;
+};
+
+// A step of a transaction: leases jobs in the order that the scanner picks. The request's functions
+// must be sorted and distinct. `earlier` is what other databases have given the same request.
+Result<Grant> lease_jobs(Books& books, const LeaseRequest& request, const Grant& earlier);
+
+}  // namespace levee::queue

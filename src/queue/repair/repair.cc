@@ -1,0 +1,303 @@
+#include "queue/repair/repair.h"
+
+#include "base/text.h"
+#include "queue/directory/globals.h"
+#include "queue/operations/lifecycle.h"
+#include "queue/storage/job_records.h"
+#include "queue/storage/keys.h"
+
+namespace levee::queue {
+namespace {
+
+constexpr std::size_t kRowsPerRepairScan = 16;
+
+// So many repairs take turns, which keeps a small account from waiting for a large one.
+constexpr std::size_t kRepairsAtOnce = 16;
+
+// In place of an account: the search for the jobs that a damaged timer listed. It holds up nobody.
+const std::string kLostTimers;
+
+struct RepairRecord {
+  std::size_t pass = 0;
+  std::string cursor;  // The next key of that pass.
+
+  auto fields(this auto& self) { return std::tie(self.pass, self.cursor); }
+};
+
+// One walk over a range of keys.
+struct RepairPass {
+  kv::KeyRange range;
+  void (*visit)(Books& books, const std::string& account, const kv::KeyValue& row);
+};
+
+void drop_pointer(Books& books, const std::string& account, const kv::KeyValue& row) {
+  if (keys::pointer_of(row.key).path.account == account) {
+    books.transaction().erase(row.key);
+  }
+}
+
+void drop_from_timer(Books& books, const std::string& account, const kv::KeyValue& row) {
+  const TimerId id = keys::timer_of(row.key);
+  for (const JobName& job : kv::decode<TimerRecord>(row.key, row.value).jobs) {
+    if (job.account == account) {
+      books.timers().clear(id, job);
+    }
+  }
+}
+
+// What has been used of a rate limit can't be told from the jobs.
+template <class Record>
+void keep_only_meter(Books& books, const kv::KeyValue& row) {
+  const Meter meter = kv::try_decode<Record>(row.value).value_or(Record{}).meter;
+  kv::store(books.transaction(), row.key, Record{.meter = meter});
+  if (meter != Meter{}) {
+    books.timers().set(books.now(), keys::line_of(row.key));
+  }
+}
+
+void drop_index(Books& books, const std::string& account, const kv::KeyValue& row) {
+  kv::Transaction& transaction = books.transaction();
+
+  if (row.key.starts_with(keys::functions(account))) {
+    keep_only_meter<FunctionRecord>(books, row);
+  } else if (row.key.starts_with(keys::all_lines(account))) {
+    keep_only_meter<LineRecord>(books, row);
+  } else if (row.key.starts_with(keys::all_function_settings(account))) {
+    if (!kv::try_decode<FunctionSettings>(row.value)) {
+      kv::store(transaction, row.key, FunctionSettings{.paused = true});
+      books.report_loss(fmt::format("function {} of account {} lost its settings, and is paused",
+                                    quote(keys::line_of(row.key).path.function), quote(account)));
+    }
+  } else if (row.key.starts_with(keys::environment_settings(account, ""))) {
+    if (!kv::try_decode<EnvironmentSettings>(row.value)) {
+      transaction.erase(row.key);
+      books.report_loss(fmt::format("an environment of account {} lost its weight, under {}",
+                                    quote(account), printable(row.key)));
+    }
+  } else if (!row.key.starts_with(keys::all_set_aside(account))) {
+    transaction.erase(row.key);
+  }
+}
+
+void set_aside(kv::Transaction& transaction, const kv::KeyValue& row) {
+  transaction.erase(row.key);
+  transaction.put(keys::set_aside(row.key), row.value.substr(0, kv::kMaxValueBytes));
+}
+
+void reindex_job(Books& books, const std::string& account, const kv::KeyValue& row) {
+  kv::Transaction& transaction = books.transaction();
+  const JobName name = keys::job_of(row.key);
+
+  if (std::optional<JobRecord> job = try_load_whole_job(transaction, name)) {
+    list_again(books, *job);
+  } else if (name.id.starts_with(kRevokedLeaseMark)) {
+    transaction.erase(row.key);
+  } else {
+    set_aside(transaction, row);
+    ++books.events().set_aside;
+    books.report_loss(fmt::format("job {} of account {} is damaged, and was set aside",
+                                  quote(name.id), quote(account)));
+  }
+}
+
+void set_aside_if_orphan(Books& books, const std::string& /*account*/, const kv::KeyValue& chunk) {
+  const std::optional<JobRecord> job = load_job(books.transaction(), keys::job_of_chunk(chunk.key));
+  if (!job || job->payload_bytes == job->small_payload.size()) {
+    set_aside(books.transaction(), chunk);
+  }
+}
+
+// The timer may still be there, but a second one for a meter does no harm.
+template <class Record>
+void remind_of_meter(Books& books, const kv::KeyValue& row) {
+  const Time reminder = kv::decode<Record>(row.key, row.value).meter.reminder;
+  if (reminder != Time()) {
+    books.timers().set(std::max(reminder, books.now()), keys::line_of(row.key));
+  }
+}
+
+// An account that is not served here gets its timers from its move, or from its own repair.
+void set_timer_if_lost(Books& books, const std::string& /*account*/, const kv::KeyValue& row) {
+  const std::string account = keys::owner_of(row.key).value_or("");
+  if (!books.owns(account)) {
+    return;
+  }
+
+  if (row.key.starts_with(keys::functions(account))) {
+    remind_of_meter<FunctionRecord>(books, row);
+  } else if (row.key.starts_with(keys::all_lines(account))) {
+    remind_of_meter<LineRecord>(books, row);
+  } else if (row.key.starts_with(keys::jobs(account))) {
+    JobRecord job = load_listed_job(books.transaction(), keys::job_of(row.key));
+    if (job.has_timer() && !books.timers().lists(job.timer, job.name)) {
+      move_timer(books, job, job.timer.at);
+    }
+  }
+}
+
+// Those before it go through the pointers and the timers.
+constexpr std::size_t kFirstPassOverBelongings = 2;
+
+std::vector<RepairPass> passes_of(const std::string& account) {
+  if (account == kLostTimers) {
+    return {{kv::KeyRange::starting_with(keys::all_belongings()), set_timer_if_lost}};
+  }
+
+  const auto all = kv::KeyRange::starting_with(keys::belongings(account));
+  const auto jobs = kv::KeyRange::starting_with(keys::jobs(account));
+  const auto payloads = kv::KeyRange::starting_with(keys::payloads(account));
+  return {
+      {kv::KeyRange::starting_with(keys::pointers()), drop_pointer},
+      {kv::KeyRange::starting_with(keys::timers()), drop_from_timer},
+      {{all.begin, jobs.begin}, drop_index},
+      {{jobs.end, payloads.begin}, drop_index},
+      {{payloads.end, all.end}, drop_index},
+      {jobs, reindex_job},
+      {payloads, set_aside_if_orphan},
+  };
+}
+
+// Returns true at the end of the last pass.
+bool advance_repair(Books& books, const std::string& account, RepairRecord& repair,
+                    std::size_t bytes) {
+  kv::Transaction& transaction = books.transaction();
+  const std::vector<RepairPass> passes = passes_of(account);
+  const std::size_t enough = transaction.bytes_touched() + bytes;
+
+  while (repair.pass < passes.size()) {
+    // At snapshot, or the work of other accounts would conflict with it. A visit to a record that
+    // others may change reads it again.
+    const auto& [range, visit] = passes[repair.pass];
+    const std::vector<kv::KeyValue> rows =
+        transaction.scan({std::max(range.begin, repair.cursor), range.end}, kRowsPerRepairScan,
+                         kv::Isolation::kSnapshot);
+
+    for (const kv::KeyValue& row : rows) {
+      visit(books, account, row);
+      repair.cursor = kv::key_after(row.key);
+      if (transaction.bytes_touched() >= enough) {
+        return false;
+      }
+    }
+    if (rows.size() < kRowsPerRepairScan) {
+      repair = {.pass = repair.pass + 1};
+    }
+  }
+  return true;
+}
+
+// One that is under way starts again, since it may have passed the damage.
+void enter_repair(Books& books, const std::string& account, std::size_t pass = 0) {
+  books.transaction().put(keys::repair(account), kv::encode(RepairRecord{.pass = pass}));
+  books.transaction().put(keys::repair_flag(), "");
+  books.save();
+}
+
+void replace_defaults(Books& books, const std::string& key) {
+  kv::Transaction& transaction = books.transaction();
+  if (kv::try_load<FunctionDefaults>(transaction, key)) {
+    return;
+  }
+
+  kv::store(transaction, key, FunctionDefaults{.paused = true});
+  if (books.has_directory()) {
+    note_changed_globals(transaction);
+    books.report_loss(fmt::format("function {} lost its defaults, and is paused",
+                                  quote(key.substr(keys::defaults("").size()))));
+  } else {
+    note_damaged_globals(transaction);
+  }
+}
+
+bool has_shard(kv::Reader& reader, ShardId id) {
+  return kv::try_load<ShardRecord>(reader, keys::shard(id)).value_or(ShardRecord{}) !=
+         ShardRecord{};
+}
+
+}  // namespace
+
+bool begin_repair(Books& books, const std::string& damaged_key) {
+  if (const std::optional<std::string> account = keys::owner_of(damaged_key)) {
+    enter_repair(books, *account);
+  } else if (damaged_key.starts_with(keys::timers())) {
+    books.transaction().erase(damaged_key);
+    enter_repair(books, kLostTimers);
+  } else if (damaged_key.starts_with(keys::defaults(""))) {
+    replace_defaults(books, damaged_key);
+  } else {
+    return false;
+  }
+  return true;
+}
+
+void begin_repair_of_belongings(Books& books, const std::string& account) {
+  enter_repair(books, account, kFirstPassOverBelongings);
+}
+
+bool continue_repair(Books& books, std::size_t bytes) {
+  kv::Transaction& transaction = books.transaction();
+  const std::string prefix = keys::repair("");
+
+  std::vector<kv::KeyValue> repairs = transaction.scan(
+      kv::KeyRange::starting_with(prefix), kRepairsAtOnce, kv::Isolation::kSerializable);
+  if (repairs.empty() && books.has_repairs()) {
+    transaction.erase(keys::repair_flag());
+  }
+
+  std::erase_if(repairs, [&](const kv::KeyValue& row) {
+    return books.is_unreadable(row.key.substr(prefix.size()));
+  });
+  if (repairs.empty()) {
+    return false;
+  }
+
+  const kv::KeyValue& row = repairs[books.pick(repairs.size())];
+  const std::string account = row.key.substr(prefix.size());
+  auto repair = kv::try_decode<RepairRecord>(row.value).value_or(RepairRecord{});
+
+  const bool is_needed = account == kLostTimers || books.is_home_of(account);
+  if (is_needed && !advance_repair(books, account, repair, bytes)) {
+    transaction.put(row.key, kv::encode(repair));
+  } else {
+    transaction.erase(row.key);
+    books.announce_all();
+  }
+  return true;
+}
+
+std::optional<AccountRecord> implied_record(kv::Reader& directory, const std::string& tier,
+                                            const std::string& account) {
+  const auto entry = kv::try_load<DirectoryEntry>(directory, keys::entry(account));
+  if (!entry || entry->moving_to || !has_shard(directory, entry->shard) ||
+      load_shard(directory, entry->shard).tier != tier) {
+    return std::nullopt;
+  }
+  return AccountRecord{.standing = Standing::kHome,
+                       .shard = entry->shard,
+                       .settings = {.paused = true},
+                       .epoch = entry->epoch};
+}
+
+void restore_account(Books& books, const std::string& account,
+                     const std::optional<AccountRecord>& implied) {
+  kv::Transaction& transaction = books.transaction();
+  const auto stored = kv::try_load<AccountRecord>(transaction, keys::account(account));
+
+  // Another server may have come first, or the damage was in this tier's copy of the shard.
+  if (!stored || (*stored != AccountRecord{} && !has_shard(transaction, stored->shard))) {
+    if (!implied) {
+      return;
+    }
+    if (!has_shard(transaction, implied->shard)) {
+      note_damaged_globals(transaction);
+      return;
+    }
+    kv::store(transaction, keys::account(account), *implied);
+    books.report_loss(fmt::format("account {} lost its settings, and is paused", quote(account)));
+  }
+
+  enter_repair(books, account);
+  books.note_readable(account);
+}
+
+}  // namespace levee::queue

@@ -1,0 +1,165 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <random>
+#include <set>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "queue/directory/directory.h"
+#include "queue/directory/load.h"
+#include "queue/scheduler/pool_schedulers.h"
+#include "queue/storage/delayed_counts.h"
+#include "queue/storage/function_queue.h"
+#include "queue/storage/timers.h"
+#include "queue/storage/wake_log.h"
+
+namespace levee::queue {
+
+// How many jobs met each fate.
+struct Events {
+  std::int64_t enqueued = 0;
+  std::int64_t leased = 0;
+  std::int64_t completed = 0;
+  std::int64_t failed = 0;
+  std::int64_t expired = 0;
+  std::int64_t released = 0;
+  std::int64_t died = 0;
+  std::int64_t cancelled = 0;
+  std::int64_t redriven = 0;
+  std::int64_t set_aside = 0;
+};
+
+struct OpenAccount {
+  AccountRecord& record;
+  AccountLoad& load;
+  const std::string& pool;
+  Scanner& scanner;  // That of the pool.
+  bool was_blocked = false;
+
+  // Paused, or with all its slots in use.
+  bool is_blocked() const;
+};
+
+// All that one run of a transaction has open. The requests in it share what they touch, so an
+// account or a function is read once and written once. Time stands still for the whole run.
+class Books {
+ public:
+  struct Context {
+    Directory* directory;  // Only the default tier's database has one.
+    Pools& pools;
+    std::mt19937_64& random;
+    bool is_shared;          // Then other servers need notices, and each read is a round trip.
+    std::uint64_t queue_id;  // The same in all the databases of a queue.
+    const std::set<std::string>& unreadable_accounts;  // Their own records are damaged.
+  };
+
+  struct Summary {
+    Events events;
+    std::vector<Traffic> traffic;
+    Notice notice;
+    std::vector<std::string> losses;             // What a repair couldn't save, for the log.
+    std::vector<std::string> readable_accounts;  // They are no longer unreadable.
+  };
+
+  Books(kv::Transaction& transaction, const Context& context, Time now);
+
+  kv::Transaction& transaction() { return transaction_; }
+  bool has_directory() const { return context_.directory != nullptr; }
+  Directory& directory() { return *context_.directory; }
+  Pools& pools() { return context_.pools; }
+  Timers& timers() { return timers_; }
+  Calendar& calendar() { return calendar_; }
+  Events& events() { return summary_.events; }
+  Time now() const { return now_; }
+  std::uint64_t queue_id() const { return context_.queue_id; }
+
+  // A step may touch an account only after one of these has said yes. `serves` also says so of a
+  // new account, if this is where new accounts begin. `takes_work` says no while a move lags behind
+  // it. All say no of an account that is under repair.
+  bool owns(const std::string& account);
+  bool serves(const std::string& account);
+  bool takes_work(const std::string& account);
+
+  // For repairs. `is_home_of` is `owns` for the repair itself. An account whose own record is
+  // unreadable also counts as under repair.
+  bool is_home_of(const std::string& account);
+  bool has_repairs();
+  bool is_under_repair(const std::string& account);
+  bool is_unreadable(const std::string& account) const;
+  void note_readable(const std::string& account) { summary_.readable_accounts.push_back(account); }
+  void report_loss(std::string loss) { summary_.losses.push_back(std::move(loss)); }
+
+  // Fetches in one round trip what opening these would read.
+  void prefetch(std::span<const FunctionPath> paths);
+  bool is_shared() const { return context_.is_shared; }
+
+  // These references last until `save`. Opening a new account enters it in the directory.
+  AccountRecord& record_of(const std::string& account);
+  OpenAccount& account(const std::string& name);
+  FunctionQueue& function(const FunctionPath& path);
+  Weights weights(const FunctionQueue& function);
+
+  std::string make_job_id();
+  std::uint64_t make_lease_number() { return next_lease_++; }
+  double chance();  // From -1 to 1.
+  std::size_t pick(std::size_t count) { return context_.random() % count; }
+
+  // Tells the scanners about what was opened since the last call.
+  void publish();
+
+  // Has every server's scanner look at a function again, or at all of them. Saving does that by
+  // itself for a function that has become ready sooner.
+  void announce(const FunctionPath& path);
+  void announce_all() { summary_.notice.concerns_all = true; }
+
+  // Tells the scanner that granted the lease, on whichever server.
+  void change_lease(const LeaseChange& change);
+
+  // Publishes, writes everything and closes it. It can be opened again afterwards.
+  void save();
+
+  // Saves for the last time.
+  Summary close();
+
+ private:
+  struct OpenFunction {
+    OpenAccount& account;
+    FunctionQueue queue;
+    bool is_published = true;
+
+    OpenFunction(Books& books, const FunctionPath& path);
+  };
+
+  bool is_new(const std::string& account);
+  const std::string& pool_of(const std::string& account);
+  void hint_at(const OpenFunction& function);
+  FunctionSettings settings_of(const FunctionPath& path);
+
+  kv::Transaction& transaction_;
+  const Context context_;
+  const Time now_;
+
+  Timers timers_;
+  Calendar calendar_;
+  kv::WriteBackCache<AccountRecord> account_records_;
+  kv::WriteBackCache<AccountLoad> account_loads_;
+  kv::WriteBackCache<EnvironmentSettings> environments_;
+  kv::WriteBackCache<FunctionDefaults> defaults_;
+
+  std::map<std::string, OpenAccount> accounts_;
+  std::map<FunctionPath, OpenFunction> functions_;
+  std::vector<OpenFunction*> unpublished_;
+  std::map<ShardId, std::string> pools_of_shards_;
+  std::set<std::string> leaving_;
+  std::optional<bool> has_repairs_;
+
+  const std::string id_prefix_;
+  std::size_t ids_made_ = 0;
+  std::uint64_t next_lease_;
+  Summary summary_;
+};
+
+}  // namespace levee::queue

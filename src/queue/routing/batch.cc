@@ -1,0 +1,226 @@
+#include "queue/routing/batch.h"
+
+#include "queue/storage/keys.h"
+
+namespace levee::queue {
+namespace {
+
+// A batch is applied in slices, which fit a transaction and let other requests in between.
+constexpr std::size_t kSliceItems = 250;
+constexpr std::size_t kSlicePayloadBytes = 1 << 20;
+
+// About what a job writes beside its payload.
+constexpr std::size_t kBytesPerJob = 256;
+
+struct Enqueueing {
+  using Item = NewJob;
+  using Outcome = Result<Enqueued>;
+
+  static constexpr bool kAddsWork = true;
+  static constexpr auto kApply = enqueue_jobs;
+
+  static const std::string& account_of(const NewJob& job) { return job.path.account; }
+  static std::size_t payload_size(const NewJob& job) { return job.payload.bytes.size(); }
+};
+
+struct Reporting {
+  using Item = Verdict;
+  using Outcome = Result<>;
+
+  static constexpr bool kAddsWork = false;
+  static constexpr auto kApply = apply_verdicts;
+
+  static const std::string& account_of(const Verdict& verdict) { return verdict.token.job.account; }
+  static std::size_t payload_size(const Verdict& /*verdict*/) { return 0; }
+};
+
+template <class Kind>
+class BatchWriter {
+ public:
+  using Item = Kind::Item;
+  using Outcome = Kind::Outcome;
+  using Items = std::vector<const Item*>;
+  using Slice = std::span<const Item* const>;
+
+  BatchWriter(Router& router, const std::vector<Item>& items)
+      : router_(router), items_(items), outcomes_(items.size()), search_(router.begin_search()) {}
+
+  Task<Result<std::vector<Outcome>>> run() {
+    Items pending;
+    pending.reserve(items_.size());
+    for (const Item& item : items_) {
+      pending.push_back(&item);
+    }
+
+    while (!pending.empty()) {
+      for (const auto& [tier, items] : by_tier(pending)) {
+        co_await write(*tier, items);
+      }
+
+      pending = std::exchange(deferred_, {});
+      deferred_accounts_.clear();
+      if (pending.empty()) {
+        break;
+      }
+
+      const Router::Refusals refusals = std::exchange(refusals_, {});
+      if (refusals.empty()) {
+        co_await router_.wait_for_moves();
+      } else if (const Result<> corrected = co_await router_.correct(refusals, search_);
+                 !corrected) {
+        give_up(std::exchange(pending, {}), corrected.error());
+      }
+    }
+
+    if (failure_ && !has_committed_) {
+      co_return Failure(*failure_);
+    }
+    co_return std::move(outcomes_);
+  }
+
+ private:
+  // What a tier made of a slice.
+  struct Reply {
+    Items served;
+    Items deferred;
+    std::set<std::string> absent;  // The accounts of the other deferred items are only held back.
+    std::vector<Outcome> outcomes;
+  };
+
+  std::vector<std::pair<Tier*, Items>> by_tier(const Items& items) {
+    std::vector<std::pair<Tier*, Items>> parts;
+    for (const Item* const item : items) {
+      Tier* const tier = &router_.guess(Kind::account_of(*item));
+      auto part = std::ranges::find(parts, tier, &std::pair<Tier*, Items>::first);
+      if (part == parts.end()) {
+        part = parts.emplace(part, tier, Items());
+      }
+      part->second.push_back(item);
+    }
+    return parts;
+  }
+
+  static Slice first_slice(Slice items) {
+    std::size_t count = 0;
+    std::size_t bytes = 0;
+    while (count < std::min(items.size(), kSliceItems) && bytes < kSlicePayloadBytes) {
+      bytes += Kind::payload_size(*items[count++]);
+    }
+    return items.first(count);
+  }
+
+  // A slice of several accounts waits in the line of the first. Reports wait in none, or a flood of
+  // enqueues would make its account's leases expire.
+  static Origin origin_of(Slice slice) {
+    if (!Kind::kAddsWork) {
+      return {};
+    }
+
+    Origin origin{.account = Kind::account_of(*slice.front())};
+    for (const Item* const item : slice) {
+      origin.bytes += kBytesPerJob + Kind::payload_size(*item);
+    }
+    return origin;
+  }
+
+  Task<> write(Tier& tier, Slice items) {
+    while (!items.empty()) {
+      const Slice slice = first_slice(items);
+      items = items.subspan(slice.size());
+
+      const bool may_hold_back = Kind::kAddsWork && router_.may_hold_back(search_);
+      Reply reply;
+      const Result<> written = co_await tier.submit(
+          [&](Books& books) { reply = apply(books, slice, may_hold_back); }, origin_of(slice));
+
+      if (!written) {
+        // Going on would break the order within a key.
+        give_up(slice, written.error());
+        give_up(items, {Code::kUnavailable, "an earlier item has failed"});
+        for (const Item* const item : slice) {
+          router_.forget(Kind::account_of(*item));
+        }
+        co_return;
+      }
+      note(tier, std::move(reply));
+    }
+  }
+
+  Reply apply(Books& books, Slice slice, bool may_hold_back) const {
+    if (books.is_shared()) {
+      std::set<std::string> records{keys::repair_flag()};
+      for (const Item* const item : slice) {
+        records.insert(keys::account(Kind::account_of(*item)));
+      }
+      books.transaction().prefetch({records.begin(), records.end()});
+    }
+
+    Reply reply;
+    for (const Item* const item : slice) {
+      // Once an item has been deferred, the later ones of its account must not overtake it.
+      const std::string& account = Kind::account_of(*item);
+      const bool is_served = !deferred_accounts_.contains(account) &&
+                             (may_hold_back ? books.takes_work(account) : books.serves(account));
+      (is_served ? reply.served : reply.deferred).push_back(item);
+      if (!is_served && !books.serves(account)) {
+        reply.absent.insert(account);
+      }
+    }
+
+    reply.outcomes = Kind::kApply(books, reply.served);
+    return reply;
+  }
+
+  void note(Tier& tier, Reply reply) {
+    for (std::size_t index = 0; index < reply.served.size(); ++index) {
+      outcome_of(reply.served[index]) = std::move(reply.outcomes[index]);
+      has_committed_ = true;
+    }
+    for (const Item* const item : reply.deferred) {
+      deferred_.push_back(item);
+      deferred_accounts_.insert(Kind::account_of(*item));
+    }
+    for (const std::string& account : reply.absent) {
+      refusals_.emplace(account, &tier);
+    }
+  }
+
+  void give_up(Slice items, const Error& error) {
+    for (const Item* const item : items) {
+      outcome_of(item) = Failure(error);
+    }
+    if (!failure_ || error.code == Code::kUnknown) {
+      failure_ = error;
+    }
+  }
+
+  Outcome& outcome_of(const Item* item) { return outcomes_[item - items_.data()]; }
+
+  Router& router_;
+  const std::vector<Item>& items_;
+  std::vector<Outcome> outcomes_;
+
+  Router::Search search_;
+  Items deferred_;
+  std::set<std::string> deferred_accounts_;
+  Router::Refusals refusals_;
+
+  bool has_committed_ = false;
+  std::optional<Error> failure_;
+};
+
+}  // namespace
+
+Task<Result<std::vector<Result<Enqueued>>>> write_batch(Router& router,
+                                                        const std::vector<NewJob>& jobs) {
+  BatchWriter<Enqueueing> writer(router, jobs);
+  co_return co_await writer.run();
+}
+
+Task<Result<std::vector<Result<>>>> write_batch(Router& router,
+                                                const std::vector<Verdict>& verdicts) {
+  BatchWriter<Reporting> writer(router, verdicts);
+  co_return co_await writer.run();
+}
+
+}  // namespace levee::queue

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <vector>
+
+#include "queue/operations/lifecycle.h"
+#include "queue/routing/account_router.h"
+
+// A batch may span accounts, and so tiers. Each account's items are applied in their order, and
+// each item has a result of its own. The batch as a whole fails only if no part of it committed.
+// Call these on the tiers' loop.
+namespace levee::queue {
+
+Task<Result<std::vector<Result<Enqueued>>>> write_batch(Router& router,
+                                                        const std::vector<NewJob>& jobs);
+
+Task<Result<std::vector<Result<>>>> write_batch(Router& router,
+                                                const std::vector<Verdict>& verdicts);
+
+}  // namespace levee::queue

@@ -1,0 +1,113 @@
+#include "queue/routing/poll.h"
+
+#include "base/text.h"
+#include "queue/operations/leasing.h"
+
+namespace levee::queue {
+namespace {
+
+Result<> find_pool(kv::Reader& directory, const std::string& pool) {
+  const auto is_in_pool = [&](const Shard& shard) { return shard.record.pool == pool; };
+  if (!std::ranges::any_of(read_shards(directory), is_in_pool)) {
+    return fail(Code::kNotFound, "there is no pool {}: no shard is in it", quote(pool));
+  }
+  return {};
+}
+
+bool is_known_pool(Tiers& tiers, const std::string& pool) {
+  return pool == kDefaultName ||
+         std::ranges::any_of(tiers.all(), [&](const Tier& tier) { return tier.has_pool(pool); });
+}
+
+// In random order, so that each is first equally often for every fleet. A tier whose database is
+// down is left out, unless all are: it would keep the workers from the others.
+std::vector<Tier*> tiers_to_ask(Tiers& tiers, const std::string& pool) {
+  std::vector<Tier*> chosen;
+  for (Tier& tier : tiers.all()) {
+    if (tier.has_pool(pool) || tier.is_rescanning()) {
+      chosen.push_back(&tier);
+    }
+  }
+
+  if (!std::ranges::all_of(chosen, &Tier::is_failing)) {
+    std::erase_if(chosen, std::mem_fn(&Tier::is_failing));
+  }
+  std::ranges::shuffle(chosen, tiers.random());
+  return chosen;
+}
+
+Task<Result<Grant>> gather(Tiers& tiers, const LeaseRequest& request, std::stop_token stop) {
+  Grant total;
+  Result<> failure;
+
+  for (Tier* const tier : tiers_to_ask(tiers, request.pool)) {
+    Result<Grant> part = co_await write_to<Grant>(*tier, [&](Books& books) -> Result<Grant> {
+      return stop.stop_requested() ? Grant() : lease_jobs(books, request, total);
+    });
+    if (!part) {
+      // Another tier's refusal must not hide that this one may have leased jobs.
+      if (failure || part.error().code == Code::kUnknown) {
+        failure = Failure(part.error());
+      }
+      continue;
+    }
+
+    std::ranges::move(part->jobs, std::back_inserter(total.jobs));
+    total.bytes += part->bytes;
+    total.was_cut_short = total.was_cut_short || part->was_cut_short;
+    if (std::ssize(total.jobs) == request.max_jobs) {
+      break;
+    }
+  }
+
+  if (total.jobs.empty()) {
+    LEVEE_CO_TRY(failure);
+  }
+  co_return total;
+}
+
+// Returns false after the timeout or on a stop, and true once the fleet may have work.
+Task<bool> wait_for_work(Tiers& tiers, const LeaseRequest& request, Duration timeout,
+                         std::stop_token stop) {
+  if (timeout <= Duration(0) || tiers.stop_token().stop_requested()) {
+    co_return false;
+  }
+
+  // Work may have come since the caller last looked.
+  for (Tier& tier : tiers.all()) {
+    tier.review_waiters();
+  }
+
+  Signal& waiters = tiers.waiters()[{request.pool, request.functions}];
+  const bool was_called = co_await waiters.wait_for(tiers.clock(), timeout, std::move(stop));
+  co_return was_called && !tiers.stop_token().stop_requested();
+}
+
+}  // namespace
+
+Task<Result<std::vector<Job>>> poll(Tiers& tiers, LeaseRequest request, std::stop_token stop) {
+  const Time deadline = tiers.clock().now() + request.wait;
+
+  if (!is_known_pool(tiers, request.pool)) {
+    LEVEE_CO_TRY(co_await read_from<void>(
+        tiers.first(), [&](kv::Reader& directory) { return find_pool(directory, request.pool); }));
+  }
+
+  while (!stop.stop_requested()) {
+    Grant grant = LEVEE_CO_TRY(co_await gather(tiers, request, stop));
+    if (!grant.jobs.empty()) {
+      co_return std::move(grant.jobs);
+    }
+    if (grant.was_cut_short) {
+      continue;
+    }
+
+    const Duration left = std::min(deadline - tiers.clock().now(), request.wait);
+    if (!co_await wait_for_work(tiers, request, left, stop)) {
+      break;
+    }
+  }
+  co_return std::vector<Job>();
+}
+
+}  // namespace levee::queue

@@ -1,0 +1,99 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "queue/scheduler/worker_group.h"
+#include "queue/storage/function_queue.h"
+
+namespace levee::queue {
+
+// Knows which functions have work, and whose turn it is. It is all in memory, is rebuilt from the
+// shards' pointers, and grows with the functions and the leases but not with the backlog.
+//
+// What it knows is a hint, which a transaction checks. It may take a function for ready too early,
+// which costs a read, but never too late. So transactions update it as they go, and if one doesn't
+// commit, `roll_back` only has to make it hopeful again.
+class Scanner {
+ public:
+  // The functions that a fleet asks for, sorted. Empty for all.
+  using Selection = std::vector<std::string>;
+
+  static constexpr std::size_t kMaxFleets = 4096;
+
+  // Null if the fleet is new and there are too many. The pointer is good until `tidy`.
+  Fleet* fleet(const Selection& selection, Time now);
+
+  void update(const FunctionPath& path, const Outlook& outlook, Time now);
+
+  // Makes sure that the function is looked at by `time`.
+  void expect(const FunctionPath& path, Time time, Time now);
+
+  // Wakes the functions whose time has come, and says when the next one's will.
+  Time advance(Time now);
+
+  // An account at its limit, or paused, costs nothing until it is unparked.
+  void park(Fleet& fleet, const std::string& account, Time now);
+  void unpark(const std::string& account, Time now);
+  void unpark_all(Time now);
+
+  // A lease is charged for until it ends or expires. Unknown leases are ignored.
+  bool has_lease(std::uint64_t lease) const { return leases_.contains(lease); }
+  void begin_lease(std::uint64_t lease, const Fleet::Charge& charge, Time expires_at);
+  void extend_lease(std::uint64_t lease, Time expires_at);
+  void end_lease(std::uint64_t lease, Time now);
+
+  // One of these follows every run of a transaction.
+  void commit() { uncommitted_ = {}; }
+  void roll_back(Time now);
+
+  // Drops the fleets that have left, and the leases that another server ended.
+  void tidy(Time now);
+
+ private:
+  struct ByFunctionFirst {
+    bool operator()(const FunctionPath& left, const FunctionPath& right) const;
+  };
+  using Sleepers = std::multimap<Time, const FunctionPath*>;
+
+  struct Function {
+    Outlook outlook;
+    bool is_ready = false;
+    std::optional<Sleepers::iterator> sleeping;
+  };
+
+  struct KnownFleet {
+    Fleet fleet;
+    Time last_seen;
+  };
+
+  struct Lease {
+    Fleet::Charge charge;
+    Time expires_at;
+  };
+
+  struct Uncommitted {
+    std::vector<FunctionPath> postponed;
+    std::vector<std::string> parked;
+    std::vector<std::uint64_t> leases;
+  };
+
+  void enrol(Fleet& fleet, const Selection& selection, Time now);
+  void tell_fleets(const FunctionPath& path, const Function& was, const Function& is, Time now);
+
+  std::map<FunctionPath, Function, ByFunctionFirst> functions_;
+  Sleepers sleepers_;
+  std::set<std::string> parked_;
+
+  std::map<Selection, KnownFleet> fleets_;
+  std::multimap<std::string, Fleet*> fleets_by_function_;  // Under "", the fleet that takes all.
+
+  std::map<std::uint64_t, Lease> leases_;
+  Uncommitted uncommitted_;
+  Time tidied_at_;
+};
+
+}  // namespace levee::queue

@@ -1,0 +1,94 @@
+#include "queue/shards/balance.h"
+
+#include <cmath>
+
+namespace levee::queue {
+namespace {
+
+// Ratios to the idlest shard's load.
+constexpr double kStartAbove = 1.2;
+constexpr double kStopBelow = 1.05;
+
+// In standard deviations of the gap, if jobs arrived independently.
+constexpr double kLeastSignificance = 5;
+
+// An account with more of the gap than this would not halve it.
+constexpr double kMostOfGap = 0.75;
+
+constexpr std::size_t kMaxTransfersPerPlan = 256;
+
+// Null if all are full.
+ShardLoad* idlest_of(std::vector<ShardLoad>& group) {
+  ShardLoad* idlest = nullptr;
+  for (ShardLoad& shard : group) {
+    if (shard.room > 0 && (idlest == nullptr || shard.load < idlest->load)) {
+      idlest = &shard;
+    }
+  }
+  return idlest;
+}
+
+bool is_overloaded(const ShardLoad& shard, const ShardLoad& idlest, Duration interval) {
+  const double seconds = std::chrono::duration<double>(interval).count();
+  const double deviation = std::sqrt((shard.load + idlest.load) / seconds);
+  return shard.load > kStartAbove * idlest.load &&
+         shard.load - idlest.load > kLeastSignificance * deviation;
+}
+
+// Removes the account that comes nearest to levelling the two shards from those on offer.
+std::optional<AccountRate> take_best_fit(ShardLoad& from, const ShardLoad& to,
+                                         const MayMove& may_move) {
+  const double gap = from.load - to.load;
+  const auto misfit = [gap](const AccountRate& rate) {
+    return rate.load > kMostOfGap * gap ? HUGE_VAL : std::abs(rate.load - gap / 2);
+  };
+
+  while (!from.busiest.empty() && from.load > kStopBelow * to.load) {
+    const auto best = std::ranges::min_element(from.busiest, {}, misfit);
+    if (misfit(*best) == HUGE_VAL) {
+      break;
+    }
+
+    AccountRate taken = std::move(*best);
+    from.busiest.erase(best);
+    if (may_move(taken.account, from.shard)) {
+      return taken;
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::vector<Transfer> plan_transfers(std::vector<ShardLoad> group, Duration interval,
+                                     const MayMove& may_move) {
+  ShardLoad* idlest = idlest_of(group);
+
+  std::vector<ShardLoad*> givers;
+  for (ShardLoad& shard : group) {
+    if (idlest != nullptr && is_overloaded(shard, *idlest, interval)) {
+      givers.push_back(&shard);
+    }
+  }
+
+  std::vector<Transfer> transfers;
+  while (!givers.empty() && idlest != nullptr && transfers.size() < kMaxTransfersPerPlan) {
+    const auto busiest = std::ranges::max_element(givers, {}, &ShardLoad::load);
+    ShardLoad& giver = **busiest;
+
+    std::optional<AccountRate> fit = take_best_fit(giver, *idlest, may_move);
+    if (!fit) {
+      givers.erase(busiest);
+      continue;
+    }
+
+    giver.load -= fit->load;
+    idlest->load += fit->load;
+    --idlest->room;
+    transfers.push_back({std::move(fit->account), giver.shard, idlest->shard, fit->load});
+    idlest = idlest_of(group);
+  }
+  return transfers;
+}
+
+}  // namespace levee::queue

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <set>
+#include <vector>
+
+#include "queue/commit/tiers.h"
+#include "queue/moves/mover.h"
+#include "queue/shards/balance.h"
+
+namespace levee::queue {
+
+// The directory's shards, with the load that the servers last reported.
+std::vector<Shard> read_loaded_shards(kv::Reader& directory, Time now, Duration interval);
+
+// Once in each interval, reports this server's load and evens out the shards. Every server has one,
+// and the directory lets one of them act at a time.
+//
+// Beyond the plan's own damping, a shard must be overloaded in two intervals running, the load must
+// have been measured after the last moves, and an account that has been moved stays for a while.
+class Rebalancer {
+ public:
+  Rebalancer(Tiers& tiers, Mover& mover);
+
+  // Plans from the last reports, without waiting for a second interval, and begins those moves.
+  Task<Result<std::vector<Transfer>>> rebalance(bool is_dry_run);
+
+ private:
+  struct Survey;
+
+  Task<> run();
+  Task<Result<>> report_load();
+  Task<Result<>> rebalance_if_due();
+
+  Task<Result<Survey>> survey();
+
+  // Returns the transfers that have begun.
+  Task<Result<std::vector<Transfer>>> act_on(const Survey& found, std::vector<Transfer> chosen);
+
+  Tiers& tiers_;
+  Mover& mover_;
+  const Duration interval_;
+  std::set<ShardId> reported_shards_;
+};
+
+}  // namespace levee::queue

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "queue/directory/directory.h"
+#include "queue/shards/balance.h"
+
+namespace levee::queue {
+
+class Books;
+class Mover;
+class Rebalancer;
+class Tiers;
+
+struct ShardEdit {
+  std::optional<std::string> pool;
+  std::optional<bool> is_draining;
+};
+
+// What an operator can do with shards. Any loop may call it.
+class ShardAdmin {
+ public:
+  ShardAdmin(Tiers& tiers, Mover& mover, Rebalancer& rebalancer)
+      : tiers_(tiers), mover_(mover), rebalancer_(rebalancer) {}
+
+  Task<Result<std::vector<Shard>>> list();
+  Task<Result<std::vector<Move>>> moves();
+  Task<Result<Shard>> create(ShardGroup group);
+  Task<Result<Shard>> update(ShardId id, ShardEdit edit);
+
+  // These return once the move has begun. For an account that is new, they wait a moment longer for
+  // its end. Asking for where the account is, or is going, changes nothing.
+  Task<Result<>> move(std::string account, ShardId to);
+  Task<Result<>> move_to_tier(std::string account, std::string tier);
+
+  Task<Result<std::vector<Transfer>>> rebalance(bool is_dry_run);
+
+ private:
+  using DirectoryStep = std::function<Result<>(Books&)>;
+
+  Task<Result<Shard>> change_shard(std::function<Result<Shard>(Books&)> step);
+  Task<Result<>> begin_move(const std::string& account, DirectoryStep step);
+
+  Tiers& tiers_;
+  Mover& mover_;
+  Rebalancer& rebalancer_;
+};
+
+}  // namespace levee::queue

@@ -1,0 +1,89 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include "kv/write_back_cache.h"
+#include "queue/storage/key_queue.h"
+#include "queue/storage/key_round_robin.h"
+#include "queue/storage/records.h"
+#include "queue/storage/timers.h"
+
+namespace levee::queue {
+
+// When a function can next start a job, and since when its longest-waiting line could.
+struct Outlook {
+  Time ready_at = kNever;
+  Time waiting_since = kNever;
+};
+
+// One tenant's function during one transaction: its lines, whose turn it is, and the limits of the
+// function and its keys. Slots are counted in the transaction that grants or ends a lease, which is
+// why they can't leak.
+class FunctionQueue {
+ public:
+  // `settings` are those in force, defaults included.
+  FunctionQueue(kv::Transaction& transaction, FunctionPath path, FunctionSettings settings,
+                Time now);
+  FunctionQueue(const FunctionQueue&) = delete;
+
+  const FunctionPath& path() const { return path_; }
+  const FunctionSettings& settings() const { return settings_; }
+  Outlook outlook() const;
+
+  // Whether a scanner that last looked before this transaction would now sleep too long.
+  bool is_ready_sooner() const;
+
+  // The due time for a job that arrives without one: now, unless a clock has stepped back.
+  Time arrival_time();
+
+  void append(JobRecord& job);
+  void put_back(const JobRecord& job);
+  void remove(const JobRecord& job);
+
+  // Counts a job that has not ended, as its record has it. For a repair.
+  void restore(const JobRecord& job);
+
+  // Takes the next job that the limits let start, and a slot for it. The work of one call is
+  // bounded, so it can give nothing although the outlook is still now.
+  std::optional<Ticket> start_next();
+  void free_slot(const std::string& key);
+
+  void count_dead(std::int64_t change) { record_.dead += change; }
+
+  // How many jobs this transaction has added or started: the measure of load.
+  std::int64_t traffic() const { return traffic_; }
+
+  // Opens a line, so that saving drops it if it is no longer needed.
+  Line& line(const std::string& key);
+
+  // Writes the changes, and keeps the function's pointer in `shard` up to date. Call it once, last.
+  void save(ShardId shard, Timers& timers);
+
+ private:
+  const Limits& limits_of(const std::string& key) const;
+  Time ready_at(const std::string& key);
+  Ticket start_from(const std::string& key);
+
+  void reseat(const std::string& key);
+  void reseat_some();
+
+  void save_pointer(ShardId shard);
+  void retire(Meter& meter, const Limits& limits, const std::string& key, Timers& timers);
+
+  kv::Transaction& transaction_;
+  const FunctionPath path_;
+  const FunctionSettings settings_;
+  const Time now_;
+
+  kv::WriteBackCache<FunctionRecord> function_records_;
+  kv::WriteBackCache<LineRecord> line_records_;
+  FunctionRecord& record_;
+  Rotation rotation_;
+  std::map<std::string, Line> lines_;
+  const Time was_ready_at_;
+  std::int64_t traffic_ = 0;
+};
+
+}  // namespace levee::queue

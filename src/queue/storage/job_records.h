@@ -1,0 +1,47 @@
+#pragma once
+
+#include <optional>
+
+#include "kv/kv.h"
+#include "queue/storage/records.h"
+
+// A job's own records: its JobRecord, and the chunks of a large payload.
+namespace levee::queue {
+
+// These throw Damage for a record that is not a job's.
+JobRecord decode_job(const JobName& name, std::string_view value);
+std::optional<JobRecord> load_job(kv::Reader& reader, const JobName& name);
+
+// For a job that an index lists. Throws Damage if it is missing.
+JobRecord load_listed_job(kv::Reader& reader, const JobName& name);
+
+// None if it is damaged.
+std::optional<JobRecord> try_decode_job(JobName name, std::string_view value);
+
+// None if it is missing, or if its record, its names or its payload are damaged.
+std::optional<JobRecord> try_load_whole_job(kv::Reader& reader, const JobName& name);
+
+// Erases what a repair has set aside under that name. Returns whether there was anything.
+bool erase_set_aside(kv::Transaction& transaction, const JobName& name);
+
+Failure no_such_job(kv::Reader& reader, const JobName& name);
+
+void store_job(kv::Transaction& transaction, const JobRecord& job);
+
+// These change `job`, which the caller then stores or erases.
+void attach_payload(kv::Transaction& transaction, JobRecord& job, const Payload& payload);
+void drop_payload(kv::Transaction& transaction, JobRecord& job);
+
+// As much of a job's error or ID as fits, up to the start of a character.
+std::string cut_to(std::string_view text, std::size_t max_bytes);
+
+// About what the job adds to a reply.
+std::size_t reply_bytes(const JobRecord& job);
+
+JobState state_of(const JobRecord& job, Time now);
+std::int64_t max_attempts_of(const JobRecord& job, const FunctionSettings& settings);
+
+// The job as clients see it, with its payload.
+Job present(kv::Reader& reader, JobRecord job, const FunctionSettings& settings, Time now);
+
+}  // namespace levee::queue

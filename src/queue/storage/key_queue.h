@@ -1,0 +1,63 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "kv/write_back_cache.h"
+#include "queue/storage/records.h"
+
+namespace levee::queue {
+
+// The waiting jobs of one key, or a function's jobs without a key, during one transaction. They
+// leave by priority, then due time, then arrival.
+//
+// Jobs that arrive together share a bundle. The record knows each lane's first bundle, and a scan
+// for the next one starts there, so no read passes the tombstones of jobs that have left.
+class Line {
+ public:
+  // In a strict line, a job that has been started holds back all that have not.
+  Line(kv::Transaction& transaction, std::string bundle_prefix, LineRecord& record, bool is_strict);
+
+  LineRecord& record() { return record_; }
+  bool is_idle() const { return record_.heads.empty() && record_.leased == 0; }
+
+  // When the next job is due; kNever if there is none.
+  Time due_at() const;
+
+  // Adds a job behind all that are due at the same time, and sets its `arrival`.
+  // `bundles_opened` is the function's counter.
+  void append(JobRecord& job, std::int64_t& bundles_opened);
+
+  // Adds a job that has been started before. It keeps its place among those due at the same time.
+  void put_back(const JobRecord& job);
+
+  // Adds a job where its record says that it stood.
+  void restore(const JobRecord& job);
+
+  void remove(const JobRecord& job);
+
+  // Removes the first job that is due. There must be one.
+  Ticket pop(Time now);
+
+  void save() { bundles_.save(); }
+
+ private:
+  // The bundle that this transaction appended to last.
+  struct Tail {
+    Place place;
+    std::size_t size = 0;
+  };
+
+  bool may_start(const Place& head) const;
+  void note_bundle(const Place& place);
+  void note_emptied(const Place& place);
+
+  kv::Transaction& transaction_;
+  const std::string prefix_;
+  LineRecord& record_;
+  const bool is_strict_;
+  kv::WriteBackCache<Bundle> bundles_;
+  std::optional<Tail> tail_;
+};
+
+}  // namespace levee::queue

@@ -1,0 +1,108 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "queue/storage/records.h"
+
+// Every key of the queue. A plural gives the prefix that its singulars share, and an `_of` reads a
+// part back from a key. docs/queue.md has the layout as a table.
+namespace levee::queue::keys {
+
+// The directory, which only the default tier's database has.
+std::string directory();
+std::string entries();
+std::string entry(std::string_view account);
+std::string censuses();
+std::string census(ShardId shard);
+std::string members(ShardId shard);
+std::string member(ShardId shard, std::string_view account);
+std::string moves();
+std::string move(std::string_view account);
+std::string load_reports();
+std::string load_report(std::uint64_t server, ShardId shard);
+std::string rebalancings();
+std::string tier(std::string_view tier);
+
+// The globals, which are changed in that database and copied to the others.
+std::string globals();
+std::string defaults(std::string_view function);
+std::string shards();
+std::string shard(ShardId shard);
+ShardId shard_of(std::string_view shard_key);
+
+// What each database notes about itself.
+std::string notes();
+std::string identity();
+std::string bell();
+std::string boards();
+std::string board(std::uint8_t number);
+std::string notice(std::string_view board_key, std::uint8_t slot);
+std::string globals_version();
+std::string departures();
+std::string repair_flag();  // There while any repair is.
+
+std::string repair(std::string_view account);
+
+std::string timers();
+std::string timer(const TimerId& id);
+TimerId timer_of(std::string_view timer_key);
+
+std::string accounts();
+std::string account(std::string_view account);
+std::string journal(std::string_view account);
+std::string journal_page(std::string_view account, std::int64_t number);
+
+// For one shard: all that a move inside the database has to rewrite.
+struct Pointer {
+  Listing listing;
+  FunctionPath path;
+};
+
+std::string pointers();
+std::string pointer(const Pointer& pointer);
+Pointer pointer_of(std::string_view pointer_key);
+
+// For one account. These share a prefix, so a move between databases copies one range.
+std::string all_belongings();
+std::string belongings(std::string_view account);
+std::optional<std::string> owner_of(std::string_view key);  // None for any other key.
+std::string load(std::string_view account);
+std::string environment_settings(std::string_view account, std::string_view environment);
+std::string all_function_settings(std::string_view account);
+std::string function_settings(const FunctionPath& path);
+std::string calendar(std::string_view account, std::uint8_t scale, std::int64_t slot);
+
+std::string functions(std::string_view account);
+std::string function(const FunctionPath& path);
+std::string all_lines(std::string_view account);
+std::string lines(const FunctionPath& path);
+std::string line(const FunctionPath& path, std::string_view key);
+LineName line_of(std::string_view line_or_function_key);
+std::string seats(const FunctionPath& path);
+std::string seat(const FunctionPath& path, const Turn& turn);
+Turn turn_of(std::string_view seat_key);
+
+std::string all_bundles(std::string_view account);
+std::string bundles(const FunctionPath& path, std::string_view key);
+std::string lane(std::string_view bundles, std::uint8_t lane);
+std::string bundle(std::string_view bundles, const Place& place);
+Place place_of(std::string_view bundle_key);
+
+std::string jobs(std::string_view account);
+std::string job(const JobName& name);
+JobName job_of(std::string_view job_key);
+std::string payloads(std::string_view account);
+std::string payload_chunks(const JobName& name);
+std::string payload_chunk(const JobName& name, std::uint8_t index);
+JobName job_of_chunk(std::string_view chunk_key);
+std::string graves(std::string_view account);
+std::string graves_at(std::string_view account, Time died_at);
+std::string grave(const JobRecord& job);
+
+// Where the record or a payload chunk of a damaged job is kept.
+std::string all_set_aside(std::string_view account);
+std::string set_aside(std::string_view original_key);
+
+}  // namespace levee::queue::keys

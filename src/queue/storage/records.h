@@ -1,0 +1,250 @@
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "queue/job.h"
+#include "queue/settings.h"
+#include "queue/storage/token_bucket.h"
+
+// What the queue stores. keys.h says where, and docs/queue.md says why.
+namespace levee::queue {
+
+// How many jobs share one record of an index. This is what keeps the writes for a job few.
+inline constexpr std::size_t kBundleSize = 64;
+
+using ShardId = std::int64_t;
+
+// Every database has a copy of each.
+struct ShardRecord {
+  ShardId id = 0;
+  std::string tier;
+  std::string pool;
+  bool is_draining = false;
+
+  auto fields(this auto& self) { return std::tie(self.id, self.tier, self.pool, self.is_draining); }
+  bool operator==(const ShardRecord&) const = default;
+};
+
+// How an account stands in one database. No more than one ever has it as kHome or kLeaving.
+enum class Standing {
+  kAbsent,
+  kHome,
+  kLeaving,   // Served here while it is copied away. What changes goes into its journal.
+  kSealed,    // It will never change here again.
+  kArriving,  // Being copied here.
+};
+
+// The pages of a journal that the target may not have yet.
+struct JournalExtent {
+  std::int64_t first = 0;
+  std::int64_t end = 0;
+  std::int64_t room_bytes = 0;  // Once this is used up, new jobs are slowed down.
+
+  auto fields(this auto& self) { return std::tie(self.first, self.end, self.room_bytes); }
+  bool operator==(const JournalExtent&) const = default;
+};
+
+// Every transaction that touches an account reads this. That is the check of ownership.
+struct AccountRecord {
+  Standing standing = Standing::kAbsent;
+  ShardId shard = 0;
+  AccountSettings settings;
+
+  std::int64_t epoch = 0;             // The number of the last move that touched this record.
+  std::optional<std::string> cursor;  // The next key for that move to copy, index or erase.
+  std::int64_t parcels = 0;           // While it arrives: how many have landed.
+  JournalExtent journal;              // While it leaves.
+
+  bool is_served() const { return standing == Standing::kHome || standing == Standing::kLeaving; }
+  bool is_congested() const { return standing == Standing::kLeaving && journal.room_bytes <= 0; }
+
+  auto fields(this auto& self) {
+    return std::tie(self.standing, self.shard, self.settings, self.epoch, self.cursor, self.parcels,
+                    self.journal);
+  }
+  bool operator==(const AccountRecord&) const = default;
+};
+
+// Apart from the account's record, which seldom changes.
+struct AccountLoad {
+  std::int64_t leased = 0;
+  std::int64_t dead = 0;
+
+  auto fields(this auto& self) { return std::tie(self.leased, self.dead); }
+  bool operator==(const AccountLoad&) const = default;
+};
+
+// Where a bundle stands in its line. A lane holds one priority, highest first, and either the jobs
+// that have been started before or those that have not.
+struct Place {
+  std::uint8_t lane = 0;
+  Time due;
+  std::int64_t sequence = 0;
+
+  auto fields(this auto& self) { return std::tie(self.lane, self.due, self.sequence); }
+  auto operator<=>(const Place&) const = default;
+};
+
+// A waiting job, in its bundle.
+struct Ticket {
+  std::string id;
+  std::size_t bytes = 0;  // About what the job adds to a reply.
+
+  auto fields(this auto& self) { return std::tie(self.id, self.bytes); }
+  bool operator==(const Ticket&) const = default;
+};
+
+using Bundle = std::vector<Ticket>;
+
+// Where a line stands in its function's rotation.
+struct Turn {
+  Time at;
+  std::int64_t sequence = 0;
+
+  auto fields(this auto& self) { return std::tie(self.at, self.sequence); }
+  auto operator<=>(const Turn&) const = default;
+};
+
+struct Seat {
+  Turn turn;
+  std::string key;
+
+  auto fields(this auto& self) { return std::tie(self.turn, self.key); }
+  bool operator==(const Seat&) const = default;
+};
+
+// The jobs of one key, or a function's jobs without a key.
+struct LineRecord {
+  std::vector<Place> heads;  // The first bundle of each lane that has one, by lane.
+  std::int64_t leased = 0;
+  Meter meter;
+  std::optional<Turn> turn;  // None while the line is empty or has all its slots in use.
+
+  auto fields(this auto& self) { return std::tie(self.heads, self.leased, self.meter, self.turn); }
+  bool operator==(const LineRecord&) const = default;
+};
+
+struct RotationRecord {
+  std::int64_t keys = 0;  // How many have a seat.
+  std::optional<Seat> first;
+  std::int64_t next_sequence = 0;
+  std::vector<std::string> newcomers;  // The last few keys to arrive, newest last.
+  bool newcomer_is_next = false;
+
+  auto fields(this auto& self) {
+    return std::tie(self.keys, self.first, self.next_sequence, self.newcomers,
+                    self.newcomer_is_next);
+  }
+  bool operator==(const RotationRecord&) const = default;
+};
+
+// Where a shard's index lists a function.
+struct Listing {
+  ShardId shard = 0;
+  Time due;
+
+  auto fields(this auto& self) { return std::tie(self.shard, self.due); }
+  bool operator==(const Listing&) const = default;
+};
+
+struct FunctionRecord {
+  std::int64_t waiting = 0;
+  std::int64_t leased = 0;
+  std::int64_t dead = 0;
+  Meter meter;
+
+  std::int64_t bundles_opened = 0;
+  Time last_arrival;
+  std::optional<Listing> pointer;
+
+  LineRecord unkeyed;
+  RotationRecord rotation;
+  Limits seated_under;                     // The key limits that decided the keys' turns.
+  std::optional<std::string> reseat_from;  // After those changed: the first key not yet reviewed.
+
+  auto fields(this auto& self) {
+    return std::tie(self.waiting, self.leased, self.dead, self.meter, self.bundles_opened,
+                    self.last_arrival, self.pointer, self.unkeyed, self.rotation, self.seated_under,
+                    self.reseat_from);
+  }
+  bool operator==(const FunctionRecord&) const = default;
+};
+
+struct TimerId {
+  Time at;
+  std::uint64_t number = 0;
+
+  auto fields(this auto& self) { return std::tie(self.at, self.number); }
+  bool operator==(const TimerId&) const = default;
+};
+
+struct LineName {
+  FunctionPath path;
+  std::string key;
+
+  auto fields(this auto& self) { return std::tie(self.path, self.key); }
+  bool operator==(const LineName&) const = default;
+};
+
+struct TimerRecord {
+  std::vector<JobName> jobs;    // Whose lease expires, or whose ID is forgotten.
+  std::vector<LineName> lines;  // Which are kept only for their meter.
+
+  auto fields(this auto& self) { return std::tie(self.jobs, self.lines); }
+  bool operator==(const TimerRecord&) const = default;
+};
+
+enum class Stage { kWaiting, kLeased, kDead, kCompleted, kCancelled };
+
+// A lease that ends without its worker knowing, by a cancel or by expiry, is revoked. It then has a
+// JobRecord of its own, whose `last_error` is the answer to that worker's reports. The record is
+// kLeased while it holds the slots of a cancelled job, and after that kCancelled, for a day.
+//
+// Its ID is this control character and the lease's number. So no client can name it, and it sorts
+// before every job.
+inline constexpr char kRevokedLeaseMark = '\x01';
+
+struct JobRecord {
+  JobName name;  // From the key: not stored again.
+  std::string environment;
+  std::string function;
+  std::string key;
+  bool id_is_chosen = false;
+  std::uint8_t priority = 0;
+  std::optional<std::int64_t> max_attempts;
+  Time enqueued_at;
+
+  Stage stage = Stage::kWaiting;
+  std::int64_t attempt = 1;
+  Time due;
+  std::int64_t arrival = 0;  // Orders the jobs of a line that are due at the same time.
+  bool has_started = false;
+  bool is_in_calendar = false;
+  std::uint64_t lease = 0;  // The number of its latest lease.
+  TimerId timer;            // When the lease expires, the ID is forgotten, or the job died.
+  std::string last_error;
+
+  bool payload_is_binary = false;
+  std::size_t payload_bytes = 0;
+  std::string small_payload;  // A large one is in chunks of its own, which a lease doesn't rewrite.
+
+  FunctionPath path() const { return {name.account, environment, function}; }
+  bool has_ended() const { return stage == Stage::kCompleted || stage == Stage::kCancelled; }
+  bool has_timer() const { return stage == Stage::kLeased || has_ended(); }
+  bool is_revoked_lease() const { return name.id.starts_with(kRevokedLeaseMark); }
+
+  auto fields(this auto& self) {
+    return std::tie(self.environment, self.function, self.key, self.id_is_chosen, self.priority,
+                    self.max_attempts, self.enqueued_at, self.stage, self.attempt, self.due,
+                    self.arrival, self.has_started, self.is_in_calendar, self.lease, self.timer,
+                    self.last_error, self.payload_is_binary, self.payload_bytes,
+                    self.small_payload);
+  }
+};
+
+}  // namespace levee::queue

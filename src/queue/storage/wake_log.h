@@ -1,0 +1,68 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "kv/kv.h"
+#include "queue/job.h"
+
+// How the servers of one database tell each other's scanners what has changed.
+//
+// A notice goes on one of a few numbered boards, at random, so two writers seldom conflict. A board
+// keeps its last few notices, and whoever has missed one reads all the pointers again.
+namespace levee::queue {
+
+// A function that may have a job for a pool's workers at that time.
+struct Hint {
+  std::string pool;
+  FunctionPath path;
+  Time due;
+
+  auto fields(this auto& self) { return std::tie(self.pool, self.path, self.due); }
+};
+
+// For the server that granted a lease, and is charging its account for it.
+struct LeaseChange {
+  std::uint64_t lease = 0;
+  std::optional<Time> expires_at;  // None if it has ended.
+
+  auto fields(this auto& self) { return std::tie(self.lease, self.expires_at); }
+};
+
+struct Notice {
+  std::uint64_t stamp = 0;  // Random. It picks the board, and lets the author skip its own.
+  bool concerns_all = false;
+  std::vector<Hint> hints;
+  std::vector<std::string> unblocked_accounts;
+  std::vector<LeaseChange> leases;
+
+  bool is_empty() const {
+    return !concerns_all && hints.empty() && unblocked_accounts.empty() && leases.empty();
+  }
+
+  auto fields(this auto& self) {
+    return std::tie(self.stamp, self.concerns_all, self.hints, self.unblocked_accounts,
+                    self.leases);
+  }
+};
+
+// Also rings the bell: the one key that the servers watch.
+void post_notice(kv::Transaction& transaction, const Notice& notice);
+
+// How many notices each board has had, by its key.
+using BoardCounts = std::map<std::string, std::int64_t>;
+
+struct News {
+  kv::Value bell;
+  BoardCounts counts;
+  std::vector<Notice> notices;
+};
+
+// The notices after those that were `seen`. For a reader that is new or far behind, or meets
+// damage, that is a notice which concerns all.
+News read_news(kv::Reader& reader, const std::optional<BoardCounts>& seen);
+
+}  // namespace levee::queue
