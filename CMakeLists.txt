@@ -10,6 +10,7 @@ add_compile_options(
   "SHELL:-Xclang -fno-pch-timestamp"  # Lets ccache reuse the precompiled header.
 )
 
+include(cmake/unity.cmake)
 include(cmake/dependencies.cmake)
 include(cmake/proto.cmake)
 include(cmake/cql_driver.cmake)
@@ -18,7 +19,7 @@ include(cmake/console.cmake)
 # A test stands beside its code as x_test.cc, and what tests share stands in a testing/ folder.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cc)
 set(test_pattern "_test\\.cc$|/src/(.*/)?testing/")
-set(command_pattern "/src/cli/[a-z_]+\\.cc$")
+set(command_pattern "/src/cli/")
 
 set(test_sources ${sources})
 list(FILTER test_sources INCLUDE REGEX "${test_pattern}")
@@ -28,14 +29,21 @@ set(command_sources ${sources})
 list(FILTER command_sources INCLUDE REGEX "${command_pattern}")
 list(FILTER sources EXCLUDE REGEX "${command_pattern}")
 
-add_library(levee_core STATIC ${sources})
-target_include_directories(levee_core PUBLIC src)
-target_link_libraries(levee_core PUBLIC levee_proto levee_dependencies levee_cql_driver levee_console)
-target_precompile_headers(levee_core PRIVATE cmake/precompiled.h)
+# Only the file that calls the Rust driver waits for Cargo. The rest compile while that runs.
+list(REMOVE_ITEM sources ${cql_driver_caller})
+add_library(levee_objects OBJECT ${sources})
+target_include_directories(levee_objects PUBLIC src)
+target_link_libraries(levee_objects PUBLIC levee_proto levee_dependencies)
+target_precompile_headers(levee_objects PRIVATE cmake/precompiled.h)
+compile_by_folder(levee_objects)
+
+add_library(levee_core STATIC ${cql_driver_caller})
+target_link_libraries(levee_core PUBLIC levee_objects levee_cql_driver levee_console)
 
 add_executable(levee ${command_sources})
 target_link_libraries(levee PRIVATE levee_core levee_allocator)
 target_precompile_headers(levee PRIVATE cmake/precompiled.h)
+compile_by_folder(levee)
 set_source_files_properties(src/cli/main.cc PROPERTIES
   COMPILE_DEFINITIONS LEVEE_VERSION="${PROJECT_VERSION}")
 
@@ -46,6 +54,8 @@ if(TARGET GTest::gmock_main)
   target_compile_options(levee_tests PRIVATE -O0)
   target_link_libraries(levee_tests PRIVATE levee_core GTest::gmock_main levee_allocator)
   target_precompile_headers(levee_tests PRIVATE cmake/precompiled.h <gmock/gmock.h>)
+  target_compile_definitions(levee_tests PRIVATE LEVEE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+  compile_by_folder(levee_tests)
 endif()
 
 file(GLOB herd_sources CONFIGURE_DEPENDS bench/herd_clients/*.cc)

@@ -8,6 +8,9 @@ build=$root/build/$preset
 cache=${LEVEE_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/levee}
 export LEVEE_CACHE=$cache
 
+# More than the cores, because tests spend much of their time waiting for syncs and timeouts.
+test_processes=$(($(nproc) + 1))
+
 # shellcheck source=scripts/packages.sh
 source "$root/scripts/packages.sh"
 # shellcheck source=scripts/sanitizers.sh
@@ -88,6 +91,22 @@ run_unit_tests() {
   "$build/levee_tests" --gtest_brief=1 "$@"
 }
 
+# Runs the C++ tests in several processes, and prints what each said once all have ended.
+run_unit_tests_in_parallel() {
+  local index processes=() status=0
+  for ((index = 0; index < test_processes; index++)); do
+    GTEST_TOTAL_SHARDS=$test_processes GTEST_SHARD_INDEX=$index \
+      "$build/levee_tests" --gtest_brief=1 &>"$build/unit-$index.log" &
+    processes+=($!)
+  done
+
+  for index in "${!processes[@]}"; do
+    wait "${processes[index]}" || status=1
+    cat "$build/unit-$index.log"
+  done
+  return "$status"
+}
+
 run_blackbox_tests() {
   need_packages "${build_packages[@]}" "${test_packages[@]}" "${blackbox_packages[@]}" \
     "${deb_packages[@]}"
@@ -117,8 +136,8 @@ run_all_tests() {
   elif [[ -z ${LEVEE_TEST_FDB:-} ]] && hash fdbserver fdbcli 2>/dev/null; then
     with_fdb "$root/x" test
   else
-    run_unit_tests
-    run_blackbox_tests
+    run_unit_tests_in_parallel
+    run_blackbox_tests --numprocesses "$test_processes" --dist loadfile
     [[ -n ${LEVEE_TEST_FDB:-} ]] ||
       echo "The FoundationDB tests were skipped: fdbserver and fdbcli are not on PATH."
   fi

@@ -23,6 +23,7 @@ target_link_libraries(levee_cql_driver INTERFACE
 add_dependencies(levee_cql_driver levee_cql_bridge)
 
 # One file talks to the driver, so only that one sees its header.
-set_source_files_properties(src/engines/cql/session.cc PROPERTIES
+set(cql_driver_caller ${PROJECT_SOURCE_DIR}/src/engines/cql/session.cc)
+set_source_files_properties(${cql_driver_caller} PROPERTIES
   COMPILE_FLAGS "-isystem ${bridge}"
   OBJECT_DEPENDS ${bridge}/bridge.rs.h)

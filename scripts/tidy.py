@@ -1,7 +1,8 @@
-"""Runs clang-tidy on each folder as one unit, and remembers the units that passed.
+"""Runs clang-tidy on each subsystem as one unit, and remembers the units that passed.
 
-Nearly all of clang-tidy's time goes into library headers. A unit pays for those once, where a run
-for each file would pay every time. The price is that file-local names must differ within a folder.
+A subsystem is a folder directly below src/, src/engines/ or bench/, with all that it holds. Nearly
+all of clang-tidy's time goes into library headers, and a unit pays for those once. The price is
+that file-local names must differ within a subsystem.
 """
 
 import argparse
@@ -18,6 +19,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
+CHECKED_FOLDERS = ["src", "bench", "fuzz"]
 KEPT_FLAGS = re.compile(r"(?<= )(?:-isystem \S+|-[DI]\S+|-std=\S+)")
 OWN_INCLUDE = re.compile(r'^#include "(.+)"', re.MULTILINE)
 
@@ -29,18 +31,25 @@ class Unit:
     flags: list[str]
 
 
-def find_units(build: Path) -> list[Unit]:
-    commands: dict[Path, dict[Path, str]] = defaultdict(dict)
-    for entry in json.loads((build / "compile_commands.json").read_text()):
-        source = Path(entry["file"])
-        if not source.is_relative_to(build):
-            commands[source.parent.relative_to(ROOT)][source] = entry["command"]
+def subsystem_of(source: Path) -> Path:
+    depth = 3 if source.is_relative_to("src/engines") else 2
+    return Path(*source.parent.parts[:depth])
 
-    units = []
-    for folder, by_source in sorted(commands.items()):
-        flags = dict.fromkeys(KEPT_FLAGS.findall(" ".join(sorted(by_source.values()))))
-        units.append(Unit(folder, sorted(by_source), shlex.split(" ".join(flags))))
-    return units
+
+def find_units(build: Path) -> list[Unit]:
+    """The largest come first, so that the cores finish together."""
+    entries = json.loads((build / "compile_commands.json").read_text())
+    commands = " ".join(sorted(entry["command"] for entry in entries))
+    flags = shlex.split(" ".join(dict.fromkeys(KEPT_FLAGS.findall(commands))))
+
+    sources: dict[Path, list[Path]] = defaultdict(list)
+    for top in CHECKED_FOLDERS:
+        for source in sorted((ROOT / top).rglob("*.cc")):
+            if "node_modules" not in source.parts:
+                sources[subsystem_of(source.relative_to(ROOT))].append(source)
+
+    units = [Unit(folder, files, flags) for folder, files in sources.items()]
+    return sorted(units, key=lambda unit: -len(unit.sources))
 
 
 def fingerprint(unit: Unit) -> str:
@@ -89,10 +98,11 @@ def main() -> int:
     arguments = parser.parse_args()
 
     arguments.cache.mkdir(parents=True, exist_ok=True)
+    wanted = [folder.resolve() for folder in arguments.folders]
     units = [
         unit
         for unit in find_units(arguments.build)
-        if any(unit.folder.is_relative_to(folder) for folder in arguments.folders)
+        if any(path.is_relative_to(folder) for path in unit.sources for folder in wanted)
     ]
 
     with ThreadPoolExecutor(os.cpu_count()) as pool:
