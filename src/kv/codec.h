@@ -12,7 +12,11 @@
 #include "kv/damage.h"
 #include "kv/kv.h"
 
-// Turns records into values and back. A record lists what it stores, in order, in `fields`.
+// Turns records into values and back. A record is a struct whose `fields()` ties the members that
+// are stored, in order. Its value is the number of those fields, and then each of them.
+//
+// So a record gains a field by listing it last: a value that was written earlier has fewer fields,
+// and the new one keeps its default. Never remove or reorder fields, or change the type of one.
 namespace levee::kv {
 
 template <class Field>
@@ -38,6 +42,7 @@ void write_field(ByteWriter& writer, const Field& field) {
       write_field(writer, element);
     }
   } else {
+    writer.varint(std::tuple_size_v<decltype(field.fields())>);
     std::apply([&](const auto&... parts) { (write_field(writer, parts), ...); }, field.fields());
   }
 }
@@ -62,7 +67,18 @@ void read_field(ByteReader& reader, Field& field) {
       read_field(reader, element);
     }
   } else {
-    std::apply([&](auto&... parts) { (read_field(reader, parts), ...); }, field.fields());
+    std::uint64_t unread = reader.varint();
+    if (unread == 0 || unread > std::tuple_size_v<decltype(field.fields())>) {
+      reader.reject();
+    }
+
+    const auto read_if_stored = [&](auto& part) {
+      if (unread > 0) {
+        --unread;
+        read_field(reader, part);
+      }
+    };
+    std::apply([&](auto&... parts) { (read_if_stored(parts), ...); }, field.fields());
   }
 }
 

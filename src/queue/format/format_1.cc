@@ -1,0 +1,150 @@
+#include "queue/format/format_1.h"
+
+#include <map>
+
+#include "base/bytes.h"
+#include "queue/storage/keys.h"
+
+// The keys and the records are spelled out here as they were, so that today's are free to change.
+namespace levee::queue {
+namespace format_1 {
+namespace {
+
+// Reads one value in format 1, and writes it in format 2.
+using Shape = void (*)(ByteReader& from, ByteWriter& to);
+
+// An integer, a boolean, an enumerator, a double, a time or a duration.
+void number(ByteReader& from, ByteWriter& to) {
+  to.varint(from.varint());
+}
+
+void text(ByteReader& from, ByteWriter& to) {
+  to.sized(from.sized());
+}
+
+template <Shape kValue>
+void optional_of(ByteReader& from, ByteWriter& to) {
+  const bool is_present = from.byte() != 0;
+  to.byte(is_present);
+  if (is_present) {
+    kValue(from, to);
+  }
+}
+
+template <Shape kElement>
+void list_of(ByteReader& from, ByteWriter& to) {
+  const std::uint64_t size = from.varint();
+  to.varint(size);
+  for (std::uint64_t index = 0; index < size && from.ok(); ++index) {
+    kElement(from, to);
+  }
+}
+
+template <Shape... kFields>
+void struct_of(ByteReader& from, ByteWriter& to) {
+  to.varint(sizeof...(kFields));
+  (kFields(from, to), ...);
+}
+
+constexpr Shape kOptionalNumber = optional_of<number>;
+constexpr Shape kTwoNumbers = struct_of<number, number>;
+constexpr Shape kThreeNumbers = struct_of<number, number, number>;
+constexpr Shape kFunctionPath = struct_of<text, text, text>;
+
+// Settings.
+constexpr Shape kJobLimits = struct_of<kOptionalNumber, optional_of<kThreeNumbers>>;
+constexpr Shape kBackoff = struct_of<number, number, number, number>;
+constexpr Shape kAccountSettings = struct_of<kOptionalNumber, kOptionalNumber, number>;
+constexpr Shape kEnvironmentSettings = struct_of<kOptionalNumber>;
+constexpr Shape kFunctionSettings = struct_of<kOptionalNumber, kJobLimits, kJobLimits,
+                                              kOptionalNumber, optional_of<kBackoff>, number>;
+constexpr Shape kFunctionDefaults = struct_of<kFunctionSettings, number>;
+
+// The directory, and what a database notes of itself.
+constexpr Shape kDirectoryEntry = struct_of<number, kOptionalNumber, number, number>;
+constexpr Shape kMove = struct_of<text, number, number, number>;
+constexpr Shape kShard = struct_of<number, text, text, number>;
+constexpr Shape kLoadReport =
+    struct_of<number, number, number, number, list_of<struct_of<text, number>>>;
+constexpr Shape kRebalancing = struct_of<number, number, list_of<number>>;
+constexpr Shape kIdentity = struct_of<number, text, number, number, number>;
+constexpr Shape kNotice = struct_of<number, number, list_of<struct_of<text, kFunctionPath, number>>,
+                                    list_of<text>, list_of<struct_of<number, kOptionalNumber>>>;
+
+// An account and its jobs.
+constexpr Shape kAccount =
+    struct_of<number, number, kAccountSettings, number, optional_of<text>, number, kThreeNumbers>;
+constexpr Shape kDirtyPage = struct_of<list_of<text>, number>;
+constexpr Shape kTimer =
+    struct_of<list_of<struct_of<text, text>>, list_of<struct_of<kFunctionPath, text>>>;
+constexpr Shape kBundle = list_of<struct_of<text, number>>;
+constexpr Shape kKeyQueue =
+    struct_of<list_of<kThreeNumbers>, number, kThreeNumbers, optional_of<kTwoNumbers>>;
+constexpr Shape kRoundRobin =
+    struct_of<number, optional_of<struct_of<kTwoNumbers, text>>, number, list_of<text>, number>;
+constexpr Shape kFunction =
+    struct_of<number, number, number, kThreeNumbers, number, number, optional_of<kTwoNumbers>,
+              kKeyQueue, kRoundRobin, kJobLimits, optional_of<text>>;
+constexpr Shape kJob =
+    struct_of<text, text, text, number, number, kOptionalNumber, number, number, number, number,
+              number, number, number, number, kTwoNumbers, text, number, number, text>;
+
+// The letters that say what a key holds: its first one or two, or `a` and the one after the account.
+std::string kind_of(std::string_view key) {
+  ByteReader reader(key);
+  std::string kind(reader.raw(1));
+
+  if (kind == "a") {
+    reader.name();
+  }
+  if (kind == "a" || kind == "d" || kind == "g" || kind == "n") {
+    kind += reader.raw(1);
+  }
+  return kind;
+}
+
+// None for a value that holds no struct, or isn't in format 1.
+std::optional<std::string> convert(const kv::KeyValue& record) {
+  static const std::map<std::string, Shape> kShapes = {
+      {"ab", kBundle},           {"ae", kEnvironmentSettings},
+      {"af", kFunction},         {"aj", kJob},
+      {"al", kKeyQueue},         {"as", kFunctionSettings},
+      {"au", kTwoNumbers},       {"da", kDirectoryEntry},
+      {"dc", kTwoNumbers}, {"dl", kLoadReport}, {"dm", kMove},
+      {"dr", kRebalancing},      {"gf", kFunctionDefaults},
+      {"gs", kShard},            {"j", kDirtyPage},
+      {"ni", kIdentity},         {"nn", kNotice}, {"nv", kTwoNumbers},
+      {"o", kAccount},           {"t", kTimer},
+  };
+  const auto shape = kShapes.find(kind_of(record.key));
+  if (shape == kShapes.end()) {
+    return std::nullopt;
+  }
+
+  ByteReader from(record.value);
+  ByteWriter to;
+  shape->second(from, to);
+  return from.ok() && from.at_end() ? std::optional(to.take()) : std::nullopt;
+}
+
+}  // namespace
+}  // namespace format_1
+
+std::optional<std::string> add_field_counts(kv::Transaction& transaction, const std::string& cursor,
+                                            std::size_t bytes) {
+  kv::ScanChunk chunk = transaction.take({cursor, keys::all().end}, bytes);
+
+  for (kv::KeyValue& record : chunk.rows) {
+    std::optional<std::string> value = format_1::convert(record);
+
+    // Only a notice can be near the limit, and a server that misses one reads the pointers instead.
+    if (value && value->size() > kv::kMaxValueBytes) {
+      transaction.erase(std::move(record.key));
+    } else if (value) {
+      transaction.put(std::move(record.key), std::move(*value));
+    }
+  }
+  return chunk.next;
+}
+
+}  // namespace levee::queue

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+
+#include "kv/kv.h"
+
+namespace levee::queue {
+
+// The UpgradeStep from format 1, whose records can't gain a field because they don't say how many
+// they have. It writes that number before each struct. Nothing else reads format 1.
+std::optional<std::string> add_field_counts(kv::Transaction& transaction, const std::string& cursor,
+                                            std::size_t bytes);
+
+}  // namespace levee::queue

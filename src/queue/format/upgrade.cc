@@ -1,0 +1,101 @@
+#include "queue/format/upgrade.h"
+
+#include <array>
+
+#include <spdlog/spdlog.h>
+
+#include "kv/codec.h"
+#include "queue/format/format_1.h"
+#include "queue/storage/keys.h"
+
+namespace levee::queue {
+namespace {
+
+// Add a step for every change that an older Levee could misread, even a field that is only added.
+// Such a step has nothing to rewrite, and returns nothing at once.
+constexpr std::array<UpgradeStep, 1> kUpgradeSteps = {
+    &add_field_counts,
+};
+
+// Every Levee must be able to read this, so it never gains a field.
+struct FormatRecord {
+  std::size_t version = 1;            // Format 1 has no such record.
+  std::optional<std::string> cursor;  // While the step to `version` is under way.
+
+  auto fields(this auto& self) { return std::tie(self.version, self.cursor); }
+  bool operator==(const FormatRecord&) const = default;
+};
+
+FormatRecord format_after(std::span<const UpgradeStep> steps) {
+  return {.version = steps.size() + 1};
+}
+
+FormatRecord read_format(kv::Reader& reader) {
+  const auto format = kv::try_load<FormatRecord>(reader, keys::format());
+  return format && format->version > 1 ? *format : FormatRecord();
+}
+
+bool has_no_records(kv::Reader& reader) {
+  return reader.scan(keys::all(), 1, kv::Isolation::kSerializable).empty();
+}
+
+// Returns whether the database was already up to date.
+Result<bool> upgrade_some(kv::Transaction& transaction, std::size_t bytes,
+                          std::span<const UpgradeStep> steps) {
+  const FormatRecord latest = format_after(steps);
+  FormatRecord format = read_format(transaction);
+
+  if (format.version > latest.version) {
+    return fail(Code::kFailedPrecondition,
+                "the job queue has record format {}, and this Levee reads up to format {}: use a "
+                "newer Levee",
+                format.version, latest.version);
+  }
+  if (format == latest || has_no_records(transaction)) {
+    return true;
+  }
+
+  if (!format.cursor) {
+    format = {.version = format.version + 1, .cursor = ""};
+    spdlog::info("upgrading the job queue's records to format {}", format.version);
+  }
+  format.cursor = steps[format.version - 2](transaction, *format.cursor, bytes);
+  kv::store(transaction, keys::format(), format);
+  return false;
+}
+
+}  // namespace
+
+std::span<const UpgradeStep> upgrade_steps() {
+  return kUpgradeSteps;
+}
+
+Task<Result<>> upgrade_records(kv::Kv& kv, std::size_t step_bytes,
+                               std::span<const UpgradeStep> steps) {
+  Result<bool> is_done = false;
+  while (!LEVEE_CO_TRY(is_done)) {
+    LEVEE_CO_TRY(co_await kv.transact([&](kv::Transaction& transaction) {
+      is_done = upgrade_some(transaction, step_bytes, steps);
+    }));
+  }
+  co_return Result<>();
+}
+
+bool needs_upgrade(kv::Reader& reader) {
+  return read_format(reader) != format_after(kUpgradeSteps) && !has_no_records(reader);
+}
+
+void record_format(kv::Transaction& transaction) {
+  kv::store(transaction, keys::format(), format_after(kUpgradeSteps));
+}
+
+void check_not_superseded(kv::Reader& reader) {
+  const std::size_t version = read_format(reader).version;
+  if (version > format_after(kUpgradeSteps).version) {
+    throw kv::Abort(fmt::format(
+        "a newer Levee has upgraded the job queue to record format {}: upgrade this server",
+        version));
+  }
+}
+
+}  // namespace levee::queue
