@@ -7,7 +7,6 @@
 #include <unistd.h>
 
 #include "engines/rocksdb/files/format_file.h"
-#include "engines/rocksdb/messages/ingestion.h"
 #include "engines/rocksdb/no_disk_wait.h"
 #include "engines/rocksdb/recovery/file_names.h"
 #include "engines/rocksdb/recovery/inventory.h"
@@ -126,6 +125,12 @@ Result<Database::Parts> open_parts(const std::filesystem::path& folder, const Cl
   return parts;
 }
 
+// Removes the table files that a crash left half written.
+void clear_ingestion_folder(const std::filesystem::path& folder) {
+  std::error_code ignored;
+  remove_all(folder / kDatabaseFolder / kIngestionFolder, ignored);
+}
+
 // Gives nothing if it would take long.
 std::optional<rocksdb::Status> try_at_once(Database::Read& read) {
   NoDiskWaitScope impatience;
@@ -172,7 +177,7 @@ Result<std::shared_ptr<Database>> Database::open(const std::filesystem::path& fo
     LEVEE_TRY(write_format(folder));
   }
   if (!options.is_read_only) {
-    clear_ingestion_folder(*opened);
+    clear_ingestion_folder(folder);
     remove_stale_size_files(*options.env->GetFileSystem(), folder / kDatabaseFolder);
     make_store_private(folder);
   }

@@ -15,7 +15,7 @@
 #include "engines/rocksdb/committer.h"
 #include "engines/rocksdb/files/file_lock.h"
 #include "engines/rocksdb/tables.h"
-#include "engines/rocksdb/write_gate.h"
+#include "engines/rocksdb/write_controller.h"
 
 namespace levee::rocks {
 

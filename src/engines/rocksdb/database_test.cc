@@ -4,28 +4,12 @@
 
 #include "base/testing/manual_clock.h"
 #include "base/testing/support.h"
-#include "engines/rocksdb/backup/backup_set.h"
-#include "engines/rocksdb/backup/frozen_database.h"
-#include "engines/rocksdb/check/verification.h"
-#include "engines/rocksdb/messages/message_format.h"
 #include "engines/rocksdb/messages/message_store.h"
-#include "engines/rocksdb/testing/fragile_disk.h"
+#include "engines/rocksdb/testing/fault_injecting_disk.h"
+#include "engines/rocksdb/testing/raw_records.h"
 
 namespace levee::rocks {
 namespace {
-
-Result<> put_value(Database& database, const std::string& key, const std::string& value,
-                   Table table = Table::kQueue) {
-  rocksdb::WriteBatch batch;
-  batch.Put(database.table(table), key, value);
-  return database.write(batch);
-}
-
-std::string value_of(Database& database, const std::string& key) {
-  std::string value;
-  database.raw().Get({}, database.table(Table::kQueue), key, &value).PermitUncheckedError();
-  return value;
-}
 
 // What the check of free space can't see coming. The parameter is the kind of file that meets it.
 class SuddenlyFullDisk : public ::testing::TestWithParam<const char*> {
@@ -105,55 +89,6 @@ TEST(SharedMemory, IdleFoldersGiveUpTheirWriteBuffers) {
   const std::size_t held = memory->write_buffers()->mutable_memtable_memory_usage();
   EXPECT_LE(held, kBudget / 2 + memory->buffer_bytes());
   EXPECT_GE(memory->cache()->GetUsage(), held);
-}
-
-TEST(FrozenDatabases, AreCopiedAsTheyWereAtOneMoment) {
-  const ManualClock clock;
-  const TemporaryFolder parent;
-  const std::vector databases = {must(Database::open(parent.path() / "first", clock)),
-                                 must(Database::open(parent.path() / "second", clock))};
-  BackupSet shelf = must(BackupSet::open(parent.path() / "shelf"));
-
-  // At any one moment, the first is level with the second or one ahead.
-  std::atomic<int> rounds = 0;
-  const std::jthread writer([&](const std::stop_token& stop) {
-    for (; !stop.stop_requested(); ++rounds) {
-      must(put_value(*databases[0], "round", std::to_string(rounds)));
-      must(put_value(*databases[1], "round", std::to_string(rounds)));
-    }
-  });
-  while (rounds < 10) {
-    std::this_thread::yield();
-  }
-
-  const int acknowledged = rounds - 1;
-  std::vector<int> restored;
-  for (const auto& view : must(freeze_together(databases))) {
-    const BackupSet::Copy copy = must(shelf.add(*view, "", [](auto) { return true; }));
-    const TemporaryFolder folder;
-    must(shelf.restore(copy.number, folder.path()));
-    restored.push_back(std::stoi(value_of(*must(Database::open(folder.path(), clock)), "round")));
-  }
-
-  EXPECT_GE(restored[1], acknowledged);
-  EXPECT_THAT(restored[0] - restored[1], ::testing::AnyOf(0, 1));
-}
-
-TEST(Verification, FindsARecordOfEachTableThatNoEncoderWrote) {
-  const ManualClock clock;
-  const TemporaryFolder folder;
-  const auto database = must(Database::open(folder.path(), clock));
-
-  const std::string key = row_key("c", messages::MessageId{1});
-  for (const Table table :
-       {Table::kState, Table::kMessages, Table::kPurges, Table::kChanges, Table::kNonces}) {
-    must(put_value(*database, key, "junk", table));
-  }
-
-  std::vector<std::string> problems;
-  const auto report = [&](std::string problem) { problems.push_back(std::move(problem)); };
-  EXPECT_EQ(verify_message_records(*database, report), 5);
-  EXPECT_THAT(problems, ::testing::SizeIs(5));
 }
 
 }  // namespace

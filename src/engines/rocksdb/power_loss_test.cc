@@ -3,7 +3,7 @@
 #include "engines/rocksdb/kv/rocks_kv.h"
 #include "engines/rocksdb/messages/ingestion.h"
 #include "engines/rocksdb/messages/message_store.h"
-#include "engines/rocksdb/testing/fragile_disk.h"
+#include "engines/rocksdb/testing/fault_injecting_disk.h"
 #include "queue/testing/audit.h"
 #include "queue/testing/harness.h"
 

@@ -3,7 +3,7 @@
 #include <cstdlib>
 #include <random>
 
-#include "engines/cql/message_store.h"
+#include "engines/cql/messages/message_store.h"
 
 namespace levee::cql {
 namespace {

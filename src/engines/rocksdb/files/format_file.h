@@ -14,6 +14,9 @@ inline constexpr int kFormatVersion = 2;
 // Where a data folder has RocksDB's files.
 inline constexpr std::string_view kDatabaseFolder = "rocksdb";
 
+// The folder inside kDatabaseFolder where table files are built before RocksDB ingests them.
+inline constexpr std::string_view kIngestionFolder = "ingestion";
+
 // Checks the folder's FORMAT file, and gives its version if it has one. This comes before RocksDB
 // is opened, so that a store from a newer Levee is left untouched.
 Result<std::optional<int>> check_format(const std::filesystem::path& folder);

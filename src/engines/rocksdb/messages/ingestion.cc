@@ -4,6 +4,7 @@
 
 #include <rocksdb/sst_file_writer.h>
 
+#include "engines/rocksdb/files/format_file.h"
 #include "engines/rocksdb/messages/message_format.h"
 
 namespace levee::rocks {
@@ -19,7 +20,7 @@ constexpr std::size_t kLeastIngestedRows = 20'000;
 constexpr int kIngestionZstdLevel = 1;
 
 std::filesystem::path ingestion_folder(Database& database) {
-  return std::filesystem::path(database.raw().GetName()) / "ingestion";
+  return std::filesystem::path(database.raw().GetName()) / kIngestionFolder;
 }
 
 rocksdb::Status write_table_file(Database& database, const std::string& path,
@@ -86,11 +87,6 @@ bool ingest_rows(Database& database, std::span<const ChannelWrites> writes) {
   std::error_code ignored;
   std::filesystem::remove(path, ignored);
   return is_ingested && result.has_value();
-}
-
-void clear_ingestion_folder(Database& database) {
-  std::error_code ignored;
-  std::filesystem::remove_all(ingestion_folder(database), ignored);
 }
 
 }  // namespace levee::rocks

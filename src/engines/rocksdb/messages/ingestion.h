@@ -15,7 +15,4 @@ bool suits_ingestion(std::span<const messages::ChannelWrites> writes);
 // durable. After false, which may leave them there or not, write them the usual way.
 bool ingest_rows(Database& database, std::span<const messages::ChannelWrites> writes);
 
-// Removes the files that a crash left half written.
-void clear_ingestion_folder(Database& database);
-
 }  // namespace levee::rocks

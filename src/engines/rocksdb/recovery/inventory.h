@@ -9,7 +9,7 @@
 #include <rocksdb/file_system.h>
 #include <rocksdb/metadata.h>
 
-#include "engines/rocksdb/recovery/shortened_files.h"
+#include "engines/rocksdb/recovery/read_limits.h"
 
 namespace levee::rocks {
 

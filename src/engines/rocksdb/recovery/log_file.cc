@@ -5,7 +5,7 @@
 
 #include <boost/endian/conversion.hpp>
 
-#include "engines/rocksdb/crc32c.h"
+#include "engines/rocksdb/files/crc32c.h"
 
 namespace levee::rocks {
 namespace {

@@ -12,7 +12,7 @@
 #include "engines/rocksdb/recovery/inventory.h"
 #include "engines/rocksdb/salvage/damaged_copy.h"
 #include "engines/rocksdb/salvage/message_repair.h"
-#include "engines/rocksdb/salvage/table_rescue.h"
+#include "engines/rocksdb/salvage/table_salvage.h"
 
 namespace levee::rocks {
 namespace {

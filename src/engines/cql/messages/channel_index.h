@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "engines/cql/schema/buckets.h"
+#include "engines/cql/session.h"
+#include "messages/store.h"
+
+// Reads of the table `channels`, which says where a channel's messages lie. A bucket is listed
+// before its first row is written, so a listed bucket may be empty but no row is ever unlisted.
+namespace levee::cql {
+
+struct ChannelHead {
+  messages::MessageId purged_before = messages::kBeforeAll;
+
+  // Covers edits, deletes and purges. Sends leave it alone, because their rows speak for them.
+  messages::Version high_water = messages::kBeforeAll;
+
+  std::optional<Bucket> newest_bucket;
+};
+
+Task<Result<ChannelHead>> read_head(Session& session, std::string_view channel);
+
+struct BucketQuery {
+  Bucket oldest;  // Both are included.
+  Bucket newest;
+  messages::Order order;
+  std::size_t limit;
+};
+
+struct BucketList {
+  std::vector<Bucket> buckets;
+  messages::MessageId purged_before = messages::kBeforeAll;  // Known only if there is a bucket.
+};
+
+Task<Result<BucketList>> list_buckets(Session& session, std::string_view channel,
+                                      BucketQuery query);
+
+// As MessageStore::channels, in the order of their tokens.
+Task<Result<std::vector<std::string>>> list_channels(Session& session, std::string_view after,
+                                                     std::size_t limit);
+
+}  // namespace levee::cql

@@ -1,0 +1,42 @@
+#include "engines/cql/messages/overwrite.h"
+
+#include "base/clock.h"
+#include "engines/cql/messages/row_format.h"
+
+namespace levee::cql {
+namespace {
+
+// What is written by hand gets the time of day, which is above any version that was there before.
+// These rows get it too, at the end of a millisecond that is over, so that later versions beat
+// them.
+Task<std::int64_t> timestamp_just_passed() {
+  SystemClock clock;
+  co_await clock.sleep(std::chrono::milliseconds(1));
+  co_return timestamp_of(messages::first_id_at(clock.now())) - 1;
+}
+
+}  // namespace
+
+Task<Result<>> overwrite_rows(Session& session, Buckets buckets, std::string_view channel,
+                              std::span<const messages::Row> rows) {
+  const std::int64_t now = co_await timestamp_just_passed();
+
+  for (const messages::Row& row : rows) {
+    const Bucket bucket = buckets.of(row.message.id);
+    const std::int64_t timestamp = std::max(now, timestamp_of(row.message.version) + 1);
+
+    Cells values;
+    write_row(values.text(channel).integer(bucket), row);
+    LEVEE_CO_TRY(co_await session.write(kInsertRow, values.bigint(timestamp)));
+
+    if (!row.deleted) {
+      LEVEE_CO_TRY(co_await session.write(
+          "DELETE deletion FROM $keyspace.messages USING TIMESTAMP ? "
+          "WHERE channel_id = ? AND bucket = ? AND message_id = ?",
+          Cells().bigint(timestamp).text(channel).integer(bucket).id(row.message.id)));
+    }
+  }
+  co_return Result<>();
+}
+
+}  // namespace levee::cql

@@ -1,0 +1,62 @@
+#include "engines/cql/messages/token_scan.h"
+
+#include "engines/cql/messages/row_format.h"
+
+namespace levee::cql {
+
+using messages::ChannelWrites;
+
+namespace {
+
+// In the order of store_ranges.
+enum class ScannedTable { kChannels, kNonces, kChanges, kMessages };
+
+void add_record(ScannedTable table, CellReader& cells, ChannelWrites& writes) {
+  switch (table) {
+    case ScannedTable::kChannels:
+      writes.purge_before = cells.id();
+      return;
+    case ScannedTable::kNonces:
+      return writes.nonces.push_back(read_nonce(cells));
+    case ScannedTable::kChanges:
+      return writes.changes.push_back(read_change(cells));
+    case ScannedTable::kMessages:
+      return writes.rows.push_back(read_row(cells));
+  }
+}
+
+}  // namespace
+
+const TokenRanges& store_ranges() {
+  static const TokenRanges ranges({
+      {"channels", "channel_id", {"channel_id", "purged_before"}, "", /*one_row_a_partition=*/true},
+      {"nonces", "channel_id", {"channel_id", "author_id", "nonce", "message_id"}},
+      {"changes", "channel_id", {"channel_id", "version", "kind", "message_id"}, "version"},
+      {"messages",
+       "channel_id, bucket",
+       {"channel_id", "message_id", "body", "deletion"},
+       "message_id"},
+  });
+  return ranges;
+}
+
+Task<Result<messages::ScanPage>> scan_tokens(Session& session, const messages::ScanRange& range,
+                                             std::size_t limit) {
+  const TokenRanges::Page page = LEVEE_CO_TRY(co_await store_ranges().read(session, range, limit));
+
+  std::vector<ChannelWrites> groups;
+  std::optional<std::int64_t> partition;
+  for (CellReader cells = page.rows.reader(); !cells.at_end();) {
+    const std::optional<std::int64_t> token = cells.bigint();
+    const std::string_view channel = cells.text().value_or("");
+    if (std::exchange(partition, token) != token || groups.back().channel != channel) {
+      groups.push_back({.channel = std::string(channel)});
+    }
+    add_record(static_cast<ScannedTable>(page.table), cells, groups.back());
+  }
+
+  std::erase_if(groups, std::mem_fn(&ChannelWrites::empty));
+  co_return messages::ScanPage{std::move(groups), page.rest};
+}
+
+}  // namespace levee::cql

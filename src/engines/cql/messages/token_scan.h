@@ -1,0 +1,16 @@
+#pragma once
+
+#include <cstddef>
+
+#include "engines/cql/scan/token_ranges.h"
+#include "messages/store.h"
+
+// MessageStore's scan, over Levee's own tables.
+namespace levee::cql {
+
+const TokenRanges& store_ranges();
+
+Task<Result<messages::ScanPage>> scan_tokens(Session& session, const messages::ScanRange& range,
+                                             std::size_t limit);
+
+}  // namespace levee::cql

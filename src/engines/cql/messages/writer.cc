@@ -1,0 +1,221 @@
+#include "engines/cql/messages/writer.h"
+
+#include <set>
+
+#include "base/side_by_side.h"
+#include "engines/cql/batches.h"
+#include "engines/cql/messages/channel_index.h"
+#include "engines/cql/messages/row_format.h"
+
+namespace levee::cql {
+
+using messages::ChannelWrites;
+using messages::kBeforeAll;
+using messages::MessageId;
+using messages::Row;
+using messages::Version;
+
+namespace {
+
+constexpr std::size_t kChannelsAtOnce = 32;
+constexpr std::size_t kStatementsAtOnce = 4;
+constexpr std::size_t kMaxErasedBuckets = 100'000;
+
+constexpr std::string_view kInsertBucket = R"(
+    INSERT INTO $keyspace.channels (channel_id, bucket) VALUES (?, ?) USING TIMESTAMP ?)";
+
+constexpr std::string_view kInsertNonce = R"(
+    INSERT INTO $keyspace.nonces (channel_id, author_id, nonce, message_id)
+    VALUES (?, ?, ?, ?) USING TIMESTAMP ? AND TTL 4200)";
+
+static_assert(std::chrono::seconds(4200) > messages::kNonceRetention);
+
+constexpr std::string_view kInsertChange = R"(
+    INSERT INTO $keyspace.changes (channel_id, version, kind, message_id)
+    VALUES (?, ?, ?, ?) USING TIMESTAMP ?)";
+
+constexpr std::string_view kRaiseHighWater = R"(
+    INSERT INTO $keyspace.channels (channel_id, high_water) VALUES (?, ?) USING TIMESTAMP ?)";
+
+constexpr std::string_view kRaiseWatermark = R"(
+    INSERT INTO $keyspace.channels (channel_id, purged_before) VALUES (?, ?) USING TIMESTAMP ?)";
+
+constexpr std::string_view kEraseRows = R"(
+    DELETE FROM $keyspace.messages USING TIMESTAMP ?
+    WHERE channel_id = ? AND bucket = ? AND message_id < ?)";
+
+constexpr std::string_view kEraseBuckets = R"(
+    DELETE FROM $keyspace.channels USING TIMESTAMP ? WHERE channel_id = ? AND bucket < ?)";
+
+// The newest version that no row's ID accounts for.
+Version newest_revision(const ChannelWrites& writes) {
+  Version newest = writes.purge_before.value_or(kBeforeAll);
+  for (const Row& row : writes.rows) {
+    if (row.message.version != row.message.id) {
+      newest = std::max(newest, row.message.version);
+    }
+  }
+  for (const messages::ChangeRecord& change : writes.changes) {
+    newest = std::max(newest, change.version);
+  }
+  return newest;
+}
+
+// One call of apply_writes.
+class Writer {
+ public:
+  Writer(Session& session, Buckets buckets, ListedBuckets& listed)
+      : session_(session), buckets_(buckets), listed_(listed) {}
+
+  bool may_have_written() const { return may_have_written_; }
+
+  Task<Result<>> apply(const ChannelWrites& writes) {
+    LEVEE_CO_TRY(co_await write_prerequisites(writes));
+    LEVEE_CO_TRY(co_await write_rows(writes));
+    if (writes.purge_before) {
+      LEVEE_CO_TRY(co_await purge(writes.channel, *writes.purge_before));
+    }
+    co_return Result<>();
+  }
+
+ private:
+  using Statements = std::vector<Task<Result<>>>;
+
+  Task<Result<>> write_prerequisites(const ChannelWrites& writes) {
+    const std::string& channel = writes.channel;
+    const std::set<Bucket> new_buckets = unlisted_buckets(writes);
+
+    Batches listings;
+    for (const Bucket bucket : new_buckets) {
+      listings.next().text(channel).integer(bucket).bigint(timestamp_of(buckets_.first_id(bucket)));
+    }
+
+    Batches nonces;
+    for (const auto& [nonce, id] : writes.nonces) {
+      Cells& values = nonces.next().text(channel);
+      values.text(nonce.author_id).text(nonce.text).id(id).bigint(timestamp_of(id));
+    }
+
+    Batches changes;
+    for (const auto& [version, kind, id] : writes.changes) {
+      Cells& values = changes.next().text(channel);
+      values.id(version).integer(std::to_underlying(kind)).id(id).bigint(timestamp_of(version));
+    }
+
+    Statements statements;
+    add(statements, kInsertBucket, listings.take());
+    add(statements, kInsertNonce, nonces.take());
+    add(statements, kInsertChange, changes.take());
+    if (const Version newest = newest_revision(writes); newest != kBeforeAll) {
+      statements.push_back(raise(kRaiseHighWater, channel, newest));
+    }
+    LEVEE_CO_TRY(co_await side_by_side(std::move(statements), kStatementsAtOnce));
+
+    for (const Bucket bucket : new_buckets) {
+      listed_.add(channel, bucket);
+    }
+    co_return Result<>();
+  }
+
+  Task<Result<>> write_rows(const ChannelWrites& writes) {
+    std::vector<std::reference_wrapper<const Row>> rows(writes.rows.begin(), writes.rows.end());
+    std::ranges::sort(rows, {}, [](const Row& row) { return row.message.id; });
+
+    Batches batches;
+    std::optional<Bucket> partition;
+    for (const Row& row : rows) {
+      const Bucket bucket = buckets_.of(row.message.id);
+      if (std::exchange(partition, bucket) != bucket) {
+        batches.start_partition();
+      }
+
+      Cells& values = batches.next().text(writes.channel).integer(bucket);
+      write_row(values, row);
+      values.bigint(timestamp_of(row.message.version));
+    }
+
+    for (Cells& batch : batches.take()) {
+      LEVEE_CO_TRY(co_await write(kInsertRow, std::move(batch)));
+    }
+    co_return Result<>();
+  }
+
+  // A bucket stays listed until its rows are erased, so the next purge finishes one that failed.
+  Task<Result<>> purge(std::string_view channel, MessageId before) {
+    LEVEE_CO_TRY(co_await raise(kRaiseWatermark, channel, before));
+
+    // A tombstone covers only what is no newer than itself, so it must be as new as every edit.
+    const ChannelHead head = LEVEE_CO_TRY(co_await read_head(session_, channel));
+    const std::int64_t timestamp = timestamp_of(head.high_water);
+
+    const Bucket last = buckets_.of(before);
+    const BucketList list = LEVEE_CO_TRY(co_await list_buckets(
+        session_, channel,
+        {buckets_.of(kBeforeAll), last, messages::Order::kOldestFirst, kMaxErasedBuckets}));
+    if (list.buckets.empty()) {
+      co_return Result<>();
+    }
+
+    Statements erasures;
+    for (const Bucket bucket : list.buckets) {
+      erasures.push_back(
+          write(kEraseRows, Cells().bigint(timestamp).text(channel).integer(bucket).id(before)));
+    }
+    LEVEE_CO_TRY(co_await side_by_side(std::move(erasures), kStatementsAtOnce));
+
+    const Bucket first_kept = std::min(last, list.buckets.back() + 1);
+    co_return co_await write(kEraseBuckets,
+                             Cells().bigint(timestamp).text(channel).integer(first_kept));
+  }
+
+  std::set<Bucket> unlisted_buckets(const ChannelWrites& writes) const {
+    std::set<Bucket> buckets;
+    for (const Row& row : writes.rows) {
+      buckets.insert(buckets_.of(row.message.id));
+    }
+    std::erase_if(buckets, [&](Bucket bucket) { return listed_.contains(writes.channel, bucket); });
+    return buckets;
+  }
+
+  // Under its own timestamp, a cell that holds a snowflake can only rise.
+  Task<Result<>> raise(std::string_view statement, std::string_view channel, Version value) {
+    return write(statement, Cells().text(channel).id(value).bigint(timestamp_of(value)));
+  }
+
+  void add(Statements& statements, std::string_view statement, std::vector<Cells> batches) {
+    for (Cells& batch : batches) {
+      statements.push_back(write(statement, std::move(batch)));
+    }
+  }
+
+  Task<Result<>> write(std::string_view statement, Cells values) {
+    Result<> result = co_await session_.write(statement, std::move(values));
+    may_have_written_ = may_have_written_ || result || result.error().code == Code::kUnknown;
+    co_return result;
+  }
+
+  Session& session_;
+  const Buckets buckets_;
+  ListedBuckets& listed_;
+  bool may_have_written_ = false;
+};
+
+}  // namespace
+
+Task<Result<>> apply_writes(Session& session, Buckets buckets, ListedBuckets& listed,
+                            std::span<const ChannelWrites> writes) {
+  Writer writer(session, buckets, listed);
+
+  std::vector<Task<Result<>>> channels;
+  for (const ChannelWrites& channel : writes) {
+    channels.push_back(writer.apply(channel));
+  }
+
+  Result<> result = co_await side_by_side(std::move(channels), kChannelsAtOnce);
+  if (!result && writer.may_have_written()) {
+    result.error().code = Code::kUnknown;
+  }
+  co_return result;
+}
+
+}  // namespace levee::cql

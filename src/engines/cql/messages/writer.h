@@ -1,0 +1,20 @@
+#pragma once
+
+#include <span>
+
+#include "engines/cql/schema/buckets.h"
+#include "engines/cql/messages/listed_buckets.h"
+#include "engines/cql/session.h"
+#include "messages/store.h"
+
+namespace levee::cql {
+
+// As MessageStore::apply. No write spans tables, so their order is what makes a failure harmless:
+//
+//  1. What must never be missing for a row: its bucket's listing, nonce, change record, high water.
+//  2. The rows, one batch at a time and oldest first, so that IDs become visible in order.
+//  3. A purge's watermark, which hides the rows, and then the deletes that free their space.
+Task<Result<>> apply_writes(Session& session, Buckets buckets, ListedBuckets& listed,
+                            std::span<const messages::ChannelWrites> writes);
+
+}  // namespace levee::cql

@@ -1,0 +1,233 @@
+#include "engines/cql/schema/schema.h"
+
+#include <array>
+#include <set>
+
+#include <spdlog/spdlog.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "engines/cql/schema/durability.h"
+#include "engines/cql/notes.h"
+#include "messages/bucket_width.h"
+#include "messages/store.h"
+
+namespace levee::cql {
+namespace {
+
+constexpr std::chrono::hours kDefaultBucketWidth = std::chrono::days(10);
+
+struct Definition {
+  std::string_view name;
+  std::string_view statement;
+};
+
+// This table comes first and its row comes last. It keeps this shape in every version.
+constexpr std::string_view kVersionTable = "levee_schema";
+
+// docs/cql.md gives the reasons for these choices.
+constexpr std::array<Definition, 7> kDefinitions = {{
+    {kVersionTable, R"(
+      CREATE TABLE IF NOT EXISTS $keyspace.levee_schema (
+        store text,
+        version int,
+        bucket_hours int,
+        PRIMARY KEY (store, version, bucket_hours)
+      ) WITH CLUSTERING ORDER BY (version DESC, bucket_hours ASC))"},
+    {"message_body", R"(
+      CREATE TYPE IF NOT EXISTS $keyspace.message_body (
+        version bigint,
+        origin bigint,
+        author_id text,
+        content text,
+        metadata text,
+        reply_to bigint,
+        edited_at timestamp
+      ))"},
+    {"messages", R"(
+      CREATE TABLE IF NOT EXISTS $keyspace.messages (
+        channel_id text,
+        bucket int,
+        message_id bigint,
+        body frozen<message_body>,
+        deletion frozen<message_body>,
+        PRIMARY KEY ((channel_id, bucket), message_id)
+      ) WITH CLUSTERING ORDER BY (message_id DESC)
+        AND compaction = {'class': 'LeveledCompactionStrategy'}
+        AND gc_grace_seconds = 864000)"},
+    {"channels", R"(
+      CREATE TABLE IF NOT EXISTS $keyspace.channels (
+        channel_id text,
+        bucket int,
+        purged_before bigint STATIC,
+        high_water bigint STATIC,
+        PRIMARY KEY (channel_id, bucket)
+      ) WITH CLUSTERING ORDER BY (bucket DESC)
+        AND compaction = {'class': 'LeveledCompactionStrategy'}
+        AND gc_grace_seconds = 864000)"},
+    {"changes", R"(
+      CREATE TABLE IF NOT EXISTS $keyspace.changes (
+        channel_id text,
+        version bigint,
+        kind int,
+        message_id bigint,
+        PRIMARY KEY (channel_id, version)
+      ) WITH default_time_to_live = 691200
+        AND compaction = {'class': 'TimeWindowCompactionStrategy',
+                          'compaction_window_unit': 'DAYS', 'compaction_window_size': 1}
+        AND gc_grace_seconds = 0)"},
+    {"nonces", R"(
+      CREATE TABLE IF NOT EXISTS $keyspace.nonces (
+        channel_id text,
+        author_id text,
+        nonce text,
+        message_id bigint,
+        PRIMARY KEY (channel_id, author_id, nonce)
+      ) WITH default_time_to_live = 4200
+        AND compaction = {'class': 'TimeWindowCompactionStrategy',
+                          'compaction_window_unit': 'MINUTES', 'compaction_window_size': 5}
+        AND gc_grace_seconds = 0)"},
+    {"notes", R"(
+      CREATE TABLE IF NOT EXISTS $keyspace.notes (
+        shelf text,
+        name text,
+        bytes blob,
+        PRIMARY KEY (shelf, name)
+      ) WITH gc_grace_seconds = 0)"},
+}};
+
+static_assert(std::chrono::seconds(691'200) > messages::kChangeRetention);
+
+using TableNames = std::set<std::string, std::less<>>;
+
+Task<Result<TableNames>> list_tables(Session& session, const Url& url) {
+  const Rows rows = LEVEE_CO_TRY(
+      co_await session.read("SELECT table_name FROM system_schema.tables WHERE keyspace_name = ?",
+                            Cells().text(url.keyspace)));
+
+  TableNames names;
+  for (CellReader reader = rows.reader(); !reader.at_end();) {
+    names.emplace(reader.text().value_or(""));
+  }
+  co_return names;
+}
+
+// Gives nothing if no process has finished creating the store.
+Task<Result<std::optional<std::chrono::hours>>> read_width(Session& session, const Url& url) {
+  const Rows rows = LEVEE_CO_TRY(co_await session.read(
+      "SELECT version, bucket_hours FROM $keyspace.levee_schema WHERE store = 'messages'", {}));
+  CellReader reader = rows.reader();
+  if (reader.at_end()) {
+    co_return std::nullopt;
+  }
+
+  const int version = reader.integer().value_or(0);
+  const std::chrono::hours width(reader.integer().value_or(0));
+  if (version != kSchemaVersion) {
+    co_return fail(Code::kFailedPrecondition,
+                   "keyspace {} has schema version {}, and this Levee reads only version {}",
+                   url.keyspace, version, kSchemaVersion);
+  }
+  if (!reader.at_end() || width.count() < 1) {
+    co_return fail(Code::kFailedPrecondition,
+                   "{}.{} must hold one bucket width, as nodes that were first started with "
+                   "different ones leave it with several: keep only the row of the width in use",
+                   url.keyspace, kVersionTable);
+  }
+  co_return width;
+}
+
+// The width is part of the row's key. So of two processes that race with different widths, at least
+// one reads both rows back, and stops.
+Task<Result<>> create_tables(Session& session, const Url& url) {
+  for (const Definition& definition : kDefinitions) {
+    LEVEE_CO_TRY(co_await session.change_schema(definition.statement));
+  }
+
+  const std::chrono::hours width = url.bucket_width.value_or(kDefaultBucketWidth);
+  const Result<> recorded = co_await session.write(
+      "INSERT INTO $keyspace.levee_schema (store, version, bucket_hours) VALUES ('messages', ?, ?)",
+      Cells().integer(kSchemaVersion).integer(width.count()));
+  if (!recorded) {
+    co_return fail(Code::kUnavailable, "{}", recorded.error().message);
+  }
+  co_return recorded;
+}
+
+Result<> check_names_are_free(const TableNames& tables, const Url& url) {
+  for (const Definition& definition : kDefinitions) {
+    if (tables.contains(definition.name)) {
+      return fail(Code::kFailedPrecondition,
+                  "keyspace {} has a table {} that Levee didn't create: name another keyspace",
+                  url.keyspace, definition.name);
+    }
+  }
+  return {};
+}
+
+// ScyllaDB keeps expired cells until their range is repaired, whatever gc_grace_seconds says,
+// unless a table's tombstone_gc is in timeout mode. This sets it once, so an operator's later
+// choice stays.
+Task<Result<>> let_scylla_drop_expired_rows(Session& session, const Url& url) {
+  constexpr std::string_view kShelf = "tombstone_gc";
+  if (!LEVEE_CO_TRY(co_await list_notes(session, kShelf, "", 1)).empty()) {
+    co_return Result<>();
+  }
+
+  for (const std::string_view table : {"changes", "nonces", "notes"}) {
+    const std::string statement = fmt::format(
+        R"(ALTER TABLE "{}".{} WITH tombstone_gc = {{'mode': 'timeout'}})", url.keyspace, table);
+    if (const Result<> altered = co_await session.change_schema(statement); !altered) {
+      co_return fail(altered.error().code, "`{}` failed. {}", statement, altered.error().message);
+    }
+  }
+
+  const messages::Note done{"mode", "timeout"};
+  co_return co_await write_notes(session, kShelf, {&done, 1}, SystemClock().now());
+}
+
+}  // namespace
+
+Task<Result<Buckets>> open_schema(Session& session, const Url& url, const Datacenter& local) {
+  std::optional<std::chrono::hours> width;
+
+  const TableNames tables = LEVEE_CO_TRY(co_await list_tables(session, url));
+  if (tables.contains(kVersionTable)) {
+    width = LEVEE_CO_TRY(co_await read_width(session, url));
+  } else {
+    LEVEE_CO_TRY(check_names_are_free(tables, url));
+  }
+
+  const Cluster cluster = LEVEE_CO_TRY(co_await identify_cluster(session, local));
+  const Replication replication = LEVEE_CO_TRY(co_await find_replication(session, url, cluster));
+
+  // A keyspace that an operator has made keeps its replication.
+  if (!replication.exists) {
+    LEVEE_CO_TRY(
+        co_await check_durability(session, url, cluster, replication, /*has_tables=*/false));
+    LEVEE_CO_TRY(co_await create_keyspace(session, url, cluster, replication.replicas));
+  }
+  if (!width) {
+    LEVEE_CO_TRY(co_await create_tables(session, url));
+    width = LEVEE_CO_TRY(co_await read_width(session, url));
+  }
+
+  LEVEE_CO_TRY(co_await check_durability(session, url, cluster, replication, /*has_tables=*/true));
+  if (cluster.database == Database::kScylla) {
+    if (const Result<> set = co_await let_scylla_drop_expired_rows(session, url); !set) {
+      spdlog::warn("expired rows will stay until a repair: {}", set.error().message);
+    }
+  }
+
+  if (!width) {
+    co_return fail(Code::kUnavailable, "keyspace {} changed while it was set up", url.keyspace);
+  }
+  if (url.bucket_width && url.bucket_width != width) {
+    co_return fail(Code::kFailedPrecondition, "keyspace {} was created with bucket={}, not {}",
+                   url.keyspace, messages::format_bucket_width(*width),
+                   messages::format_bucket_width(*url.bucket_width));
+  }
+  co_return Buckets(*width);
+}
+
+}  // namespace levee::cql
