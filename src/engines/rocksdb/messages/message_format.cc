@@ -1,5 +1,7 @@
 #include "engines/rocksdb/messages/message_format.h"
 
+#include <bit>
+
 #include "base/bytes.h"
 #include "base/time.h"
 
@@ -15,12 +17,28 @@ namespace {
 // A row's first byte. Its version follows, unless it is as it was sent.
 enum RowState : std::uint8_t { kAsSent = 0, kEdited = 1, kDeleted = 2 };
 
-// The bits of the next byte, which say what follows.
-enum RowField : std::uint8_t { kOrigin = 1, kEditedAt = 2, kReplyTo = 4, kMetadata = 8 };
+// Next comes a varint of these flags, which say which optional parts follow. A new part takes the
+// next free bit.
+enum RowField : std::uint64_t { kOrigin = 1, kEditedAt = 2, kReplyTo = 4, kMetadata = 8 };
 
-std::uint8_t fields_of(const Row& row) {
+std::uint64_t fields_of(const Row& row) {
   return (row.origin ? kOrigin : 0) | (row.message.edited_at ? kEditedAt : 0) |
          (row.message.reply_to ? kReplyTo : 0) | (row.message.metadata.empty() ? 0 : kMetadata);
+}
+
+std::size_t bytes_left(ByteReader in) {
+  return in.rest().size();
+}
+
+// Returns nothing unless the varint has its shortest form. A longer form is damage, and can hold
+// flags beyond the 64th, which would otherwise go unnoticed.
+std::optional<std::uint64_t> read_fields(ByteReader& in) {
+  constexpr std::size_t kBitsPerVarintByte = 7;
+
+  const std::size_t before = bytes_left(in);
+  const std::uint64_t fields = in.varint();
+  const std::size_t shortest = 1 + std::bit_width(fields >> 1) / kBitsPerVarintByte;
+  return before - bytes_left(in) == shortest ? std::optional(fields) : std::nullopt;
 }
 
 ByteReader after_channel(std::string_view key) {
@@ -61,7 +79,7 @@ std::string encode_row(const Row& row) {
     out.byte(row.deleted ? kDeleted : kEdited).ascending(number(message.version));
   }
 
-  out.byte(fields_of(row));
+  out.varint(fields_of(row));
   if (row.origin) {
     out.ascending(static_cast<std::int64_t>(*row.origin));
   }
@@ -88,23 +106,27 @@ std::optional<Row> decode_row(std::string_view key, std::string_view value) {
   message.id = Snowflake{key_parts.descending()};
   message.version = state == kAsSent ? message.id : Snowflake{in.ascending()};
 
-  const std::uint8_t fields = in.byte();
-  if (fields & kOrigin) {
+  const std::optional<std::uint64_t> fields = read_fields(in);
+  if (!fields) {
+    return std::nullopt;
+  }
+  if (*fields & kOrigin) {
     row.origin = static_cast<messages::Fingerprint>(in.ascending());
   }
-  if (fields & kEditedAt) {
+  if (*fields & kEditedAt) {
     message.edited_at = try_from_unix_ms(in.signed_varint());
   }
-  if (fields & kReplyTo) {
+  if (*fields & kReplyTo) {
     message.reply_to = Snowflake{in.ascending()};
   }
-  if (fields & kMetadata) {
+  if (*fields & kMetadata) {
     message.metadata = in.sized();
   }
   message.author_id = in.sized();
   message.content = in.rest();
 
-  if (!key_parts.ok() || !in.ok() || state > kDeleted || fields != fields_of(row)) {
+  // An unknown flag makes the fields differ from those of the decoded row.
+  if (!key_parts.ok() || !in.ok() || state > kDeleted || *fields != fields_of(row)) {
     return std::nullopt;
   }
   return row;

@@ -16,6 +16,29 @@ std::optional<messages::Row> decode_row_edited_at(std::int64_t unix_ms) {
   return decode_row(row_key("general", messages::Snowflake{1}), value.view());
 }
 
+std::optional<messages::Row> decode_row_with_fields(std::string_view fields) {
+  ByteWriter value;
+  value.byte(0).raw(fields).sized("u1").raw("hello");
+  return decode_row(row_key("general", messages::Snowflake{1}), value.view());
+}
+
+TEST(MessageFormat, ARowWithAnUnknownFlagIsRefused) {
+  constexpr int kKnownFlags = 4;
+  EXPECT_TRUE(decode_row_with_fields(ByteWriter().varint(0).take()));
+
+  for (int bit = kKnownFlags; bit < 64; ++bit) {
+    EXPECT_FALSE(decode_row_with_fields(ByteWriter().varint(std::uint64_t{1} << bit).take()))
+        << "bit " << bit;
+  }
+
+  const std::string only_bit_64 = std::string(9, '\x80') + '\x02';
+  EXPECT_FALSE(decode_row_with_fields(only_bit_64));
+}
+
+TEST(MessageFormat, ARowWhoseFlagsArePaddedIsRefused) {
+  EXPECT_FALSE(decode_row_with_fields(ByteWriter().byte(0x80).byte(0).take()));
+}
+
 TEST(MessageFormat, KeepsTheFirstAndLastEditTimesThatCanBeSent) {
   for (const char* text : {"0001-01-01T00:00:00Z", "9999-12-31T23:59:59.999Z"}) {
     const Time time = parse_time("edited_timestamp", text).value();
