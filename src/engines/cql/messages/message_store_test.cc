@@ -95,10 +95,13 @@ TEST_F(CqlMessages, ACursorNeverLiesBeyondMessagesYetToBeSent) {
   }
   apply({.rows = markers});
 
+  int cursors = 0;
   for (int age = 0; age < kBuckets; ++age) {
     const RowSlice slice = read({.oldest = id_ago(days(age)), .order = Order::kOldestFirst});
     EXPECT_LE(slice.stopped_at.value_or(kBeforeAll), id_ago(days(0)));
+    cursors += slice.stopped_at ? 1 : 0;
   }
+  EXPECT_GT(cursors, 0) << "no read stopped early";
 }
 
 TEST_F(CqlMessages, RandomRangesOverDenseSparseAndDeletedStretchesMatchAList) {
