@@ -10,7 +10,7 @@ namespace levee::cql {
 // Gathers the values of one statement into batches of a bounded size.
 class Batches {
  public:
-  // Where the next row's values go.
+  // Returns the batch to which the next row's values must be added.
   Cells& next() {
     if (batches_.empty() || rows_ == kMaxRows || batches_.back().bytes().size() >= kMaxBytes) {
       batches_.emplace_back();
@@ -20,7 +20,7 @@ class Batches {
     return batches_.back();
   }
 
-  // A batch stays within one partition.
+  // Makes the next row start a new batch, because a batch must stay within one partition.
   void start_partition() { rows_ = kMaxRows; }
 
   std::vector<Cells> take() { return std::move(batches_); }

@@ -10,8 +10,8 @@
 
 namespace levee::cql {
 
-// Builds cells as the CQL protocol has them: a 32-bit length, and then the bytes. A statement's
-// values are a run of cells, and so are the fields of a tuple or of a user-defined type.
+// Builds cells in the CQL protocol's encoding: a 32-bit length, and then the bytes. A statement's
+// values are a sequence of cells, and so are the fields of a tuple or of a user-defined type.
 class Cells {
  public:
   Cells& text(std::string_view value);
@@ -35,7 +35,7 @@ class Cells {
   std::string bytes_;
 };
 
-// Reads a run of cells in order. A null gives nothing, as does whatever lies past the end.
+// Reads a sequence of cells in order. Returns nothing for a null, and for a read past the end.
 class CellReader {
  public:
   explicit CellReader(std::string_view bytes) : bytes_(bytes) {}

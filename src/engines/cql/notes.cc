@@ -4,7 +4,7 @@
 
 namespace levee::cql {
 
-Task<Result<>> write_notes(Session& session, std::string_view shelf,
+Task<Result<>> write_notes(Session& session, std::string_view note_namespace,
                            std::span<const messages::Note> notes, Time stamp) {
   const std::int64_t timestamp = stamp.time_since_epoch().count();
 
@@ -12,9 +12,9 @@ Task<Result<>> write_notes(Session& session, std::string_view shelf,
   Batches erased;
   for (const messages::Note& note : notes) {
     if (note.bytes.empty()) {
-      erased.next().bigint(timestamp).text(shelf).text(note.key);
+      erased.next().bigint(timestamp).text(note_namespace).text(note.key);
     } else {
-      kept.next().text(shelf).text(note.key).text(note.bytes).bigint(timestamp);
+      kept.next().text(note_namespace).text(note.key).text(note.bytes).bigint(timestamp);
     }
   }
 
@@ -31,11 +31,12 @@ Task<Result<>> write_notes(Session& session, std::string_view shelf,
   co_return Result<>();
 }
 
-Task<Result<std::vector<messages::Note>>> list_notes(Session& session, std::string_view shelf,
+Task<Result<std::vector<messages::Note>>> list_notes(Session& session,
+                                                     std::string_view note_namespace,
                                                      std::string_view after, std::size_t limit) {
   const Rows rows = LEVEE_CO_TRY(co_await session.read(
       "SELECT name, bytes FROM $keyspace.notes WHERE shelf = ? AND name > ? LIMIT ?",
-      Cells().text(shelf).text(after).limit(limit)));
+      Cells().text(note_namespace).text(after).limit(limit)));
 
   std::vector<messages::Note> notes;
   for (CellReader cells = rows.reader(); !cells.at_end();) {

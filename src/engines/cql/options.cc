@@ -25,7 +25,7 @@ Result<std::string> parse_node(std::string_view text) {
   return node->has_port() ? std::string(text) : fmt::format("{}:{}", text, kDefaultPort);
 }
 
-// The name goes into statements, so this is also what keeps them whole.
+// The name is pasted into statements, so this check also prevents injection.
 Result<> check_keyspace(std::string_view name) {
   const auto is_allowed = [](char letter) { return absl::ascii_isalnum(letter) || letter == '_'; };
   if (name.empty() || name.size() > kMaxKeyspaceBytes || !std::ranges::all_of(name, is_allowed)) {
@@ -80,7 +80,7 @@ Result<Url> parse_url(std::string_view text) {
   return url;
 }
 
-Flags Access::flags() {
+Flags ConnectOptions::flags() {
   return {
       setting("--cql-datacenter", &datacenter, "The local datacenter, if the cluster has several"),
       setting("--cql-user", &user, "The role to log in to the cluster as"),
@@ -93,7 +93,7 @@ Flags Access::flags() {
   };
 }
 
-Result<> Access::check() const {
+Result<> ConnectOptions::check() const {
   if (user.empty() != password.empty()) {
     return invalid("--cql-user and --cql-password must be set together");
   }

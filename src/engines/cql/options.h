@@ -14,24 +14,25 @@ namespace levee::cql {
 
 inline constexpr std::string_view kUrlScheme = "cql://";
 
-// Which store: cql://HOST[:PORT][,HOST...]/KEYSPACE[?replication=3&bucket=10d].
+// Identifies a store: cql://HOST[:PORT][,HOST...]/KEYSPACE[?replication=3&bucket=10d].
 struct Url {
   std::vector<std::string> nodes;
   std::string keyspace;
 
-  // These two shape a new store. One that exists keeps what it has.
+  // These two apply only to a new store. An existing store keeps its own.
   std::optional<int> replication;
   std::optional<std::chrono::hours> bucket_width;
 
-  // `commitlog_sync=periodic`: the user accepts that a power cut loses an only replica's last
-  // writes.
+  // Set by `commitlog_sync=periodic`: the user accepts that a power cut loses the last writes of a
+  // keyspace with one replica.
   bool accepts_periodic_sync = false;
 };
 
 Result<Url> parse_url(std::string_view text);
 
-// How this process gets into a cluster. An empty string leaves its setting out.
-struct Access {
+// How this process connects and logs in to a cluster. An empty string means that a setting is
+// unset.
+struct ConnectOptions {
   Flags flags();
   Result<> check() const;
 

@@ -47,9 +47,10 @@ TEST(CqlUrl, APasswordIsRefusedWithoutBeingRepeated) {
   }
 }
 
-TEST(CqlAccess, SettingsThatComeInPairsMustBothBeThere) {
-  EXPECT_THAT(Access{.user = "levee"}.check(), FailsWith(Code::kInvalidArgument, "cql-password"));
-  EXPECT_THAT(Access{.tls_key_file = "key.pem"}.check(),
+TEST(CqlConnectOptions, SettingsThatComeInPairsMustBothBeThere) {
+  EXPECT_THAT(ConnectOptions{.user = "levee"}.check(),
+              FailsWith(Code::kInvalidArgument, "cql-password"));
+  EXPECT_THAT(ConnectOptions{.tls_key_file = "key.pem"}.check(),
               FailsWith(Code::kInvalidArgument, "cql-tls-cert"));
 }
 

@@ -18,7 +18,7 @@ using driver::Reply;
 constexpr std::size_t kRowsPerPage = 5000;
 constexpr unsigned kCoresPerDriverThread = 4;
 
-// What each kind of the driver's failures means to the caller of one operation.
+// The error codes that one kind of operation returns for the driver's failures.
 struct FailureCodes {
   Code unknown;
   Code refused;
@@ -73,7 +73,7 @@ Task<Result<Rows>> call_driver(FailureCodes codes, Start start) {
   co_return fail(code, "CQL cluster: {}", printable(std::string(reply.message)));
 }
 
-// Local quorums in two datacenters don't overlap, so the driver is never left to pick one.
+// Local quorums in two datacenters don't overlap, so the driver must never pick one by itself.
 Result<Datacenter> choose_datacenter(const Rows& nodes, const std::string& wanted) {
   std::map<std::string, std::vector<std::string_view>> racks_of_nodes;
   for (CellReader reader = nodes.reader(); !reader.at_end();) {
@@ -113,18 +113,20 @@ struct Session::Driver {
   rust::Box<driver::Driver> rust;
 };
 
-Result<std::unique_ptr<Session>> Session::create(const Url& url, const Access& access,
+Result<std::unique_ptr<Session>> Session::create(const Url& url,
+                                                 const ConnectOptions& connect_options,
                                                  Metrics& metrics) {
-  LEVEE_TRY(access.check());
+  LEVEE_TRY(connect_options.check());
 
   driver::Options options = {
-      .user = access.user,
-      .password = access.password,
-      .tls = access.tls || !access.tls_ca_file.empty() || !access.tls_certificate_file.empty(),
-      .tls_ca_file = access.tls_ca_file,
-      .tls_certificate_file = access.tls_certificate_file,
-      .tls_key_file = access.tls_key_file,
-      .timeout_ms = static_cast<std::uint64_t>(access.timeout_ms),
+      .user = connect_options.user,
+      .password = connect_options.password,
+      .tls = connect_options.tls || !connect_options.tls_ca_file.empty() ||
+             !connect_options.tls_certificate_file.empty(),
+      .tls_ca_file = connect_options.tls_ca_file,
+      .tls_certificate_file = connect_options.tls_certificate_file,
+      .tls_key_file = connect_options.tls_key_file,
+      .timeout_ms = static_cast<std::uint64_t>(connect_options.timeout_ms),
       .threads = std::max(1U, std::thread::hardware_concurrency() / kCoresPerDriverThread),
   };
   for (const std::string& node : url.nodes) {
@@ -133,17 +135,17 @@ Result<std::unique_ptr<Session>> Session::create(const Url& url, const Access& a
 
   try {
     auto started = std::make_unique<Driver>(Driver{driver::start_driver(options)});
-    return std::unique_ptr<Session>(new Session(std::move(started), url, access, metrics));
+    return std::unique_ptr<Session>(new Session(std::move(started), url, connect_options, metrics));
   } catch (const rust::Error& error) {
     return invalid("{}", error.what());
   }
 }
 
-Session::Session(std::unique_ptr<Driver> driver, const Url& url, const Access& access,
-                 Metrics& metrics)
+Session::Session(std::unique_ptr<Driver> driver, const Url& url,
+                 const ConnectOptions& connect_options, Metrics& metrics)
     : driver_(std::move(driver)),
       quoted_keyspace_(fmt::format("\"{}\"", url.keyspace)),
-      datacenter_(access.datacenter),
+      datacenter_(connect_options.datacenter),
       reads_(statement_counter(metrics, "read")),
       writes_(statement_counter(metrics, "write")) {}
 

@@ -33,8 +33,9 @@ struct Datacenter {
 // outlive the call. Any loop may call it; destroy it only when no call is under way.
 class Session {
  public:
-  // Touches no network.
-  static Result<std::unique_ptr<Session>> create(const Url& url, const Access& access,
+  // Doesn't use the network.
+  static Result<std::unique_ptr<Session>> create(const Url& url,
+                                                 const ConnectOptions& connect_options,
                                                  Metrics& metrics);
   ~Session();
 
@@ -45,7 +46,8 @@ class Session {
   // All the rows of a SELECT, which should therefore have a bound.
   Task<Result<Rows>> read(std::string_view statement, Cells values);
 
-  // The first rows of a SELECT, or none if this role may not read the table, or there is no such.
+  // Returns the first rows of a SELECT, or none if the table doesn't exist or this role may not
+  // read it.
   Task<Result<Rows>> read_if_allowed(std::string_view statement);
 
   // Up to `limit` rows, from where an earlier page's `paging_state` left off. A page can be short,
@@ -53,8 +55,8 @@ class Session {
   Task<Result<Rows>> read_page(std::string_view statement, Cells values, std::size_t limit,
                                std::string paging_state);
 
-  // With values for several rows, which must lie in one partition, they are written as one batch.
-  // Fails with kUnknown if it may have landed.
+  // `values` may hold several rows of one partition, which are then written as one batch. Fails
+  // with kUnknown if the write may have been applied.
   Task<Result<>> write(std::string_view statement, Cells values);
 
   // Returns once the nodes agree on the new schema.
@@ -63,7 +65,8 @@ class Session {
  private:
   struct Driver;
 
-  Session(std::unique_ptr<Driver> driver, const Url& url, const Access& access, Metrics& metrics);
+  Session(std::unique_ptr<Driver> driver, const Url& url, const ConnectOptions& connect_options,
+          Metrics& metrics);
 
   std::string with_keyspace(std::string_view statement) const;
 

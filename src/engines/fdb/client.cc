@@ -120,7 +120,7 @@ void ClientTransaction::set_timeout(std::chrono::milliseconds timeout) {
   set_option(kOptionTimeout, std::max<std::int64_t>(timeout.count(), 1));
 }
 
-void ClientTransaction::set_longest_backoff(std::chrono::milliseconds backoff) {
+void ClientTransaction::set_max_backoff(std::chrono::milliseconds backoff) {
   set_option(kOptionMaxRetryDelay, backoff.count());
 }
 
@@ -136,34 +136,35 @@ void ClientTransaction::begin() {
 }
 
 Future ClientTransaction::request(const std::string& key) {
-  const std::string whole = stored(key);
-  return {library_,
-          library_.transaction_get(handle_.get(), whole.data(), whole.size(), /*at_snapshot=*/0)};
+  const std::string full_key = with_prefix(key);
+  return {library_, library_.transaction_get(handle_.get(), full_key.data(), full_key.size(),
+                                             /*at_snapshot=*/0)};
 }
 
 std::vector<kv::Value> ClientTransaction::get_many(std::span<const std::string> keys) {
-  std::vector<Future> answers;
-  answers.reserve(keys.size());
+  std::vector<Future> futures;
+  futures.reserve(keys.size());
   for (const std::string& key : keys) {
-    answers.push_back(request(key));
+    futures.push_back(request(key));
   }
 
   std::vector<kv::Value> values;
   values.reserve(keys.size());
-  for (Future& answer : answers) {
-    values.push_back(answer.value());
+  for (Future& future : futures) {
+    values.push_back(future.value());
   }
   return values;
 }
 
 std::vector<kv::KeyValue> ClientTransaction::scan(const kv::KeyRange& range, std::size_t limit,
                                                   kv::Isolation isolation) {
-  const std::string end = stored(range.end);
+  const std::string end = with_prefix(range.end);
   const int at_snapshot = isolation == kv::Isolation::kSnapshot ? 1 : 0;
 
   std::vector<kv::KeyValue> rows;
   for (bool has_more = range.begin < range.end; has_more && rows.size() < limit;) {
-    const std::string begin = stored(rows.empty() ? range.begin : kv::key_after(rows.back().key));
+    const std::string begin =
+        with_prefix(rows.empty() ? range.begin : kv::key_after(rows.back().key));
     const int wanted = std::min<std::size_t>(limit - rows.size(), std::numeric_limits<int>::max());
 
     Future batch(library_, library_.transaction_get_range(
@@ -176,12 +177,12 @@ std::vector<kv::KeyValue> ClientTransaction::scan(const kv::KeyRange& range, std
 }
 
 void ClientTransaction::write(const std::string& key, const kv::Value& value) {
-  const std::string whole = stored(key);
+  const std::string full_key = with_prefix(key);
   if (value) {
-    library_.transaction_set(handle_.get(), whole.data(), whole.size(), value->data(),
+    library_.transaction_set(handle_.get(), full_key.data(), full_key.size(), value->data(),
                              value->size());
   } else {
-    library_.transaction_clear(handle_.get(), whole.data(), whole.size());
+    library_.transaction_clear(handle_.get(), full_key.data(), full_key.size());
   }
 }
 
@@ -190,8 +191,8 @@ Future ClientTransaction::commit() {
 }
 
 Future ClientTransaction::watch(const std::string& key) {
-  const std::string whole = stored(key);
-  return {library_, library_.transaction_watch(handle_.get(), whole.data(), whole.size())};
+  const std::string full_key = with_prefix(key);
+  return {library_, library_.transaction_watch(handle_.get(), full_key.data(), full_key.size())};
 }
 
 void ClientTransaction::prepare_retry(const ClientError& error) {

@@ -10,10 +10,10 @@
 #include "engines/fdb/library.h"
 #include "kv/kv.h"
 
-// The library's objects as C++ ones. They decide nothing.
+// Thin C++ wrappers around the client library's objects. They contain no policy.
 namespace levee::fdb {
 
-// What the library reports, thrown so that it ends a transaction's body.
+// An error from the library. It is thrown, so that it ends a transaction's body.
 class ClientError : public kv::Abort {
  public:
   ClientError(const Library& library, Status status);
@@ -22,7 +22,7 @@ class ClientError : public kv::Abort {
   bool is_conflict() const;
   bool is_timeout() const;
 
-  // Whether a commit that ends with this has surely not landed, and never will.
+  // Whether a commit that fails with this error has certainly not been applied, and never will be.
   bool rules_out_commit() const { return rules_out_commit_; }
 
  private:
@@ -33,19 +33,19 @@ class ClientError : public kv::Abort {
 template <class Handle>
 using Owned = std::unique_ptr<Handle, void (*)(Handle*)>;
 
-// An answer that is on its way. Asking for it blocks until it is here, and may throw ClientError.
+// A pending result. Reading it blocks until it is ready, and may throw ClientError.
 class Future {
  public:
   Future(const Library& library, FutureHandle* handle)
       : library_(&library), handle_(handle, library.future_destroy) {}
 
-  // Waits without blocking. A stop makes the answer an error.
+  // Waits without blocking the thread. A stop cancels the future, whose result is then an error.
   Task<> ready(std::stop_token stop);
 
   void wait();
   kv::Value value();
 
-  // Appends the rows, less their keys' first bytes. Returns whether the range may have more.
+  // Appends the rows, without their keys' prefix. Returns whether the range may have more.
   bool append_rows(std::vector<kv::KeyValue>& rows, std::size_t prefix_size);
 
  private:
@@ -72,14 +72,14 @@ class Database {
 // FoundationDB's transaction, for one thread at a time. Anything here may throw ClientError.
 class ClientTransaction final : public kv::Reader {
  public:
-  // It reaches only the keys that start with `key_prefix`, and names them without it.
+  // The transaction uses only keys that start with `key_prefix`. Callers leave that prefix out.
   ClientTransaction(const Database& database, std::string key_prefix);
 
-  // These two hold through retries.
+  // These two settings persist across retries.
   void set_timeout(std::chrono::milliseconds timeout);
-  void set_longest_backoff(std::chrono::milliseconds backoff);
+  void set_max_backoff(std::chrono::milliseconds backoff);
 
-  // Starts an attempt whose reads don't see its writes, and waits for the version that they see.
+  // Starts an attempt whose reads don't see its own writes, and waits for its read version.
   void begin();
 
   kv::Value get(const std::string& key) override { return request(key).value(); }
@@ -91,18 +91,20 @@ class ClientTransaction final : public kv::Reader {
   void write(const std::string& key, const kv::Value& value);
   Future commit();
 
-  // Ready once the key differs from what this transaction sees. Needs a commit, and no `begin`.
+  // The future is ready once the key's value differs from what this transaction sees. The
+  // transaction must be committed, and `begin` must not have been called.
   Future watch(const std::string& key);
 
-  // Backs off and forgets the attempt. Throws if the error is final or the time has run out.
+  // Backs off and resets the attempt. Throws if the error isn't retryable or the timeout has
+  // passed.
   void prepare_retry(const ClientError& error);
 
-  // The same, as after a conflict.
+  // Backs off and resets the attempt, as after a conflict.
   void back_off();
 
  private:
   void set_option(int option, std::int64_t value);
-  std::string stored(const std::string& key) const { return key_prefix_ + key; }
+  std::string with_prefix(const std::string& key) const { return key_prefix_ + key; }
 
   const Library& library_;
   const std::string key_prefix_;

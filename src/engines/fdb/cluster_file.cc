@@ -27,14 +27,14 @@ bool can_rewrite(const fs::path& file) {
 
 }  // namespace
 
-Result<fs::path> rewritable_cluster_file(const fs::path& file, const fs::path& spare_folder) {
+Result<fs::path> rewritable_cluster_file(const fs::path& file, const fs::path& fallback_folder) {
   const std::string text = LEVEE_TRY(read_small_file("the cluster file", file));
   if (can_rewrite(file)) {
     return file;
   }
 
   fs::path copy =
-      spare_folder / fmt::format("{:016x}.cluster", XXH3_64bits(text.data(), text.size()));
+      fallback_folder / fmt::format("{:016x}.cluster", XXH3_64bits(text.data(), text.size()));
 
   // A loss of power can leave a new copy empty.
   std::error_code error;
@@ -42,7 +42,7 @@ Result<fs::path> rewritable_cluster_file(const fs::path& file, const fs::path& s
     return copy;
   }
 
-  create_directories(spare_folder, error);
+  create_directories(fallback_folder, error);
   if (!error) {
     copy_file(file, copy, fs::copy_options::overwrite_existing, error);
   }
@@ -53,7 +53,7 @@ Result<fs::path> rewritable_cluster_file(const fs::path& file, const fs::path& s
     return fail(Code::kUnavailable,
                 "FoundationDB must be able to rewrite its cluster file, and Levee can neither "
                 "rewrite {} nor copy it to {}: {}",
-                file.string(), spare_folder.string(), error.message());
+                file.string(), fallback_folder.string(), error.message());
   }
   return copy;
 }

@@ -9,9 +9,9 @@ namespace levee::fdb {
 // A client rewrites its cluster file when the cluster's coordinators change, and one that can't may
 // not find the cluster at its next start.
 //
-// Gives `file` if this process can rewrite it, and otherwise a copy in `spare_folder`. That copy is
-// used again, as the client has left it, for as long as `file` stays the same. Blocks.
+// Returns `file` if this process can rewrite it, and otherwise a copy in `fallback_folder`. That
+// copy is reused, with the client's changes, for as long as `file` stays the same. Blocks.
 Result<std::filesystem::path> rewritable_cluster_file(const std::filesystem::path& file,
-                                                      const std::filesystem::path& spare_folder);
+                                                      const std::filesystem::path& fallback_folder);
 
 }  // namespace levee::fdb

@@ -30,7 +30,7 @@ class ClusterFile : public ::testing::Test {
   fs::path resolve_without_privileges() {
     const uid_t user = geteuid();
     EXPECT_EQ(seteuid(user == 0 ? kNobody : user), 0);
-    Result<fs::path> resolved = rewritable_cluster_file(original_, spare_);
+    Result<fs::path> resolved = rewritable_cluster_file(original_, fallback_);
     EXPECT_EQ(seteuid(user), 0);
     return must(std::move(resolved));
   }
@@ -39,19 +39,19 @@ class ClusterFile : public ::testing::Test {
 
   const TemporaryFolder folder_;
   const fs::path original_ = folder_.path() / "etc" / "fdb.cluster";
-  const fs::path spare_ = folder_.path() / "spare";
+  const fs::path fallback_ = folder_.path() / "fallback";
 };
 
 TEST_F(ClusterFile, OneThatCanBeRewrittenIsUsedInPlace) {
-  EXPECT_EQ(must(rewritable_cluster_file(original_, spare_)), original_);
-  EXPECT_FALSE(exists(spare_));
+  EXPECT_EQ(must(rewritable_cluster_file(original_, fallback_)), original_);
+  EXPECT_FALSE(exists(fallback_));
 }
 
 TEST_F(ClusterFile, OneOfAnotherUserIsCopiedAlthoughItIsWritable) {
   if (geteuid() != 0) {
     GTEST_SKIP() << "only root can make a file of another user";
   }
-  EXPECT_EQ(resolve_without_privileges().parent_path(), spare_);
+  EXPECT_EQ(resolve_without_privileges().parent_path(), fallback_);
 }
 
 TEST_F(ClusterFile, ACopyKeepsTheClientsChangesUntilTheOriginalChanges) {
@@ -60,7 +60,7 @@ TEST_F(ClusterFile, ACopyKeepsTheClientsChangesUntilTheOriginalChanges) {
               fs::perm_options::remove);
 
   const fs::path copy = resolve_without_privileges();
-  ASSERT_EQ(copy.parent_path(), spare_);
+  ASSERT_EQ(copy.parent_path(), fallback_);
   EXPECT_EQ(text_of(copy), text_of(original_));
 
   std::ofstream(copy) << "chat:second@127.0.0.2:4500\n";

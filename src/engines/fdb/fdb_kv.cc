@@ -20,14 +20,14 @@ constexpr std::size_t kThreadsPerPool = 8;
 
 constexpr Duration kPauseAfterFailedWatch = std::chrono::seconds(1);
 
-// What follows the URL's prefix, which holds no slash.
+// These follow the URL's prefix, which holds no slash.
 constexpr const char* kQueueKeys = "/q/";
 constexpr const char* kFormatKey = "/format";
 
 constexpr std::string_view kFormat = "levee 2";
 
-// Format 2 only adds kinds of records, so marking a database is all of its upgrade.
-constexpr std::string_view kUpgradedFormat = "levee 1";
+// Format 2 only adds kinds of records, so an upgrade only has to write the new version.
+constexpr std::string_view kPreviousFormat = "levee 1";
 
 class FdbKv final : public kv::Kv {
  public:
@@ -55,17 +55,18 @@ class FdbKv final : public kv::Kv {
   Transactor transactor_;
   SystemClock clock_;
 
-  // Apart, so that no flood of listings can hold up the leases.
+  // The pools are separate, so that a flood of listings can't delay leases.
   BlockingPool writers_{kThreadsPerPool};
   BlockingPool readers_{kThreadsPerPool};
 };
 
 Task<Result<>> FdbKv::run_in(BlockingPool& pool, Body body, Transactor::Purpose purpose) {
-  // The wait for a thread counts, or an outage would take one timeout for each call in line.
-  const Transactor::Instant asked_at = std::chrono::steady_clock::now();
+  // The wait for a thread counts towards the timeout. Otherwise, in an outage, the queued calls
+  // would time out one after another.
+  const Transactor::Instant called_at = std::chrono::steady_clock::now();
 
   Result<> result;
-  co_await pool.run([&] { result = transactor_.run(body, asked_at, purpose); });
+  co_await pool.run([&] { result = transactor_.run(body, called_at, purpose); });
   co_return result;
 }
 
@@ -79,7 +80,7 @@ Task<> FdbKv::watch(std::string key, kv::Value seen, std::stop_token stop) {
     }
   }
 
-  // The caller will look and watch again, so an error that lasts turns watching into polling.
+  // The caller will read and watch again, so a persistent error turns watching into polling.
   co_await clock_.sleep(kPauseAfterFailedWatch, stop);
 }
 
@@ -105,20 +106,21 @@ Task<> FdbKv::wait_for_change(const std::string& key, const kv::Value& seen, std
 // Marks an empty or older database with our format, and refuses one that has another.
 Result<> check_format(const Database& database, const Url& url, Metrics& metrics) {
   kv::Value format;
-  const auto claim = [&](kv::Transaction& transaction) {
+  const auto read_or_set_format = [&](kv::Transaction& transaction) {
     format = transaction.get(kFormatKey);
-    if (!format || format == kUpgradedFormat) {
+    if (!format || format == kPreviousFormat) {
       format = kFormat;
       transaction.put(kFormatKey, *format);
     }
   };
 
   Transactor transactor(database, url.prefix, url, metrics);
-  if (const Result<> claimed = transactor.run(claim, std::chrono::steady_clock::now()); !claimed) {
+  if (const Result<> checked = transactor.run(read_or_set_format, std::chrono::steady_clock::now());
+      !checked) {
     return fail(Code::kUnavailable,
                 "can't open {} ({}): check with fdbcli that the database is available, and that "
                 "libfdb_c.so is of the cluster's version",
-                url.name(), claimed.error().message);
+                url.name(), checked.error().message);
   }
   if (format != kFormat) {
     return fail(Code::kFailedPrecondition,
@@ -130,17 +132,17 @@ Result<> check_format(const Database& database, const Url& url, Metrics& metrics
 
 }  // namespace
 
-Result<std::unique_ptr<kv::Kv>> open_kv(const Url& url, Metrics& metrics,
-                                        const std::optional<std::filesystem::path>& spare_folder) {
-  // The library's own message for this speaks of a default location.
+Result<std::unique_ptr<kv::Kv>> open_kv(
+    const Url& url, Metrics& metrics, const std::optional<std::filesystem::path>& fallback_folder) {
+  // The library's own error for an unreadable file mentions a default location instead.
   if (access(url.cluster_file.c_str(), R_OK) != 0) {
     return invalid("can't read the cluster file {}: {}", printable(url.cluster_file),
                    std::strerror(errno));
   }
 
   std::filesystem::path file = url.cluster_file;
-  if (spare_folder) {
-    file = LEVEE_TRY(rewritable_cluster_file(file, *spare_folder));
+  if (fallback_folder) {
+    file = LEVEE_TRY(rewritable_cluster_file(file, *fallback_folder));
   }
 
   Database database = LEVEE_TRY(Database::connect(file));

@@ -24,7 +24,7 @@ TEST(FdbOpening, AMissingClusterFileIsNamed) {
 }
 
 // Two connections to one database, as two servers have.
-class FdbPair : public ::testing::Test {
+class FdbTwoClients : public ::testing::Test {
  protected:
   void SetUp() override {
     if (!fdb::has_test_cluster()) {
@@ -46,18 +46,18 @@ class FdbPair : public ::testing::Test {
   }
 
   // Writes through the second connection. This may be called from a body of the first.
-  void put_elsewhere(const std::string& key, const std::string& value = "") {
+  void put_from_second(const std::string& key, const std::string& value = "") {
     const auto put = [&](kv::Transaction& transaction) { transaction.put(key, value); };
-    must(block_on(elsewhere_.at(0), second_->transact(put)));
+    must(block_on(second_loop_.at(0), second_->transact(put)));
   }
 
   // How often a body runs if `key` is written elsewhere between its first reads and its commit.
-  int runs_when_overtaken(const std::string& key, const kv::Kv::Query& read) {
+  int runs_with_concurrent_write(const std::string& key, const kv::Kv::Query& read) {
     int runs = 0;
     must(transact([&](kv::Transaction& transaction) {
       read(transaction);
       if (++runs == 1) {
-        put_elsewhere(key);
+        put_from_second(key);
       }
       transaction.put("result", "");
     }));
@@ -66,14 +66,14 @@ class FdbPair : public ::testing::Test {
 
   SystemClock clock_;
   Loop loop_;
-  Loops elsewhere_{1};
+  Loops second_loop_{1};
   Metrics metrics_;
   std::optional<fdb::TestDatabase> database_;
   std::unique_ptr<kv::Kv> first_;
   std::unique_ptr<kv::Kv> second_;
 };
 
-TEST_F(FdbPair, OnlyWhatWasReadConflicts) {
+TEST_F(FdbTwoClients, OnlyWhatWasReadConflicts) {
   const auto scan = [](std::size_t limit, kv::Isolation isolation) {
     return [=](kv::Reader& reader) {
       reader.scan(kv::KeyRange::starting_with("x"), limit, isolation);
@@ -83,32 +83,32 @@ TEST_F(FdbPair, OnlyWhatWasReadConflicts) {
     reader.get_many(std::vector<std::string>{"a", "b"});
   };
 
-  EXPECT_EQ(runs_when_overtaken("a", [](kv::Reader& reader) { reader.get("a"); }), 2);
-  EXPECT_EQ(runs_when_overtaken("b", get_many), 2);
-  EXPECT_EQ(runs_when_overtaken("c", get_many), 1);
-  EXPECT_EQ(runs_when_overtaken("x1", scan(10, kv::Isolation::kSerializable)), 2);
-  EXPECT_EQ(runs_when_overtaken("x2", scan(10, kv::Isolation::kSnapshot)), 1);
-  EXPECT_EQ(runs_when_overtaken("x3", scan(1, kv::Isolation::kSerializable)), 1);
+  EXPECT_EQ(runs_with_concurrent_write("a", [](kv::Reader& reader) { reader.get("a"); }), 2);
+  EXPECT_EQ(runs_with_concurrent_write("b", get_many), 2);
+  EXPECT_EQ(runs_with_concurrent_write("c", get_many), 1);
+  EXPECT_EQ(runs_with_concurrent_write("x1", scan(10, kv::Isolation::kSerializable)), 2);
+  EXPECT_EQ(runs_with_concurrent_write("x2", scan(10, kv::Isolation::kSnapshot)), 1);
+  EXPECT_EQ(runs_with_concurrent_write("x3", scan(1, kv::Isolation::kSerializable)), 1);
   EXPECT_EQ(database_->count("conflict"), 3);
 }
 
-TEST_F(FdbPair, ASlowTransactionGetsThroughAStreamOfQuickOnes) {
+TEST_F(FdbTwoClients, QuickTransactionsDoNotStarveASlowOne) {
   std::atomic<int> quick_commits = 0;
-  std::jthread rival([&](const std::stop_token& stop) {
+  std::jthread other_writer([&](const std::stop_token& stop) {
     while (!stop.stop_requested()) {
-      put_elsewhere("x");
+      put_from_second("x");
       ++quick_commits;
     }
   });
 
-  // It commits only once the rival is held up.
+  // This transaction can commit only while the other writer waits for its claim.
   int runs = 0;
   must(transact([&](kv::Transaction& transaction) {
     ++runs;
     transaction.get("x");
-    const int overtaken = quick_commits + 2;
+    const int enough_commits = quick_commits + 2;
     const int waits = database_->count("waited");
-    while (quick_commits < overtaken && database_->count("waited") == waits) {
+    while (quick_commits < enough_commits && database_->count("waited") == waits) {
       std::this_thread::sleep_for(std::chrono::milliseconds(1));
     }
     transaction.put("result", "");
@@ -119,29 +119,29 @@ TEST_F(FdbPair, ASlowTransactionGetsThroughAStreamOfQuickOnes) {
   EXPECT_EQ(value_of("result"), "");
 }
 
-TEST_F(FdbPair, AClaimThatIsLeftBehindHoldsUpOnlyTheNextWriter) {
+TEST_F(FdbTwoClients, AnAbandonedClaimDelaysOnlyTheNextWriter) {
   EXPECT_FALSE(transact([&](kv::Transaction& transaction) {
     if (database_->count("claimed") > 0) {
       throw kv::Abort("as if the server had crashed");
     }
     transaction.get("x");
-    put_elsewhere("x");
+    put_from_second("x");
     transaction.put("result", "");
   }));
 
-  put_elsewhere("y");
+  put_from_second("y");
   const int waits = database_->count("waited");
   EXPECT_GT(waits, 0);
 
-  put_elsewhere("z");
+  put_from_second("z");
   EXPECT_EQ(database_->count("waited"), waits);
 }
 
-TEST_F(FdbPair, EachAttemptIsCountedOnce) {
+TEST_F(FdbTwoClients, EachAttemptIsCountedOnce) {
   const int committed = database_->count("committed");
   const int read = database_->count("read");
 
-  put_elsewhere("x");
+  put_from_second("x");
   EXPECT_EQ(value_of("x"), "");
   EXPECT_FALSE(transact([](kv::Transaction& /*transaction*/) { throw kv::Abort("no"); }));
 
@@ -150,19 +150,19 @@ TEST_F(FdbPair, EachAttemptIsCountedOnce) {
   EXPECT_EQ(database_->count("unavailable"), 1);
 }
 
-TEST_F(FdbPair, AQuerySeesOneMoment) {
-  put_elsewhere("y", "before");
+TEST_F(FdbTwoClients, AQuerySeesOneSnapshot) {
+  put_from_second("y", "before");
 
   kv::Value seen;
   must(run_to_end(loop_, first_->read([&](kv::Reader& reader) {
-    put_elsewhere("y", "after");
+    put_from_second("y", "after");
     seen = reader.get("y");
   })));
   EXPECT_EQ(seen, "before");
 }
 
-TEST_F(FdbPair, PrefixesKeepDatabasesApart) {
-  put_elsewhere("x");
+TEST_F(FdbTwoClients, PrefixesKeepDatabasesApart) {
+  put_from_second("x");
 
   fdb::TestDatabase other;
   std::vector<kv::KeyValue> rows;
@@ -176,7 +176,7 @@ TEST_F(FdbPair, PrefixesKeepDatabasesApart) {
   EXPECT_THAT(rows, ::testing::ElementsAre(kv::KeyValue{"x", ""}));
 }
 
-TEST_F(FdbPair, AScanGoesOnPastWhatOneReplyHolds) {
+TEST_F(FdbTwoClients, AScanContinuesPastOneReply) {
   std::vector<kv::KeyValue> written;
   for (char letter = 'A'; letter <= 'z'; ++letter) {
     written.push_back({std::string(1, letter), std::string(kv::kMaxValueBytes, letter)});
@@ -194,7 +194,7 @@ TEST_F(FdbPair, AScanGoesOnPastWhatOneReplyHolds) {
   EXPECT_TRUE(rows == written) << rows.size() << " of " << written.size() << " rows";
 }
 
-TEST_F(FdbPair, WhatOnlyFoundationDbFindsTooLargeIsRefusedNotUnknown) {
+TEST_F(FdbTwoClients, WhatOnlyFoundationDbFindsTooLargeIsRefusedNotUnknown) {
   EXPECT_THAT(
       transact([](kv::Transaction& each) { each.put(std::string(kv::kMaxKeyBytes, 'x'), ""); }),
       FailsWith(Code::kUnavailable, "Key length exceeds limit"));
@@ -211,7 +211,7 @@ TEST_F(FdbPair, WhatOnlyFoundationDbFindsTooLargeIsRefusedNotUnknown) {
   EXPECT_EQ(value_of("x"), std::nullopt);
 }
 
-TEST_F(FdbPair, ABodyThatOutlastsFiveSecondsRunsAgain) {
+TEST_F(FdbTwoClients, ABodyThatOutlastsFiveSecondsRunsAgain) {
   int runs = 0;
   must(transact([&](kv::Transaction& transaction) {
     if (++runs > 1) {
@@ -221,7 +221,7 @@ TEST_F(FdbPair, ABodyThatOutlastsFiveSecondsRunsAgain) {
 
     // This ends when a read throws. The commits keep the cluster's versions moving.
     for (int round = 0; round < 600; ++round) {
-      put_elsewhere("x");
+      put_from_second("x");
       transaction.get("y");
       std::this_thread::sleep_for(std::chrono::milliseconds(100));
     }
@@ -231,22 +231,22 @@ TEST_F(FdbPair, ABodyThatOutlastsFiveSecondsRunsAgain) {
   EXPECT_EQ(database_->count("retried"), 1);
 }
 
-TEST_F(FdbPair, AWatchEndsWhenTheOtherChangesItsKey) {
+TEST_F(FdbTwoClients, AWatchEndsWhenTheOtherChangesItsKey) {
   bool has_ended = false;
   loop_.spawn(first_->watch("x", std::nullopt, {}), [&] { has_ended = true; });
 
   // Each of these is a round trip, and so lets the watch take a step.
   for (int round = 0; round < 10; ++round) {
-    put_elsewhere("y");
+    put_from_second("y");
     value_of("y");
   }
   EXPECT_FALSE(has_ended);
 
-  put_elsewhere("x");
+  put_from_second("x");
   loop_.run_until([&] { return has_ended; });
 }
 
-TEST_F(FdbPair, AWatchMissesNoChangeWhileItIsBeingSet) {
+TEST_F(FdbTwoClients, AWatchMissesNoChangeWhileItIsBeingSet) {
   kv::Value seen;
   for (int steps_ahead = 0; steps_ahead < 20; ++steps_ahead) {
     bool has_ended = false;
@@ -257,12 +257,12 @@ TEST_F(FdbPair, AWatchMissesNoChangeWhileItIsBeingSet) {
     EXPECT_FALSE(has_ended);
 
     seen = std::to_string(steps_ahead);
-    put_elsewhere("x", *seen);
+    put_from_second("x", *seen);
     loop_.run_until([&] { return has_ended; });
   }
 }
 
-TEST_F(FdbPair, WatchesHoldNoThreadAndAllEndOnAStop) {
+TEST_F(FdbTwoClients, WatchesHoldNoThreadAndAllEndOnAStop) {
   constexpr int kWatches = 100;
   std::stop_source stop;
   int ended = 0;
@@ -280,7 +280,7 @@ TEST_F(FdbPair, WatchesHoldNoThreadAndAllEndOnAStop) {
   loop_.run_until([&] { return ended == kWatches + 1; });
 }
 
-TEST_F(FdbPair, FormatOneIsUpgradedAndANewerOneIsRefused) {
+TEST_F(FdbTwoClients, FormatOneIsUpgradedAndANewerOneIsRefused) {
   const fdb::Url& url = database_->url();
   const fdb::Database connection = must(fdb::Database::connect(url.cluster_file));
   const auto replace_format = [&](const std::string& format) {
@@ -301,7 +301,7 @@ TEST_F(FdbPair, FormatOneIsUpgradedAndANewerOneIsRefused) {
   EXPECT_THAT(fdb::open_kv(url, metrics_), FailsWith(Code::kFailedPrecondition, "levee 99"));
 }
 
-TEST_F(FdbPair, AFileOfAnotherKindIsNamed) {
+TEST_F(FdbTwoClients, AFileOfAnotherKindIsNamed) {
   const TemporaryFolder folder;
   const std::string file = folder.path() / "foundationdb.conf";
   std::ofstream(file) << "[fdbmonitor]\n";

@@ -7,7 +7,7 @@
 
 namespace levee::fdb {
 
-// The client library's objects, which only it can look into.
+// The client library's opaque objects.
 struct DatabaseHandle;
 struct TransactionHandle;
 struct FutureHandle;
@@ -23,8 +23,8 @@ struct [[gnu::packed]] RawRow {
   int value_size;
 };
 
-// The functions of libfdb_c that Levee calls, as of API version 710. Each is `fdb_` and its name
-// here. Truth values are ints.
+// The functions of libfdb_c that Levee calls, as of API version 710. Each one's C name is `fdb_`
+// and its name here. Booleans are ints.
 struct Library {
   using FutureCallback = void (*)(FutureHandle* future, void* argument);
 

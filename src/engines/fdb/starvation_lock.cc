@@ -11,18 +11,19 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// Above all the queue's keys.
+// Sorts after all of the queue's keys.
 constexpr const char* kClaimKey = "\xffway";
 
-constexpr int kLossesBeforeClaim = 2;
+constexpr int kConflictsBeforeClaim = 2;
 
-// A claim lasts twice as long as the attempts that were lost. No transaction can outlive 5 seconds.
-constexpr StarvationLock::Span kShortestClaim = 100ms;
-constexpr StarvationLock::Span kLongestClaim = 5s;
+// A claim lasts twice as long as the longest attempt that conflicted, within these bounds. No
+// transaction can run for more than 5 seconds.
+constexpr StarvationLock::Elapsed kShortestClaim = 100ms;
+constexpr StarvationLock::Elapsed kLongestClaim = 5s;
 
 }  // namespace
 
-StarvationLock::Verdict StarvationLock::approach(ClientTransaction& client, Instant now) {
+StarvationLock::Action StarvationLock::check(ClientTransaction& client, Instant now) {
   const kv::Value stored = client.get(kClaimKey);
   const auto found = stored ? kv::try_decode<Claim>(*stored) : std::nullopt;
   if (std::exchange(seen_, found) != found) {
@@ -30,21 +31,21 @@ StarvationLock::Verdict StarvationLock::approach(ClientTransaction& client, Inst
   }
 
   const bool is_own = found && found == own_;
-  if (found && !is_own && now - seen_since_ < std::chrono::milliseconds(found->lasts_ms)) {
-    return Verdict::kWait;
+  if (found && !is_own && now - seen_since_ < std::chrono::milliseconds(found->duration_ms)) {
+    return Action::kWait;
   }
-  if (!is_own && losses_ >= kLossesBeforeClaim) {
-    return Verdict::kClaim;
+  if (!is_own && conflicts_ >= kConflictsBeforeClaim) {
+    return Action::kClaim;
   }
 
-  went_at_ = now;
-  return Verdict::kGo;
+  attempt_began_at_ = now;
+  return Action::kProceed;
 }
 
 void StarvationLock::claim(ClientTransaction& client) {
   own_ = Claim{
-      .number = random_number(),
-      .lasts_ms = std::clamp(2 * longest_loss_, kShortestClaim, kLongestClaim) / 1ms,
+      .id = random_number(),
+      .duration_ms = std::clamp(2 * longest_attempt_, kShortestClaim, kLongestClaim) / 1ms,
   };
   client.write(kClaimKey, kv::encode(*own_));
 }
@@ -56,10 +57,10 @@ bool StarvationLock::clear(ClientTransaction& client) const {
   return seen_.has_value();
 }
 
-void StarvationLock::note_loss(Instant now) {
-  if (const std::optional<Instant> began = std::exchange(went_at_, std::nullopt)) {
-    ++losses_;
-    longest_loss_ = std::max(longest_loss_, now - *began);
+void StarvationLock::record_conflict(Instant now) {
+  if (const std::optional<Instant> began = std::exchange(attempt_began_at_, std::nullopt)) {
+    ++conflicts_;
+    longest_attempt_ = std::max(longest_attempt_, now - *began);
   }
 }
 

@@ -8,35 +8,36 @@
 
 namespace levee::fdb {
 
-// One transaction's dealings with the key that keeps any from starving.
+// One transaction's use of an advisory lock that keeps slow transactions from starving.
 //
 // Of two transactions that conflict, FoundationDB commits the quicker, so a large batch could lose
-// to small requests for ever. One that keeps losing therefore claims this key, which every writer
-// reads first, and the others wait until its commit erases the claim. Correctness never rests on
-// it: a claim says for how long to wait, and is ignored after that.
+// to small requests for ever. A transaction that keeps losing therefore writes a claim to the
+// lock's key. Every writer reads that key first, and the others wait until the holder's commit
+// erases the claim. Correctness never depends on the lock: a claim says how long to wait for it,
+// and is ignored after that.
 class StarvationLock {
  public:
   using Instant = std::chrono::steady_clock::time_point;
-  using Span = std::chrono::steady_clock::duration;
+  using Elapsed = std::chrono::steady_clock::duration;
 
-  enum class Verdict { kGo, kWait, kClaim };
+  enum class Action { kProceed, kWait, kClaim };
 
-  // Call it as an attempt begins.
-  Verdict approach(ClientTransaction& client, Instant now);
+  // Reads the lock, and says what the caller must do. Call it at the start of each attempt.
+  Action check(ClientTransaction& client, Instant now);
 
-  // These two write, and leave the commit to the caller. `clear` says whether there was a claim.
+  // These two write, and leave the commit to the caller. `clear` returns whether there was a claim.
   void claim(ClientTransaction& client);
   bool clear(ClientTransaction& client) const;
 
-  // The attempt that was last let go has ended in a conflict.
-  void note_loss(Instant now);
+  // Records that the last attempt that was allowed to proceed has ended in a conflict.
+  void record_conflict(Instant now);
 
  private:
   struct Claim {
-    std::uint64_t number = 0;
-    std::int64_t lasts_ms = 0;
+    std::uint64_t id = 0;
+    std::int64_t duration_ms = 0;
 
-    auto fields(this auto& self) { return std::tie(self.number, self.lasts_ms); }
+    auto fields(this auto& self) { return std::tie(self.id, self.duration_ms); }
     bool operator==(const Claim&) const = default;
   };
 
@@ -44,9 +45,9 @@ class StarvationLock {
   std::optional<Claim> seen_;
   Instant seen_since_;
 
-  std::optional<Instant> went_at_;
-  int losses_ = 0;
-  Span longest_loss_{0};
+  std::optional<Instant> attempt_began_at_;
+  int conflicts_ = 0;
+  Elapsed longest_attempt_{0};
 };
 
 }  // namespace levee::fdb

@@ -3,8 +3,8 @@
 namespace levee::fdb {
 namespace {
 
-// The library's own is a second, for which all the requests in a round would wait.
-constexpr std::chrono::milliseconds kLongestBackoff(20);
+// The library's default is a second, for which all the requests in a round would have to wait.
+constexpr std::chrono::milliseconds kMaxBackoff(20);
 
 Counter& outcome_counter(Metrics& metrics, const Url& url, const std::string& outcome) {
   return metrics.counter("levee_fdb_transactions_total",
@@ -28,27 +28,27 @@ Transactor::Transactor(const Database& database, std::string key_prefix, const U
       unavailable_(outcome_counter(metrics, url, "unavailable")),
       unknown_(outcome_counter(metrics, url, "unknown")) {}
 
-Result<> Transactor::run(const kv::Kv::Body& body, Instant asked_at, Purpose purpose) {
-  Call call{.body = body, .asked_at = asked_at, .purpose = purpose};
+Result<> Transactor::run(const kv::Kv::Body& body, Instant called_at, Purpose purpose) {
+  CallState call{.body = body, .called_at = called_at, .purpose = purpose};
   try {
     while (!retry_until_committed(call)) {
       claims_.Increment();
     }
     return {};
   } catch (const ClientError& error) {
-    return give_up(error, call);
+    return to_failure(error, call);
   } catch (const kv::Abort& abort) {
     unavailable_.Increment();
     return fail(Code::kUnavailable, "{}", abort.what());
   }
 }
 
-bool Transactor::retry_until_committed(Call& call) {
-  const auto time_left = call.asked_at + timeout_ - Instant::clock::now();
+bool Transactor::retry_until_committed(CallState& call) {
+  const auto time_left = call.called_at + timeout_ - Instant::clock::now();
 
   ClientTransaction client(database_, key_prefix_);
   client.set_timeout(std::chrono::ceil<std::chrono::milliseconds>(time_left));
-  client.set_longest_backoff(kLongestBackoff);
+  client.set_max_backoff(kMaxBackoff);
 
   while (true) {
     try {
@@ -61,10 +61,10 @@ bool Transactor::retry_until_committed(Call& call) {
       call.is_committing = false;
 
       if (error.is_conflict()) {
-        call.way.note_loss(Instant::clock::now());
+        call.starvation_lock.record_conflict(Instant::clock::now());
       }
       if (!error.is_timeout()) {
-        call.last_setback = error.what();
+        call.last_retry_cause = error.what();
       }
       client.prepare_retry(error);
       (error.is_conflict() ? conflicts_ : retried_).Increment();
@@ -72,9 +72,9 @@ bool Transactor::retry_until_committed(Call& call) {
   }
 }
 
-bool Transactor::attempt(ClientTransaction& client, Call& call) {
-  if (wait_for_way(client, call) == StarvationLock::Verdict::kClaim) {
-    call.way.claim(client);
+bool Transactor::attempt(ClientTransaction& client, CallState& call) {
+  if (wait_for_lock(client, call) == StarvationLock::Action::kClaim) {
+    call.starvation_lock.claim(client);
     client.commit().wait();
     return false;
   }
@@ -86,7 +86,7 @@ bool Transactor::attempt(ClientTransaction& client, Call& call) {
   }
 
   const bool has_written = !transaction.writes().empty();
-  if (call.way.clear(client) || has_written) {
+  if (call.starvation_lock.clear(client) || has_written) {
     call.is_committing = has_written;
     client.commit().wait();
   }
@@ -94,30 +94,30 @@ bool Transactor::attempt(ClientTransaction& client, Call& call) {
   return true;
 }
 
-StarvationLock::Verdict Transactor::wait_for_way(ClientTransaction& client, Call& call) {
+StarvationLock::Action Transactor::wait_for_lock(ClientTransaction& client, CallState& call) {
   while (true) {
-    // This fails while the cluster is away, so a body that only writes is refused, not left in
-    // doubt.
+    // This fails while the cluster is down. A body that only writes then gets kUnavailable, and not
+    // a commit with an unknown outcome.
     client.begin();
     if (call.purpose == Purpose::kQuery) {
-      return StarvationLock::Verdict::kGo;
+      return StarvationLock::Action::kProceed;
     }
 
-    const StarvationLock::Verdict verdict = call.way.approach(client, Instant::clock::now());
-    if (verdict != StarvationLock::Verdict::kWait) {
-      return verdict;
+    const StarvationLock::Action action = call.starvation_lock.check(client, Instant::clock::now());
+    if (action != StarvationLock::Action::kWait) {
+      return action;
     }
     client.back_off();
     waits_.Increment();
   }
 }
 
-Failure Transactor::give_up(const ClientError& error, const Call& call) {
+Failure Transactor::to_failure(const ClientError& error, const CallState& call) {
   std::string cause = error.what();
   if (error.is_timeout()) {
     cause = fmt::format("timed out after {} ms", timeout_.count());
-    if (!call.last_setback.empty()) {
-      cause += "; the last retry was for: " + call.last_setback;
+    if (!call.last_retry_cause.empty()) {
+      cause += "; the last retry was for: " + call.last_retry_cause;
     }
   }
 

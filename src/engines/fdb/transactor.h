@@ -10,38 +10,38 @@
 
 namespace levee::fdb {
 
-// Runs transactions to their end: retries what has surely not committed, tells `unavailable` from
-// `unknown`, and counts every attempt. Thread-safe.
+// Runs transactions to completion: retries those that have certainly not committed, tells
+// `unavailable` from `unknown`, and counts every attempt. Thread-safe.
 class Transactor {
  public:
   using Instant = std::chrono::steady_clock::time_point;
 
-  // A query neither waits for another's right of way, nor ever needs it.
+  // A query never waits for the StarvationLock, and never claims it.
   enum class Purpose { kWriting, kQuery };
 
   Transactor(const Database& database, std::string key_prefix, const Url& url, Metrics& metrics);
 
-  // Blocks, until the URL's timeout has passed since `asked_at` at the longest.
-  Result<> run(const kv::Kv::Body& body, Instant asked_at, Purpose purpose = Purpose::kWriting);
+  // Blocks, at most until the URL's timeout has passed since `called_at`.
+  Result<> run(const kv::Kv::Body& body, Instant called_at, Purpose purpose = Purpose::kWriting);
 
  private:
-  // A call, with what it has been through so far.
-  struct Call {
+  // The state of one call of `run`, across its attempts.
+  struct CallState {
     const kv::Kv::Body& body;
-    Instant asked_at;
+    Instant called_at;
     Purpose purpose;
 
-    StarvationLock way;
+    StarvationLock starvation_lock;
     bool is_committing = false;
-    std::string last_setback;
+    std::string last_retry_cause;
   };
 
   // These two return false if they committed a claim instead, and the body is still to run.
-  bool retry_until_committed(Call& call);
-  bool attempt(ClientTransaction& client, Call& call);
+  bool retry_until_committed(CallState& call);
+  bool attempt(ClientTransaction& client, CallState& call);
 
-  StarvationLock::Verdict wait_for_way(ClientTransaction& client, Call& call);
-  Failure give_up(const ClientError& error, const Call& call);
+  StarvationLock::Action wait_for_lock(ClientTransaction& client, CallState& call);
+  Failure to_failure(const ClientError& error, const CallState& call);
 
   const Database& database_;
   const std::string key_prefix_;

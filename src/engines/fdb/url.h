@@ -14,13 +14,13 @@ inline constexpr std::string_view kUrlScheme = "fdb:";
 struct Url {
   std::string cluster_file;
 
-  // What all keys start with. Two prefixes in one cluster are two databases to Levee.
+  // All keys start with this. Levee treats two prefixes in one cluster as two databases.
   std::string prefix = "levee";
 
   // How long a transaction may take, with all its retries.
   std::chrono::milliseconds timeout{10'000};
 
-  // The URL, with only what tells one database from another.
+  // Returns the URL with only the parts that identify the database.
   std::string name() const;
 };
 

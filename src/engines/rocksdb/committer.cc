@@ -16,7 +16,8 @@ Task<Result<>> Committer::commit(Fill fill) {
     const std::scoped_lock lock(mutex_);
     waiting_.push_back({std::move(fill), &result, &loop, std::move(resume)});
 
-    // The requests that the loop has already received get their turn first, and share the sync.
+    // The thread is woken through the loop, so that the requests which the loop has already
+    // received run first, and share the sync.
     if (waiting_.size() == 1) {
       loop.post([this] { arrived_.notify_one(); });
     }
@@ -24,8 +25,9 @@ Task<Result<>> Committer::commit(Fill fill) {
   co_return result;
 }
 
-// Each loop is woken once. Woken for each request, it would take turns with this thread.
-void Committer::answer(std::vector<Request>& group, const Result<>& written) {
+// Wakes each loop once for the whole group. A wake-up for each request would make the loop and this
+// thread switch back and forth.
+void Committer::resume_callers(std::vector<Request>& group, const Result<>& written) {
   std::map<Loop*, std::vector<Callback>> by_loop;
   for (Request& request : group) {
     *request.result = written;
@@ -59,7 +61,7 @@ void Committer::run(const std::stop_token& stop) {
     for (Request& request : group) {
       request.fill(batch);
     }
-    answer(group, write_(batch));
+    resume_callers(group, write_(batch));
     group.clear();
     batch.Clear();
   }

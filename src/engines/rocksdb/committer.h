@@ -21,8 +21,8 @@ class Committer {
 
   explicit Committer(Write write);
 
-  // Runs `fill` on the committer's thread, in order of arrival, and returns when what it added is
-  // synced and visible. It lands whole or not at all.
+  // Runs `fill` on the committer's thread, in order of arrival, and returns when the writes that it
+  // added are synced and visible. Those writes are atomic.
   Task<Result<>> commit(Fill fill);
 
  private:
@@ -33,7 +33,7 @@ class Committer {
     Callback resume;
   };
 
-  static void answer(std::vector<Request>& group, const Result<>& written);
+  static void resume_callers(std::vector<Request>& group, const Result<>& written);
   void run(const std::stop_token& stop);
 
   const Write write_;

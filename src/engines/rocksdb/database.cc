@@ -18,27 +18,29 @@ namespace {
 constexpr std::size_t kReaderThreads = 8;
 constexpr std::size_t kMaxLogBytes = 256 << 20;  // Bounds the replay after a crash.
 
-// A table file goes to the disk in such pieces. Sent whole at its end, it holds up the log's syncs.
+// A table file is written back to the disk in pieces of this size. Writing it back all at once,
+// when it is complete, would delay the log's syncs.
 constexpr std::size_t kWriteBackBytes = 1 << 20;
 
-// A log claims its room 35 MB at a time, which a smaller disk than this can't spare.
-constexpr std::uintmax_t kLeastDiskToClaimAhead = 1 << 30;
+// RocksDB preallocates a log 35 MB at a time, which a disk smaller than this can't spare.
+constexpr std::uintmax_t kMinDiskBytesToPreallocate = 1 << 30;
 
-// Has flushes and compactions give way to requests. As an equal, each takes half of a busy core,
-// and requests queue behind it. RocksDB's own setting would leave it too little ever to catch up.
-class Courtesy final : public rocksdb::EventListener {
+// Lowers the CPU priority of flushes and compactions. At normal priority each takes half of a busy
+// core, and requests queue behind it. RocksDB's own setting lowers it so far that they would never
+// catch up.
+class LowerCompactionPriority final : public rocksdb::EventListener {
  public:
   void OnFlushBegin(rocksdb::DB* /*database*/, const rocksdb::FlushJobInfo& /*job*/) override {
-    give_way();
+    lower_thread_priority();
   }
   void OnCompactionBegin(rocksdb::DB* /*database*/,
                          const rocksdb::CompactionJobInfo& /*job*/) override {
-    give_way();
+    lower_thread_priority();
   }
 
  private:
-  // Once for each thread, since `nice` adds up. On Linux it leaves the other threads alone.
-  static void give_way() {
+  // Calls `nice` once for each thread, since its calls add up. On Linux it affects only the caller.
+  static void lower_thread_priority() {
     constexpr int kTenthOfBusyCore = 10;
     [[maybe_unused]] thread_local const int niceness = nice(kTenthOfBusyCore);
   }
@@ -53,17 +55,17 @@ rocksdb::DBOptions database_options(const std::filesystem::path& folder, bool is
   options.keep_log_file_num = 4;
   options.bytes_per_sync = kWriteBackBytes;
 
-  // The inventory hides a torn last record. Should RocksDB meet other damage, the default would
-  // drop all that follows it without a word.
+  // A torn last record is hidden from RocksDB: see Inventory. If RocksDB met other damage, its
+  // default mode would silently drop everything after it.
   options.wal_recovery_mode = rocksdb::WALRecoveryMode::kTolerateCorruptedTailRecords;
 
   options.allow_concurrent_memtable_write = false;  // Writers are few, and their batches large.
 
-  // With these, a backup finds out whether a file that it copies is damaged.
+  // Whole-file checksums let a backup detect that a file which it copies is damaged.
   options.file_checksum_gen_factory = rocksdb::GetFileChecksumGenCrc32cFactory();
 
-  std::error_code unknown;
-  options.allow_fallocate = space(folder, unknown).capacity >= kLeastDiskToClaimAhead;
+  std::error_code ignored;
+  options.allow_fallocate = space(folder, ignored).capacity >= kMinDiskBytesToPreallocate;
   return options;
 }
 
@@ -76,13 +78,14 @@ Result<ReadLimits> check_files(const std::filesystem::path& folder, rocksdb::Env
                 "what can be read",
                 folder.string(), absl::StrJoin(inventory.losses, "; "));
   }
-  return std::move(inventory.torn_ends);
+  return std::move(inventory.torn_tails);
 }
 
 Result<Database::Parts> open_parts(const std::filesystem::path& folder, const Clock& clock,
-                                   const OpenOptions& wanted, bool is_new) {
+                                   const OpenOptions& open_options, bool is_new) {
   const std::filesystem::path files = folder / kDatabaseFolder;
-  Database::Parts parts{.memory = wanted.memory, .gate = std::make_shared<WriteGate>(folder)};
+  Database::Parts parts{.memory = open_options.memory,
+                        .write_controller = std::make_shared<WriteController>(folder)};
 
   std::error_code ignored;
   if (!is_new && !exists(files, ignored)) {
@@ -91,23 +94,24 @@ Result<Database::Parts> open_parts(const std::filesystem::path& folder, const Cl
                 files.string());
   }
 
-  ReadLimits torn_ends;
+  ReadLimits torn_tails;
   if (!is_new || exists(files / kCurrentFile, ignored)) {
     parts.lock = LEVEE_TRY(lock_store(folder));
-    torn_ends = LEVEE_TRY(check_files(folder, *wanted.env));
+    torn_tails = LEVEE_TRY(check_files(folder, *open_options.env));
   }
-  const auto disk = with_read_limits(with_size_files(wanted.env->GetFileSystem()), torn_ends);
-  parts.env = impatient_env(*rocksdb::NewCompositeEnv(disk));
+  const auto disk =
+      with_read_limits(with_size_files(open_options.env->GetFileSystem()), torn_tails);
+  parts.env = no_disk_wait_env(*rocksdb::NewCompositeEnv(disk));
 
   rocksdb::DBOptions options = database_options(folder, is_new);
   options.env = parts.env.get();
-  options.write_buffer_manager = wanted.memory->write_buffers();
-  options.listeners = {parts.gate, std::make_shared<Courtesy>()};
-  const auto tables = describe_tables(clock, *wanted.memory);
+  options.write_buffer_manager = open_options.memory->write_buffers();
+  options.listeners = {parts.write_controller, std::make_shared<LowerCompactionPriority>()};
+  const auto tables = describe_tables(clock, *open_options.memory);
 
   rocksdb::DB* database = nullptr;
   rocksdb::Status status;
-  if (wanted.is_read_only) {
+  if (open_options.is_read_only) {
     status = rocksdb::DB::OpenForReadOnly(options, files, tables, &parts.tables, &database);
   } else {
     parts.lock.reset();
@@ -131,16 +135,16 @@ void clear_ingestion_folder(const std::filesystem::path& folder) {
   remove_all(folder / kDatabaseFolder / kIngestionFolder, ignored);
 }
 
-// Gives nothing if it would take long.
-std::optional<rocksdb::Status> try_at_once(Database::Read& read) {
-  NoDiskWaitScope impatience;
+// Returns nothing if the read would have to wait for the disk, or would take long.
+std::optional<rocksdb::Status> try_without_disk_wait(Database::Read& read) {
+  NoDiskWaitScope scope;
   rocksdb::Status status = read(read_options());
-  return impatience.has_given_up() ? std::nullopt : std::optional(std::move(status));
+  return scope.has_given_up() ? std::nullopt : std::optional(std::move(status));
 }
 
 }  // namespace
 
-// When an iterator that heeds range deletions moves into a file that it can't read, RocksDB
+// When an iterator that applies range deletions moves into a file that it can't read, RocksDB
 // before 8.5 drops the error, and the range seems to end there.
 rocksdb::ReadOptions read_options() {
   rocksdb::ReadOptions options;
@@ -172,7 +176,7 @@ Result<std::shared_ptr<Database>> Database::open(const std::filesystem::path& fo
 
   auto opened = std::make_shared<Database>(LEVEE_TRY(open_parts(folder, clock, options, is_new)));
 
-  // Format 2 only adds kinds of records, so marking a store is all of its upgrade.
+  // Format 2 only adds kinds of records, so an upgrade only has to write the new version.
   if (format != kFormatVersion && !options.is_read_only) {
     LEVEE_TRY(write_format(folder));
   }
@@ -188,12 +192,12 @@ Database::Database(Parts parts)
     : parts_(std::move(parts)),
       committer_(std::make_unique<Committer>([this](auto& batch) { return write(batch); })),
       readers_(kReaderThreads) {
-  parts_.memory->enrol(*this);
+  parts_.memory->add_database(*this);
 }
 
 Database::~Database() {
   committer_.reset();
-  parts_.memory->withdraw(*this);
+  parts_.memory->remove_database(*this);
 
   try_flush();  // The next start then has no log to replay.
   for (rocksdb::ColumnFamilyHandle* handle : tables()) {
@@ -207,26 +211,27 @@ Result<> Database::write(rocksdb::WriteBatch& batch) {
   return write(batch.GetDataSize(), [&] { return raw().Write(synced, &batch); });
 }
 
-Result<> Database::write(std::size_t bytes, const WriteGate::Write& write) {
-  parts_.memory->relieve();
-  return parts_.gate->pass(raw(), bytes, write);
+Result<> Database::write(std::size_t bytes, const WriteController::Write& write) {
+  parts_.memory->flush_if_over_budget();
+  return parts_.write_controller->run(raw(), bytes, write);
 }
 
 void Database::try_flush() {
   if (!parts_.lock) {
-    std::ignore = parts_.gate->pass(raw(), 0, [&] { return raw().Flush({}, tables()); });
+    std::ignore = parts_.write_controller->run(raw(), 0, [&] { return raw().Flush({}, tables()); });
   }
 }
 
 void Database::start_flush(rocksdb::ColumnFamilyHandle* table) {
-  rocksdb::FlushOptions at_once;
-  at_once.wait = false;
-  at_once.allow_write_stall = true;
-  std::ignore = parts_.gate->pass(raw(), 0, [&] { return raw().Flush(at_once, table); });
+  rocksdb::FlushOptions without_waiting;
+  without_waiting.wait = false;
+  without_waiting.allow_write_stall = true;
+  std::ignore =
+      parts_.write_controller->run(raw(), 0, [&] { return raw().Flush(without_waiting, table); });
 }
 
 Task<Result<>> Database::read(Read read) {
-  if (const std::optional<rocksdb::Status> status = try_at_once(read)) {
+  if (const std::optional<rocksdb::Status> status = try_without_disk_wait(read)) {
     co_return status->ok() ? Result<>() : read_failure(*status);
   }
   co_return co_await read_from_disk(std::move(read), read_options());
@@ -243,7 +248,7 @@ Task<Result<>> Database::read_from_disk(Read read, rocksdb::ReadOptions options)
 }
 
 Failure Database::read_failure(const rocksdb::Status& status) {
-  if (status.IsCorruption() && !has_met_damage_.exchange(true)) {
+  if (status.IsCorruption() && !has_logged_damage_.exchange(true)) {
     spdlog::error("{} is damaged: {}", raw().GetName(), status.ToString());
   }
   return fail(Code::kUnavailable, "the read failed: {}", status.ToString());

@@ -19,20 +19,20 @@
 
 namespace levee::rocks {
 
-// What every read must start from.
+// The options that every read must start from.
 rocksdb::ReadOptions read_options();
 
-// The same for long reads, which leave the block cache to the short ones.
+// The same for long reads, which don't fill the block cache, so that it keeps serving short reads.
 rocksdb::ReadOptions bulk_read_options();
 
 struct OpenOptions {
   std::shared_ptr<MemoryBudget> memory = std::make_shared<MemoryBudget>();
   rocksdb::Env* env = rocksdb::Env::Default();
 
-  // Changes no file, but still keeps other processes out.
+  // A read-only database changes no file, but still locks other processes out.
   bool is_read_only = false;
 
-  // Only a salvage may open a store that one has left unfinished.
+  // A store with an unfinished salvage can be opened only with this set.
   bool is_salvaging = false;
 };
 
@@ -40,8 +40,8 @@ struct OpenOptions {
 // Thread-safe. Only one process can have a folder open.
 class Database {
  public:
-  // A read that can be run again from the start. It must use the options that it is given,
-  // under which a DeleteRange frees space in time, but hides nothing.
+  // A read that can be run again from the start. It must use the options that it is given. They
+  // ignore range deletions: a DeleteRange eventually frees space, but hides no record from a read.
   using Read = std::move_only_function<rocksdb::Status(rocksdb::ReadOptions)>;
 
   // Creates the folder if it is missing. The clock must outlive the database.
@@ -49,11 +49,11 @@ class Database {
                                                 const Clock& clock,
                                                 const OpenOptions& options = {});
 
-  // What `open` has put together.
+  // The objects that `open` creates, and the database then owns.
   struct Parts {
-    FileLock lock;  // Only when it is read-only. Otherwise RocksDB holds the same one.
+    FileLock lock;  // Set only if read-only. Otherwise RocksDB itself holds the lock.
     std::shared_ptr<MemoryBudget> memory;
-    std::shared_ptr<WriteGate> gate;
+    std::shared_ptr<WriteController> write_controller;
     std::unique_ptr<rocksdb::Env> env;
     std::unique_ptr<rocksdb::DB> database;
     std::vector<rocksdb::ColumnFamilyHandle*> tables;
@@ -69,19 +69,20 @@ class Database {
 
   Task<Result<>> commit(Committer::Fill fill) { return committer_->commit(std::move(fill)); }
 
-  // These two block, and fail as WriteGate::pass does. A batch is synced.
+  // These two block, and fail as WriteController::run does. A batch is synced.
   Result<> write(rocksdb::WriteBatch& batch);
-  Result<> write(std::size_t bytes, const WriteGate::Write& write);
+  Result<> write(std::size_t bytes, const WriteController::Write& write);
 
-  WriteGate::Pause pause_writes() { return parts_.gate->pause(); }
-  bool was_ever_stopped() const { return parts_.gate->was_ever_stopped(); }
+  WriteController::Pause pause_writes() { return parts_.write_controller->pause(); }
+  bool was_ever_stopped() const { return parts_.write_controller->was_ever_stopped(); }
 
-  // These move write buffers to table files, if the disk allows. If not, the log still has it all.
+  // These flush write buffers to table files. A failure loses nothing: the log still has the
+  // writes.
   void try_flush();
   void start_flush(rocksdb::ColumnFamilyHandle* table);
 
-  // For short reads. Tries on the caller's loop under an NoDiskWaitScope, which saves two thread
-  // switches. If that gives up, it runs again on a reader thread.
+  // For short reads. Tries first on the caller's loop under a NoDiskWaitScope, which saves two
+  // thread switches. If that attempt gives up, the read runs again on a reader thread.
   Task<Result<>> read(Read read);
 
   // For long reads. Runs on a reader thread.
@@ -90,14 +91,14 @@ class Database {
   // For other work that blocks, on a reader thread.
   Task<> run_blocking(Callback work) { return readers_.run(std::move(work)); }
 
-  // The error for a read that ended so. The first damage that is met also goes to the log.
+  // Converts the status of a failed read to an error. Logs the first corruption that it sees.
   Failure read_failure(const rocksdb::Status& status);
 
  private:
   Task<Result<>> read_from_disk(Read read, rocksdb::ReadOptions options);
 
   Parts parts_;
-  std::atomic<bool> has_met_damage_ = false;
+  std::atomic<bool> has_logged_damage_ = false;
   std::unique_ptr<Committer> committer_;
   BlockingPool readers_;
 };

@@ -11,7 +11,8 @@
 namespace levee::rocks {
 namespace {
 
-// What the check of free space can't see coming. The parameter is the kind of file that meets it.
+// The disk fills up in a way that the check of free space can't predict. The parameter is the
+// suffix of the files whose writes fail.
 class SuddenlyFullDisk : public ::testing::TestWithParam<const char*> {
  protected:
   void open() {
@@ -37,15 +38,15 @@ class SuddenlyFullDisk : public ::testing::TestWithParam<const char*> {
 
   TemporaryFolder folder_;
   ManualClock clock_;
-  std::shared_ptr<FragileDisk> disk_ =
-      std::make_shared<FragileDisk>(folder_.path(), FragileDisk::Image(), FragileDisk::Options());
+  std::shared_ptr<FaultInjectingDisk> disk_ = std::make_shared<FaultInjectingDisk>(
+      folder_.path(), FaultInjectingDisk::Image(), FaultInjectingDisk::Options());
   std::unique_ptr<rocksdb::Env> env_ = rocksdb::NewCompositeEnv(disk_);
   std::shared_ptr<Database> database_;
 };
 
 INSTANTIATE_TEST_SUITE_P(RocksDb, SuddenlyFullDisk, ::testing::Values(".sst", ""));
 
-TEST_P(SuddenlyFullDisk, WritesGoOnOnceThereIsRoom) {
+TEST_P(SuddenlyFullDisk, WritesResumeOnceThereIsSpace) {
   fill_and_free();
   open();
 
@@ -54,7 +55,7 @@ TEST_P(SuddenlyFullDisk, WritesGoOnOnceThereIsRoom) {
   EXPECT_EQ(value_of(*database_, "after"), "kept");
 }
 
-TEST_P(SuddenlyFullDisk, ABulkLoadAfterwardsLands) {
+TEST_P(SuddenlyFullDisk, ABulkLoadAfterwardsSucceeds) {
   constexpr std::int64_t kRows = 20'000;
   fill_and_free();
 
@@ -71,14 +72,14 @@ TEST_P(SuddenlyFullDisk, ABulkLoadAfterwardsLands) {
   EXPECT_EQ(must(run_to_end(loop, store->read("c", all))).rows.size(), kRows);
 }
 
-TEST(SharedMemory, IdleFoldersGiveUpTheirWriteBuffers) {
+TEST(SharedMemory, IdleDatabasesReleaseTheirWriteBuffers) {
   constexpr std::size_t kBudget = 24 << 20;
   constexpr int kFolders = 16;
   const ManualClock clock;
   const TemporaryFolder parent;
   const auto memory = std::make_shared<MemoryBudget>(kBudget);
 
-  // Each takes a little less than would make it flush by itself, and then lies idle.
+  // Each database gets a little less data than would make it flush by itself, and is then idle.
   std::vector<std::shared_ptr<Database>> databases;
   for (int index = 0; index < kFolders; ++index) {
     const std::filesystem::path folder = parent.path() / std::to_string(index);

@@ -12,8 +12,8 @@ namespace levee::rocks {
 
 class Database;
 
-// The memory that a process's databases share: one cache of data, index and filter blocks, which
-// also pays for their write buffers. Thread-safe.
+// The memory that a process's databases share: one cache of data, index and filter blocks. Their
+// write buffers are charged to that cache too. Thread-safe.
 class MemoryBudget {
  public:
   static constexpr std::size_t kDefaultBytes = 448 << 20;
@@ -26,12 +26,12 @@ class MemoryBudget {
   // The size at which one table's buffer is flushed.
   std::size_t buffer_bytes() const;
 
-  void enrol(Database& database);
-  void withdraw(Database& database);
+  void add_database(Database& database);
+  void remove_database(Database& database);
 
-  // Flushes the largest write buffers while they exceed their share. By itself RocksDB flushes
-  // only the database that is writing, so idle ones would keep their memory for good.
-  void relieve();
+  // Flushes the largest write buffers while they exceed their part of the budget. RocksDB itself
+  // flushes only the database that is being written, so idle ones would never release their memory.
+  void flush_if_over_budget();
 
  private:
   const std::shared_ptr<rocksdb::Cache> cache_;

@@ -14,31 +14,31 @@ using rocksdb::IODebugContext;
 using rocksdb::IOOptions;
 using rocksdb::IOStatus;
 
-thread_local NoDiskWaitScope* thread_impatience = nullptr;
+thread_local NoDiskWaitScope* current_scope = nullptr;
 
-// RocksDB doesn't lend its descriptor, so this has one of its own. If that can't be opened, or the
-// file system can't read without waiting, every impatient read gives up.
-class ImpatientFile final : public rocksdb::FSRandomAccessFileOwnerWrapper {
+// RocksDB doesn't expose its file descriptor, so this class opens its own. If that fails, or the
+// file system can't read without waiting, every read in a NoDiskWaitScope gives up.
+class NoDiskWaitFile final : public rocksdb::FSRandomAccessFileOwnerWrapper {
  public:
-  ImpatientFile(std::unique_ptr<rocksdb::FSRandomAccessFile> plain, const std::string& path)
-      : FSRandomAccessFileOwnerWrapper(std::move(plain)),
+  NoDiskWaitFile(std::unique_ptr<rocksdb::FSRandomAccessFile> base, const std::string& path)
+      : FSRandomAccessFileOwnerWrapper(std::move(base)),
         descriptor_(open(path.c_str(), O_RDONLY | O_CLOEXEC)) {}
-  ~ImpatientFile() override { close(descriptor_); }
+  ~NoDiskWaitFile() override { close(descriptor_); }
 
   IOStatus Read(std::uint64_t offset, std::size_t size, const IOOptions& options,
-                rocksdb::Slice* result, char* room, IODebugContext* debug) const override {
-    NoDiskWaitScope* const impatience = NoDiskWaitScope::current();
-    if (impatience == nullptr) {
-      return target()->Read(offset, size, options, result, room, debug);
+                rocksdb::Slice* result, char* buffer, IODebugContext* debug) const override {
+    NoDiskWaitScope* const scope = NoDiskWaitScope::current();
+    if (scope == nullptr) {
+      return target()->Read(offset, size, options, result, buffer, debug);
     }
 
-    const iovec into{.iov_base = room, .iov_len = size};
+    const iovec into{.iov_base = buffer, .iov_len = size};
     const bool is_read =
-        impatience->may_read_block() &&
+        scope->may_read_block() &&
         std::cmp_equal(preadv2(descriptor_, &into, 1, static_cast<off_t>(offset), RWF_NOWAIT),
                        size);
-    *result = {room, is_read ? size : 0};
-    return is_read ? IOStatus::OK() : impatience->give_up();
+    *result = {buffer, is_read ? size : 0};
+    return is_read ? IOStatus::OK() : scope->give_up();
   }
 
   IOStatus Prefetch(std::uint64_t offset, std::size_t size, const IOOptions& options,
@@ -51,22 +51,22 @@ class ImpatientFile final : public rocksdb::FSRandomAccessFileOwnerWrapper {
   const int descriptor_;
 };
 
-class ImpatientFiles final : public rocksdb::FileSystemWrapper {
+class NoDiskWaitFileSystem final : public rocksdb::FileSystemWrapper {
  public:
   using FileSystemWrapper::FileSystemWrapper;
 
-  const char* Name() const override { return "levee.ImpatientFiles"; }
+  const char* Name() const override { return "levee.NoDiskWaitFileSystem"; }
 
   IOStatus NewRandomAccessFile(const std::string& path, const rocksdb::FileOptions& options,
                                std::unique_ptr<rocksdb::FSRandomAccessFile>* file,
                                IODebugContext* debug) override {
-    if (NoDiskWaitScope* const impatience = NoDiskWaitScope::current()) {
-      return impatience->give_up();
+    if (NoDiskWaitScope* const scope = NoDiskWaitScope::current()) {
+      return scope->give_up();
     }
 
     IOStatus opened = target()->NewRandomAccessFile(path, options, file, debug);
     if (opened.ok()) {
-      *file = std::make_unique<ImpatientFile>(std::move(*file), path);
+      *file = std::make_unique<NoDiskWaitFile>(std::move(*file), path);
     }
     return opened;
   }
@@ -75,15 +75,15 @@ class ImpatientFiles final : public rocksdb::FileSystemWrapper {
 }  // namespace
 
 NoDiskWaitScope::NoDiskWaitScope() {
-  thread_impatience = this;
+  current_scope = this;
 }
 
 NoDiskWaitScope::~NoDiskWaitScope() {
-  thread_impatience = nullptr;
+  current_scope = nullptr;
 }
 
 NoDiskWaitScope* NoDiskWaitScope::current() {
-  return thread_impatience;
+  return current_scope;
 }
 
 IOStatus NoDiskWaitScope::give_up() {
@@ -91,8 +91,8 @@ IOStatus NoDiskWaitScope::give_up() {
   return IOStatus::TimedOut("the read would have to wait");
 }
 
-std::unique_ptr<rocksdb::Env> impatient_env(rocksdb::Env& plain) {
-  return rocksdb::NewCompositeEnv(std::make_shared<ImpatientFiles>(plain.GetFileSystem()));
+std::unique_ptr<rocksdb::Env> no_disk_wait_env(rocksdb::Env& base) {
+  return rocksdb::NewCompositeEnv(std::make_shared<NoDiskWaitFileSystem>(base.GetFileSystem()));
 }
 
 }  // namespace levee::rocks

@@ -7,8 +7,9 @@
 
 namespace levee::rocks {
 
-// While one lives, its thread doesn't wait for the disk: RocksDB gets a few blocks that the kernel
-// has in memory, and an error for any other. It holds for databases in an `impatient_env`.
+// While a scope exists, its thread doesn't wait for the disk: RocksDB can read a few blocks from
+// the kernel's page cache, and gets an error for any other. This applies to databases that use a
+// `no_disk_wait_env`.
 class NoDiskWaitScope {
  public:
   // Each block takes some tens of microseconds to decompress.
@@ -18,10 +19,11 @@ class NoDiskWaitScope {
   NoDiskWaitScope(const NoDiskWaitScope&) = delete;
   ~NoDiskWaitScope();
 
-  // The calling thread's, or null.
+  // Returns the calling thread's scope, or null.
   static NoDiskWaitScope* current();
 
-  // If so, nothing that was read can be trusted, since RocksDB passes over some errors.
+  // Once the scope has given up, nothing that was read in it can be trusted, because RocksDB
+  // ignores some errors.
   bool has_given_up() const { return has_given_up_; }
   rocksdb::IOStatus give_up();
 
@@ -32,7 +34,8 @@ class NoDiskWaitScope {
   bool has_given_up_ = false;
 };
 
-// The files of `plain`, which must outlive it. Each open table file takes two descriptors.
-std::unique_ptr<rocksdb::Env> impatient_env(rocksdb::Env& plain);
+// Wraps `base`, which must outlive the result, so that its files obey a NoDiskWaitScope. Each open
+// table file takes two descriptors.
+std::unique_ptr<rocksdb::Env> no_disk_wait_env(rocksdb::Env& base);
 
 }  // namespace levee::rocks

@@ -15,32 +15,34 @@ using ::testing::Not;
 
 constexpr int kStores = 20;
 constexpr int kCutsPerStore = 10;
-constexpr int kMostChangesBeforeCut = 160;
+constexpr int kMaxChangesBeforeCut = 160;
 
-// Each time that it is opened, it is a new machine with what the last cut left on its disk.
-class UnreliableMachine final : public kv::KvSite {
+// Each `open` simulates a reboot: it starts from what the last power cut left on the disk.
+class PowerLossSite final : public kv::KvSite {
  public:
-  explicit UnreliableMachine(FragileDisk::Options options)
+  explicit PowerLossSite(FaultInjectingDisk::Options options)
       : options_(options), random_(options.seed) {}
 
   std::unique_ptr<kv::Kv> open(Clock& clock) override {
-    const FragileDisk::Image image = disk_ ? disk_->what_was_left().value() : FragileDisk::Image();
+    const FaultInjectingDisk::Image image =
+        disk_ ? disk_->image_after_cut().value() : FaultInjectingDisk::Image();
     store_.reset();
     database_.reset();
 
     folder_.emplace();
     options_.seed = random_();
-    disk_ = std::make_shared<FragileDisk>(folder_->path(), image, options_);
+    disk_ = std::make_shared<FaultInjectingDisk>(folder_->path(), image, options_);
     env_ = rocksdb::NewCompositeEnv(disk_);
 
-    // One cut in five may come while the store is being made, or is recovering from the last.
+    // One cut in five may come while the store is being created, or is recovering from the last
+    // cut.
     const bool may_cut_early = random_() % 5 == 0;
     if (may_cut_early) {
-      disk_->cut_power_after(random_() % kMostChangesBeforeCut);
+      disk_->cut_power_after(random_() % kMaxChangesBeforeCut);
     }
     database_ = must(Database::open(folder_->path(), clock, {.env = env_.get()}));
     if (!may_cut_early) {
-      disk_->cut_power_after(random_() % kMostChangesBeforeCut);
+      disk_->cut_power_after(random_() % kMaxChangesBeforeCut);
     }
 
     store_ = must(open_message_store(database_));
@@ -52,34 +54,34 @@ class UnreliableMachine final : public kv::KvSite {
   messages::MessageStore& store() { return *store_; }
 
  private:
-  FragileDisk::Options options_;
+  FaultInjectingDisk::Options options_;
   std::mt19937_64 random_;
   std::optional<TemporaryFolder> folder_;
-  std::shared_ptr<FragileDisk> disk_;
+  std::shared_ptr<FaultInjectingDisk> disk_;
   std::unique_ptr<rocksdb::Env> env_;
   std::shared_ptr<Database> database_;
   std::unique_ptr<messages::MessageStore> store_;
 };
 
-// Writes messages and jobs until the power goes, and compares what comes back with what was
-// acknowledged. The one write that was under way may have landed or not.
-class PowerCuts : public queue::QueueHarness {
+// Writes messages and jobs until the power is cut, and compares what is recovered with what was
+// acknowledged. The one write that was in flight may or may not have been stored.
+class PowerLossHarness : public queue::QueueHarness {
  public:
-  explicit PowerCuts(FragileDisk::Options options)
-      : QueueHarness(std::make_unique<UnreliableMachine>(options)),
-        machine_(static_cast<UnreliableMachine&>(*site_)),
+  explicit PowerLossHarness(FaultInjectingDisk::Options options)
+      : QueueHarness(std::make_unique<PowerLossSite>(options)),
+        host_(static_cast<PowerLossSite&>(*site_)),
         random_(options.seed) {}
 
-  // Returns what was wrong after the first cut that did any harm.
+  // Returns the problems found after the first cut that caused any.
   std::vector<std::string> run_cuts() {
     for (int cut = 0; cut < kCutsPerStore; ++cut) {
-      while (machine_.has_power()) {
+      while (host_.has_power()) {
         write_something();
       }
 
       restart();
-      if (std::vector<std::string> wrong = inspect(); !wrong.empty()) {
-        return wrong;
+      if (std::vector<std::string> problems = find_problems(); !problems.empty()) {
+        return problems;
       }
     }
     return {};
@@ -88,7 +90,7 @@ class PowerCuts : public queue::QueueHarness {
   int acknowledged_writes() const { return acknowledged_writes_; }
 
  private:
-  // By the name of each message and job, a description of its state.
+  // Maps the name of each message and job to a description of its state.
   using States = std::map<std::string, std::string>;
 
   static std::string describe(const messages::Row& row) {
@@ -104,12 +106,12 @@ class PowerCuts : public queue::QueueHarness {
     } else if (choice < 19) {
       work_on_job();
     } else {
-      machine_.database().try_flush();
+      host_.database().try_flush();
     }
   }
 
-  void note_write(const std::string& name, const std::string& state) {
-    if (machine_.has_power()) {
+  void record_write(const std::string& name, const std::string& state) {
+    if (host_.has_power()) {
       acknowledged_[name] = state;
       ++acknowledged_writes_;
     } else {
@@ -134,11 +136,11 @@ class PowerCuts : public queue::QueueHarness {
 
     const messages::ChannelWrites writes{.channel = "c", .rows = {row}};
     if (as_file) {
-      EXPECT_TRUE(ingest_rows(machine_.database(), {&writes, 1}));
+      EXPECT_TRUE(ingest_rows(host_.database(), {&writes, 1}));
     } else {
-      must(run(machine_.store().apply({&writes, 1})));
+      must(run(host_.store().apply({&writes, 1})));
     }
-    note_write(fmt::format("message {}", number(id)), describe(row));
+    record_write(fmt::format("message {}", number(id)), describe(row));
   }
 
   void add_job() {
@@ -147,45 +149,45 @@ class PowerCuts : public queue::QueueHarness {
     job.payload.bytes = std::string(random_() % 10 == 0 ? 70'000 : 20, '7');
 
     enqueue({job});
-    note_job(id, queue::Stage::kWaiting);
+    record_job(id, queue::Stage::kWaiting);
   }
 
   void work_on_job() {
     for (const queue::Job& job : lease()) {
-      note_job(job.id, queue::Stage::kLeased);
+      record_job(job.id, queue::Stage::kLeased);
 
-      const int choice = machine_.has_power() ? random_() % 3 : 0;
+      const int choice = host_.has_power() ? random_() % 3 : 0;
       if (choice == 1) {
         must(report(job, queue::Complete{}));
-        note_job(job.id, queue::Stage::kCompleted);
+        record_job(job.id, queue::Stage::kCompleted);
       } else if (choice == 2) {
         must(report(job, queue::Fail{.permanent = true}));
-        note_job(job.id, queue::Stage::kDead);
+        record_job(job.id, queue::Stage::kDead);
       }
     }
   }
 
-  void note_job(const std::string& id, queue::Stage stage) {
-    note_write("job " + id, std::to_string(std::to_underlying(stage)));
+  void record_job(const std::string& id, queue::Stage stage) {
+    record_write("job " + id, std::to_string(std::to_underlying(stage)));
   }
 
-  std::vector<std::string> inspect() {
-    std::vector<std::string> wrong;
+  std::vector<std::string> find_problems() {
+    std::vector<std::string> problems;
     States found;
 
     const messages::RowQuery everything{
         .limit = 10'000, .max_bytes = 1 << 30, .with_markers = true};
-    for (const messages::Row& row : must(run(machine_.store().read("c", everything))).rows) {
+    for (const messages::Row& row : must(run(host_.store().read("c", everything))).rows) {
       found[fmt::format("message {}", number(row.message.id))] = describe(row);
     }
     must(run(kv_->read([&](kv::Reader& reader) {
       for (const queue::JobRecord& job : queue::stored_jobs(reader)) {
         found["job " + job.name.id] = std::to_string(std::to_underlying(job.stage));
       }
-      wrong = queue::miscounts(reader);
+      problems = queue::miscounts(reader);
     })));
-    verify_checksums(machine_.database(),
-                     [&](std::string each) { wrong.push_back(std::move(each)); });
+    verify_checksums(host_.database(),
+                     [&](std::string each) { problems.push_back(std::move(each)); });
 
     for (const auto& [name, state] : std::exchange(uncertain_, {})) {
       if (found.contains(name) && found[name] == state) {
@@ -195,13 +197,13 @@ class PowerCuts : public queue::QueueHarness {
     EXPECT_LE(found.size(), acknowledged_.size());
     for (const auto& [name, state] : acknowledged_) {
       if (found[name] != state) {
-        wrong.push_back("lost: " + name);
+        problems.push_back("lost: " + name);
       }
     }
-    return wrong;
+    return problems;
   }
 
-  UnreliableMachine& machine_;
+  PowerLossSite& host_;
   std::mt19937_64 random_;
   States acknowledged_;
   States uncertain_;
@@ -214,7 +216,7 @@ class PowerCuts : public queue::QueueHarness {
 TEST(PowerLoss, TwoHundredCutsLoseNothingThatWasAcknowledged) {
   int writes = 0;
   for (std::uint64_t seed = 1; seed <= kStores; ++seed) {
-    PowerCuts cuts({.seed = seed});
+    PowerLossHarness cuts({.seed = seed});
     EXPECT_THAT(cuts.run_cuts(), IsEmpty()) << "with seed " << seed;
     writes += cuts.acknowledged_writes();
   }
@@ -223,22 +225,22 @@ TEST(PowerLoss, TwoHundredCutsLoseNothingThatWasAcknowledged) {
   EXPECT_GT(writes, 10 * kStores * kCutsPerStore);
 }
 
-// A disk that only claims to sync loses what was acknowledged. That is found out at the start if a
-// size file got further than its log.
+// A disk that only claims to sync loses acknowledged writes. Opening the store detects that if a
+// size file reached the disk ahead of its log.
 TEST(PowerLoss, WithoutSyncingBothMessagesAndJobsAreLost) {
-  std::vector<std::string> wrong;
+  std::vector<std::string> problems;
   for (std::uint64_t seed = 1; seed <= kStores; ++seed) {
     try {
-      const auto more = PowerCuts({.seed = seed, .syncs_logs = false}).run_cuts();
+      const auto more = PowerLossHarness({.seed = seed, .syncs_logs = false}).run_cuts();
       EXPECT_THAT(more, Not(IsEmpty())) << "with seed " << seed;
-      wrong.insert(wrong.end(), more.begin(), more.end());
+      problems.insert(problems.end(), more.begin(), more.end());
     } catch (const std::runtime_error& refusal) {
       EXPECT_THAT(refusal.what(), ::testing::HasSubstr("is damaged: the log"));
     }
   }
 
-  EXPECT_THAT(wrong, ::testing::Contains(::testing::StartsWith("lost: message")));
-  EXPECT_THAT(wrong, ::testing::Contains(::testing::StartsWith("lost: job")));
+  EXPECT_THAT(problems, ::testing::Contains(::testing::StartsWith("lost: message")));
+  EXPECT_THAT(problems, ::testing::Contains(::testing::StartsWith("lost: job")));
 }
 
 }  // namespace

@@ -7,8 +7,8 @@
 
 namespace levee::rocks {
 
-// An iterator over one table's keys from `begin` up to `end`, which keeps its own bounds alive.
-// It starts at no key: seek first.
+// An iterator over one table's keys from `begin` up to `end`. It owns its bounds, which RocksDB
+// only points to. It has no position until the first seek.
 class RangeIterator {
  public:
   RangeIterator(Database& database, Table table, rocksdb::ReadOptions options, std::string begin,

@@ -15,17 +15,17 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// To each allocation above this size jemalloc adds a page, which the cache would not count.
+// jemalloc adds a page to each allocation above this size, and the cache would not count that page.
 constexpr std::size_t kLargeBlockBytes = 14 << 10;
 
 constexpr std::size_t kQueueFirstLevelBytes = 8 << 20;
 
 constexpr double kBloomBitsPerKey = 10;
-constexpr double kMemtableBloomShare = 0.02;
-constexpr double kTombstoneShareToCompact = 0.5;
+constexpr double kMemtableBloomRatio = 0.02;
+constexpr double kTombstoneRatioToCompact = 0.5;
 
-// Keeps the value that is greatest byte by byte. Values are laid out so that this is the one that
-// should win, which lets a write be blind: it needs no read to know that it is not stale.
+// Keeps the value that is greatest byte by byte. Values are encoded so that the greatest is the one
+// that should win. That allows blind writes: a writer needn't read to know that it isn't stale.
 class GreatestWins final : public rocksdb::MergeOperator {
  public:
   const char* Name() const override { return "levee.GreatestWins"; }
@@ -47,13 +47,13 @@ class GreatestWins final : public rocksdb::MergeOperator {
   }
 };
 
-// The part of a key that names its channel.
+// Extracts the part of a key that names its channel.
 class ChannelOfKey final : public rocksdb::SliceTransform {
  public:
   const char* Name() const override { return "levee.ChannelOfKey"; }
 
-  // Rows only. A range deletion starts at a longer key, and goes into another list, which RocksDB
-  // 7.8 would corrupt with the hints of the rows.
+  // Accepts only the keys of rows. A range deletion starts at a longer key, and goes into another
+  // skip list, which RocksDB 7.8 would corrupt by using the rows' insert hints.
   bool InDomain(const rocksdb::Slice& key) const override {
     return key.size() == Transform(key).size() + sizeof('\0') + sizeof(messages::MessageId);
   }
@@ -65,38 +65,39 @@ class ChannelOfKey final : public rocksdb::SliceTransform {
 
 // Drops records once the Snowflake in the last eight bytes of their key or value is old enough.
 struct Expiry {
-  enum class Stamped { kKey, kValue };
+  enum class TimeSource { kKey, kValue };
 
   const Clock* clock;
-  Stamped stamped;
+  TimeSource time_source;
   Duration lifetime;
 };
 
 class ExpiryFilter final : public rocksdb::CompactionFilter {
  public:
   explicit ExpiryFilter(const Expiry& expiry)
-      : stamped_(expiry.stamped), oldest_kept_(expiry.clock->now() - expiry.lifetime) {}
+      : time_source_(expiry.time_source), oldest_kept_(expiry.clock->now() - expiry.lifetime) {}
 
   const char* Name() const override { return "levee.Expiry"; }
 
   bool Filter(int /*level*/, const rocksdb::Slice& key, const rocksdb::Slice& value,
               std::string* /*new_value*/, bool* /*value_changed*/) const override {
-    const std::string_view bytes = (stamped_ == Expiry::Stamped::kKey ? key : value).ToStringView();
+    const std::string_view bytes =
+        (time_source_ == Expiry::TimeSource::kKey ? key : value).ToStringView();
     ByteReader reader(bytes);
     reader.raw(bytes.size() - sizeof(messages::Snowflake));
 
-    const messages::Snowflake stamp{reader.ascending()};
-    return reader.ok() && time_of(stamp) < oldest_kept_;
+    const messages::Snowflake snowflake{reader.ascending()};
+    return reader.ok() && time_of(snowflake) < oldest_kept_;
   }
 
  private:
-  Expiry::Stamped stamped_;
+  Expiry::TimeSource time_source_;
   Time oldest_kept_;
 };
 
-class ExpiryFilters final : public rocksdb::CompactionFilterFactory {
+class ExpiryFilterFactory final : public rocksdb::CompactionFilterFactory {
  public:
-  explicit ExpiryFilters(Expiry expiry) : expiry_(expiry) {}
+  explicit ExpiryFilterFactory(Expiry expiry) : expiry_(expiry) {}
 
   const char* Name() const override { return "levee.Expiry"; }
 
@@ -109,8 +110,8 @@ class ExpiryFilters final : public rocksdb::CompactionFilterFactory {
   Expiry expiry_;
 };
 
-// Indexes and filters grow with the store, so they live in the cache too. They are cut into small
-// blocks, or a miss would read a megabyte.
+// Indexes and filters grow with the store, so they are kept in the cache too. They are partitioned
+// into small blocks, or a cache miss would read a megabyte.
 rocksdb::BlockBasedTableOptions budgeted_blocks(const MemoryBudget& memory) {
   rocksdb::BlockBasedTableOptions blocks;
   blocks.block_cache = memory.cache();
@@ -136,7 +137,8 @@ rocksdb::ColumnFamilyOptions merged_table(const rocksdb::BlockBasedTableOptions&
   return options;
 }
 
-// A channel's next row goes just before its last, so the write buffer remembers where that was.
+// A channel's next row sorts just before its previous one, so the write buffer keeps an insert hint
+// for each channel.
 rocksdb::ColumnFamilyOptions message_table(const rocksdb::BlockBasedTableOptions& blocks) {
   rocksdb::ColumnFamilyOptions options = merged_table(blocks);
   options.memtable_insert_with_hint_prefix_extractor = std::make_shared<ChannelOfKey>();
@@ -146,7 +148,7 @@ rocksdb::ColumnFamilyOptions message_table(const rocksdb::BlockBasedTableOptions
 rocksdb::ColumnFamilyOptions expiring_table(const rocksdb::BlockBasedTableOptions& blocks,
                                             Expiry expiry) {
   rocksdb::ColumnFamilyOptions options = plain_table(blocks);
-  options.compaction_filter_factory = std::make_shared<ExpiryFilters>(expiry);
+  options.compaction_filter_factory = std::make_shared<ExpiryFilterFactory>(expiry);
   options.periodic_compaction_seconds = std::chrono::seconds(24h).count();
   return options;
 }
@@ -157,18 +159,17 @@ rocksdb::ColumnFamilyOptions queue_table(const rocksdb::BlockBasedTableOptions& 
   options.compression = rocksdb::kNoCompression;
   options.bottommost_compression = rocksdb::kLZ4Compression;
   options.memtable_whole_key_filtering = true;
-  options.memtable_prefix_bloom_size_ratio = kMemtableBloomShare;
+  options.memtable_prefix_bloom_size_ratio = kMemtableBloomRatio;
   options.table_properties_collector_factories.push_back(
-      rocksdb::NewCompactOnDeletionCollectorFactory(0, 0, kTombstoneShareToCompact));
+      rocksdb::NewCompactOnDeletionCollectorFactory(0, 0, kTombstoneRatioToCompact));
 
-  // Each flush has keys from both ends of the table, and so rewrites the whole of the first level.
-  // That is kept small, and a backlog rests below it.
+  // Each flush has keys from both ends of the table, and so rewrites the whole first level. That
+  // level is therefore kept small, and a backlog stays in the levels below it.
   options.max_bytes_for_level_base = kQueueFirstLevelBytes;
   options.target_file_size_base = kQueueFirstLevelBytes / 2;
   options.target_file_size_multiplier = 2;
 
-  // A commit's keys come in order and lie close together, so each is placed from where the last
-  // was.
+  // A commit's keys are sorted and close together, so each insert starts from the previous one.
   options.memtable_insert_with_hint_prefix_extractor.reset(rocksdb::NewFixedPrefixTransform(1));
   return options;
 }
@@ -186,13 +187,13 @@ std::vector<rocksdb::ColumnFamilyDescriptor> describe_tables(const Clock& clock,
   lookups.filter_policy.reset(rocksdb::NewBloomFilterPolicy(kBloomBitsPerKey));
   lookups.partition_filters = true;
 
-  // A lease reads jobs that lie side by side.
+  // A lease reads jobs that are adjacent.
   rocksdb::BlockBasedTableOptions jobs = lookups;
   jobs.block_size = kLargeBlockBytes;
 
-  // Both outlive their promise by a margin, in case the clock is corrected.
-  const Expiry changes{&clock, Expiry::Stamped::kKey, messages::kChangeRetention + 24h};
-  const Expiry nonces{&clock, Expiry::Stamped::kValue, messages::kNonceRetention + 1h};
+  // Both are kept somewhat longer than promised, in case the clock is corrected.
+  const Expiry changes{&clock, Expiry::TimeSource::kKey, messages::kChangeRetention + 24h};
+  const Expiry nonces{&clock, Expiry::TimeSource::kValue, messages::kNonceRetention + 1h};
 
   std::vector<rocksdb::ColumnFamilyDescriptor> tables = {
       {rocksdb::kDefaultColumnFamilyName, merged_table(lookups)},

@@ -7,46 +7,47 @@ namespace {
 
 using Severity = rocksdb::Status::Severity;
 
-// Writes leave this much of a disk to the flushes that follow them, or a share of a small one.
+// Writes leave space free for the flushes that follow them: this many bytes, or this fraction of
+// the disk if that is less.
 constexpr std::uintmax_t kMaxReserveBytes = 64 << 20;
-constexpr std::uintmax_t kDiskPerReserve = 16;
+constexpr std::uintmax_t kReserveDivisor = 16;
 
-constexpr auto kTimeBetweenResumptions = std::chrono::milliseconds(200);
+constexpr auto kResumeInterval = std::chrono::milliseconds(200);
 
 }  // namespace
 
-Result<> WriteGate::pass(rocksdb::DB& database, std::size_t bytes, const Write& write) {
-  LEVEE_TRY(check_room(bytes));
+Result<> WriteController::run(rocksdb::DB& database, std::size_t bytes, const Write& write) {
+  LEVEE_TRY(check_free_space(bytes));
   if (is_stopped_) {
     LEVEE_TRY(resume(database));
   }
 
-  std::unique_lock entrance(entrance_);
-  const std::shared_lock inside(inside_);
-  entrance.unlock();
+  std::unique_lock turnstile(turnstile_);
+  const std::shared_lock writes(writes_);
+  turnstile.unlock();
 
   const rocksdb::Status status = write();
   if (status.ok()) {
     return {};
   }
   if (status.IsIOError()) {
-    note_stop(status);
+    mark_stopped(status);
   }
   return fail(Code::kUnknown, "the write failed: {}", status.ToString());
 }
 
-WriteGate::Pause WriteGate::pause() {
-  return {std::unique_lock(entrance_), std::unique_lock(inside_)};
+WriteController::Pause WriteController::pause() {
+  return {std::unique_lock(turnstile_), std::unique_lock(writes_)};
 }
 
-Result<> WriteGate::check_room(std::size_t bytes) {
+Result<> WriteController::check_free_space(std::size_t bytes) {
   std::error_code error;
   const std::filesystem::space_info disk = std::filesystem::space(folder_, error);
   if (error || disk.capacity == 0) {
-    return {};  // Some file systems don't say. The write will find out.
+    return {};  // Some file systems report no size. If the disk is full, the write will fail.
   }
 
-  const std::uintmax_t reserve = std::min(kMaxReserveBytes, disk.capacity / kDiskPerReserve);
+  const std::uintmax_t reserve = std::min(kMaxReserveBytes, disk.capacity / kReserveDivisor);
   if (disk.available >= reserve + bytes) {
     if (is_full_.exchange(false)) {
       spdlog::info("the disk of {} has room again", folder_.string());
@@ -64,53 +65,54 @@ Result<> WriteGate::check_room(std::size_t bytes) {
   return refusal;
 }
 
-Result<> WriteGate::resume(rocksdb::DB& database) {
-  const Pause alone = pause();
+Result<> WriteController::resume(rocksdb::DB& database) {
+  const Pause paused = pause();
 
-  if (std::chrono::steady_clock::now() >= next_resumption_ && is_stopped_) {
-    last_resumption_ = database.Resume();
-    if (last_resumption_.ok()) {
+  if (std::chrono::steady_clock::now() >= next_resume_at_ && is_stopped_) {
+    last_resume_status_ = database.Resume();
+    if (last_resume_status_.ok()) {
       is_stopped_ = false;
       spdlog::info("the store in {} takes writes again", folder_.string());
     } else {
-      next_resumption_ = std::chrono::steady_clock::now() + kTimeBetweenResumptions;
+      next_resume_at_ = std::chrono::steady_clock::now() + kResumeInterval;
     }
   }
 
-  if (last_resumption_.ok()) {
+  if (last_resume_status_.ok()) {
     return {};
   }
-  const bool is_final = last_resumption_.severity() > Severity::kHardError;
+  const bool is_fatal = last_resume_status_.severity() > Severity::kHardError;
   return fail(Code::kUnavailable, "the store in {} takes no writes{}: {}", folder_.string(),
-              is_final ? " until Levee is restarted" : " for now", last_resumption_.ToString());
+              is_fatal ? " until Levee is restarted" : " for now", last_resume_status_.ToString());
 }
 
-void WriteGate::note_stop(const rocksdb::Status& cause) {
+void WriteController::mark_stopped(const rocksdb::Status& cause) {
   was_ever_stopped_ = true;
   if (!is_stopped_.exchange(true)) {
     spdlog::error("the store in {} has stopped writing: {}", folder_.string(), cause.ToString());
   }
 }
 
-void WriteGate::OnBackgroundError(rocksdb::BackgroundErrorReason /*reason*/,
-                                  rocksdb::Status* error) {
-  // RocksDB would give up for good if it found the disk full while it began a new log.
+void WriteController::OnBackgroundError(rocksdb::BackgroundErrorReason /*reason*/,
+                                        rocksdb::Status* error) {
+  // RocksDB treats a full disk as fatal if it happens while it starts a new log. Lowering the
+  // severity lets it resume.
   if (error->IsNoSpace() && error->severity() > Severity::kHardError) {
     *error = rocksdb::Status(*error, Severity::kHardError);
   }
 
   if (error->severity() >= Severity::kHardError) {
-    note_stop(*error);
+    mark_stopped(*error);
   } else {
     spdlog::warn("a compaction in {} must wait: {}", folder_.string(), error->ToString());
   }
 }
 
-// RocksDB's own recovery is left only what doesn't stop writes. It looks just every five seconds,
-// and wants more room than a small disk has.
-void WriteGate::OnErrorRecoveryBegin(rocksdb::BackgroundErrorReason /*reason*/,
-                                     rocksdb::Status error, bool* recovers_by_itself) {
-  *recovers_by_itself = error.severity() < Severity::kHardError;
+// RocksDB's automatic recovery handles only the errors that don't stop writes. It checks just every
+// five seconds, and needs more free space than a small disk has.
+void WriteController::OnErrorRecoveryBegin(rocksdb::BackgroundErrorReason /*reason*/,
+                                           rocksdb::Status error, bool* auto_recovery) {
+  *auto_recovery = error.severity() < Severity::kHardError;
 }
 
 }  // namespace levee::rocks

@@ -14,23 +14,24 @@
 
 namespace levee::rocks {
 
-// What every write to one database goes through. It refuses those that the disk has no room for,
-// has RocksDB go on after a failure once it can, and lets a backup hold writes still. Thread-safe.
-class WriteGate final : public rocksdb::EventListener {
+// Every write to one database goes through its controller. The controller refuses a write that the
+// disk has no space for, resumes RocksDB after a failure once that is possible, and lets a backup
+// pause all writes. Thread-safe.
+class WriteController final : public rocksdb::EventListener {
  public:
   using Write = std::function<rocksdb::Status()>;
 
-  // No write is under way while one of these lives.
+  // No write is in progress while a Pause exists.
   struct Pause {
-    std::unique_lock<std::mutex> entrance;
-    std::unique_lock<std::shared_mutex> inside;
+    std::unique_lock<std::mutex> turnstile;
+    std::unique_lock<std::shared_mutex> writes;
   };
 
-  explicit WriteGate(std::filesystem::path folder) : folder_(std::move(folder)) {}
+  explicit WriteController(std::filesystem::path folder) : folder_(std::move(folder)) {}
 
-  // Runs `write`, which takes about `bytes` of disk. A refusal is kUnavailable, and a failure of
-  // the write itself kUnknown. Blocks.
-  Result<> pass(rocksdb::DB& database, std::size_t bytes, const Write& write);
+  // Runs `write`, which takes about `bytes` of disk. Fails with kUnavailable if the write was
+  // refused, and with kUnknown if it ran and failed. Blocks.
+  Result<> run(rocksdb::DB& database, std::size_t bytes, const Write& write);
 
   Pause pause();
 
@@ -40,24 +41,25 @@ class WriteGate final : public rocksdb::EventListener {
  private:
   void OnBackgroundError(rocksdb::BackgroundErrorReason reason, rocksdb::Status* error) override;
   void OnErrorRecoveryBegin(rocksdb::BackgroundErrorReason reason, rocksdb::Status error,
-                            bool* recovers_by_itself) override;
+                            bool* auto_recovery) override;
 
-  Result<> check_room(std::size_t bytes);
+  Result<> check_free_space(std::size_t bytes);
   Result<> resume(rocksdb::DB& database);
-  void note_stop(const rocksdb::Status& cause);
+  void mark_stopped(const rocksdb::Status& cause);
 
   const std::filesystem::path folder_;
   std::atomic<bool> is_full_ = false;
   std::atomic<bool> is_stopped_ = false;
   std::atomic<bool> was_ever_stopped_ = false;
 
-  // Without the entrance, writes that overlap could keep a pause waiting for ever.
-  std::mutex entrance_;
-  std::shared_mutex inside_;
+  // A write holds `writes_` shared, and a pause holds it exclusively. Both take `turnstile_` first.
+  // Without it, overlapping writes could starve a pause.
+  std::mutex turnstile_;
+  std::shared_mutex writes_;
 
-  // These belong to whoever holds the pause.
-  rocksdb::Status last_resumption_;
-  std::chrono::steady_clock::time_point next_resumption_;
+  // Only the holder of a Pause may use these.
+  rocksdb::Status last_resume_status_;
+  std::chrono::steady_clock::time_point next_resume_at_;
 };
 
 }  // namespace levee::rocks

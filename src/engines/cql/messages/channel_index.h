@@ -9,14 +9,16 @@
 #include "engines/cql/session.h"
 #include "messages/store.h"
 
-// Reads of the table `channels`, which says where a channel's messages lie. A bucket is listed
-// before its first row is written, so a listed bucket may be empty but no row is ever unlisted.
+// Reads of the table `channels`, which lists the buckets that hold a channel's messages. A bucket
+// is listed before its first row is written, so a listed bucket may be empty, but every row is in a
+// listed bucket.
 namespace levee::cql {
 
 struct ChannelHead {
   messages::MessageId purged_before = messages::kBeforeAll;
 
-  // Covers edits, deletes and purges. Sends leave it alone, because their rows speak for them.
+  // Covers edits, deletes and purges. Sends don't update it, because the newest row's ID covers
+  // them.
   messages::Version high_water = messages::kBeforeAll;
 
   std::optional<Bucket> newest_bucket;

@@ -12,8 +12,8 @@
 
 namespace levee::cql {
 
-// Remembers some of the buckets that this process has listed in `channels`, so that a send need not
-// list its bucket again. Forgetting one costs a write and nothing else. Thread-safe.
+// A cache of the buckets that this process has listed in `channels`, so that a send need not list
+// its bucket again. An eviction only costs one more write. Thread-safe.
 class ListedBuckets {
  public:
   bool contains(std::string_view channel, Bucket bucket) const {

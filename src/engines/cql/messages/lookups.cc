@@ -41,8 +41,9 @@ Task<Result<>> read_into(Rows& all, Session& session, std::string_view statement
   co_return Result<>();
 }
 
-// Runs the statement once for each set of values, and gives all their rows, in any order.
-Task<Result<Rows>> gather(Session& session, std::string_view statement, std::vector<Cells> values) {
+// Runs the statement once for each set of values, and returns all their rows, in any order.
+Task<Result<Rows>> read_concurrently(Session& session, std::string_view statement,
+                                     std::vector<Cells> values) {
   Rows all;
   std::vector<Task<Result<>>> queries;
   queries.reserve(values.size());
@@ -78,7 +79,7 @@ Task<Result<messages::Version>> read_high_water(Session& session, Buckets bucket
   const Rows newest = LEVEE_CO_TRY(co_await session.read(
       kSelectNewestId, Cells().text(channel).integer(*head.newest_bucket).id(head.purged_before)));
 
-  // If the bucket is empty, its start is still above all the older ones.
+  // If the bucket is empty, its first ID is still above the IDs in all older buckets.
   const MessageId newest_id = newest.reader().id().value_or(buckets.first_id(*head.newest_bucket));
   co_return std::max(head.high_water, newest_id);
 }
@@ -101,7 +102,8 @@ Task<Result<std::vector<std::optional<Row>>>> find_rows(Session& session, Bucket
     }
     lookups.push_back(Cells().text(channel).integer(bucket).list(count, keys));
   }
-  const Rows rows = LEVEE_CO_TRY(co_await gather(session, kSelectRowsById, std::move(lookups)));
+  const Rows rows =
+      LEVEE_CO_TRY(co_await read_concurrently(session, kSelectRowsById, std::move(lookups)));
 
   std::map<MessageId, Row> found;
   for (CellReader cells = rows.reader(); !cells.at_end();) {
@@ -126,7 +128,8 @@ Task<Result<std::vector<std::optional<MessageId>>>> find_nonce_ids(Session& sess
     }
     lookups.push_back(Cells().text(channel).list(part.size(), keys));
   }
-  const Rows rows = LEVEE_CO_TRY(co_await gather(session, kSelectNonces, std::move(lookups)));
+  const Rows rows =
+      LEVEE_CO_TRY(co_await read_concurrently(session, kSelectNonces, std::move(lookups)));
 
   std::map<Nonce, MessageId> found;
   for (CellReader cells = rows.reader(); !cells.at_end();) {

@@ -9,7 +9,7 @@
 #include "engines/cql/session.h"
 #include "messages/store.h"
 
-// The reads of MessageStore that go straight to their rows. Each keeps the contract there.
+// The point lookups of MessageStore. Each keeps the contract of its counterpart there.
 namespace levee::cql {
 
 Task<Result<messages::Version>> read_high_water(Session& session, Buckets buckets,

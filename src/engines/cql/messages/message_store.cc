@@ -6,12 +6,12 @@
 
 #include "engines/cql/messages/channel_index.h"
 #include "engines/cql/messages/lookups.h"
-#include "engines/cql/notes.h"
 #include "engines/cql/messages/overwrite.h"
 #include "engines/cql/messages/range_reader.h"
-#include "engines/cql/schema/schema.h"
 #include "engines/cql/messages/token_scan.h"
 #include "engines/cql/messages/writer.h"
+#include "engines/cql/notes.h"
+#include "engines/cql/schema/schema.h"
 
 namespace levee::cql {
 
@@ -38,55 +38,55 @@ class CqlMessageStore final : public messages::MessageStore {
   bool is_shared() const override { return true; }
 
   Task<Result<std::optional<std::chrono::hours>>> bucket_width() override {
-    const Buckets buckets = LEVEE_CO_TRY(co_await ready());
+    const Buckets buckets = LEVEE_CO_TRY(co_await ensure_open());
     co_return std::chrono::floor<std::chrono::hours>(time_of(buckets.first_id(1)) -
                                                      time_of(buckets.first_id(0)));
   }
 
   Task<Result<>> apply(std::span<const messages::ChannelWrites> writes) override {
-    const Buckets buckets = LEVEE_CO_TRY(co_await ready());
+    const Buckets buckets = LEVEE_CO_TRY(co_await ensure_open());
     co_return co_await apply_writes(*session_, buckets, listed_, writes);
   }
 
   Task<Result<Version>> high_water(std::string_view channel) override {
-    const Buckets buckets = LEVEE_CO_TRY(co_await ready());
+    const Buckets buckets = LEVEE_CO_TRY(co_await ensure_open());
     co_return co_await read_high_water(*session_, buckets, channel);
   }
 
   Task<Result<MessageId>> purged_before(std::string_view channel) override {
-    LEVEE_CO_TRY(co_await ready());
+    LEVEE_CO_TRY(co_await ensure_open());
     const ChannelHead head = LEVEE_CO_TRY(co_await read_head(*session_, channel));
     co_return head.purged_before;
   }
 
   Task<Result<std::vector<std::optional<messages::Row>>>> find(
       std::string_view channel, std::span<const MessageId> ids) override {
-    const Buckets buckets = LEVEE_CO_TRY(co_await ready());
+    const Buckets buckets = LEVEE_CO_TRY(co_await ensure_open());
     co_return co_await find_rows(*session_, buckets, channel, ids);
   }
 
   Task<Result<std::vector<std::optional<MessageId>>>> find_nonces(
       std::string_view channel, std::span<const messages::Nonce> nonces) override {
-    LEVEE_CO_TRY(co_await ready());
+    LEVEE_CO_TRY(co_await ensure_open());
     co_return co_await find_nonce_ids(*session_, channel, nonces);
   }
 
   Task<Result<messages::RowSlice>> read(std::string_view channel,
                                         messages::RowQuery query) override {
-    const Buckets buckets = LEVEE_CO_TRY(co_await ready());
+    const Buckets buckets = LEVEE_CO_TRY(co_await ensure_open());
     co_return co_await read_range(*session_, buckets, channel, query);
   }
 
   Task<Result<std::vector<messages::ChangeRecord>>> read_changes(std::string_view channel,
                                                                  Version after,
                                                                  std::size_t limit) override {
-    LEVEE_CO_TRY(co_await ready());
+    LEVEE_CO_TRY(co_await ensure_open());
     co_return co_await read_change_records(*session_, channel, after, limit);
   }
 
   Task<Result<std::vector<std::string>>> channels(std::string_view after,
                                                   std::size_t limit) override {
-    LEVEE_CO_TRY(co_await ready());
+    LEVEE_CO_TRY(co_await ensure_open());
     co_return co_await list_channels(*session_, after, limit);
   }
 
@@ -104,35 +104,36 @@ class CqlMessageStore final : public messages::MessageStore {
 
   Task<Result<messages::ScanPage>> scan(const messages::ScanRange& range,
                                         std::size_t limit) override {
-    LEVEE_CO_TRY(co_await ready());
+    LEVEE_CO_TRY(co_await ensure_open());
     co_return co_await scan_tokens(*session_, range, limit);
   }
 
   Task<Result<>> overwrite(std::string_view channel, std::span<const messages::Row> rows) override {
-    const Buckets buckets = LEVEE_CO_TRY(co_await ready());
+    const Buckets buckets = LEVEE_CO_TRY(co_await ensure_open());
     co_return co_await overwrite_rows(*session_, buckets, channel, rows);
   }
 
-  Task<Result<>> keep_notes(std::string_view shelf, std::span<const messages::Note> notes,
+  Task<Result<>> keep_notes(std::string_view note_namespace, std::span<const messages::Note> notes,
                             Time stamp) override {
-    LEVEE_CO_TRY(co_await ready());
-    co_return co_await write_notes(*session_, shelf, notes, stamp);
+    LEVEE_CO_TRY(co_await ensure_open());
+    co_return co_await write_notes(*session_, note_namespace, notes, stamp);
   }
 
-  Task<Result<std::vector<messages::Note>>> read_notes(std::string_view shelf,
+  Task<Result<std::vector<messages::Note>>> read_notes(std::string_view note_namespace,
                                                        std::string_view after,
                                                        std::size_t limit) override {
-    LEVEE_CO_TRY(co_await ready());
-    co_return co_await list_notes(*session_, shelf, after, limit);
+    LEVEE_CO_TRY(co_await ensure_open());
+    co_return co_await list_notes(*session_, note_namespace, after, limit);
   }
 
  private:
-  // While the store has never been open, one caller tries to open it, and the rest fail at once.
-  Task<Result<Buckets>> ready() {
+  // Opens the store if that has not succeeded yet. One caller tries at a time, and the others fail
+  // at once.
+  Task<Result<Buckets>> ensure_open() {
     if (is_open_) {
       co_return *buckets_;
     }
-    if (is_claimed_.exchange(true)) {
+    if (is_opening_.exchange(true)) {
       co_return fail(Code::kUnavailable, "CQL cluster: still connecting to {}",
                      fmt::join(url_.nodes, ","));
     }
@@ -140,7 +141,7 @@ class CqlMessageStore final : public messages::MessageStore {
     Result<Buckets> opened = co_await open();
     if (!opened) {
       opened.error().code = Code::kUnavailable;
-      is_claimed_ = false;
+      is_opening_ = false;
     }
     co_return opened;
   }
@@ -149,16 +150,16 @@ class CqlMessageStore final : public messages::MessageStore {
   const std::unique_ptr<Session> session_;
   ListedBuckets listed_;
 
-  std::atomic<bool> is_claimed_ = false;
+  std::atomic<bool> is_opening_ = false;
   std::atomic<bool> is_open_ = false;
   std::optional<Buckets> buckets_;  // Written once, before is_open_.
 };
 
 }  // namespace
 
-Task<Result<std::unique_ptr<messages::MessageStore>>> open_message_store(Url url, Access access,
-                                                                         Metrics& metrics) {
-  std::unique_ptr<Session> session = LEVEE_CO_TRY(Session::create(url, access, metrics));
+Task<Result<std::unique_ptr<messages::MessageStore>>> open_message_store(
+    Url url, ConnectOptions connect_options, Metrics& metrics) {
+  std::unique_ptr<Session> session = LEVEE_CO_TRY(Session::create(url, connect_options, metrics));
   auto store = std::make_unique<CqlMessageStore>(url, std::move(session));
 
   if (const Result<Buckets> opened = co_await store->open(); !opened) {

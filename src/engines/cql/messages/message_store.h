@@ -8,12 +8,12 @@
 
 namespace levee::cql {
 
-// Message history in a keyspace of ScyllaDB or Cassandra, which it creates if need be.
+// Opens the message history in a keyspace of ScyllaDB or Cassandra, and creates it if necessary.
 //
-// Fails on what only an operator can mend, such as a wrong password or a newer schema. A cluster
-// that can't be reached is no failure: the store answers kUnavailable, and tries again when it is
-// next used. Destroy it only when no call is under way.
-Task<Result<std::unique_ptr<messages::MessageStore>>> open_message_store(Url url, Access access,
-                                                                         Metrics& metrics);
+// Fails on a problem that only an operator can fix, such as a wrong password or a newer schema. An
+// unreachable cluster is not such a failure: the store answers kUnavailable, and tries to connect
+// again when it is next used. Destroy the store only when no call is in progress.
+Task<Result<std::unique_ptr<messages::MessageStore>>> open_message_store(
+    Url url, ConnectOptions connect_options, Metrics& metrics);
 
 }  // namespace levee::cql

@@ -68,7 +68,7 @@ TEST_F(CqlMessages, OneMessageFiveYearsBackTakesTwoQueriesFromEitherEnd) {
   }
 }
 
-TEST_F(CqlMessages, APageOfASparseChannelComesWhole) {
+TEST_F(CqlMessages, APageOfASparseChannelIsComplete) {
   open();
   constexpr int kBuckets = 150;
 
@@ -104,7 +104,7 @@ TEST_F(CqlMessages, ACursorNeverLiesBeyondMessagesYetToBeSent) {
   EXPECT_GT(cursors, 0) << "no read stopped early";
 }
 
-TEST_F(CqlMessages, RandomRangesOverDenseSparseAndDeletedStretchesMatchAList) {
+TEST_F(CqlMessages, RandomRangesOverDenseSparseAndDeletedBucketsMatchAList) {
   open("bucket=1h");
   std::mt19937 random(5);
 

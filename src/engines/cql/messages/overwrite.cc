@@ -6,9 +6,9 @@
 namespace levee::cql {
 namespace {
 
-// What is written by hand gets the time of day, which is above any version that was there before.
-// These rows get it too, at the end of a millisecond that is over, so that later versions beat
-// them.
+// A manual write is timestamped with the current time, which is above every earlier version. These
+// rows must beat it, so they get the current time too. It is the end of a millisecond that has
+// already passed, so that later versions beat them in turn.
 Task<std::int64_t> timestamp_just_passed() {
   SystemClock clock;
   co_await clock.sleep(std::chrono::milliseconds(1));

@@ -20,12 +20,12 @@ constexpr std::size_t kBucketsPerListing = 16;
 constexpr std::size_t kRowsPerRoundTrip = 128;
 constexpr std::size_t kMarkersPerRoundTrip = 2500;
 
-struct Select {
+struct OrderedSelect {
   std::string_view newest_first;
   std::string_view oldest_first;
 };
 
-constexpr Select kSelectRows = {
+constexpr OrderedSelect kSelectRows = {
     R"(SELECT message_id, body, deletion FROM $keyspace.messages
        WHERE channel_id = ? AND bucket = ? AND message_id >= ? AND message_id <= ? LIMIT ?)",
     R"(SELECT message_id, body, deletion FROM $keyspace.messages
@@ -33,7 +33,7 @@ constexpr Select kSelectRows = {
        ORDER BY message_id ASC LIMIT ?)",
 };
 
-constexpr Select kSelectDeletions = {
+constexpr OrderedSelect kSelectDeletions = {
     R"(SELECT message_id, deletion FROM $keyspace.messages
        WHERE channel_id = ? AND bucket = ? AND message_id >= ? AND message_id <= ? LIMIT ?)",
     R"(SELECT message_id, deletion FROM $keyspace.messages
@@ -41,11 +41,12 @@ constexpr Select kSelectDeletions = {
        ORDER BY message_id ASC LIMIT ?)",
 };
 
-// One read. The bounds of `left_` close in as it goes, so they always hold what is still unread.
+// Performs one read. The bounds of `remaining_` narrow as it goes, so they always span what is
+// still unread.
 class RangeReader {
  public:
   RangeReader(Session& session, Buckets buckets, std::string_view channel, RowQuery query)
-      : session_(session), buckets_(buckets), channel_(channel), left_(query) {}
+      : session_(session), buckets_(buckets), channel_(channel), remaining_(query) {}
 
   Task<Result<RowSlice>> read() {
     while (!is_exhausted() && !must_stop()) {
@@ -61,76 +62,80 @@ class RangeReader {
  private:
   Task<Result<>> read_next_buckets() {
     ++round_trips_;
-    BucketList list = LEVEE_CO_TRY(co_await list_buckets(
-        session_, channel_,
-        {buckets_.of(left_.oldest), buckets_.of(left_.newest), left_.order, kBucketsPerListing}));
-    left_.oldest = std::max(left_.oldest, list.purged_before);
+    BucketList list = LEVEE_CO_TRY(
+        co_await list_buckets(session_, channel_,
+                              {buckets_.of(remaining_.oldest), buckets_.of(remaining_.newest),
+                               remaining_.order, kBucketsPerListing}));
+    remaining_.oldest = std::max(remaining_.oldest, list.purged_before);
 
     // Purged buckets stay listed until they have been erased.
     const bool is_last_list = list.buckets.size() < kBucketsPerListing;
-    std::erase_if(list.buckets, [&](Bucket bucket) { return bucket < buckets_.of(left_.oldest); });
+    std::erase_if(list.buckets,
+                  [&](Bucket bucket) { return bucket < buckets_.of(remaining_.oldest); });
 
     std::span<const Bucket> unread = list.buckets;
     while (!unread.empty() && !is_exhausted() && !must_stop()) {
-      const std::span wave = unread.first(std::min(wave_size_, unread.size()));
-      LEVEE_CO_TRY(co_await read_wave(wave));
-      unread = unread.subspan(wave.size());
-      wave_size_ = std::min(2 * wave_size_, kBucketsPerListing);
+      const std::span group = unread.first(std::min(group_size_, unread.size()));
+      LEVEE_CO_TRY(co_await read_bucket_group(group));
+      unread = unread.subspan(group.size());
+      group_size_ = std::min(2 * group_size_, kBucketsPerListing);
     }
 
     saw_last_bucket_ = is_last_list && !must_stop();
     co_return Result<>();
   }
 
-  // Asks for the start of each bucket at once, and then takes the buckets in order.
-  Task<Result<>> read_wave(std::span<const Bucket> wave) {
+  // Queries the first page of each bucket concurrently, and then reads the buckets in order.
+  Task<Result<>> read_bucket_group(std::span<const Bucket> group) {
     ++round_trips_;
-    const std::size_t rows_each = std::min(rows_wanted(), kRowsPerRoundTrip / wave.size());
+    const std::size_t rows_each = std::min(rows_wanted(), kRowsPerRoundTrip / group.size());
 
     std::vector<Task<Result<Rows>>> queries;
-    for (const Bucket bucket : wave) {
+    for (const Bucket bucket : group) {
       queries.push_back(select(kSelectRows, bucket, rows_each));
     }
-    std::vector<Result<Rows>> starts = co_await run_all(std::move(queries));
+    std::vector<Result<Rows>> first_pages = co_await run_all(std::move(queries));
 
-    for (std::size_t index = 0; index < wave.size(); ++index) {
-      const Rows start = LEVEE_CO_TRY(std::move(starts[index]));
+    for (std::size_t index = 0; index < group.size(); ++index) {
+      const Rows first_page = LEVEE_CO_TRY(std::move(first_pages[index]));
 
-      // A cursor may leave a bucket only for a later one. The last may yet get more messages.
-      slice_.stopped_at = passed_;
-      if (!LEVEE_CO_TRY(co_await read_bucket(wave[index], take(start), rows_each))) {
+      // The cursor moves past a bucket's end only when another bucket follows, because the last one
+      // may still get more messages.
+      slice_.stopped_at = last_passed_;
+      if (!LEVEE_CO_TRY(co_await read_bucket(group[index], add_page(first_page), rows_each))) {
         break;
       }
     }
     co_return Result<>();
   }
 
-  struct Taken {
+  struct PageCounts {
     std::size_t seen = 0;
     std::size_t kept = 0;
   };
 
-  // Goes on from a page for which `asked` rows were asked. Says whether the bucket was finished.
-  Task<Result<bool>> read_bucket(Bucket bucket, Taken page, std::size_t asked) {
+  // Continues after a page whose query asked for `asked` rows. Returns whether it finished the
+  // bucket.
+  Task<Result<bool>> read_bucket(Bucket bucket, PageCounts page, std::size_t asked) {
     while (page.seen == asked && !is_exhausted() && !must_stop()) {
       if (page.kept == 0 && asked == kRowsPerRoundTrip) {
         LEVEE_CO_TRY(co_await skip_markers(bucket));
       }
 
-      // After deleted rows more are likely, so ask for plenty.
+      // More deleted rows are likely to follow deleted ones, so ask for a full page.
       asked = page.kept < page.seen ? kRowsPerRoundTrip : rows_wanted();
       ++round_trips_;
-      page = take(LEVEE_CO_TRY(co_await select(kSelectRows, bucket, asked)));
+      page = add_page(LEVEE_CO_TRY(co_await select(kSelectRows, bucket, asked)));
     }
 
     if (page.seen == asked || is_full()) {
       co_return false;
     }
-    close_in(newest_first() ? buckets_.first_id(bucket) : buckets_.last_id(bucket));
+    narrow_past(newest_first() ? buckets_.first_id(bucket) : buckets_.last_id(bucket));
     co_return true;
   }
 
-  // Strides over a run of markers without fetching whatever follows it.
+  // Skips a run of deletion markers without fetching the bodies of the rows that follow it.
   Task<Result<>> skip_markers(Bucket bucket) {
     for (std::size_t skipped = kMarkersPerRoundTrip;
          skipped == kMarkersPerRoundTrip && !is_exhausted() && !must_stop();) {
@@ -144,68 +149,73 @@ class RangeReader {
         if (!cells.tuple()) {
           break;
         }
-        pass(*id);
+        advance_past(*id);
       }
     }
     co_return Result<>();
   }
 
-  Taken take(const Rows& rows) {
-    Taken taken;
-    for (CellReader cells = rows.reader(); !cells.at_end() && !is_full(); ++taken.seen) {
+  PageCounts add_page(const Rows& rows) {
+    PageCounts counts;
+    for (CellReader cells = rows.reader(); !cells.at_end() && !is_full(); ++counts.seen) {
       Row row = read_row(cells);
-      pass(row.message.id);
+      advance_past(row.message.id);
 
-      if (!row.deleted || left_.with_markers) {
-        ++taken.kept;
+      if (!row.deleted || remaining_.with_markers) {
+        ++counts.kept;
         bytes_ += row.message.size_bytes();
         slice_.rows.push_back(std::move(row));
       }
     }
-    return taken;
+    return counts;
   }
 
-  Task<Result<Rows>> select(const Select& statement, Bucket bucket, std::size_t limit) {
-    return session_.read(
-        newest_first() ? statement.newest_first : statement.oldest_first,
-        Cells().text(channel_).integer(bucket).id(left_.oldest).id(left_.newest).limit(limit));
+  Task<Result<Rows>> select(const OrderedSelect& statement, Bucket bucket, std::size_t limit) {
+    return session_.read(newest_first() ? statement.newest_first : statement.oldest_first,
+                         Cells()
+                             .text(channel_)
+                             .integer(bucket)
+                             .id(remaining_.oldest)
+                             .id(remaining_.newest)
+                             .limit(limit));
   }
 
-  void pass(MessageId id) {
+  void advance_past(MessageId id) {
     slice_.stopped_at = id;
-    close_in(id);
+    narrow_past(id);
   }
 
-  void close_in(MessageId id) {
-    passed_ = id;
+  void narrow_past(MessageId id) {
+    last_passed_ = id;
     if (newest_first()) {
-      left_.newest = predecessor(id);
+      remaining_.newest = predecessor(id);
     } else {
-      left_.oldest = successor(id);
+      remaining_.oldest = successor(id);
     }
   }
 
-  bool newest_first() const { return left_.order == messages::Order::kNewestFirst; }
-  bool is_exhausted() const { return saw_last_bucket_ || left_.oldest > left_.newest; }
+  bool newest_first() const { return remaining_.order == messages::Order::kNewestFirst; }
+  bool is_exhausted() const { return saw_last_bucket_ || remaining_.oldest > remaining_.newest; }
   bool is_full() const {
-    return slice_.rows.size() == left_.limit || (!slice_.rows.empty() && bytes_ >= left_.max_bytes);
+    return slice_.rows.size() == remaining_.limit ||
+           (!slice_.rows.empty() && bytes_ >= remaining_.max_bytes);
   }
   bool must_stop() const { return is_full() || round_trips_ >= kMaxRoundTrips; }
 
   std::size_t rows_wanted() const {
-    return std::min(left_.limit - slice_.rows.size(), kRowsPerRoundTrip);
+    return std::min(remaining_.limit - slice_.rows.size(), kRowsPerRoundTrip);
   }
 
   Session& session_;
   const Buckets buckets_;
   const std::string_view channel_;
-  RowQuery left_;
+  RowQuery remaining_;
 
   RowSlice slice_;
-  std::optional<MessageId> passed_;
+  std::optional<MessageId> last_passed_;
   std::size_t bytes_ = 0;
   std::size_t round_trips_ = 0;
-  std::size_t wave_size_ = 1;
+  std::size_t group_size_ = 1;
   bool saw_last_bucket_ = false;
 };
 

@@ -5,7 +5,8 @@
 #include "engines/cql/cells.h"
 #include "messages/store.h"
 
-// How records become cells, so that the database resolves two writes as MessageStore promises.
+// Encodes records as cells, in such a way that the database resolves two writes as MessageStore
+// promises.
 //
 // Of two cells, ScyllaDB and Cassandra keep the one with the later timestamp, and on a tie the one
 // with the greater bytes. A write's timestamp is the millisecond of its version, and each cell
@@ -23,7 +24,7 @@ std::int64_t timestamp_of(messages::Version version);
 // Adds the cells message_id, body and deletion.
 void write_row(Cells& cells, const messages::Row& row);
 
-// Reads those three. A row that someone has emptied by hand counts as deleted.
+// Reads those three cells. A row that someone has emptied by hand counts as deleted.
 messages::Row read_row(CellReader& cells);
 
 // Reads the cells version, kind and message_id.

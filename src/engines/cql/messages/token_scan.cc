@@ -29,7 +29,11 @@ void add_record(ScannedTable table, CellReader& cells, ChannelWrites& writes) {
 
 const TokenRanges& store_ranges() {
   static const TokenRanges ranges({
-      {"channels", "channel_id", {"channel_id", "purged_before"}, "", /*one_row_a_partition=*/true},
+      {"channels",
+       "channel_id",
+       {"channel_id", "purged_before"},
+       "",
+       /*one_row_per_partition=*/true},
       {"nonces", "channel_id", {"channel_id", "author_id", "nonce", "message_id"}},
       {"changes", "channel_id", {"channel_id", "version", "kind", "message_id"}, "version"},
       {"messages",

@@ -47,7 +47,7 @@ constexpr std::string_view kEraseRows = R"(
 constexpr std::string_view kEraseBuckets = R"(
     DELETE FROM $keyspace.channels USING TIMESTAMP ? WHERE channel_id = ? AND bucket < ?)";
 
-// The newest version that no row's ID accounts for.
+// Returns the newest version of an edit, delete or purge. A send's version is its row's ID.
 Version newest_revision(const ChannelWrites& writes) {
   Version newest = writes.purge_before.value_or(kBeforeAll);
   for (const Row& row : writes.rows) {
@@ -61,10 +61,10 @@ Version newest_revision(const ChannelWrites& writes) {
   return newest;
 }
 
-// One call of apply_writes.
-class Writer {
+// Performs one call of apply_writes.
+class MessageWriter {
  public:
-  Writer(Session& session, Buckets buckets, ListedBuckets& listed)
+  MessageWriter(Session& session, Buckets buckets, ListedBuckets& listed)
       : session_(session), buckets_(buckets), listed_(listed) {}
 
   bool may_have_written() const { return may_have_written_; }
@@ -177,7 +177,7 @@ class Writer {
     return buckets;
   }
 
-  // Under its own timestamp, a cell that holds a snowflake can only rise.
+  // Writes a snowflake with its own time as the write's timestamp, so the cell can only rise.
   Task<Result<>> raise(std::string_view statement, std::string_view channel, Version value) {
     return write(statement, Cells().text(channel).id(value).bigint(timestamp_of(value)));
   }
@@ -204,7 +204,7 @@ class Writer {
 
 Task<Result<>> apply_writes(Session& session, Buckets buckets, ListedBuckets& listed,
                             std::span<const ChannelWrites> writes) {
-  Writer writer(session, buckets, listed);
+  MessageWriter writer(session, buckets, listed);
 
   std::vector<Task<Result<>>> channels;
   for (const ChannelWrites& channel : writes) {

@@ -14,7 +14,7 @@ using messages::ScanRange;
 
 namespace {
 
-using Mapping = std::map<std::string, std::string>;
+using ColumnMapping = std::map<std::string, std::string>;
 
 const std::map<std::string, std::vector<std::string>>& usual_columns() {
   static const std::map<std::string, std::vector<std::string>> by_field = {
@@ -26,28 +26,28 @@ const std::map<std::string, std::vector<std::string>>& usual_columns() {
   return by_field;
 }
 
-struct Shape {
+struct TableSchema {
   bool has(const std::string& column) const { return std::ranges::count(others, column) > 0; }
 
   std::map<int, std::string> partition_key;  // By position.
   std::vector<std::string> clustering;
   std::string clustering_type;
   std::vector<std::string> others;
-  std::set<std::string> timestamps;  // Those of the others that have this type.
+  std::set<std::string> timestamps;  // Those of `others` whose type is timestamp.
 };
 
 std::string identifier(const std::string& name) {
   return fmt::format("\"{}\"", absl::StrReplaceAll(name, {{"\"", "\"\""}}));
 }
 
-Task<Result<Shape>> read_shape(Session& session, const std::string& keyspace,
-                               const std::string& table) {
+Task<Result<TableSchema>> read_table_schema(Session& session, const std::string& keyspace,
+                                            const std::string& table) {
   const Rows rows = LEVEE_CO_TRY(
       co_await session.read("SELECT column_name, kind, position, type FROM system_schema.columns "
                             "WHERE keyspace_name = ? AND table_name = ?",
                             Cells().text(keyspace).text(table)));
 
-  Shape shape;
+  TableSchema schema;
   for (CellReader cells = rows.reader(); !cells.at_end();) {
     const std::string name(cells.text().value_or(""));
     const std::string_view kind = cells.text().value_or("");
@@ -55,36 +55,36 @@ Task<Result<Shape>> read_shape(Session& session, const std::string& keyspace,
     const std::string_view type = cells.text().value_or("");
 
     if (kind == "partition_key") {
-      shape.partition_key[position] = name;
+      schema.partition_key[position] = name;
     } else if (kind == "clustering") {
-      shape.clustering.push_back(name);
-      shape.clustering_type = type;
+      schema.clustering.push_back(name);
+      schema.clustering_type = type;
     } else {
-      shape.others.push_back(name);
+      schema.others.push_back(name);
       if (type == "timestamp") {
-        shape.timestamps.insert(name);
+        schema.timestamps.insert(name);
       }
     }
   }
 
-  if (shape.partition_key.empty()) {
+  if (schema.partition_key.empty()) {
     co_return fail(Code::kNotFound, "keyspace {} has no table {}", keyspace, quote(table));
   }
-  if (shape.partition_key.size() > 2 || shape.clustering.size() != 1 ||
-      shape.clustering_type != "bigint") {
+  if (schema.partition_key.size() > 2 || schema.clustering.size() != 1 ||
+      schema.clustering_type != "bigint") {
     co_return invalid(
         "the primary key of {} must be ((channel, bucket), id) or (channel, id), "
         "where the id is a bigint",
         quote(table));
   }
-  co_return shape;
+  co_return schema;
 }
 
 // Completes the mapping, with a column for every field that has one.
-Result<Mapping> map_fields(const Shape& shape, Mapping mapping) {
+Result<ColumnMapping> map_fields(const TableSchema& schema, ColumnMapping mapping) {
   for (const auto& [field, column] : mapping) {
     const bool in_partition_key = std::ranges::any_of(
-        shape.partition_key, [&](const auto& part) { return part.second == column; });
+        schema.partition_key, [&](const auto& part) { return part.second == column; });
 
     if (field != "channel_id" && field != "id" && !usual_columns().contains(field)) {
       return invalid(
@@ -92,15 +92,15 @@ Result<Mapping> map_fields(const Shape& shape, Mapping mapping) {
           "and reply_to",
           quote(field));
     }
-    if (!shape.has(column) && !in_partition_key && column != shape.clustering.front()) {
+    if (!schema.has(column) && !in_partition_key && column != schema.clustering.front()) {
       return invalid("--map: the table has no column {}", quote(column));
     }
   }
 
-  mapping.try_emplace("channel_id", shape.partition_key.begin()->second);
-  mapping.try_emplace("id", shape.clustering.front());
+  mapping.try_emplace("channel_id", schema.partition_key.begin()->second);
+  mapping.try_emplace("id", schema.clustering.front());
   for (const auto& [field, names] : usual_columns()) {
-    const auto found = std::ranges::find_if(names, [&](auto& name) { return shape.has(name); });
+    const auto found = std::ranges::find_if(names, [&](auto& name) { return schema.has(name); });
     if (found != names.end()) {
       mapping.try_emplace(field, *found);
     }
@@ -109,7 +109,7 @@ Result<Mapping> map_fields(const Shape& shape, Mapping mapping) {
   for (const char* field : {"author_id", "content"}) {
     if (!mapping.contains(field)) {
       return invalid("no column is known to hold {0}: give --map {0}=COLUMN, with one of {1}",
-                     field, printable(fmt::format("{}", fmt::join(shape.others, ", "))));
+                     field, printable(fmt::format("{}", fmt::join(schema.others, ", "))));
     }
   }
   return mapping;
@@ -130,15 +130,15 @@ std::string timestamp_as_json(std::optional<std::int64_t> unix_ms) {
 
 // The database writes each value as JSON, whatever its type. Only the time of an edit is read as it
 // is stored, because ScyllaDB before 5.4 writes a timestamp without its zone.
-class JsonRows final : public messages::ForeignTable {
+class CqlForeignTable final : public messages::ForeignTable {
  public:
-  JsonRows(std::unique_ptr<Session> session, const std::string& table, const Shape& shape,
-           Mapping fields)
+  CqlForeignTable(std::unique_ptr<Session> session, const std::string& table,
+                  const TableSchema& schema, ColumnMapping fields)
       : session_(std::move(session)),
         fields_(std::move(fields)),
-        extras_(unmapped_columns(shape)),
-        timestamps_(shape.timestamps),
-        ranges_({describe_table(table, shape)}) {}
+        metadata_columns_(unmapped_columns(schema)),
+        timestamps_(schema.timestamps),
+        ranges_({describe_table(table, schema)}) {}
 
   Task<Result<std::vector<ScanRange>>> split(std::size_t wanted) override {
     co_return ranges_.split(wanted);
@@ -165,8 +165,8 @@ class JsonRows final : public messages::ForeignTable {
   }
 
  private:
-  std::vector<std::string> unmapped_columns(const Shape& shape) const {
-    std::vector<std::string> columns = shape.others;
+  std::vector<std::string> unmapped_columns(const TableSchema& schema) const {
+    std::vector<std::string> columns = schema.others;
     for (const auto& [field, column] : fields_) {
       std::erase(columns, column);
     }
@@ -177,10 +177,10 @@ class JsonRows final : public messages::ForeignTable {
     return field == "edited_timestamp" && timestamps_.contains(column);
   }
 
-  TokenTable describe_table(const std::string& name, const Shape& shape) const {
+  TokenTable describe_table(const std::string& name, const TableSchema& schema) const {
     TokenTable table{.name = identifier(name),
-                     .slice_column = identifier(shape.clustering.front())};
-    for (const auto& [position, column] : shape.partition_key) {
+                     .slice_column = identifier(schema.clustering.front())};
+    for (const auto& [position, column] : schema.partition_key) {
       table.partition_key += (position == 0 ? "" : ", ") + identifier(column);
     }
     for (const auto& [field, column] : fields_) {
@@ -188,7 +188,7 @@ class JsonRows final : public messages::ForeignTable {
                                   ? identifier(column)
                                   : fmt::format("toJson({})", identifier(column)));
     }
-    for (const std::string& column : extras_) {
+    for (const std::string& column : metadata_columns_) {
       table.columns.push_back(fmt::format("toJson({})", identifier(column)));
     }
     return table;
@@ -214,7 +214,7 @@ class JsonRows final : public messages::ForeignTable {
     }
 
     std::vector<std::string> metadata;
-    for (const std::string& column : extras_) {
+    for (const std::string& column : metadata_columns_) {
       if (const std::string_view value = cells.text().value_or("null"); value != "null") {
         const std::string name = boost::json::serialize(boost::json::string_view(column));
         metadata.push_back(fmt::format("{}:{}", name, value));
@@ -229,24 +229,24 @@ class JsonRows final : public messages::ForeignTable {
   }
 
   const std::unique_ptr<Session> session_;
-  const Mapping fields_;
-  const std::vector<std::string> extras_;
+  const ColumnMapping fields_;
+  const std::vector<std::string> metadata_columns_;
   const std::set<std::string> timestamps_;
   const TokenRanges ranges_;
 };
 
 }  // namespace
 
-Task<Result<std::unique_ptr<messages::ForeignTable>>> open_foreign_table(Url url, Access access,
-                                                                         std::string table,
-                                                                         Mapping mapping,
-                                                                         Metrics& metrics) {
-  std::unique_ptr<Session> session = LEVEE_CO_TRY(Session::create(url, access, metrics));
+Task<Result<std::unique_ptr<messages::ForeignTable>>> open_foreign_table(
+    Url url, ConnectOptions connect_options, std::string table, ColumnMapping mapping,
+    Metrics& metrics) {
+  std::unique_ptr<Session> session = LEVEE_CO_TRY(Session::create(url, connect_options, metrics));
   LEVEE_CO_TRY(co_await session->connect());
 
-  const Shape shape = LEVEE_CO_TRY(co_await read_shape(*session, url.keyspace, table));
-  Mapping fields = LEVEE_CO_TRY(map_fields(shape, std::move(mapping)));
-  co_return std::make_unique<JsonRows>(std::move(session), table, shape, std::move(fields));
+  const TableSchema schema =
+      LEVEE_CO_TRY(co_await read_table_schema(*session, url.keyspace, table));
+  ColumnMapping fields = LEVEE_CO_TRY(map_fields(schema, std::move(mapping)));
+  co_return std::make_unique<CqlForeignTable>(std::move(session), table, schema, std::move(fields));
 }
 
 }  // namespace levee::cql

@@ -65,7 +65,7 @@ struct TokenSpan {
   Interval tokens;
   Interval slice;
 
-  // How far `table` has been read: the last token seen, and where the database will go on from.
+  // How far `table` has been read: the last token seen, and where the database will resume.
   std::int64_t reached = Interval().first;
   std::string paging_state;
 };
@@ -73,7 +73,7 @@ struct TokenSpan {
 std::string token_statement(const TokenTable& table, bool is_sliced) {
   std::string statement = fmt::format(
       "SELECT {0}token({1}), {2} FROM $keyspace.{3} WHERE token({1}) > ? AND token({1}) <= ?",
-      table.one_row_a_partition ? "DISTINCT " : "", table.partition_key,
+      table.one_row_per_partition ? "DISTINCT " : "", table.partition_key,
       fmt::join(table.columns, ", "), table.name);
   if (is_sliced) {
     statement += fmt::format(" AND {0} >= ? AND {0} <= ? ALLOW FILTERING", table.slice_column);

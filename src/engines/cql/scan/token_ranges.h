@@ -11,21 +11,20 @@ namespace levee::cql {
 
 struct TokenTable {
   std::string name;
-  std::string partition_key;  // Its columns, with commas.
+  std::string partition_key;  // Its columns, separated by commas.
   std::vector<std::string> columns;
 
   // A bigint clustering column by which one partition can be read in slices, if it has one.
   std::string slice_column;
 
-  bool one_row_a_partition = false;
+  bool one_row_per_partition = false;
 };
 
-// Reads some tables whole. A range is a span of Murmur3 tokens, which is walked in each table in
-// turn.
+// Scans whole tables. A range is a span of Murmur3 tokens, which is read in each table in turn.
 //
-// A read that meets too many tombstones is aborted, and a smaller page meets just as many. So a
-// range narrows: to one table, then to fewer tokens, and at a single token to slices of that
-// partition.
+// The database aborts a read that meets too many tombstones, and a smaller page meets just as many.
+// So a failing range is narrowed: to one table, then to fewer tokens, and at a single token to
+// slices of that partition.
 class TokenRanges {
  public:
   struct Page {

@@ -7,7 +7,8 @@
 
 namespace levee::cql {
 
-// Spans of time, counted from the start of 2015. A channel has one partition for each.
+// A bucket is a fixed span of time, numbered from the start of 2015. A channel has one partition
+// for each bucket.
 using Bucket = std::int32_t;
 
 class Buckets {

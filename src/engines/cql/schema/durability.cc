@@ -7,38 +7,40 @@
 namespace levee::cql {
 namespace {
 
-constexpr std::string_view kSyncShelf = "commitlog";
+constexpr std::string_view kCommitLogNamespace = "commitlog";
 
-std::string_view settings_table(Database database) {
-  return database == Database::kScylla ? "system.config" : "system_views.settings";
+std::string_view settings_table(Product product) {
+  return product == Product::kScylla ? "system.config" : "system_views.settings";
 }
 
-// ScyllaDB gives its values as JSON, and takes any but "batch" for periodic.
+// ScyllaDB returns its settings as JSON, and treats any value but "batch" as periodic.
 bool syncs_before_acknowledging(std::string_view mode) {
   return mode == "batch" || mode == "group" || mode == "\"batch\"";
 }
 
-// Gives nothing if neither this role nor an earlier one could read it.
-Task<Result<std::optional<std::string>>> find_sync_mode(Session& session, Database database,
+// Returns nothing if neither this role nor an earlier one could read the setting.
+Task<Result<std::optional<std::string>>> find_sync_mode(Session& session, Product product,
                                                         bool has_tables) {
-  std::optional<std::string> remembered;
+  std::optional<std::string> stored;
   if (has_tables) {
-    for (messages::Note& note : LEVEE_CO_TRY(co_await list_notes(session, kSyncShelf, "", 1))) {
-      remembered = std::move(note.bytes);
+    for (messages::Note& note :
+         LEVEE_CO_TRY(co_await list_notes(session, kCommitLogNamespace, "", 1))) {
+      stored = std::move(note.bytes);
     }
   }
 
   const std::string statement =
-      fmt::format("SELECT value FROM {} WHERE name = 'commitlog_sync'", settings_table(database));
+      fmt::format("SELECT value FROM {} WHERE name = 'commitlog_sync'", settings_table(product));
   const Rows rows = LEVEE_CO_TRY(co_await session.read_if_allowed(statement));
   const std::optional<std::string> mode(rows.reader().text());
   if (!mode) {
-    co_return remembered;
+    co_return stored;
   }
 
-  if (has_tables && mode != remembered) {
+  if (has_tables && mode != stored) {
     const messages::Note note{"sync", *mode};
-    std::ignore = co_await write_notes(session, kSyncShelf, {&note, 1}, SystemClock().now());
+    std::ignore =
+        co_await write_notes(session, kCommitLogNamespace, {&note, 1}, SystemClock().now());
   }
   co_return mode;
 }
@@ -63,11 +65,11 @@ Task<Result<>> check_durability(Session& session, const Url& url, const Cluster&
   }
 
   const std::optional<std::string> mode =
-      LEVEE_CO_TRY(co_await find_sync_mode(session, cluster.database, has_tables));
+      LEVEE_CO_TRY(co_await find_sync_mode(session, cluster.product, has_tables));
   if (!mode) {
     co_return would_lose_writes(
         url, "a commit log whose setting Levee can't read",
-        fmt::format("grant its role SELECT on {}", settings_table(cluster.database)));
+        fmt::format("grant its role SELECT on {}", settings_table(cluster.product)));
   }
   if (!syncs_before_acknowledging(*mode)) {
     co_return would_lose_writes(

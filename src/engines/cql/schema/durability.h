@@ -5,11 +5,11 @@
 namespace levee::cql {
 
 // Refuses a keyspace in which one machine's power cut would lose acknowledged writes, unless the
-// URL accepts that: it has one replica, and the cluster acknowledges before it syncs its commit
-// log.
+// URL accepts that. Such a keyspace has one replica, on a cluster that acknowledges a write before
+// it syncs its commit log.
 //
-// A role may be unable to read the cluster's settings. So where Levee's tables exist, what another
-// role has read is kept in them, and stands in.
+// A role may be unable to read the cluster's settings. So where Levee's tables exist, a role that
+// can read the setting stores it there, and other roles use the stored value.
 Task<Result<>> check_durability(Session& session, const Url& url, const Cluster& cluster,
                                 const Replication& replication, bool has_tables);
 

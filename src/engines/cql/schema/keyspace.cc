@@ -31,8 +31,7 @@ Task<Result<Cluster>> identify_cluster(Session& session, Datacenter local) {
       LEVEE_CO_TRY(co_await session.read("SELECT table_name FROM system_schema.tables WHERE "
                                          "keyspace_name = 'system_schema' AND table_name = ?",
                                          Cells().text("scylla_tables")));
-  co_return Cluster{rows.cells.empty() ? Database::kCassandra : Database::kScylla,
-                    std::move(local)};
+  co_return Cluster{rows.cells.empty() ? Product::kCassandra : Product::kScylla, std::move(local)};
 }
 
 Task<Result<Replication>> find_replication(Session& session, const Url& url,
@@ -63,11 +62,11 @@ std::vector<std::string> keyspace_statements(const Cluster& cluster, int replica
       "WITH replication = {{'class': 'NetworkTopologyStrategy', '{}': {}}}",
       absl::StrReplaceAll(cluster.local.name, {{"'", "''"}}), replicas);
 
-  // ScyllaDB's tablets want one replica in each rack, or one in all. Virtual nodes spread any
+  // ScyllaDB's tablets need one replica in each rack, or one in all. Virtual nodes spread any
   // number over the racks. Releases from before tablets refuse the option, and use virtual nodes
   // anyway.
   const bool suits_tablets = replicas == 1 || replicas == cluster.local.racks;
-  if (cluster.database == Database::kScylla && !suits_tablets) {
+  if (cluster.product == Product::kScylla && !suits_tablets) {
     return {plain + " AND tablets = {'enabled': false}", plain};
   }
   return {plain};

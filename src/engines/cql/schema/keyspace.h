@@ -8,10 +8,10 @@
 
 namespace levee::cql {
 
-enum class Database { kCassandra, kScylla };
+enum class Product { kCassandra, kScylla };
 
 struct Cluster {
-  Database database = Database::kCassandra;
+  Product product = Product::kCassandra;
   Datacenter local;
 };
 
@@ -24,7 +24,8 @@ struct Replication {
   bool exists = false;
 };
 
-// That of the URL's keyspace. If it doesn't exist, the one that it would be created with.
+// Returns the replication of the URL's keyspace, or the one that it would be created with if it
+// doesn't exist.
 Task<Result<Replication>> find_replication(Session& session, const Url& url,
                                            const Cluster& cluster);
 

@@ -7,8 +7,8 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "engines/cql/schema/durability.h"
 #include "engines/cql/notes.h"
+#include "engines/cql/schema/durability.h"
 #include "messages/bucket_width.h"
 #include "messages/store.h"
 
@@ -17,16 +17,17 @@ namespace {
 
 constexpr std::chrono::hours kDefaultBucketWidth = std::chrono::days(10);
 
-struct Definition {
+struct SchemaObject {
   std::string_view name;
   std::string_view statement;
 };
 
-// This table comes first and its row comes last. It keeps this shape in every version.
+// This table is created first, and its row is written last. Its columns are the same in every
+// version.
 constexpr std::string_view kVersionTable = "levee_schema";
 
 // docs/cql.md gives the reasons for these choices.
-constexpr std::array<Definition, 7> kDefinitions = {{
+constexpr std::array<SchemaObject, 7> kSchemaObjects = {{
     {kVersionTable, R"(
       CREATE TABLE IF NOT EXISTS $keyspace.levee_schema (
         store text,
@@ -112,7 +113,7 @@ Task<Result<TableNames>> list_tables(Session& session, const Url& url) {
   co_return names;
 }
 
-// Gives nothing if no process has finished creating the store.
+// Returns nothing if no process has finished creating the store.
 Task<Result<std::optional<std::chrono::hours>>> read_width(Session& session, const Url& url) {
   const Rows rows = LEVEE_CO_TRY(co_await session.read(
       "SELECT version, bucket_hours FROM $keyspace.levee_schema WHERE store = 'messages'", {}));
@@ -140,8 +141,8 @@ Task<Result<std::optional<std::chrono::hours>>> read_width(Session& session, con
 // The width is part of the row's key. So of two processes that race with different widths, at least
 // one reads both rows back, and stops.
 Task<Result<>> create_tables(Session& session, const Url& url) {
-  for (const Definition& definition : kDefinitions) {
-    LEVEE_CO_TRY(co_await session.change_schema(definition.statement));
+  for (const SchemaObject& object : kSchemaObjects) {
+    LEVEE_CO_TRY(co_await session.change_schema(object.statement));
   }
 
   const std::chrono::hours width = url.bucket_width.value_or(kDefaultBucketWidth);
@@ -155,11 +156,11 @@ Task<Result<>> create_tables(Session& session, const Url& url) {
 }
 
 Result<> check_names_are_free(const TableNames& tables, const Url& url) {
-  for (const Definition& definition : kDefinitions) {
-    if (tables.contains(definition.name)) {
+  for (const SchemaObject& object : kSchemaObjects) {
+    if (tables.contains(object.name)) {
       return fail(Code::kFailedPrecondition,
                   "keyspace {} has a table {} that Levee didn't create: name another keyspace",
-                  url.keyspace, definition.name);
+                  url.keyspace, object.name);
     }
   }
   return {};
@@ -169,8 +170,8 @@ Result<> check_names_are_free(const TableNames& tables, const Url& url) {
 // unless a table's tombstone_gc is in timeout mode. This sets it once, so an operator's later
 // choice stays.
 Task<Result<>> let_scylla_drop_expired_rows(Session& session, const Url& url) {
-  constexpr std::string_view kShelf = "tombstone_gc";
-  if (!LEVEE_CO_TRY(co_await list_notes(session, kShelf, "", 1)).empty()) {
+  constexpr std::string_view kTombstoneGcNamespace = "tombstone_gc";
+  if (!LEVEE_CO_TRY(co_await list_notes(session, kTombstoneGcNamespace, "", 1)).empty()) {
     co_return Result<>();
   }
 
@@ -183,7 +184,7 @@ Task<Result<>> let_scylla_drop_expired_rows(Session& session, const Url& url) {
   }
 
   const messages::Note done{"mode", "timeout"};
-  co_return co_await write_notes(session, kShelf, {&done, 1}, SystemClock().now());
+  co_return co_await write_notes(session, kTombstoneGcNamespace, {&done, 1}, SystemClock().now());
 }
 
 }  // namespace
@@ -213,7 +214,7 @@ Task<Result<Buckets>> open_schema(Session& session, const Url& url, const Datace
   }
 
   LEVEE_CO_TRY(co_await check_durability(session, url, cluster, replication, /*has_tables=*/true));
-  if (cluster.database == Database::kScylla) {
+  if (cluster.product == Product::kScylla) {
     if (const Result<> set = co_await let_scylla_drop_expired_rows(session, url); !set) {
       spdlog::warn("expired rows will stay until a repair: {}", set.error().message);
     }

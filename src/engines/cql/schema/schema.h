@@ -2,17 +2,17 @@
 
 #include "base/result.h"
 #include "base/task.h"
-#include "engines/cql/schema/buckets.h"
 #include "engines/cql/options.h"
+#include "engines/cql/schema/buckets.h"
 #include "engines/cql/session.h"
 
 namespace levee::cql {
 
 inline constexpr int kSchemaVersion = 1;
 
-// Creates the keyspace and its tables, unless they are there, and gives the store's buckets. Many
+// Creates the keyspace and its tables, unless they exist, and returns the store's buckets. Many
 // processes may do so at once. Refuses a newer schema, a keyspace with another program's tables,
-// and one that a single power cut would take acknowledged writes from.
+// and a keyspace that could lose acknowledged writes in a single power cut.
 Task<Result<Buckets>> open_schema(Session& session, const Url& url, const Datacenter& local);
 
 }  // namespace levee::cql

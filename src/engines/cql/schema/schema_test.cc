@@ -1,7 +1,7 @@
 #include "engines/cql/schema/schema.h"
 
-#include "engines/cql/schema/keyspace.h"
 #include "engines/cql/messages/message_store.h"
+#include "engines/cql/schema/keyspace.h"
 #include "engines/cql/testing/test_keyspace.h"
 
 namespace levee::cql {
@@ -47,7 +47,8 @@ TEST_F(CqlSchema, ManyProcessesMayCreateItAtOnce) {
   std::vector<Task<Result<std::unique_ptr<messages::MessageStore>>>> openings;
   openings.reserve(3);
   while (openings.size() < 3) {
-    openings.push_back(open_message_store(keyspace_->url(), TestKeyspace::access(), metrics));
+    openings.push_back(
+        open_message_store(keyspace_->url(), TestKeyspace::connect_options(), metrics));
   }
 
   for (auto& opened : keyspace_->run(run_all(std::move(openings)))) {
@@ -70,16 +71,16 @@ TEST_F(CqlSchema, OneReplicaWithoutACommitLogIsRefusedUnlessTheUrlAcceptsIt) {
 }
 
 TEST(CqlKeyspace, ScyllaGetsTabletsOnlyWhereTheReplicasFitItsRacks) {
-  const auto turns_tablets_off = [](Database database, int racks, int replicas) {
-    const Cluster cluster{database, {.name = "dc1", .nodes = 12, .racks = racks}};
+  const auto turns_tablets_off = [](Product product, int racks, int replicas) {
+    const Cluster cluster{product, {.name = "dc1", .nodes = 12, .racks = racks}};
     return keyspace_statements(cluster, replicas).front().contains("tablets = {'enabled': false}");
   };
 
-  EXPECT_FALSE(turns_tablets_off(Database::kScylla, 3, 3));
-  EXPECT_FALSE(turns_tablets_off(Database::kScylla, 3, 1));
-  EXPECT_FALSE(turns_tablets_off(Database::kCassandra, 1, 3));
+  EXPECT_FALSE(turns_tablets_off(Product::kScylla, 3, 3));
+  EXPECT_FALSE(turns_tablets_off(Product::kScylla, 3, 1));
+  EXPECT_FALSE(turns_tablets_off(Product::kCassandra, 1, 3));
   for (const int racks : {1, 2, 4}) {
-    EXPECT_TRUE(turns_tablets_off(Database::kScylla, racks, 3)) << racks;
+    EXPECT_TRUE(turns_tablets_off(Product::kScylla, racks, 3)) << racks;
   }
 }
 
@@ -91,10 +92,10 @@ TEST_F(CqlSchema, WaitsForAsManyNodesAsReplicas) {
 
 TEST_F(CqlSchema, AnUnknownDatacenterIsRefusedByName) {
   Metrics metrics;
-  Access access = TestKeyspace::access();
-  access.datacenter = "atlantis";
+  ConnectOptions options = TestKeyspace::connect_options();
+  options.datacenter = "atlantis";
 
-  EXPECT_THAT(keyspace_->run(open_message_store(keyspace_->url(), access, metrics)),
+  EXPECT_THAT(keyspace_->run(open_message_store(keyspace_->url(), options, metrics)),
               FailsWith(Code::kInvalidArgument, "atlantis"));
 }
 

@@ -21,7 +21,7 @@ bool TestKeyspace::has_cluster() {
 
 TestKeyspace::TestKeyspace()
     : name_(fmt::format("levee_test_{:08x}", std::random_device()())),
-      session_(must(Session::create(url(), access(), own_metrics_))) {
+      session_(must(Session::create(url(), connect_options(), own_metrics_))) {
   must(run(session_->connect()));
 }
 
@@ -35,7 +35,7 @@ Url TestKeyspace::url(std::string_view parameters) const {
       parse_url(fmt::format("cql://{}/{}?{}", variable("LEVEE_TEST_CQL"), name_, parameters)));
 }
 
-Access TestKeyspace::access() {
+ConnectOptions TestKeyspace::connect_options() {
   return {
       .datacenter = variable("LEVEE_CQL_DATACENTER"),
       .user = variable("LEVEE_CQL_USER"),
@@ -44,7 +44,7 @@ Access TestKeyspace::access() {
 }
 
 Result<std::unique_ptr<messages::MessageStore>> TestKeyspace::open(std::string_view parameters) {
-  return run(open_message_store(url(parameters), access(), store_metrics_));
+  return run(open_message_store(url(parameters), connect_options(), store_metrics_));
 }
 
 int TestKeyspace::reads() {

@@ -12,9 +12,9 @@ namespace levee::cql {
 
 inline constexpr const char* kNoCluster = "LEVEE_TEST_CQL names no cluster; ./x test starts one";
 
-// A keyspace's name in the cluster that LEVEE_TEST_CQL lists as HOST[:PORT][,HOST...]. Whatever a
-// test creates under it is dropped at the end. LEVEE_CQL_* variables give access, as for the
-// server.
+// A unique keyspace name in the cluster that LEVEE_TEST_CQL lists as HOST[:PORT][,HOST...].
+// Whatever a test creates under it is dropped at the end. The LEVEE_CQL_* variables give the
+// datacenter and the credentials, as they do for the server.
 class TestKeyspace {
  public:
   static bool has_cluster();
@@ -25,14 +25,14 @@ class TestKeyspace {
 
   // `parameters` are those of a URL, such as "bucket=1h".
   Url url(std::string_view parameters = "") const;
-  static Access access();
+  static ConnectOptions connect_options();
 
   Result<std::unique_ptr<messages::MessageStore>> open(std::string_view parameters = "");
 
   // How many reads the stores from `open` have sent.
   int reads();
 
-  // These go past the stores.
+  // These run a statement directly, bypassing the stores.
   Rows select(std::string_view statement);
   void write(std::string_view statement);
   void change_schema(std::string_view statement);

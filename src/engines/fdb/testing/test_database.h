@@ -14,8 +14,8 @@ inline constexpr const char* kNoTestCluster =
 
 bool has_test_cluster();
 
-// A prefix of its own in the cluster whose file LEVEE_TEST_FDB names. Its keys are erased at the
-// end. Each Kv that it opens is to the others as that of another process.
+// A unique key prefix in the cluster whose file LEVEE_TEST_FDB names. Its keys are erased at the
+// end. The Kvs that it opens behave like those of separate processes.
 class TestDatabase final : public kv::KvSite {
  public:
   TestDatabase();
@@ -26,7 +26,7 @@ class TestDatabase final : public kv::KvSite {
 
   std::unique_ptr<kv::Kv> open(Clock& clock) override;
 
-  // How many attempts at a transaction have ended so, in all that were opened.
+  // Counts the transaction attempts with this outcome, over all the Kvs that were opened.
   int count(const std::string& outcome);
 
  private:
@@ -34,7 +34,7 @@ class TestDatabase final : public kv::KvSite {
   Metrics metrics_;
 };
 
-// What to instantiate a suite with: a maker of TestDatabases, or nothing without a cluster.
+// The parameters for a test suite: a factory of TestDatabases, or none if there is no cluster.
 std::vector<kv::MakeKvSite> test_sites();
 
 }  // namespace levee::fdb

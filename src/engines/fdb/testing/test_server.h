@@ -8,7 +8,7 @@
 
 namespace levee::fdb {
 
-// An fdbserver of one test's own, on a free loopback port, for the test to kill.
+// An fdbserver that belongs to one test, which may kill it. It listens on a free loopback port.
 class TestServer {
  public:
   // Whether fdbserver and fdbcli are on PATH.
@@ -21,7 +21,7 @@ class TestServer {
 
   std::string cluster_file() const { return folder_.path() / "fdb.cluster"; }
 
-  // On the same port and data. It serves a little later.
+  // Restarts the server with the same port and data. Returns before it serves.
   void start();
   void kill();
 

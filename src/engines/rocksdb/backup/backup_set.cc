@@ -37,18 +37,18 @@ Result<std::unique_ptr<Engine>> open_engine(const std::filesystem::path& folder)
 Result<BackupSet> BackupSet::open(const std::filesystem::path& folder) {
   auto engine = LEVEE_TRY(open_engine<rocksdb::BackupEngine>(folder));
 
-  BackupSet shelf;
-  shelf.folder_ = folder;
-  shelf.writer_ = engine.get();
-  shelf.engine_ = std::move(engine);
-  return shelf;
+  BackupSet backup_set;
+  backup_set.folder_ = folder;
+  backup_set.writer_ = engine.get();
+  backup_set.engine_ = std::move(engine);
+  return backup_set;
 }
 
 Result<BackupSet> BackupSet::open_to_read(const std::filesystem::path& folder) {
-  BackupSet shelf;
-  shelf.folder_ = folder;
-  shelf.engine_ = LEVEE_TRY(open_engine<rocksdb::BackupEngineReadOnly>(folder));
-  return shelf;
+  BackupSet backup_set;
+  backup_set.folder_ = folder;
+  backup_set.engine_ = LEVEE_TRY(open_engine<rocksdb::BackupEngineReadOnly>(folder));
+  return backup_set;
 }
 
 Result<BackupSet::Copy> BackupSet::add(rocksdb::DB& database, std::string_view label,
@@ -60,10 +60,10 @@ Result<BackupSet::Copy> BackupSet::add(rocksdb::DB& database, std::string_view l
     }
   };
 
-  const std::string sealed = ByteWriter().ascending(checksum_of(label)).raw(label).take();
+  const std::string metadata = ByteWriter().ascending(checksum_of(label)).raw(label).take();
   Number number = 0;
   const rocksdb::Status status =
-      writer_->CreateNewBackupWithMetadata(options, &database, sealed, &number);
+      writer_->CreateNewBackupWithMetadata(options, &database, metadata, &number);
   if (!status.ok()) {
     return fail(Code::kUnavailable, "can't copy {} to {}: {}", database.GetName(), folder_.string(),
                 status.ToString());
@@ -83,9 +83,9 @@ std::vector<BackupSet::Number> BackupSet::numbers() const {
   std::vector<Number> found;
   engine_->GetCorruptedBackups(&found);
 
-  std::vector<rocksdb::BackupInfo> sound;
-  engine_->GetBackupInfo(&sound);
-  for (const rocksdb::BackupInfo& each : sound) {
+  std::vector<rocksdb::BackupInfo> intact;
+  engine_->GetBackupInfo(&intact);
+  for (const rocksdb::BackupInfo& each : intact) {
     found.push_back(each.backup_id);
   }
 
@@ -95,32 +95,32 @@ std::vector<BackupSet::Number> BackupSet::numbers() const {
 
 Result<BackupSet::Copy> BackupSet::find(Number number) const {
   rocksdb::BackupInfo info;
-  LEVEE_TRY(judge(number, engine_->GetBackupInfo(number, &info)));
+  LEVEE_TRY(to_result(number, engine_->GetBackupInfo(number, &info)));
 
-  ByteReader sealed(info.app_metadata);
-  const std::int64_t checksum = sealed.ascending();
-  const std::string_view label = sealed.rest();
-  if (!sealed.ok() || checksum != checksum_of(label)) {
-    LEVEE_TRY(judge(number, rocksdb::Status::Corruption("its label has changed")));
+  ByteReader metadata(info.app_metadata);
+  const std::int64_t checksum = metadata.ascending();
+  const std::string_view label = metadata.rest();
+  if (!metadata.ok() || checksum != checksum_of(label)) {
+    LEVEE_TRY(to_result(number, rocksdb::Status::Corruption("its label has changed")));
   }
   return Copy{number, info.size, std::string(label)};
 }
 
 Result<> BackupSet::verify(Number number) const {
-  return judge(number, engine_->VerifyBackup(number, /*verify_with_checksum=*/true));
+  return to_result(number, engine_->VerifyBackup(number, /*verify_with_checksum=*/true));
 }
 
 Result<> BackupSet::restore(Number number, const std::filesystem::path& data_folder) const {
   LEVEE_TRY(create_folder(data_folder));
 
-  // After a failure an engine goes on copying until it is closed, so this call has one of its own.
+  // After a failure an engine keeps copying until it is closed, so this call opens its own engine.
   const auto engine = LEVEE_TRY(open_engine<rocksdb::BackupEngineReadOnly>(folder_));
   const std::string files = data_folder / kDatabaseFolder;
-  LEVEE_TRY(judge(number, engine->RestoreDBFromBackup(number, files, files)));
+  LEVEE_TRY(to_result(number, engine->RestoreDBFromBackup(number, files, files)));
   return write_format(data_folder);
 }
 
-Result<> BackupSet::judge(Number number, const rocksdb::Status& status) const {
+Result<> BackupSet::to_result(Number number, const rocksdb::Status& status) const {
   if (status.ok()) {
     return {};
   }

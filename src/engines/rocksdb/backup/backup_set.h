@@ -13,13 +13,13 @@
 
 namespace levee::rocks {
 
-// Numbered copies of databases in one folder, which keep a table file once however many have it.
-// Its calls block. The caller sees to it that a folder has one writer at a time.
+// Numbered copies of databases in one folder. A table file that several copies share is stored
+// once. All calls block. The caller must ensure that a folder has one writer at a time.
 class BackupSet {
  public:
   using Number = std::uint32_t;
 
-  // Told of bytes as they are copied, on another thread. Returning false ends the copy.
+  // Called on another thread as bytes are copied. Returning false cancels the copy.
   using Progress = std::function<bool(std::uint64_t more_bytes)>;
 
   struct Copy {
@@ -32,14 +32,14 @@ class BackupSet {
   static Result<BackupSet> open(const std::filesystem::path& folder);
   static Result<BackupSet> open_to_read(const std::filesystem::path& folder);
 
-  // The copy is durable on return. One that fails leaves nothing.
+  // The copy is durable on return. A failed copy leaves nothing behind.
   Result<Copy> add(rocksdb::DB& database, std::string_view label, const Progress& progress);
   Result<> remove(Number number);
 
-  // Oldest first, the damaged ones too.
+  // Lists the copies, oldest first, including damaged ones.
   std::vector<Number> numbers() const;
 
-  // Fails if a file of the copy is missing, or its list or its label is damaged.
+  // Fails if a file of the copy is missing, or its list of files or its label is damaged.
   Result<Copy> find(Number number) const;
 
   // Both read every file of the copy, and compare it with its checksum.
@@ -47,11 +47,11 @@ class BackupSet {
   Result<> restore(Number number, const std::filesystem::path& data_folder) const;
 
  private:
-  Result<> judge(Number number, const rocksdb::Status& status) const;
+  Result<> to_result(Number number, const rocksdb::Status& status) const;
 
   std::filesystem::path folder_;
   std::unique_ptr<rocksdb::BackupEngineReadOnlyBase> engine_;
-  rocksdb::BackupEngine* writer_ = nullptr;  // The same engine, unless it is only for reading.
+  rocksdb::BackupEngine* writer_ = nullptr;  // Points to `engine_`, or is null if read-only.
 };
 
 }  // namespace levee::rocks

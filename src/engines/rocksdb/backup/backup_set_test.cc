@@ -41,14 +41,14 @@ TEST(BackupSet, WritesNothingMoreOnceARestoreHasFailed) {
   const std::unique_ptr<rocksdb::DB> database(opened);
   fill_with_table_files(*database, 30);
 
-  std::optional shelf = must(BackupSet::open(parent.path() / "shelf"));
-  const BackupSet::Copy copy = must(shelf->add(*database, "", [](auto) { return true; }));
-  damage_table_files(parent.path() / "shelf");
+  std::optional backup_set = must(BackupSet::open(parent.path() / "backups"));
+  const BackupSet::Copy copy = must(backup_set->add(*database, "", [](auto) { return true; }));
+  damage_table_files(parent.path() / "backups");
 
   const fs::path restored = parent.path() / "restored";
-  ASSERT_FALSE(shelf->restore(copy.number, restored));
+  ASSERT_FALSE(backup_set->restore(copy.number, restored));
   const std::vector<fs::path> on_return = files_in(restored);
-  shelf.reset();
+  backup_set.reset();
 
   EXPECT_THAT(files_in(restored), ::testing::UnorderedElementsAreArray(on_return));
 }

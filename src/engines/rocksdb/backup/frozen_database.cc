@@ -7,7 +7,7 @@ namespace {
 
 class FrozenDatabase final : public rocksdb::StackableDB {
  public:
-  // A database that is open only for reading refuses this, and deletes nothing anyway.
+  // A read-only database refuses to disable file deletions, but deletes nothing anyway.
   explicit FrozenDatabase(const std::shared_ptr<Database>& database)
       : StackableDB(std::shared_ptr<rocksdb::DB>(database, &database->raw())),
         holds_files_(db_->DisableFileDeletions().ok()) {}
@@ -43,13 +43,13 @@ class FrozenDatabase final : public rocksdb::StackableDB {
 
 Result<std::vector<std::unique_ptr<rocksdb::DB>>> freeze_together(
     std::span<const std::shared_ptr<Database>> databases) {
-  // Backups share table files, but each copies the log whole.
+  // Flushing first keeps the log short: backups share table files, but each copies the whole log.
   for (const std::shared_ptr<Database>& database : databases) {
     database->try_flush();
   }
 
   std::vector<std::unique_ptr<rocksdb::DB>> views;
-  std::vector<WriteGate::Pause> pauses;
+  std::vector<WriteController::Pause> pauses;
   for (const std::shared_ptr<Database>& database : databases) {
     pauses.push_back(database->pause_writes());
 

@@ -16,9 +16,9 @@ TEST(FrozenDatabases, AreCopiedAsTheyWereAtOneMoment) {
   const TemporaryFolder parent;
   const std::vector databases = {must(Database::open(parent.path() / "first", clock)),
                                  must(Database::open(parent.path() / "second", clock))};
-  BackupSet shelf = must(BackupSet::open(parent.path() / "shelf"));
+  BackupSet backup_set = must(BackupSet::open(parent.path() / "backups"));
 
-  // At any one moment, the first is level with the second or one ahead.
+  // At any one moment, the first database's round equals the second's, or is one higher.
   std::atomic<int> rounds = 0;
   const std::jthread writer([&](const std::stop_token& stop) {
     for (; !stop.stop_requested(); ++rounds) {
@@ -33,9 +33,9 @@ TEST(FrozenDatabases, AreCopiedAsTheyWereAtOneMoment) {
   const int acknowledged = rounds - 1;
   std::vector<int> restored;
   for (const auto& view : must(freeze_together(databases))) {
-    const BackupSet::Copy copy = must(shelf.add(*view, "", [](auto) { return true; }));
+    const BackupSet::Copy copy = must(backup_set.add(*view, "", [](auto) { return true; }));
     const TemporaryFolder folder;
-    must(shelf.restore(copy.number, folder.path()));
+    must(backup_set.restore(copy.number, folder.path()));
     restored.push_back(std::stoi(value_of(*must(Database::open(folder.path(), clock)), "round")));
   }
 

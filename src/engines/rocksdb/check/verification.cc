@@ -7,26 +7,26 @@
 namespace levee::rocks {
 namespace {
 
-bool is_sound_row(std::string_view channel, std::string_view key, std::string_view value) {
+bool is_valid_row(std::string_view channel, std::string_view key, std::string_view value) {
   const std::optional<messages::Row> row = decode_row(key, value);
   return row && row_key(channel, row->message.id) == key && encode_row(*row) == value &&
          is_utf8(row->message.author_id) && is_utf8(row->message.content) &&
          is_utf8(row->message.metadata);
 }
 
-bool is_sound_change(std::string_view channel, std::string_view key, std::string_view value) {
+bool is_valid_change(std::string_view channel, std::string_view key, std::string_view value) {
   const std::optional<messages::ChangeRecord> change = decode_change(key, value);
   return change && change_key(channel, change->version) == key && encode_change(*change) == value;
 }
 
-bool is_sound_state(std::string_view key, std::string_view value) {
+bool is_valid_state(std::string_view key, std::string_view value) {
   return key == kHighWaterKey ? decode_snowflake(value).has_value() : key.starts_with(kNotesPrefix);
 }
 
 // Whether an encoder could have written the record.
-bool is_sound(Table table, std::string_view key, std::string_view value) {
+bool is_valid_record(Table table, std::string_view key, std::string_view value) {
   if (table == Table::kState) {
-    return is_sound_state(key, value);
+    return is_valid_state(key, value);
   }
 
   const std::string_view channel = ByteReader(key).name();
@@ -34,10 +34,10 @@ bool is_sound(Table table, std::string_view key, std::string_view value) {
     return false;
   }
   if (table == Table::kMessages) {
-    return is_sound_row(channel, key, value);
+    return is_valid_row(channel, key, value);
   }
   if (table == Table::kChanges) {
-    return is_sound_change(channel, key, value);
+    return is_valid_change(channel, key, value);
   }
   if (table == Table::kPurges) {
     return key == channel_key(channel) && decode_snowflake(value).has_value();
@@ -45,8 +45,9 @@ bool is_sound(Table table, std::string_view key, std::string_view value) {
   return decode_nonce(key, value).has_value();
 }
 
-// Adds their deletions to `erasures`, unless that is null. Returns how many records it read.
-std::uint64_t find_damaged_records(Database& database, const Report& report,
+// Reports each damaged record, and adds its deletion to `erasures` unless that is null. Returns how
+// many records it read.
+std::uint64_t find_damaged_records(Database& database, const ProblemCallback& report,
                                    rocksdb::WriteBatch* erasures) {
   std::uint64_t records = 0;
 
@@ -59,7 +60,7 @@ std::uint64_t find_damaged_records(Database& database, const Report& report,
     for (record->SeekToFirst(); record->Valid(); record->Next()) {
       ++records;
       const std::string_view key = record->key().ToStringView();
-      if (!is_sound(table, key, record->value().ToStringView())) {
+      if (!is_valid_record(table, key, record->value().ToStringView())) {
         report(fmt::format("table {} has a damaged record under {}", name, printable(key)));
         if (erasures != nullptr) {
           erasures->Delete(database.table(table), key);
@@ -76,8 +77,8 @@ std::uint64_t find_damaged_records(Database& database, const Report& report,
 
 }  // namespace
 
-void verify_checksums(Database& database, const Report& report) {
-  // The first names the block. The second also covers what lies between the blocks.
+void verify_checksums(Database& database, const ProblemCallback& report) {
+  // The first check names the damaged block. The second also covers the bytes between blocks.
   rocksdb::Status status = database.raw().VerifyChecksum(bulk_read_options());
   if (status.ok()) {
     status = database.raw().VerifyFileChecksums(bulk_read_options());
@@ -87,11 +88,11 @@ void verify_checksums(Database& database, const Report& report) {
   }
 }
 
-std::uint64_t verify_message_records(Database& database, const Report& report) {
+std::uint64_t verify_message_records(Database& database, const ProblemCallback& report) {
   return find_damaged_records(database, report, nullptr);
 }
 
-Result<> erase_damaged_message_records(Database& database, const Report& report) {
+Result<> erase_damaged_message_records(Database& database, const ProblemCallback& report) {
   rocksdb::WriteBatch erasures;
   find_damaged_records(database, report, &erasures);
   return erasures.Count() == 0 ? Result<>() : database.write(erasures);

@@ -5,10 +5,10 @@
 
 namespace levee::rocks {
 
-// The CRC-32C of whatever gave `crc`, followed by these bytes.
+// Extends `crc`, the CRC-32C of earlier bytes, over these bytes.
 //
 // Debian builds RocksDB without the processor's CRC instruction, and every byte of the log and of a
-// table file passes through this sum. So the linker sends RocksDB's calls of `crc32c::Extend` here.
+// table file is checksummed. So the linker redirects RocksDB's calls of `crc32c::Extend` here.
 std::uint32_t extend_crc32c(std::uint32_t crc, const char* bytes,
                             std::size_t size) asm("__wrap__ZN7rocksdb6crc32c6ExtendEjPKcm");
 

@@ -4,7 +4,7 @@
 
 namespace levee::rocks {
 
-// RocksDB has no status of its own for this.
+// RocksDB has no status code for this, so the message has to be matched.
 bool is_locked_out(const rocksdb::Status& status) {
   const std::string text = status.ToString();
   return status.IsIOError() &&

@@ -18,8 +18,8 @@ struct Unlock {
 
 using FileLock = std::unique_ptr<rocksdb::FileLock, Unlock>;
 
-// Takes the kind of lock that RocksDB does, creating the file if need be. It holds against this
-// process too. Fails with `if_held` if it is taken.
+// Takes the same kind of lock as RocksDB, and creates the file if necessary. The lock also excludes
+// other callers in this process. Fails with `if_held` if it is already held.
 Result<FileLock> lock_file(const std::filesystem::path& file, const Failure& if_held);
 
 // Takes the lock that an open database holds on its data folder.

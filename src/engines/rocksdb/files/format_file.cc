@@ -11,9 +11,9 @@ namespace levee::rocks {
 namespace {
 
 constexpr const char* kFormatPrefix = "levee ";
-constexpr const char* kSalvageMark = "UNFINISHED_SALVAGE";
+constexpr const char* kUnfinishedSalvageFile = "UNFINISHED_SALVAGE";
 
-Result<> written_to(const std::filesystem::path& folder, const rocksdb::Status& status) {
+Result<> check_write(const std::filesystem::path& folder, const rocksdb::Status& status) {
   if (!status.ok()) {
     return fail(Code::kUnavailable, "can't write to {}: {}", folder.string(), status.ToString());
   }
@@ -22,10 +22,10 @@ Result<> written_to(const std::filesystem::path& folder, const rocksdb::Status& 
 
 Result<> replace_format(const std::filesystem::path& folder, const std::string& text) {
   rocksdb::Env& env = *rocksdb::Env::Default();
-  const std::string draft = folder / "FORMAT.new";
+  const std::string temporary = folder / "FORMAT.new";
 
-  LEVEE_TRY(written_to(folder, WriteStringToFile(&env, text, draft, /*should_sync=*/true)));
-  LEVEE_TRY(written_to(folder, env.RenameFile(draft, folder / "FORMAT")));
+  LEVEE_TRY(check_write(folder, WriteStringToFile(&env, text, temporary, /*should_sync=*/true)));
+  LEVEE_TRY(check_write(folder, env.RenameFile(temporary, folder / "FORMAT")));
   return sync_folder(folder);
 }
 
@@ -40,21 +40,23 @@ Result<> mark_unfinished_restore(const std::filesystem::path& folder) {
 }
 
 Result<> mark_unfinished_salvage(const std::filesystem::path& folder) {
-  LEVEE_TRY(written_to(folder, WriteStringToFile(rocksdb::Env::Default(), "", folder / kSalvageMark,
-                                                 /*should_sync=*/true)));
+  LEVEE_TRY(check_write(
+      folder, WriteStringToFile(rocksdb::Env::Default(), "", folder / kUnfinishedSalvageFile,
+                                /*should_sync=*/true)));
   return sync_folder(folder);
 }
 
 Result<> mark_finished_salvage(const std::filesystem::path& folder) {
   if (has_unfinished_salvage(folder)) {
-    LEVEE_TRY(written_to(folder, rocksdb::Env::Default()->DeleteFile(folder / kSalvageMark)));
+    LEVEE_TRY(
+        check_write(folder, rocksdb::Env::Default()->DeleteFile(folder / kUnfinishedSalvageFile)));
   }
   return sync_folder(folder);
 }
 
 bool has_unfinished_salvage(const std::filesystem::path& folder) {
   std::error_code ignored;
-  return exists(folder / kSalvageMark, ignored);
+  return exists(folder / kUnfinishedSalvageFile, ignored);
 }
 
 Result<> create_folder(const std::filesystem::path& folder) {
@@ -78,8 +80,8 @@ void make_store_private(const std::filesystem::path& folder) {
 
 Result<> sync_folder(const std::filesystem::path& folder) {
   std::unique_ptr<rocksdb::Directory> directory;
-  LEVEE_TRY(written_to(folder, rocksdb::Env::Default()->NewDirectory(folder, &directory)));
-  return written_to(folder, directory->Fsync());
+  LEVEE_TRY(check_write(folder, rocksdb::Env::Default()->NewDirectory(folder, &directory)));
+  return check_write(folder, directory->Fsync());
 }
 
 Result<std::optional<int>> check_format(const std::filesystem::path& folder) {

@@ -11,17 +11,18 @@ namespace levee::rocks {
 // Rises with every change to docs/storage-format.md that an older Levee could misread.
 inline constexpr int kFormatVersion = 2;
 
-// Where a data folder has RocksDB's files.
+// The folder inside a data folder that holds RocksDB's files.
 inline constexpr std::string_view kDatabaseFolder = "rocksdb";
 
 // The folder inside kDatabaseFolder where table files are built before RocksDB ingests them.
 inline constexpr std::string_view kIngestionFolder = "ingestion";
 
-// Checks the folder's FORMAT file, and gives its version if it has one. This comes before RocksDB
+// Checks the folder's FORMAT file, and returns its version if it has one. This comes before RocksDB
 // is opened, so that a store from a newer Levee is left untouched.
 Result<std::optional<int>> check_format(const std::filesystem::path& folder);
 
-// Marks the folder as a store of today's format, once the rest of it is one.
+// Marks the folder as a store of the current format. Call it once the rest of the store is
+// complete.
 Result<> write_format(const std::filesystem::path& folder);
 
 // Marks the folder as one that no Levee may open, until `write_format`.
@@ -32,13 +33,13 @@ Result<> mark_unfinished_salvage(const std::filesystem::path& folder);
 Result<> mark_finished_salvage(const std::filesystem::path& folder);
 bool has_unfinished_salvage(const std::filesystem::path& folder);
 
-// With its parents, and so that it outlives a loss of power. It may exist already.
+// Creates the folder and its parents, so that it survives a loss of power. It may exist already.
 Result<> create_folder(const std::filesystem::path& folder);
 
-// Shuts other users out of all that Levee keeps in a data folder, as `make_private` does.
+// Applies `make_private` to everything that Levee keeps in a data folder.
 void make_store_private(const std::filesystem::path& folder);
 
-// Makes the names in the folder durable.
+// Makes the folder's entries durable.
 Result<> sync_folder(const std::filesystem::path& folder);
 
 }  // namespace levee::rocks

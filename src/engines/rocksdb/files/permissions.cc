@@ -13,8 +13,8 @@ bool has_any(const fs::file_status& status, fs::perms wanted) {
   return exists(status) && (status.permissions() & wanted) != fs::perms::none;
 }
 
-// Returns whether every user could reach it.
-bool shut_others_out(const fs::path& path, std::error_code& error) {
+// Does nothing, and returns false, unless all users can access the path.
+bool restrict_to_owner(const fs::path& path, std::error_code& error) {
   std::error_code missing;
   if (!has_any(fs::status(path, missing), fs::perms::others_all)) {
     return false;
@@ -23,9 +23,9 @@ bool shut_others_out(const fs::path& path, std::error_code& error) {
   return true;
 }
 
-void shut_others_out_below(const fs::path& path) {
+void restrict_tree_to_owner(const fs::path& path) {
   std::error_code error;
-  if (!shut_others_out(path, error)) {
+  if (!restrict_to_owner(path, error)) {
     return;
   }
   if (error) {
@@ -36,7 +36,7 @@ void shut_others_out_below(const fs::path& path) {
 
   for (fs::directory_iterator entry(path, error); entry != end(entry); entry.increment(error)) {
     if (!entry->is_symlink(error)) {
-      shut_others_out_below(entry->path());
+      restrict_tree_to_owner(entry->path());
     }
   }
 }
@@ -50,15 +50,15 @@ void make_private(const fs::path& folder, std::initializer_list<std::string_view
   for (fs::directory_iterator entry(folder, ignored); entry != end(entry);
        entry.increment(ignored)) {
     if (std::ranges::count(own_names, entry->path().filename().string()) > 0) {
-      shut_others_out_below(entry->path());
+      restrict_tree_to_owner(entry->path());
     } else {
       is_shared = true;
     }
   }
 
-  // This can fail on a mounted volume that is somebody else's. What it holds is private by now.
+  // This can fail on a mounted volume that another user owns. Its contents are private by now.
   if (!is_shared) {
-    shut_others_out(folder, ignored);
+    restrict_to_owner(folder, ignored);
   }
 }
 

@@ -6,10 +6,12 @@
 
 namespace levee::rocks {
 
-// Leaves to their owner alone whatever every user may reach among the folder's `own_names` and
-// below them. The folder itself is treated so too, unless it holds other things as well.
+// Restricts to its owner each file or folder that all users can access, among the entries
+// `own_names` of `folder` and below them. Restricts `folder` itself too, unless it holds other
+// entries.
 //
-// What only a group may read stays as it is, since somebody has chosen that. A failure is logged.
+// A file that only its group can read is left as it is, since somebody has chosen that. A failure
+// is logged.
 void make_private(const std::filesystem::path& folder,
                   std::initializer_list<std::string_view> own_names);
 

@@ -3,43 +3,43 @@
 namespace levee::rocks {
 namespace {
 
-// Its slot in a table that may be half empty.
+// The overhead of an entry: its slot in a hash table that may be half empty.
 constexpr std::size_t kBytesPerEntry = 160;
 
-std::size_t bytes_in(const std::string& key, const kv::Value& value) {
+std::size_t entry_bytes(const std::string& key, const kv::Value& value) {
   return kBytesPerEntry + key.size() + (value ? value->size() : 0);
 }
 
 }  // namespace
 
 kv::Value CachingReader::get(const std::string& key) {
-  if (const auto known = entries_.find(key); known != entries_.end()) {
-    return known->second.value;
+  if (const auto cached = entries_.find(key); cached != entries_.end()) {
+    return cached->second.value;
   }
 
   kv::Value value = stored_.get(key);
-  remember(key, value);
+  insert(key, value);
   return value;
 }
 
 std::vector<kv::Value> CachingReader::get_many(std::span<const std::string> keys) {
   std::vector<kv::Value> values(keys.size());
-  std::vector<std::string> unknown;
-  std::vector<kv::Value*> gaps;
+  std::vector<std::string> missed_keys;
+  std::vector<kv::Value*> missed_values;
 
   for (std::size_t index = 0; index < keys.size(); ++index) {
-    if (const auto known = entries_.find(keys[index]); known != entries_.end()) {
-      values[index] = known->second.value;
+    if (const auto cached = entries_.find(keys[index]); cached != entries_.end()) {
+      values[index] = cached->second.value;
     } else {
-      unknown.push_back(keys[index]);
-      gaps.push_back(&values[index]);
+      missed_keys.push_back(keys[index]);
+      missed_values.push_back(&values[index]);
     }
   }
 
-  std::vector<kv::Value> found = stored_.get_many(unknown);
+  std::vector<kv::Value> found = stored_.get_many(missed_keys);
   for (std::size_t index = 0; index < found.size(); ++index) {
-    remember(unknown[index], found[index]);
-    *gaps[index] = std::move(found[index]);
+    insert(missed_keys[index], found[index]);
+    *missed_values[index] = std::move(found[index]);
   }
   return values;
 }
@@ -48,44 +48,44 @@ std::vector<kv::KeyValue> CachingReader::scan(const kv::KeyRange& range, std::si
                                               kv::Isolation isolation) {
   std::vector<kv::KeyValue> rows = stored_.scan(range, limit, isolation);
   if (limit == 1 && !rows.empty()) {
-    remember(rows.front().key, rows.front().value);
+    insert(rows.front().key, rows.front().value);
   }
   return rows;
 }
 
-void CachingReader::note(const kv::Transaction::Writes& writes) {
+void CachingReader::apply(const kv::Transaction::Writes& writes) {
   for (const auto& [key, value] : writes) {
-    const auto known = entries_.find(key);
-    if (known == entries_.end()) {
+    const auto cached = entries_.find(key);
+    if (cached == entries_.end()) {
       continue;
     }
 
-    bytes_ -= bytes_in(key, known->second.value);
-    if (value || known->second.may_return) {
-      bytes_ += bytes_in(key, value);
-      known->second.value = value;
+    bytes_ -= entry_bytes(key, cached->second.value);
+    if (value || cached->second.caches_absence) {
+      bytes_ += entry_bytes(key, value);
+      cached->second.value = value;
     } else {
-      entries_.erase(known);
+      entries_.erase(cached);
     }
   }
-  stay_within_bound();
+  clear_if_over_limit();
 }
 
-void CachingReader::remember(const std::string& key, const kv::Value& value) {
+void CachingReader::insert(const std::string& key, const kv::Value& value) {
   if (const auto [entry, is_new] = entries_.try_emplace(key, Entry{value, !value}); is_new) {
-    bytes_ += bytes_in(entry->first, value);
-    stay_within_bound();
+    bytes_ += entry_bytes(entry->first, value);
+    clear_if_over_limit();
   }
 }
 
-// Starting over costs one read for each record in use, and needs no order kept up to date.
-void CachingReader::stay_within_bound() {
+// Clearing the whole cache costs one more read for each record in use, and needs no LRU order.
+void CachingReader::clear_if_over_limit() {
   if (bytes_ > max_bytes_) {
-    forget_all();
+    clear();
   }
 }
 
-void CachingReader::forget_all() {
+void CachingReader::clear() {
   entries_.clear();
   bytes_ = 0;
 }

@@ -9,9 +9,10 @@
 
 namespace levee::rocks {
 
-// Reads the queue's table for its only writer, and remembers what it has read. Every transaction
-// opens the records of its accounts and functions again, a job that was read for its lease is soon
-// read for its report, and a search for one row finds what is opened next. Not thread-safe.
+// A read cache over the queue's table, for that table's only writer. It pays because keys are soon
+// read again: every transaction reads the records of its accounts and functions, a job that was
+// read for its lease is soon read for its report, and a scan for one row finds the key that is read
+// next. Not thread-safe.
 class CachingReader final : public kv::Reader {
  public:
   static constexpr std::size_t kDefaultMaxBytes = 8 << 20;
@@ -24,21 +25,22 @@ class CachingReader final : public kv::Reader {
   std::vector<kv::KeyValue> scan(const kv::KeyRange& range, std::size_t limit,
                                  kv::Isolation isolation) override;
 
-  // One of these must follow every commit: the second if it failed, since it may have landed.
-  void note(const kv::Transaction::Writes& writes);
-  void forget_all();
+  // Call `apply` after every successful commit. Call `clear` after a failed one, because its writes
+  // may have been stored.
+  void apply(const kv::Transaction::Writes& writes);
+  void clear();
 
  private:
   struct Entry {
     kv::Value value;
 
-    // It was once asked for while absent, as a counter is between its uses. Any other key is
-    // forgotten when it is erased.
-    bool may_return = false;
+    // True if the key was absent when it was first read, as a counter is between its uses. Such a
+    // key stays cached when it is erased. Any other key is then evicted.
+    bool caches_absence = false;
   };
 
-  void remember(const std::string& key, const kv::Value& value);
-  void stay_within_bound();
+  void insert(const std::string& key, const kv::Value& value);
+  void clear_if_over_limit();
 
   kv::Reader& stored_;
   const std::size_t max_bytes_;

@@ -41,11 +41,11 @@ TEST(CachingReader, ReadsAKeyOnceAndThenFollowsItsWrites) {
     EXPECT_EQ(reader.get("absent"), std::nullopt);
   }
 
-  reader.note({{"present", "changed"}, {"absent", "new"}});
+  reader.apply({{"present", "changed"}, {"absent", "new"}});
   EXPECT_THAT(reader.get("present"), Optional(std::string("changed")));
   EXPECT_THAT(reader.get("absent"), Optional(std::string("new")));
 
-  reader.note({{"absent", std::nullopt}});
+  reader.apply({{"absent", std::nullopt}});
   EXPECT_EQ(reader.get("absent"), std::nullopt);
   EXPECT_EQ(table.reads, 2);
 }
@@ -64,7 +64,7 @@ TEST(CachingReader, FetchesOnlyTheKeysOfABatchThatItLacks) {
   EXPECT_EQ(table.reads, 3);
 }
 
-TEST(CachingReader, GivesBackTheRoomOfWhatIsErased) {
+TEST(CachingReader, FreesTheSpaceOfErasedKeys) {
   CountingTable table;
   CachingReader reader(table, 1000);
   reader.get("account");
@@ -74,9 +74,9 @@ TEST(CachingReader, GivesBackTheRoomOfWhatIsErased) {
     const std::string key = std::to_string(job);
     table.values[key] = "waiting";
     reader.get(key);
-    reader.note({{key, "leased"}});
+    reader.apply({{key, "leased"}});
     table.values.erase(key);
-    reader.note({{key, std::nullopt}});
+    reader.apply({{key, std::nullopt}});
   }
 
   reader.get("account");
@@ -84,7 +84,7 @@ TEST(CachingReader, GivesBackTheRoomOfWhatIsErased) {
   EXPECT_EQ(reader.get("0"), std::nullopt);
 }
 
-TEST(CachingReader, StartsOverWhenReadsOrWritesPassItsBound) {
+TEST(CachingReader, IsClearedWhenReadsOrWritesExceedItsLimit) {
   constexpr std::size_t kBound = 1000;
   CountingTable table;
   table.values["large"] = std::string(kBound, 'x');
@@ -95,7 +95,7 @@ TEST(CachingReader, StartsOverWhenReadsOrWritesPassItsBound) {
   reader.get("key");
   EXPECT_EQ(table.reads, 3);
 
-  reader.note({{"key", std::string(kBound, 'x')}});
+  reader.apply({{"key", std::string(kBound, 'x')}});
   reader.get("key");
   EXPECT_EQ(table.reads, 4);
 }

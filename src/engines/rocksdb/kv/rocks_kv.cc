@@ -30,9 +30,9 @@ Result<> RocksKv::run_and_commit(const Body& body) {
 
   Result<> written = database_->write(batch);
   if (written) {
-    reader_.note(transaction.writes());
+    reader_.apply(transaction.writes());
   } else {
-    reader_.forget_all();
+    reader_.clear();
   }
   return written;
 }
@@ -50,7 +50,7 @@ Task<Result<>> RocksKv::read(Query query) {
   co_return result;
 }
 
-// No other process can open the folder.
+// No other process can open the folder, so there is never an outside change to report.
 Task<> RocksKv::watch(std::string /*key*/, kv::Value /*seen*/, std::stop_token stop) {
   return until_stopped(std::move(stop));
 }

@@ -10,9 +10,9 @@
 
 namespace levee::rocks {
 
-// The queue's Kv in a data folder. Bodies run one after another on a thread of their own, so they
-// never conflict. Each is synced; RocksDB lets it share that sync with the messages' committer.
-// A Database can have only one.
+// The queue's Kv in a data folder. Transactions run one after another on a thread of their own, so
+// they never conflict. Each commit is synced, and RocksDB lets it share that sync with the
+// messages' committer. A Database can have only one RocksKv.
 class RocksKv final : public kv::Kv {
  public:
   explicit RocksKv(std::shared_ptr<Database> database) : database_(std::move(database)) {}
@@ -28,7 +28,7 @@ class RocksKv final : public kv::Kv {
 
   std::shared_ptr<Database> database_;
 
-  // For the writer. Nothing else writes to the table, so it needs no snapshot.
+  // Only the writer thread uses these. Nothing else writes to the table, so they need no snapshot.
   TableReader stored_{*database_, read_options()};
   CachingReader reader_{stored_};
   BlockingPool writer_{1};

@@ -34,8 +34,8 @@ class RocksQueue : public ::testing::Test, public QueueHarness {
  protected:
   RocksQueue() : QueueHarness(make_rocks_site()) {}
 
-  // RocksDB counts for each thread, so this asks on the one that runs the transactions.
-  std::uint64_t tombstones_passed() {
+  // RocksDB's counters are per thread, so this reads them on the thread that runs transactions.
+  std::uint64_t tombstones_skipped() {
     std::uint64_t count = 0;
     must(run(kv_->transact([&](kv::Transaction& /*transaction*/) {
       rocksdb::SetPerfLevel(rocksdb::kEnableCount);
@@ -45,9 +45,9 @@ class RocksQueue : public ::testing::Test, public QueueHarness {
   }
 };
 
-TEST_F(RocksQueue, DrainingPassesFewerTombstonesThanJobs) {
+TEST_F(RocksQueue, DrainingSkipsFewerTombstonesThanJobs) {
   constexpr std::size_t kJobs = 2000;
-  const std::uint64_t before = tombstones_passed();
+  const std::uint64_t before = tombstones_skipped();
 
   // Different due times give every job a bundle of its own, and so a tombstone.
   flood(kJobs, [&](std::size_t index) {
@@ -60,9 +60,9 @@ TEST_F(RocksQueue, DrainingPassesFewerTombstonesThanJobs) {
     pass(std::chrono::milliseconds(200));
   }
 
-  const std::uint64_t passed = tombstones_passed() - before;
-  EXPECT_GT(passed, 0) << "RocksDB did not count";
-  EXPECT_LE(passed, kJobs);
+  const std::uint64_t skipped = tombstones_skipped() - before;
+  EXPECT_GT(skipped, 0) << "RocksDB did not count";
+  EXPECT_LE(skipped, kJobs);
   EXPECT_THAT(debris(), ::testing::IsEmpty());
 }
 

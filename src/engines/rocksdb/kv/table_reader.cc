@@ -34,7 +34,7 @@ std::vector<kv::KeyValue> TableReader::scan(const kv::KeyRange& range, std::size
   for (row->Seek(range.begin); row->Valid(); row->Next()) {
     rows.push_back({row->key().ToString(), row->value().ToString()});
 
-    // One step further could lead through any number of tombstones.
+    // One more step could have to skip any number of tombstones.
     if (rows.size() == limit) {
       break;
     }

@@ -13,7 +13,8 @@ namespace {
 constexpr std::array kHistoryTables = {Table::kMessages, Table::kPurges, Table::kChanges,
                                        Table::kNonces};
 
-// A compaction keeps what the snapshot of a running read of the queue can see, so one may not do.
+// A compaction keeps the records that the snapshot of a running queue read can see, so several may
+// be needed.
 constexpr int kMaxCompactions = 10;
 
 // Flushes every table, since the log is deleted only when none of them needs it.
@@ -33,9 +34,9 @@ Result<> compact(Database& database, std::span<const Table> tables) {
   });
 }
 
-Result<> drop_notes(Database& database, std::span<const std::string_view> shelf_prefixes) {
+Result<> drop_notes(Database& database, std::span<const std::string_view> namespace_prefixes) {
   rocksdb::WriteBatch batch;
-  for (const std::string_view prefix : shelf_prefixes) {
+  for (const std::string_view prefix : namespace_prefixes) {
     const std::string first = fmt::format("{}{}", kNotesPrefix, prefix);
     const RangeIterator note(database, Table::kState, bulk_read_options(), first,
                              prefix_end(first));
@@ -48,7 +49,7 @@ Result<> drop_notes(Database& database, std::span<const std::string_view> shelf_
   return compact(database, std::array{Table::kState});
 }
 
-// Whole files go first, which leaves the compaction little to read.
+// Deletes whole files first, which leaves the compaction little to read.
 Result<> drop_records(Database& database) {
   rocksdb::WriteBatch batch;
   for (const Table table : kHistoryTables) {
@@ -75,8 +76,8 @@ bool has_history(Database& database) {
   });
 }
 
-Result<> drop_history(Database& database, std::span<const std::string_view> shelf_prefixes) {
-  LEVEE_TRY(drop_notes(database, shelf_prefixes));
+Result<> drop_history(Database& database, std::span<const std::string_view> namespace_prefixes) {
+  LEVEE_TRY(drop_notes(database, namespace_prefixes));
 
   for (int compactions = 0; compactions < kMaxCompactions; ++compactions) {
     LEVEE_TRY(drop_records(database));

@@ -13,10 +13,10 @@ using messages::ChannelWrites;
 
 namespace {
 
-constexpr std::size_t kLeastIngestedRows = 20'000;
+constexpr std::size_t kMinIngestedRows = 20'000;
 
-// The files land on the last level, and may never be compacted again, so they get zstd. Its fastest
-// usual level keeps a copy's speed.
+// The files go to the last level, and may never be compacted again, so they are compressed with
+// zstd. Its fastest standard level doesn't slow a copy down.
 constexpr int kIngestionZstdLevel = 1;
 
 std::filesystem::path ingestion_folder(Database& database) {
@@ -58,7 +58,7 @@ bool suits_ingestion(std::span<const ChannelWrites> writes) {
   for (const ChannelWrites& channel : writes) {
     rows += channel.rows.size();
   }
-  return rows >= kLeastIngestedRows && std::ranges::all_of(writes, newest_first) &&
+  return rows >= kMinIngestedRows && std::ranges::all_of(writes, newest_first) &&
          std::ranges::adjacent_find(writes, std::ranges::greater_equal(),
                                     &ChannelWrites::channel) == writes.end();
 }

@@ -14,7 +14,7 @@ using messages::Snowflake;
 
 namespace {
 
-// A row's first byte. Its version follows, unless it is as it was sent.
+// A row's first byte. The row's version follows, unless the state is kAsSent.
 enum RowState : std::uint8_t { kAsSent = 0, kEdited = 1, kDeleted = 2 };
 
 // Next comes a varint of these flags, which say which optional parts follow. A new part takes the
@@ -65,8 +65,8 @@ std::string nonce_key(std::string_view channel, const messages::Nonce& nonce) {
   return ByteWriter().name(channel).name(nonce.author_id).raw(nonce.text).take();
 }
 
-std::string note_key(std::string_view shelf, std::string_view key) {
-  return ByteWriter().raw(kNotesPrefix).name(shelf).raw(key).take();
+std::string note_key(std::string_view note_namespace, std::string_view key) {
+  return ByteWriter().raw(kNotesPrefix).name(note_namespace).raw(key).take();
 }
 
 std::string encode_row(const Row& row) {
@@ -171,7 +171,7 @@ std::optional<Snowflake> decode_snowflake(std::string_view value) {
   return in.ok() && in.at_end() ? std::optional(snowflake) : std::nullopt;
 }
 
-rocksdb::Status damaged(const rocksdb::Slice& key) {
+rocksdb::Status corruption_at(const rocksdb::Slice& key) {
   return rocksdb::Status::Corruption("damaged record under the key", key.ToString(/*hex=*/true));
 }
 

@@ -7,8 +7,8 @@
 #include "engines/rocksdb/tables.h"
 #include "messages/store.h"
 
-// The bytes of message history, as docs/storage-format.md specifies them. Every key of a channel
-// starts with `channel_key`. A decoder gives nothing for bytes that no encoder wrote.
+// The encoding of message history, as docs/storage-format.md specifies it. Every key of a channel
+// starts with `channel_key`. A decoder returns nothing for bytes that no encoder wrote.
 namespace levee::rocks {
 
 inline constexpr std::string_view kHighWaterKey = "messages.high_water";
@@ -18,7 +18,7 @@ std::string channel_key(std::string_view channel);
 std::string row_key(std::string_view channel, messages::MessageId id);
 std::string change_key(std::string_view channel, messages::Version version);
 std::string nonce_key(std::string_view channel, const messages::Nonce& nonce);
-std::string note_key(std::string_view shelf, std::string_view key);
+std::string note_key(std::string_view note_namespace, std::string_view key);
 
 // Of two encodings of one ID, the one that should win is the greater, byte by byte.
 std::string encode_row(const messages::Row& row);
@@ -31,6 +31,6 @@ std::optional<messages::NonceRecord> decode_nonce(std::string_view key, std::str
 std::optional<messages::Snowflake> decode_snowflake(std::string_view value);
 
 // The status for a record that failed to decode.
-rocksdb::Status damaged(const rocksdb::Slice& key);
+rocksdb::Status corruption_at(const rocksdb::Slice& key);
 
 }  // namespace levee::rocks

@@ -14,7 +14,8 @@ using messages::Row;
 
 namespace {
 
-// How many markers one read steps over. On a loop it gives up early, and a reader thread goes on.
+// The most deletion markers that one read skips. On a loop the read gives up at the lower limit,
+// and runs again on a reader thread.
 constexpr std::size_t kMaxMarkersOnLoop = 500;
 constexpr std::size_t kMaxMarkers = 50'000;
 
@@ -22,16 +23,16 @@ constexpr std::size_t kMaxScanBytes = 12 << 20;
 
 }  // namespace
 
-void MessageReader::note(const rocksdb::Status& status) {
+void MessageReader::update_status(const rocksdb::Status& status) {
   if (status_.ok()) {
     status_ = status;
   }
 }
 
 template <class T>
-T MessageReader::intact(std::optional<T> decoded, std::string_view key) {
+T MessageReader::check_decoded(std::optional<T> decoded, std::string_view key) {
   if (!decoded) {
-    note(damaged(key));
+    update_status(corruption_at(key));
     return {};
   }
   return std::move(*decoded);
@@ -44,13 +45,13 @@ std::optional<std::string> MessageReader::get(Table table, std::string_view key)
     return std::nullopt;
   }
 
-  note(status);
+  update_status(status);
   return value;
 }
 
 std::optional<messages::Snowflake> MessageReader::snowflake(Table table, std::string_view key) {
   const std::optional<std::string> value = get(table, key);
-  return value ? std::optional(intact(decode_snowflake(*value), key)) : std::nullopt;
+  return value ? std::optional(check_decoded(decode_snowflake(*value), key)) : std::nullopt;
 }
 
 MessageId MessageReader::purged_before(std::string_view channel) {
@@ -60,7 +61,7 @@ MessageId MessageReader::purged_before(std::string_view channel) {
 std::optional<Row> MessageReader::row(std::string_view channel, MessageId id) {
   const std::string key = row_key(channel, id);
   const std::optional<std::string> value = get(Table::kMessages, key);
-  return value ? std::optional(intact(decode_row(key, *value), key)) : std::nullopt;
+  return value ? std::optional(check_decoded(decode_row(key, *value), key)) : std::nullopt;
 }
 
 messages::RowSlice MessageReader::rows(std::string_view channel, messages::RowQuery query) {
@@ -71,7 +72,7 @@ messages::RowSlice MessageReader::rows(std::string_view channel, messages::RowQu
   }
 
   const bool forwards = query.order == messages::Order::kNewestFirst;
-  NoDiskWaitScope* const impatience = NoDiskWaitScope::current();
+  NoDiskWaitScope* const no_disk_wait = NoDiskWaitScope::current();
   const RangeIterator range(database_, Table::kMessages, options_, row_key(channel, query.newest),
                             row_key(channel, query.oldest) + '\0');
 
@@ -82,14 +83,14 @@ messages::RowSlice MessageReader::rows(std::string_view channel, messages::RowQu
 
   forwards ? range->SeekToFirst() : range->SeekToLast();
   for (; range->Valid() && status_.ok(); forwards ? range->Next() : range->Prev()) {
-    Row found = intact(decode_row(range.key(), range.value()), range.key());
+    Row found = check_decoded(decode_row(range.key(), range.value()), range.key());
     const MessageId id = found.message.id;
 
     if (!found.deleted || query.with_markers) {
       bytes += found.message.size_bytes();
       slice.rows.push_back(std::move(found));
-    } else if (++markers == kMaxMarkersOnLoop && impatience != nullptr) {
-      note(impatience->give_up());
+    } else if (++markers == kMaxMarkersOnLoop && no_disk_wait != nullptr) {
+      update_status(no_disk_wait->give_up());
     }
 
     if (slice.rows.size() == query.limit || bytes >= query.max_bytes || markers == kMaxMarkers) {
@@ -98,7 +99,7 @@ messages::RowSlice MessageReader::rows(std::string_view channel, messages::RowQu
     }
   }
 
-  note(range->status());
+  update_status(range->status());
   return slice;
 }
 
@@ -110,15 +111,15 @@ std::vector<messages::ChangeRecord> MessageReader::changes(std::string_view chan
 
   std::vector<messages::ChangeRecord> records;
   for (range->SeekToFirst(); range->Valid() && records.size() < limit; range->Next()) {
-    records.push_back(intact(decode_change(range.key(), range.value()), range.key()));
+    records.push_back(check_decoded(decode_change(range.key(), range.value()), range.key()));
   }
 
-  note(range->status());
+  update_status(range->status());
   return records;
 }
 
-// There is no list of channels for a send to keep up. This hops from each channel's keys to the
-// next.
+// No list of channels is stored, since every send would have to maintain it. Instead, this seeks
+// from each channel's keys to the next channel's.
 std::vector<std::string> MessageReader::channels(std::string_view after, std::size_t limit) {
   std::set<std::string> names;
   for (const Table table : {Table::kMessages, Table::kPurges}) {
@@ -130,24 +131,24 @@ std::vector<std::string> MessageReader::channels(std::string_view after, std::si
       names.emplace(name);
       range->Seek(prefix_end(channel_key(name)));
     }
-    note(range->status());
+    update_status(range->status());
   }
 
   return {names.begin(), std::next(names.begin(), std::min(limit, names.size()))};
 }
 
-std::vector<messages::Note> MessageReader::notes(std::string_view shelf, std::string_view after,
-                                                 std::size_t limit) {
-  const std::string prefix = note_key(shelf, "");
-  const RangeIterator range(database_, Table::kState, options_, note_key(shelf, after) + '\0',
-                            prefix_end(prefix));
+std::vector<messages::Note> MessageReader::notes(std::string_view note_namespace,
+                                                 std::string_view after, std::size_t limit) {
+  const std::string prefix = note_key(note_namespace, "");
+  const RangeIterator range(database_, Table::kState, options_,
+                            note_key(note_namespace, after) + '\0', prefix_end(prefix));
 
   std::vector<messages::Note> found;
   for (range->SeekToFirst(); range->Valid() && found.size() < limit; range->Next()) {
     found.push_back({std::string(range.key().substr(prefix.size())), std::string(range.value())});
   }
 
-  note(range->status());
+  update_status(range->status());
   return found;
 }
 
@@ -188,7 +189,7 @@ messages::ScanPage MessageReader::scan(const messages::ScanRange& range, std::si
     }
   }
   std::erase_if(page.writes, std::mem_fn(&messages::ChannelWrites::empty));
-  note(keys->status());
+  update_status(keys->status());
 
   if (!page.rest && end < range.end) {
     page.rest = {scan_position(static_cast<Table>(std::to_underlying(table) + 1), ""), range.end};
@@ -199,13 +200,13 @@ messages::ScanPage MessageReader::scan(const messages::ScanRange& range, std::si
 void MessageReader::add_record(Table table, std::string_view key, std::string_view value,
                                messages::ChannelWrites& writes) {
   if (table == Table::kMessages) {
-    writes.rows.push_back(intact(decode_row(key, value), key));
+    writes.rows.push_back(check_decoded(decode_row(key, value), key));
   } else if (table == Table::kPurges) {
-    writes.purge_before = intact(decode_snowflake(value), key);
+    writes.purge_before = check_decoded(decode_snowflake(value), key);
   } else if (table == Table::kChanges) {
-    writes.changes.push_back(intact(decode_change(key, value), key));
+    writes.changes.push_back(check_decoded(decode_change(key, value), key));
   } else {
-    writes.nonces.push_back(intact(decode_nonce(key, value), key));
+    writes.nonces.push_back(check_decoded(decode_nonce(key, value), key));
   }
 }
 

@@ -27,18 +27,18 @@ class MessageReader {
                                               std::size_t limit);
   std::vector<std::string> channels(std::string_view after, std::size_t limit);
   messages::ScanPage scan(const messages::ScanRange& range, std::size_t limit);
-  std::vector<messages::Note> notes(std::string_view shelf, std::string_view after,
+  std::vector<messages::Note> notes(std::string_view note_namespace, std::string_view after,
                                     std::size_t limit);
 
  private:
   std::optional<std::string> get(Table table, std::string_view key);
   void add_record(Table table, std::string_view key, std::string_view value,
                   messages::ChannelWrites& writes);
-  void note(const rocksdb::Status& status);
+  void update_status(const rocksdb::Status& status);
 
-  // What a decoder gave, or a blank and a noted failure.
+  // Returns the decoded value. If decoding failed, records the damage and returns an empty value.
   template <class T>
-  T intact(std::optional<T> decoded, std::string_view key);
+  T check_decoded(std::optional<T> decoded, std::string_view key);
 
   Database& database_;
   rocksdb::ReadOptions options_;
@@ -48,7 +48,7 @@ class MessageReader {
 // A scan runs through the message tables one after another, so a position is a table and a key.
 std::string scan_position(Table table, std::string_view key);
 
-// Above every key, since UTF-8 never holds this byte.
+// Sorts after every key, since UTF-8 never holds this byte.
 inline constexpr std::string_view kEndOfKeys = "\xff";
 
 }  // namespace levee::rocks

@@ -20,7 +20,7 @@ using messages::Version;
 
 namespace {
 
-// The stored high water runs this far ahead, so that it takes a write now and then, not every time.
+// The stored high-water mark runs this far ahead, so that only some commits have to write it.
 constexpr auto kHighWaterLead = std::chrono::milliseconds(50);
 
 // A read of more records than this would hold a loop for too long, even from memory.
@@ -64,7 +64,7 @@ class RocksMessageStore final : public messages::MessageStore {
       co_return Result<>();
     }
 
-    // The other records have landed, so no failure from here on means that nothing has.
+    // The other records are already stored, so a failure from here on has an unknown outcome.
     Result<> written = co_await commit(writes, /*with_rows=*/true);
     if (!written) {
       written.error().code = Code::kUnknown;
@@ -81,25 +81,25 @@ class RocksMessageStore final : public messages::MessageStore {
     });
   }
 
-  // One process writes here, in order, so the stamp isn't needed.
-  Task<Result<>> keep_notes(std::string_view shelf, std::span<const messages::Note> notes,
+  // Only one process writes to this store, in order, so the timestamp isn't needed.
+  Task<Result<>> keep_notes(std::string_view note_namespace, std::span<const messages::Note> notes,
                             Time /*stamp*/) override {
     return database_->commit([=, this](rocksdb::WriteBatch& batch) {
       for (const auto& [key, bytes] : notes) {
         if (bytes.empty()) {
-          batch.Delete(database_->table(Table::kState), note_key(shelf, key));
+          batch.Delete(database_->table(Table::kState), note_key(note_namespace, key));
         } else {
-          batch.Put(database_->table(Table::kState), note_key(shelf, key), bytes);
+          batch.Put(database_->table(Table::kState), note_key(note_namespace, key), bytes);
         }
       }
     });
   }
 
-  Task<Result<std::vector<messages::Note>>> read_notes(std::string_view shelf,
+  Task<Result<std::vector<messages::Note>>> read_notes(std::string_view note_namespace,
                                                        std::string_view after,
                                                        std::size_t limit) override {
-    return with_reader(limit,
-                       [=](MessageReader& reader) { return reader.notes(shelf, after, limit); });
+    return with_reader(
+        limit, [=](MessageReader& reader) { return reader.notes(note_namespace, after, limit); });
   }
 
   // One value serves every channel, so a send never has to read.
@@ -172,7 +172,7 @@ class RocksMessageStore final : public messages::MessageStore {
     co_return ranges;
   }
 
-  // A read here fails only on a damaged file, and a smaller range is no cure for that.
+  // A read here fails only on a damaged file, which a smaller range can't avoid.
   std::vector<ScanRange> narrow(const ScanRange& /*range*/) const override { return {}; }
 
   std::string describe(const ScanRange& range) const override {
@@ -228,8 +228,8 @@ class RocksMessageStore final : public messages::MessageStore {
     }
   }
 
-  // Deletes only what earlier purges haven't, because range deletions that overlap cost their
-  // square. The range must not start at a row's own key: see ChannelOfKey.
+  // Deletes only the range that earlier purges haven't, because the cost of overlapping range
+  // deletions is quadratic. The range must not start at a row's own key: see ChannelOfKey.
   void add_purge(rocksdb::WriteBatch& batch, std::string_view channel, MessageId before) {
     batch.Merge(database_->table(Table::kPurges), channel_key(channel), encode_snowflake(before));
 
@@ -242,7 +242,7 @@ class RocksMessageStore final : public messages::MessageStore {
     }
   }
 
-  // Gives the result of `read`, which looks at about `records` records, and may be run twice.
+  // Returns the result of `read`, which looks at about `records` records, and may be run twice.
   template <class Read, class Value = std::invoke_result_t<Read, MessageReader&>>
   Task<Result<Value>> with_reader(std::size_t records, Read read) {
     Value value{};

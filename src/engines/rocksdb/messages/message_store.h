@@ -8,7 +8,8 @@ namespace levee::rocks {
 
 class Database;
 
-// Message history in `database`. Blocks on a read, so not for a loop's thread.
+// Opens the message history in `database`. It blocks on a read, so don't call it on a loop's
+// thread.
 Result<std::unique_ptr<messages::MessageStore>> open_message_store(
     std::shared_ptr<Database> database);
 

@@ -108,7 +108,7 @@ TEST_F(RocksMessages, ARecordThatCannotBeDecodedIsAnErrorAndNeverAMessage) {
   EXPECT_THAT(run_to_end(loop_, store_->read("c", {})), FailsWith(Code::kUnavailable, "damaged"));
 }
 
-TEST_F(RocksMessages, ReadsFromAColdCacheGoOnAcrossTableFiles) {
+TEST_F(RocksMessages, ReadsFromAColdCacheContinueAcrossTableFiles) {
   constexpr int kFiles = 4;
   constexpr int kRowsEach = 3;
 
@@ -135,7 +135,7 @@ TEST_F(RocksMessages, ReadsFromAColdCacheGoOnAcrossTableFiles) {
   }
 }
 
-TEST_F(RocksMessages, AReadIsWholeWhereverItsBlocksAre) {
+TEST_F(RocksMessages, AReadIsCompleteWhetherOrNotItsBlocksAreCached) {
   ChannelWrites writes{.channel = "c"};
   for (std::int64_t id = 2 * rocks::NoDiskWaitScope::kMaxBlocks; id > 0; --id) {
     writes.rows.push_back(row_at(MessageId{id}, std::string(20 << 10, 'x')));  // A block each.
@@ -155,7 +155,7 @@ TEST_F(RocksMessages, AReadIsWholeWhereverItsBlocksAre) {
   }
 }
 
-TEST_F(RocksMessages, AnImpatientThreadReadsOnlyAFewBlocks) {
+TEST_F(RocksMessages, ANoDiskWaitScopeReadsOnlyAFewBlocks) {
   ChannelWrites writes{.channel = "c"};
   for (std::int64_t id = rocks::NoDiskWaitScope::kMaxBlocks + 1; id > 0; --id) {
     writes.rows.push_back(row_at(MessageId{id}, std::string(20 << 10, 'x')));
@@ -163,14 +163,14 @@ TEST_F(RocksMessages, AnImpatientThreadReadsOnlyAFewBlocks) {
   must(run_to_end(loop_, store_->apply({&writes, 1})));
   reopen();
 
-  rocks::NoDiskWaitScope impatience;
+  rocks::NoDiskWaitScope scope;
   rocks::MessageReader reader(*database_, rocks::read_options());
   reader.rows("c", {.limit = writes.rows.size()});
-  EXPECT_TRUE(impatience.has_given_up());
+  EXPECT_TRUE(scope.has_given_up());
 }
 
-// Rows are placed by a hint for each channel, which range deletions must not share.
-TEST_F(RocksMessages, RowsAndPurgesInOneWriteBufferKeepApart) {
+// The write buffer has an insert hint for each channel's rows, which range deletions must not use.
+TEST_F(RocksMessages, RowsAndPurgesInOneWriteBufferDoNotInterfere) {
   constexpr std::int64_t kRows = 200;
   constexpr std::int64_t kKept = 3;
 
@@ -213,7 +213,7 @@ TEST_F(RocksMessages, OneChannelInOneFileIsSplitEvenly) {
   EXPECT_EQ(total, writes.rows.size());
 }
 
-TEST_F(RocksMessages, AStoreThatLostItsFilesIsNotMadeAnew) {
+TEST_F(RocksMessages, AStoreThatLostItsFilesIsNotRecreated) {
   store_.reset();
   database_.reset();
   std::filesystem::remove_all(folder_.path() / "rocksdb");

@@ -10,13 +10,13 @@
 namespace levee::rocks {
 namespace {
 
-constexpr std::uint64_t kLeastPartBytes = 8 << 20;
-constexpr std::uint64_t kToleranceBytes = kLeastPartBytes / 8;
+constexpr std::uint64_t kMinPartBytes = 8 << 20;
+constexpr std::uint64_t kToleranceBytes = kMinPartBytes / 8;
 
-// Measures a table by its files' indexes, without reading a row.
-class Ruler {
+// Estimates sizes within a table from its files' indexes, without reading a row.
+class SizeEstimator {
  public:
-  Ruler(Database& database, Table table) : database_(database), table_(table) {}
+  SizeEstimator(Database& database, Table table) : database_(database), table_(table) {}
 
   std::uint64_t bytes_between(std::string_view begin, std::string_view end) const {
     const rocksdb::Range range(begin, end);
@@ -26,16 +26,17 @@ class Ruler {
     return status.ok() ? bytes : 0;
   }
 
-  // Spells out a key that has about `offset` bytes before it, with a bisection for each letter.
-  // It is the end if a compaction has just made the table smaller than that.
+  // Builds a key that has about `offset` bytes before it, by a binary search for each of its bytes.
+  // Returns kEndOfKeys if a compaction has just made the table smaller than `offset`.
   std::string key_at(std::uint64_t offset) const {
     std::string key;
     do {
-      const auto is_within = [&](int letter) {
-        return bytes_between("", key + static_cast<char>(letter)) <= offset;
+      const auto is_within = [&](int byte) {
+        return bytes_between("", key + static_cast<char>(byte)) <= offset;
       };
-      const auto letters = std::views::iota(1, 256);
-      key += static_cast<char>(std::ranges::partition_point(letters, is_within) - letters.begin());
+      const auto byte_values = std::views::iota(1, 256);
+      key += static_cast<char>(std::ranges::partition_point(byte_values, is_within) -
+                               byte_values.begin());
     } while (key != kEndOfKeys && bytes_between(key, prefix_end(key)) > kToleranceBytes);
     return key;
   }
@@ -48,14 +49,14 @@ class Ruler {
 }  // namespace
 
 std::vector<std::string> split_points(Database& database, Table table, std::size_t parts) {
-  const Ruler ruler(database, table);
-  const std::uint64_t total = ruler.bytes_between("", kEndOfKeys);
-  parts = std::min(parts, total / kLeastPartBytes);
+  const SizeEstimator estimator(database, table);
+  const std::uint64_t total = estimator.bytes_between("", kEndOfKeys);
+  parts = std::min(parts, total / kMinPartBytes);
 
   const RangeIterator keys(database, table, {}, "", std::string(kEndOfKeys));
   std::vector<std::string> cuts;
   for (std::size_t part = 1; part < parts; ++part) {
-    keys->Seek(ruler.key_at(total / parts * part));
+    keys->Seek(estimator.key_at(total / parts * part));
     if (keys->Valid() && (cuts.empty() || cuts.back() < keys.key())) {
       cuts.emplace_back(keys.key());
     }

@@ -7,8 +7,8 @@
 
 namespace levee::rocks {
 
-// Rising keys that cut a table into parts of about equal size on disk: at most `parts` of them, and
-// none so small that it isn't worth a worker. It may block.
+// Returns ascending keys that split a table into at most `parts` parts of about equal size on disk.
+// No part is so small that it isn't worth a worker. May block.
 std::vector<std::string> split_points(Database& database, Table table, std::size_t parts);
 
 }  // namespace levee::rocks

@@ -6,10 +6,10 @@
 
 #include "base/text.h"
 
-// What the name of one of RocksDB's files says of it.
+// Recognises RocksDB's files by their names.
 namespace levee::rocks {
 
-// Names the manifest that is in use.
+// This file names the manifest that is in use.
 inline constexpr std::string_view kCurrentFile = "CURRENT";
 
 inline bool is_manifest(std::string_view name) {
@@ -17,7 +17,7 @@ inline bool is_manifest(std::string_view name) {
   return kind == "MANIFEST" && parse_number<std::uint64_t>(number);
 }
 
-// Gives nothing unless the name is that of a write-ahead log.
+// Returns nothing unless the name is that of a write-ahead log.
 inline std::optional<std::uint64_t> log_number(std::string_view name) {
   const auto [number, extension] = cut_at(name, '.');
   return extension == "log" ? parse_number<std::uint64_t>(number) : std::nullopt;

@@ -15,9 +15,9 @@ namespace {
 // With a limit, RocksDB doesn't open every table file at once.
 constexpr int kFewOpenFiles = 20;
 
-class InventoryTaker {
+class InventoryBuilder {
  public:
-  InventoryTaker(std::shared_ptr<rocksdb::FileSystem> disk, std::filesystem::path files)
+  InventoryBuilder(std::shared_ptr<rocksdb::FileSystem> disk, std::filesystem::path files)
       : disk_(std::move(disk)),
         files_(std::move(files)),
         synced_sizes_(read_synced_sizes(*disk_, files_)) {
@@ -27,9 +27,9 @@ class InventoryTaker {
   }
 
   Inventory run() {
-    note_loss(read_manifest());
+    record_loss(read_manifest());
     for (const rocksdb::LiveFileMetaData& file : found_.table_files) {
-      note_loss(check_table_file(file));
+      record_loss(check_table_file(file));
     }
 
     std::set<std::string> names = present_;
@@ -38,7 +38,7 @@ class InventoryTaker {
     }
     for (const std::string& name : names) {
       if (const auto number = log_number(name); number && *number >= first_needed_log_) {
-        note_loss(check_log(name));
+        record_loss(check_log(name));
       }
     }
     return std::move(found_);
@@ -50,7 +50,7 @@ class InventoryTaker {
     return fail(Code::kUnavailable, format, std::forward<Args>(args)...);
   }
 
-  void note_loss(const Result<>& checked) {
+  void record_loss(const Result<>& checked) {
     if (!checked) {
       found_.losses.push_back(checked.error().message);
     }
@@ -64,10 +64,10 @@ class InventoryTaker {
       return loss("the file {}, which names the manifest, is missing or damaged", kCurrentFile);
     }
 
-    // Without a synced size, no damage to it can be put down to a loss of power.
+    // Without a synced size, damage to the manifest can't be attributed to a loss of power.
     const LogExtent extent = LEVEE_TRY(measure("manifest", name));
     if (synced_sizes_.contains(name)) {
-      hide_torn_end(name, extent);
+      hide_torn_tail(name, extent);
     }
 
     if (const rocksdb::Status status = list_table_files(); !status.ok()) {
@@ -77,9 +77,9 @@ class InventoryTaker {
     return {};
   }
 
-  // Has RocksDB read the manifest alone: it replays no log, and needs no table file.
+  // Makes RocksDB read only the manifest: it replays no log, and needs no table file.
   rocksdb::Status list_table_files() {
-    ReadLimits limits = found_.torn_ends;
+    ReadLimits limits = found_.torn_tails;
     for (const std::string& name : present_) {
       if (log_number(name)) {
         limits[name] = 0;
@@ -140,10 +140,10 @@ class InventoryTaker {
     // A record is synced before the next is written, so a loss of power can tear only the last.
     const LogExtent extent = LEVEE_TRY(measure("log", name));
     if (extent.has_later_record) {
-      return loss("the log {} is damaged after {} of its {} bytes", name, extent.whole_bytes,
+      return loss("the log {} is damaged after {} of its {} bytes", name, extent.intact_bytes,
                   extent.size);
     }
-    hide_torn_end(name, extent);
+    hide_torn_tail(name, extent);
     return {};
   }
 
@@ -159,16 +159,16 @@ class InventoryTaker {
     if (!extent) {
       return loss("the {} {} can't be read: {}", kind, name, extent.error().message);
     }
-    if (extent->whole_bytes < synced) {
+    if (extent->intact_bytes < synced) {
       return loss("the {} {} is {} after {} of its {} bytes of acknowledged writes", kind, name,
-                  extent->size < synced ? "cut off" : "damaged", extent->whole_bytes, synced);
+                  extent->size < synced ? "cut off" : "damaged", extent->intact_bytes, synced);
     }
     return extent;
   }
 
-  void hide_torn_end(const std::string& name, const LogExtent& extent) {
-    if (extent.whole_bytes < extent.size) {
-      found_.torn_ends[name] = extent.whole_bytes;
+  void hide_torn_tail(const std::string& name, const LogExtent& extent) {
+    if (extent.intact_bytes < extent.size) {
+      found_.torn_tails[name] = extent.intact_bytes;
     }
   }
 
@@ -188,7 +188,7 @@ class InventoryTaker {
 
 Inventory take_inventory(const std::shared_ptr<rocksdb::FileSystem>& disk,
                          const std::filesystem::path& files) {
-  return InventoryTaker(disk, files).run();
+  return InventoryBuilder(disk, files).run();
 }
 
 }  // namespace levee::rocks

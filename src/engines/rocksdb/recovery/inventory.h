@@ -19,8 +19,9 @@ struct Inventory {
   // these, opening the database would lose acknowledged writes.
   std::vector<std::string> losses;
 
-  // Where logs and the manifest end, if a loss of power has torn a write after that.
-  ReadLimits torn_ends;
+  // For each log or manifest whose last write was torn by a loss of power, where its intact part
+  // ends.
+  ReadLimits torn_tails;
 
   // The manifest in use, unless it is among the losses.
   std::optional<std::string> manifest;
@@ -30,8 +31,8 @@ struct Inventory {
   std::vector<std::string> logs;
 };
 
-// Takes RocksDB's own folder, whose lock the caller holds. Reads the logs and the manifest in full,
-// and changes nothing.
+// `files` is RocksDB's own folder, whose lock the caller must hold. Reads the logs and the manifest
+// in full, and changes nothing.
 Inventory take_inventory(const std::shared_ptr<rocksdb::FileSystem>& disk,
                          const std::filesystem::path& files);
 

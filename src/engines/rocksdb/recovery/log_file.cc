@@ -11,16 +11,16 @@ namespace levee::rocks {
 namespace {
 
 // A record is cut into fragments, so that none spans two blocks. A fragment's header holds a
-// checksum of all that follows the length, the length of the payload, and the kind.
+// checksum, the length of the payload, and the type. The checksum covers the type and the payload.
 constexpr std::size_t kBlockBytes = 32 << 10;
 constexpr std::size_t kLengthOffset = 4;
-constexpr std::size_t kKindOffset = 6;
+constexpr std::size_t kTypeOffset = 6;
 constexpr std::size_t kHeaderBytes = 7;
 
-enum class Kind : char { kWhole = 1, kFirst = 2, kMiddle = 3, kLast = 4 };
+enum class FragmentType : char { kFull = 1, kFirst = 2, kMiddle = 3, kLast = 4 };
 
 struct Fragment {
-  Kind kind;
+  FragmentType type;
   std::size_t bytes;
   bool matches_checksum;
 };
@@ -31,20 +31,20 @@ std::uint32_t stored_checksum_of(std::string_view bytes) {
   return std::rotr(extend_crc32c(0, bytes.data(), bytes.size()), kRotation) + kOffset;
 }
 
-// Gives nothing if the header is so damaged that the rest of the block can't be followed.
+// Returns nothing if the header is so damaged that the rest of the block can't be followed.
 std::optional<Fragment> first_fragment(std::string_view block) {
   const auto* const header = reinterpret_cast<const unsigned char*>(block.data());
-  const auto kind = static_cast<Kind>(block[kKindOffset]);
+  const auto type = static_cast<FragmentType>(block[kTypeOffset]);
   const std::size_t bytes = kHeaderBytes + boost::endian::load_little_u16(header + kLengthOffset);
-  if (kind < Kind::kWhole || kind > Kind::kLast || bytes > block.size()) {
+  if (type < FragmentType::kFull || type > FragmentType::kLast || bytes > block.size()) {
     return std::nullopt;
   }
 
-  const std::uint32_t checksum = stored_checksum_of(block.substr(0, bytes).substr(kKindOffset));
-  return Fragment{kind, bytes, checksum == boost::endian::load_little_u32(header)};
+  const std::uint32_t checksum = stored_checksum_of(block.substr(0, bytes).substr(kTypeOffset));
+  return Fragment{type, bytes, checksum == boost::endian::load_little_u32(header)};
 }
 
-class LogScan {
+class LogScanner {
  public:
   void add_block(std::string_view block) {
     extent_.size += block.size();
@@ -64,15 +64,17 @@ class LogScan {
 
  private:
   void add_fragment(const Fragment& fragment, std::uint64_t end) {
-    const bool begins_record = fragment.kind == Kind::kWhole || fragment.kind == Kind::kFirst;
-    const bool ends_record = fragment.kind == Kind::kWhole || fragment.kind == Kind::kLast;
+    const bool begins_record =
+        fragment.type == FragmentType::kFull || fragment.type == FragmentType::kFirst;
+    const bool ends_record =
+        fragment.type == FragmentType::kFull || fragment.type == FragmentType::kLast;
     is_past_damage_ |= !fragment.matches_checksum || begins_record == is_inside_record_;
     is_inside_record_ = !ends_record;
 
     if (is_past_damage_) {
       extent_.has_later_record |= fragment.matches_checksum && begins_record;
     } else if (ends_record) {
-      extent_.whole_bytes = end;
+      extent_.intact_bytes = end;
     }
   }
 
@@ -87,15 +89,15 @@ Result<LogExtent> measure_log(rocksdb::FileSystem& disk, const std::filesystem::
   std::unique_ptr<rocksdb::FSSequentialFile> reader;
   rocksdb::IOStatus status = disk.NewSequentialFile(file, {}, &reader, nullptr);
 
-  LogScan scan;
+  LogScanner scanner;
   std::string buffer(kBlockBytes, '\0');
   while (status.ok()) {
     rocksdb::Slice block;
     status = reader->Read(kBlockBytes, {}, &block, buffer.data(), nullptr);
     if (status.ok() && block.empty()) {
-      return scan.extent();
+      return scanner.extent();
     }
-    scan.add_block(block.ToStringView());
+    scanner.add_block(block.ToStringView());
   }
   return fail(Code::kUnavailable, "{}", status.ToString());
 }

@@ -15,7 +15,7 @@ struct LogExtent {
   std::uint64_t size = 0;
 
   // Where the last record before any damage ends.
-  std::uint64_t whole_bytes = 0;
+  std::uint64_t intact_bytes = 0;
 
   // Whether a further record begins after the damage.
   bool has_later_record = false;

@@ -8,10 +8,10 @@ namespace {
 using rocksdb::IODebugContext;
 using rocksdb::IOStatus;
 
-class ShortenedFile final : public rocksdb::FSSequentialFileOwnerWrapper {
+class ReadLimitedFile final : public rocksdb::FSSequentialFileOwnerWrapper {
  public:
-  ShortenedFile(std::unique_ptr<rocksdb::FSSequentialFile> whole, std::uint64_t limit)
-      : FSSequentialFileOwnerWrapper(std::move(whole)), bytes_left_(limit) {}
+  ReadLimitedFile(std::unique_ptr<rocksdb::FSSequentialFile> file, std::uint64_t limit)
+      : FSSequentialFileOwnerWrapper(std::move(file)), bytes_left_(limit) {}
 
   IOStatus Read(std::size_t size, const rocksdb::IOOptions& options, rocksdb::Slice* result,
                 char* buffer, IODebugContext* debug) override {
@@ -24,12 +24,12 @@ class ShortenedFile final : public rocksdb::FSSequentialFileOwnerWrapper {
   std::uint64_t bytes_left_;
 };
 
-class ShortenedFiles final : public rocksdb::FileSystemWrapper {
+class ReadLimitedFileSystem final : public rocksdb::FileSystemWrapper {
  public:
-  ShortenedFiles(const std::shared_ptr<rocksdb::FileSystem>& plain, ReadLimits limits)
-      : FileSystemWrapper(plain), limits_(std::move(limits)) {}
+  ReadLimitedFileSystem(const std::shared_ptr<rocksdb::FileSystem>& base, ReadLimits limits)
+      : FileSystemWrapper(base), limits_(std::move(limits)) {}
 
-  const char* Name() const override { return "levee.ShortenedFiles"; }
+  const char* Name() const override { return "levee.ReadLimitedFileSystem"; }
 
   IOStatus NewSequentialFile(const std::string& path, const rocksdb::FileOptions& options,
                              std::unique_ptr<rocksdb::FSSequentialFile>* file,
@@ -38,7 +38,7 @@ class ShortenedFiles final : public rocksdb::FileSystemWrapper {
 
     const auto limit = limits_.find(std::filesystem::path(path).filename());
     if (status.ok() && limit != limits_.end()) {
-      *file = std::make_unique<ShortenedFile>(std::move(*file), limit->second);
+      *file = std::make_unique<ReadLimitedFile>(std::move(*file), limit->second);
     }
     return status;
   }
@@ -50,8 +50,8 @@ class ShortenedFiles final : public rocksdb::FileSystemWrapper {
 }  // namespace
 
 std::shared_ptr<rocksdb::FileSystem> with_read_limits(
-    const std::shared_ptr<rocksdb::FileSystem>& plain, ReadLimits limits) {
-  return std::make_shared<ShortenedFiles>(plain, std::move(limits));
+    const std::shared_ptr<rocksdb::FileSystem>& base, ReadLimits limits) {
+  return std::make_shared<ReadLimitedFileSystem>(base, std::move(limits));
 }
 
 }  // namespace levee::rocks

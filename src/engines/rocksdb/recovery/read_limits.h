@@ -9,12 +9,12 @@
 
 namespace levee::rocks {
 
-// By a file's name, how many of its bytes may be read.
+// Maps a file's name to the number of its bytes that may be read.
 using ReadLimits = std::map<std::string, std::uint64_t>;
 
-// The files of `plain`, of which some seem to end early when they are read from their start. This
-// hides a torn record from RocksDB, and changes no file.
+// Wraps `base`, so that a sequential read of a file ends at that file's limit. This hides a torn
+// record from RocksDB, and changes no file.
 std::shared_ptr<rocksdb::FileSystem> with_read_limits(
-    const std::shared_ptr<rocksdb::FileSystem>& plain, ReadLimits limits);
+    const std::shared_ptr<rocksdb::FileSystem>& base, ReadLimits limits);
 
 }  // namespace levee::rocks

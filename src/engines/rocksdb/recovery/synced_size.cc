@@ -13,8 +13,8 @@ using rocksdb::IODebugContext;
 using rocksdb::IOOptions;
 using rocksdb::IOStatus;
 
-// With these, and without a log's extension, no pattern such as *.log* or MANIFEST* matches a size
-// file too.
+// A size file's name has this prefix and suffix, and lacks the log's extension, so that no pattern
+// such as *.log or MANIFEST* matches it.
 constexpr std::string_view kPrefix = "synced-";
 constexpr std::string_view kSuffix = ".size";
 
@@ -27,7 +27,7 @@ fs::path size_file_of(const fs::path& file) {
   return file.parent_path() / fmt::format("{}{}{}", kPrefix, file.stem().string(), kSuffix);
 }
 
-// The names of the logs and manifests that have one.
+// Returns the names of the logs and manifests that have a size file.
 std::vector<std::string> names_with_size_file(rocksdb::FileSystem& disk, const fs::path& files) {
   std::vector<std::string> children;
   disk.GetChildren(files, {}, &children, nullptr).PermitUncheckedError();
@@ -49,10 +49,10 @@ std::string encode_size(std::int64_t size) {
   return writer.ascending(static_cast<std::int64_t>(checksum)).take();
 }
 
-class MeasuredLog final : public rocksdb::FSWritableFileOwnerWrapper {
+class SizeRecordingLog final : public rocksdb::FSWritableFileOwnerWrapper {
  public:
-  MeasuredLog(std::unique_ptr<rocksdb::FSWritableFile> log,
-              std::unique_ptr<rocksdb::FSRandomRWFile> size_file, bool syncs_size_file)
+  SizeRecordingLog(std::unique_ptr<rocksdb::FSWritableFile> log,
+                   std::unique_ptr<rocksdb::FSRandomRWFile> size_file, bool syncs_size_file)
       : FSWritableFileOwnerWrapper(std::move(log)),
         size_file_(std::move(size_file)),
         syncs_size_file_(syncs_size_file) {}
@@ -60,7 +60,7 @@ class MeasuredLog final : public rocksdb::FSWritableFileOwnerWrapper {
   IOStatus Append(const rocksdb::Slice& bytes, const IOOptions& options,
                   IODebugContext* debug) override {
     appended_ += static_cast<std::int64_t>(bytes.size());
-    return note_failure(target()->Append(bytes, options, debug));
+    return record_failure(target()->Append(bytes, options, debug));
   }
 
   IOStatus Append(const rocksdb::Slice& bytes, const IOOptions& options,
@@ -71,7 +71,7 @@ class MeasuredLog final : public rocksdb::FSWritableFileOwnerWrapper {
 
   IOStatus Sync(const IOOptions& options, IODebugContext* debug) override {
     const std::int64_t size = appended_;
-    IOStatus status = note_failure(target()->Sync(options, debug));
+    IOStatus status = record_failure(target()->Sync(options, debug));
 
     // After a failure the log may end inside a record, and RocksDB begins another.
     if (has_failed_) {
@@ -82,7 +82,7 @@ class MeasuredLog final : public rocksdb::FSWritableFileOwnerWrapper {
   }
 
  private:
-  IOStatus note_failure(IOStatus status) {
+  IOStatus record_failure(IOStatus status) {
     if (!status.ok()) {
       has_failed_ = true;
     }
@@ -95,11 +95,11 @@ class MeasuredLog final : public rocksdb::FSWritableFileOwnerWrapper {
   std::atomic<bool> has_failed_ = false;
 };
 
-class SizeFiles final : public rocksdb::FileSystemWrapper {
+class SizeRecordingFileSystem final : public rocksdb::FileSystemWrapper {
  public:
   using FileSystemWrapper::FileSystemWrapper;
 
-  const char* Name() const override { return "levee.SizeFiles"; }
+  const char* Name() const override { return "levee.SizeRecordingFileSystem"; }
 
   IOStatus NewWritableFile(const std::string& path, const rocksdb::FileOptions& options,
                            std::unique_ptr<rocksdb::FSWritableFile>* file,
@@ -109,14 +109,15 @@ class SizeFiles final : public rocksdb::FileSystemWrapper {
       return status;
     }
 
-    // A manifest is seldom written, and its size must be exact: several records share one sync, so
-    // nothing else tells those that a loss of power tore from those that were damaged later.
+    // A manifest's size file is synced too. That is cheap, since a manifest is seldom written, and
+    // its size must be exact: several records share one sync, so nothing else tells records that a
+    // loss of power tore from records that were damaged later.
     const bool is_exact = is_manifest(fs::path(path).filename().string());
 
     std::unique_ptr<rocksdb::FSRandomRWFile> size_file;
     status = create_size_file(size_file_of(path), is_exact, size_file);
     if (status.ok()) {
-      *file = std::make_unique<MeasuredLog>(std::move(*file), std::move(size_file), is_exact);
+      *file = std::make_unique<SizeRecordingLog>(std::move(*file), std::move(size_file), is_exact);
     }
     return status;
   }
@@ -130,7 +131,7 @@ class SizeFiles final : public rocksdb::FileSystemWrapper {
   }
 
  private:
-  // Also syncs the folder, so that a size file never outlasts the name of its log.
+  // Also syncs the folder, so that no loss of power leaves a size file without its log's entry.
   IOStatus create_size_file(const fs::path& path, bool syncs,
                             std::unique_ptr<rocksdb::FSRandomRWFile>& opened) {
     std::unique_ptr<rocksdb::FSDirectory> folder;
@@ -148,8 +149,8 @@ class SizeFiles final : public rocksdb::FileSystemWrapper {
 }  // namespace
 
 std::shared_ptr<rocksdb::FileSystem> with_size_files(
-    const std::shared_ptr<rocksdb::FileSystem>& plain) {
-  return std::make_shared<SizeFiles>(plain);
+    const std::shared_ptr<rocksdb::FileSystem>& base) {
+  return std::make_shared<SizeRecordingFileSystem>(base);
 }
 
 std::map<std::string, std::uint64_t> read_synced_sizes(rocksdb::FileSystem& disk,

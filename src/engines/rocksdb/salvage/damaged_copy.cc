@@ -20,7 +20,7 @@ Result<fs::path> keep_damaged_copy(const fs::path& folder) {
   }
   LEVEE_TRY(create_folder(copy / kDatabaseFolder));
 
-  // Closing the lock's file after reading it would release the lock.
+  // LOCK is skipped, because closing it after reading it would release the lock.
   for (const fs::directory_entry& entry : fs::directory_iterator(folder / kDatabaseFolder, error)) {
     if (entry.is_regular_file(error) && entry.path().filename() != "LOCK") {
       LEVEE_TRY(clone_file(entry.path(), copy / kDatabaseFolder));

@@ -6,13 +6,14 @@
 
 namespace levee::rocks {
 
-// Keeps a stopped store as it is, in a new folder damaged-N inside its own, and returns that. The
-// copy is durable. It shares the table files with the store, so it is quick and takes little room.
+// Copies a stopped store unchanged to a new folder damaged-N inside its own, and returns that
+// folder. The copy is durable. It hard-links the table files, so it is quick and takes little
+// space.
 Result<std::filesystem::path> keep_damaged_copy(const std::filesystem::path& folder);
 
-// Gives a folder one of RocksDB's files: a table file as a link, since it never changes, and any
-// other as a synced copy. It fails only for the sake of the new file: a copy ends where the
-// original can't be read.
+// Puts one of RocksDB's files into `folder`: a table file as a hard link, since it never changes,
+// and any other as a synced copy. Fails only if the new file can't be written. If part of the
+// original can't be read, the copy ends there.
 Result<> clone_file(const std::filesystem::path& file, const std::filesystem::path& folder);
 
 }  // namespace levee::rocks

@@ -19,12 +19,12 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Inside the data folder: the new store, until it takes the old one's place.
+// The folder inside the data folder where the new store is built, until it replaces the old one.
 constexpr std::string_view kWorkFolder = "salvaging";
 
 class FileSalvage {
  public:
-  FileSalvage(const fs::path& folder, const Clock& clock, const Report& report)
+  FileSalvage(const fs::path& folder, const Clock& clock, const ProblemCallback& report)
       : folder_(folder),
         old_files_(folder / kDatabaseFolder),
         new_files_(folder / kWorkFolder / kDatabaseFolder),
@@ -41,7 +41,7 @@ class FileSalvage {
     std::ranges::for_each(inventory_.losses, report_);
 
     LEVEE_TRY(create_folder(new_files_));
-    for (const std::vector<std::string>& names : {sound_, inventory_.logs}) {
+    for (const std::vector<std::string>& names : {intact_, inventory_.logs}) {
       for (const std::string& name : names) {
         LEVEE_TRY(clone_file(old_files_ / name, new_files_));
       }
@@ -53,7 +53,7 @@ class FileSalvage {
   }
 
  private:
-  Result<> checked(const rocksdb::Status& status) const {
+  Result<> to_result(const rocksdb::Status& status) const {
     if (!status.ok()) {
       return fail(Code::kUnavailable, "can't salvage {}: {}", folder_.string(), status.ToString());
     }
@@ -82,22 +82,22 @@ class FileSalvage {
     }
 
     for (const auto& [name, listed] : table_files) {
-      if (is_sound_table_file(old_files_ / name, listed, tables_)) {
-        sound_.push_back(name);
+      if (is_intact_table_file(old_files_ / name, listed, tables_)) {
+        intact_.push_back(name);
       } else {
         damaged_[name] = listed;
       }
     }
   }
 
-  // The quick way, for when only logs are harmed. It also keeps the records after a damaged one.
+  // The fast path, for when only logs are damaged. It also keeps the records after a damaged one.
   Result<> replay_logs() {
     const std::string& manifest = inventory_.manifest.value_or("");
     LEVEE_TRY(clone_file(old_files_ / kCurrentFile, new_files_));
     LEVEE_TRY(clone_file(old_files_ / manifest, new_files_));
 
     const auto env = rocksdb::NewCompositeEnv(
-        with_read_limits(rocksdb::FileSystem::Default(), inventory_.torn_ends));
+        with_read_limits(rocksdb::FileSystem::Default(), inventory_.torn_tails));
     rocksdb::DBOptions options;
     options.env = env.get();
     options.wal_recovery_mode = rocksdb::WALRecoveryMode::kSkipAnyCorruptedRecords;
@@ -111,7 +111,7 @@ class FileSalvage {
       report_("without the manifest, a table file that is missing can't be noticed");
     }
     for (const auto& [name, listed] : damaged_) {
-      LEVEE_TRY(rescue(name, listed));
+      LEVEE_TRY(salvage_table(name, listed));
     }
 
     // The repair learns of a table only from its files, and drops a log's records for any other.
@@ -123,18 +123,18 @@ class FileSalvage {
       tables_[index].options.disable_auto_compactions = true;
     }
 
-    LEVEE_TRY(checked(rocksdb::RepairDB(new_files_, {}, tables_)));
+    LEVEE_TRY(to_result(rocksdb::RepairDB(new_files_, {}, tables_)));
     std::error_code ignored;
     fs::remove_all(new_files_ / "lost", ignored);
     return open_new_files({}, /*compacts=*/true);
   }
 
-  // Rescued records have lost their place in the order of writes. Merge operands need none, and are
-  // added last. The others count as the oldest, so that they undo no later write.
-  Result<> rescue(const std::string& name, const rocksdb::LiveFileMetaData* listed) {
-    const fs::path rescued = folder_ / kWorkFolder / name;
-    const std::optional<Rescue> found =
-        LEVEE_TRY(rescue_table_file(old_files_ / name, rescued, tables_));
+  // Salvaged records have lost their sequence numbers. Merge operands need none, and are ingested
+  // last. The other records count as the oldest, so that they undo no later write.
+  Result<> salvage_table(const std::string& name, const rocksdb::LiveFileMetaData* listed) {
+    const fs::path salvaged = folder_ / kWorkFolder / name;
+    const std::optional<SalvagedRecords> found =
+        LEVEE_TRY(salvage_table_file(old_files_ / name, salvaged, tables_));
     if (!found) {
       report_(fmt::format("nothing of {} can be read{}", name, describe_contents(listed)));
       return {};
@@ -151,11 +151,11 @@ class FileSalvage {
     if (found->records == 0) {
       return {};
     }
-    if (is_rescued_as_merges(found->table)) {
-      rescued_merges_.emplace(rescued, found->table);
+    if (is_salvaged_as_merges(found->table)) {
+      salvaged_merges_.emplace(salvaged, found->table);
       return {};
     }
-    return clone_file(rescued, new_files_);
+    return clone_file(salvaged, new_files_);
   }
 
   std::string describe_contents(const rocksdb::LiveFileMetaData* listed) const {
@@ -169,14 +169,14 @@ class FileSalvage {
                        describe_key(table, listed->largestkey));
   }
 
-  // Opening moves what the logs hold to table files.
+  // Opening the database flushes the contents of its logs to table files.
   Result<> open_new_files(rocksdb::DBOptions options, bool compacts) {
     options.create_missing_column_families = true;
     options.file_checksum_gen_factory = rocksdb::GetFileChecksumGenCrc32cFactory();
 
     rocksdb::DB* opened = nullptr;
     std::vector<rocksdb::ColumnFamilyHandle*> handles;
-    LEVEE_TRY(checked(rocksdb::DB::Open(options, new_files_, tables_, &handles, &opened)));
+    LEVEE_TRY(to_result(rocksdb::DB::Open(options, new_files_, tables_, &handles, &opened)));
     const std::unique_ptr<rocksdb::DB> database(opened);
 
     rocksdb::Status status;
@@ -186,11 +186,11 @@ class FileSalvage {
       }
       database->DestroyColumnFamilyHandle(table);
     }
-    return checked(status);
+    return to_result(status);
   }
 
   Result<> finish_new_store() {
-    // A log that held nothing readable would still be there, and its damage with it.
+    // A log that held no readable record would still be there, and would still count as damaged.
     std::error_code ignored;
     for (const std::string& name : inventory_.logs) {
       fs::remove(new_files_ / name, ignored);
@@ -199,9 +199,9 @@ class FileSalvage {
 
     rocksdb::IngestExternalFileOptions options;
     options.write_global_seqno = false;
-    for (const auto& [file, table] : rescued_merges_) {
+    for (const auto& [file, table] : salvaged_merges_) {
       LEVEE_TRY(
-          checked(database->raw().IngestExternalFile(database->table(table), {file}, options)));
+          to_result(database->raw().IngestExternalFile(database->table(table), {file}, options)));
     }
 
     if (const std::optional<Time> newest = LEVEE_TRY(repair_history(*database, last_use_))) {
@@ -224,23 +224,24 @@ class FileSalvage {
   const fs::path old_files_;
   const fs::path new_files_;
   const Clock& clock_;
-  const Report& report_;
+  const ProblemCallback& report_;
   const MemoryBudget memory_;
   std::vector<rocksdb::ColumnFamilyDescriptor> tables_;
   const Inventory inventory_;
 
   // The table files, by name. A damaged one has its entry in the manifest, if that can be read.
-  std::vector<std::string> sound_;
+  std::vector<std::string> intact_;
   std::map<std::string, const rocksdb::LiveFileMetaData*> damaged_;
 
-  std::map<fs::path, Table> rescued_merges_;
+  std::map<fs::path, Table> salvaged_merges_;
   std::uint64_t last_file_number_ = 0;
   Time last_use_ = clock_.now();
 };
 
 }  // namespace
 
-Result<bool> salvage_files(const fs::path& folder, const Clock& clock, const Report& report) {
+Result<bool> salvage_files(const fs::path& folder, const Clock& clock,
+                           const ProblemCallback& report) {
   const FileLock lock = LEVEE_TRY(lock_store(folder));
 
   std::error_code ignored;

@@ -8,11 +8,11 @@
 
 namespace levee::rocks {
 
-// Reads all the files of a stopped store. If one is missing or damaged, builds a database of what
-// can be read, reports what can't, and puts it in the old one's place in one step. Returns whether
-// it did. The queue in it may then be inconsistent, so the folder is left with the mark of an
-// unfinished salvage. Blocks.
+// Reads all the files of a stopped store. If one is missing or damaged, builds a new database from
+// what can be read, reports what can't, and atomically replaces the old database. Returns whether
+// it did so. The new queue may be inconsistent, so the folder is left marked as an unfinished
+// salvage. Blocks.
 Result<bool> salvage_files(const std::filesystem::path& folder, const Clock& clock,
-                           const Report& report);
+                           const ProblemCallback& report);
 
 }  // namespace levee::rocks

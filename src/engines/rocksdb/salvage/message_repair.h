@@ -7,12 +7,12 @@
 
 namespace levee::rocks {
 
-// Makes history consistent after some of its records were lost: deletes again the rows that purges
-// hide, and raises the high water above every ID that remains and every one drawn by `last_use`.
+// Makes history consistent after some of its records were lost. Deletes the purged rows again, and
+// raises the high-water mark above every ID that remains and every ID generated up to `last_use`.
 // Returns the time of the newest send, edit or delete that remains, if any does. Blocks.
 Result<std::optional<Time>> repair_history(Database& database, Time last_use);
 
-// A key of the table as an operator would look for its record.
+// Describes a key of the table in terms that let an operator find its record.
 std::string describe_key(Table table, std::string_view key);
 
 }  // namespace levee::rocks

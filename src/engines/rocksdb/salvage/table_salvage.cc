@@ -17,7 +17,7 @@ namespace fs = std::filesystem;
 
 constexpr std::size_t kReadBytes = 1 << 20;
 
-// No key is this long. It ends a search in a file that gives one error for every key.
+// No key is this long. The limit ends the search in a file that gives the same error for every key.
 constexpr std::size_t kMaxKeyBytes = 4096;
 constexpr auto kByteValues = std::views::iota(0, 256);
 
@@ -45,12 +45,12 @@ class TableHandle final : public rocksdb::ColumnFamilyHandle {
   const rocksdb::ColumnFamilyDescriptor& descriptor_;
 };
 
-// The options of this table can read the files of all.
+// The options of the messages table can read the files of every table.
 rocksdb::Options reading_options(TableDescriptors tables) {
   return TableHandle(Table::kMessages, tables).options();
 }
 
-Result<> written_to(const fs::path& file, const rocksdb::Status& status) {
+Result<> check_file_write(const fs::path& file, const rocksdb::Status& status) {
   if (!status.ok()) {
     return fail(Code::kUnavailable, "can't write {}: {}", file.string(), status.ToString());
   }
@@ -68,14 +68,14 @@ std::string checksum_of_file(const fs::path& file) {
   return sum->GetChecksum();
 }
 
-// An iterator that has failed can repeat its error for a sound block, so each seek takes a new one.
+// A failed iterator can repeat its error for an intact block, so each seek uses a new iterator.
 std::unique_ptr<rocksdb::Iterator> seek(rocksdb::SstFileReader& reader, const std::string& key) {
   std::unique_ptr<rocksdb::Iterator> record(reader.NewIterator(bulk_read_options()));
   record->Seek(key);
   return record;
 }
 
-// The least key beyond the damaged block that follows `passed`, and that gave `error`.
+// Returns the least key beyond the damaged block that follows `passed`, and that gave `error`.
 //
 // A file doesn't tell where its blocks end, but an error names the block. So this finds the
 // greatest key that gives the same error, by a binary search for each of its bytes.
@@ -95,15 +95,15 @@ std::string key_past_block(rocksdb::SstFileReader& reader, const std::string& pa
 }
 
 Result<> copy_readable(rocksdb::SstFileReader& reader, rocksdb::SstFileWriter& writer,
-                       const fs::path& file, Rescue& rescue) {
+                       const fs::path& file, SalvagedRecords& result) {
   std::optional<std::string> last;
   for (std::unique_ptr<rocksdb::Iterator> record = seek(reader, "");;) {
     for (; record->Valid(); record->Next()) {
-      LEVEE_TRY(written_to(file, is_rescued_as_merges(rescue.table)
-                                     ? writer.Merge(record->key(), record->value())
-                                     : writer.Put(record->key(), record->value())));
+      LEVEE_TRY(check_file_write(file, is_salvaged_as_merges(result.table)
+                                           ? writer.Merge(record->key(), record->value())
+                                           : writer.Put(record->key(), record->value())));
       last = record->key().ToString();
-      ++rescue.records;
+      ++result.records;
     }
     if (record->status().ok()) {
       return {};
@@ -115,17 +115,17 @@ Result<> copy_readable(rocksdb::SstFileReader& reader, rocksdb::SstFileWriter& w
       record = seek(reader, passed);
     }
     if (!record->Valid()) {
-      rescue.gaps.push_back({last, std::nullopt});
+      result.gaps.push_back({last, std::nullopt});
       return {};
     }
-    rescue.gaps.push_back({last, record->key().ToString()});
+    result.gaps.push_back({last, record->key().ToString()});
   }
 }
 
 }  // namespace
 
-bool is_sound_table_file(const fs::path& file, const rocksdb::LiveFileMetaData* listed,
-                         TableDescriptors tables) {
+bool is_intact_table_file(const fs::path& file, const rocksdb::LiveFileMetaData* listed,
+                          TableDescriptors tables) {
   if (listed != nullptr && !listed->file_checksum.empty()) {
     return checksum_of_file(file) == listed->file_checksum;
   }
@@ -134,8 +134,9 @@ bool is_sound_table_file(const fs::path& file, const rocksdb::LiveFileMetaData* 
   return reader.Open(file).ok() && reader.VerifyChecksum(bulk_read_options()).ok();
 }
 
-Result<std::optional<Rescue>> rescue_table_file(const fs::path& damaged, const fs::path& rescued,
-                                                TableDescriptors tables) {
+Result<std::optional<SalvagedRecords>> salvage_table_file(const fs::path& damaged,
+                                                          const fs::path& salvaged,
+                                                          TableDescriptors tables) {
   rocksdb::SstFileReader reader(reading_options(tables));
   if (!reader.Open(damaged).ok()) {
     return std::nullopt;
@@ -146,27 +147,27 @@ Result<std::optional<Rescue>> rescue_table_file(const fs::path& damaged, const f
     return std::nullopt;
   }
 
-  Rescue rescue{.table = static_cast<Table>(named - tables.begin())};
-  TableHandle table(rescue.table, tables);
+  SalvagedRecords result{.table = static_cast<Table>(named - tables.begin())};
+  TableHandle table(result.table, tables);
   rocksdb::SstFileWriter writer(rocksdb::EnvOptions(), table.options(), &table);
-  LEVEE_TRY(written_to(rescued, writer.Open(rescued)));
-  LEVEE_TRY(copy_readable(reader, writer, rescued, rescue));
+  LEVEE_TRY(check_file_write(salvaged, writer.Open(salvaged)));
+  LEVEE_TRY(copy_readable(reader, writer, salvaged, result));
 
-  if (std::error_code ignored; rescue.records == 0) {
-    fs::remove(rescued, ignored);
+  if (std::error_code ignored; result.records == 0) {
+    fs::remove(salvaged, ignored);
   } else {
-    LEVEE_TRY(written_to(rescued, writer.Finish()));
+    LEVEE_TRY(check_file_write(salvaged, writer.Finish()));
   }
-  return rescue;
+  return result;
 }
 
 // A file can't be empty, so this one deletes a key that no table has.
 Result<> write_blank_table_file(const fs::path& file, Table table, TableDescriptors tables) {
   TableHandle handle(table, tables);
   rocksdb::SstFileWriter writer(rocksdb::EnvOptions(), handle.options(), &handle);
-  LEVEE_TRY(written_to(file, writer.Open(file)));
-  LEVEE_TRY(written_to(file, writer.Delete("")));
-  return written_to(file, writer.Finish());
+  LEVEE_TRY(check_file_write(file, writer.Open(file)));
+  LEVEE_TRY(check_file_write(file, writer.Delete("")));
+  return check_file_write(file, writer.Finish());
 }
 
 }  // namespace levee::rocks

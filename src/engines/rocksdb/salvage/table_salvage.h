@@ -11,14 +11,14 @@
 #include "base/result.h"
 #include "engines/rocksdb/tables.h"
 
-// Reading single table files, apart from their database. `tables` is from `describe_tables`.
+// Reads single table files, without their database. `tables` comes from `describe_tables`.
 namespace levee::rocks {
 
 using TableDescriptors = std::span<const rocksdb::ColumnFamilyDescriptor>;
 
 // Compares all of the file with its checksums. `listed` is the manifest's entry, if there is one.
-bool is_sound_table_file(const std::filesystem::path& file, const rocksdb::LiveFileMetaData* listed,
-                         TableDescriptors tables);
+bool is_intact_table_file(const std::filesystem::path& file,
+                          const rocksdb::LiveFileMetaData* listed, TableDescriptors tables);
 
 // Records that can't be read, between two that can. An absent key is that end of the file.
 struct Gap {
@@ -26,22 +26,23 @@ struct Gap {
   std::optional<std::string> before;
 };
 
-struct Rescue {
+struct SalvagedRecords {
   Table table = Table::kState;
   std::uint64_t records = 0;
   std::vector<Gap> gaps;
 };
 
-// Whether the table's rescued records are merge operands, which are right in any order.
-constexpr bool is_rescued_as_merges(Table table) {
+// Whether the table's salvaged records are written as merge operands, which give the right result
+// in any order.
+constexpr bool is_salvaged_as_merges(Table table) {
   return table == Table::kMessages || table == Table::kPurges;
 }
 
-// Writes the records that can be read to a new table file, if there are any. The deletions that the
-// file held are lost. Gives nothing if it can't be opened at all.
-Result<std::optional<Rescue>> rescue_table_file(const std::filesystem::path& damaged,
-                                                const std::filesystem::path& rescued,
-                                                TableDescriptors tables);
+// Writes the records that can be read, if there are any, to the new table file `salvaged`. The
+// deletions that the damaged file held are lost. Returns nothing if it can't be opened at all.
+Result<std::optional<SalvagedRecords>> salvage_table_file(const std::filesystem::path& damaged,
+                                                          const std::filesystem::path& salvaged,
+                                                          TableDescriptors tables);
 
 // Writes a file that belongs to the table, and adds no record to it.
 Result<> write_blank_table_file(const std::filesystem::path& file, Table table,

@@ -10,7 +10,7 @@ namespace {
 
 constexpr std::size_t kSectorBytes = 512;
 
-// Its sync is only recorded, which is also what keeps hundreds of crashes quick.
+// A sync of this directory is only recorded, not performed, which keeps hundreds of crashes quick.
 class RecordedDirectory final : public rocksdb::FSDirectory {
  public:
   explicit RecordedDirectory(std::function<void()> on_sync) : on_sync_(std::move(on_sync)) {}
@@ -32,10 +32,10 @@ class RecordedDirectory final : public rocksdb::FSDirectory {
 
 }  // namespace
 
-class FragileDisk::Writer final : public rocksdb::FSWritableFileOwnerWrapper {
+class FaultInjectingDisk::WritableFile final : public rocksdb::FSWritableFileOwnerWrapper {
  public:
-  Writer(FragileDisk& disk, std::string path, std::shared_ptr<File> file,
-         std::unique_ptr<rocksdb::FSWritableFile> real)
+  WritableFile(FaultInjectingDisk& disk, std::string path, std::shared_ptr<File> file,
+               std::unique_ptr<rocksdb::FSWritableFile> real)
       : FSWritableFileOwnerWrapper(std::move(real)),
         disk_(disk),
         path_(std::move(path)),
@@ -66,18 +66,18 @@ class FragileDisk::Writer final : public rocksdb::FSWritableFileOwnerWrapper {
  private:
   bool is_out_of_space() {
     const std::scoped_lock lock(disk_.mutex_);
-    return disk_.full_for_ && path_.ends_with(*disk_.full_for_);
+    return disk_.full_suffix_ && path_.ends_with(*disk_.full_suffix_);
   }
 
-  FragileDisk& disk_;
+  FaultInjectingDisk& disk_;
   const std::string path_;
   const std::shared_ptr<File> file_;
 };
 
-class FragileDisk::Overwriter final : public rocksdb::FSRandomRWFileOwnerWrapper {
+class FaultInjectingDisk::RandomRwFile final : public rocksdb::FSRandomRWFileOwnerWrapper {
  public:
-  Overwriter(FragileDisk& disk, std::shared_ptr<File> file,
-             std::unique_ptr<rocksdb::FSRandomRWFile> real)
+  RandomRwFile(FaultInjectingDisk& disk, std::shared_ptr<File> file,
+               std::unique_ptr<rocksdb::FSRandomRWFile> real)
       : FSRandomRWFileOwnerWrapper(std::move(real)), disk_(disk), file_(std::move(file)) {}
 
   Status Write(std::uint64_t offset, const rocksdb::Slice& bytes, Io options,
@@ -98,11 +98,12 @@ class FragileDisk::Overwriter final : public rocksdb::FSRandomRWFileOwnerWrapper
   }
 
  private:
-  FragileDisk& disk_;
+  FaultInjectingDisk& disk_;
   const std::shared_ptr<File> file_;
 };
 
-FragileDisk::FragileDisk(std::filesystem::path folder, const Image& image, const Options& options)
+FaultInjectingDisk::FaultInjectingDisk(std::filesystem::path folder, const Image& image,
+                                       const Options& options)
     : FileSystemWrapper(rocksdb::FileSystem::Default()),
       folder_(std::move(folder)),
       syncs_logs_(options.syncs_logs),
@@ -116,71 +117,71 @@ FragileDisk::FragileDisk(std::filesystem::path folder, const Image& image, const
   synced_names_ = names_;
 }
 
-void FragileDisk::cut_power_after(std::int64_t changes) {
+void FaultInjectingDisk::cut_power_after(std::int64_t changes) {
   const std::scoped_lock lock(mutex_);
   changes_left_ = changes;
 }
 
-std::optional<FragileDisk::Image> FragileDisk::what_was_left() const {
+std::optional<FaultInjectingDisk::Image> FaultInjectingDisk::image_after_cut() const {
   const std::scoped_lock lock(mutex_);
-  return left_;
+  return image_after_cut_;
 }
 
-bool FragileDisk::has_power() const {
+bool FaultInjectingDisk::has_power() const {
   const std::scoped_lock lock(mutex_);
-  return !left_;
+  return !image_after_cut_;
 }
 
-void FragileDisk::run_out_of_space(std::optional<std::string> ending) {
+void FaultInjectingDisk::run_out_of_space(std::optional<std::string> suffix) {
   const std::scoped_lock lock(mutex_);
-  full_for_ = std::move(ending);
+  full_suffix_ = std::move(suffix);
 }
 
-FragileDisk::Status FragileDisk::NewWritableFile(Path path, const rocksdb::FileOptions& options,
-                                                 std::unique_ptr<rocksdb::FSWritableFile>* file,
-                                                 Debug debug) {
+FaultInjectingDisk::Status FaultInjectingDisk::NewWritableFile(
+    Path path, const rocksdb::FileOptions& options, std::unique_ptr<rocksdb::FSWritableFile>* file,
+    Debug debug) {
   std::ofstream(path, std::ios::trunc).close();
   change([&] { names_.erase(path); });
   return ReopenWritableFile(path, options, file, debug);
 }
 
-FragileDisk::Status FragileDisk::ReopenWritableFile(Path path, const rocksdb::FileOptions& options,
-                                                    std::unique_ptr<rocksdb::FSWritableFile>* file,
-                                                    Debug debug) {
+FaultInjectingDisk::Status FaultInjectingDisk::ReopenWritableFile(
+    Path path, const rocksdb::FileOptions& options, std::unique_ptr<rocksdb::FSWritableFile>* file,
+    Debug debug) {
   const Status status = target()->ReopenWritableFile(path, options, file, debug);
   if (status.ok()) {
     const std::scoped_lock lock(mutex_);
     const auto recorded = names_.try_emplace(path, std::make_shared<File>()).first;
-    *file = std::make_unique<Writer>(*this, path, recorded->second, std::move(*file));
+    *file = std::make_unique<WritableFile>(*this, path, recorded->second, std::move(*file));
   }
   return status;
 }
 
-FragileDisk::Status FragileDisk::NewRandomRWFile(Path path, const rocksdb::FileOptions& options,
-                                                 std::unique_ptr<rocksdb::FSRandomRWFile>* file,
-                                                 Debug debug) {
+FaultInjectingDisk::Status FaultInjectingDisk::NewRandomRWFile(
+    Path path, const rocksdb::FileOptions& options, std::unique_ptr<rocksdb::FSRandomRWFile>* file,
+    Debug debug) {
   const Status status = target()->NewRandomRWFile(path, options, file, debug);
   if (status.ok()) {
     const std::scoped_lock lock(mutex_);
     const auto recorded = names_.try_emplace(path, std::make_shared<File>()).first;
-    *file = std::make_unique<Overwriter>(*this, recorded->second, std::move(*file));
+    *file = std::make_unique<RandomRwFile>(*this, recorded->second, std::move(*file));
   }
   return status;
 }
 
-FragileDisk::Status FragileDisk::NewDirectory(Path path, Io /*options*/,
-                                              std::unique_ptr<rocksdb::FSDirectory>* directory,
-                                              Debug /*debug*/) {
+FaultInjectingDisk::Status FaultInjectingDisk::NewDirectory(
+    Path path, Io /*options*/, std::unique_ptr<rocksdb::FSDirectory>* directory, Debug /*debug*/) {
   *directory = std::make_unique<RecordedDirectory>([this, path] { sync_directory(path); });
   return Status::OK();
 }
 
-FragileDisk::Status FragileDisk::DeleteFile(Path path, Io options, Debug debug) {
+FaultInjectingDisk::Status FaultInjectingDisk::DeleteFile(Path path, Io options, Debug debug) {
   change([&] { names_.erase(path); });
   return target()->DeleteFile(path, options, debug);
 }
 
-FragileDisk::Status FragileDisk::RenameFile(Path from, Path to, Io options, Debug debug) {
+FaultInjectingDisk::Status FaultInjectingDisk::RenameFile(Path from, Path to, Io options,
+                                                          Debug debug) {
   change([&] {
     if (auto renamed = names_.extract(from)) {
       names_[to] = std::move(renamed.mapped());
@@ -189,22 +190,23 @@ FragileDisk::Status FragileDisk::RenameFile(Path from, Path to, Io options, Debu
   return target()->RenameFile(from, to, options, debug);
 }
 
-FragileDisk::Status FragileDisk::LinkFile(Path from, Path to, Io options, Debug debug) {
+FaultInjectingDisk::Status FaultInjectingDisk::LinkFile(Path from, Path to, Io options,
+                                                        Debug debug) {
   change([&] { names_[to] = names_.at(from); });
   return target()->LinkFile(from, to, options, debug);
 }
 
-void FragileDisk::change(const std::function<void()>& make) {
+void FaultInjectingDisk::change(const std::function<void()>& make) {
   const std::scoped_lock lock(mutex_);
-  if (!left_ && changes_left_ && (*changes_left_)-- == 0) {
-    left_ = image_now();
+  if (!image_after_cut_ && changes_left_ && (*changes_left_)-- == 0) {
+    image_after_cut_ = image_now();
   }
-  if (!left_) {
+  if (!image_after_cut_) {
     make();
   }
 }
 
-void FragileDisk::sync_directory(const std::filesystem::path& directory) {
+void FaultInjectingDisk::sync_directory(const std::filesystem::path& directory) {
   const auto is_inside = [&](const Names::value_type& name) {
     return name.first.parent_path() == directory;
   };
@@ -215,43 +217,43 @@ void FragileDisk::sync_directory(const std::filesystem::path& directory) {
   });
 }
 
-// A disk may also have got further with the names than it was told to.
-FragileDisk::Image FragileDisk::image_now() {
-  std::bernoulli_distribution got_further(0.3);
+// A disk may also have stored directory entries that were never synced.
+FaultInjectingDisk::Image FaultInjectingDisk::image_now() {
+  std::bernoulli_distribution keeps_unsynced_names(0.3);
 
   Image image;
-  for (const auto& [path, file] : got_further(random_) ? names_ : synced_names_) {
-    image[path.lexically_relative(folder_)] = remains_of(*file);
+  for (const auto& [path, file] : keeps_unsynced_names(random_) ? names_ : synced_names_) {
+    image[path.lexically_relative(folder_)] = contents_after_cut(*file);
   }
 
-  // Levee writes and syncs this one by itself.
+  // Levee writes and syncs this file without going through this file system.
   if (std::ifstream format(folder_ / "FORMAT"); format) {
     std::getline(format, image["FORMAT"]);
   }
   return image;
 }
 
-std::string FragileDisk::remains_of(const File& file) {
+std::string FaultInjectingDisk::contents_after_cut(const File& file) {
   const std::size_t unsynced = file.bytes.size() - file.synced;
   const std::array kept_bytes = {std::size_t{0}, random_() % (unsynced + 1), unsynced, unsynced};
-  std::string left = file.bytes.substr(0, file.synced + kept_bytes.at(random_() % 4));
+  std::string contents = file.bytes.substr(0, file.synced + kept_bytes.at(random_() % 4));
 
   // Sectors reach the disk in any order.
-  for (std::size_t begin = file.synced; begin < left.size();) {
-    const std::size_t end = std::min(left.size(), (begin / kSectorBytes + 1) * kSectorBytes);
-    const std::span sector = std::span(left).subspan(begin, end - begin);
+  for (std::size_t begin = file.synced; begin < contents.size();) {
+    const std::size_t end = std::min(contents.size(), (begin / kSectorBytes + 1) * kSectorBytes);
+    const std::span sector = std::span(contents).subspan(begin, end - begin);
 
-    const int fate = random_() % 6;
-    if (fate == 0) {
+    const int fault = random_() % 6;
+    if (fault == 0) {
       std::ranges::fill(sector, '\0');
-    } else if (fate == 1) {
+    } else if (fault == 1) {
       std::ranges::generate(sector.subspan(random_() % sector.size()), std::ref(random_));
-    } else if (fate == 2 && end <= file.overwritten.size()) {
+    } else if (fault == 2 && end <= file.overwritten.size()) {
       file.overwritten.copy(sector.data(), sector.size(), begin);
     }
     begin = end;
   }
-  return left;
+  return contents;
 }
 
 }  // namespace levee::rocks

@@ -13,43 +13,44 @@
 
 namespace levee::rocks {
 
-// The real file system under one data folder, with a record of what a loss of power would leave:
-// a file's bytes as far as they were synced, and its name once its directory was. Each sector that
-// was not synced may be there, or be stale, zeroed or torn. It can also be full. Thread-safe.
+// Wraps the real file system under one data folder, and tracks what a loss of power would leave: a
+// file's bytes as far as they were synced, and its name once its directory was synced. Each sector
+// that was not synced may be intact, stale, zeroed or torn. It can also simulate a full disk.
+// Thread-safe.
 //
-// After a cut, calls go on succeeding, so that the database can be closed. They change nothing of
-// what was left.
-class FragileDisk final : public rocksdb::FileSystemWrapper {
+// After a power cut, calls keep succeeding, so that the database can be closed. They don't change
+// the image that the cut left.
+class FaultInjectingDisk final : public rocksdb::FileSystemWrapper {
  public:
-  // By path within the data folder.
+  // The contents of each file, by its path within the data folder.
   using Image = std::map<std::string, std::string>;
 
   struct Options {
     std::uint64_t seed = 0;
-    bool syncs_logs = true;  // False is what writing without `sync` comes to.
+    bool syncs_logs = true;  // False simulates writing without `sync`.
   };
 
   // Fills a new folder with the image.
-  FragileDisk(std::filesystem::path folder, const Image& image, const Options& options);
+  FaultInjectingDisk(std::filesystem::path folder, const Image& image, const Options& options);
 
-  // The power goes just before that many more changes have been made.
+  // Lets this many more changes through, and cuts the power just before the next.
   void cut_power_after(std::int64_t changes);
-  std::optional<Image> what_was_left() const;
+  std::optional<Image> image_after_cut() const;
   bool has_power() const;
 
-  // Appending to a file whose name ends so fails for lack of space, until it is given nothing.
-  void run_out_of_space(std::optional<std::string> ending);
+  // Makes appends to files with this suffix fail for lack of space. Passing nothing ends that.
+  void run_out_of_space(std::optional<std::string> suffix);
 
-  const char* Name() const override { return "FragileDisk"; }
+  const char* Name() const override { return "FaultInjectingDisk"; }
 
  private:
-  class Writer;
-  class Overwriter;
+  class WritableFile;
+  class RandomRwFile;
 
   struct File {
     std::string bytes;
     std::size_t synced = 0;
-    std::string overwritten;  // What it held when it was last synced, if that has been replaced.
+    std::string overwritten;  // The contents at the last sync, if they were overwritten since.
   };
   using Names = std::map<std::filesystem::path, std::shared_ptr<File>>;
 
@@ -70,11 +71,11 @@ class FragileDisk final : public rocksdb::FileSystemWrapper {
   Status RenameFile(Path from, Path to, Io options, Debug debug) override;
   Status LinkFile(Path from, Path to, Io options, Debug debug) override;
 
-  // Makes a change to the record, unless the power goes first.
+  // Applies a change to the tracked state, unless the power is cut first.
   void change(const std::function<void()>& make);
   void sync_directory(const std::filesystem::path& directory);
   Image image_now();
-  std::string remains_of(const File& file);
+  std::string contents_after_cut(const File& file);
 
   const std::filesystem::path folder_;
   const bool syncs_logs_;
@@ -84,8 +85,8 @@ class FragileDisk final : public rocksdb::FileSystemWrapper {
   Names names_;
   Names synced_names_;
   std::optional<std::int64_t> changes_left_;
-  std::optional<Image> left_;
-  std::optional<std::string> full_for_;
+  std::optional<Image> image_after_cut_;
+  std::optional<std::string> full_suffix_;
 };
 
 }  // namespace levee::rocks

@@ -8,7 +8,7 @@
 namespace levee::rocks {
 
 inline Result<> put_value(Database& database, const std::string& key, const std::string& value,
-                   Table table = Table::kQueue) {
+                          Table table = Table::kQueue) {
   rocksdb::WriteBatch batch;
   batch.Put(database.table(table), key, value);
   return database.write(batch);
