@@ -4,6 +4,7 @@
 
 #include <rocksdb/sst_file_writer.h>
 
+#include "engines/rocksdb/files/format_file.h"
 #include "engines/rocksdb/messages/message_format.h"
 
 namespace levee::rocks {
@@ -12,14 +13,14 @@ using messages::ChannelWrites;
 
 namespace {
 
-constexpr std::size_t kLeastIngestedRows = 20'000;
+constexpr std::size_t kMinIngestedRows = 20'000;
 
-// The files land on the last level, and may never be compacted again, so they get zstd. Its fastest
-// usual level keeps a copy's speed.
+// The files go to the last level, and may never be compacted again, so they are compressed with
+// zstd. Its fastest standard level doesn't slow a copy down.
 constexpr int kIngestionZstdLevel = 1;
 
 std::filesystem::path ingestion_folder(Database& database) {
-  return std::filesystem::path(database.raw().GetName()) / "ingestion";
+  return std::filesystem::path(database.raw().GetName()) / kIngestionFolder;
 }
 
 rocksdb::Status write_table_file(Database& database, const std::string& path,
@@ -57,7 +58,7 @@ bool suits_ingestion(std::span<const ChannelWrites> writes) {
   for (const ChannelWrites& channel : writes) {
     rows += channel.rows.size();
   }
-  return rows >= kLeastIngestedRows && std::ranges::all_of(writes, newest_first) &&
+  return rows >= kMinIngestedRows && std::ranges::all_of(writes, newest_first) &&
          std::ranges::adjacent_find(writes, std::ranges::greater_equal(),
                                     &ChannelWrites::channel) == writes.end();
 }
@@ -86,11 +87,6 @@ bool ingest_rows(Database& database, std::span<const ChannelWrites> writes) {
   std::error_code ignored;
   std::filesystem::remove(path, ignored);
   return is_ingested && result.has_value();
-}
-
-void clear_ingestion_folder(Database& database) {
-  std::error_code ignored;
-  std::filesystem::remove_all(ingestion_folder(database), ignored);
 }
 
 }  // namespace levee::rocks
