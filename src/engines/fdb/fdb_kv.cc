@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "engines/fdb/client.h"
 #include "engines/fdb/cluster_file.h"
+#include "engines/fdb/format.h"
 #include "engines/fdb/transactor.h"
 
 namespace levee::fdb {
@@ -20,20 +21,11 @@ constexpr std::size_t kThreadsPerPool = 8;
 
 constexpr Duration kPauseAfterFailedWatch = std::chrono::seconds(1);
 
-// These follow the URL's prefix, which holds no slash.
-constexpr const char* kQueueKeys = "/q/";
-constexpr const char* kFormatKey = "/format";
-
-constexpr std::string_view kFormat = "levee 2";
-
-// Format 2 only adds kinds of records, so an upgrade only has to write the new version.
-constexpr std::string_view kPreviousFormat = "levee 1";
-
 class FdbKv final : public kv::Kv {
  public:
   FdbKv(Database database, const Url& url, Metrics& metrics)
       : database_(std::move(database)),
-        key_prefix_(url.prefix + kQueueKeys),
+        key_prefix_(url.prefix + std::string(kKvKeys)),
         transactor_(database_, key_prefix_, url, metrics) {}
 
   Task<Result<>> transact(Body body) override {
@@ -103,33 +95,6 @@ Task<> FdbKv::wait_for_change(const std::string& key, const kv::Value& seen, std
   change.wait();
 }
 
-// Marks an empty or older database with our format, and refuses one that has another.
-Result<> check_format(const Database& database, const Url& url, Metrics& metrics) {
-  kv::Value format;
-  const auto read_or_set_format = [&](kv::Transaction& transaction) {
-    format = transaction.get(kFormatKey);
-    if (!format || format == kPreviousFormat) {
-      format = kFormat;
-      transaction.put(kFormatKey, *format);
-    }
-  };
-
-  Transactor transactor(database, url.prefix, url, metrics);
-  if (const Result<> checked = transactor.run(read_or_set_format, std::chrono::steady_clock::now());
-      !checked) {
-    return fail(Code::kUnavailable,
-                "can't open {} ({}): check with fdbcli that the database is available, and that "
-                "libfdb_c.so is of the cluster's version",
-                url.name(), checked.error().message);
-  }
-  if (format != kFormat) {
-    return fail(Code::kFailedPrecondition,
-                "{} has the storage format {}, and this Levee reads up to {}", url.name(),
-                quote(*format), quote(kFormat));
-  }
-  return {};
-}
-
 }  // namespace
 
 Result<std::unique_ptr<kv::Kv>> open_kv(
@@ -146,7 +111,7 @@ Result<std::unique_ptr<kv::Kv>> open_kv(
   }
 
   Database database = LEVEE_TRY(Database::connect(file));
-  LEVEE_TRY(check_format(database, url, metrics));
+  LEVEE_TRY(upgrade_format(database, url, metrics));
   return std::make_unique<FdbKv>(std::move(database), url, metrics);
 }
 

@@ -12,7 +12,7 @@ namespace {
 using namespace std::chrono_literals;
 
 // Sorts after all of the queue's keys.
-constexpr const char* kClaimKey = "\xffway";
+constexpr const char* kClaimKey = "\xfflock";
 
 constexpr int kConflictsBeforeClaim = 2;
 

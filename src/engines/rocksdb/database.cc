@@ -11,6 +11,7 @@
 #include "engines/rocksdb/recovery/file_names.h"
 #include "engines/rocksdb/recovery/inventory.h"
 #include "engines/rocksdb/recovery/synced_size.h"
+#include "engines/rocksdb/upgrade.h"
 
 namespace levee::rocks {
 namespace {
@@ -176,11 +177,8 @@ Result<std::shared_ptr<Database>> Database::open(const std::filesystem::path& fo
 
   auto opened = std::make_shared<Database>(LEVEE_TRY(open_parts(folder, clock, options, is_new)));
 
-  // Format 2 only adds kinds of records, so an upgrade only has to write the new version.
-  if (format != kFormatVersion && !options.is_read_only) {
-    LEVEE_TRY(write_format(folder));
-  }
   if (!options.is_read_only) {
+    LEVEE_TRY(is_new ? write_format(folder, kFormatVersion) : upgrade(*opened, folder, *format));
     clear_ingestion_folder(folder);
     remove_stale_size_files(*options.env->GetFileSystem(), folder / kDatabaseFolder);
     make_store_private(folder);

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "engines/cql/notes.h"
 #include "engines/cql/schema/durability.h"
+#include "engines/cql/schema/version.h"
 #include "messages/bucket_width.h"
 #include "messages/store.h"
 
@@ -26,6 +27,7 @@ struct SchemaObject {
 // version.
 constexpr std::string_view kVersionTable = "levee_schema";
 
+// Today's schema, for a new keyspace. A change here needs an upgrade step in version.cc.
 // docs/cql.md gives the reasons for these choices.
 constexpr std::array<SchemaObject, 7> kSchemaObjects = {{
     {kVersionTable, R"(
@@ -113,31 +115,6 @@ Task<Result<TableNames>> list_tables(Session& session, const Url& url) {
   co_return names;
 }
 
-// Returns nothing if no process has finished creating the store.
-Task<Result<std::optional<std::chrono::hours>>> read_width(Session& session, const Url& url) {
-  const Rows rows = LEVEE_CO_TRY(co_await session.read(
-      "SELECT version, bucket_hours FROM $keyspace.levee_schema WHERE store = 'messages'", {}));
-  CellReader reader = rows.reader();
-  if (reader.at_end()) {
-    co_return std::nullopt;
-  }
-
-  const int version = reader.integer().value_or(0);
-  const std::chrono::hours width(reader.integer().value_or(0));
-  if (version != kSchemaVersion) {
-    co_return fail(Code::kFailedPrecondition,
-                   "keyspace {} has schema version {}, and this Levee reads only version {}",
-                   url.keyspace, version, kSchemaVersion);
-  }
-  if (!reader.at_end() || width.count() < 1) {
-    co_return fail(Code::kFailedPrecondition,
-                   "{}.{} must hold one bucket width, as nodes that were first started with "
-                   "different ones leave it with several: keep only the row of the width in use",
-                   url.keyspace, kVersionTable);
-  }
-  co_return width;
-}
-
 // The width is part of the row's key. So of two processes that race with different widths, at least
 // one reads both rows back, and stops.
 Task<Result<>> create_tables(Session& session, const Url& url) {
@@ -146,13 +123,7 @@ Task<Result<>> create_tables(Session& session, const Url& url) {
   }
 
   const std::chrono::hours width = url.bucket_width.value_or(kDefaultBucketWidth);
-  const Result<> recorded = co_await session.write(
-      "INSERT INTO $keyspace.levee_schema (store, version, bucket_hours) VALUES ('messages', ?, ?)",
-      Cells().integer(kSchemaVersion).integer(width.count()));
-  if (!recorded) {
-    co_return fail(Code::kUnavailable, "{}", recorded.error().message);
-  }
-  co_return recorded;
+  co_return co_await record_version(session, {latest_version(), width});
 }
 
 Result<> check_names_are_free(const TableNames& tables, const Url& url) {
@@ -190,11 +161,11 @@ Task<Result<>> let_scylla_drop_expired_rows(Session& session, const Url& url) {
 }  // namespace
 
 Task<Result<Buckets>> open_schema(Session& session, const Url& url, const Datacenter& local) {
-  std::optional<std::chrono::hours> width;
+  std::optional<SchemaVersion> version;
 
   const TableNames tables = LEVEE_CO_TRY(co_await list_tables(session, url));
   if (tables.contains(kVersionTable)) {
-    width = LEVEE_CO_TRY(co_await read_width(session, url));
+    version = LEVEE_CO_TRY(co_await read_version(session, url));
   } else {
     LEVEE_CO_TRY(check_names_are_free(tables, url));
   }
@@ -208,9 +179,9 @@ Task<Result<Buckets>> open_schema(Session& session, const Url& url, const Datace
         co_await check_durability(session, url, cluster, replication, /*has_tables=*/false));
     LEVEE_CO_TRY(co_await create_keyspace(session, url, cluster, replication.replicas));
   }
-  if (!width) {
+  if (!version) {
     LEVEE_CO_TRY(co_await create_tables(session, url));
-    width = LEVEE_CO_TRY(co_await read_width(session, url));
+    version = LEVEE_CO_TRY(co_await read_version(session, url));
   }
 
   LEVEE_CO_TRY(co_await check_durability(session, url, cluster, replication, /*has_tables=*/true));
@@ -220,15 +191,17 @@ Task<Result<Buckets>> open_schema(Session& session, const Url& url, const Datace
     }
   }
 
-  if (!width) {
+  if (!version) {
     co_return fail(Code::kUnavailable, "keyspace {} changed while it was set up", url.keyspace);
   }
-  if (url.bucket_width && url.bucket_width != width) {
+  if (url.bucket_width && url.bucket_width != version->bucket_width) {
     co_return fail(Code::kFailedPrecondition, "keyspace {} was created with bucket={}, not {}",
-                   url.keyspace, messages::format_bucket_width(*width),
+                   url.keyspace, messages::format_bucket_width(version->bucket_width),
                    messages::format_bucket_width(*url.bucket_width));
   }
-  co_return Buckets(*width);
+
+  LEVEE_CO_TRY(co_await upgrade_schema(session, *version));
+  co_return Buckets(version->bucket_width);
 }
 
 }  // namespace levee::cql

@@ -8,9 +8,7 @@
 
 namespace levee::cql {
 
-inline constexpr int kSchemaVersion = 1;
-
-// Creates the keyspace and its tables, unless they exist, and returns the store's buckets. Many
+// Creates the keyspace and its tables, or upgrades them, and returns the store's buckets. Many
 // processes may do so at once. Refuses a newer schema, a keyspace with another program's tables,
 // and a keyspace that could lose acknowledged writes in a single power cut.
 Task<Result<Buckets>> open_schema(Session& session, const Url& url, const Datacenter& local);

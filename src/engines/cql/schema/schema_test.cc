@@ -2,6 +2,7 @@
 
 #include "engines/cql/messages/message_store.h"
 #include "engines/cql/schema/keyspace.h"
+#include "engines/cql/schema/version.h"
 #include "engines/cql/testing/test_keyspace.h"
 
 namespace levee::cql {
@@ -30,6 +31,30 @@ TEST_F(CqlSchema, ANewerVersionIsRefusedByName) {
       "VALUES ('messages', 7, 240)");
 
   EXPECT_THAT(keyspace_->open(), FailsWith(Code::kFailedPrecondition, "schema version 7"));
+}
+
+TEST_F(CqlSchema, AnUpgradeGoesOnFromTheStepThatWasCutShort) {
+  must(keyspace_->open());
+  keyspace_->write("DELETE FROM $keyspace.levee_schema WHERE store = 'messages'");
+
+  Session& session = keyspace_->session();
+  const auto stored = [&] { return keyspace_->run(read_version(session, keyspace_->url())); };
+  must(keyspace_->run(record_version(session, {1, std::chrono::hours(240)})));
+
+  std::vector<UpgradeStep> steps = {
+      {"CREATE TABLE IF NOT EXISTS $keyspace.first (id int PRIMARY KEY)"},
+      {"CREATE TABLE IF NOT EXISTS $keyspace.second (id int PRIMARY KEY)", "a crash"},
+  };
+  EXPECT_FALSE(keyspace_->run(upgrade_schema(session, *must(stored()), steps)));
+  ASSERT_EQ(must(stored())->number, 2);
+
+  steps[1][1] = "CREATE TABLE IF NOT EXISTS $keyspace.third (id int PRIMARY KEY)";
+  must(keyspace_->run(upgrade_schema(session, *must(stored()), steps)));
+
+  EXPECT_THAT(stored(), FailsWith(Code::kFailedPrecondition, "schema version 3"));
+  for (const char* table : {"first", "second", "third"}) {
+    keyspace_->write(fmt::format("INSERT INTO $keyspace.{} (id) VALUES (1)", table));
+  }
 }
 
 TEST_F(CqlSchema, LeavesAnotherProgramsTableAlone) {

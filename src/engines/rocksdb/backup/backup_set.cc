@@ -110,14 +110,14 @@ Result<> BackupSet::verify(Number number) const {
   return to_result(number, engine_->VerifyBackup(number, /*verify_with_checksum=*/true));
 }
 
-Result<> BackupSet::restore(Number number, const std::filesystem::path& data_folder) const {
+Result<> BackupSet::restore(Number number, const std::filesystem::path& data_folder, int format) const {
   LEVEE_TRY(create_folder(data_folder));
 
   // After a failure an engine keeps copying until it is closed, so this call opens its own engine.
   const auto engine = LEVEE_TRY(open_engine<rocksdb::BackupEngineReadOnly>(folder_));
   const std::string files = data_folder / kDatabaseFolder;
   LEVEE_TRY(to_result(number, engine->RestoreDBFromBackup(number, files, files)));
-  return write_format(data_folder);
+  return write_format(data_folder, format);
 }
 
 Result<> BackupSet::to_result(Number number, const rocksdb::Status& status) const {

@@ -44,7 +44,7 @@ class BackupSet {
 
   // Both read every file of the copy, and compare it with its checksum.
   Result<> verify(Number number) const;
-  Result<> restore(Number number, const std::filesystem::path& data_folder) const;
+  Result<> restore(Number number, const std::filesystem::path& data_folder, int format) const;
 
  private:
   Result<> to_result(Number number, const rocksdb::Status& status) const;

@@ -25,14 +25,14 @@ Result<> replace_format(const std::filesystem::path& folder, const std::string& 
   const std::string temporary = folder / "FORMAT.new";
 
   LEVEE_TRY(check_write(folder, WriteStringToFile(&env, text, temporary, /*should_sync=*/true)));
-  LEVEE_TRY(check_write(folder, env.RenameFile(temporary, folder / "FORMAT")));
+  LEVEE_TRY(check_write(folder, env.RenameFile(temporary, folder / kFormatFile)));
   return sync_folder(folder);
 }
 
 }  // namespace
 
-Result<> write_format(const std::filesystem::path& folder) {
-  return replace_format(folder, fmt::format("{}{}\n", kFormatPrefix, kFormatVersion));
+Result<> write_format(const std::filesystem::path& folder, int version) {
+  return replace_format(folder, fmt::format("{}{}\n", kFormatPrefix, version));
 }
 
 Result<> mark_unfinished_restore(const std::filesystem::path& folder) {
@@ -74,7 +74,7 @@ Result<> create_folder(const std::filesystem::path& folder) {
 }
 
 void make_store_private(const std::filesystem::path& folder) {
-  make_private(folder, {"FORMAT", kDatabaseFolder, "folders", "foundationdb", "migration.sqlite",
+  make_private(folder, {kFormatFile, kDatabaseFolder, "folders", "foundationdb", "migration.sqlite",
                         "migration.sqlite-shm", "migration.sqlite-wal", "RING_QUEUE"});
 }
 
@@ -85,7 +85,7 @@ Result<> sync_folder(const std::filesystem::path& folder) {
 }
 
 Result<std::optional<int>> check_format(const std::filesystem::path& folder) {
-  const std::filesystem::path file = folder / "FORMAT";
+  const std::filesystem::path file = folder / kFormatFile;
 
   rocksdb::Status status = rocksdb::Env::Default()->FileExists(file);
   if (status.IsNotFound()) {

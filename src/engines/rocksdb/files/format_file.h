@@ -8,8 +8,11 @@
 
 namespace levee::rocks {
 
-// Rises with every change to docs/storage-format.md that an older Levee could misread.
+// Rises with every change to docs/storage-format.md that an older Levee could misread. Each
+// rise needs a step in upgrade.cc.
 inline constexpr int kFormatVersion = 2;
+
+inline constexpr std::string_view kFormatFile = "FORMAT";
 
 // The folder inside a data folder that holds RocksDB's files.
 inline constexpr std::string_view kDatabaseFolder = "rocksdb";
@@ -21,9 +24,8 @@ inline constexpr std::string_view kIngestionFolder = "ingestion";
 // is opened, so that a store from a newer Levee is left untouched.
 Result<std::optional<int>> check_format(const std::filesystem::path& folder);
 
-// Marks the folder as a store of the current format. Call it once the rest of the store is
-// complete.
-Result<> write_format(const std::filesystem::path& folder);
+// Marks the folder as a store of that format. Call it once the rest of the store is complete.
+Result<> write_format(const std::filesystem::path& folder, int version);
 
 // Marks the folder as one that no Levee may open, until `write_format`.
 Result<> mark_unfinished_restore(const std::filesystem::path& folder);

@@ -43,6 +43,9 @@ Result<> drop_notes(Database& database, std::span<const std::string_view> namesp
     for (note->SeekToFirst(); note->Valid(); note->Next()) {
       batch.Delete(database.table(Table::kState), note->key());
     }
+    if (!note->status().ok()) {
+      return database.read_failure(note->status());
+    }
   }
 
   LEVEE_TRY(database.write(batch));

@@ -20,15 +20,21 @@ Result<fs::path> keep_damaged_copy(const fs::path& folder) {
   }
   LEVEE_TRY(create_folder(copy / kDatabaseFolder));
 
+  const fs::directory_iterator files(folder / kDatabaseFolder, error);
+  if (error && error != std::errc::no_such_file_or_directory) {
+    return fail(Code::kUnavailable, "can't list {}: {}", folder.string(), error.message());
+  }
+
   // LOCK is skipped, because closing it after reading it would release the lock.
-  for (const fs::directory_entry& entry : fs::directory_iterator(folder / kDatabaseFolder, error)) {
+  for (const fs::directory_entry& entry : files) {
     if (entry.is_regular_file(error) && entry.path().filename() != "LOCK") {
       LEVEE_TRY(clone_file(entry.path(), copy / kDatabaseFolder));
     }
   }
 
   LEVEE_TRY(sync_folder(copy / kDatabaseFolder));
-  LEVEE_TRY(write_format(copy));
+  LEVEE_TRY(clone_file(folder / kFormatFile, copy));
+  LEVEE_TRY(sync_folder(copy));
   LEVEE_TRY(sync_folder(folder));
   return copy;
 }

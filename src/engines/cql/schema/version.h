@@ -1,0 +1,40 @@
+#pragma once
+
+#include <chrono>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "base/result.h"
+#include "base/task.h"
+#include "engines/cql/options.h"
+#include "engines/cql/session.h"
+
+// The table `levee_schema` has a row for each version that a keyspace has been at.
+namespace levee::cql {
+
+struct SchemaVersion {
+  int number = 0;
+  std::chrono::hours bucket_width{0};
+};
+
+// The statements that lead from one version to the next. The version's row is written after them,
+// so they may run again after a crash, or on several nodes at once: give each an IF NOT EXISTS.
+using UpgradeStep = std::vector<std::string_view>;
+
+// The first leads from version 1 to version 2, and the last to today's.
+std::span<const UpgradeStep> upgrade_steps();
+int latest_version();
+
+// The highest version, or nothing if no process has finished creating the store. Refuses one that
+// is newer than today's.
+Task<Result<std::optional<SchemaVersion>>> read_version(Session& session, const Url& url);
+
+Task<Result<>> record_version(Session& session, SchemaVersion version);
+
+// Takes the steps that follow `version`, in order, and records each.
+Task<Result<>> upgrade_schema(Session& session, SchemaVersion version,
+                              std::span<const UpgradeStep> steps = upgrade_steps());
+
+}  // namespace levee::cql
