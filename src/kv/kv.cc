@@ -6,7 +6,7 @@ namespace levee::kv {
 namespace {
 
 constexpr std::size_t kRowsPerScan = 256;
-constexpr std::size_t kRowsPerTake = 32;  // So few that the largest values fit a transaction.
+constexpr std::size_t kRowsPerChunkScan = 32;  // So few that the largest values fit a transaction.
 
 std::size_t size_of(const std::string& key, const Value& value) {
   return key.size() + (value ? value->size() : 0);
@@ -32,24 +32,24 @@ void Reader::for_each(KeyRange range, const std::function<bool(const KeyValue&)>
   }
 }
 
-ScanChunk Reader::take(KeyRange range, std::size_t bytes) {
-  ScanChunk stretch;
+ScanChunk Reader::scan_chunk(KeyRange range, std::size_t bytes) {
+  ScanChunk chunk;
   std::size_t taken = 0;
 
   while (range.begin < range.end) {
-    std::vector<KeyValue> rows = scan(range, kRowsPerTake, Isolation::kSerializable);
-    range.begin = rows.size() < kRowsPerTake ? range.end : key_after(rows.back().key);
+    std::vector<KeyValue> rows = scan(range, kRowsPerChunkScan, Isolation::kSerializable);
+    range.begin = rows.size() < kRowsPerChunkScan ? range.end : key_after(rows.back().key);
 
     for (KeyValue& row : rows) {
       if (taken >= bytes) {
-        stretch.next = std::move(row.key);
-        return stretch;
+        chunk.next = std::move(row.key);
+        return chunk;
       }
       taken += row.key.size() + row.value.size();
-      stretch.rows.push_back(std::move(row));
+      chunk.rows.push_back(std::move(row));
     }
   }
-  return stretch;
+  return chunk;
 }
 
 Value Transaction::get(const std::string& key) {

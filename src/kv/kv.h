@@ -76,7 +76,7 @@ class Reader {
   void for_each(KeyRange range, const std::function<bool(const KeyValue&)>& visit);
 
   // Reads until the range ends or the rows have reached that size.
-  ScanChunk take(KeyRange range, std::size_t bytes);
+  ScanChunk scan_chunk(KeyRange range, std::size_t bytes);
 };
 
 // Writes that wait to be committed, laid over an engine's Reader: reads see them.

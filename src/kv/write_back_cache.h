@@ -17,24 +17,24 @@ class WriteBackCache {
 
   // The record to change. The reference lasts until it is saved.
   Record& open(const std::string& key) {
-    const auto [draft, is_new] = drafts_.try_emplace(key);
+    const auto [entry, is_new] = entries_.try_emplace(key);
     if (is_new) {
-      draft->second.stored = transaction_.get(key);
-      if (draft->second.stored) {
-        draft->second.record = decode<Record>(key, *draft->second.stored);
+      entry->second.stored = transaction_.get(key);
+      if (entry->second.stored) {
+        entry->second.record = decode<Record>(key, *entry->second.stored);
       }
     }
-    return draft->second.record;
+    return entry->second.record;
   }
 
   // The same without the read, for a key that can't be stored yet.
-  Record& create(const std::string& key) { return drafts_[key].record; }
+  Record& create(const std::string& key) { return entries_[key].record; }
 
   // Hands the changes to the transaction, where scans see them.
   void save() {
-    for (auto& [key, draft] : drafts_) {
-      Value value = draft.record == Record{} ? Value() : encode(draft.record);
-      if (value == draft.stored) {
+    for (auto& [key, entry] : entries_) {
+      Value value = entry.record == Record{} ? Value() : encode(entry.record);
+      if (value == entry.stored) {
         continue;
       }
 
@@ -44,17 +44,17 @@ class WriteBackCache {
         transaction_.erase(key);
       }
     }
-    drafts_.clear();
+    entries_.clear();
   }
 
  private:
-  struct Draft {
+  struct Entry {
     Value stored;
     Record record{};
   };
 
   Transaction& transaction_;
-  std::map<std::string, Draft> drafts_;
+  std::map<std::string, Entry> entries_;
 };
 
 }  // namespace levee::kv

@@ -13,20 +13,20 @@ using namespace std::chrono_literals;
 constexpr Duration kMaxLease = 24h;
 constexpr Duration kMaxWait = 5min;
 
-Result<> check_verdict(const Complete& /*verdict*/) {
+Result<> check_action(const Complete& /*action*/) {
   return {};
 }
 
-Result<> check_verdict(const Fail& verdict) {
-  return check_ms("retry_in_ms", verdict.retry_in.value_or(0ms), 0ms, kMaxDelay);
+Result<> check_action(const Fail& action) {
+  return check_ms("retry_in_ms", action.retry_in.value_or(0ms), 0ms, kMaxDelay);
 }
 
-Result<> check_verdict(const Extend& verdict) {
-  return check_ms("lease_ms", verdict.duration, 1ms, kMaxLease);
+Result<> check_action(const Extend& action) {
+  return check_ms("lease_ms", action.duration, 1ms, kMaxLease);
 }
 
-Result<> check_verdict(const Release& verdict) {
-  return check_ms("delay_ms", verdict.delay, 0ms, kMaxDelay);
+Result<> check_action(const Release& action) {
+  return check_ms("delay_ms", action.delay, 0ms, kMaxDelay);
 }
 
 }  // namespace
@@ -111,7 +111,7 @@ Result<> check(const LeaseRequest& request) {
 }
 
 Result<> check(const Report& report) {
-  return std::visit([](const auto& verdict) { return check_verdict(verdict); }, report.verdict);
+  return std::visit([](const auto& action) { return check_action(action); }, report.action);
 }
 
 }  // namespace levee::queue

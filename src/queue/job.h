@@ -110,9 +110,11 @@ struct Release {
   Duration delay{0};
 };
 
+using ReportAction = std::variant<Complete, Fail, Extend, Release>;
+
 struct Report {
   std::string lease;
-  std::variant<Complete, Fail, Extend, Release> verdict;
+  ReportAction action;
 };
 
 // One lease of one job. It names no shard, so it outlives a move of its account.

@@ -34,23 +34,23 @@ Result<> apply_edit(const Edit<Settings>& edit, Settings& settings) {
 }
 
 template <class Settings>
-Result<> edit_record(Books& books, const std::string& key, const Edit<Settings>& edit) {
+Result<> edit_record(RoundState& round, const std::string& key, const Edit<Settings>& edit) {
   // What is open was opened under the old settings.
-  books.save();
+  round.save();
 
-  auto settings = kv::load<Settings>(books.transaction(), key);
+  auto settings = kv::load<Settings>(round.transaction(), key);
   LEVEE_TRY(apply_edit(edit, settings));
-  kv::store(books.transaction(), key, settings);
+  kv::store(round.transaction(), key, settings);
   return {};
 }
 
 // An account that the directory has located, and described if it is in the directory's database.
-struct Sighting {
+struct LocatedAccount {
   Account account;
   bool is_described = false;
 };
 
-Sighting sight(kv::Reader& directory, Account account, Time now) {
+LocatedAccount describe_if_here(kv::Reader& directory, Account account, Time now) {
   try {
     const bool is_here = serves(directory, account.id, /*has_directory=*/true);
     if (is_here) {
@@ -73,7 +73,7 @@ struct Service::Parts {
 
   Tiers tiers;
   Mover mover;
-  Router router{tiers, mover};
+  AccountRouter router{tiers, mover};
   Rebalancer rebalancer{tiers, mover};
   ShardAdmin shards{tiers, mover, rebalancer};
   Merger merger;
@@ -93,10 +93,10 @@ ShardAdmin& Service::shards() {
 }
 
 template <class T>
-Task<Result<T>> Service::write(const std::string& account, std::function<Result<T>(Books&)> step) {
+Task<Result<T>> Service::write(const std::string& account, std::function<Result<T>(RoundState&)> step) {
   Result<T> result;
   LEVEE_CO_TRY(co_await run_on(
-      home_, parts_->router.write(account, [&](Books& books) { result = step(books); })));
+      home_, parts_->router.write(account, [&](RoundState& round) { result = step(round); })));
   co_return result;
 }
 
@@ -124,12 +124,12 @@ Task<Result<std::vector<Job>>> Service::lease(LeaseRequest request, std::stop_to
   std::vector<Job> jobs =
       LEVEE_CO_TRY(co_await run_on(home_, poll(parts_->tiers, std::move(request), stop)));
   if (stop.stop_requested()) {
-    co_await give_back(std::exchange(jobs, {}));
+    co_await release_unsent(std::exchange(jobs, {}));
   }
   co_return jobs;
 }
 
-Task<> Service::give_back(std::vector<Job> jobs) {
+Task<> Service::release_unsent(std::vector<Job> jobs) {
   std::vector<Report> releases;
   releases.reserve(jobs.size());
   for (Job& job : jobs) {
@@ -143,22 +143,22 @@ Task<> Service::give_back(std::vector<Job> jobs) {
 Task<Result<std::vector<Result<>>>> Service::report(std::vector<Report> reports) {
   LEVEE_CO_TRY(check_batch(reports));
 
-  std::vector<Verdict> verdicts;
-  verdicts.reserve(reports.size());
+  std::vector<ParsedReport> parsed;
+  parsed.reserve(reports.size());
   for (Report& each : reports) {
     Result<LeaseToken> token = LeaseToken::parse(each.lease);
     if (!token) {
-      co_return invalid("jobs[{}]: {}", verdicts.size(), token.error().message);
+      co_return invalid("jobs[{}]: {}", parsed.size(), token.error().message);
     }
-    verdicts.push_back({std::move(*token), std::move(each.verdict)});
+    parsed.push_back({std::move(*token), std::move(each.action)});
   }
-  co_return co_await run_on(home_, write_batch(parts_->router, verdicts));
+  co_return co_await run_on(home_, write_batch(parts_->router, parsed));
 }
 
 Task<Result<Job>> Service::cancel(JobName name) {
   LEVEE_CO_TRY(check(name));
   co_return co_await write<Job>(name.account,
-                                [&](Books& books) { return cancel_job(books, name); });
+                                [&](RoundState& round) { return cancel_job(round, name); });
 }
 
 Task<Result<std::int64_t>> Service::redrive(RedriveRequest request) {
@@ -172,7 +172,7 @@ Task<Result<std::int64_t>> Service::redrive(RedriveRequest request) {
   RedriveProgress progress;
   while (!progress.is_done) {
     Result<RedriveProgress> further = co_await write<RedriveProgress>(
-        request.account, [&](Books& books) { return continue_redrive(books, request, progress); });
+        request.account, [&](RoundState& round) { return continue_redrive(round, request, progress); });
     if (!further) {
       const Code code = progress.revived > 0 ? Code::kUnknown : further.error().code;
       co_return fail(code, "{}, after {} jobs were redriven", further.error().message,
@@ -215,9 +215,9 @@ Task<Result<Account>> Service::account(std::string id) {
   LEVEE_CO_TRY(check_name("account", id));
 
   Tiers& tiers = parts_->tiers;
-  Sighting found =
-      LEVEE_CO_TRY(co_await read_from<Sighting>(tiers.first(), [&](kv::Reader& reader) {
-        return sight(reader, locate_account(reader, id, tiers.options().shard_capacity),
+  LocatedAccount found =
+      LEVEE_CO_TRY(co_await read_from<LocatedAccount>(tiers.default_tier(), [&](kv::Reader& reader) {
+        return describe_if_here(reader, locate_account(reader, id, tiers.options().shard_capacity),
                      clock_.now());
       }));
 
@@ -228,19 +228,19 @@ Task<Result<Account>> Service::account(std::string id) {
 }
 
 Task<Result<Page<Account>>> Service::accounts(AccountQuery query) {
-  const auto locate = [&](kv::Reader& directory) -> Result<Page<Sighting>> {
+  const auto locate = [&](kv::Reader& directory) -> Result<Page<LocatedAccount>> {
     Page<Account> located = LEVEE_TRY(locate_accounts(directory, query));
-    Page<Sighting> sighted{.cursor = std::move(located.cursor)};
+    Page<LocatedAccount> described{.cursor = std::move(located.cursor)};
     for (Account& account : located.items) {
-      sighted.items.push_back(sight(directory, std::move(account), clock_.now()));
+      described.items.push_back(describe_if_here(directory, std::move(account), clock_.now()));
     }
-    return sighted;
+    return described;
   };
-  Page<Sighting> found =
-      LEVEE_CO_TRY(co_await read_from<Page<Sighting>>(parts_->tiers.first(), locate));
+  Page<LocatedAccount> found =
+      LEVEE_CO_TRY(co_await read_from<Page<LocatedAccount>>(parts_->tiers.default_tier(), locate));
 
   Page<Account> page{.cursor = std::move(found.cursor)};
-  for (Sighting& each : found.items) {
+  for (LocatedAccount& each : found.items) {
     if (!each.is_described) {
       LEVEE_CO_TRY(co_await describe_elsewhere(each.account));
     }
@@ -268,7 +268,7 @@ Task<Result<FunctionSettings>> Service::function(FunctionPath path) {
 
 Task<Result<FunctionDefaults>> Service::defaults(std::string function) {
   LEVEE_CO_TRY(check_name("function", function));
-  co_return co_await read_from<FunctionDefaults>(parts_->tiers.first(), [&](kv::Reader& reader) {
+  co_return co_await read_from<FunctionDefaults>(parts_->tiers.default_tier(), [&](kv::Reader& reader) {
     return kv::load<FunctionDefaults>(reader, keys::defaults(function));
   });
 }
@@ -284,13 +284,13 @@ Task<Result<>> Service::update_account(std::string id, Edit<AccountSettings> edi
     LEVEE_CO_TRY(co_await shards().move_to_tier(id, *tier));
   }
 
-  const Result<> edited = co_await write<void>(id, [&](Books& books) -> Result<> {
+  const Result<> edited = co_await write<void>(id, [&](RoundState& round) -> Result<> {
     // Opening an account creates it, which an edit that is refused must not.
-    AccountSettings settings = books.record_of(id).settings;
+    AccountSettings settings = round.record_of(id).settings;
     LEVEE_TRY(apply_edit(edit, settings));
 
-    books.save();
-    books.account(id).record.settings = settings;
+    round.save();
+    round.account(id).record.settings = settings;
     return {};
   });
 
@@ -304,18 +304,18 @@ Task<Result<>> Service::update_environment(std::string account, std::string envi
                                            Edit<EnvironmentSettings> edit) {
   LEVEE_CO_TRY(check_name("account", account));
   LEVEE_CO_TRY(check_name("environment", environment));
-  co_return co_await write<void>(account, [&](Books& books) -> Result<> {
-    LEVEE_TRY(edit_record(books, keys::environment_settings(account, environment), edit));
-    books.account(account);
+  co_return co_await write<void>(account, [&](RoundState& round) -> Result<> {
+    LEVEE_TRY(edit_record(round, keys::environment_settings(account, environment), edit));
+    round.account(account);
     return {};
   });
 }
 
 Task<Result<>> Service::update_function(FunctionPath path, Edit<FunctionSettings> edit) {
   LEVEE_CO_TRY(check(path));
-  co_return co_await write<void>(path.account, [&](Books& books) -> Result<> {
-    LEVEE_TRY(edit_record(books, keys::function_settings(path), edit));
-    books.announce(path);
+  co_return co_await write<void>(path.account, [&](RoundState& round) -> Result<> {
+    LEVEE_TRY(edit_record(round, keys::function_settings(path), edit));
+    round.announce(path);
     return {};
   });
 }
@@ -323,14 +323,14 @@ Task<Result<>> Service::update_function(FunctionPath path, Edit<FunctionSettings
 Task<Result<>> Service::update_defaults(std::string function, Edit<FunctionDefaults> edit) {
   LEVEE_CO_TRY(check_name("function", function));
 
-  const auto step = [&](Books& books) -> Result<> {
-    LEVEE_TRY(edit_record(books, keys::defaults(function), edit));
-    note_changed_globals(books.transaction());
-    books.announce_all();
+  const auto step = [&](RoundState& round) -> Result<> {
+    LEVEE_TRY(edit_record(round, keys::defaults(function), edit));
+    note_changed_globals(round.transaction());
+    round.announce_all();
     return {};
   };
-  LEVEE_CO_TRY(co_await run_on(home_, write_to<void>(parts_->tiers.first(), step)));
-  co_return co_await run_on(home_, parts_->tiers.spread_globals());
+  LEVEE_CO_TRY(co_await run_on(home_, write_to<void>(parts_->tiers.default_tier(), step)));
+  co_return co_await run_on(home_, parts_->tiers.propagate_globals());
 }
 
 }  // namespace levee::queue

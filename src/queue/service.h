@@ -19,7 +19,7 @@
 
 namespace levee::queue {
 
-class Books;
+class RoundState;
 
 // Changes some settings, or refuses to. It runs inside a transaction, perhaps more than once.
 template <class Settings>
@@ -79,13 +79,13 @@ class Service {
 
   // These run in the database that serves the account.
   template <class T>
-  Task<Result<T>> write(const std::string& account, std::function<Result<T>(Books&)> step);
+  Task<Result<T>> write(const std::string& account, std::function<Result<T>(RoundState&)> step);
 
   template <class T>
   Task<Result<T>> read(const std::string& account, std::function<Result<T>(kv::Reader&)> query);
 
   Task<Result<>> describe_elsewhere(Account& account);
-  Task<> give_back(std::vector<Job> jobs);
+  Task<> release_unsent(std::vector<Job> jobs);
 
   Loop& home_;
   Clock& clock_;

@@ -29,7 +29,7 @@ Result<> check_weight(std::optional<double> weight) {
 }
 
 // `prefix` is how the names of these limits' fields begin.
-Result<> check_limits(const std::string& prefix, const Limits& limits) {
+Result<> check_limits(const std::string& prefix, const JobLimits& limits) {
   LEVEE_TRY(check_range(prefix + "concurrency", limits.concurrency.value_or(1), 1, kMaxCount));
   if (!limits.rate) {
     return {};
@@ -60,14 +60,14 @@ void inherit(std::optional<Setting>& own, const std::optional<Setting>& inherite
 
 }  // namespace
 
-Duration Backoff::after(std::int64_t attempt, double chance) const {
+Duration Backoff::after(std::int64_t attempt, double random) const {
   const double most = max.count();
   const double growth = std::min(std::pow(multiplier, attempt - 1), most);
   const double plain = std::min(initial.count() * growth, most);
-  return Duration(std::llround(std::min(plain * (1 + jitter * chance), most)));
+  return Duration(std::llround(std::min(plain * (1 + jitter * random), most)));
 }
 
-FunctionSettings FunctionDefaults::under(FunctionSettings own) const {
+FunctionSettings FunctionDefaults::applied_to(FunctionSettings own) const {
   inherit(own.weight, defaults.weight);
   inherit(own.limits.concurrency, defaults.limits.concurrency);
   inherit(own.limits.rate, defaults.limits.rate);

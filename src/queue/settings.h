@@ -30,7 +30,7 @@ struct Backoff {
   double jitter = 0.2;
 
   // The wait after attempt number `attempt` has failed. `chance` is a random number from -1 to 1.
-  Duration after(std::int64_t attempt, double chance) const;
+  Duration after(std::int64_t attempt, double random) const;
 
   auto fields(this auto& self) {
     return std::tie(self.initial, self.max, self.multiplier, self.jitter);
@@ -39,12 +39,12 @@ struct Backoff {
 };
 
 // Limits on the jobs of a function together, or on those of each of its keys.
-struct Limits {
+struct JobLimits {
   std::optional<std::int64_t> concurrency;
   std::optional<RateLimit> rate;
 
   auto fields(this auto& self) { return std::tie(self.concurrency, self.rate); }
-  bool operator==(const Limits&) const = default;
+  bool operator==(const JobLimits&) const = default;
 };
 
 struct AccountSettings {
@@ -65,8 +65,8 @@ struct EnvironmentSettings {
 
 struct FunctionSettings {
   std::optional<double> weight;
-  Limits limits;
-  Limits key_limits;
+  JobLimits limits;
+  JobLimits key_limits;
   std::optional<std::int64_t> max_attempts;
   std::optional<Backoff> backoff;
   bool paused = false;
@@ -84,7 +84,7 @@ struct FunctionDefaults {
   bool paused = false;
 
   // A tenant's own settings, with the gaps filled from the defaults. A pause on either side wins.
-  FunctionSettings under(FunctionSettings own) const;
+  FunctionSettings applied_to(FunctionSettings own) const;
 
   auto fields(this auto& self) { return std::tie(self.defaults, self.paused); }
   bool operator==(const FunctionDefaults&) const = default;

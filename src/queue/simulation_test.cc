@@ -24,9 +24,9 @@ constexpr std::int64_t kAccountLimit = 3;
 constexpr std::int64_t kFunctionLimit = 2;
 constexpr Duration kLeaseTime = 3s;
 
-constexpr kv::FaultRates kStorm{
+constexpr kv::FaultRates kFrequentFaults{
     .max_latency = 20ms, .failed_read = 0.002, .repeated_body = 0.05, .unknown_commit = 0.1};
-constexpr kv::FaultRates kCalm{.max_latency = 5ms};
+constexpr kv::FaultRates kLatencyOnly{.max_latency = 5ms};
 
 // The limits of "serial" and "capped" are fixed, and checked. Those of "shifting" keep changing.
 const std::vector<std::string> kSimulatedFunctions = {"serial", "capped", "shifting"};
@@ -62,7 +62,7 @@ class Simulation {
     cluster_.spawn(set_limits());
     cluster_.run_until([&] { return cluster_.running() == 0; }, 1s);
 
-    cluster_.set_faults(kStorm);
+    cluster_.set_faults(kFrequentFaults);
     start_clients();
     for (int crash = 0; crash < 6; ++crash) {
       cluster_.run_until([] { return false; }, below(2s));
@@ -70,8 +70,8 @@ class Simulation {
     }
 
     // Polls outlast this, so a wake-up that is missed fails the run.
-    is_stormy_ = false;
-    cluster_.set_faults(kCalm);
+    has_faults_ = false;
+    cluster_.set_faults(kLatencyOnly);
     EXPECT_TRUE(cluster_.run_until([&] { return is_drained(); }, 2min));
 
     finished_.request_stop();
@@ -81,8 +81,8 @@ class Simulation {
 
     EXPECT_THAT(leftovers(cluster_.database()), IsEmpty());
     EXPECT_THAT(leftovers(cluster_.gold_database()), IsEmpty());
-    for (const auto& [id, fate] : fates_) {
-      EXPECT_TRUE(fate.deliveries > 0 || fate.may_be_cancelled) << id << " was lost";
+    for (const auto& [id, history] : histories_) {
+      EXPECT_TRUE(history.deliveries > 0 || history.may_be_cancelled) << id << " was lost";
     }
     cluster_.stop();
     return std::hash<std::string>{}(trace_);
@@ -90,7 +90,7 @@ class Simulation {
 
  private:
   // What the clients know of a job.
-  struct Fate {
+  struct JobHistory {
     Time not_before;
     Time held_until;
     int deliveries = 0;
@@ -139,7 +139,7 @@ class Simulation {
   }
 
   Task<> keep_moving(std::string account) {
-    while (is_stormy_) {
+    while (has_faults_) {
       const ShardId to = 1 + below(kGoldShard + kSimulatedShards.size());
       std::ignore = co_await cluster_.any_service().shards().move(account, to);
       co_await cluster_.sleep(below(500ms));
@@ -152,18 +152,18 @@ class Simulation {
 
   // These records can all be made again, so no job may be lost, and no limit exceeded.
   Task<> damage_indexes() {
-    while (is_stormy_) {
+    while (has_faults_) {
       kv::MemoryDatabase& database = *databases()[below(databases().size())];
       const std::string& account = kSimulatedAccounts[below(kSimulatedAccounts.size())];
       const std::array ranges{
           kv::KeyRange::starting_with(keys::timers()),
-          kv::KeyRange{keys::belongings(account), keys::jobs(account)},
-          kv::KeyRange::starting_with(keys::all_lines(account)),
-          kv::KeyRange::starting_with(keys::load(account)),
+          kv::KeyRange{keys::account_data(account), keys::jobs(account)},
+          kv::KeyRange::starting_with(keys::all_key_queues(account)),
+          kv::KeyRange::starting_with(keys::job_counts(account)),
       };
 
       const std::vector<kv::KeyValue> rows =
-          database.take(ranges[below(ranges.size())], 1 << 20).rows;
+          database.scan_chunk(ranges[below(ranges.size())], 1 << 20).rows;
       if (!rows.empty()) {
         database.commit(database.begin({.writes = {{rows[below(rows.size())].key, "\xff"}}}));
       }
@@ -184,7 +184,7 @@ class Simulation {
           .priority = is_serial ? 0 : below(3),
           .max_attempts = is_serial ? kMaxAttempts : 3,
       };
-      fates_[job.id].not_before = cluster_.now() + job.delay;
+      histories_[job.id].not_before = cluster_.now() + job.delay;
 
       while (!co_await cluster_.any_service().enqueue({job})) {
       }
@@ -192,7 +192,7 @@ class Simulation {
       // By then the job may be running.
       co_await cluster_.sleep(below(500ms));
       if (below(10) == 0) {
-        fates_[job.id].may_be_cancelled = true;
+        histories_[job.id].may_be_cancelled = true;
         std::ignore = co_await cluster_.any_service().cancel({path.account, job.id});
       }
     }
@@ -222,38 +222,38 @@ class Simulation {
 
   void note_delivery(const Job& job) {
     const Time now = cluster_.now();
-    Fate& fate = fates_.at(job.id);
-    EXPECT_GE(now + SimulatedCluster::kMaxSkew, fate.not_before) << job.id << " came early";
-    EXPECT_GE(now + SimulatedCluster::kMaxSkew, fate.held_until) << job.id << " is leased twice";
+    JobHistory& history = histories_.at(job.id);
+    EXPECT_GE(now + SimulatedCluster::kMaxSkew, history.not_before) << job.id << " came early";
+    EXPECT_GE(now + SimulatedCluster::kMaxSkew, history.held_until) << job.id << " is leased twice";
 
-    ++fate.deliveries;
-    fate.held_until = *job.lease_expires_at;
+    ++history.deliveries;
+    history.held_until = *job.lease_expires_at;
     trace_ += fmt::format("{} {}\n", job.id, now.time_since_epoch().count());
   }
 
   Task<> handle(Job job) {
     // One in ten takes about as long as its lease, and races the expiry.
-    co_await cluster_.sleep(is_stormy_ && below(10) == 0 ? 2s + below(2s) : below(200ms));
+    co_await cluster_.sleep(has_faults_ && below(10) == 0 ? 2s + below(2s) : below(200ms));
 
-    const std::vector<decltype(Report::verdict)> verdicts = {
+    const std::vector<ReportAction> actions = {
         Complete{}, Complete{}, Fail{.retry_in = below(1s)}, Release{below(2) * 300ms}, Extend{4s}};
-    const auto& verdict = verdicts[is_stormy_ ? below(verdicts.size()) : 0];
+    const auto& action = actions[has_faults_ ? below(actions.size()) : 0];
 
-    Fate& fate = fates_.at(job.id);
-    if (fate.held_until == job.lease_expires_at && !std::holds_alternative<Extend>(verdict)) {
-      fate.held_until = {};
+    JobHistory& history = histories_.at(job.id);
+    if (history.held_until == job.lease_expires_at && !std::holds_alternative<Extend>(action)) {
+      history.held_until = {};
     }
-    fate.may_be_completed = fate.may_be_completed || std::holds_alternative<Complete>(verdict);
+    history.may_be_completed = history.may_be_completed || std::holds_alternative<Complete>(action);
 
-    const auto results = co_await cluster_.any_service().report({{job.lease, verdict}});
-    if (results && results->at(0) && std::holds_alternative<Complete>(verdict)) {
+    const auto results = co_await cluster_.any_service().report({{job.lease, action}});
+    if (results && results->at(0) && std::holds_alternative<Complete>(action)) {
       EXPECT_TRUE(completed_.insert(job.id).second) << job.id << " was completed twice";
     }
   }
 
   FunctionSettings any_settings() {
     const auto any_limits = [&] {
-      return Limits{below(2) == 0 ? std::optional(1 + below(3)) : std::nullopt,
+      return JobLimits{below(2) == 0 ? std::optional(1 + below(3)) : std::nullopt,
                     below(2) == 0 ? std::optional(RateLimit{1, 1ms + below(1h), 1}) : std::nullopt};
     };
     return {.limits = any_limits(), .key_limits = any_limits(), .paused = below(4) == 0};
@@ -262,7 +262,7 @@ class Simulation {
   Task<> administer() {
     const FunctionPath path = job_for("free", "shifting").path;
 
-    while (is_stormy_) {
+    while (has_faults_) {
       const FunctionSettings own = any_settings();
       const FunctionDefaults defaults{any_settings()};
       const AccountSettings account{.paused = below(4) == 0};
@@ -293,7 +293,7 @@ class Simulation {
     std::vector<JobRecord> jobs;
     for (kv::MemoryDatabase* const database : databases()) {
       if (accounts_ != Accounts::kMoveAndAreDamaged) {
-        ASSERT_THAT(miscounts(*database), IsEmpty());
+        ASSERT_THAT(audit_problems(*database), IsEmpty());
       }
       std::ranges::move(stored_jobs(*database), std::back_inserter(jobs));
     }
@@ -314,9 +314,9 @@ class Simulation {
       }
 
       if (!job.is_revoked_lease()) {
-        const Fate& fate = fates_.at(job.name.id);
-        ASSERT_TRUE(job.stage != Stage::kCancelled || fate.may_be_cancelled);
-        ASSERT_TRUE(job.stage == Stage::kCompleted ? fate.may_be_completed
+        const JobHistory& history = histories_.at(job.name.id);
+        ASSERT_TRUE(job.stage != Stage::kCancelled || history.may_be_cancelled);
+        ASSERT_TRUE(job.stage == Stage::kCompleted ? history.may_be_completed
                                                    : !completed_.contains(job.name.id))
             << job.name.id;
       }
@@ -340,10 +340,10 @@ class Simulation {
   SimulatedCluster cluster_;
   const Accounts accounts_;
   std::stop_source finished_;
-  bool is_stormy_ = true;
+  bool has_faults_ = true;
   int producing_ = 0;
   int unfinished_ = 0;
-  std::map<std::string, Fate> fates_;
+  std::map<std::string, JobHistory> histories_;
   std::set<std::string> completed_;
   std::string trace_;
 };
@@ -357,7 +357,7 @@ int simulation_seeds() {
   return wanted == nullptr ? 8 : parse_number<int>(wanted).value();
 }
 
-TEST_F(QueueSimulation, AfterAStormTheQueueDrainsWithNothingLostLeakedOrLeft) {
+TEST_F(QueueSimulation, AfterManyFaultsTheQueueDrainsWithNothingLostLeakedOrLeft) {
   for (int seed = 0; seed < simulation_seeds() && !HasFailure(); ++seed) {
     SCOPED_TRACE(fmt::format("seed {}", seed));
     Simulation simulation(seed, Accounts::kStay);

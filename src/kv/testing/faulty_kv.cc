@@ -9,23 +9,23 @@ void FaultyKv::check_reachable() const {
 }
 
 Task<Result<>> FaultyKv::transact(Body body) {
-  Fault mishap = Fault::kNone;
+  Fault fault = Fault::kNone;
 
   const Result<> result = co_await inner_->transact([&](Transaction& transaction) {
     check_reachable();
     body(transaction);
-    fault_plan_.footprint += transaction.bytes_touched();
+    fault_plan_.bytes_touched += transaction.bytes_touched();
 
-    mishap = fault_plan_.fault_of(transaction);
-    if (mishap == Fault::kCrashBeforeCommit || mishap == Fault::kCrashAfterCommit) {
+    fault = fault_plan_.fault_of(transaction);
+    if (fault == Fault::kCrashBeforeCommit || fault == Fault::kCrashAfterCommit) {
       fault_plan_.has_crashed = true;
     }
-    if (mishap == Fault::kCrashBeforeCommit || mishap == Fault::kUnknownAndLost) {
+    if (fault == Fault::kCrashBeforeCommit || fault == Fault::kUnknownAndLost) {
       throw Abort("the commit was lost");
     }
   });
 
-  if (mishap != Fault::kNone) {
+  if (fault != Fault::kNone) {
     co_return fail(Code::kUnknown, "the commit's result is unknown");
   }
   co_return result;

@@ -25,14 +25,14 @@ struct FaultPlan {
 
   std::atomic<bool> has_crashed = false;
   std::atomic<const Kv*> unreachable = nullptr;
-  std::atomic<std::size_t> footprint = 0;  // Of all transactions.
+  std::atomic<std::size_t> bytes_touched = 0;  // Of all transactions.
 };
 
 // Any engine's Kv, with the failures that a test arranges.
 class FaultyKv final : public Kv {
  public:
-  FaultyKv(std::unique_ptr<Kv> inner, FaultPlan& rig)
-      : inner_(std::move(inner)), fault_plan_(rig) {}
+  FaultyKv(std::unique_ptr<Kv> inner, FaultPlan& fault_plan)
+      : inner_(std::move(inner)), fault_plan_(fault_plan) {}
 
   Task<Result<>> transact(Body body) override;
   Task<Result<>> read(Query query) override;

@@ -10,13 +10,13 @@ class RecordingReader final : public Reader {
       : stored_(stored), should_fail_(std::move(should_fail)) {}
 
   Value get(const std::string& key) override {
-    note({key, key_after(key)});
+    record_read({key, key_after(key)});
     return stored_.get(key);
   }
 
   std::vector<Value> get_many(std::span<const std::string> keys) override {
     for (const std::string& key : keys) {
-      note({key, key_after(key)});
+      record_read({key, key_after(key)});
     }
     return stored_.get_many(keys);
   }
@@ -25,7 +25,7 @@ class RecordingReader final : public Reader {
                              Isolation isolation) override {
     std::vector<KeyValue> rows = stored_.scan(range, limit, isolation);
     if (isolation == Isolation::kSerializable) {
-      note({range.begin, rows.size() == limit ? key_after(rows.back().key) : range.end});
+      record_read({range.begin, rows.size() == limit ? key_after(rows.back().key) : range.end});
     }
     return rows;
   }
@@ -33,7 +33,7 @@ class RecordingReader final : public Reader {
   std::vector<KeyRange> take_reads() { return std::move(reads_); }
 
  private:
-  void note(KeyRange range) {
+  void record_read(KeyRange range) {
     if (should_fail_()) {
       throw Abort("an injected read failure");
     }
@@ -77,13 +77,13 @@ std::vector<KeyValue> MemoryDatabase::scan(const KeyRange& range, std::size_t li
   return rows;
 }
 
-MemoryDatabase::Ticket MemoryDatabase::begin(Attempt attempt) {
+MemoryDatabase::AttemptHandle MemoryDatabase::begin(Attempt attempt) {
   return attempts_.insert(attempts_.end(), std::move(attempt));
 }
 
-bool MemoryDatabase::commit(Ticket ticket) {
-  const Attempt attempt = std::move(*ticket);
-  attempts_.erase(ticket);
+bool MemoryDatabase::commit(AttemptHandle handle) {
+  const Attempt attempt = std::move(*handle);
+  attempts_.erase(handle);
 
   // A transaction that only reads took place at its read version.
   if (attempt.writes.empty()) {
@@ -109,7 +109,7 @@ bool MemoryDatabase::commit(Ticket ticket) {
   if (observer_) {
     observer_();
   }
-  for (const Ticket late : std::exchange(late_, {})) {
+  for (const AttemptHandle late : std::exchange(late_, {})) {
     commit(late);
   }
   return true;
@@ -117,23 +117,23 @@ bool MemoryDatabase::commit(Ticket ticket) {
 
 Task<Result<>> MemoryKv::transact(Body body) {
   while (true) {
-    co_await travel();
-    const MemoryDatabase::Ticket ticket = database_.begin(LEVEE_CO_TRY(run(body)));
-    co_await travel();
+    co_await simulate_latency();
+    const MemoryDatabase::AttemptHandle handle = database_.begin(LEVEE_CO_TRY(run(body)));
+    co_await simulate_latency();
 
-    if (has_crashed_ || (!ticket->writes.empty() && happens(faults_.unknown_commit))) {
-      co_return lose_track_of(ticket);
+    if (has_crashed_ || (!handle->writes.empty() && happens(faults_.unknown_commit))) {
+      co_return end_with_unknown_result(handle);
     }
     if (happens(faults_.repeated_body)) {
-      database_.abandon(ticket);
-    } else if (database_.commit(ticket)) {
+      database_.abandon(handle);
+    } else if (database_.commit(handle)) {
       co_return Result<>();
     }
   }
 }
 
 Task<Result<>> MemoryKv::read(Query query) {
-  co_await travel();
+  co_await simulate_latency();
   LEVEE_CO_TRY(run([&](Transaction& transaction) { query(transaction); }));
   co_return Result<>();
 }
@@ -144,7 +144,7 @@ Task<> MemoryKv::watch(std::string key, Value seen, std::stop_token stop) {
   }
 }
 
-Task<> MemoryKv::travel() {
+Task<> MemoryKv::simulate_latency() {
   std::uniform_int_distribution<std::int64_t> latency(0, faults_.max_latency.count());
   return faults_.max_latency > Duration(0) ? clock_.sleep(Duration(latency(random_))) : yield();
 }
@@ -164,13 +164,13 @@ Result<MemoryDatabase::Attempt> MemoryKv::run(const Body& body) {
   return MemoryDatabase::Attempt{reader.take_reads(), transaction.writes()};
 }
 
-Failure MemoryKv::lose_track_of(MemoryDatabase::Ticket ticket) {
+Failure MemoryKv::end_with_unknown_result(MemoryDatabase::AttemptHandle handle) {
   if (happens(0.5)) {
-    database_.commit(ticket);
+    database_.commit(handle);
   } else if (happens(0.5)) {
-    database_.commit_late(ticket);
+    database_.commit_late(handle);
   } else {
-    database_.abandon(ticket);
+    database_.abandon(handle);
   }
   return fail(Code::kUnknown, "the commit's result is unknown");
 }

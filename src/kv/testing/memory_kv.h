@@ -24,19 +24,19 @@ class MemoryDatabase final : public Reader {
     Transaction::Writes writes;
     bool is_stale = false;
   };
-  using Ticket = std::list<Attempt>::iterator;
+  using AttemptHandle = std::list<Attempt>::iterator;
 
   Value get(const std::string& key) override;
   std::vector<Value> get_many(std::span<const std::string> keys) override;
   std::vector<KeyValue> scan(const KeyRange& range, std::size_t limit,
                              Isolation isolation) override;
 
-  Ticket begin(Attempt attempt);
-  bool commit(Ticket ticket);  // False on a conflict.
-  void abandon(Ticket ticket) { attempts_.erase(ticket); }
+  AttemptHandle begin(Attempt attempt);
+  bool commit(AttemptHandle handle);  // False on a conflict.
+  void abandon(AttemptHandle handle) { attempts_.erase(handle); }
 
   // Leaves a commit in flight, to land or conflict after the next one.
-  void commit_late(Ticket ticket) { late_.push_back(ticket); }
+  void commit_late(AttemptHandle handle) { late_.push_back(handle); }
 
   Signal& changed() { return changed_; }
   std::int64_t conflicts() const { return conflicts_; }
@@ -47,7 +47,7 @@ class MemoryDatabase final : public Reader {
  private:
   std::map<std::string, std::string> rows_;
   std::list<Attempt> attempts_;
-  std::vector<Ticket> late_;
+  std::vector<AttemptHandle> late_;
   Signal changed_;
   std::int64_t conflicts_ = 0;
   std::function<void()> observer_;
@@ -79,9 +79,9 @@ class MemoryKv final : public Kv {
 
  private:
   bool happens(double chance) { return std::bernoulli_distribution(chance)(random_); }
-  Task<> travel();
+  Task<> simulate_latency();
   Result<MemoryDatabase::Attempt> run(const Body& body);
-  Failure lose_track_of(MemoryDatabase::Ticket ticket);
+  Failure end_with_unknown_result(MemoryDatabase::AttemptHandle handle);
 
   MemoryDatabase& database_;
   Clock& clock_;

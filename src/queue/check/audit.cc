@@ -12,16 +12,16 @@ namespace {
 
 using ReadersByTier = std::map<std::string, kv::Reader*>;
 
-std::uint64_t post_all(kv::Reader& reader, Ledger& ledger, const ReportProblem& report) {
-  Auditor auditor(reader, ledger);
+std::uint64_t examine_all(kv::Reader& reader, ZeroSumChecker& sums, const ReportProblem& report) {
+  Auditor auditor(reader, sums);
   std::uint64_t records = 0;
 
   reader.for_each(kAllKeys, [&](const kv::KeyValue& row) {
     ++records;
     try {
       auditor.examine(row);
-    } catch (const kv::Abort& objection) {
-      report(fmt::format("{}, under {}", objection.what(), printable(row.key)));
+    } catch (const kv::Abort& problem) {
+      report(fmt::format("{}, under {}", problem.what(), printable(row.key)));
     }
     return true;
   });
@@ -45,8 +45,8 @@ void audit_entries(kv::Reader& directory, const ReadersByTier& tiers, const Repo
     if (entry.moving_to || home == tiers.end()) {
       return;
     }
-    if (kv::load<AccountRecord>(*home->second, keys::account(account)).standing !=
-        Standing::kHome) {
+    if (kv::load<AccountRecord>(*home->second, keys::account(account)).ownership !=
+        Ownership::kOwned) {
       report(fmt::format("the directory has account {} in shard {}, whose database doesn't",
                          quote(account), entry.shard));
     }
@@ -54,7 +54,7 @@ void audit_entries(kv::Reader& directory, const ReadersByTier& tiers, const Repo
   for_each_account<DirectoryEntry>(directory, keys::entries(), audit);
 }
 
-void audit_residents(kv::Reader& database, kv::Reader& directory, const ReportProblem& report) {
+void audit_account_records(kv::Reader& database, kv::Reader& directory, const ReportProblem& report) {
   const auto audit = [&](const std::string& account, const AccountRecord& record) {
     const auto entry = kv::load<DirectoryEntry>(directory, keys::entry(account));
     if (record.shard != entry.shard && record.shard != entry.moving_to) {
@@ -68,19 +68,19 @@ void audit_residents(kv::Reader& database, kv::Reader& directory, const ReportPr
 }  // namespace
 
 std::uint64_t audit_database(kv::Reader& reader, const ReportProblem& report) {
-  Ledger ledger;
-  const std::uint64_t records = post_all(reader, ledger, report);
-  if (!ledger.close_first_pass()) {
+  ZeroSumChecker sums;
+  const std::uint64_t records = examine_all(reader, sums, report);
+  if (!sums.close_first_pass()) {
     return records;
   }
 
-  post_all(reader, ledger, [](const std::string& /*reported_before*/) {});
-  for (const auto& [entry, sum] : ledger.uneven()) {
+  examine_all(reader, sums, [](const std::string& /*reported_before*/) {});
+  for (const auto& [entry, sum] : sums.nonzero_sums()) {
     const std::string name = entry.name.empty() ? "" : " for " + quote(entry.name);
     report(fmt::format("{} differ by {}{}, under {}", entry.rule, sum, name, printable(entry.key)));
   }
-  if (ledger.unnamed() > 0) {
-    report(fmt::format("at least {} more of the queue's records disagree", ledger.unnamed()));
+  if (sums.unlisted() > 0) {
+    report(fmt::format("at least {} more of the queue's records disagree", sums.unlisted()));
   }
   return records;
 }
@@ -101,7 +101,7 @@ void audit_placement(std::span<kv::Reader* const> databases, const ReportProblem
 
   audit_entries(*directory->second, tiers, report);
   for (const auto& [tier, database] : tiers) {
-    audit_residents(*database, *directory->second, report);
+    audit_account_records(*database, *directory->second, report);
   }
 }
 

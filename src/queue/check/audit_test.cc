@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "kv/codec.h"
-#include "queue/check/ledger.h"
+#include "queue/check/zero_sum_checker.h"
 #include "queue/directory/identity.h"
 #include "queue/storage/keys.h"
 #include "queue/testing/audit.h"
@@ -41,7 +41,7 @@ class Audit : public QueueInMemory {
       kv::Transaction changed(stored);
       change(changed);
       try {
-        found = miscounts(changed);
+        found = audit_problems(changed);
       } catch (const kv::Abort& abort) {
         found = {abort.what()};
       }
@@ -51,7 +51,7 @@ class Audit : public QueueInMemory {
 
   std::vector<kv::KeyValue> all_rows() {
     std::vector<kv::KeyValue> rows;
-    must(run(kv_->read([&](kv::Reader& reader) { rows = reader.take(kAllKeys, 1 << 30).rows; })));
+    must(run(kv_->read([&](kv::Reader& reader) { rows = reader.scan_chunk(kAllKeys, 1 << 30).rows; })));
     return rows;
   }
 };
@@ -60,12 +60,12 @@ TEST_F(Audit, FindsNothingInASoundQueue) {
   EXPECT_THAT(found_after([](kv::Transaction& /*unchanged*/) {}), IsEmpty());
 }
 
-TEST_F(Audit, MissesTheLossOfNoRecordButTheNotes) {
+TEST_F(Audit, FindsTheLossOfAnyRecordButMetadata) {
   const std::vector<kv::KeyValue> rows = all_rows();
   ASSERT_GT(rows.size(), 30);
 
   for (const kv::KeyValue& row : rows) {
-    if (!row.key.starts_with(keys::notes())) {
+    if (!row.key.starts_with(keys::metadata())) {
       EXPECT_THAT(found_after([&](kv::Transaction& each) { each.erase(row.key); }), Not(IsEmpty()))
           << printable(row.key);
     }
@@ -74,7 +74,7 @@ TEST_F(Audit, MissesTheLossOfNoRecordButTheNotes) {
 
 TEST_F(Audit, FindsAnyValueThatIsCutShort) {
   for (const kv::KeyValue& row : all_rows()) {
-    if (row.value.size() > 1 && !row.key.starts_with(keys::notes())) {
+    if (row.value.size() > 1 && !row.key.starts_with(keys::metadata())) {
       const auto cut = [&](kv::Transaction& each) { each.put(row.key, row.value.substr(0, 1)); };
       EXPECT_THAT(found_after(cut), Not(IsEmpty())) << printable(row.key);
     }
@@ -93,9 +93,9 @@ TEST_F(Audit, FindsAnyKeyThatIsCutShort) {
   }
 }
 
-TEST_F(Audit, NamesALeakedSlotAndAJobThatNoLineHas) {
+TEST_F(Audit, NamesALeakedSlotAndAJobThatNoKeyQueueHas) {
   const auto leak = [](kv::Transaction& each) {
-    kv::store(each, keys::load("a"), AccountLoad{.leased = 3, .dead = 1});
+    kv::store(each, keys::job_counts("a"), AccountJobCounts{.leased = 3, .dead = 1});
   };
   EXPECT_THAT(found_after(leak), ::testing::ElementsAre(HasSubstr("slots in use differ by -2")));
 
@@ -105,21 +105,21 @@ TEST_F(Audit, NamesALeakedSlotAndAJobThatNoLineHas) {
   EXPECT_THAT(found_after(strand), Contains(HasSubstr("bundles differ by 1 for 'stray'")));
 }
 
-TEST(Ledger, KeepsOnlyAFewOfManyUnevenSums) {
+TEST(ZeroSumChecker, KeepsOnlyAFewOfManyNonzeroSums) {
   constexpr int kEntries = 100'000;
-  Ledger ledger;
-  const auto post_all = [&] {
+  ZeroSumChecker sums;
+  const auto add_all = [&] {
     for (int entry = 0; entry < kEntries; ++entry) {
-      ledger.post("rule", std::to_string(entry), "", 1);
+      sums.add("rule", std::to_string(entry), "", 1);
     }
   };
 
-  post_all();
-  ASSERT_TRUE(ledger.close_first_pass());
-  post_all();
+  add_all();
+  ASSERT_TRUE(sums.close_first_pass());
+  add_all();
 
-  EXPECT_THAT(ledger.uneven().size(), ::testing::AllOf(::testing::Gt(0), ::testing::Lt(2000)));
-  EXPECT_GT(ledger.unnamed(), 10'000);
+  EXPECT_THAT(sums.nonzero_sums().size(), ::testing::AllOf(::testing::Gt(0), ::testing::Lt(2000)));
+  EXPECT_GT(sums.unlisted(), 10'000);
 }
 
 }  // namespace

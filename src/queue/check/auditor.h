@@ -4,7 +4,7 @@
 #include <string>
 
 #include "kv/kv.h"
-#include "queue/check/ledger.h"
+#include "queue/check/zero_sum_checker.h"
 #include "queue/storage/records.h"
 
 namespace levee::queue {
@@ -13,7 +13,7 @@ namespace levee::queue {
 // post the opposite. So in a sound database every sum is zero.
 class Auditor {
  public:
-  Auditor(kv::Reader& reader, Ledger& ledger) : reader_(reader), ledger_(ledger) {}
+  Auditor(kv::Reader& reader, ZeroSumChecker& sums) : reader_(reader), sums_(sums) {}
 
   // Takes every record, in the order of their keys. Throws Abort at one that is wrong by itself.
   void examine(const kv::KeyValue& row);
@@ -25,37 +25,37 @@ class Auditor {
   static const std::map<std::string, Examine>& examiners();
 
   template <class Record>
-  void format_only(const kv::KeyValue& row);
-  void numbers(const kv::KeyValue& row);
+  void examine_format(const kv::KeyValue& row);
+  void examine_numbers(const kv::KeyValue& row);
 
-  void flag(const kv::KeyValue& row);
-  void repair(const kv::KeyValue& row);
-  void set_aside(const kv::KeyValue& row);
+  void examine_flag(const kv::KeyValue& row);
+  void examine_repair(const kv::KeyValue& row);
+  void examine_set_aside(const kv::KeyValue& row);
 
-  void board(const kv::KeyValue& row);
-  void notice(const kv::KeyValue& row);
-  void entry(const kv::KeyValue& row);
-  void member(const kv::KeyValue& row);
-  void move(const kv::KeyValue& row);
-  void shard(const kv::KeyValue& row);
-  void account(const kv::KeyValue& row);
-  void journal_page(const kv::KeyValue& row);
-  void pointer(const kv::KeyValue& row);
-  void timer(const kv::KeyValue& row);
+  void examine_wake_log(const kv::KeyValue& row);
+  void examine_notice(const kv::KeyValue& row);
+  void examine_entry(const kv::KeyValue& row);
+  void examine_member(const kv::KeyValue& row);
+  void examine_move(const kv::KeyValue& row);
+  void examine_shard(const kv::KeyValue& row);
+  void examine_account(const kv::KeyValue& row);
+  void examine_dirty_log_page(const kv::KeyValue& row);
+  void examine_pointer(const kv::KeyValue& row);
+  void examine_timer(const kv::KeyValue& row);
 
-  void account_load(const kv::KeyValue& row);
-  void function(const kv::KeyValue& row);
-  void line(const kv::KeyValue& row);
-  void seat(const kv::KeyValue& row);
-  void bundle(const kv::KeyValue& row);
-  void job(const kv::KeyValue& row);
-  void payload_chunk(const kv::KeyValue& row);
-  void grave(const kv::KeyValue& row);
-  void calendar_slot(const kv::KeyValue& row);
+  void examine_job_counts(const kv::KeyValue& row);
+  void examine_function(const kv::KeyValue& row);
+  void examine_key_queue(const kv::KeyValue& row);
+  void examine_key_turn(const kv::KeyValue& row);
+  void examine_bundle(const kv::KeyValue& row);
+  void examine_job(const kv::KeyValue& row);
+  void examine_payload_chunk(const kv::KeyValue& row);
+  void examine_dead_index_entry(const kv::KeyValue& row);
+  void examine_delayed_count(const kv::KeyValue& row);
 
-  void post_line(const LineName& name, const LineRecord& record);
-  void post_stage(const JobRecord& job);
-  void post(std::string_view rule, std::string_view key, std::int64_t amount,
+  void add_key_queue(const KeyQueueName& name, const KeyQueueRecord& record);
+  void add_stage(const JobRecord& job);
+  void add(std::string_view rule, std::string_view key, std::int64_t amount,
             std::string_view name = "");
 
   const AccountRecord& record_of(const std::string& account);
@@ -67,9 +67,9 @@ class Auditor {
   bool is_first_under(const std::string& prefix) const { return !last_key_.starts_with(prefix); }
 
   kv::Reader& reader_;
-  Ledger& ledger_;
+  ZeroSumChecker& sums_;
   std::string last_key_;
-  bool is_posting_ = true;  // False at the records of an account that is only partly here.
+  bool is_counting_ = true;  // False at the records of an account that is only partly here.
 
   std::optional<std::string> looked_up_;
   AccountRecord looked_up_record_;

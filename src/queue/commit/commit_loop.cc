@@ -16,34 +16,34 @@ using namespace std::chrono_literals;
 
 constexpr std::size_t kMaxWaitingSteps = 50'000;
 constexpr std::size_t kPointersPerRead = 10'000;
-constexpr std::size_t kWaitersPerCall = 16;
+constexpr std::size_t kWaitersPerWake = 16;
 constexpr std::size_t kOwnStampsKept = 128;
 
 // A round takes no further step once it has done this much, which keeps it a few milliseconds long.
-constexpr std::size_t kRoundFootprint = 256 << 10;
+constexpr std::size_t kRoundBytes = 256 << 10;
 
 // How much of the enqueues is lined up for a round: enough to fill it, and little to wait behind.
-constexpr std::size_t kAdmittedBytes = 2 * kRoundFootprint;
+constexpr std::size_t kAdmittedBytes = 2 * kRoundBytes;
 constexpr std::size_t kEverything = std::numeric_limits<std::size_t>::max();
 
 // The longest sleep, and the pause after the engine has failed.
-constexpr Duration kPulse = 1s;
+constexpr Duration kTickInterval = 1s;
 
 // How far in the past another server's timer can appear: a slow commit, and a slow clock.
 constexpr Duration kSharedTimerLag = 10s;
 
 constexpr std::array kEventNames = {
-    std::pair{&Events::enqueued, "enqueued"},   std::pair{&Events::leased, "leased"},
-    std::pair{&Events::completed, "completed"}, std::pair{&Events::failed, "failed"},
-    std::pair{&Events::expired, "expired"},     std::pair{&Events::released, "released"},
-    std::pair{&Events::died, "died"},           std::pair{&Events::cancelled, "cancelled"},
-    std::pair{&Events::redriven, "redriven"},   std::pair{&Events::set_aside, "set_aside"},
+    std::pair{&EventCounts::enqueued, "enqueued"},   std::pair{&EventCounts::leased, "leased"},
+    std::pair{&EventCounts::completed, "completed"}, std::pair{&EventCounts::failed, "failed"},
+    std::pair{&EventCounts::expired, "expired"},     std::pair{&EventCounts::released, "released"},
+    std::pair{&EventCounts::died, "died"},           std::pair{&EventCounts::cancelled, "cancelled"},
+    std::pair{&EventCounts::redriven, "redriven"},   std::pair{&EventCounts::set_aside, "set_aside"},
 };
 
 struct PointerPage {
   std::uint64_t queue_id = 0;
   std::set<std::string> pools;
-  std::vector<Hint> hints;
+  std::vector<ReadyHint> hints;
   std::optional<std::string> next;
 };
 
@@ -63,8 +63,8 @@ PointerPage read_pointer_page(kv::Reader& reader, const std::string& tier,
   const std::vector<kv::KeyValue> rows =
       reader.scan(unread, kPointersPerRead, kv::Isolation::kSnapshot);
   for (const kv::KeyValue& row : rows) {
-    auto [listing, path] = keys::pointer_of(row.key);
-    page.hints.push_back({pool_of_shard[listing.shard], std::move(path), listing.due});
+    auto [position, path] = keys::pointer_of(row.key);
+    page.hints.push_back({pool_of_shard[position.shard], std::move(path), position.due});
   }
 
   if (rows.size() == kPointersPerRead) {
@@ -75,17 +75,17 @@ PointerPage read_pointer_page(kv::Reader& reader, const std::string& tier,
 
 }  // namespace
 
-struct Tier::Round {
+struct CommitLoop::RoundOutcome {
   bool has_reached_steps = false;
   std::size_t steps_taken = 0;
   std::optional<Sweep> sweep;
   bool has_seen_repairs = false;
   Time earliest_timer = kNever;
-  Books::Summary summary;
+  RoundState::Summary summary;
   std::optional<kv::Damage> damage;  // What it ended at.
 };
 
-Tier::Tier(std::string name, kv::Kv& kv, const Context& context, std::uint64_t seed)
+CommitLoop::CommitLoop(std::string name, kv::Kv& kv, const Context& context, std::uint64_t seed)
     : name_(std::move(name)),
       kv_(kv),
       context_(context),
@@ -102,7 +102,7 @@ Tier::Tier(std::string name, kv::Kv& kv, const Context& context, std::uint64_t s
   }
 }
 
-Task<> Tier::run(std::stop_token stop) {
+Task<> CommitLoop::run(std::stop_token stop) {
   std::vector<Task<>> tasks;
   tasks.push_back(run_rounds(stop));
   if (kv_.is_shared()) {
@@ -111,7 +111,7 @@ Task<> Tier::run(std::stop_token stop) {
   co_await run_all(std::move(tasks));
 }
 
-Task<Result<>> Tier::submit(Step step, Origin origin) {
+Task<Result<>> CommitLoop::submit(Step step, StepOrigin origin) {
   if (has_stopped_) {
     co_return fail(Code::kUnavailable, "the queue is shutting down");
   }
@@ -128,12 +128,12 @@ Task<Result<>> Tier::submit(Step step, Origin origin) {
   co_return result;
 }
 
-void Tier::rescan() {
+void CommitLoop::rescan() {
   ++rescans_wanted_;
   activity_.notify_one();
 }
 
-Task<> Tier::run_rounds(std::stop_token stop) {
+Task<> CommitLoop::run_rounds(std::stop_token stop) {
   const auto has_steps = [this] { return !inbox_.empty() || !admitted_.empty(); };
 
   while (!stop.stop_requested() || has_steps()) {
@@ -141,76 +141,76 @@ Task<> Tier::run_rounds(std::stop_token stop) {
       co_await repair_some();
     }
 
-    heed_notices();
+    apply_notices();
     if (const Result<> read = co_await read_pointers(); !read) {
       is_failing_ = true;
-      admit(kEverything);
+      admit_steps(kEverything);
       answer(admitted_.size(), read);
-      co_await activity_.wait_for(context_.clock, kPulse, stop);
+      co_await activity_.wait_for(context_.clock, kTickInterval, stop);
       continue;
     }
 
     const Time now = context_.clock.now();
-    const Time next_wake = std::min(pools_.advance(now), next_sweep_);
-    call_waiters(now);
-    pools_.tidy(now);
+    const Time next_wake = std::min(schedulers_.advance(now), next_sweep_);
+    wake_waiters(now);
+    schedulers_.prune(now);
 
     if (has_steps() || next_sweep_ <= now) {
       co_await run_round();
     } else if (!is_rescanning() && notices_.empty() && !is_repairing_) {
-      co_await activity_.wait_for(context_.clock, std::min(next_wake - now, kPulse), stop);
+      co_await activity_.wait_for(context_.clock, std::min(next_wake - now, kTickInterval), stop);
     }
   }
 
   has_stopped_ = true;
-  for (auto& [fleet, waiters] : context_.waiters) {
+  for (auto& [group, waiters] : context_.waiters) {
     waiters.notify_all();
   }
 }
 
-Task<> Tier::follow_bell(std::stop_token stop) {
-  std::optional<BoardCounts> seen;
+Task<> CommitLoop::follow_bell(std::stop_token stop) {
+  std::optional<WakeLogCounts> seen;
 
   while (!stop.stop_requested()) {
-    News news;
-    if (!co_await kv_.read([&](kv::Reader& reader) { news = read_news(reader, seen); })) {
-      co_await context_.clock.sleep(kPulse, stop);
+    WakeLogUpdate update;
+    if (!co_await kv_.read([&](kv::Reader& reader) { update = read_wake_logs(reader, seen); })) {
+      co_await context_.clock.sleep(kTickInterval, stop);
       continue;
     }
 
-    seen = std::move(news.counts);
-    std::ranges::move(news.notices, std::back_inserter(notices_));
+    seen = std::move(update.counts);
+    std::ranges::move(update.notices, std::back_inserter(notices_));
     activity_.notify_one();
-    co_await kv_.watch(keys::bell(), std::move(news.bell), stop);
+    co_await kv_.watch(keys::wake_key(), std::move(update.wake_value), stop);
   }
 }
 
 // Between rounds, so that one which read the database before the change can't overrule the news.
-void Tier::heed_notices() {
+void CommitLoop::apply_notices() {
   const Time now = context_.clock.now();
 
-  for (const Notice& notice : std::exchange(notices_, {})) {
-    if (std::ranges::find(own_stamps_, notice.stamp) != own_stamps_.end()) {
+  for (const WakeNotice& notice : std::exchange(notices_, {})) {
+    if (std::ranges::find(own_stamps_, notice.id) != own_stamps_.end()) {
       continue;
     }
 
-    rescans_wanted_ += notice.concerns_all ? 1 : 0;
-    for (const Hint& hint : notice.hints) {
-      Scanner& scanner = pools_.scanner(hint.pool);
-      scanner.expect(hint.path, hint.due, now);
-      scanner.unpark(hint.path.account, now);
+    rescans_wanted_ += notice.needs_rescan ? 1 : 0;
+    for (const ReadyHint& hint : notice.hints) {
+      Scheduler& scheduler = schedulers_.for_pool(hint.pool);
+      scheduler.wake_by(hint.path, hint.due, now);
+      scheduler.unpark(hint.path.account, now);
       pool_names_.insert(hint.pool);
     }
     for (const std::string& account : notice.unblocked_accounts) {
-      pools_.unpark(account, now);
+      schedulers_.unpark(account, now);
     }
     for (const LeaseChange& change : notice.leases) {
-      pools_.change_lease(change, now);
+      schedulers_.change_lease(change, now);
     }
   }
 }
 
-Task<Result<>> Tier::read_pointers() {
+Task<Result<>> CommitLoop::read_pointers() {
   if (!is_rescanning()) {
     co_return Result<>();
   }
@@ -222,158 +222,158 @@ Task<Result<>> Tier::read_pointers() {
         [&](kv::Reader& reader) { page = read_pointer_page(reader, name_, *from); }));
 
     const Time now = context_.clock.now();
-    for (const Hint& hint : page.hints) {
-      pools_.scanner(hint.pool).expect(hint.path, hint.due, now);
+    for (const ReadyHint& hint : page.hints) {
+      schedulers_.for_pool(hint.pool).wake_by(hint.path, hint.due, now);
     }
     queue_id_ = page.queue_id;
     pool_names_.merge(page.pools);
     from = std::move(page.next);
   }
 
-  pools_.unpark_all(context_.clock.now());
+  schedulers_.unpark_all(context_.clock.now());
   rescans_done_ = wanted;
   is_failing_ = false;
   co_return Result<>();
 }
 
 // Tops up the admitted steps until they come to `bytes`.
-void Tier::admit(std::size_t bytes) {
+void CommitLoop::admit_steps(std::size_t bytes) {
   for (const Request& request : admitted_) {
     bytes -= std::min(bytes, request.bytes);
   }
   std::ranges::move(inbox_.take(bytes), std::back_inserter(admitted_));
 }
 
-Task<> Tier::run_round() {
+Task<> CommitLoop::run_round() {
   // While the engine is down, all who wait should hear of it from one round.
-  admit(is_failing_ ? kEverything : kAdmittedBytes);
+  admit_steps(is_failing_ ? kEverything : kAdmittedBytes);
 
-  Round round{.steps_taken = admitted_.size()};
-  const Result<> result = co_await transact(round, [&](Books& books) { take_steps(books, round); });
-  if (round.damage) {
-    co_await work_around_damage(round);
+  RoundOutcome outcome{.steps_taken = admitted_.size()};
+  const Result<> result = co_await transact(outcome, [&](RoundState& round) { take_steps(round, outcome); });
+  if (outcome.damage) {
+    co_await work_around_damage(outcome);
     co_return;
   }
 
-  damage_met_.clear();
+  damaged_keys_.clear();
   is_failing_ = !result;
   if (!result) {
-    next_sweep_ = std::min(context_.clock.now() + kPulse, round.earliest_timer);
-  } else if (round.sweep) {
-    swept_until_ = std::min(round.sweep->done_until, round.earliest_timer);
-    next_sweep_ = std::min(round.sweep->next_at, round.earliest_timer);
-    is_repairing_ = is_repairing_ || round.has_seen_repairs;
+    next_sweep_ = std::min(context_.clock.now() + kTickInterval, outcome.earliest_timer);
+  } else if (outcome.sweep) {
+    swept_until_ = std::min(outcome.sweep->done_until, outcome.earliest_timer);
+    next_sweep_ = std::min(outcome.sweep->next_at, outcome.earliest_timer);
+    is_repairing_ = is_repairing_ || outcome.has_seen_repairs;
   }
-  answer(round.steps_taken, result);
+  answer(outcome.steps_taken, result);
 }
 
-void Tier::take_steps(Books& books, Round& round) {
-  round.has_reached_steps = false;
-  round.sweep.reset();
-  if (next_sweep_ <= books.now()) {
-    round.sweep = sweep_timers(books, swept_until_ - (kv_.is_shared() ? kSharedTimerLag : 0s));
-    round.has_seen_repairs = books.has_repairs();
+void CommitLoop::take_steps(RoundState& round, RoundOutcome& outcome) {
+  outcome.has_reached_steps = false;
+  outcome.sweep.reset();
+  if (next_sweep_ <= round.now()) {
+    outcome.sweep = sweep_timers(round, swept_until_ - (kv_.is_shared() ? kSharedTimerLag : 0s));
+    outcome.has_seen_repairs = round.has_repairs();
   }
 
-  round.has_reached_steps = !admitted_.empty();
-  for (round.steps_taken = 0; round.steps_taken < admitted_.size();) {
-    admitted_[round.steps_taken++].step(books);
-    if (books.transaction().bytes_touched() >= kRoundFootprint) {
+  outcome.has_reached_steps = !admitted_.empty();
+  for (outcome.steps_taken = 0; outcome.steps_taken < admitted_.size();) {
+    admitted_[outcome.steps_taken++].step(round);
+    if (round.transaction().bytes_touched() >= kRoundBytes) {
       break;
     }
   }
 }
 
 // Runs the work in one transaction, and brings what the tier has in memory up to date.
-Task<Result<>> Tier::transact(Round& round, Step work) {
+Task<Result<>> CommitLoop::transact(RoundOutcome& outcome, Step work) {
   const Result<> result = co_await kv_.transact([&](kv::Transaction& transaction) {
     const Time now = context_.clock.now();
-    pools_.roll_back(now);
-    pools_.advance(now);
+    schedulers_.roll_back(now);
+    schedulers_.advance(now);
 
     Directory directory(transaction, context_.options.shard_capacity);
-    const Books::Context context{has_directory() ? &directory : nullptr,
-                                 pools_,
+    const RoundState::Context context{has_directory() ? &directory : nullptr,
+                                 schedulers_,
                                  random_,
                                  kv_.is_shared(),
                                  queue_id_,
                                  unreadable_accounts_};
-    Books books(transaction, context, now);
+    RoundState round(transaction, context, now);
 
     try {
-      work(books);
-      round.summary = books.close();
+      work(round);
+      outcome.summary = round.close();
     } catch (const kv::Damage& damage) {
-      round.damage = damage;
+      outcome.damage = damage;
       throw;
     }
-    round.earliest_timer = books.timers().earliest_set();
+    outcome.earliest_timer = round.timers().earliest_set();
   });
 
   if (result) {
-    note_commit(round);
+    note_commit(outcome);
   } else {
-    pools_.roll_back(context_.clock.now());
+    schedulers_.roll_back(context_.clock.now());
   }
-  if (!result && !round.damage) {
+  if (!result && !outcome.damage) {
     spdlog::warn("a transaction of tier {} failed: {}", quote(name_), result.error().message);
   }
 
   // A commit that failed may have landed, so all this holds for it as well.
-  swept_until_ = std::min(swept_until_, round.earliest_timer);
-  next_sweep_ = std::min(next_sweep_, round.earliest_timer);
-  rescans_wanted_ += round.summary.notice.concerns_all ? 1 : 0;
-  for (const auto& [pool, scanner] : pools_.scanners()) {
+  swept_until_ = std::min(swept_until_, outcome.earliest_timer);
+  next_sweep_ = std::min(next_sweep_, outcome.earliest_timer);
+  rescans_wanted_ += outcome.summary.notice.needs_rescan ? 1 : 0;
+  for (const auto& [pool, scheduler] : schedulers_.by_pool()) {
     pool_names_.insert(pool);
   }
   co_return result;
 }
 
-void Tier::note_commit(const Round& round) {
-  pools_.commit();
-  for (const std::string& loss : round.summary.losses) {
+void CommitLoop::note_commit(const RoundOutcome& outcome) {
+  schedulers_.commit();
+  for (const std::string& loss : outcome.summary.losses) {
     spdlog::error("in tier {}, {}", quote(name_), loss);
   }
-  for (const std::string& account : round.summary.readable_accounts) {
+  for (const std::string& account : outcome.summary.readable_accounts) {
     unreadable_accounts_.erase(account);
   }
-  context_.load.add(round.summary.traffic);
+  context_.load.add(outcome.summary.traffic);
 
   rounds_.Increment();
   for (const auto& [event, counter] : event_counters_) {
-    counter->Increment(round.summary.events.*event);
+    counter->Increment(outcome.summary.events.*event);
   }
 
-  if (round.summary.notice.stamp != 0) {
-    own_stamps_.push_front(round.summary.notice.stamp);
+  if (outcome.summary.notice.id != 0) {
+    own_stamps_.push_front(outcome.summary.notice.id);
     own_stamps_.resize(std::min(own_stamps_.size(), kOwnStampsKept));
   }
 }
 
-Task<> Tier::work_around_damage(const Round& round) {
-  const kv::Damage& damage = *round.damage;
-  if (co_await contain(damage)) {
+Task<> CommitLoop::work_around_damage(const RoundOutcome& outcome) {
+  const kv::Damage& damage = *outcome.damage;
+  if (co_await isolate_damage(damage)) {
     co_return;
   }
 
-  if (!round.has_reached_steps) {
-    next_sweep_ = context_.clock.now() + kPulse;
+  if (!outcome.has_reached_steps) {
+    next_sweep_ = context_.clock.now() + kTickInterval;
     co_return;
   }
 
-  const auto culprit = admitted_.begin() + round.steps_taken - 1;
-  std::rotate(admitted_.begin(), culprit, culprit + 1);
+  const auto failed_step = admitted_.begin() + outcome.steps_taken - 1;
+  std::rotate(admitted_.begin(), failed_step, failed_step + 1);
   answer(1, fail(Code::kUnavailable, "{}, under {}", damage.what(), printable(damage.key())));
 }
 
 // Returns false if a transaction that met this damage would only meet it again.
-Task<bool> Tier::contain(const kv::Damage& damage) {
+Task<bool> CommitLoop::isolate_damage(const kv::Damage& damage) {
   const std::string& key = damage.key();
   damage_count_.Increment();
   spdlog::error("tier {} has met damage: {}, under {}", quote(name_), damage.what(),
                 printable(key));
 
-  if (!damage_met_.insert(key).second) {
+  if (!damaged_keys_.insert(key).second) {
     co_return false;
   }
   if (key.starts_with(keys::accounts())) {
@@ -381,48 +381,48 @@ Task<bool> Tier::contain(const kv::Damage& damage) {
     co_return true;
   }
 
-  Round round;
+  RoundOutcome outcome;
   bool has_begun = false;
   const Result<> committed =
-      co_await transact(round, [&](Books& books) { has_begun = begin_repair(books, key); });
+      co_await transact(outcome, [&](RoundState& round) { has_begun = begin_repair(round, key); });
   is_repairing_ = is_repairing_ || has_begun;
   co_return committed.has_value() && has_begun;
 }
 
 // After a failure, the next sweep takes the repairs up again.
-Task<> Tier::repair_some() {
-  Round round;
+Task<> CommitLoop::repair_some() {
+  RoundOutcome outcome;
   bool has_more = false;
-  const Result<> committed = co_await transact(round, [&](Books& books) {
-    has_more = continue_repair(books, context_.options.move_step_bytes);
+  const Result<> committed = co_await transact(outcome, [&](RoundState& round) {
+    has_more = continue_repair(round, context_.options.move_step_bytes);
   });
 
-  if (round.damage) {
-    is_repairing_ = co_await contain(*round.damage);
+  if (outcome.damage) {
+    is_repairing_ = co_await isolate_damage(*outcome.damage);
   } else {
     is_repairing_ = committed && has_more;
   }
 }
 
-void Tier::call_waiters(Time now) {
+void CommitLoop::wake_waiters(Time now) {
   std::erase_if(context_.waiters, [](const auto& entry) { return entry.second.waiting() == 0; });
 
   for (auto& [name, waiters] : context_.waiters) {
-    Scanner* const scanner = pools_.find(name.pool);
-    if (scanner == nullptr || is_failing_) {
+    Scheduler* const scheduler = schedulers_.find(name.pool);
+    if (scheduler == nullptr || is_failing_) {
       continue;
     }
 
-    const Fleet* const fleet = scanner->fleet(name.functions, now);
-    if (fleet == nullptr || fleet->has_work()) {
-      for (std::size_t called = 0; called < kWaitersPerCall; ++called) {
+    const WorkerGroup* const group = scheduler->worker_group(name.functions, now);
+    if (group == nullptr || group->has_work()) {
+      for (std::size_t woken = 0; woken < kWaitersPerWake; ++woken) {
         waiters.notify_one();
       }
     }
   }
 }
 
-void Tier::answer(std::size_t count, const Result<>& result) {
+void CommitLoop::answer(std::size_t count, const Result<>& result) {
   for (; count > 0; --count) {
     *admitted_.front().result = result;
     admitted_.front().resume();

@@ -18,15 +18,15 @@
 namespace levee::queue {
 
 // The workers of one pool that ask for the same functions.
-struct FleetName {
+struct WorkerGroupName {
   std::string pool;
-  Scanner::Selection functions;
+  Scheduler::FunctionList functions;
 
-  auto operator<=>(const FleetName&) const = default;
+  auto operator<=>(const WorkerGroupName&) const = default;
 };
 
 // The long polls. A pool can span tiers, so any tier may call them.
-using Waiters = std::map<FleetName, Signal>;
+using Waiters = std::map<WorkerGroupName, Signal>;
 
 // Runs the writes to one tier's database in rounds. A round is one transaction that holds the steps
 // which gathered during the round before, so the busier the tier, the more requests share a commit.
@@ -36,10 +36,10 @@ using Waiters = std::map<FleetName, Signal>;
 //
 // It belongs to one loop. A round's body runs on the engine's thread, and while it does, the loop
 // leaves the scanners and that round's steps alone.
-class Tier {
+class CommitLoop {
  public:
   // Runs on the engine's thread, and again if the round has to be repeated.
-  using Step = std::function<void(Books&)>;
+  using Step = std::function<void(RoundState&)>;
 
   // What a server's tiers share.
   struct Context {
@@ -50,7 +50,7 @@ class Tier {
     LoadMeter& load;
   };
 
-  Tier(std::string name, kv::Kv& kv, const Context& context, std::uint64_t seed);
+  CommitLoop(std::string name, kv::Kv& kv, const Context& context, std::uint64_t seed);
 
   const std::string& name() const { return name_; }
   kv::Kv& kv() const { return kv_; }
@@ -61,10 +61,10 @@ class Tier {
 
   // Returns when the step's round has committed. Steps run in order of arrival, except that
   // those of one account wait for each other, and not for another account's backlog.
-  Task<Result<>> submit(Step step, Origin origin = {});
+  Task<Result<>> submit(Step step, StepOrigin origin = {});
 
   // Has it look whether there is work for the waiters.
-  void review_waiters() { activity_.notify_one(); }
+  void check_waiters() { activity_.notify_one(); }
 
   // Has the scanners look at every function again, before the next round.
   void rescan();
@@ -88,29 +88,29 @@ class Tier {
   };
 
   struct EventCounter {
-    std::int64_t Events::* event;
+    std::int64_t EventCounts::* event;
     Counter* counter;
   };
 
   // What the last run of a round's body did.
-  struct Round;
+  struct RoundOutcome;
 
   Task<> run_rounds(std::stop_token stop);
   Task<> follow_bell(std::stop_token stop);
-  void heed_notices();
+  void apply_notices();
   Task<Result<>> read_pointers();
 
-  void admit(std::size_t bytes);
+  void admit_steps(std::size_t bytes);
   Task<> run_round();
-  void take_steps(Books& books, Round& round);
-  Task<Result<>> transact(Round& round, Step work);
-  void note_commit(const Round& round);
+  void take_steps(RoundState& round, RoundOutcome& outcome);
+  Task<Result<>> transact(RoundOutcome& outcome, Step work);
+  void note_commit(const RoundOutcome& outcome);
 
-  Task<> work_around_damage(const Round& round);
-  Task<bool> contain(const kv::Damage& damage);
+  Task<> work_around_damage(const RoundOutcome& outcome);
+  Task<bool> isolate_damage(const kv::Damage& damage);
   Task<> repair_some();
 
-  void call_waiters(Time now);
+  void wake_waiters(Time now);
   void answer(std::size_t count, const Result<>& result);
 
   const std::string name_;
@@ -118,12 +118,12 @@ class Tier {
   const Context context_;
   std::uint64_t queue_id_ = 0;  // Read with the pointers, so before the first round.
   std::mt19937_64 random_;
-  Pools pools_;
+  PoolSchedulers schedulers_;
   std::set<std::string> pool_names_;  // A copy that the loop may read during a round.
 
   Inbox<Request> inbox_;
   std::deque<Request> admitted_;  // This round's steps, then those that it had no room for.
-  std::vector<Notice> notices_;
+  std::vector<WakeNotice> notices_;
   std::deque<std::uint64_t> own_stamps_;
   Signal activity_;
 
@@ -136,7 +136,7 @@ class Tier {
 
   bool is_repairing_ = false;
   std::set<std::string> unreadable_accounts_;
-  std::set<std::string> damage_met_;  // The keys, since a round last ran to its end.
+  std::set<std::string> damaged_keys_;  // The keys, since a round last ran to its end.
 
   Counter& rounds_;
   Counter& damage_count_;

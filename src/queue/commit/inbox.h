@@ -11,7 +11,7 @@
 namespace levee::queue {
 
 // Whose work a step adds, and about how many bytes it will write. Steps that add none have neither.
-struct Origin {
+struct StepOrigin {
   std::string account;
   std::size_t bytes = 0;
 };
@@ -27,16 +27,16 @@ class Inbox {
 
   // A line may be as long as the room that it leaves, so a flood is refused before the others are.
   bool has_room_for(const std::string& account) const {
-    const auto line = lines_.find(account);
-    return (line == lines_.end() ? 0 : line->second.size()) + size_ < capacity_;
+    const auto queue = queues_.find(account);
+    return (queue == queues_.end() ? 0 : queue->second.size()) + size_ < capacity_;
   }
 
-  void push(const Origin& origin, Item item) {
-    const auto [line, is_new] = lines_.try_emplace(origin.account);
+  void push(const StepOrigin& origin, Item item) {
+    const auto [queue, is_new] = queues_.try_emplace(origin.account);
     if (is_new && !origin.account.empty()) {
-      turns_.push_back(line);
+      turns_.push_back(queue);
     }
-    line->second.push_back({arrivals_++, origin.bytes, std::move(item)});
+    queue->second.push_back({arrivals_++, origin.bytes, std::move(item)});
     ++size_;
   }
 
@@ -44,18 +44,18 @@ class Inbox {
   // Gives them in order of arrival.
   std::vector<Item> take(std::size_t bytes) {
     std::vector<Entry> taken;
-    if (auto line = lines_.extract("")) {
-      std::ranges::move(line.mapped(), std::back_inserter(taken));
+    if (auto queue = queues_.extract("")) {
+      std::ranges::move(queue.mapped(), std::back_inserter(taken));
     }
 
     for (std::size_t taken_bytes = 0; taken_bytes < bytes && !turns_.empty(); turns_.pop_front()) {
-      const auto line = turns_.front();
-      taken_bytes += taken.emplace_back(std::move(line->second.front())).bytes;
-      line->second.pop_front();
-      if (line->second.empty()) {
-        lines_.erase(line);
+      const auto queue = turns_.front();
+      taken_bytes += taken.emplace_back(std::move(queue->second.front())).bytes;
+      queue->second.pop_front();
+      if (queue->second.empty()) {
+        queues_.erase(queue);
       } else {
-        turns_.push_back(line);
+        turns_.push_back(queue);
       }
     }
 
@@ -76,13 +76,13 @@ class Inbox {
     std::size_t bytes;
     Item item;
   };
-  using Lines = std::map<std::string, std::deque<Entry>>;
+  using Queues = std::map<std::string, std::deque<Entry>>;
 
   const std::size_t capacity_;
   std::size_t size_ = 0;
   std::uint64_t arrivals_ = 0;
-  Lines lines_;
-  std::deque<typename Lines::iterator> turns_;
+  Queues queues_;
+  std::deque<typename Queues::iterator> turns_;
 };
 
 }  // namespace levee::queue

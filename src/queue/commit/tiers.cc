@@ -22,17 +22,17 @@ Tiers::Tiers(const Databases& databases, const Options& options, Loop& home, Sco
       clock_(clock),
       random_(seed),
       load_(random_(), clock.now()) {
-  const Tier::Context context{clock, metrics, options_, waiters_, load_};
-  const std::string first_name(kDefaultName);
+  const CommitLoop::Context context{clock, metrics, options_, waiters_, load_};
+  const std::string default_name(kDefaultName);
 
-  tiers_.emplace_back(first_name, *databases.at(first_name), context, random_());
+  tiers_.emplace_back(default_name, *databases.at(default_name), context, random_());
   for (const auto& [name, kv] : databases) {
-    if (name != first_name) {
+    if (name != default_name) {
       tiers_.emplace_back(name, *kv, context, random_());
     }
   }
 
-  for (Tier& tier : tiers_) {
+  for (CommitLoop& tier : tiers_) {
     spawn(tier.run(stop_token()));
     spawn(restore_accounts(tier));
     if (!tier.has_directory()) {
@@ -41,9 +41,9 @@ Tiers::Tiers(const Databases& databases, const Options& options, Loop& home, Sco
   }
 }
 
-Result<Tier*> Tiers::find(std::string_view name) {
+Result<CommitLoop*> Tiers::find(std::string_view name) {
   std::vector<std::string> names;
-  for (Tier& tier : tiers_) {
+  for (CommitLoop& tier : tiers_) {
     if (tier.name() == name) {
       return &tier;
     }
@@ -53,13 +53,13 @@ Result<Tier*> Tiers::find(std::string_view name) {
                  fmt::join(names, ", "));
 }
 
-Task<Result<>> Tiers::update_globals(Tier& tier) {
+Task<Result<>> Tiers::update_globals(CommitLoop& tier) {
   if (tier.has_directory()) {
     co_return Result<>();
   }
 
   // A shared database posts a notice. In another, only this server can have changed anything.
-  const Result<bool> was_behind = co_await copy_globals(first().kv(), tier.kv());
+  const Result<bool> was_behind = co_await copy_globals(default_tier().kv(), tier.kv());
   if (was_behind.value_or(!tier.kv().is_shared())) {
     tier.rescan();
   }
@@ -67,9 +67,9 @@ Task<Result<>> Tiers::update_globals(Tier& tier) {
   co_return Result<>();
 }
 
-Task<Result<>> Tiers::spread_globals() {
+Task<Result<>> Tiers::propagate_globals() {
   Result<> outcome;
-  for (Tier& tier : tiers_) {
+  for (CommitLoop& tier : tiers_) {
     if (const Result<> updated = co_await update_globals(tier); !updated) {
       outcome = fail(Code::kUnknown, "the change was made, but has yet to reach tier {}: {}",
                      quote(tier.name()), updated.error().message);
@@ -78,7 +78,7 @@ Task<Result<>> Tiers::spread_globals() {
   co_return outcome;
 }
 
-Task<> Tiers::follow_globals(Tier& tier) {
+Task<> Tiers::follow_globals(CommitLoop& tier) {
   while (!stop_token().stop_requested()) {
     std::ignore = co_await update_globals(tier);
     co_await clock_.sleep(kGlobalsInterval, stop_token());
@@ -86,16 +86,16 @@ Task<> Tiers::follow_globals(Tier& tier) {
 }
 
 // An account's own record is made again from the directory, which its tier's rounds can't read.
-Task<> Tiers::restore_accounts(Tier& tier) {
+Task<> Tiers::restore_accounts(CommitLoop& tier) {
   while (!stop_token().stop_requested()) {
     for (const std::string& account : std::set(tier.unreadable_accounts())) {
       std::optional<AccountRecord> implied;
-      const Result<> read = co_await first().kv().read([&](kv::Reader& directory) {
+      const Result<> read = co_await default_tier().kv().read([&](kv::Reader& directory) {
         implied = implied_record(directory, tier.name(), account);
       });
       if (read) {
         std::ignore =
-            co_await tier.submit([&](Books& books) { restore_account(books, account, implied); });
+            co_await tier.submit([&](RoundState& round) { restore_account(round, account, implied); });
       }
     }
     co_await clock_.sleep(kRestoreInterval, stop_token());

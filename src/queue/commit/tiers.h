@@ -15,15 +15,15 @@ class Tiers {
   Tiers(const Databases& databases, const Options& options, Loop& home, Scope& scope, Clock& clock,
         Metrics& metrics, std::uint64_t seed);
 
-  Tier& first() { return tiers_.front(); }  // The default tier, which has the directory.
-  std::deque<Tier>& all() { return tiers_; }
+  CommitLoop& default_tier() { return tiers_.front(); }  // The default tier, which has the directory.
+  std::deque<CommitLoop>& all() { return tiers_; }
 
   // Fails if this server has no database for it.
-  Result<Tier*> find(std::string_view name);
+  Result<CommitLoop*> find(std::string_view name);
 
   // Gives a tier, or each of them, the shards and defaults as the directory has them now.
-  Task<Result<>> update_globals(Tier& tier);
-  Task<Result<>> spread_globals();
+  Task<Result<>> update_globals(CommitLoop& tier);
+  Task<Result<>> propagate_globals();
 
   void spawn(Task<> task) { scope_.spawn(home_, std::move(task)); }
   std::stop_token stop_token() const { return scope_.token(); }
@@ -36,8 +36,8 @@ class Tiers {
   std::mt19937_64& random() { return random_; }
 
  private:
-  Task<> follow_globals(Tier& tier);
-  Task<> restore_accounts(Tier& tier);
+  Task<> follow_globals(CommitLoop& tier);
+  Task<> restore_accounts(CommitLoop& tier);
 
   const Options options_;
   Loop& home_;
@@ -46,12 +46,12 @@ class Tiers {
   std::mt19937_64 random_;
   Waiters waiters_;
   LoadMeter load_;
-  std::deque<Tier> tiers_;
+  std::deque<CommitLoop> tiers_;
 };
 
 // Gives what a query finds, or why it couldn't be run.
 template <class T>
-Task<Result<T>> read_from(Tier& tier, std::function<Result<T>(kv::Reader&)> query) {
+Task<Result<T>> read_from(CommitLoop& tier, std::function<Result<T>(kv::Reader&)> query) {
   Result<T> result;
   LEVEE_CO_TRY(co_await tier.kv().read([&](kv::Reader& reader) { result = query(reader); }));
   co_return result;
@@ -59,9 +59,9 @@ Task<Result<T>> read_from(Tier& tier, std::function<Result<T>(kv::Reader&)> quer
 
 // The same for a step, once its round has committed.
 template <class T>
-Task<Result<T>> write_to(Tier& tier, std::function<Result<T>(Books&)> step) {
+Task<Result<T>> write_to(CommitLoop& tier, std::function<Result<T>(RoundState&)> step) {
   Result<T> result;
-  LEVEE_CO_TRY(co_await tier.submit([&](Books& books) { result = step(books); }));
+  LEVEE_CO_TRY(co_await tier.submit([&](RoundState& round) { result = step(round); }));
   co_return result;
 }
 

@@ -12,21 +12,21 @@ namespace {
 
 constexpr std::size_t kAccountsPerDrainStep = 64;
 
-struct Census {
+struct AccountCountRecord {
   ShardId shard = 0;
   std::int64_t accounts = 0;
 
   auto fields(this auto& self) { return std::tie(self.shard, self.accounts); }
 };
 
-[[noreturn]] void miss_shard(ShardId id) {
+[[noreturn]] void throw_missing_shard(ShardId id) {
   throw kv::Damage(keys::shard(id), fmt::format("the record of shard {} is missing", id));
 }
 
 // A count that is damaged is taken again from the shard's list, less the accounts on their way in.
-std::int64_t count_of(kv::Reader& reader, ShardId shard, const kv::Value& stored) {
-  if (const auto census = stored ? kv::try_decode<Census>(*stored) : Census{}) {
-    return census->accounts;
+std::int64_t accounts_in_shard(kv::Reader& reader, ShardId shard, const kv::Value& stored) {
+  if (const auto count = stored ? kv::try_decode<AccountCountRecord>(*stored) : AccountCountRecord{}) {
+    return count->accounts;
   }
 
   std::int64_t members = 0;
@@ -38,7 +38,7 @@ std::int64_t count_of(kv::Reader& reader, ShardId shard, const kv::Value& stored
   return members;
 }
 
-Result<> check_at_rest(const std::string& account, const DirectoryEntry& entry) {
+Result<> check_not_moving(const std::string& account, const DirectoryEntry& entry) {
   if (entry.moving_to) {
     return fail(Code::kFailedPrecondition, "account {} is still moving to shard {}", quote(account),
                 *entry.moving_to);
@@ -51,7 +51,7 @@ Result<> check_at_rest(const std::string& account, const DirectoryEntry& entry) 
 std::vector<Move> read_moves(kv::Reader& reader) {
   std::vector<Move> moves;
   for (const kv::KeyValue& row : reader.scan(kv::KeyRange::starting_with(keys::moves()),
-                                             kMaxMovesInHand, kv::Isolation::kSnapshot)) {
+                                             kMaxActiveMoves, kv::Isolation::kSnapshot)) {
     if (std::optional<Move> move = kv::try_decode<Move>(row.value)) {
       moves.push_back(std::move(*move));
     }
@@ -61,22 +61,22 @@ std::vector<Move> read_moves(kv::Reader& reader) {
 
 std::vector<Shard> read_shards(kv::Reader& reader) {
   std::vector<Shard> shards;
-  std::vector<std::string> census_keys;
+  std::vector<std::string> count_keys;
   for (ShardRecord& record : kv::load_all<ShardRecord>(reader, keys::shards())) {
-    census_keys.push_back(keys::census(record.id));
+    count_keys.push_back(keys::account_count(record.id));
     shards.push_back({std::move(record)});
   }
 
-  const std::vector<kv::Value> censuses = reader.get_many(census_keys);
+  const std::vector<kv::Value> counts = reader.get_many(count_keys);
   for (std::size_t index = 0; index < shards.size(); ++index) {
-    shards[index].accounts = count_of(reader, shards[index].record.id, censuses[index]);
+    shards[index].accounts = accounts_in_shard(reader, shards[index].record.id, counts[index]);
   }
   return shards;
 }
 
 const Shard& listed_shard(const std::vector<Shard>& shards, ShardId id) {
   if (id < 1 || id > std::ssize(shards) || shards[id - 1].record.id != id) {
-    miss_shard(id);
+    throw_missing_shard(id);
   }
   return shards[id - 1];
 }
@@ -84,12 +84,12 @@ const Shard& listed_shard(const std::vector<Shard>& shards, ShardId id) {
 ShardRecord load_shard(kv::Reader& reader, ShardId id) {
   auto shard = kv::load<ShardRecord>(reader, keys::shard(id));
   if (shard == ShardRecord{}) {
-    miss_shard(id);
+    throw_missing_shard(id);
   }
   return shard;
 }
 
-ShardGroup entrance_of(const std::vector<Shard>& shards, std::string_view tier) {
+ShardGroup entry_group_of(const std::vector<Shard>& shards, std::string_view tier) {
   const ShardRecord* chosen = nullptr;
   const auto preference = [](const ShardRecord& shard) {
     return std::pair(!shard.is_draining, shard.pool == kDefaultName);
@@ -170,8 +170,8 @@ ShardId Directory::find_room(const ShardGroup& group, std::string_view account) 
   return picked ? *picked : open_shard(group);
 }
 
-ShardId Directory::admit(const std::string& account) {
-  const ShardId id = find_room(entrance_of(shards(), kDefaultName), account);
+ShardId Directory::add_account(const std::string& account) {
+  const ShardId id = find_room(entry_group_of(shards(), kDefaultName), account);
   kv::store(transaction_, keys::entry(account), DirectoryEntry{.shard = id});
   transaction_.put(keys::member(id, account), "");
   count_accounts(id, +1);
@@ -196,7 +196,7 @@ Result<> Directory::begin_move(const std::string& account, ShardId to) {
     return {};
   }
   LEVEE_TRY(check_room(to));
-  LEVEE_TRY(check_at_rest(account, entry));
+  LEVEE_TRY(check_not_moving(account, entry));
 
   entry.moving_to = to;
   ++entry.epoch;
@@ -211,8 +211,8 @@ Result<> Directory::begin_move_to_tier(const std::string& account, const std::st
   if (listed_shard(shards(), entry.destination()).record.tier == tier) {
     return {};
   }
-  LEVEE_TRY(check_at_rest(account, entry));
-  return begin_move(account, find_room(entrance_of(shards(), tier), account));
+  LEVEE_TRY(check_not_moving(account, entry));
+  return begin_move(account, find_room(entry_group_of(shards(), tier), account));
 }
 
 bool Directory::finish_move(const Move& move) {
@@ -253,9 +253,9 @@ bool Directory::drain_some(ShardId id) {
 }
 
 void Directory::count_accounts(ShardId id, std::int64_t change) {
-  const Census census{id, listed_shard(shards(), id).accounts + change};
-  (*shards_)[id - 1].accounts = census.accounts;
-  transaction_.put(keys::census(id), kv::encode(census));
+  const AccountCountRecord count{id, listed_shard(shards(), id).accounts + change};
+  (*shards_)[id - 1].accounts = count.accounts;
+  transaction_.put(keys::account_count(id), kv::encode(count));
 }
 
 }  // namespace levee::queue

@@ -38,7 +38,7 @@ struct Move {
 };
 
 // Any further moves wait for their turn.
-inline constexpr std::size_t kMaxMovesInHand = 256;
+inline constexpr std::size_t kMaxActiveMoves = 256;
 
 // The first of them, by account, less any whose record is damaged.
 std::vector<Move> read_moves(kv::Reader& reader);
@@ -67,7 +67,7 @@ const Shard& listed_shard(const std::vector<Shard>& shards, ShardId id);
 ShardRecord load_shard(kv::Reader& reader, ShardId id);
 
 // Where an account enters the tier: in the default pool, unless only other pools have open shards.
-ShardGroup entrance_of(const std::vector<Shard>& shards, std::string_view tier);
+ShardGroup entry_group_of(const std::vector<Shard>& shards, std::string_view tier);
 
 // One of the group's shards that is open and has room: at random, but seeded by the account.
 std::optional<ShardId> pick_shard(const std::vector<Shard>& shards, const ShardGroup& group,
@@ -92,7 +92,7 @@ class Directory {
   void replace_shard(const ShardRecord& record);
 
   // Enters a new account, in the default tier.
-  ShardId admit(const std::string& account);
+  ShardId add_account(const std::string& account);
 
   // Whether a move to that shard could begin.
   Result<> check_room(ShardId id);

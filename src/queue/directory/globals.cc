@@ -19,7 +19,7 @@ struct GlobalsVersion {
 
 struct GlobalsPage {
   kv::KeyRange range;
-  kv::ScanChunk stretch;
+  kv::ScanChunk chunk;
   std::int64_t version = 0;
 };
 
@@ -34,10 +34,10 @@ Task<Result<std::int64_t>> complete_version(kv::Kv& kv) {
 GlobalsPage read_globals_page(kv::Reader& reader, const kv::KeyRange& unread) {
   GlobalsPage page{
       .range = unread,
-      .stretch = reader.take(unread, kGlobalsPageBytes),
+      .chunk = reader.scan_chunk(unread, kGlobalsPageBytes),
       .version = kv::load<GlobalsVersion>(reader, keys::globals_version()).complete,
   };
-  page.range.end = page.stretch.next.value_or(unread.end);
+  page.range.end = page.chunk.next.value_or(unread.end);
   return page;
 }
 
@@ -53,14 +53,14 @@ bool write_globals_page(kv::Transaction& transaction, const GlobalsPage& page,
     transaction.erase(row.key);
     return true;
   });
-  for (const kv::KeyValue& row : page.stretch.rows) {
+  for (const kv::KeyValue& row : page.chunk.rows) {
     transaction.put(row.key, row.value);
   }
 
   version.newest = page.version;
-  if (!page.stretch.next && wanted > version.complete) {
+  if (!page.chunk.next && wanted > version.complete) {
     version.complete = wanted;
-    post_notice(transaction, {.concerns_all = true});
+    post_notice(transaction, {.needs_rescan = true});
   }
   kv::store(transaction, keys::globals_version(), version);
   return true;

@@ -31,12 +31,12 @@ Task<Result<T>> transact_for(kv::Kv& kv, std::function<Result<T>(kv::Transaction
   co_return result;
 }
 
-Failure misplaced(const std::string& tier, std::string_view problem) {
+Failure wrong_database(const std::string& tier, std::string_view problem) {
   return fail(Code::kFailedPrecondition, "the database of tier {} {}", quote(tier), problem);
 }
 
-Failure replaced(const std::string& tier) {
-  return misplaced(tier, "isn't the one that the tier has been using: check its --queue URL");
+Failure replaced_database(const std::string& tier) {
+  return wrong_database(tier, "isn't the one that the tier has been using: check its --queue URL");
 }
 
 // Gives the database's identity. One that is empty gets `wanted`, if that is allowed.
@@ -46,23 +46,23 @@ Result<Identity> identify(kv::Transaction& transaction, const Identity& wanted, 
 
   if (!found.exists()) {
     if (!transaction.scan(kAllKeys, 1, kv::Isolation::kSerializable).empty()) {
-      return misplaced(tier, "holds keys that aren't a queue of this version of Levee");
+      return wrong_database(tier, "holds keys that aren't a queue of this version of Levee");
     }
     if (!may_be_new) {
-      return replaced(tier);
+      return replaced_database(tier);
     }
     kv::store(transaction, keys::identity(), wanted);
     return wanted;
   }
 
   if (found.state == Identity::State::kRetired) {
-    return misplaced(tier, fmt::format("has been relocated: give --queue {}=NEW_URL", tier));
+    return wrong_database(tier, fmt::format("has been relocated: give --queue {}=NEW_URL", tier));
   }
   if (found.state == Identity::State::kFilling) {
-    return misplaced(tier, "is an unfinished copy: run `levee shards relocate` again");
+    return wrong_database(tier, "is an unfinished copy: run `levee shards relocate` again");
   }
   if (found.tier != tier) {
-    return misplaced(tier, fmt::format("is that of tier {}", quote(found.tier)));
+    return wrong_database(tier, fmt::format("is that of tier {}", quote(found.tier)));
   }
   return found;
 }
@@ -91,24 +91,24 @@ bool may_take_new_database(kv::Reader& directory, const std::string& tier, bool 
          (!is_shared && !accounts_by_tier(directory).contains(tier));
 }
 
-Task<Result<>> pair_tier(kv::Kv& first, kv::Kv& kv, Identity wanted) {
+Task<Result<>> pair_tier(kv::Kv& default_kv, kv::Kv& kv, Identity wanted) {
   const std::string& tier = wanted.tier;
 
   bool may_be_new = false;
-  LEVEE_CO_TRY(co_await first.read([&](kv::Reader& directory) {
-    may_be_new = may_take_new_database(directory, tier, first.is_shared());
+  LEVEE_CO_TRY(co_await default_kv.read([&](kv::Reader& directory) {
+    may_be_new = may_take_new_database(directory, tier, default_kv.is_shared());
   }));
 
   const Identity found = LEVEE_CO_TRY(co_await transact_for<Identity>(
       kv, [&](kv::Transaction& transaction) { return identify(transaction, wanted, may_be_new); }));
   if (found.queue != wanted.queue) {
-    co_return misplaced(tier, "belongs to another queue than that of the default tier");
+    co_return wrong_database(tier, "belongs to another queue than that of the default tier");
   }
 
-  LEVEE_CO_TRY(co_await transact_for<void>(first, [&](kv::Transaction& directory) -> Result<> {
+  LEVEE_CO_TRY(co_await transact_for<void>(default_kv, [&](kv::Transaction& directory) -> Result<> {
     if (kv::load<std::uint64_t>(directory, keys::tier(tier)) != found.database) {
-      if (!may_take_new_database(directory, tier, first.is_shared())) {
-        return replaced(tier);
+      if (!may_take_new_database(directory, tier, default_kv.is_shared())) {
+        return replaced_database(tier);
       }
       kv::store(directory, keys::tier(tier), found.database);
     }
@@ -116,7 +116,7 @@ Task<Result<>> pair_tier(kv::Kv& first, kv::Kv& kv, Identity wanted) {
     return {};
   }));
 
-  LEVEE_CO_TRY(co_await copy_globals(first, kv));
+  LEVEE_CO_TRY(co_await copy_globals(default_kv, kv));
   co_return Result<>();
 }
 
@@ -125,13 +125,13 @@ Task<Result<>> pair_tier(kv::Kv& first, kv::Kv& kv, Identity wanted) {
 Task<Result<AccountsByTier>> pair_databases(Databases databases, std::uint64_t seed) {
   std::mt19937_64 random(seed);
   const Identity if_new{.queue = random(), .tier = std::string(kDefaultName), .database = random()};
-  kv::Kv& first = *databases.at(if_new.tier);
+  kv::Kv& default_kv = *databases.at(if_new.tier);
 
   LEVEE_CO_TRY(co_await repair_shards(databases));
 
   AccountsByTier unreachable;
   const Identity own = LEVEE_CO_TRY(
-      co_await transact_for<Identity>(first, [&](kv::Transaction& directory) -> Result<Identity> {
+      co_await transact_for<Identity>(default_kv, [&](kv::Transaction& directory) -> Result<Identity> {
         Identity found = LEVEE_TRY(identify(directory, if_new, /*may_be_new=*/true));
         open_first_shard(directory, found.tier);
         unreachable = accounts_by_tier(directory);
@@ -141,7 +141,7 @@ Task<Result<AccountsByTier>> pair_databases(Databases databases, std::uint64_t s
   for (const auto& [tier, kv] : databases) {
     unreachable.erase(tier);
     if (tier != own.tier) {
-      LEVEE_CO_TRY(co_await pair_tier(first, *kv, {own.queue, tier, random()}));
+      LEVEE_CO_TRY(co_await pair_tier(default_kv, *kv, {own.queue, tier, random()}));
     }
   }
   co_return unreachable;

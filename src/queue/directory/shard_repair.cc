@@ -13,42 +13,42 @@ namespace {
 
 // What a damaged record of a shard in the directory's database should say, if that can be known.
 // Every other tier has a copy. If there has never been one, only the shard's pool is lost.
-Task<Result<ShardRecord>> recall_shard(const Databases& databases, std::uint64_t queue,
+Task<Result<ShardRecord>> recover_shard(const Databases& databases, std::uint64_t queue,
                                        const std::string& key) {
-  ShardRecord recalled;
+  ShardRecord recovered;
   for (const auto& [tier, kv] : databases) {
     LEVEE_CO_TRY(co_await kv->read([&](kv::Reader& reader) {
       const auto copy = kv::try_load<ShardRecord>(reader, key);
       if (copy && *copy != ShardRecord{} &&
           kv::load<Identity>(reader, keys::identity()).queue == queue) {
-        recalled = *copy;
+        recovered = *copy;
       }
 
       const auto other_tiers = kv::KeyRange::starting_with(keys::tier(""));
       if (!copy && tier == kDefaultName &&
           reader.scan(other_tiers, 1, kv::Isolation::kSnapshot).empty()) {
-        recalled = {.id = keys::shard_of(key), .tier = tier, .pool = std::string(kDefaultName)};
+        recovered = {.id = keys::shard_of(key), .tier = tier, .pool = std::string(kDefaultName)};
       }
     }));
   }
 
-  if (recalled == ShardRecord{}) {
+  if (recovered == ShardRecord{}) {
     co_return fail(
         Code::kUnavailable,
         "the record of a shard is damaged, under {}: give --queue for a tier with a copy",
         printable(key));
   }
-  co_return recalled;
+  co_return recovered;
 }
 
 }  // namespace
 
 Task<Result<>> repair_shards(const Databases& databases) {
-  kv::Kv& first = *databases.at(std::string(kDefaultName));
+  kv::Kv& default_kv = *databases.at(std::string(kDefaultName));
 
   Identity identity;
   std::vector<std::string> damaged;
-  LEVEE_CO_TRY(co_await first.read([&](kv::Reader& directory) {
+  LEVEE_CO_TRY(co_await default_kv.read([&](kv::Reader& directory) {
     damaged.clear();
     identity = kv::load<Identity>(directory, keys::identity());
     directory.for_each(kv::KeyRange::starting_with(keys::shards()), [&](const kv::KeyValue& row) {
@@ -65,8 +65,8 @@ Task<Result<>> repair_shards(const Databases& databases) {
   }
 
   for (const std::string& key : damaged) {
-    const ShardRecord shard = LEVEE_CO_TRY(co_await recall_shard(databases, identity.queue, key));
-    LEVEE_CO_TRY(co_await first.transact([&](kv::Transaction& directory) {
+    const ShardRecord shard = LEVEE_CO_TRY(co_await recover_shard(databases, identity.queue, key));
+    LEVEE_CO_TRY(co_await default_kv.transact([&](kv::Transaction& directory) {
       kv::store(directory, key, shard);
       note_changed_globals(directory);
     }));

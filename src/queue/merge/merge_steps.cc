@@ -47,7 +47,7 @@ void read_environments(kv::Reader& reader, kv::KeyRange& rest, MergeBatch& batch
 
 void read_functions(kv::Reader& reader, kv::KeyRange& rest, MergeBatch& batch) {
   visit_first_rows(reader, rest, [&](const kv::KeyValue& row) {
-    const FunctionPath path = keys::line_of(row.key).path;
+    const FunctionPath path = keys::key_queue_of(row.key).path;
     batch.functions.push_back(
         {path.environment, path.function, kv::decode<FunctionSettings>(row.key, row.value)});
     return true;
@@ -55,9 +55,9 @@ void read_functions(kv::Reader& reader, kv::KeyRange& rest, MergeBatch& batch) {
 }
 
 // Adds jobs to a batch until it is full.
-class JobPacker {
+class BatchFiller {
  public:
-  JobPacker(kv::Reader& reader, MergeBatch& batch) : reader_(reader), jobs_(batch.jobs) {}
+  BatchFiller(kv::Reader& reader, MergeBatch& batch) : reader_(reader), jobs_(batch.jobs) {}
 
   bool add(JobRecord job) {
     if (jobs_.size() >= kRowsPerBatch || bytes_ >= kPayloadBytesPerBatch) {
@@ -65,7 +65,7 @@ class JobPacker {
     }
 
     bytes_ += job.payload_bytes;
-    std::string payload = present(reader_, job, {}, Time()).payload.bytes;
+    std::string payload = to_client_job(reader_, job, {}, Time()).payload.bytes;
     job.small_payload.clear();
     jobs_.push_back({std::move(job), std::move(payload)});
     return true;
@@ -78,22 +78,22 @@ class JobPacker {
 };
 
 void read_jobs_that_do_not_wait(kv::Reader& reader, kv::KeyRange& rest, MergeBatch& batch) {
-  JobPacker packer(reader, batch);
+  BatchFiller filler(reader, batch);
   visit_first_rows(reader, rest, [&](const kv::KeyValue& row) {
     JobRecord job = decode_job(keys::job_of(row.key), row.value);
     const bool is_left_out =
         job.stage == Stage::kWaiting || job.stage == Stage::kCancelled || job.is_revoked_lease();
-    return is_left_out || packer.add(std::move(job));
+    return is_left_out || filler.add(std::move(job));
   });
 }
 
 // Bundles give each line's jobs in their order. One that is cut short is read again, and by then
 // lacks the jobs that were sent.
 void read_waiting_jobs(kv::Reader& reader, kv::KeyRange& rest, MergeBatch& batch) {
-  JobPacker packer(reader, batch);
+  BatchFiller filler(reader, batch);
   visit_first_rows(reader, rest, [&](const kv::KeyValue& row) {
-    return std::ranges::all_of(kv::decode<Bundle>(row.key, row.value), [&](const Ticket& ticket) {
-      return packer.add(load_listed_job(reader, {batch.account, ticket.id}));
+    return std::ranges::all_of(kv::decode<Bundle>(row.key, row.value), [&](const QueuedJobRef& ref) {
+      return filler.add(load_listed_job(reader, {batch.account, ref.id}));
     });
   });
 }
@@ -101,12 +101,12 @@ void read_waiting_jobs(kv::Reader& reader, kv::KeyRange& rest, MergeBatch& batch
 // The same for every try, and a name of the usual length.
 std::string id_after_clash(const JobRecord& job) {
   const std::string suffix = fmt::format("~{}", job.enqueued_at.time_since_epoch().count());
-  return cut_to(job.name.id, kMaxNameBytes - suffix.size()) + suffix;
+  return truncate_utf8(job.name.id, kMaxNameBytes - suffix.size()) + suffix;
 }
 
 // Gives false if the job is here already, or is only a remembered ID that this queue knows too.
-bool find_free_id(Books& books, JobRecord& job) {
-  while (const std::optional<JobRecord> existing = load_job(books.transaction(), job.name)) {
+bool find_free_id(RoundState& round, JobRecord& job) {
+  while (const std::optional<JobRecord> existing = load_job(round.transaction(), job.name)) {
     if (existing->enqueued_at == job.enqueued_at || job.has_ended()) {
       return false;
     }
@@ -165,22 +165,22 @@ Result<> complete_and_check(MergeBatch& batch) {
   return {};
 }
 
-void adopt_job(Books& books, const MergedJob& merged) {
+void adopt_job(RoundState& round, const MergedJob& merged) {
   JobRecord job = merged.record;
-  if (!find_free_id(books, job)) {
+  if (!find_free_id(round, job)) {
     return;
   }
 
   // So that it is remembered once it has ended, in case the batch is sent again.
   job.id_is_chosen = true;
-  job.is_in_calendar = false;
-  attach_payload(books.transaction(), job, {merged.payload, job.payload_is_binary});
+  job.is_counted_as_delayed = false;
+  attach_payload(round.transaction(), job, {merged.payload, job.payload_is_binary});
 
-  FunctionQueue& function = books.function(job.path());
-  AccountLoad& load = books.account(job.name.account).load;
+  FunctionQueue& function = round.function(job.path());
+  AccountJobCounts& job_counts = round.account(job.name.account).job_counts;
 
   if (job.stage == Stage::kWaiting) {
-    books.calendar().add(job, books.now());
+    round.delayed_counts().add(job, round.now());
     if (job.has_started) {
       number_started_job(function, job);
       function.put_back(job);
@@ -190,17 +190,17 @@ void adopt_job(Books& books, const MergedJob& merged) {
   } else if (job.stage == Stage::kLeased) {
     number_started_job(function, job);
     function.restore(job);
-    ++load.leased;
+    ++job_counts.leased;
   } else if (job.stage == Stage::kDead) {
     function.count_dead(+1);
-    ++load.dead;
-    books.transaction().put(keys::grave(job), kv::encode(job.name.id));
+    ++job_counts.dead;
+    round.transaction().put(keys::dead_index_entry(job), kv::encode(job.name.id));
   }
 
   if (job.has_timer()) {
-    job.timer = books.timers().set(std::max(job.timer.at, books.now()), job.name);
+    job.timer = round.timers().set(std::max(job.timer.at, round.now()), job.name);
   }
-  store_job(books.transaction(), job);
+  store_job(round.transaction(), job);
 }
 
 }  // namespace levee::queue

@@ -61,6 +61,6 @@ std::vector<MergeSource> sources_of(const std::string& account);
 Result<> complete_and_check(MergeBatch& batch);
 
 // Adds a job in the state that it had, unless an earlier try has.
-void adopt_job(Books& books, const MergedJob& merged);
+void adopt_job(RoundState& round, const MergedJob& merged);
 
 }  // namespace levee::queue

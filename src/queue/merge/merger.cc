@@ -18,7 +18,7 @@ AccountSettings filled(const AccountSettings& own, const AccountSettings& sent) 
 }
 
 FunctionSettings filled(const FunctionSettings& own, const FunctionSettings& sent) {
-  return FunctionDefaults{.defaults = sent}.under(own);
+  return FunctionDefaults{.defaults = sent}.applied_to(own);
 }
 
 FunctionDefaults filled(const FunctionDefaults& own, const FunctionDefaults& sent) {
@@ -27,8 +27,8 @@ FunctionDefaults filled(const FunctionDefaults& own, const FunctionDefaults& sen
 
 template <class Settings, class Choose>
 Edit<Settings> edit_with(const Settings& sent, Choose choose) {
-  return [&sent, choose](Settings& present) {
-    present = choose(present, sent);
+  return [&sent, choose](Settings& current) {
+    current = choose(current, sent);
     return Result<>();
   };
 }
@@ -99,7 +99,7 @@ Task<Result<>> Merger::send_source(Pass& pass, const std::string& account, Merge
       source.rest = unread;
       source.read(reader, source.rest, batch);
     };
-    LEVEE_CO_TRY(co_await (account.empty() ? router_.tiers().first().kv().read(query)
+    LEVEE_CO_TRY(co_await (account.empty() ? router_.tiers().default_tier().kv().read(query)
                                            : router_.read(account, query)));
     if (batch.size() == 0) {
       continue;
@@ -108,9 +108,9 @@ Task<Result<>> Merger::send_source(Pass& pass, const std::string& account, Merge
     LEVEE_CO_TRY(co_await pass.send(kv::encode(batch)));
     LEVEE_CO_TRY(co_await edit_settings(batch, cleared));
     if (!batch.jobs.empty()) {
-      LEVEE_CO_TRY(co_await router_.write(account, [&](Books& books) {
+      LEVEE_CO_TRY(co_await router_.write(account, [&](RoundState& round) {
         for (const MergedJob& job : batch.jobs) {
-          forget_job(books, job.record.name);
+          erase_job(round, job.record.name);
         }
       }));
     }
@@ -131,17 +131,17 @@ Task<Result<>> Merger::receive(std::string_view bytes) {
   }
   LEVEE_CO_TRY(complete_and_check(*batch));
 
-  const auto fill_gaps = [](const auto& present, const auto& sent) {
-    return filled(present, sent);
+  const auto fill_gaps = [](const auto& current, const auto& sent) {
+    return filled(current, sent);
   };
   LEVEE_CO_TRY(co_await edit_settings(*batch, fill_gaps));
   if (batch->jobs.empty()) {
     co_return Result<>();
   }
 
-  co_return co_await router_.write(batch->account, [&](Books& books) {
+  co_return co_await router_.write(batch->account, [&](RoundState& round) {
     for (const MergedJob& job : batch->jobs) {
-      adopt_job(books, job);
+      adopt_job(round, job);
     }
   });
 }

@@ -17,7 +17,7 @@ namespace levee::queue {
 // Nothing may lease from the sending queue meanwhile. It belongs to the tiers' loop.
 class Merger {
  public:
-  Merger(Service& service, Router& router) : service_(service), router_(router) {}
+  Merger(Service& service, AccountRouter& router) : service_(service), router_(router) {}
 
   // As Service::send_everything and Service::merge.
   Task<Result<std::int64_t>> send_everything(Service::SendBatch send, std::stop_token stop);
@@ -40,7 +40,7 @@ class Merger {
   Task<Result<>> edit_settings(const MergeBatch& batch, Choose choose);
 
   Service& service_;
-  Router& router_;
+  AccountRouter& router_;
   bool is_sending_ = false;
 };
 

@@ -10,35 +10,35 @@ namespace levee::queue {
 namespace {
 
 // An account isn't sealed while its journal is longer than this, which bounds its pause.
-constexpr std::int64_t kJournalRoomInSteps = 16;
+constexpr std::int64_t kDirtyLogRoomInSteps = 16;
 
 // Copying a record is less work than indexing or erasing it.
-constexpr std::size_t kStepsPerParcel = 4;
+constexpr std::size_t kStepsPerCopyBatch = 4;
 
 // A move's steps read and write records directly, so what other steps have open is written first.
-AccountRecord& moving_record(Books& books, const Move& move) {
-  books.save();
-  return books.record_of(move.account);
+AccountRecord& moving_record(RoundState& round, const Move& move) {
+  round.save();
+  return round.record_of(move.account);
 }
 
 bool is_yet_to_move(const AccountRecord& record, const Move& move) {
-  return record.standing == Standing::kHome && record.epoch < move.epoch;
+  return record.ownership == Ownership::kOwned && record.epoch < move.epoch;
 }
 
-bool is_at(const AccountRecord& record, const Move& move, Standing standing) {
-  return record.standing == standing && record.epoch == move.epoch;
+bool is_at(const AccountRecord& record, const Move& move, Ownership ownership) {
+  return record.ownership == ownership && record.epoch == move.epoch;
 }
 
 // Visits the next rows under the prefixes, which are sorted. After the last it drops the cursor.
-void walk_on(kv::Reader& reader, const std::vector<std::string>& prefixes,
+void visit_next_rows(kv::Reader& reader, const std::vector<std::string>& prefixes,
              std::optional<std::string>& cursor, std::size_t bytes,
              const std::function<void(const kv::KeyValue&)>& visit) {
   for (const std::string& prefix : prefixes) {
-    kv::ScanChunk stretch = reader.take({std::max(prefix, *cursor), prefix_end(prefix)}, bytes);
-    std::ranges::for_each(stretch.rows, std::cref(visit));
+    kv::ScanChunk chunk = reader.scan_chunk({std::max(prefix, *cursor), prefix_end(prefix)}, bytes);
+    std::ranges::for_each(chunk.rows, std::cref(visit));
 
-    if (stretch.next) {
-      cursor = std::move(stretch.next);
+    if (chunk.next) {
+      cursor = std::move(chunk.next);
       return;
     }
   }
@@ -47,16 +47,16 @@ void walk_on(kv::Reader& reader, const std::vector<std::string>& prefixes,
 
 // Adds the journal's first pages, less the keys that the copy is still to reach. Returns their
 // size.
-std::size_t pack_changes(kv::Reader& source, const Move& move, const JournalExtent& journal,
-                         std::size_t bytes, Parcel& parcel) {
-  std::size_t packed = 0;
+std::size_t add_dirty_keys(kv::Reader& source, const Move& move, const DirtyLogExtent& dirty_log,
+                         std::size_t bytes, CopyBatch& batch) {
+  std::size_t added = 0;
 
-  parcel.journal_end = journal.first;
-  while (parcel.journal_end < journal.end && packed < bytes) {
+  batch.dirty_log_end = dirty_log.first;
+  while (batch.dirty_log_end < dirty_log.end && added < bytes) {
     auto page =
-        kv::load<JournalPage>(source, keys::journal_page(move.account, parcel.journal_end++));
+        kv::load<DirtyLogPage>(source, keys::dirty_log_page(move.account, batch.dirty_log_end++));
     std::erase_if(page.keys, [&](const std::string& key) {
-      return (parcel.cursor && key >= *parcel.cursor) || parcel.records.contains(key);
+      return (batch.cursor && key >= *batch.cursor) || batch.records.contains(key);
     });
 
     // A value may have grown since the page was written.
@@ -64,40 +64,40 @@ std::size_t pack_changes(kv::Reader& source, const Move& move, const JournalExte
     std::vector<kv::Value> values = source.get_many(page.keys);
     for (std::size_t index = 0; index < values.size(); ++index) {
       page_bytes += page.keys[index].size() + (values[index] ? values[index]->size() : 0);
-      parcel.records[page.keys[index]] = std::move(values[index]);
+      batch.records[page.keys[index]] = std::move(values[index]);
     }
-    packed += std::max<std::size_t>(page.bytes, page_bytes);
+    added += std::max<std::size_t>(page.bytes, page_bytes);
   }
-  return packed;
+  return added;
 }
 
-void index_job(Books& books, JobRecord job) {
+void index_job(RoundState& round, JobRecord job) {
   if (job.has_timer()) {
-    move_timer(books, job, job.timer.at);
+    move_timer(round, job, job.timer.at);
   }
 }
 
-void index_meter(Books& books, const Meter& meter, const LineName& line) {
-  if (meter.reminder != Time()) {
-    books.timers().set(std::max(meter.reminder, books.now()), line);
+void index_token_bucket(RoundState& round, const TokenBucket& token_bucket, const KeyQueueName& key_queue) {
+  if (token_bucket.cleanup_at != Time()) {
+    round.timers().set(std::max(token_bucket.cleanup_at, round.now()), key_queue);
   }
 }
 
 // The timer of a job that is damaged is dropped when it fires.
-void unindex_job(Books& books, const kv::KeyValue& row) {
+void unindex_job(RoundState& round, const kv::KeyValue& row) {
   const std::optional<JobRecord> job = try_decode_job(keys::job_of(row.key), row.value);
   if (job && job->has_timer()) {
-    books.timers().clear(job->timer, job->name);
+    round.timers().clear(job->timer, job->name);
   }
   if (job && job->stage == Stage::kLeased) {
-    books.change_lease({job->lease});
+    round.change_lease({job->lease});
   }
 }
 
-void unindex_function(Books& books, const kv::KeyValue& row) {
-  kv::Transaction& transaction = books.transaction();
-  const FunctionPath path = keys::line_of(row.key).path;
-  books.pools().forget(path, books.now());
+void unindex_function(RoundState& round, const kv::KeyValue& row) {
+  kv::Transaction& transaction = round.transaction();
+  const FunctionPath path = keys::key_queue_of(row.key).path;
+  round.schedulers().forget(path, round.now());
 
   if (const auto function = kv::try_decode<FunctionRecord>(row.value); !function) {
     transaction.for_each(kv::KeyRange::starting_with(keys::pointers()),
@@ -114,8 +114,8 @@ void unindex_function(Books& books, const kv::KeyValue& row) {
 
 }  // namespace
 
-void change_shard(Books& books, const Move& move) {
-  AccountRecord& record = moving_record(books, move);
+void change_shard(RoundState& round, const Move& move) {
+  AccountRecord& record = moving_record(round, move);
   if (is_yet_to_move(record, move)) {
     record.shard = move.to;
     record.epoch = move.epoch;
@@ -123,145 +123,145 @@ void change_shard(Books& books, const Move& move) {
   }
 }
 
-void begin_leaving(Books& books, const Move& move, std::size_t bytes) {
-  AccountRecord& record = moving_record(books, move);
+void begin_copy_out(RoundState& round, const Move& move, std::size_t bytes) {
+  AccountRecord& record = moving_record(round, move);
   if (is_yet_to_move(record, move)) {
-    record.standing = Standing::kLeaving;
+    record.ownership = Ownership::kCopyingOut;
     record.epoch = move.epoch;
-    record.journal = {.room_bytes = kJournalRoomInSteps * static_cast<std::int64_t>(bytes)};
+    record.dirty_log = {.room_bytes = kDirtyLogRoomInSteps * static_cast<std::int64_t>(bytes)};
   }
 }
 
-Arrival read_arrival(kv::Reader& target, const Move& move) {
+TargetState read_target_state(kv::Reader& target, const Move& move) {
   return {kv::load<AccountRecord>(target, keys::account(move.account)),
           kv::load<std::int64_t>(target, keys::departures())};
 }
 
-void begin_arriving(Books& books, const Move& move, const Arrival& seen) {
-  AccountRecord& record = moving_record(books, move);
-  if (record.standing == Standing::kAbsent &&
-      kv::load<std::int64_t>(books.transaction(), keys::departures()) == seen.departures) {
-    record = {.standing = Standing::kArriving, .shard = move.to, .epoch = move.epoch, .cursor = ""};
+void begin_copy_in(RoundState& round, const Move& move, const TargetState& seen) {
+  AccountRecord& record = moving_record(round, move);
+  if (record.ownership == Ownership::kAbsent &&
+      kv::load<std::int64_t>(round.transaction(), keys::departures()) == seen.departures) {
+    record = {.ownership = Ownership::kCopyingIn, .shard = move.to, .epoch = move.epoch, .cursor = ""};
   }
 }
 
-std::optional<Parcel> pack(kv::Reader& source, const Move& move, const Arrival& seen,
+std::optional<CopyBatch> read_copy_batch(kv::Reader& source, const Move& move, const TargetState& seen,
                            std::size_t bytes) {
   const auto record = kv::load<AccountRecord>(source, keys::account(move.account));
-  const bool is_sealed = is_at(record, move, Standing::kSealed);
-  if (!is_sealed && !is_at(record, move, Standing::kLeaving)) {
+  const bool is_frozen = is_at(record, move, Ownership::kFrozen);
+  if (!is_frozen && !is_at(record, move, Ownership::kCopyingOut)) {
     return std::nullopt;
   }
 
-  Parcel parcel{.number = seen.record.parcels, .cursor = seen.record.cursor};
-  const std::size_t room = kStepsPerParcel * bytes;
-  const std::size_t changes = pack_changes(source, move, record.journal, room, parcel);
+  CopyBatch batch{.number = seen.record.batches_applied, .cursor = seen.record.cursor};
+  const std::size_t room = kStepsPerCopyBatch * bytes;
+  const std::size_t changes = add_dirty_keys(source, move, record.dirty_log, room, batch);
 
   // The account may grow by as much as its journal is trimmed, so the copy must gain more.
-  if (parcel.cursor) {
-    walk_on(source, {keys::belongings(move.account)}, parcel.cursor, room + changes,
-            [&](const kv::KeyValue& row) { parcel.records[row.key] = row.value; });
+  if (batch.cursor) {
+    visit_next_rows(source, {keys::account_data(move.account)}, batch.cursor, room + changes,
+            [&](const kv::KeyValue& row) { batch.records[row.key] = row.value; });
   }
 
-  if (is_sealed && !parcel.cursor && parcel.journal_end == record.journal.end) {
-    parcel.settings = record.settings;
+  if (is_frozen && !batch.cursor && batch.dirty_log_end == record.dirty_log.end) {
+    batch.settings = record.settings;
   }
-  return parcel;
+  return batch;
 }
 
-bool unpack(Books& books, const Move& move, const Parcel& parcel) {
-  AccountRecord& record = moving_record(books, move);
-  if (!is_at(record, move, Standing::kArriving) || record.parcels != parcel.number) {
+bool apply_copy_batch(RoundState& round, const Move& move, const CopyBatch& batch) {
+  AccountRecord& record = moving_record(round, move);
+  if (!is_at(record, move, Ownership::kCopyingIn) || record.batches_applied != batch.number) {
     return false;
   }
 
-  for (const auto& [key, value] : parcel.records) {
+  for (const auto& [key, value] : batch.records) {
     if (value) {
-      books.transaction().put(key, *value);
+      round.transaction().put(key, *value);
     } else {
-      books.transaction().erase(key);
+      round.transaction().erase(key);
     }
   }
-  record.cursor = parcel.cursor;
-  ++record.parcels;
+  record.cursor = batch.cursor;
+  ++record.batches_applied;
 
-  if (parcel.settings) {
-    record = {.standing = Standing::kHome,
+  if (batch.settings) {
+    record = {.ownership = Ownership::kOwned,
               .shard = move.to,
-              .settings = *parcel.settings,
+              .settings = *batch.settings,
               .epoch = move.epoch,
               .cursor = ""};
   }
   return true;
 }
 
-void note_delivery(Books& books, const Move& move, const Parcel& parcel) {
-  AccountRecord& record = moving_record(books, move);
-  const bool is_leaving = is_at(record, move, Standing::kLeaving);
-  if (!is_leaving && !is_at(record, move, Standing::kSealed)) {
+void acknowledge_copy_batch(RoundState& round, const Move& move, const CopyBatch& batch) {
+  AccountRecord& record = moving_record(round, move);
+  const bool is_copying_out = is_at(record, move, Ownership::kCopyingOut);
+  if (!is_copying_out && !is_at(record, move, Ownership::kFrozen)) {
     return;
   }
 
-  trim_journal(books.transaction(), move.account, record.journal, parcel.journal_end);
-  if (is_leaving && !parcel.cursor && !record.is_congested()) {
-    record.standing = Standing::kSealed;
+  trim_dirty_log(round.transaction(), move.account, record.dirty_log, batch.dirty_log_end);
+  if (is_copying_out && !batch.cursor && !record.has_full_dirty_log()) {
+    record.ownership = Ownership::kFrozen;
     record.cursor = "";
   }
 }
 
-bool index_some(Books& books, const Move& move, std::size_t bytes) {
-  AccountRecord& record = moving_record(books, move);
-  if (!is_at(record, move, Standing::kHome) || !record.cursor) {
+bool index_some(RoundState& round, const Move& move, std::size_t bytes) {
+  AccountRecord& record = moving_record(round, move);
+  if (!is_at(record, move, Ownership::kOwned) || !record.cursor) {
     return true;
   }
 
   const std::string functions = keys::functions(move.account);
   const std::string jobs = keys::jobs(move.account);
-  const bool was_copied = load_shard(books.transaction(), move.from).tier !=
-                          load_shard(books.transaction(), move.to).tier;
+  const bool was_copied = load_shard(round.transaction(), move.from).tier !=
+                          load_shard(round.transaction(), move.to).tier;
   const std::vector<std::string> prefixes =
-      was_copied ? std::vector{functions, jobs, keys::all_lines(move.account)}
+      was_copied ? std::vector{functions, jobs, keys::all_key_queues(move.account)}
                  : std::vector{functions};
 
-  walk_on(books.transaction(), prefixes, record.cursor, bytes, [&](const kv::KeyValue& row) {
+  visit_next_rows(round.transaction(), prefixes, record.cursor, bytes, [&](const kv::KeyValue& row) {
     if (row.key.starts_with(jobs)) {
-      index_job(books, decode_job(keys::job_of(row.key), row.value));
+      index_job(round, decode_job(keys::job_of(row.key), row.value));
       return;
     }
 
-    const LineName line = keys::line_of(row.key);
+    const KeyQueueName key_queue = keys::key_queue_of(row.key);
     const bool is_function = row.key.starts_with(functions);
     if (is_function) {
-      books.announce(line.path);  // Saving it moves its pointer.
+      round.announce(key_queue.path);  // Saving it moves its pointer.
     }
     if (was_copied) {
-      index_meter(books,
-                  is_function ? kv::decode<FunctionRecord>(row.key, row.value).meter
-                              : kv::decode<LineRecord>(row.key, row.value).meter,
-                  line);
+      index_token_bucket(round,
+                  is_function ? kv::decode<FunctionRecord>(row.key, row.value).token_bucket
+                              : kv::decode<KeyQueueRecord>(row.key, row.value).token_bucket,
+                  key_queue);
     }
   });
   return !record.cursor;
 }
 
-bool erase_some(Books& books, const Move& move, std::size_t bytes) {
-  AccountRecord& record = moving_record(books, move);
-  if (!is_at(record, move, Standing::kSealed)) {
+bool erase_some(RoundState& round, const Move& move, std::size_t bytes) {
+  AccountRecord& record = moving_record(round, move);
+  if (!is_at(record, move, Ownership::kFrozen)) {
     return true;
   }
 
-  kv::Transaction& transaction = books.transaction();
+  kv::Transaction& transaction = round.transaction();
   const std::string functions = keys::functions(move.account);
   const std::string jobs = keys::jobs(move.account);
-  const std::vector prefixes{keys::belongings(move.account), keys::journal(move.account)};
+  const std::vector prefixes{keys::account_data(move.account), keys::dirty_log(move.account)};
 
-  walk_on(transaction, prefixes, record.cursor, bytes, [&](const kv::KeyValue& row) {
+  visit_next_rows(transaction, prefixes, record.cursor, bytes, [&](const kv::KeyValue& row) {
     transaction.erase(row.key);
 
     if (row.key.starts_with(jobs)) {
-      unindex_job(books, row);
+      unindex_job(round, row);
     } else if (row.key.starts_with(functions)) {
-      unindex_function(books, row);
+      unindex_function(round, row);
     }
   });
   if (record.cursor) {

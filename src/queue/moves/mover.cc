@@ -19,25 +19,25 @@ constexpr Duration kDirectoryInterval = 1s;
 constexpr Duration kPauseAfterFailure = 250ms;
 
 // When two servers copy one account, the one that loses a race leaves it to the other for a while.
-constexpr Duration kPauseForRival = 1s;
+constexpr Duration kPauseAfterLostRace = 1s;
 
-struct Agenda {
+struct ShardsAndMoves {
   std::vector<Shard> shards;
   std::vector<Move> moves;
 };
 
-Result<Agenda> read_agenda(kv::Reader& reader) {
-  Agenda agenda{.shards = read_shards(reader), .moves = read_moves(reader)};
-  for (const Move& move : agenda.moves) {
-    listed_shard(agenda.shards, move.from);
-    listed_shard(agenda.shards, move.to);
+Result<ShardsAndMoves> read_shards_and_moves(kv::Reader& reader) {
+  ShardsAndMoves listed{.shards = read_shards(reader), .moves = read_moves(reader)};
+  for (const Move& move : listed.moves) {
+    listed_shard(listed.shards, move.from);
+    listed_shard(listed.shards, move.to);
   }
-  return agenda;
+  return listed;
 }
 
-bool has_arrived(const AccountRecord& record, const Move& move) {
+bool is_handed_over(const AccountRecord& record, const Move& move) {
   return record.epoch > move.epoch ||
-         (record.epoch == move.epoch && record.standing != Standing::kArriving);
+         (record.epoch == move.epoch && record.ownership != Ownership::kCopyingIn);
 }
 
 Failure stopping() {
@@ -46,17 +46,17 @@ Failure stopping() {
 
 // A move stands still while its account is under repair.
 template <class T>
-Task<Result<T>> take_step(Tier& tier, const Move& move, std::function<T(Books&)> step) {
-  return write_to<T>(tier, [&move, step = std::move(step)](Books& books) -> Result<T> {
-    if (books.is_under_repair(move.account)) {
+Task<Result<T>> take_step(CommitLoop& tier, const Move& move, std::function<T(RoundState&)> step) {
+  return write_to<T>(tier, [&move, step = std::move(step)](RoundState& round) -> Result<T> {
+    if (round.is_under_repair(move.account)) {
       return fail(Code::kUnavailable, "it is under repair");
     }
 
     if constexpr (std::is_void_v<T>) {
-      step(books);
+      step(round);
       return {};
     } else {
-      return step(books);
+      return step(round);
     }
   });
 }
@@ -71,9 +71,9 @@ Mover::Mover(Tiers& tiers, Metrics& metrics)
   tiers.spawn(run());
 }
 
-void Mover::nudge() {
-  is_nudged_ = true;
-  nudged_.notify_one();
+void Mover::wake() {
+  is_woken_ = true;
+  woken_.notify_one();
 }
 
 Task<> Mover::wait_for_progress(Duration timeout) {
@@ -84,31 +84,31 @@ Task<> Mover::run() {
   const std::stop_token stop = tiers_.stop_token();
 
   while (!stop.stop_requested()) {
-    is_nudged_ = false;
-    if (!co_await take_up_moves()) {
+    is_woken_ = false;
+    if (!co_await start_listed_moves()) {
       co_await tiers_.clock().sleep(kPauseAfterFailure, stop);
-    } else if (!is_nudged_) {
-      co_await nudged_.wait_for(tiers_.clock(), kDirectoryInterval, stop);
+    } else if (!is_woken_) {
+      co_await woken_.wait_for(tiers_.clock(), kDirectoryInterval, stop);
     }
   }
 }
 
-Task<Result<>> Mover::take_up_moves() {
-  Agenda agenda = LEVEE_CO_TRY(co_await read_from<Agenda>(tiers_.first(), read_agenda));
+Task<Result<>> Mover::start_listed_moves() {
+  ShardsAndMoves listed = LEVEE_CO_TRY(co_await read_from<ShardsAndMoves>(tiers_.default_tier(), read_shards_and_moves));
 
-  for (const Move& move : agenda.moves) {
-    const Result<Tier*> source = tiers_.find(listed_shard(agenda.shards, move.from).record.tier);
-    const Result<Tier*> target = tiers_.find(listed_shard(agenda.shards, move.to).record.tier);
-    if (source && target && accounts_in_hand_.size() < kMaxMovesInHand &&
-        accounts_in_hand_.insert(move.account).second) {
-      tiers_.spawn(see_through({move, **source, **target}));
+  for (const Move& move : listed.moves) {
+    const Result<CommitLoop*> source = tiers_.find(listed_shard(listed.shards, move.from).record.tier);
+    const Result<CommitLoop*> target = tiers_.find(listed_shard(listed.shards, move.to).record.tier);
+    if (source && target && moving_accounts_.size() < kMaxActiveMoves &&
+        moving_accounts_.insert(move.account).second) {
+      tiers_.spawn(run_move({move, **source, **target}));
     }
   }
 
-  if (agenda.moves.size() >= kMovesBeforeDrainWaits) {
+  if (listed.moves.size() >= kMovesBeforeDrainWaits) {
     co_return Result<>();
   }
-  co_return co_await drain(std::move(agenda.shards));
+  co_return co_await drain(std::move(listed.shards));
 }
 
 Task<Result<>> Mover::drain(std::vector<Shard> shards) {
@@ -117,84 +117,84 @@ Task<Result<>> Mover::drain(std::vector<Shard> shards) {
       continue;
     }
 
-    const auto step = [&](Books& books) { return books.directory().drain_some(shard.record.id); };
-    if (LEVEE_CO_TRY(co_await write_to<bool>(tiers_.first(), step))) {
-      nudge();
+    const auto step = [&](RoundState& round) { return round.directory().drain_some(shard.record.id); };
+    if (LEVEE_CO_TRY(co_await write_to<bool>(tiers_.default_tier(), step))) {
+      wake();
       break;
     }
   }
   co_return Result<>();
 }
 
-Task<> Mover::see_through(Route route) {
-  const Result<> result = co_await carry_out(route);
+Task<> Mover::run_move(ActiveMove active) {
+  const Result<> result = co_await run_steps(active);
   if (!result && !tiers_.stop_token().stop_requested()) {
     spdlog::warn("the move of account {} to shard {} will be tried again: {}",
-                 quote(route.move.account), route.move.to, result.error().message);
+                 quote(active.move.account), active.move.to, result.error().message);
     co_await tiers_.clock().sleep(kPauseAfterFailure, tiers_.stop_token());
   }
 
-  accounts_in_hand_.erase(route.move.account);
+  moving_accounts_.erase(active.move.account);
   progress_.notify_all();
-  nudge();
+  wake();
 }
 
-Task<Result<>> Mover::carry_out(const Route& route) {
-  const Move& move = route.move;
-  LEVEE_CO_TRY(co_await tiers_.update_globals(route.target));
+Task<Result<>> Mover::run_steps(const ActiveMove& active) {
+  const Move& move = active.move;
+  LEVEE_CO_TRY(co_await tiers_.update_globals(active.target));
 
-  if (&route.source == &route.target) {
-    LEVEE_CO_TRY(co_await take_step<void>(route.source, move,
-                                          [&](Books& books) { change_shard(books, move); }));
-    LEVEE_CO_TRY(co_await repeat(route.target, move, index_some));
+  if (&active.source == &active.target) {
+    LEVEE_CO_TRY(co_await take_step<void>(active.source, move,
+                                          [&](RoundState& round) { change_shard(round, move); }));
+    LEVEE_CO_TRY(co_await repeat(active.target, move, index_some));
   } else {
     LEVEE_CO_TRY(co_await take_step<void>(
-        route.source, move, [&](Books& books) { begin_leaving(books, move, step_bytes_); }));
-    LEVEE_CO_TRY(co_await copy(route));
-    LEVEE_CO_TRY(co_await repeat(route.target, move, index_some));
-    LEVEE_CO_TRY(co_await repeat(route.source, move, erase_some));
+        active.source, move, [&](RoundState& round) { begin_copy_out(round, move, step_bytes_); }));
+    LEVEE_CO_TRY(co_await copy(active));
+    LEVEE_CO_TRY(co_await repeat(active.target, move, index_some));
+    LEVEE_CO_TRY(co_await repeat(active.source, move, erase_some));
   }
 
-  const auto finish = [&](Books& books) { return books.directory().finish_move(move); };
-  if (LEVEE_CO_TRY(co_await write_to<bool>(tiers_.first(), finish))) {
+  const auto finish = [&](RoundState& round) { return round.directory().finish_move(move); };
+  if (LEVEE_CO_TRY(co_await write_to<bool>(tiers_.default_tier(), finish))) {
     moves_done_.Increment();
   }
   co_return Result<>();
 }
 
 // Succeeds only once the account has been handed over.
-Task<Result<>> Mover::copy(const Route& route) {
-  const Move& move = route.move;
-  const auto look_at_target = [&](kv::Reader& target) { return read_arrival(target, move); };
+Task<Result<>> Mover::copy(const ActiveMove& active) {
+  const Move& move = active.move;
+  const auto look_at_target = [&](kv::Reader& target) { return read_target_state(target, move); };
   const auto look_at_directory = [&](kv::Reader& directory) {
     return is_under_way(directory, move);
   };
 
   while (!tiers_.stop_token().stop_requested()) {
-    const Arrival seen = LEVEE_CO_TRY(co_await read_from<Arrival>(route.target, look_at_target));
-    if (has_arrived(seen.record, move)) {
+    const TargetState seen = LEVEE_CO_TRY(co_await read_from<TargetState>(active.target, look_at_target));
+    if (is_handed_over(seen.record, move)) {
       co_return Result<>();
     }
 
-    if (seen.record.standing == Standing::kAbsent) {
-      if (!LEVEE_CO_TRY(co_await read_from<bool>(tiers_.first(), look_at_directory))) {
+    if (seen.record.ownership == Ownership::kAbsent) {
+      if (!LEVEE_CO_TRY(co_await read_from<bool>(tiers_.default_tier(), look_at_directory))) {
         co_return Result<>();
       }
       LEVEE_CO_TRY(co_await take_step<void>(
-          route.target, move, [&](Books& books) { begin_arriving(books, move, seen); }));
+          active.target, move, [&](RoundState& round) { begin_copy_in(round, move, seen); }));
     } else if (seen.record.epoch != move.epoch) {
       co_return fail(Code::kFailedPrecondition, "tier {} already has an older copy of it",
-                     quote(route.target.name()));
-    } else if (!LEVEE_CO_TRY(co_await send_parcel(route, seen))) {
-      co_await tiers_.clock().sleep(kPauseForRival, tiers_.stop_token());
+                     quote(active.target.name()));
+    } else if (!LEVEE_CO_TRY(co_await send_copy_batch(active, seen))) {
+      co_await tiers_.clock().sleep(kPauseAfterLostRace, tiers_.stop_token());
     }
   }
   co_return stopping();
 }
 
 // Returns false if another server came first.
-Task<Result<bool>> Mover::send_parcel(const Route& route, const Arrival& seen) {
-  const Move& move = route.move;
+Task<Result<bool>> Mover::send_copy_batch(const ActiveMove& active, const TargetState& seen) {
+  const Move& move = active.move;
 
   // The last few parcels don't wait, because the account may be sealed.
   Semaphore::Permit permit;
@@ -202,27 +202,27 @@ Task<Result<bool>> Mover::send_parcel(const Route& route, const Arrival& seen) {
     permit = co_await bulk_steps_.acquire();
   }
 
-  const auto parcel = LEVEE_CO_TRY(co_await read_from<std::optional<Parcel>>(
-      route.source, [&](kv::Reader& source) { return pack(source, move, seen, step_bytes_); }));
-  if (!parcel) {
+  const auto batch = LEVEE_CO_TRY(co_await read_from<std::optional<CopyBatch>>(
+      active.source, [&](kv::Reader& source) { return read_copy_batch(source, move, seen, step_bytes_); }));
+  if (!batch) {
     co_return false;
   }
 
-  const auto deliver = [&](Books& books) { return unpack(books, move, *parcel); };
-  if (!LEVEE_CO_TRY(co_await take_step<bool>(route.target, move, deliver))) {
+  const auto deliver = [&](RoundState& round) { return apply_copy_batch(round, move, *batch); };
+  if (!LEVEE_CO_TRY(co_await take_step<bool>(active.target, move, deliver))) {
     co_return false;
   }
 
-  if (!parcel->settings) {
+  if (!batch->settings) {
     LEVEE_CO_TRY(co_await take_step<void>(
-        route.source, move, [&](Books& books) { note_delivery(books, move, *parcel); }));
+        active.source, move, [&](RoundState& round) { acknowledge_copy_batch(round, move, *batch); }));
   }
   progress_.notify_all();
   co_return true;
 }
 
-Task<Result<>> Mover::repeat(Tier& tier, const Move& move, Chore chore) {
-  const auto step = [&](Books& books) { return chore(books, move, step_bytes_); };
+Task<Result<>> Mover::repeat(CommitLoop& tier, const Move& move, RepeatedStep repeated) {
+  const auto step = [&](RoundState& round) { return repeated(round, move, step_bytes_); };
 
   // For most accounts one step is enough, and that doesn't wait.
   bool is_done = LEVEE_CO_TRY(co_await take_step<bool>(tier, move, step));

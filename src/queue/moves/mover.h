@@ -7,7 +7,7 @@
 
 namespace levee::queue {
 
-struct Arrival;
+struct TargetState;
 
 // Carries out the moves that the directory lists, and begins those that empty a draining shard.
 // Every server has one. It remembers nothing that matters, so any can take up any move at any step.
@@ -16,36 +16,36 @@ class Mover {
   Mover(Tiers& tiers, Metrics& metrics);
 
   // Has it look at the directory now, rather than within a second.
-  void nudge();
+  void wake();
 
   // Returns when this server has taken a step of some move, or after the timeout.
   Task<> wait_for_progress(Duration timeout);
 
  private:
-  struct Route {
+  struct ActiveMove {
     Move move;
-    Tier& source;
-    Tier& target;
+    CommitLoop& source;
+    CommitLoop& target;
   };
 
-  using Chore = bool (*)(Books&, const Move&, std::size_t bytes);
+  using RepeatedStep = bool (*)(RoundState&, const Move&, std::size_t bytes);
 
   Task<> run();
-  Task<Result<>> take_up_moves();
+  Task<Result<>> start_listed_moves();
   Task<Result<>> drain(std::vector<Shard> shards);
 
-  Task<> see_through(Route route);
-  Task<Result<>> carry_out(const Route& route);
-  Task<Result<>> copy(const Route& route);
-  Task<Result<bool>> send_parcel(const Route& route, const Arrival& seen);
-  Task<Result<>> repeat(Tier& tier, const Move& move, Chore chore);
+  Task<> run_move(ActiveMove active);
+  Task<Result<>> run_steps(const ActiveMove& active);
+  Task<Result<>> copy(const ActiveMove& active);
+  Task<Result<bool>> send_copy_batch(const ActiveMove& active, const TargetState& seen);
+  Task<Result<>> repeat(CommitLoop& tier, const Move& move, RepeatedStep repeated);
 
   Tiers& tiers_;
   const std::size_t step_bytes_;
-  std::set<std::string> accounts_in_hand_;
+  std::set<std::string> moving_accounts_;
 
-  bool is_nudged_ = false;
-  Signal nudged_;
+  bool is_woken_ = false;
+  Signal woken_;
   Signal progress_;
   Semaphore bulk_steps_;
   Counter& moves_done_;

@@ -20,7 +20,7 @@ Task<Result<Identity>> read_identity(kv::Kv& kv) {
 
 // The identity is the one record that differs between the two.
 kv::ScanChunk take_page(kv::Reader& reader, const std::string& from) {
-  kv::ScanChunk page = reader.take({from, kAllKeys.end}, kRelocationPageBytes);
+  kv::ScanChunk page = reader.scan_chunk({from, kAllKeys.end}, kRelocationPageBytes);
   std::erase_if(page.rows,
                 [own = keys::identity()](const kv::KeyValue& row) { return row.key == own; });
   return page;

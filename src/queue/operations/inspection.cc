@@ -72,7 +72,7 @@ Result<> check(const JobFilter& filter) {
 
 FunctionSettings read_function_settings(kv::Reader& reader, const FunctionPath& path) {
   const auto own = kv::load<FunctionSettings>(reader, keys::function_settings(path));
-  return kv::load<FunctionDefaults>(reader, keys::defaults(path.function)).under(own);
+  return kv::load<FunctionDefaults>(reader, keys::defaults(path.function)).applied_to(own);
 }
 
 Result<Job> read_job(kv::Reader& reader, const JobName& name, Time now) {
@@ -82,12 +82,12 @@ Result<Job> read_job(kv::Reader& reader, const JobName& name, Time now) {
   }
 
   const FunctionSettings settings = read_function_settings(reader, job->path());
-  return present(reader, std::move(*job), settings, now);
+  return to_client_job(reader, std::move(*job), settings, now);
 }
 
 Result<Page<Job>> read_jobs(kv::Reader& reader, const JobQuery& query, Time now) {
   const bool wants_dead = query.state == JobState::kDead;
-  const std::string prefix = wants_dead ? keys::graves(query.account) : keys::jobs(query.account);
+  const std::string prefix = wants_dead ? keys::dead_index(query.account) : keys::jobs(query.account);
 
   std::map<FunctionPath, FunctionSettings> settings;
   std::size_t bytes = 0;
@@ -105,7 +105,7 @@ Result<Page<Job>> read_jobs(kv::Reader& reader, const JobQuery& query, Time now)
         known->second = read_function_settings(reader, known->first);
       }
       bytes += reply_bytes(job);
-      jobs.push_back(present(reader, std::move(job), known->second, now));
+      jobs.push_back(to_client_job(reader, std::move(job), known->second, now));
     }
     return bytes + kMaxPayloadBytes <= kMaxReplyBytes;
   };
@@ -121,7 +121,7 @@ Account locate_account(kv::Reader& reader, const std::string& id, std::int64_t s
   }
 
   const std::optional<ShardId> shard =
-      pick_shard(shards, entrance_of(shards, kDefaultName), id, shard_capacity);
+      pick_shard(shards, entry_group_of(shards, kDefaultName), id, shard_capacity);
   return {.id = id, .shard = shard.value_or(shards.size() + 1), .tier = std::string(kDefaultName)};
 }
 
@@ -138,7 +138,7 @@ Result<Page<Account>> locate_accounts(kv::Reader& reader, const AccountQuery& qu
 
     const bool is_here = account.tier == kDefaultName && !account.moving_to;
     const auto may_have_dead_jobs = [&] {
-      const auto counts = kv::try_load<AccountLoad>(reader, keys::load(account.id));
+      const auto counts = kv::try_load<AccountJobCounts>(reader, keys::job_counts(account.id));
       return !is_here || !counts || counts->dead > 0;
     };
     if (!query.only_with_dead_jobs || may_have_dead_jobs()) {
@@ -163,7 +163,7 @@ void describe_account(kv::Reader& reader, Account& account, Time now) {
     return true;
   });
 
-  counts.scheduled = Calendar::count_after(reader, id, now);
+  counts.scheduled = DelayedCounts::count_after(reader, id, now);
   counts.ready -= counts.scheduled;
 }
 

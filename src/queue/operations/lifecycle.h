@@ -12,31 +12,31 @@
 // error has changed nothing.
 namespace levee::queue {
 
-std::vector<Result<Enqueued>> enqueue_jobs(Books& books, std::span<const NewJob* const> jobs);
+std::vector<Result<Enqueued>> enqueue_jobs(RoundState& round, std::span<const NewJob* const> jobs);
 
 // A Report whose token has been read.
-struct Verdict {
+struct ParsedReport {
   LeaseToken token;
-  decltype(Report::verdict) verdict;
+  ReportAction action;
 };
 
-std::vector<Result<>> apply_verdicts(Books& books, std::span<const Verdict* const> verdicts);
+std::vector<Result<>> apply_reports(RoundState& round, std::span<const ParsedReport* const> reports);
 
 // Gives the job as it is afterwards.
-Result<Job> cancel_job(Books& books, const JobName& name);
+Result<Job> cancel_job(RoundState& round, const JobName& name);
 
 // Removes every trace of a job, whatever its state, because another queue has it now.
-void forget_job(Books& books, const JobName& name);
+void erase_job(RoundState& round, const JobName& name);
 
 // Puts a dead job at the end of its line, with fresh attempts.
-void redrive_job(Books& books, JobRecord job);
+void redrive_job(RoundState& round, JobRecord job);
 
 // Gives a job another timer, and stores it. A time that has passed becomes now, because other
 // servers have swept past it.
-void move_timer(Books& books, JobRecord& job, Time at);
+void move_timer(RoundState& round, JobRecord& job, Time at);
 
 // Enters a stored job in the indexes and counts, which a repair has emptied.
-void list_again(Books& books, JobRecord& job);
+void add_to_indexes(RoundState& round, JobRecord& job);
 
 struct Sweep {
   Time done_until;  // No timer before this is left.
@@ -45,6 +45,6 @@ struct Sweep {
 
 // Fires some of the timers that have come due since `from`: expires leases, forgets IDs, and drops
 // meters that have run down.
-Sweep sweep_timers(Books& books, Time from);
+Sweep sweep_timers(RoundState& round, Time from);
 
 }  // namespace levee::queue

@@ -9,7 +9,7 @@ namespace {
 
 constexpr std::size_t kJobsPerRedriveStep = 200;
 
-std::vector<std::string> next_listed(const RedriveRequest& request, RedriveProgress& progress) {
+std::vector<std::string> next_from_request(const RedriveRequest& request, RedriveProgress& progress) {
   const auto rest = std::span(request.ids).subspan(progress.ids_seen);
   const auto ids = rest.first(std::min(rest.size(), kJobsPerRedriveStep));
 
@@ -18,17 +18,17 @@ std::vector<std::string> next_listed(const RedriveRequest& request, RedriveProgr
   return {ids.begin(), ids.end()};
 }
 
-std::vector<std::string> next_buried(Books& books, const std::string& account,
+std::vector<std::string> next_from_dead_index(RoundState& round, const std::string& account,
                                      RedriveProgress& progress) {
-  if (!progress.graves) {
-    progress.graves = {keys::graves(account), keys::graves_at(account, books.now() + Duration(1))};
+  if (!progress.unread) {
+    progress.unread = {keys::dead_index(account), keys::dead_index_at(account, round.now() + Duration(1))};
   }
 
   std::vector<std::string> ids;
-  for (const kv::KeyValue& grave : books.transaction().scan(*progress.graves, kJobsPerRedriveStep,
+  for (const kv::KeyValue& entry : round.transaction().scan(*progress.unread, kJobsPerRedriveStep,
                                                             kv::Isolation::kSerializable)) {
-    ids.push_back(kv::decode<std::string>(grave.key, grave.value));
-    progress.graves->begin = kv::key_after(grave.key);
+    ids.push_back(kv::decode<std::string>(entry.key, entry.value));
+    progress.unread->begin = kv::key_after(entry.key);
   }
   progress.is_done = ids.size() < kJobsPerRedriveStep;
   return ids;
@@ -36,16 +36,16 @@ std::vector<std::string> next_buried(Books& books, const std::string& account,
 
 }  // namespace
 
-RedriveProgress continue_redrive(Books& books, const RedriveRequest& request,
+RedriveProgress continue_redrive(RoundState& round, const RedriveRequest& request,
                                  RedriveProgress progress) {
   const std::vector<std::string> ids = request.ids.empty()
-                                           ? next_buried(books, request.account, progress)
-                                           : next_listed(request, progress);
+                                           ? next_from_dead_index(round, request.account, progress)
+                                           : next_from_request(request, progress);
 
   for (const std::string& id : ids) {
-    std::optional<JobRecord> job = load_job(books.transaction(), {request.account, id});
+    std::optional<JobRecord> job = load_job(round.transaction(), {request.account, id});
     if (job && job->stage == Stage::kDead && request.filter.matches(*job)) {
-      redrive_job(books, std::move(*job));
+      redrive_job(round, std::move(*job));
       ++progress.revived;
     }
   }

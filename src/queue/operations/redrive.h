@@ -17,11 +17,11 @@ struct RedriveProgress {
   std::size_t ids_seen = 0;
 
   // Ends where the redrive began: a job that dies again stays dead.
-  std::optional<kv::KeyRange> graves;
+  std::optional<kv::KeyRange> unread;
 };
 
 // A step of a transaction: revives the next few jobs.
-RedriveProgress continue_redrive(Books& books, const RedriveRequest& request,
+RedriveProgress continue_redrive(RoundState& round, const RedriveRequest& request,
                                  RedriveProgress progress);
 
 }  // namespace levee::queue

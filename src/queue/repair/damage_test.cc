@@ -30,8 +30,8 @@ class DamagedQueue : public QueueHarness {
 
   Loop& loop() { return loop_; }
   Service& service() { return *service_; }
-  kv::Kv& first() { return *kv_; }
-  kv::Kv& gold() { return *gold_kv_; }
+  kv::Kv& default_kv() { return *kv_; }
+  kv::Kv& gold_kv() { return *gold_kv_; }
 
   // Without a value, the record is lost.
   void damage(kv::Kv& kv, const std::string& key, const kv::Value& value = kGarbage) {
@@ -42,7 +42,7 @@ class DamagedQueue : public QueueHarness {
 
   std::vector<kv::KeyValue> rows(kv::Kv& kv, const kv::KeyRange& range = kAllKeys) {
     std::vector<kv::KeyValue> found;
-    must(run(kv.read([&](kv::Reader& reader) { found = reader.take(range, 1 << 30).rows; })));
+    must(run(kv.read([&](kv::Reader& reader) { found = reader.scan_chunk(range, 1 << 30).rows; })));
     return found;
   }
 
@@ -59,19 +59,19 @@ class DamagedQueue : public QueueHarness {
     lease(1, {"none"});
     wait_until([&] {
       const auto flag = kv::KeyRange::starting_with(keys::repair_flag());
-      return rows(first(), flag).empty() && rows(gold(), flag).empty();
+      return rows(default_kv(), flag).empty() && rows(gold_kv(), flag).empty();
     });
   }
 
   // Completes all that can be leased now, and gives the IDs in their order.
-  std::vector<std::string> work_off() {
+  std::vector<std::string> drain() {
     std::vector<std::string> ids;
     for (int idle_rounds = 0; idle_rounds < 2;) {
       const std::vector<Job> jobs = lease();
       idle_rounds = jobs.empty() ? idle_rounds + 1 : 0;
       for (const Job& job : jobs) {
         ids.push_back(job.id);
-        must(must(run_in_time(service_->report({{job.lease, Complete{}}}))).at(0));
+        must(must(run_with_clock(service_->report({{job.lease, Complete{}}}))).at(0));
       }
       finish_repairs();
     }
@@ -83,7 +83,7 @@ class DamagedQueue : public QueueHarness {
     std::vector<std::string> found;
     for (kv::FaultyKv* const kv : {kv_.get(), gold_kv_.get()}) {
       must(run(kv->inner().read([&](kv::Reader& reader) {
-        std::ranges::move(miscounts(reader), std::back_inserter(found));
+        std::ranges::move(audit_problems(reader), std::back_inserter(found));
       })));
     }
     return found;
@@ -124,26 +124,26 @@ void fill_with_every_kind(DamagedQueue& queue) {
 }
 
 // Does what an operator is told to, and then uses every record.
-std::vector<std::string> recover_and_work_off(DamagedQueue& queue) {
+std::vector<std::string> recover_and_drain(DamagedQueue& queue) {
   Service& service = queue.service();
   queue.pass(2min);
-  std::vector<std::string> done = queue.work_off();
+  std::vector<std::string> done = queue.drain();
   EXPECT_THAT(done, IsSupersetOf({"b leased", "b waiting"}));
 
-  must(queue.run_in_time(service.update_account("a", replace_with(AccountSettings{}))));
-  must(queue.run_in_time(service.redrive({"a"})));
+  must(queue.run_with_clock(service.update_account("a", replace_with(AccountSettings{}))));
+  must(queue.run_with_clock(service.redrive({"a"})));
   queue.finish_repairs();
   queue.set("a", "f", {});
   queue.set_defaults("f", {});
-  std::ranges::move(queue.work_off(), std::back_inserter(done));
+  std::ranges::move(queue.drain(), std::back_inserter(done));
 
   queue.pass(kIdRetention + 1min);
-  std::ranges::move(queue.work_off(), std::back_inserter(done));
+  std::ranges::move(queue.drain(), std::back_inserter(done));
   return done;
 }
 
 bool concerns_jobs(const std::string& key) {
-  return key.starts_with(keys::belongings("a")) || key == keys::account("a") ||
+  return key.starts_with(keys::account_data("a")) || key == keys::account("a") ||
          key.starts_with(keys::timers()) || key == keys::defaults("f");
 }
 
@@ -152,7 +152,7 @@ TEST(QueueDamage, WhicheverRecordIsDamagedNoOtherJobIsLostAndNoSlotLeaks) {
     DamagedQueue queue(kv::make_memory_site, index % 2 == 0 ? 100 : 64 << 10);
     fill_with_every_kind(queue);
 
-    std::vector<kv::KeyValue> rows = queue.rows(queue.first());
+    std::vector<kv::KeyValue> rows = queue.rows(queue.default_kv());
     std::erase_if(rows, [](const kv::KeyValue& row) { return !concerns_jobs(row.key); });
     ASSERT_GT(rows.size(), 30);
     if (index == 2 * rows.size()) {
@@ -161,8 +161,8 @@ TEST(QueueDamage, WhicheverRecordIsDamagedNoOtherJobIsLostAndNoSlotLeaks) {
 
     const std::string& key = rows[index / 2].key;
     SCOPED_TRACE(printable(key));
-    queue.damage(queue.first(), key);
-    std::vector<std::string> done = recover_and_work_off(queue);
+    queue.damage(queue.default_kv(), key);
+    std::vector<std::string> done = recover_and_drain(queue);
 
     std::vector<std::string> expected;
     for (const std::string id : {"dead", "leased", "z first", "y second", "large", "delayed",
@@ -178,7 +178,7 @@ TEST(QueueDamage, WhicheverRecordIsDamagedNoOtherJobIsLostAndNoSlotLeaks) {
 
     queue.pass(kIdRetention + 1min);
     queue.finish_repairs();
-    EXPECT_THAT(queue.debris(), IsEmpty());
+    EXPECT_THAT(queue.leftovers_and_problems(), IsEmpty());
   }
 }
 
@@ -194,7 +194,7 @@ TEST(QueueDamage, ARepairKeepsOrderLeasesAndLimitsThroughRestarts) {
   }
   queue.enqueue(jobs);
   const Job running = queue.lease_one();
-  queue.damage(queue.first(), keys::load("a"));
+  queue.damage(queue.default_kv(), keys::job_counts("a"));
 
   queue.enqueue({job_for("b", "g", "", "other")});
 
@@ -207,20 +207,20 @@ TEST(QueueDamage, ARepairKeepsOrderLeasesAndLimitsThroughRestarts) {
   queue.crash_after(std::numeric_limits<int>::max());
   EXPECT_GT(restarts, 5);
 
-  EXPECT_THAT(queue.work_off(), ElementsAre("other"));
+  EXPECT_THAT(queue.drain(), ElementsAre("other"));
   queue.complete({running});
-  EXPECT_EQ(queue.work_off(), std::vector(ids.begin() + 1, ids.begin() + 150));
+  EXPECT_EQ(queue.drain(), std::vector(ids.begin() + 1, ids.begin() + 150));
 }
 
 TEST(QueueDamage, OtherAccountsAreServedDuringARepair) {
   DamagedQueue queue(kv::make_memory_site, 100);
   queue.flood(500, [](std::size_t /*index*/) { return job_for("a"); });
-  queue.damage(queue.first(), keys::function(job_for("a").path));
+  queue.damage(queue.default_kv(), keys::function(job_for("a").path));
   EXPECT_THAT(queue.lease(), IsEmpty());
 
   queue.enqueue({job_for("b")});
   queue.complete({queue.lease_one()});
-  EXPECT_THAT(queue.rows(queue.first(), kv::KeyRange::starting_with(keys::repair("a"))),
+  EXPECT_THAT(queue.rows(queue.default_kv(), kv::KeyRange::starting_with(keys::repair("a"))),
               ::testing::SizeIs(1));
   EXPECT_EQ(queue.account("a").counts, (Counts{.ready = 500}));
 }
@@ -232,10 +232,10 @@ TEST(QueueDamage, WhatHasLostItsLimitsIsPaused) {
        {keys::account("a"), keys::function_settings(path), keys::defaults("f")}) {
     DamagedQueue queue(kv::make_memory_site);
     queue.enqueue({job_for("a")});
-    queue.damage(queue.first(), key);
+    queue.damage(queue.default_kv(), key);
 
-    must(must(queue.run_in_time(queue.service().enqueue({job_for("a")}))).at(0));
-    EXPECT_THAT(queue.work_off(), IsEmpty()) << printable(key);
+    must(must(queue.run_with_clock(queue.service().enqueue({job_for("a")}))).at(0));
+    EXPECT_THAT(queue.drain(), IsEmpty()) << printable(key);
     EXPECT_EQ(queue.account("a").counts, (Counts{.ready = 2}));
     EXPECT_THAT(queue.problems(), IsEmpty());
   }
@@ -247,7 +247,7 @@ TEST(QueueDamage, AnotherTierRepairsItselfFromTheDirectory) {
     queue.set_defaults("f", {{.max_attempts = 9}});
     queue.enqueue({job_for("a", "f", "", "x")});
     queue.move("a", kGoldShard);
-    queue.damage(queue.gold(), key);
+    queue.damage(queue.gold_kv(), key);
 
     std::vector<Job> jobs;
     for (int second = 0; second < 20 && jobs.empty(); ++second) {
@@ -258,14 +258,14 @@ TEST(QueueDamage, AnotherTierRepairsItselfFromTheDirectory) {
   }
 }
 
-TEST(QueueDamage, AShardsRecordIsRecalledFromAnotherTierAtTheStart) {
+TEST(QueueDamage, AShardsRecordIsRecoveredFromAnotherTierAtTheStart) {
   DamagedQueue queue(kv::make_memory_site);
   queue.enqueue({job_for("a", "f", "", "x")});
   const ShardId side = queue.open_shard(kGold, "side");
   queue.move("a", side);
 
   queue.stop_service();
-  queue.damage(queue.first(), keys::shard(side));
+  queue.damage(queue.default_kv(), keys::shard(side));
   queue.restart_service();
 
   EXPECT_EQ(queue.account("a").tier, kGold);
@@ -290,23 +290,23 @@ TEST(QueueDamage, DamageToTheBookkeepingStopsNoJobs) {
   queue.move("a", kGoldShard);
 
   queue.stop_service();
-  for (const std::string& key : {keys::entry("a"), keys::census(kDefaultShard), keys::move("c")}) {
-    queue.damage(queue.first(), key);
+  for (const std::string& key : {keys::entry("a"), keys::account_count(kDefaultShard), keys::move("c")}) {
+    queue.damage(queue.default_kv(), key);
   }
-  for (std::uint8_t board = 0; board < 32; ++board) {
-    queue.damage(queue.first(), keys::board(board));
+  for (std::uint8_t log = 0; log < 32; ++log) {
+    queue.damage(queue.default_kv(), keys::wake_log(log));
   }
   queue.restart_service();
 
   queue.enqueue({job_for("a", "f", "", "y"), job_for("new", "f", "", "z")});
   queue.move("new", kGoldShard);
-  EXPECT_THAT(queue.work_off(), ::testing::UnorderedElementsAre("x", "y", "z"));
+  EXPECT_THAT(queue.drain(), ::testing::UnorderedElementsAre("x", "y", "z"));
 }
 
 TEST(QueueDamage, WithoutARepairOnlyTheRequestThatNeedsTheRecordFails) {
   DamagedQueue queue(kv::make_memory_site);
   queue.enqueue({job_for("a", "f", "", "x")});
-  queue.damage(queue.first(), keys::globals_version());
+  queue.damage(queue.default_kv(), keys::globals_version());
 
   // In one round.
   std::optional<Result<std::vector<Job>>> leased;
@@ -325,11 +325,11 @@ TEST_P(QueueMoves, ADamagedJobIsSetAsideAndItsSlotIsFreed) {
     queue.enqueue({keyed_job("a", "leased"), keyed_job("a", "waiting"), keyed_job("a", "next"),
                    job_for("b", "f", "", "other")});
     ASSERT_EQ(queue.lease(2).size(), 2);
-    queue.damage(queue.first(), keys::job({"a", "leased"}), value);
-    queue.damage(queue.first(), keys::job({"a", "waiting"}));
+    queue.damage(queue.default_kv(), keys::job({"a", "leased"}), value);
+    queue.damage(queue.default_kv(), keys::job({"a", "waiting"}));
 
     queue.pass(kDefaultLease);
-    EXPECT_THAT(queue.work_off(), ::testing::UnorderedElementsAre("next", "other"));
+    EXPECT_THAT(queue.drain(), ::testing::UnorderedElementsAre("next", "other"));
     EXPECT_THAT(queue.run(queue.service().job({"a", "waiting"})),
                 FailsWith(Code::kNotFound, "set aside"));
     EXPECT_THAT(queue.problems(), Each(HasSubstr("was set aside")));
@@ -341,17 +341,17 @@ TEST_P(QueueMoves, AListOrAMoveThatMeetsDamageHasItRepaired) {
   for (const bool moves_first : {false, true}) {
     DamagedQueue queue(GetParam(), 300);
     queue.enqueue({keyed_job("a", "damaged"), keyed_job("a", "sound")});
-    queue.damage(queue.first(), keys::job({"a", "damaged"}));
-    queue.damage(queue.first(), keys::function(job_for("a").path));
+    queue.damage(queue.default_kv(), keys::job({"a", "damaged"}));
+    queue.damage(queue.default_kv(), keys::function(job_for("a").path));
 
     if (moves_first) {
       queue.move("a", kGoldShard);
     }
-    EXPECT_THAT(ids_of(must(queue.run_in_time(queue.service().jobs({"a"}))).items),
+    EXPECT_THAT(ids_of(must(queue.run_with_clock(queue.service().jobs({"a"}))).items),
                 ElementsAre("sound"));
     queue.move("a", kGoldShard);
 
-    EXPECT_THAT(queue.work_off(), ElementsAre("sound"));
+    EXPECT_THAT(queue.drain(), ElementsAre("sound"));
     EXPECT_THAT(queue.problems(), ElementsAre(HasSubstr("was set aside")));
   }
 }

@@ -27,51 +27,51 @@ struct RepairRecord {
 // One walk over a range of keys.
 struct RepairPass {
   kv::KeyRange range;
-  void (*visit)(Books& books, const std::string& account, const kv::KeyValue& row);
+  void (*visit)(RoundState& round, const std::string& account, const kv::KeyValue& row);
 };
 
-void drop_pointer(Books& books, const std::string& account, const kv::KeyValue& row) {
+void drop_pointer(RoundState& round, const std::string& account, const kv::KeyValue& row) {
   if (keys::pointer_of(row.key).path.account == account) {
-    books.transaction().erase(row.key);
+    round.transaction().erase(row.key);
   }
 }
 
-void drop_from_timer(Books& books, const std::string& account, const kv::KeyValue& row) {
+void drop_from_timer(RoundState& round, const std::string& account, const kv::KeyValue& row) {
   const TimerId id = keys::timer_of(row.key);
   for (const JobName& job : kv::decode<TimerRecord>(row.key, row.value).jobs) {
     if (job.account == account) {
-      books.timers().clear(id, job);
+      round.timers().clear(id, job);
     }
   }
 }
 
 // What has been used of a rate limit can't be told from the jobs.
 template <class Record>
-void keep_only_meter(Books& books, const kv::KeyValue& row) {
-  const Meter meter = kv::try_decode<Record>(row.value).value_or(Record{}).meter;
-  kv::store(books.transaction(), row.key, Record{.meter = meter});
-  if (meter != Meter{}) {
-    books.timers().set(books.now(), keys::line_of(row.key));
+void keep_only_token_bucket(RoundState& round, const kv::KeyValue& row) {
+  const TokenBucket token_bucket = kv::try_decode<Record>(row.value).value_or(Record{}).token_bucket;
+  kv::store(round.transaction(), row.key, Record{.token_bucket = token_bucket});
+  if (token_bucket != TokenBucket{}) {
+    round.timers().set(round.now(), keys::key_queue_of(row.key));
   }
 }
 
-void drop_index(Books& books, const std::string& account, const kv::KeyValue& row) {
-  kv::Transaction& transaction = books.transaction();
+void drop_index(RoundState& round, const std::string& account, const kv::KeyValue& row) {
+  kv::Transaction& transaction = round.transaction();
 
   if (row.key.starts_with(keys::functions(account))) {
-    keep_only_meter<FunctionRecord>(books, row);
-  } else if (row.key.starts_with(keys::all_lines(account))) {
-    keep_only_meter<LineRecord>(books, row);
+    keep_only_token_bucket<FunctionRecord>(round, row);
+  } else if (row.key.starts_with(keys::all_key_queues(account))) {
+    keep_only_token_bucket<KeyQueueRecord>(round, row);
   } else if (row.key.starts_with(keys::all_function_settings(account))) {
     if (!kv::try_decode<FunctionSettings>(row.value)) {
       kv::store(transaction, row.key, FunctionSettings{.paused = true});
-      books.report_loss(fmt::format("function {} of account {} lost its settings, and is paused",
-                                    quote(keys::line_of(row.key).path.function), quote(account)));
+      round.report_loss(fmt::format("function {} of account {} lost its settings, and is paused",
+                                    quote(keys::key_queue_of(row.key).path.function), quote(account)));
     }
   } else if (row.key.starts_with(keys::environment_settings(account, ""))) {
     if (!kv::try_decode<EnvironmentSettings>(row.value)) {
       transaction.erase(row.key);
-      books.report_loss(fmt::format("an environment of account {} lost its weight, under {}",
+      round.report_loss(fmt::format("an environment of account {} lost its weight, under {}",
                                     quote(account), printable(row.key)));
     }
   } else if (!row.key.starts_with(keys::all_set_aside(account))) {
@@ -84,66 +84,66 @@ void set_aside(kv::Transaction& transaction, const kv::KeyValue& row) {
   transaction.put(keys::set_aside(row.key), row.value.substr(0, kv::kMaxValueBytes));
 }
 
-void reindex_job(Books& books, const std::string& account, const kv::KeyValue& row) {
-  kv::Transaction& transaction = books.transaction();
+void reindex_job(RoundState& round, const std::string& account, const kv::KeyValue& row) {
+  kv::Transaction& transaction = round.transaction();
   const JobName name = keys::job_of(row.key);
 
   if (std::optional<JobRecord> job = try_load_whole_job(transaction, name)) {
-    list_again(books, *job);
+    add_to_indexes(round, *job);
   } else if (name.id.starts_with(kRevokedLeaseMark)) {
     transaction.erase(row.key);
   } else {
     set_aside(transaction, row);
-    ++books.events().set_aside;
-    books.report_loss(fmt::format("job {} of account {} is damaged, and was set aside",
+    ++round.events().set_aside;
+    round.report_loss(fmt::format("job {} of account {} is damaged, and was set aside",
                                   quote(name.id), quote(account)));
   }
 }
 
-void set_aside_if_orphan(Books& books, const std::string& /*account*/, const kv::KeyValue& chunk) {
-  const std::optional<JobRecord> job = load_job(books.transaction(), keys::job_of_chunk(chunk.key));
+void set_aside_if_orphan(RoundState& round, const std::string& /*account*/, const kv::KeyValue& chunk) {
+  const std::optional<JobRecord> job = load_job(round.transaction(), keys::job_of_chunk(chunk.key));
   if (!job || job->payload_bytes == job->small_payload.size()) {
-    set_aside(books.transaction(), chunk);
+    set_aside(round.transaction(), chunk);
   }
 }
 
 // The timer may still be there, but a second one for a meter does no harm.
 template <class Record>
-void remind_of_meter(Books& books, const kv::KeyValue& row) {
-  const Time reminder = kv::decode<Record>(row.key, row.value).meter.reminder;
-  if (reminder != Time()) {
-    books.timers().set(std::max(reminder, books.now()), keys::line_of(row.key));
+void set_cleanup_timer(RoundState& round, const kv::KeyValue& row) {
+  const Time cleanup_at = kv::decode<Record>(row.key, row.value).token_bucket.cleanup_at;
+  if (cleanup_at != Time()) {
+    round.timers().set(std::max(cleanup_at, round.now()), keys::key_queue_of(row.key));
   }
 }
 
 // An account that is not served here gets its timers from its move, or from its own repair.
-void set_timer_if_lost(Books& books, const std::string& /*account*/, const kv::KeyValue& row) {
+void set_timer_if_lost(RoundState& round, const std::string& /*account*/, const kv::KeyValue& row) {
   const std::string account = keys::owner_of(row.key).value_or("");
-  if (!books.owns(account)) {
+  if (!round.owns(account)) {
     return;
   }
 
   if (row.key.starts_with(keys::functions(account))) {
-    remind_of_meter<FunctionRecord>(books, row);
-  } else if (row.key.starts_with(keys::all_lines(account))) {
-    remind_of_meter<LineRecord>(books, row);
+    set_cleanup_timer<FunctionRecord>(round, row);
+  } else if (row.key.starts_with(keys::all_key_queues(account))) {
+    set_cleanup_timer<KeyQueueRecord>(round, row);
   } else if (row.key.starts_with(keys::jobs(account))) {
-    JobRecord job = load_listed_job(books.transaction(), keys::job_of(row.key));
-    if (job.has_timer() && !books.timers().lists(job.timer, job.name)) {
-      move_timer(books, job, job.timer.at);
+    JobRecord job = load_listed_job(round.transaction(), keys::job_of(row.key));
+    if (job.has_timer() && !round.timers().lists(job.timer, job.name)) {
+      move_timer(round, job, job.timer.at);
     }
   }
 }
 
 // Those before it go through the pointers and the timers.
-constexpr std::size_t kFirstPassOverBelongings = 2;
+constexpr std::size_t kFirstPassOverAccountData = 2;
 
 std::vector<RepairPass> passes_of(const std::string& account) {
   if (account == kLostTimers) {
-    return {{kv::KeyRange::starting_with(keys::all_belongings()), set_timer_if_lost}};
+    return {{kv::KeyRange::starting_with(keys::all_account_data()), set_timer_if_lost}};
   }
 
-  const auto all = kv::KeyRange::starting_with(keys::belongings(account));
+  const auto all = kv::KeyRange::starting_with(keys::account_data(account));
   const auto jobs = kv::KeyRange::starting_with(keys::jobs(account));
   const auto payloads = kv::KeyRange::starting_with(keys::payloads(account));
   return {
@@ -158,9 +158,9 @@ std::vector<RepairPass> passes_of(const std::string& account) {
 }
 
 // Returns true at the end of the last pass.
-bool advance_repair(Books& books, const std::string& account, RepairRecord& repair,
+bool advance_repair(RoundState& round, const std::string& account, RepairRecord& repair,
                     std::size_t bytes) {
-  kv::Transaction& transaction = books.transaction();
+  kv::Transaction& transaction = round.transaction();
   const std::vector<RepairPass> passes = passes_of(account);
   const std::size_t enough = transaction.bytes_touched() + bytes;
 
@@ -173,7 +173,7 @@ bool advance_repair(Books& books, const std::string& account, RepairRecord& repa
                          kv::Isolation::kSnapshot);
 
     for (const kv::KeyValue& row : rows) {
-      visit(books, account, row);
+      visit(round, account, row);
       repair.cursor = kv::key_after(row.key);
       if (transaction.bytes_touched() >= enough) {
         return false;
@@ -187,22 +187,22 @@ bool advance_repair(Books& books, const std::string& account, RepairRecord& repa
 }
 
 // One that is under way starts again, since it may have passed the damage.
-void enter_repair(Books& books, const std::string& account, std::size_t pass = 0) {
-  books.transaction().put(keys::repair(account), kv::encode(RepairRecord{.pass = pass}));
-  books.transaction().put(keys::repair_flag(), "");
-  books.save();
+void record_repair(RoundState& round, const std::string& account, std::size_t pass = 0) {
+  round.transaction().put(keys::repair(account), kv::encode(RepairRecord{.pass = pass}));
+  round.transaction().put(keys::repair_flag(), "");
+  round.save();
 }
 
-void replace_defaults(Books& books, const std::string& key) {
-  kv::Transaction& transaction = books.transaction();
+void replace_defaults(RoundState& round, const std::string& key) {
+  kv::Transaction& transaction = round.transaction();
   if (kv::try_load<FunctionDefaults>(transaction, key)) {
     return;
   }
 
   kv::store(transaction, key, FunctionDefaults{.paused = true});
-  if (books.has_directory()) {
+  if (round.has_directory()) {
     note_changed_globals(transaction);
-    books.report_loss(fmt::format("function {} lost its defaults, and is paused",
+    round.report_loss(fmt::format("function {} lost its defaults, and is paused",
                                   quote(key.substr(keys::defaults("").size()))));
   } else {
     note_damaged_globals(transaction);
@@ -216,51 +216,51 @@ bool has_shard(kv::Reader& reader, ShardId id) {
 
 }  // namespace
 
-bool begin_repair(Books& books, const std::string& damaged_key) {
+bool begin_repair(RoundState& round, const std::string& damaged_key) {
   if (const std::optional<std::string> account = keys::owner_of(damaged_key)) {
-    enter_repair(books, *account);
+    record_repair(round, *account);
   } else if (damaged_key.starts_with(keys::timers())) {
-    books.transaction().erase(damaged_key);
-    enter_repair(books, kLostTimers);
+    round.transaction().erase(damaged_key);
+    record_repair(round, kLostTimers);
   } else if (damaged_key.starts_with(keys::defaults(""))) {
-    replace_defaults(books, damaged_key);
+    replace_defaults(round, damaged_key);
   } else {
     return false;
   }
   return true;
 }
 
-void begin_repair_of_belongings(Books& books, const std::string& account) {
-  enter_repair(books, account, kFirstPassOverBelongings);
+void begin_repair_of_account_data(RoundState& round, const std::string& account) {
+  record_repair(round, account, kFirstPassOverAccountData);
 }
 
-bool continue_repair(Books& books, std::size_t bytes) {
-  kv::Transaction& transaction = books.transaction();
+bool continue_repair(RoundState& round, std::size_t bytes) {
+  kv::Transaction& transaction = round.transaction();
   const std::string prefix = keys::repair("");
 
   std::vector<kv::KeyValue> repairs = transaction.scan(
       kv::KeyRange::starting_with(prefix), kRepairsAtOnce, kv::Isolation::kSerializable);
-  if (repairs.empty() && books.has_repairs()) {
+  if (repairs.empty() && round.has_repairs()) {
     transaction.erase(keys::repair_flag());
   }
 
   std::erase_if(repairs, [&](const kv::KeyValue& row) {
-    return books.is_unreadable(row.key.substr(prefix.size()));
+    return round.is_unreadable(row.key.substr(prefix.size()));
   });
   if (repairs.empty()) {
     return false;
   }
 
-  const kv::KeyValue& row = repairs[books.pick(repairs.size())];
+  const kv::KeyValue& row = repairs[round.random_index(repairs.size())];
   const std::string account = row.key.substr(prefix.size());
   auto repair = kv::try_decode<RepairRecord>(row.value).value_or(RepairRecord{});
 
-  const bool is_needed = account == kLostTimers || books.is_home_of(account);
-  if (is_needed && !advance_repair(books, account, repair, bytes)) {
+  const bool is_needed = account == kLostTimers || round.owns_ignoring_repair(account);
+  if (is_needed && !advance_repair(round, account, repair, bytes)) {
     transaction.put(row.key, kv::encode(repair));
   } else {
     transaction.erase(row.key);
-    books.announce_all();
+    round.announce_all();
   }
   return true;
 }
@@ -272,15 +272,15 @@ std::optional<AccountRecord> implied_record(kv::Reader& directory, const std::st
       load_shard(directory, entry->shard).tier != tier) {
     return std::nullopt;
   }
-  return AccountRecord{.standing = Standing::kHome,
+  return AccountRecord{.ownership = Ownership::kOwned,
                        .shard = entry->shard,
                        .settings = {.paused = true},
                        .epoch = entry->epoch};
 }
 
-void restore_account(Books& books, const std::string& account,
+void restore_account(RoundState& round, const std::string& account,
                      const std::optional<AccountRecord>& implied) {
-  kv::Transaction& transaction = books.transaction();
+  kv::Transaction& transaction = round.transaction();
   const auto stored = kv::try_load<AccountRecord>(transaction, keys::account(account));
 
   // Another server may have come first, or the damage was in this tier's copy of the shard.
@@ -293,11 +293,11 @@ void restore_account(Books& books, const std::string& account,
       return;
     }
     kv::store(transaction, keys::account(account), *implied);
-    books.report_loss(fmt::format("account {} lost its settings, and is paused", quote(account)));
+    round.report_loss(fmt::format("account {} lost its settings, and is paused", quote(account)));
   }
 
-  enter_repair(books, account);
-  books.note_readable(account);
+  record_repair(round, account);
+  round.note_readable(account);
 }
 
 }  // namespace levee::queue

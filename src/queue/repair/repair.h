@@ -11,14 +11,14 @@
 namespace levee::queue {
 
 // A transaction of its own. Returns false if there is no repair for that kind of record.
-bool begin_repair(Books& books, const std::string& damaged_key);
+bool begin_repair(RoundState& round, const std::string& damaged_key);
 
 // Begins the repair of an account that has no pointers or timers, which saves the search for them.
-void begin_repair_of_belongings(Books& books, const std::string& account);
+void begin_repair_of_account_data(RoundState& round, const std::string& account);
 
 // A transaction of its own: does about `bytes` of one repair. Returns false if there was none. Any
 // server may continue any repair.
-bool continue_repair(Books& books, std::size_t bytes);
+bool continue_repair(RoundState& round, std::size_t bytes);
 
 // The record that the directory implies for an account in that tier, if it is at rest there. The
 // account's limits are not known, so it is paused.
@@ -26,7 +26,7 @@ std::optional<AccountRecord> implied_record(kv::Reader& directory, const std::st
                                             const std::string& account);
 
 // A step, for an account whose own record was unreadable. Does nothing if it has to stay so.
-void restore_account(Books& books, const std::string& account,
+void restore_account(RoundState& round, const std::string& account,
                      const std::optional<AccountRecord>& implied);
 
 }  // namespace levee::queue

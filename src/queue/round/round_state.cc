@@ -12,77 +12,77 @@ constexpr int kUnusedRandomBits = 16;
 
 bool OpenAccount::is_blocked() const {
   const AccountSettings& settings = record.settings;
-  return settings.paused || (settings.concurrency && load.leased >= *settings.concurrency);
+  return settings.paused || (settings.concurrency && job_counts.leased >= *settings.concurrency);
 }
 
-Books::OpenFunction::OpenFunction(Books& books, const FunctionPath& path)
-    : account(books.account(path.account)),
-      queue(books.transaction_, path, books.settings_of(path), books.now_) {}
+RoundState::OpenFunction::OpenFunction(RoundState& round, const FunctionPath& path)
+    : account(round.account(path.account)),
+      queue(round.transaction_, path, round.settings_of(path), round.now_) {}
 
 // A job's ID starts with the time, so that the jobs of a line lie together on disk. Its 48 random
 // bits make it unique without a read.
-Books::Books(kv::Transaction& transaction, const Context& context, Time now)
+RoundState::RoundState(kv::Transaction& transaction, const Context& context, Time now)
     : transaction_(transaction),
       context_(context),
       now_(now),
       timers_(transaction, context.random()),
-      calendar_(transaction),
+      delayed_counts_(transaction),
       account_records_(transaction),
-      account_loads_(transaction),
+      job_counts_(transaction),
       environments_(transaction),
       defaults_(transaction),
       id_prefix_(fmt::format("{:013x}{:012x}", now.time_since_epoch().count(),
                              context.random() >> kUnusedRandomBits)),
       next_lease_(context.random()) {}
 
-bool Books::owns(const std::string& account) {
-  return !is_under_repair(account) && is_home_of(account);
+bool RoundState::owns(const std::string& account) {
+  return !is_under_repair(account) && owns_ignoring_repair(account);
 }
 
-bool Books::is_home_of(const std::string& account) {
+bool RoundState::owns_ignoring_repair(const std::string& account) {
   if (accounts_.contains(account)) {
     return true;
   }
 
   const AccountRecord& record = record_of(account);
-  if (record.standing == Standing::kLeaving) {
-    leaving_.insert(account);
+  if (record.ownership == Ownership::kCopyingOut) {
+    copying_out_.insert(account);
   }
   return record.is_served();
 }
 
-bool Books::serves(const std::string& account) {
-  return !is_under_repair(account) && (is_home_of(account) || is_new(account));
+bool RoundState::serves(const std::string& account) {
+  return !is_under_repair(account) && (owns_ignoring_repair(account) || is_new(account));
 }
 
-bool Books::is_new(const std::string& account) {
+bool RoundState::is_new(const std::string& account) {
   return has_directory() && !transaction_.get(keys::entry(account));
 }
 
-bool Books::takes_work(const std::string& account) {
-  return serves(account) && !(leaving_.contains(account) && record_of(account).is_congested());
+bool RoundState::accepts_new_jobs(const std::string& account) {
+  return serves(account) && !(copying_out_.contains(account) && record_of(account).has_full_dirty_log());
 }
 
-bool Books::has_repairs() {
+bool RoundState::has_repairs() {
   if (!has_repairs_) {
     has_repairs_ = transaction_.get(keys::repair_flag()).has_value();
   }
   return *has_repairs_;
 }
 
-bool Books::is_under_repair(const std::string& account) {
+bool RoundState::is_under_repair(const std::string& account) {
   return is_unreadable(account) || (has_repairs() && transaction_.get(keys::repair(account)));
 }
 
-bool Books::is_unreadable(const std::string& account) const {
+bool RoundState::is_unreadable(const std::string& account) const {
   return context_.unreadable_accounts.contains(account);
 }
 
-void Books::prefetch(std::span<const FunctionPath> paths) {
+void RoundState::prefetch(std::span<const FunctionPath> paths) {
   std::set<std::string> wanted;
   for (const FunctionPath& path : paths) {
     if (!functions_.contains(path)) {
-      wanted.insert({keys::account(path.account), keys::load(path.account),
+      wanted.insert({keys::account(path.account), keys::job_counts(path.account),
                      keys::environment_settings(path.account, path.environment),
                      keys::defaults(path.function), keys::function_settings(path),
                      keys::function(path)});
@@ -95,30 +95,30 @@ void Books::prefetch(std::span<const FunctionPath> paths) {
   }
 }
 
-AccountRecord& Books::record_of(const std::string& account) {
+AccountRecord& RoundState::record_of(const std::string& account) {
   return account_records_.open(keys::account(account));
 }
 
-OpenAccount& Books::account(const std::string& name) {
+OpenAccount& RoundState::account(const std::string& name) {
   if (const auto open = accounts_.find(name); open != accounts_.end()) {
     return open->second;
   }
 
   AccountRecord& record = record_of(name);
-  if (record.standing != Standing::kHome) {
-    LEVEE_CHECK(is_home_of(name) || is_new(name));
+  if (record.ownership != Ownership::kOwned) {
+    LEVEE_CHECK(owns_ignoring_repair(name) || is_new(name));
   }
-  if (record.standing == Standing::kAbsent) {
-    record = {.standing = Standing::kHome, .shard = directory().admit(name)};
+  if (record.ownership == Ownership::kAbsent) {
+    record = {.ownership = Ownership::kOwned, .shard = directory().add_account(name)};
   }
 
   const std::string& pool = pool_of(name);
-  OpenAccount opened{record, account_loads_.open(keys::load(name)), pool, pools().scanner(pool)};
+  OpenAccount opened{record, job_counts_.open(keys::job_counts(name)), pool, schedulers().for_pool(pool)};
   opened.was_blocked = opened.is_blocked();
   return accounts_.emplace(name, opened).first->second;
 }
 
-const std::string& Books::pool_of(const std::string& account) {
+const std::string& RoundState::pool_of(const std::string& account) {
   const ShardId shard = record_of(account).shard;
   std::string& pool = pools_of_shards_[shard];
   if (pool.empty()) {
@@ -131,7 +131,7 @@ const std::string& Books::pool_of(const std::string& account) {
   return pool;
 }
 
-FunctionQueue& Books::function(const FunctionPath& path) {
+FunctionQueue& RoundState::function(const FunctionPath& path) {
   OpenFunction& function = functions_.try_emplace(path, *this, path).first->second;
   if (std::exchange(function.is_published, false)) {
     unpublished_.push_back(&function);
@@ -139,12 +139,12 @@ FunctionQueue& Books::function(const FunctionPath& path) {
   return function.queue;
 }
 
-FunctionSettings Books::settings_of(const FunctionPath& path) {
+FunctionSettings RoundState::settings_of(const FunctionPath& path) {
   const auto own = kv::load<FunctionSettings>(transaction_, keys::function_settings(path));
-  return defaults_.open(keys::defaults(path.function)).under(own);
+  return defaults_.open(keys::defaults(path.function)).applied_to(own);
 }
 
-Weights Books::weights(const FunctionQueue& function) {
+Weights RoundState::weights(const FunctionQueue& function) {
   const FunctionPath& path = function.path();
   const EnvironmentSettings& environment =
       environments_.open(keys::environment_settings(path.account, path.environment));
@@ -156,52 +156,52 @@ Weights Books::weights(const FunctionQueue& function) {
   };
 }
 
-std::string Books::make_job_id() {
+std::string RoundState::make_job_id() {
   return fmt::format("{}{:03x}", id_prefix_, ids_made_++);
 }
 
-double Books::chance() {
+double RoundState::random_jitter() {
   return std::uniform_real_distribution(-1.0, 1.0)(context_.random);
 }
 
-void Books::publish() {
+void RoundState::publish() {
   for (OpenFunction* const function : unpublished_) {
     const FunctionPath& path = function->queue.path();
     OpenAccount& owner = function->account;
-    owner.scanner.update(path, function->queue.outlook(), now_);
+    owner.scheduler.update(path, function->queue.readiness(), now_);
     if (!owner.is_blocked()) {
-      owner.scanner.unpark(path.account, now_);
+      owner.scheduler.unpark(path.account, now_);
     }
     function->is_published = true;
   }
   unpublished_.clear();
 }
 
-void Books::announce(const FunctionPath& path) {
+void RoundState::announce(const FunctionPath& path) {
   function(path);
-  hint_at(functions_.at(path));
+  add_hint(functions_.at(path));
 }
 
-void Books::hint_at(const OpenFunction& function) {
-  const Time ready_at = function.queue.outlook().ready_at;
+void RoundState::add_hint(const OpenFunction& function) {
+  const Time ready_at = function.queue.readiness().ready_at;
   if (is_shared() && ready_at != kNever) {
     summary_.notice.hints.push_back(
         {function.account.pool, function.queue.path(), std::max(ready_at, now_)});
   }
 }
 
-void Books::change_lease(const LeaseChange& change) {
-  if (!pools().change_lease(change, now_) && is_shared()) {
+void RoundState::change_lease(const LeaseChange& change) {
+  if (!schedulers().change_lease(change, now_) && is_shared()) {
     summary_.notice.leases.push_back(change);
   }
 }
 
-void Books::save() {
+void RoundState::save() {
   publish();
 
   for (auto& [path, function] : functions_) {
     if (function.queue.is_ready_sooner()) {
-      hint_at(function);
+      add_hint(function);
     }
 
     const ShardId shard = function.account.record.shard;
@@ -214,7 +214,7 @@ void Books::save() {
 
   for (const auto& [name, open] : accounts_) {
     if (open.was_blocked && !open.is_blocked()) {
-      open.scanner.unpark(name, now_);
+      open.scheduler.unpark(name, now_);
       summary_.notice.unblocked_accounts.push_back(name);
     }
   }
@@ -223,21 +223,21 @@ void Books::save() {
   has_repairs_.reset();
 
   timers_.save();
-  calendar_.save();
+  delayed_counts_.save();
   account_records_.save();
-  account_loads_.save();
+  job_counts_.save();
   environments_.save();
   defaults_.save();
 }
 
-Books::Summary Books::close() {
+RoundState::Summary RoundState::close() {
   save();
-  for (const std::string& account : leaving_) {
-    write_journal(transaction_, account);
+  for (const std::string& account : copying_out_) {
+    append_to_dirty_log(transaction_, account);
   }
 
   if (is_shared() && !summary_.notice.is_empty()) {
-    summary_.notice.stamp = context_.random();
+    summary_.notice.id = context_.random();
     post_notice(transaction_, summary_.notice);
   }
   return std::move(summary_);

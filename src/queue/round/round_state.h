@@ -19,7 +19,7 @@
 namespace levee::queue {
 
 // How many jobs met each fate.
-struct Events {
+struct EventCounts {
   std::int64_t enqueued = 0;
   std::int64_t leased = 0;
   std::int64_t completed = 0;
@@ -34,9 +34,9 @@ struct Events {
 
 struct OpenAccount {
   AccountRecord& record;
-  AccountLoad& load;
+  AccountJobCounts& job_counts;
   const std::string& pool;
-  Scanner& scanner;  // That of the pool.
+  Scheduler& scheduler;  // That of the pool.
   bool was_blocked = false;
 
   // Paused, or with all its slots in use.
@@ -45,11 +45,11 @@ struct OpenAccount {
 
 // All that one run of a transaction has open. The requests in it share what they touch, so an
 // account or a function is read once and written once. Time stands still for the whole run.
-class Books {
+class RoundState {
  public:
   struct Context {
     Directory* directory;  // Only the default tier's database has one.
-    Pools& pools;
+    PoolSchedulers& schedulers;
     std::mt19937_64& random;
     bool is_shared;          // Then other servers need notices, and each read is a round trip.
     std::uint64_t queue_id;  // The same in all the databases of a queue.
@@ -57,22 +57,22 @@ class Books {
   };
 
   struct Summary {
-    Events events;
+    EventCounts events;
     std::vector<Traffic> traffic;
-    Notice notice;
+    WakeNotice notice;
     std::vector<std::string> losses;             // What a repair couldn't save, for the log.
     std::vector<std::string> readable_accounts;  // They are no longer unreadable.
   };
 
-  Books(kv::Transaction& transaction, const Context& context, Time now);
+  RoundState(kv::Transaction& transaction, const Context& context, Time now);
 
   kv::Transaction& transaction() { return transaction_; }
   bool has_directory() const { return context_.directory != nullptr; }
   Directory& directory() { return *context_.directory; }
-  Pools& pools() { return context_.pools; }
+  PoolSchedulers& schedulers() { return context_.schedulers; }
   Timers& timers() { return timers_; }
-  Calendar& calendar() { return calendar_; }
-  Events& events() { return summary_.events; }
+  DelayedCounts& delayed_counts() { return delayed_counts_; }
+  EventCounts& events() { return summary_.events; }
   Time now() const { return now_; }
   std::uint64_t queue_id() const { return context_.queue_id; }
 
@@ -81,11 +81,11 @@ class Books {
   // it. All say no of an account that is under repair.
   bool owns(const std::string& account);
   bool serves(const std::string& account);
-  bool takes_work(const std::string& account);
+  bool accepts_new_jobs(const std::string& account);
 
   // For repairs. `is_home_of` is `owns` for the repair itself. An account whose own record is
   // unreadable also counts as under repair.
-  bool is_home_of(const std::string& account);
+  bool owns_ignoring_repair(const std::string& account);
   bool has_repairs();
   bool is_under_repair(const std::string& account);
   bool is_unreadable(const std::string& account) const;
@@ -104,8 +104,8 @@ class Books {
 
   std::string make_job_id();
   std::uint64_t make_lease_number() { return next_lease_++; }
-  double chance();  // From -1 to 1.
-  std::size_t pick(std::size_t count) { return context_.random() % count; }
+  double random_jitter();  // From -1 to 1.
+  std::size_t random_index(std::size_t count) { return context_.random() % count; }
 
   // Tells the scanners about what was opened since the last call.
   void publish();
@@ -113,7 +113,7 @@ class Books {
   // Has every server's scanner look at a function again, or at all of them. Saving does that by
   // itself for a function that has become ready sooner.
   void announce(const FunctionPath& path);
-  void announce_all() { summary_.notice.concerns_all = true; }
+  void announce_all() { summary_.notice.needs_rescan = true; }
 
   // Tells the scanner that granted the lease, on whichever server.
   void change_lease(const LeaseChange& change);
@@ -130,12 +130,12 @@ class Books {
     FunctionQueue queue;
     bool is_published = true;
 
-    OpenFunction(Books& books, const FunctionPath& path);
+    OpenFunction(RoundState& round, const FunctionPath& path);
   };
 
   bool is_new(const std::string& account);
   const std::string& pool_of(const std::string& account);
-  void hint_at(const OpenFunction& function);
+  void add_hint(const OpenFunction& function);
   FunctionSettings settings_of(const FunctionPath& path);
 
   kv::Transaction& transaction_;
@@ -143,9 +143,9 @@ class Books {
   const Time now_;
 
   Timers timers_;
-  Calendar calendar_;
+  DelayedCounts delayed_counts_;
   kv::WriteBackCache<AccountRecord> account_records_;
-  kv::WriteBackCache<AccountLoad> account_loads_;
+  kv::WriteBackCache<AccountJobCounts> job_counts_;
   kv::WriteBackCache<EnvironmentSettings> environments_;
   kv::WriteBackCache<FunctionDefaults> defaults_;
 
@@ -153,7 +153,7 @@ class Books {
   std::map<FunctionPath, OpenFunction> functions_;
   std::vector<OpenFunction*> unpublished_;
   std::map<ShardId, std::string> pools_of_shards_;
-  std::set<std::string> leaving_;
+  std::set<std::string> copying_out_;
   std::optional<bool> has_repairs_;
 
   const std::string id_prefix_;

@@ -11,11 +11,11 @@ using namespace std::chrono_literals;
 constexpr std::size_t kMaxCachedAccounts = 1'000'000;
 
 // A hand-over takes milliseconds, unless one of its two databases is down.
-constexpr Duration kSearchPatience = 30s;
+constexpr Duration kLookupTimeout = 30s;
 constexpr Duration kHandOverPoll = 10ms;
 
 // Work is slowed down and never refused, or a target that is down would stop a healthy source.
-constexpr Duration kMaxHoldBack = 1s;
+constexpr Duration kMaxThrottle = 1s;
 
 // The tiers take turns, by name.
 std::string tier_after(const std::vector<Shard>& shards, const std::string& tier) {
@@ -31,16 +31,16 @@ std::string tier_after(const std::vector<Shard>& shards, const std::string& tier
 // The tier to ask next for each account. One that is moving is at one end or the other, and one
 // whose entry is damaged may be anywhere.
 Result<std::map<std::string, std::string>> next_tiers(kv::Reader& directory,
-                                                      const Router::Refusals& refusals) {
+                                                      const AccountRouter::Refusals& refusals) {
   std::vector<std::string> entry_keys;
-  for (const auto& [account, refuser] : refusals) {
+  for (const auto& [account, refused_by] : refusals) {
     entry_keys.push_back(keys::entry(account));
   }
   const std::vector<kv::Value> entries = directory.get_many(entry_keys);
   const std::vector<Shard> shards = read_shards(directory);
 
   std::map<std::string, std::string> tiers;
-  for (const auto& [account, refuser] : refusals) {
+  for (const auto& [account, refused_by] : refusals) {
     const kv::Value& stored = entries[tiers.size()];
     if (!stored) {
       tiers[account] = kDefaultName;
@@ -49,53 +49,53 @@ Result<std::map<std::string, std::string>> next_tiers(kv::Reader& directory,
 
     const auto entry = kv::try_decode<DirectoryEntry>(*stored);
     if (!entry) {
-      tiers[account] = tier_after(shards, refuser->name());
+      tiers[account] = tier_after(shards, refused_by->name());
       continue;
     }
 
     const std::string& source = listed_shard(shards, entry->shard).record.tier;
     const std::string& target = listed_shard(shards, entry->destination()).record.tier;
-    tiers[account] = source == refuser->name() ? target : source;
+    tiers[account] = source == refused_by->name() ? target : source;
   }
   return tiers;
 }
 
 }  // namespace
 
-Tier& Router::guess(const std::string& account) {
+CommitLoop& AccountRouter::guess(const std::string& account) {
   const auto cached = cache_.find(account);
-  return cached == cache_.end() ? tiers_.first() : *cached->second;
+  return cached == cache_.end() ? tiers_.default_tier() : *cached->second;
 }
 
-bool Router::may_hold_back(const Search& search) {
-  return std::chrono::abs(tiers_.clock().now() - search.began) < kMaxHoldBack;
+bool AccountRouter::may_throttle(const Lookup& lookup) {
+  return std::chrono::abs(tiers_.clock().now() - lookup.began) < kMaxThrottle;
 }
 
-Task<> Router::wait_for_moves() {
-  mover_.nudge();
+Task<> AccountRouter::wait_for_moves() {
+  mover_.wake();
   co_await mover_.wait_for_progress(kHandOverPoll);
 }
 
-Task<Result<>> Router::correct(const Refusals& refusals, Search& search) {
-  if (tiers_.clock().now() - search.began > kSearchPatience) {
+Task<Result<>> AccountRouter::refresh_cache(const Refusals& refusals, Lookup& lookup) {
+  if (tiers_.clock().now() - lookup.began > kLookupTimeout) {
     co_return fail(Code::kUnavailable,
                    "account {} is under repair, or its hand-over to another database is stuck",
                    quote(refusals.begin()->first));
   }
 
   // Both ends have refused. Whoever was moving the account may have crashed.
-  if (++search.turns % 2 == 0) {
+  if (++lookup.retries % 2 == 0) {
     co_await wait_for_moves();
   }
 
   const auto tiers = LEVEE_CO_TRY(co_await read_from<std::map<std::string, std::string>>(
-      tiers_.first(), [&](kv::Reader& directory) { return next_tiers(directory, refusals); }));
+      tiers_.default_tier(), [&](kv::Reader& directory) { return next_tiers(directory, refusals); }));
 
   if (cache_.size() >= kMaxCachedAccounts) {
     cache_.clear();
   }
   for (const auto& [account, name] : tiers) {
-    const Result<Tier*> tier = tiers_.find(name);
+    const Result<CommitLoop*> tier = tiers_.find(name);
     if (!tier) {
       co_return fail(Code::kUnavailable, "account {} is out of reach: {}", quote(account),
                      tier.error().message);
@@ -110,20 +110,20 @@ Task<Result<>> Router::correct(const Refusals& refusals, Search& search) {
   co_return Result<>();
 }
 
-Task<Result<>> Router::write(const std::string& account, Tier::Step step) {
-  co_return co_await find(account, [&](Tier& tier, bool& is_served) {
-    return tier.submit([&](Books& books) {
-      is_served = books.serves(account);
+Task<Result<>> AccountRouter::write(const std::string& account, CommitLoop::Step step) {
+  co_return co_await find(account, [&](CommitLoop& tier, bool& is_served) {
+    return tier.submit([&](RoundState& round) {
+      is_served = round.serves(account);
       if (is_served) {
-        step(books);
+        step(round);
       }
     });
   });
 }
 
-Task<Result<>> Router::read(const std::string& account, kv::Kv::Query query) {
+Task<Result<>> AccountRouter::read(const std::string& account, kv::Kv::Query query) {
   bool has_met_damage = false;
-  const Result<> result = co_await find(account, [&](Tier& tier, bool& is_served) {
+  const Result<> result = co_await find(account, [&](CommitLoop& tier, bool& is_served) {
     return tier.kv().read([&](kv::Reader& reader) {
       try {
         is_served = serves(reader, account, tier.has_directory());
@@ -141,17 +141,17 @@ Task<Result<>> Router::read(const std::string& account, kv::Kv::Query query) {
   }
 
   // A round that meets the same damage has it repaired, and then runs the query again.
-  co_return co_await write(account, [&](Books& books) {
-    books.save();
-    query(books.transaction());
+  co_return co_await write(account, [&](RoundState& round) {
+    round.save();
+    query(round.transaction());
   });
 }
 
-Task<Result<>> Router::find(const std::string& account, Visit visit) {
-  Search search = begin_search();
+Task<Result<>> AccountRouter::find(const std::string& account, Visit visit) {
+  Lookup lookup = begin_lookup();
 
   while (true) {
-    Tier& tier = guess(account);
+    CommitLoop& tier = guess(account);
     bool is_served = false;
     if (Result<> visited = co_await visit(tier, is_served); !visited) {
       forget(account);
@@ -162,7 +162,7 @@ Task<Result<>> Router::find(const std::string& account, Visit visit) {
     }
 
     const Refusals refusals{{account, &tier}};
-    LEVEE_CO_TRY(co_await correct(refusals, search));
+    LEVEE_CO_TRY(co_await refresh_cache(refusals, lookup));
   }
 }
 

@@ -14,50 +14,50 @@ namespace levee::queue {
 // Brings a request to the tier that serves its account. It goes by a cache of the directory, and
 // the tier checks in the request's own transaction that it is the right one. So a stale entry costs
 // a second try, and never strands a job. It belongs to the tiers' loop.
-class Router {
+class AccountRouter {
  public:
   // The tier that each account was refused by.
-  using Refusals = std::map<std::string, Tier*>;
+  using Refusals = std::map<std::string, CommitLoop*>;
 
   // One request's search for its accounts.
-  struct Search {
+  struct Lookup {
     Time began;
-    int turns = 0;
+    int retries = 0;
   };
 
-  Router(Tiers& tiers, Mover& mover) : tiers_(tiers), mover_(mover) {}
+  AccountRouter(Tiers& tiers, Mover& mover) : tiers_(tiers), mover_(mover) {}
 
   Tiers& tiers() { return tiers_; }
 
-  Tier& guess(const std::string& account);
-  Search begin_search() { return {tiers_.clock().now()}; }
+  CommitLoop& guess(const std::string& account);
+  Lookup begin_lookup() { return {tiers_.clock().now()}; }
 
   // Makes the next guesses better, and waits a little for accounts that are changing hands. Fails
   // if the search has taken too long.
-  Task<Result<>> correct(const Refusals& refusals, Search& search);
+  Task<Result<>> refresh_cache(const Refusals& refusals, Lookup& lookup);
 
   // For when the guessed tier has failed, and so can't say whether the account has left it.
   void forget(const std::string& account) { cache_.erase(account); }
 
   // Whether new work may still be held back, to let a move catch up with its account.
-  bool may_hold_back(const Search& search);
+  bool may_throttle(const Lookup& lookup);
 
   // Returns after a few milliseconds at the most.
   Task<> wait_for_moves();
 
   // These run where the account is served. A new one is served by the default tier.
-  Task<Result<>> write(const std::string& account, Tier::Step step);
+  Task<Result<>> write(const std::string& account, CommitLoop::Step step);
   Task<Result<>> read(const std::string& account, kv::Kv::Query query);
 
  private:
-  using Visit = std::function<Task<Result<>>(Tier& tier, bool& is_served)>;
+  using Visit = std::function<Task<Result<>>(CommitLoop& tier, bool& is_served)>;
 
   // Visits one guess after another, until one serves the account.
   Task<Result<>> find(const std::string& account, Visit visit);
 
   Tiers& tiers_;
   Mover& mover_;
-  absl::flat_hash_map<std::string, Tier*> cache_;  // Those that aren't in the default tier.
+  absl::flat_hash_map<std::string, CommitLoop*> cache_;  // Those that aren't in the default tier.
 };
 
 }  // namespace levee::queue

@@ -24,14 +24,14 @@ struct Enqueueing {
 };
 
 struct Reporting {
-  using Item = Verdict;
+  using Item = ParsedReport;
   using Outcome = Result<>;
 
   static constexpr bool kAddsWork = false;
-  static constexpr auto kApply = apply_verdicts;
+  static constexpr auto kApply = apply_reports;
 
-  static const std::string& account_of(const Verdict& verdict) { return verdict.token.job.account; }
-  static std::size_t payload_size(const Verdict& /*verdict*/) { return 0; }
+  static const std::string& account_of(const ParsedReport& report) { return report.token.job.account; }
+  static std::size_t payload_size(const ParsedReport& /*report*/) { return 0; }
 };
 
 template <class Kind>
@@ -42,8 +42,8 @@ class BatchWriter {
   using Items = std::vector<const Item*>;
   using Slice = std::span<const Item* const>;
 
-  BatchWriter(Router& router, const std::vector<Item>& items)
-      : router_(router), items_(items), outcomes_(items.size()), search_(router.begin_search()) {}
+  BatchWriter(AccountRouter& router, const std::vector<Item>& items)
+      : router_(router), items_(items), outcomes_(items.size()), lookup_(router.begin_lookup()) {}
 
   Task<Result<std::vector<Outcome>>> run() {
     Items pending;
@@ -63,12 +63,12 @@ class BatchWriter {
         break;
       }
 
-      const Router::Refusals refusals = std::exchange(refusals_, {});
+      const AccountRouter::Refusals refusals = std::exchange(refusals_, {});
       if (refusals.empty()) {
         co_await router_.wait_for_moves();
-      } else if (const Result<> corrected = co_await router_.correct(refusals, search_);
-                 !corrected) {
-        give_up(std::exchange(pending, {}), corrected.error());
+      } else if (const Result<> refreshed = co_await router_.refresh_cache(refusals, lookup_);
+                 !refreshed) {
+        give_up(std::exchange(pending, {}), refreshed.error());
       }
     }
 
@@ -87,11 +87,11 @@ class BatchWriter {
     std::vector<Outcome> outcomes;
   };
 
-  std::vector<std::pair<Tier*, Items>> by_tier(const Items& items) {
-    std::vector<std::pair<Tier*, Items>> parts;
+  std::vector<std::pair<CommitLoop*, Items>> by_tier(const Items& items) {
+    std::vector<std::pair<CommitLoop*, Items>> parts;
     for (const Item* const item : items) {
-      Tier* const tier = &router_.guess(Kind::account_of(*item));
-      auto part = std::ranges::find(parts, tier, &std::pair<Tier*, Items>::first);
+      CommitLoop* const tier = &router_.guess(Kind::account_of(*item));
+      auto part = std::ranges::find(parts, tier, &std::pair<CommitLoop*, Items>::first);
       if (part == parts.end()) {
         part = parts.emplace(part, tier, Items());
       }
@@ -111,27 +111,27 @@ class BatchWriter {
 
   // A slice of several accounts waits in the line of the first. Reports wait in none, or a flood of
   // enqueues would make its account's leases expire.
-  static Origin origin_of(Slice slice) {
+  static StepOrigin origin_of(Slice slice) {
     if (!Kind::kAddsWork) {
       return {};
     }
 
-    Origin origin{.account = Kind::account_of(*slice.front())};
+    StepOrigin origin{.account = Kind::account_of(*slice.front())};
     for (const Item* const item : slice) {
       origin.bytes += kBytesPerJob + Kind::payload_size(*item);
     }
     return origin;
   }
 
-  Task<> write(Tier& tier, Slice items) {
+  Task<> write(CommitLoop& tier, Slice items) {
     while (!items.empty()) {
       const Slice slice = first_slice(items);
       items = items.subspan(slice.size());
 
-      const bool may_hold_back = Kind::kAddsWork && router_.may_hold_back(search_);
+      const bool may_throttle = Kind::kAddsWork && router_.may_throttle(lookup_);
       Reply reply;
       const Result<> written = co_await tier.submit(
-          [&](Books& books) { reply = apply(books, slice, may_hold_back); }, origin_of(slice));
+          [&](RoundState& round) { reply = apply(round, slice, may_throttle); }, origin_of(slice));
 
       if (!written) {
         // Going on would break the order within a key.
@@ -142,17 +142,17 @@ class BatchWriter {
         }
         co_return;
       }
-      note(tier, std::move(reply));
+      record_reply(tier, std::move(reply));
     }
   }
 
-  Reply apply(Books& books, Slice slice, bool may_hold_back) const {
-    if (books.is_shared()) {
+  Reply apply(RoundState& round, Slice slice, bool may_throttle) const {
+    if (round.is_shared()) {
       std::set<std::string> records{keys::repair_flag()};
       for (const Item* const item : slice) {
         records.insert(keys::account(Kind::account_of(*item)));
       }
-      books.transaction().prefetch({records.begin(), records.end()});
+      round.transaction().prefetch({records.begin(), records.end()});
     }
 
     Reply reply;
@@ -160,18 +160,18 @@ class BatchWriter {
       // Once an item has been deferred, the later ones of its account must not overtake it.
       const std::string& account = Kind::account_of(*item);
       const bool is_served = !deferred_accounts_.contains(account) &&
-                             (may_hold_back ? books.takes_work(account) : books.serves(account));
+                             (may_throttle ? round.accepts_new_jobs(account) : round.serves(account));
       (is_served ? reply.served : reply.deferred).push_back(item);
-      if (!is_served && !books.serves(account)) {
+      if (!is_served && !round.serves(account)) {
         reply.absent.insert(account);
       }
     }
 
-    reply.outcomes = Kind::kApply(books, reply.served);
+    reply.outcomes = Kind::kApply(round, reply.served);
     return reply;
   }
 
-  void note(Tier& tier, Reply reply) {
+  void record_reply(CommitLoop& tier, Reply reply) {
     for (std::size_t index = 0; index < reply.served.size(); ++index) {
       outcome_of(reply.served[index]) = std::move(reply.outcomes[index]);
       has_committed_ = true;
@@ -196,14 +196,14 @@ class BatchWriter {
 
   Outcome& outcome_of(const Item* item) { return outcomes_[item - items_.data()]; }
 
-  Router& router_;
+  AccountRouter& router_;
   const std::vector<Item>& items_;
   std::vector<Outcome> outcomes_;
 
-  Router::Search search_;
+  AccountRouter::Lookup lookup_;
   Items deferred_;
   std::set<std::string> deferred_accounts_;
-  Router::Refusals refusals_;
+  AccountRouter::Refusals refusals_;
 
   bool has_committed_ = false;
   std::optional<Error> failure_;
@@ -211,15 +211,15 @@ class BatchWriter {
 
 }  // namespace
 
-Task<Result<std::vector<Result<Enqueued>>>> write_batch(Router& router,
+Task<Result<std::vector<Result<Enqueued>>>> write_batch(AccountRouter& router,
                                                         const std::vector<NewJob>& jobs) {
   BatchWriter<Enqueueing> writer(router, jobs);
   co_return co_await writer.run();
 }
 
-Task<Result<std::vector<Result<>>>> write_batch(Router& router,
-                                                const std::vector<Verdict>& verdicts) {
-  BatchWriter<Reporting> writer(router, verdicts);
+Task<Result<std::vector<Result<>>>> write_batch(AccountRouter& router,
+                                                const std::vector<ParsedReport>& reports) {
+  BatchWriter<Reporting> writer(router, reports);
   co_return co_await writer.run();
 }
 

@@ -10,10 +10,10 @@
 // Call these on the tiers' loop.
 namespace levee::queue {
 
-Task<Result<std::vector<Result<Enqueued>>>> write_batch(Router& router,
+Task<Result<std::vector<Result<Enqueued>>>> write_batch(AccountRouter& router,
                                                         const std::vector<NewJob>& jobs);
 
-Task<Result<std::vector<Result<>>>> write_batch(Router& router,
-                                                const std::vector<Verdict>& verdicts);
+Task<Result<std::vector<Result<>>>> write_batch(AccountRouter& router,
+                                                const std::vector<ParsedReport>& reports);
 
 }  // namespace levee::queue

@@ -1,7 +1,7 @@
 #include "queue/routing/poll.h"
 
 #include "base/text.h"
-#include "queue/operations/leasing.h"
+#include "queue/operations/lease.h"
 
 namespace levee::queue {
 namespace {
@@ -16,33 +16,33 @@ Result<> find_pool(kv::Reader& directory, const std::string& pool) {
 
 bool is_known_pool(Tiers& tiers, const std::string& pool) {
   return pool == kDefaultName ||
-         std::ranges::any_of(tiers.all(), [&](const Tier& tier) { return tier.has_pool(pool); });
+         std::ranges::any_of(tiers.all(), [&](const CommitLoop& tier) { return tier.has_pool(pool); });
 }
 
 // In random order, so that each is first equally often for every fleet. A tier whose database is
 // down is left out, unless all are: it would keep the workers from the others.
-std::vector<Tier*> tiers_to_ask(Tiers& tiers, const std::string& pool) {
-  std::vector<Tier*> chosen;
-  for (Tier& tier : tiers.all()) {
+std::vector<CommitLoop*> tiers_to_ask(Tiers& tiers, const std::string& pool) {
+  std::vector<CommitLoop*> chosen;
+  for (CommitLoop& tier : tiers.all()) {
     if (tier.has_pool(pool) || tier.is_rescanning()) {
       chosen.push_back(&tier);
     }
   }
 
-  if (!std::ranges::all_of(chosen, &Tier::is_failing)) {
-    std::erase_if(chosen, std::mem_fn(&Tier::is_failing));
+  if (!std::ranges::all_of(chosen, &CommitLoop::is_failing)) {
+    std::erase_if(chosen, std::mem_fn(&CommitLoop::is_failing));
   }
   std::ranges::shuffle(chosen, tiers.random());
   return chosen;
 }
 
-Task<Result<Grant>> gather(Tiers& tiers, const LeaseRequest& request, std::stop_token stop) {
+Task<Result<Grant>> lease_from_tiers(Tiers& tiers, const LeaseRequest& request, std::stop_token stop) {
   Grant total;
   Result<> failure;
 
-  for (Tier* const tier : tiers_to_ask(tiers, request.pool)) {
-    Result<Grant> part = co_await write_to<Grant>(*tier, [&](Books& books) -> Result<Grant> {
-      return stop.stop_requested() ? Grant() : lease_jobs(books, request, total);
+  for (CommitLoop* const tier : tiers_to_ask(tiers, request.pool)) {
+    Result<Grant> part = co_await write_to<Grant>(*tier, [&](RoundState& round) -> Result<Grant> {
+      return stop.stop_requested() ? Grant() : lease_jobs(round, request, total);
     });
     if (!part) {
       // Another tier's refusal must not hide that this one may have leased jobs.
@@ -74,13 +74,13 @@ Task<bool> wait_for_work(Tiers& tiers, const LeaseRequest& request, Duration tim
   }
 
   // Work may have come since the caller last looked.
-  for (Tier& tier : tiers.all()) {
-    tier.review_waiters();
+  for (CommitLoop& tier : tiers.all()) {
+    tier.check_waiters();
   }
 
   Signal& waiters = tiers.waiters()[{request.pool, request.functions}];
-  const bool was_called = co_await waiters.wait_for(tiers.clock(), timeout, std::move(stop));
-  co_return was_called && !tiers.stop_token().stop_requested();
+  const bool was_woken = co_await waiters.wait_for(tiers.clock(), timeout, std::move(stop));
+  co_return was_woken && !tiers.stop_token().stop_requested();
 }
 
 }  // namespace
@@ -90,11 +90,11 @@ Task<Result<std::vector<Job>>> poll(Tiers& tiers, LeaseRequest request, std::sto
 
   if (!is_known_pool(tiers, request.pool)) {
     LEVEE_CO_TRY(co_await read_from<void>(
-        tiers.first(), [&](kv::Reader& directory) { return find_pool(directory, request.pool); }));
+        tiers.default_tier(), [&](kv::Reader& directory) { return find_pool(directory, request.pool); }));
   }
 
   while (!stop.stop_requested()) {
-    Grant grant = LEVEE_CO_TRY(co_await gather(tiers, request, stop));
+    Grant grant = LEVEE_CO_TRY(co_await lease_from_tiers(tiers, request, stop));
     if (!grant.jobs.empty()) {
       co_return std::move(grant.jobs);
     }

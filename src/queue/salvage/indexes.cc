@@ -18,23 +18,23 @@ class IndexRebuild {
       : kv_(kv), now_(now), random_(seed), report_(report) {}
 
   Task<Result<>> run() {
-    const std::string journals = keys::journal("").substr(0, 1);
+    const std::string dirty_logs = keys::dirty_log("").substr(0, 1);
     for (const std::string& prefix :
-         {keys::pointers(), keys::timers(), journals, keys::repair(""), keys::repair_flag()}) {
+         {keys::pointers(), keys::timers(), dirty_logs, keys::repair(""), keys::repair_flag()}) {
       LEVEE_CO_TRY(co_await erase_range(kv_, kv::KeyRange::starting_with(prefix)));
     }
 
     LEVEE_CO_TRY(co_await for_each_key(
         keys::defaults(""),
-        [](Books& books, const std::string& key) { begin_repair(books, key); }));
-    LEVEE_CO_TRY(co_await for_each_key(keys::accounts(), [](Books& books, const std::string& key) {
-      begin_repair_of_belongings(books, key.substr(keys::accounts().size()));
+        [](RoundState& round, const std::string& key) { begin_repair(round, key); }));
+    LEVEE_CO_TRY(co_await for_each_key(keys::accounts(), [](RoundState& round, const std::string& key) {
+      begin_repair_of_account_data(round, key.substr(keys::accounts().size()));
     }));
 
     for (bool has_more = true; has_more;) {
       LEVEE_CO_TRY(co_await kv_.transact([&](kv::Transaction& transaction) {
-        with_books(transaction,
-                   [&](Books& books) { has_more = continue_repair(books, kRepairBytesAtOnce); });
+        with_round(transaction,
+                   [&](RoundState& round) { has_more = continue_repair(round, kRepairBytesAtOnce); });
       }));
     }
     co_return co_await erase_set_aside();
@@ -42,36 +42,36 @@ class IndexRebuild {
 
  private:
   Task<Result<>> for_each_key(const std::string& prefix,
-                              void (*visit)(Books&, const std::string&)) {
+                              void (*visit)(RoundState&, const std::string&)) {
     return rewrite_range(
         kv_, kv::KeyRange::starting_with(prefix),
         [this, visit](kv::Transaction& transaction, std::span<const kv::KeyValue> rows) {
-          with_books(transaction, [&](Books& books) {
+          with_round(transaction, [&](RoundState& round) {
             for (const kv::KeyValue& row : rows) {
-              visit(books, row.key);
+              visit(round, row.key);
             }
           });
         });
   }
 
   // The scanners are only hints, and a service makes its own at its start.
-  void with_books(kv::Transaction& transaction, const std::function<void(Books&)>& work) {
+  void with_round(kv::Transaction& transaction, const std::function<void(RoundState&)>& work) {
     const auto identity = kv::load<Identity>(transaction, keys::identity());
     Directory directory(transaction, 0);
-    Pools pools;
+    PoolSchedulers schedulers;
     const std::set<std::string> unreadable_accounts;
 
-    Books books(transaction,
-                {identity.tier == kDefaultName ? &directory : nullptr, pools, random_,
+    RoundState round(transaction,
+                {identity.tier == kDefaultName ? &directory : nullptr, schedulers, random_,
                  /*is_shared=*/false, identity.queue, unreadable_accounts},
                 now_);
-    work(books);
-    std::ranges::for_each(books.close().losses, report_);
+    work(round);
+    std::ranges::for_each(round.close().losses, report_);
   }
 
   Task<Result<>> erase_set_aside() {
     std::size_t erased = 0;
-    const kv::KeyRange all = kv::KeyRange::starting_with(keys::all_belongings());
+    const kv::KeyRange all = kv::KeyRange::starting_with(keys::all_account_data());
     LEVEE_CO_TRY(co_await rewrite_range(kv_, all, [&](kv::Transaction& transaction, auto rows) {
       for (const kv::KeyValue& row : rows) {
         if (row.key.starts_with(keys::all_set_aside(keys::owner_of(row.key).value_or("")))) {

@@ -11,9 +11,9 @@ Task<Result<>> rewrite_range(kv::Kv& kv, kv::KeyRange range, RewriteRows rewrite
   for (std::optional<std::string> next = range.begin; next;) {
     range.begin = *next;
     LEVEE_CO_TRY(co_await kv.transact([&](kv::Transaction& transaction) {
-      const kv::ScanChunk stretch = transaction.take(range, kBytesAtOnce);
-      rewrite(transaction, stretch.rows);
-      next = stretch.next;
+      const kv::ScanChunk chunk = transaction.scan_chunk(range, kBytesAtOnce);
+      rewrite(transaction, chunk.rows);
+      next = chunk.next;
     }));
   }
   co_return Result<>();

@@ -20,9 +20,9 @@ using ::testing::IsEmpty;
 using Rows = std::map<std::string, std::string>;
 
 // A queue on two tiers whose databases lose records.
-class DamagedQueue : public QueueHarness {
+class SalvagedQueue : public QueueHarness {
  public:
-  explicit DamagedQueue(std::uint64_t seed)
+  explicit SalvagedQueue(std::uint64_t seed)
       : QueueHarness(kv::make_memory_site(), kv::make_memory_site()), random_(seed) {}
 
   // Leaves jobs of every kind in every state.
@@ -64,7 +64,7 @@ class DamagedQueue : public QueueHarness {
   void salvage() {
     const auto note = [&](std::string loss) { losses_.push_back(std::move(loss)); };
     must(run(rebuild_placement({{"default", kv_.get()}, {kGold, gold_kv_.get()}}, 1, note)));
-    for (kv::Kv* const kv : {&first(), &gold()}) {
+    for (kv::Kv* const kv : {&default_kv(), &gold_kv()}) {
       must(run(rebuild_indexes(*kv, clock_.now(), random_(), note)));
     }
   }
@@ -73,9 +73,9 @@ class DamagedQueue : public QueueHarness {
     std::vector<std::string> found;
     const auto note = [&](std::string problem) { found.push_back(std::move(problem)); };
     std::array<kv::MemoryDatabase, 2> copies;
-    for (kv::Kv* const kv : {&first(), &gold()}) {
+    for (kv::Kv* const kv : {&default_kv(), &gold_kv()}) {
       const Rows rows = rows_of(*kv);
-      kv::MemoryDatabase& copy = copies.at(kv == &gold());
+      kv::MemoryDatabase& copy = copies.at(kv == &gold_kv());
       copy.commit(copy.begin({.writes = {rows.begin(), rows.end()}}));
       audit_database(copy, note);
     }
@@ -85,7 +85,7 @@ class DamagedQueue : public QueueHarness {
 
   std::size_t unfinished_jobs() {
     std::size_t count = 0;
-    for (kv::Kv* const kv : {&first(), &gold()}) {
+    for (kv::Kv* const kv : {&default_kv(), &gold_kv()}) {
       must(run(kv->read([&](kv::Reader& reader) {
         count += std::ranges::count_if(stored_jobs(reader), [](const JobRecord& job) {
           return !job.has_ended() && job.stage != Stage::kDead && !job.is_revoked_lease();
@@ -120,8 +120,8 @@ class DamagedQueue : public QueueHarness {
     return rows;
   }
 
-  kv::Kv& first() { return *kv_; }
-  kv::Kv& gold() { return *gold_kv_; }
+  kv::Kv& default_kv() { return *kv_; }
+  kv::Kv& gold_kv() { return *gold_kv_; }
   const std::vector<std::string>& losses() const { return losses_; }
 
  private:
@@ -147,17 +147,17 @@ class DamagedQueue : public QueueHarness {
 TEST(QueueSalvage, AfterAnyDamageTheRecordsAgreeAndEveryJobThatIsLeftRuns) {
   for (std::uint64_t seed = 1; seed <= 30; ++seed) {
     SCOPED_TRACE(seed);
-    DamagedQueue queue(seed);
+    SalvagedQueue queue(seed);
     queue.set("a", "f", {.key_limits = {.concurrency = 1}});
     queue.work();
-    const Rows first = queue.rows_of(queue.first());
-    const Rows gold = queue.rows_of(queue.gold());
+    const Rows first = queue.rows_of(queue.default_kv());
+    const Rows gold = queue.rows_of(queue.gold_kv());
 
     queue.move("a", kGoldShard);
     queue.work();
     queue.stop_service();
-    queue.damage(queue.first(), first);
-    queue.damage(queue.gold(), gold);
+    queue.damage(queue.default_kv(), first);
+    queue.damage(queue.gold_kv(), gold);
 
     queue.salvage();
     ASSERT_THAT(queue.problems(), IsEmpty());
@@ -171,7 +171,7 @@ TEST(QueueSalvage, AfterAnyDamageTheRecordsAgreeAndEveryJobThatIsLeftRuns) {
 }
 
 TEST(QueueSalvage, JobsKeepTheirOrderAndOneWithoutItsPayloadIsNamed) {
-  DamagedQueue queue(1);
+  SalvagedQueue queue(1);
   std::vector<NewJob> jobs;
   for (const char* id : {"z", "y", "large", "x"}) {
     jobs.push_back(job_for("a", "f", "k", id));
@@ -180,7 +180,7 @@ TEST(QueueSalvage, JobsKeepTheirOrderAndOneWithoutItsPayloadIsNamed) {
   queue.enqueue(jobs);
 
   queue.stop_service();
-  must(queue.run(queue.first().transact([](kv::Transaction& transaction) {
+  must(queue.run(queue.default_kv().transact([](kv::Transaction& transaction) {
     transaction.erase(keys::payload_chunk({"a", "large"}, 1));
   })));
   queue.salvage();

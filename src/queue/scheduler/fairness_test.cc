@@ -27,20 +27,20 @@ class Fairness : public QueueInMemory {
     Duration total{0};
 
     for (const std::string& function : workers) {
-      busy_.emplace(clock_.now(), Shift{function});
+      busy_.emplace(clock_.now(), Worker{function});
     }
 
     while (busy_.begin()->first < end) {
       pass(busy_.begin()->first - clock_.now());
-      Shift shift = busy_.extract(busy_.begin()).mapped();
-      const Duration time = take_next(shift);
+      Worker worker = busy_.extract(busy_.begin()).mapped();
+      const Duration time = take_next(worker);
 
-      if (shift.job) {
+      if (worker.job) {
         const Duration counted = std::min(time, end - clock_.now());
-        parts[label(*shift.job)] += counted.count();
+        parts[label(*worker.job)] += counted.count();
         total += counted;
       }
-      busy_.emplace(clock_.now() + time, shift);
+      busy_.emplace(clock_.now() + time, worker);
     }
 
     for (auto& [name, part] : parts) {
@@ -52,38 +52,38 @@ class Fairness : public QueueInMemory {
   static std::string by_account(const Job& job) { return job.path.account; }
 
   // The account whose next job comes only when its last one has completed.
-  std::string patient_;
+  std::string closed_loop_account_;
 
  private:
-  struct Shift {
+  struct Worker {
     std::string function;
     std::optional<Job> job;
   };
 
   void replace(const Job& job) { enqueue({{.path = job.path, .payload = job.payload}}); }
 
-  Duration take_next(Shift& shift) {
-    if (const std::optional<Job> done = std::exchange(shift.job, std::nullopt)) {
+  Duration take_next(Worker& worker) {
+    if (const std::optional<Job> done = std::exchange(worker.job, std::nullopt)) {
       complete({*done});
-      if (done->path.account == patient_) {
+      if (done->path.account == closed_loop_account_) {
         replace(*done);
       }
     }
 
     const std::vector<Job> jobs =
-        lease(1, shift.function.empty() ? Workers() : Workers{shift.function});
+        lease(1, worker.function.empty() ? Workers() : Workers{worker.function});
     if (jobs.empty()) {
       return 10ms;
     }
 
-    shift.job = jobs[0];
-    if (shift.job->path.account != patient_) {
-      replace(*shift.job);
+    worker.job = jobs[0];
+    if (worker.job->path.account != closed_loop_account_) {
+      replace(*worker.job);
     }
-    return Duration(std::stoll(shift.job->payload.bytes));
+    return Duration(std::stoll(worker.job->payload.bytes));
   }
 
-  std::multimap<Time, Shift> busy_;
+  std::multimap<Time, Worker> busy_;
 };
 
 void expect_part(double actual, double expected) {
@@ -146,13 +146,13 @@ TEST_F(Fairness, SlowJobsGetEqualTimeWhenEachIsQueuedAsTheLastOneStarts) {
 }
 
 TEST_F(Fairness, SlowJobsGetEqualTimeWhenEachIsQueuedAfterTheLastOneEnds) {
-  patient_ = "slow";
+  closed_loop_account_ = "slow";
   keep_waiting(1, taking(1s, job_for("slow")));
   keep_waiting(10, taking(10ms, job_for("fast")));
   expect_part(work(Workers(1), 40s, by_account)["slow"], 0.5);
 }
 
-TEST_F(Fairness, AFleetToItselfCostsAnAccountNothingInAnother) {
+TEST_F(Fairness, AWorkerGroupToItselfCostsAnAccountNothingInAnother) {
   keep_waiting(10, taking(500ms, job_for("both", "video")));
   keep_waiting(10, taking(10ms, job_for("both", "email")));
   keep_waiting(10, taking(10ms, job_for("other", "email")));
@@ -213,20 +213,20 @@ TEST_F(Fairness, KeysTakeTurnsAndNewcomersCannotStarveThem) {
   EXPECT_THAT(keys, ::testing::IsEmpty());
 }
 
-TEST(Scanners, ALeaseThatIsRolledBackLeavesTheEstimateAlone) {
+TEST(Scheduling, ALeaseThatIsRolledBackLeavesTheEstimateAlone) {
   const FunctionPath path = job_for("a").path;
   const Time start = Time() + 1h;
   const Time later = start + 10s;
 
-  Scanner scanner;
-  scanner.expect(path, start, start);
-  Fleet& fleet = *scanner.fleet({}, start);
-  fleet.start_job(path, {}, start).end(later);
+  Scheduler scheduler;
+  scheduler.wake_by(path, start, start);
+  WorkerGroup& group = *scheduler.worker_group({}, start);
+  group.start_job(path, {}, start).end(later);
 
-  scanner.begin_lease(1, fleet.start_job(path, {}, later), later + 1min);
-  scanner.roll_back(later);
-  EXPECT_FALSE(fleet.has_jobs_running());
-  EXPECT_EQ(fleet.start_job(path, {}, later).promised, 10s);
+  scheduler.begin_lease(1, group.start_job(path, {}, later), later + 1min);
+  scheduler.roll_back(later);
+  EXPECT_FALSE(group.has_jobs_running());
+  EXPECT_EQ(group.start_job(path, {}, later).estimated, 10s);
 }
 
 }  // namespace

@@ -11,12 +11,12 @@ namespace levee::queue {
 
 // A database's scanners, one for each pool. The shards of a pool share theirs, so where an account
 // lies among them makes no difference to its share.
-class Pools {
+class PoolSchedulers {
  public:
   // A scanner lasts, once this has made it.
-  Scanner& scanner(const std::string& pool) { return scanners_[pool]; }
-  Scanner* find(const std::string& pool);
-  const std::map<std::string, Scanner>& scanners() const { return scanners_; }
+  Scheduler& for_pool(const std::string& pool) { return schedulers_[pool]; }
+  Scheduler* find(const std::string& pool);
+  const std::map<std::string, Scheduler>& by_pool() const { return schedulers_; }
 
   void forget(const FunctionPath& path, Time now);
 
@@ -29,10 +29,10 @@ class Pools {
   void unpark_all(Time now);
   void commit();
   void roll_back(Time now);
-  void tidy(Time now);
+  void prune(Time now);
 
  private:
-  std::map<std::string, Scanner> scanners_;
+  std::map<std::string, Scheduler> schedulers_;
 };
 
 }  // namespace levee::queue

@@ -17,32 +17,32 @@ namespace levee::queue {
 // What it knows is a hint, which a transaction checks. It may take a function for ready too early,
 // which costs a read, but never too late. So transactions update it as they go, and if one doesn't
 // commit, `roll_back` only has to make it hopeful again.
-class Scanner {
+class Scheduler {
  public:
   // The functions that a fleet asks for, sorted. Empty for all.
-  using Selection = std::vector<std::string>;
+  using FunctionList = std::vector<std::string>;
 
-  static constexpr std::size_t kMaxFleets = 4096;
+  static constexpr std::size_t kMaxWorkerGroups = 4096;
 
   // Null if the fleet is new and there are too many. The pointer is good until `tidy`.
-  Fleet* fleet(const Selection& selection, Time now);
+  WorkerGroup* worker_group(const FunctionList& wanted, Time now);
 
-  void update(const FunctionPath& path, const Outlook& outlook, Time now);
+  void update(const FunctionPath& path, const Readiness& readiness, Time now);
 
   // Makes sure that the function is looked at by `time`.
-  void expect(const FunctionPath& path, Time time, Time now);
+  void wake_by(const FunctionPath& path, Time time, Time now);
 
   // Wakes the functions whose time has come, and says when the next one's will.
   Time advance(Time now);
 
   // An account at its limit, or paused, costs nothing until it is unparked.
-  void park(Fleet& fleet, const std::string& account, Time now);
+  void park(WorkerGroup& group, const std::string& account, Time now);
   void unpark(const std::string& account, Time now);
   void unpark_all(Time now);
 
   // A lease is charged for until it ends or expires. Unknown leases are ignored.
   bool has_lease(std::uint64_t lease) const { return leases_.contains(lease); }
-  void begin_lease(std::uint64_t lease, const Fleet::Charge& charge, Time expires_at);
+  void begin_lease(std::uint64_t lease, const WorkerGroup::Charge& charge, Time expires_at);
   void extend_lease(std::uint64_t lease, Time expires_at);
   void end_lease(std::uint64_t lease, Time now);
 
@@ -51,7 +51,7 @@ class Scanner {
   void roll_back(Time now);
 
   // Drops the fleets that have left, and the leases that another server ended.
-  void tidy(Time now);
+  void prune(Time now);
 
  private:
   struct ByFunctionFirst {
@@ -60,18 +60,18 @@ class Scanner {
   using Sleepers = std::multimap<Time, const FunctionPath*>;
 
   struct Function {
-    Outlook outlook;
+    Readiness readiness;
     bool is_ready = false;
     std::optional<Sleepers::iterator> sleeping;
   };
 
-  struct KnownFleet {
-    Fleet fleet;
+  struct KnownGroup {
+    WorkerGroup group;
     Time last_seen;
   };
 
   struct Lease {
-    Fleet::Charge charge;
+    WorkerGroup::Charge charge;
     Time expires_at;
   };
 
@@ -81,19 +81,19 @@ class Scanner {
     std::vector<std::uint64_t> leases;
   };
 
-  void enrol(Fleet& fleet, const Selection& selection, Time now);
-  void tell_fleets(const FunctionPath& path, const Function& was, const Function& is, Time now);
+  void add_group(WorkerGroup& group, const FunctionList& wanted, Time now);
+  void update_groups(const FunctionPath& path, const Function& was, const Function& is, Time now);
 
   std::map<FunctionPath, Function, ByFunctionFirst> functions_;
   Sleepers sleepers_;
   std::set<std::string> parked_;
 
-  std::map<Selection, KnownFleet> fleets_;
-  std::multimap<std::string, Fleet*> fleets_by_function_;  // Under "", the fleet that takes all.
+  std::map<FunctionList, KnownGroup> groups_;
+  std::multimap<std::string, WorkerGroup*> groups_by_function_;  // Under "", the fleet that takes all.
 
   std::map<std::uint64_t, Lease> leases_;
   Uncommitted uncommitted_;
-  Time tidied_at_;
+  Time pruned_at_;
 };
 
 }  // namespace levee::queue

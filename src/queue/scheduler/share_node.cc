@@ -8,7 +8,7 @@ namespace levee::queue {
 namespace {
 
 // The least that a job costs, so that instant jobs take turns too.
-constexpr Duration kLeastCharge = std::chrono::milliseconds(1);
+constexpr Duration kMinCharge = std::chrono::milliseconds(1);
 
 constexpr Duration kFirstEstimate = std::chrono::seconds(1);
 
@@ -17,113 +17,113 @@ constexpr int kEstimateInertia = 4;
 
 }  // namespace
 
-Share::Share(Share& parent, std::string name) : parent_(&parent), name_(std::move(name)) {}
+ShareNode::ShareNode(ShareNode& parent, std::string name) : parent_(&parent), name_(std::move(name)) {}
 
-Share& Share::child(const std::string& name) {
-  std::unique_ptr<Share>& child = children_[name];
+ShareNode& ShareNode::child(const std::string& name) {
+  std::unique_ptr<ShareNode>& child = children_[name];
   if (!child) {
-    child = std::make_unique<Share>(*this, name);
+    child = std::make_unique<ShareNode>(*this, name);
   }
   return *child;
 }
 
-Share* Share::find(const std::string& name) {
+ShareNode* ShareNode::find(const std::string& name) {
   const auto child = children_.find(name);
   return child == children_.end() ? nullptr : child->second.get();
 }
 
-Duration Share::estimate() const {
+Duration ShareNode::estimate() const {
   if (estimate_) {
     return *estimate_;
   }
   return parent_ == nullptr ? kFirstEstimate : parent_->estimate();
 }
 
-Share& Share::next(Time now) {
+ShareNode& ShareNode::next(Time now) {
   LEVEE_CHECK(!competing_.empty());
 
   // A rank only rises while jobs run, so the first is the least once its own is up to date.
-  Share* first = competing_.begin()->second;
-  while (first->running_ > 0 && first->settled_at_ < now) {
-    first->refile(now);
+  ShareNode* first = competing_.begin()->second;
+  while (first->running_ > 0 && first->accrued_until_ < now) {
+    first->rerank(now);
     first = competing_.begin()->second;
   }
 
-  forget_debtors(first->used_);
+  forget_debtors(first->virtual_time_);
   return *first;
 }
 
-void Share::set_ready(bool is_ready, Time now) {
+void ShareNode::set_ready(bool is_ready, Time now) {
   is_ready_ = is_ready;
-  refile_upwards(now);
+  rerank_upwards(now);
 }
 
-void Share::set_parked(bool is_parked, Time now) {
+void ShareNode::set_parked(bool is_parked, Time now) {
   is_parked_ = is_parked;
-  refile_upwards(now);
+  rerank_upwards(now);
 }
 
-void Share::set_weight(double weight, Time now) {
+void ShareNode::set_weight(double weight, Time now) {
   if (weight != weight_) {
-    settle(now);
+    accrue(now);
     weight_ = weight;
   }
 }
 
-void Share::start_job(Duration promised, Time now) {
-  for (Share* node = this; node->parent_ != nullptr; node = node->parent_) {
-    node->settle(now);
-    node->tie_ = ++node->parent_->ties_drawn_;
+void ShareNode::start_job(Duration estimated, Time now) {
+  for (ShareNode* node = this; node->parent_ != nullptr; node = node->parent_) {
+    node->accrue(now);
+    node->tie_breaker_ = ++node->parent_->tie_counter_;
   }
-  for (Share* node = this; node != nullptr; node = node->parent_) {
+  for (ShareNode* node = this; node != nullptr; node = node->parent_) {
     ++node->running_;
-    node->promised_ += promised;
+    node->estimated_ += estimated;
   }
-  refile_upwards(now);
+  rerank_upwards(now);
 }
 
-void Share::end_job(Duration promised, Duration held, Time now) {
-  const Duration charged = std::max(held, kLeastCharge);
+void ShareNode::end_job(Duration estimated, Duration held, Time now) {
+  const Duration charged = std::max(held, kMinCharge);
 
-  for (Share* node = this; node->parent_ != nullptr; node = node->parent_) {
-    node->settle(now);
-    node->used_ += node->weighted(charged - held);
+  for (ShareNode* node = this; node->parent_ != nullptr; node = node->parent_) {
+    node->accrue(now);
+    node->virtual_time_ += node->weighted(charged - held);
   }
-  for (Share* node = this; node != nullptr; node = node->parent_) {
+  for (ShareNode* node = this; node != nullptr; node = node->parent_) {
     const Duration expected = node->estimate_.value_or(charged);
     node->estimate_ = expected + (charged - expected) / kEstimateInertia;
   }
-  withdraw_job(promised, now);
+  roll_back_job(estimated, now);
 }
 
-void Share::withdraw_job(Duration promised, Time now) {
-  for (Share* node = this; node->parent_ != nullptr; node = node->parent_) {
-    node->settle(now);
+void ShareNode::roll_back_job(Duration estimated, Time now) {
+  for (ShareNode* node = this; node->parent_ != nullptr; node = node->parent_) {
+    node->accrue(now);
   }
-  for (Share* node = this; node != nullptr; node = node->parent_) {
+  for (ShareNode* node = this; node != nullptr; node = node->parent_) {
     --node->running_;
-    node->promised_ -= promised;
+    node->estimated_ -= estimated;
   }
-  refile_upwards(now);
+  rerank_upwards(now);
 }
 
 // Charges the running jobs for the time that has passed. What came before this contest kept nobody
 // waiting, and is free.
-void Share::settle(Time now) {
-  if (contest_joined_ != parent_->contest_) {
-    contest_joined_ = parent_->contest_;
-    settled_at_ = parent_->contest_began_;
-    used_ = 0;
+void ShareNode::accrue(Time now) {
+  if (joined_busy_period_ != parent_->busy_period_) {
+    joined_busy_period_ = parent_->busy_period_;
+    accrued_until_ = parent_->busy_since_;
+    virtual_time_ = 0;
   }
 
-  used_ += running_ * weighted(std::max(now - settled_at_, Duration(0)));
-  settled_at_ = now;
+  virtual_time_ += running_ * weighted(std::max(now - accrued_until_, Duration(0)));
+  accrued_until_ = now;
 }
 
-void Share::refile_upwards(Time now) {
-  for (Share* node = this; node->parent_ != nullptr;) {
-    Share* const parent = node->parent_;
-    node->refile(now);
+void ShareNode::rerank_upwards(Time now) {
+  for (ShareNode* node = this; node->parent_ != nullptr;) {
+    ShareNode* const parent = node->parent_;
+    node->rerank(now);
 
     // With nobody waiting there is nobody to owe. This may destroy the node.
     if (parent->competing_.empty()) {
@@ -134,43 +134,43 @@ void Share::refile_upwards(Time now) {
 }
 
 // Brings this node's entry in its parent's rankings up to date.
-void Share::refile(Time now) {
-  const bool was_competing = filed_in_ == &parent_->competing_;
-  if (filed_in_ != nullptr) {
-    std::exchange(filed_in_, nullptr)->erase(filed_at_);
+void ShareNode::rerank(Time now) {
+  const bool was_competing = ranked_in_ == &parent_->competing_;
+  if (ranked_in_ != nullptr) {
+    std::exchange(ranked_in_, nullptr)->erase(rank_entry_);
   }
-  settle(now);
+  accrue(now);
 
   if (has_work() && !is_parked_) {
     if (!was_competing) {
       join(now);
     }
-    filed_in_ = &parent_->competing_;
+    ranked_in_ = &parent_->competing_;
   } else if (!has_work() && running_ == 0) {
-    filed_in_ = &parent_->debtors_;
+    ranked_in_ = &parent_->debtors_;
   }
 
-  if (filed_in_ != nullptr) {
-    filed_at_ = filed_in_->emplace(Rank{used_ + weighted(promised_), tie_}, this).first;
+  if (ranked_in_ != nullptr) {
+    rank_entry_ = ranked_in_->emplace(Rank{virtual_time_ + weighted(estimated_), tie_breaker_}, this).first;
   }
 }
 
 // A newcomer starts level with the sibling that is next, and wins the tie. It brings its debt
 // along, but no credit for the time that it was away.
-void Share::join(Time now) {
+void ShareNode::join(Time now) {
   if (parent_->competing_.empty()) {
-    ++parent_->contest_;
-    parent_->contest_began_ = now;
-    settle(now);
+    ++parent_->busy_period_;
+    parent_->busy_since_ = now;
+    accrue(now);
   } else {
-    used_ = std::max(used_, parent_->next(now).used_ - weighted(promised_));
+    virtual_time_ = std::max(virtual_time_, parent_->next(now).virtual_time_ - weighted(estimated_));
   }
-  tie_ = -++parent_->ties_drawn_;
+  tie_breaker_ = -++parent_->tie_counter_;
 }
 
-void Share::forget_debtors(double up_to) {
+void ShareNode::forget_debtors(double up_to) {
   while (!debtors_.empty() && debtors_.begin()->first.time <= up_to) {
-    const Share* const debtor = debtors_.extract(debtors_.begin()).mapped();
+    const ShareNode* const debtor = debtors_.extract(debtors_.begin()).mapped();
     children_.erase(children_.find(debtor->name_));
   }
 }

@@ -17,18 +17,18 @@ namespace levee::queue {
 //
 // A node that is idle and owes nothing is destroyed, so a pointer to one is good only while it is
 // ready or has a job running. docs/queue.md gives the rules with their reasons.
-class Share {
+class ShareNode {
  public:
-  Share() = default;
-  Share(Share& parent, std::string name);
-  Share(const Share&) = delete;
+  ShareNode() = default;
+  ShareNode(ShareNode& parent, std::string name);
+  ShareNode(const ShareNode&) = delete;
 
   const std::string& name() const { return name_; }
-  Share* parent() const { return parent_; }
+  ShareNode* parent() const { return parent_; }
 
   // Creates the child if it is missing.
-  Share& child(const std::string& name);
-  Share* find(const std::string& name);
+  ShareNode& child(const std::string& name);
+  ShareNode* find(const std::string& name);
 
   bool has_work() const { return is_ready_ || !competing_.empty(); }
   bool has_jobs_running() const { return running_ > 0; }
@@ -37,7 +37,7 @@ class Share {
   Duration estimate() const;
 
   // The child whose turn it is. There must be work.
-  Share& next(Time now);
+  ShareNode& next(Time now);
 
   // For a leaf: whether it has a job that could start.
   void set_ready(bool is_ready, Time now);
@@ -48,11 +48,11 @@ class Share {
   void set_weight(double weight, Time now);
 
   // For a leaf: a job starts or ends. `promised` is the estimate at its start.
-  void start_job(Duration promised, Time now);
-  void end_job(Duration promised, Duration held, Time now);
+  void start_job(Duration estimated, Time now);
+  void end_job(Duration estimated, Duration held, Time now);
 
   // Ends a job whose lease was never committed, and so says nothing of how long jobs take.
-  void withdraw_job(Duration promised, Time now);
+  void roll_back_job(Duration estimated, Time now);
 
   // For an account: its fair turns since its last oldest-first turn.
   double& turns_since_oldest() { return turns_since_oldest_; }
@@ -60,44 +60,44 @@ class Share {
  private:
   struct Rank {
     double time = 0;
-    std::int64_t tie = 0;
+    std::int64_t tie_breaker = 0;
 
     auto operator<=>(const Rank&) const = default;
   };
-  using Ranking = std::map<Rank, Share*>;
+  using Ranking = std::map<Rank, ShareNode*>;
 
   double weighted(Duration time) const { return time.count() / weight_; }
-  void settle(Time now);
-  void refile_upwards(Time now);
-  void refile(Time now);
+  void accrue(Time now);
+  void rerank_upwards(Time now);
+  void rerank(Time now);
   void join(Time now);
   void forget_debtors(double up_to);
 
-  Share* const parent_ = nullptr;
+  ShareNode* const parent_ = nullptr;
   const std::string name_;
 
   // As a competitor.
   double weight_ = 1;
-  double used_ = 0;  // Microseconds of worker time over weight, up to `settled_at_`.
-  Time settled_at_;
-  std::int64_t contest_joined_ = 0;
-  std::int64_t tie_ = 0;
+  double virtual_time_ = 0;  // Microseconds of worker time over weight, up to `settled_at_`.
+  Time accrued_until_;
+  std::int64_t joined_busy_period_ = 0;
+  std::int64_t tie_breaker_ = 0;
   std::int64_t running_ = 0;
-  Duration promised_{0};  // The estimates of the running jobs.
+  Duration estimated_{0};  // The estimates of the running jobs.
   std::optional<Duration> estimate_;
   double turns_since_oldest_ = 0;
   bool is_ready_ = false;
   bool is_parked_ = false;
-  Ranking* filed_in_ = nullptr;
-  Ranking::iterator filed_at_;
+  Ranking* ranked_in_ = nullptr;
+  Ranking::iterator rank_entry_;
 
   // As a parent. A contest lasts for as long as some child has work waiting.
-  std::map<std::string, std::unique_ptr<Share>> children_;
+  std::map<std::string, std::unique_ptr<ShareNode>> children_;
   Ranking competing_;
   Ranking debtors_;  // Idle, but still ahead of those who compete.
-  std::int64_t contest_ = 0;
-  Time contest_began_;
-  std::int64_t ties_drawn_ = 0;
+  std::int64_t busy_period_ = 0;
+  Time busy_since_;
+  std::int64_t tie_counter_ = 0;
 };
 
 }  // namespace levee::queue

@@ -8,36 +8,36 @@ constexpr double kFairTurnsPerOldest = 19;
 
 }  // namespace
 
-void Fleet::Charge::end(Time now) const {
-  function->end_job(promised, std::max(now - started_at, Duration(0)), now);
+void WorkerGroup::Charge::end(Time now) const {
+  function->end_job(estimated, std::max(now - started_at, Duration(0)), now);
 }
 
-void Fleet::add(const FunctionPath& path, Time waiting_since, Time now) {
+void WorkerGroup::add(const FunctionPath& path, Time waiting_since, Time now) {
   by_age_.insert({path.account, waiting_since, path.environment, path.function});
   leaf(path).set_ready(true, now);
 }
 
-void Fleet::redate(const FunctionPath& path, Time old_waiting_since, Time waiting_since) {
+void WorkerGroup::change_waiting_since(const FunctionPath& path, Time old_waiting_since, Time waiting_since) {
   auto entry = by_age_.extract({path.account, old_waiting_since, path.environment, path.function});
   entry.value().since = waiting_since;
   by_age_.insert(std::move(entry));
 }
 
-void Fleet::remove(const FunctionPath& path, Time waiting_since, Time now) {
+void WorkerGroup::remove(const FunctionPath& path, Time waiting_since, Time now) {
   by_age_.erase({path.account, waiting_since, path.environment, path.function});
   leaf(path).set_ready(false, now);
 }
 
-void Fleet::set_parked(const std::string& account, bool is_parked, Time now) {
-  if (Share* const share = root_.find(account)) {
-    share->set_parked(is_parked, now);
+void WorkerGroup::set_parked(const std::string& account, bool is_parked, Time now) {
+  if (ShareNode* const node = root_.find(account)) {
+    node->set_parked(is_parked, now);
   }
 }
 
-FunctionPath Fleet::next(Time now) {
-  Share& account = root_.next(now);
-  Share& environment = account.next(now);
-  const Share& function = environment.next(now);
+FunctionPath WorkerGroup::next(Time now) {
+  ShareNode& account = root_.next(now);
+  ShareNode& environment = account.next(now);
+  const ShareNode& function = environment.next(now);
 
   const Waiting& oldest = *by_age_.lower_bound({account.name(), Time::min()});
   double& fair_turns = account.turns_since_oldest();
@@ -53,20 +53,20 @@ FunctionPath Fleet::next(Time now) {
   return {account.name(), environment.name(), function.name()};
 }
 
-Fleet::Charge Fleet::start_job(const FunctionPath& path, const Weights& weights, Time now) {
-  Share& function = leaf(path);
-  Share& environment = *function.parent();
+WorkerGroup::Charge WorkerGroup::start_job(const FunctionPath& path, const Weights& weights, Time now) {
+  ShareNode& function = leaf(path);
+  ShareNode& environment = *function.parent();
 
   environment.parent()->set_weight(weights.account, now);
   environment.set_weight(weights.environment, now);
   function.set_weight(weights.function, now);
 
   const Charge charge{&function, now, function.estimate()};
-  function.start_job(charge.promised, now);
+  function.start_job(charge.estimated, now);
   return charge;
 }
 
-Share& Fleet::leaf(const FunctionPath& path) {
+ShareNode& WorkerGroup::leaf(const FunctionPath& path) {
   return root_.child(path.account).child(path.environment).child(path.function);
 }
 

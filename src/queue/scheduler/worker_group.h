@@ -16,21 +16,21 @@ struct Weights {
 
 // The workers that ask for the same functions, and who gets them next. Each fleet is shared out by
 // itself, so what a tenant takes of one doesn't count against it in another.
-class Fleet {
+class WorkerGroup {
  public:
   // A job that is being charged for.
   struct Charge {
-    Share* function = nullptr;
+    ShareNode* function = nullptr;
     Time started_at;
-    Duration promised{0};
+    Duration estimated{0};
 
     void end(Time now) const;
-    void withdraw(Time now) const { function->withdraw_job(promised, now); }
+    void roll_back(Time now) const { function->roll_back_job(estimated, now); }
   };
 
   // A function can start a job, has been waiting since another time, or can no longer start one.
   void add(const FunctionPath& path, Time waiting_since, Time now);
-  void redate(const FunctionPath& path, Time old_waiting_since, Time waiting_since);
+  void change_waiting_since(const FunctionPath& path, Time old_waiting_since, Time waiting_since);
   void remove(const FunctionPath& path, Time waiting_since, Time now);
 
   void set_parked(const std::string& account, bool is_parked, Time now);
@@ -54,9 +54,9 @@ class Fleet {
     auto operator<=>(const Waiting&) const = default;
   };
 
-  Share& leaf(const FunctionPath& path);
+  ShareNode& leaf(const FunctionPath& path);
 
-  Share root_;
+  ShareNode root_;
   std::set<Waiting> by_age_;
 };
 

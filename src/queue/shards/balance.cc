@@ -10,12 +10,12 @@ constexpr double kStartAbove = 1.2;
 constexpr double kStopBelow = 1.05;
 
 // In standard deviations of the gap, if jobs arrived independently.
-constexpr double kLeastSignificance = 5;
+constexpr double kMinSignificance = 5;
 
 // An account with more of the gap than this would not halve it.
-constexpr double kMostOfGap = 0.75;
+constexpr double kMaxPartOfGap = 0.75;
 
-constexpr std::size_t kMaxTransfersPerPlan = 256;
+constexpr std::size_t kMaxMovesPerPlan = 256;
 
 // Null if all are full.
 ShardLoad* idlest_of(std::vector<ShardLoad>& group) {
@@ -32,20 +32,20 @@ bool is_overloaded(const ShardLoad& shard, const ShardLoad& idlest, Duration int
   const double seconds = std::chrono::duration<double>(interval).count();
   const double deviation = std::sqrt((shard.load + idlest.load) / seconds);
   return shard.load > kStartAbove * idlest.load &&
-         shard.load - idlest.load > kLeastSignificance * deviation;
+         shard.load - idlest.load > kMinSignificance * deviation;
 }
 
 // Removes the account that comes nearest to levelling the two shards from those on offer.
 std::optional<AccountRate> take_best_fit(ShardLoad& from, const ShardLoad& to,
                                          const MayMove& may_move) {
   const double gap = from.load - to.load;
-  const auto misfit = [gap](const AccountRate& rate) {
-    return rate.load > kMostOfGap * gap ? HUGE_VAL : std::abs(rate.load - gap / 2);
+  const auto distance_from_ideal = [gap](const AccountRate& rate) {
+    return rate.load > kMaxPartOfGap * gap ? HUGE_VAL : std::abs(rate.load - gap / 2);
   };
 
   while (!from.busiest.empty() && from.load > kStopBelow * to.load) {
-    const auto best = std::ranges::min_element(from.busiest, {}, misfit);
-    if (misfit(*best) == HUGE_VAL) {
+    const auto best = std::ranges::min_element(from.busiest, {}, distance_from_ideal);
+    if (distance_from_ideal(*best) == HUGE_VAL) {
       break;
     }
 
@@ -60,35 +60,35 @@ std::optional<AccountRate> take_best_fit(ShardLoad& from, const ShardLoad& to,
 
 }  // namespace
 
-std::vector<Transfer> plan_transfers(std::vector<ShardLoad> group, Duration interval,
+std::vector<PlannedMove> plan_moves(std::vector<ShardLoad> group, Duration interval,
                                      const MayMove& may_move) {
   ShardLoad* idlest = idlest_of(group);
 
-  std::vector<ShardLoad*> givers;
+  std::vector<ShardLoad*> donors;
   for (ShardLoad& shard : group) {
     if (idlest != nullptr && is_overloaded(shard, *idlest, interval)) {
-      givers.push_back(&shard);
+      donors.push_back(&shard);
     }
   }
 
-  std::vector<Transfer> transfers;
-  while (!givers.empty() && idlest != nullptr && transfers.size() < kMaxTransfersPerPlan) {
-    const auto busiest = std::ranges::max_element(givers, {}, &ShardLoad::load);
-    ShardLoad& giver = **busiest;
+  std::vector<PlannedMove> plan;
+  while (!donors.empty() && idlest != nullptr && plan.size() < kMaxMovesPerPlan) {
+    const auto busiest = std::ranges::max_element(donors, {}, &ShardLoad::load);
+    ShardLoad& donor = **busiest;
 
-    std::optional<AccountRate> fit = take_best_fit(giver, *idlest, may_move);
+    std::optional<AccountRate> fit = take_best_fit(donor, *idlest, may_move);
     if (!fit) {
-      givers.erase(busiest);
+      donors.erase(busiest);
       continue;
     }
 
-    giver.load -= fit->load;
+    donor.load -= fit->load;
     idlest->load += fit->load;
     --idlest->room;
-    transfers.push_back({std::move(fit->account), giver.shard, idlest->shard, fit->load});
+    plan.push_back({std::move(fit->account), donor.shard, idlest->shard, fit->load});
     idlest = idlest_of(group);
   }
-  return transfers;
+  return plan;
 }
 
 }  // namespace levee::queue

@@ -16,7 +16,7 @@ struct ShardLoad {
   std::vector<AccountRate> busiest;
 };
 
-struct Transfer {
+struct PlannedMove {
   std::string account;
   ShardId from = 0;
   ShardId to = 0;
@@ -30,7 +30,7 @@ using MayMove = std::function<bool(const std::string& account, ShardId from)>;
 // A shard gives accounts away only if it is well ahead of the idlest, and by more than chance would
 // explain. It then goes on until it is nearly level, so a small change doesn't start it again. Each
 // move at least halves the gap between its two shards, so under a steady load none is ever undone.
-std::vector<Transfer> plan_transfers(std::vector<ShardLoad> group, Duration interval,
+std::vector<PlannedMove> plan_moves(std::vector<ShardLoad> group, Duration interval,
                                      const MayMove& may_move);
 
 }  // namespace levee::queue

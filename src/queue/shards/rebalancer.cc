@@ -10,16 +10,16 @@ namespace {
 
 // In intervals.
 constexpr double kReportLifetime = 2.5;
-constexpr double kLeastTimeBetweenLooks = 0.9;
+constexpr double kMinTimeBetweenChecks = 0.9;
 constexpr double kSettlingTime = 0.5;
-constexpr int kAccountRest = 30;
+constexpr int kAccountCooldown = 30;
 
 struct RebalancingRecord {
-  Time looked_at;
+  Time checked_at;
   Time moved_at;
   std::vector<ShardId> overloaded;  // At that look.
 
-  auto fields(this auto& self) { return std::tie(self.looked_at, self.moved_at, self.overloaded); }
+  auto fields(this auto& self) { return std::tie(self.checked_at, self.moved_at, self.overloaded); }
   bool operator==(const RebalancingRecord&) const = default;
 };
 
@@ -45,7 +45,7 @@ ShardLoad load_of(const Shard& shard, const std::vector<const LoadReport*>& repo
   return total;
 }
 
-std::vector<Transfer> plan_all(kv::Reader& directory, const std::vector<LoadReport>& reports,
+std::vector<PlannedMove> plan_all(kv::Reader& directory, const std::vector<LoadReport>& reports,
                                const Options& options, Time now) {
   std::map<ShardId, std::vector<const LoadReport*>> by_shard;
   for (const LoadReport& report : reports) {
@@ -63,40 +63,40 @@ std::vector<Transfer> plan_all(kv::Reader& directory, const std::vector<LoadRepo
   const auto may_move = [&](const std::string& account, ShardId from) {
     const auto entry = kv::load<DirectoryEntry>(directory, keys::entry(account));
     return entry.shard == from && !entry.moving_to &&
-           now - entry.rebalanced_at > kAccountRest * options.load_interval;
+           now - entry.rebalanced_at > kAccountCooldown * options.load_interval;
   };
 
-  std::vector<Transfer> transfers;
+  std::vector<PlannedMove> plan;
   for (auto& [group, shards] : groups) {
-    std::ranges::move(plan_transfers(std::move(shards), options.load_interval, may_move),
-                      std::back_inserter(transfers));
+    std::ranges::move(plan_moves(std::move(shards), options.load_interval, may_move),
+                      std::back_inserter(plan));
   }
-  return transfers;
+  return plan;
 }
 
 // The directory may have changed since the plan was made.
-bool begin_transfer(Books& books, const Transfer& transfer) {
-  kv::Transaction& transaction = books.transaction();
-  const std::string key = keys::entry(transfer.account);
-  const std::vector<Shard>& shards = books.directory().shards();
+bool begin_planned_move(RoundState& round, const PlannedMove& planned) {
+  kv::Transaction& transaction = round.transaction();
+  const std::string key = keys::entry(planned.account);
+  const std::vector<Shard>& shards = round.directory().shards();
 
-  if (kv::load<DirectoryEntry>(transaction, key).shard != transfer.from ||
-      ShardGroup::of(listed_shard(shards, transfer.from).record) !=
-          ShardGroup::of(listed_shard(shards, transfer.to).record) ||
-      !books.directory().begin_move(transfer.account, transfer.to)) {
+  if (kv::load<DirectoryEntry>(transaction, key).shard != planned.from ||
+      ShardGroup::of(listed_shard(shards, planned.from).record) !=
+          ShardGroup::of(listed_shard(shards, planned.to).record) ||
+      !round.directory().begin_move(planned.account, planned.to)) {
     return false;
   }
 
   auto entry = kv::load<DirectoryEntry>(transaction, key);
-  entry.rebalanced_at = books.now();
+  entry.rebalanced_at = round.now();
   kv::store(transaction, key, entry);
   return true;
 }
 
-void log_transfers(std::string_view verb, const std::vector<Transfer>& transfers) {
-  for (const Transfer& transfer : transfers) {
+void log_moves(std::string_view verb, const std::vector<PlannedMove>& plan) {
+  for (const PlannedMove& planned : plan) {
     spdlog::info("rebalancing {} account {}, with a load of {:.1f}, from shard {} to shard {}",
-                 verb, quote(transfer.account), transfer.load, transfer.from, transfer.to);
+                 verb, quote(planned.account), planned.load, planned.from, planned.to);
   }
 }
 
@@ -112,10 +112,10 @@ std::vector<Shard> read_loaded_shards(kv::Reader& directory, Time now, Duration 
   return shards;
 }
 
-struct Rebalancer::Survey {
+struct Rebalancer::Assessment {
   RebalancingRecord record;
   bool is_settled = true;  // Every report shows the effect of the last moves.
-  std::vector<Transfer> transfers;
+  std::vector<PlannedMove> plan;
   std::vector<std::string> stale_reports;
 };
 
@@ -148,14 +148,14 @@ Task<Result<>> Rebalancer::report_load() {
   for (LoadReport& report : tiers_.load().report(tiers_.clock().now())) {
     idle.erase(report.shard);
     reported_shards_.insert(report.shard);
-    writes.push_back(tiers_.first().submit([report = std::move(report)](Books& books) {
-      books.transaction().put(keys::load_report(report.server, report.shard), kv::encode(report));
+    writes.push_back(tiers_.default_tier().submit([report = std::move(report)](RoundState& round) {
+      round.transaction().put(keys::load_report(report.server, report.shard), kv::encode(report));
     }));
   }
   for (const ShardId shard : idle) {
     reported_shards_.erase(shard);
-    writes.push_back(tiers_.first().submit(
-        [=](Books& books) { books.transaction().erase(keys::load_report(server, shard)); }));
+    writes.push_back(tiers_.default_tier().submit(
+        [=](RoundState& round) { round.transaction().erase(keys::load_report(server, shard)); }));
   }
 
   if (!writes.empty()) {
@@ -166,10 +166,10 @@ Task<Result<>> Rebalancer::report_load() {
   co_return Result<>();
 }
 
-Task<Result<Rebalancer::Survey>> Rebalancer::survey() {
-  return read_from<Survey>(tiers_.first(), [this](kv::Reader& directory) {
+Task<Result<Rebalancer::Assessment>> Rebalancer::assess() {
+  return read_from<Assessment>(tiers_.default_tier(), [this](kv::Reader& directory) {
     const Time now = tiers_.clock().now();
-    Survey found{.record = kv::load<RebalancingRecord>(directory, keys::rebalancings())};
+    Assessment found{.record = kv::load<RebalancingRecord>(directory, keys::rebalancings())};
 
     std::vector<LoadReport> fresh;
     for (LoadReport& report : kv::load_all<LoadReport>(directory, keys::load_reports())) {
@@ -184,40 +184,40 @@ Task<Result<Rebalancer::Survey>> Rebalancer::survey() {
     }
 
     if (found.is_settled) {
-      found.transfers = plan_all(directory, fresh, tiers_.options(), now);
+      found.plan = plan_all(directory, fresh, tiers_.options(), now);
     }
     return found;
   });
 }
 
 Task<Result<>> Rebalancer::rebalance_if_due() {
-  Survey found = LEVEE_CO_TRY(co_await survey());
+  Assessment found = LEVEE_CO_TRY(co_await assess());
   const Rebalancing mode = tiers_.options().rebalancing;
 
   if (mode == Rebalancing::kDryRun) {
-    log_transfers("would move", found.transfers);
+    log_moves("would move", found.plan);
   }
   if (mode != Rebalancing::kOn) {
-    found.transfers.clear();
+    found.plan.clear();
   }
 
-  const Duration since_look = std::chrono::abs(tiers_.clock().now() - found.record.looked_at);
-  const bool has_news =
-      !found.transfers.empty() || !found.record.overloaded.empty() || !found.stale_reports.empty();
-  if (!has_news || since_look < kLeastTimeBetweenLooks * interval_) {
+  const Duration since_check = std::chrono::abs(tiers_.clock().now() - found.record.checked_at);
+  const bool has_anything_to_do =
+      !found.plan.empty() || !found.record.overloaded.empty() || !found.stale_reports.empty();
+  if (!has_anything_to_do || since_check < kMinTimeBetweenChecks * interval_) {
     co_return Result<>();
   }
 
-  std::vector<Transfer> confirmed = found.transfers;
-  std::erase_if(confirmed, [&](const Transfer& transfer) {
-    return !std::ranges::binary_search(found.record.overloaded, transfer.from);
+  std::vector<PlannedMove> confirmed = found.plan;
+  std::erase_if(confirmed, [&](const PlannedMove& planned) {
+    return !std::ranges::binary_search(found.record.overloaded, planned.from);
   });
   LEVEE_CO_TRY(co_await act_on(found, std::move(confirmed)));
   co_return Result<>();
 }
 
-Task<Result<std::vector<Transfer>>> Rebalancer::rebalance(bool is_dry_run) {
-  const Survey found = LEVEE_CO_TRY(co_await survey());
+Task<Result<std::vector<PlannedMove>>> Rebalancer::rebalance(bool is_dry_run) {
+  const Assessment found = LEVEE_CO_TRY(co_await assess());
   if (!found.is_settled) {
     co_return fail(Code::kFailedPrecondition,
                    "the load hasn't been measured since the last rebalancing: try again in {} ms",
@@ -225,15 +225,15 @@ Task<Result<std::vector<Transfer>>> Rebalancer::rebalance(bool is_dry_run) {
   }
 
   if (is_dry_run) {
-    co_return found.transfers;
+    co_return found.plan;
   }
-  co_return co_await act_on(found, found.transfers);
+  co_return co_await act_on(found, found.plan);
 }
 
-Task<Result<std::vector<Transfer>>> Rebalancer::act_on(const Survey& found,
-                                                       std::vector<Transfer> chosen) {
-  const auto step = [&](Books& books) -> Result<std::vector<Transfer>> {
-    kv::Transaction& transaction = books.transaction();
+Task<Result<std::vector<PlannedMove>>> Rebalancer::act_on(const Assessment& found,
+                                                       std::vector<PlannedMove> chosen) {
+  const auto step = [&](RoundState& round) -> Result<std::vector<PlannedMove>> {
+    kv::Transaction& transaction = round.transaction();
     if (kv::load<RebalancingRecord>(transaction, keys::rebalancings()) != found.record) {
       return fail(Code::kFailedPrecondition, "another rebalancing came in between");
     }
@@ -241,14 +241,14 @@ Task<Result<std::vector<Transfer>>> Rebalancer::act_on(const Survey& found,
       transaction.erase(key);
     }
 
-    std::vector<Transfer> begun = chosen;
-    std::erase_if(begun, [&](const Transfer& each) { return !begin_transfer(books, each); });
+    std::vector<PlannedMove> begun = chosen;
+    std::erase_if(begun, [&](const PlannedMove& each) { return !begin_planned_move(round, each); });
 
-    RebalancingRecord record{.looked_at = books.now(), .moved_at = books.now()};
+    RebalancingRecord record{.checked_at = round.now(), .moved_at = round.now()};
     if (begun.empty()) {
       std::set<ShardId> overloaded;
-      for (const Transfer& transfer : found.transfers) {
-        overloaded.insert(transfer.from);
+      for (const PlannedMove& planned : found.plan) {
+        overloaded.insert(planned.from);
       }
       record.moved_at = found.record.moved_at;
       record.overloaded.assign(overloaded.begin(), overloaded.end());
@@ -257,10 +257,10 @@ Task<Result<std::vector<Transfer>>> Rebalancer::act_on(const Survey& found,
     return begun;
   };
 
-  std::vector<Transfer> begun =
-      LEVEE_CO_TRY(co_await write_to<std::vector<Transfer>>(tiers_.first(), step));
-  log_transfers("moves", begun);
-  mover_.nudge();
+  std::vector<PlannedMove> begun =
+      LEVEE_CO_TRY(co_await write_to<std::vector<PlannedMove>>(tiers_.default_tier(), step));
+  log_moves("moves", begun);
+  mover_.wake();
   co_return begun;
 }
 

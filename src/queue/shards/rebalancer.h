@@ -22,19 +22,19 @@ class Rebalancer {
   Rebalancer(Tiers& tiers, Mover& mover);
 
   // Plans from the last reports, without waiting for a second interval, and begins those moves.
-  Task<Result<std::vector<Transfer>>> rebalance(bool is_dry_run);
+  Task<Result<std::vector<PlannedMove>>> rebalance(bool is_dry_run);
 
  private:
-  struct Survey;
+  struct Assessment;
 
   Task<> run();
   Task<Result<>> report_load();
   Task<Result<>> rebalance_if_due();
 
-  Task<Result<Survey>> survey();
+  Task<Result<Assessment>> assess();
 
   // Returns the transfers that have begun.
-  Task<Result<std::vector<Transfer>>> act_on(const Survey& found, std::vector<Transfer> chosen);
+  Task<Result<std::vector<PlannedMove>>> act_on(const Assessment& found, std::vector<PlannedMove> chosen);
 
   Tiers& tiers_;
   Mover& mover_;

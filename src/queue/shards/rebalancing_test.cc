@@ -24,13 +24,13 @@ ShardLoad shard_with(ShardId id, const std::vector<double>& loads) {
   return shard;
 }
 
-void carry_out_plan(std::vector<ShardLoad>& group, const std::vector<Transfer>& plan) {
-  for (const Transfer& transfer : plan) {
-    ShardLoad& from = group[transfer.from];
-    std::erase_if(from.busiest, [&](const auto& rate) { return rate.account == transfer.account; });
-    from.load -= transfer.load;
-    group[transfer.to].busiest.push_back({transfer.account, transfer.load});
-    group[transfer.to].load += transfer.load;
+void apply_plan(std::vector<ShardLoad>& group, const std::vector<PlannedMove>& plan) {
+  for (const PlannedMove& planned : plan) {
+    ShardLoad& from = group[planned.from];
+    std::erase_if(from.busiest, [&](const auto& rate) { return rate.account == planned.account; });
+    from.load -= planned.load;
+    group[planned.to].busiest.push_back({planned.account, planned.load});
+    group[planned.to].load += planned.load;
   }
 }
 
@@ -38,30 +38,30 @@ TEST(RebalancingPlan, AnySteadyLoadComesToRestInAFewPlansAndIsEvenIfItCanBe) {
   for (unsigned seed = 0; seed < 300; ++seed) {
     SCOPED_TRACE(seed);
     std::mt19937 random(seed);
-    const bool has_giants = seed % 2 == 0;
+    const bool has_huge_accounts = seed % 2 == 0;
 
     std::vector<ShardLoad> group;
     for (std::size_t id = 0, count = 2 + random() % 6; id < count; ++id) {
       std::vector<double> loads(id == 0 ? 200 : random() % 40);
       for (double& load : loads) {
-        load = has_giants && random() % 20 == 0 ? random() % 10'000 : 20 + random() % 40;
+        load = has_huge_accounts && random() % 20 == 0 ? random() % 10'000 : 20 + random() % 40;
       }
       group.push_back(shard_with(id, loads));
     }
 
     for (int count = 0; count < 8; ++count) {
-      carry_out_plan(group, plan_transfers(group, kPlanInterval, anyone_may_move));
+      apply_plan(group, plan_moves(group, kPlanInterval, anyone_may_move));
     }
-    EXPECT_THAT(plan_transfers(group, kPlanInterval, anyone_may_move), IsEmpty());
+    EXPECT_THAT(plan_moves(group, kPlanInterval, anyone_may_move), IsEmpty());
 
     const auto [idlest, busiest] = std::ranges::minmax(group, {}, &ShardLoad::load);
-    EXPECT_TRUE(has_giants || busiest.load <= 1.25 * idlest.load);
+    EXPECT_TRUE(has_huge_accounts || busiest.load <= 1.25 * idlest.load);
   }
 }
 
 TEST(RebalancingPlan, LeavesAloneWhatAMoveWouldNotHelp) {
   const auto plan_for = [](std::vector<ShardLoad> group) {
-    return plan_transfers(std::move(group), kPlanInterval, anyone_may_move);
+    return plan_moves(std::move(group), kPlanInterval, anyone_may_move);
   };
   ShardLoad full = shard_with(1, {});
   full.room = 0;
@@ -155,7 +155,7 @@ TEST_F(SkewedShards, NothingMovesByItselfInADryRunOrWhenOff) {
   restart();
   run_intervals(4);
 
-  const std::vector<Transfer> plan = must(run(service_->shards().rebalance(/*is_dry_run=*/true)));
+  const std::vector<PlannedMove> plan = must(run(service_->shards().rebalance(/*is_dry_run=*/true)));
   pass(0s);
   EXPECT_GT(plan.size(), 0);
   EXPECT_EQ(moves(), 0);

@@ -10,27 +10,27 @@ namespace {
 using namespace std::chrono_literals;
 
 // The transaction that admits an account reads them all.
-constexpr std::size_t kMaxShardsByHand = 4096;
+constexpr std::size_t kMaxManualShards = 4096;
 
-constexpr Duration kNewAccountPatience = 2s;
+constexpr Duration kNewAccountTimeout = 2s;
 constexpr Duration kNewAccountPoll = 50ms;
 
-void admit_if_new(Books& books, const std::string& account) {
-  if (books.serves(account)) {
-    books.account(account);
+void add_if_new(RoundState& round, const std::string& account) {
+  if (round.serves(account)) {
+    round.account(account);
   }
 }
 
 }  // namespace
 
 Task<Result<std::vector<Shard>>> ShardAdmin::list() {
-  return read_from<std::vector<Shard>>(tiers_.first(), [this](kv::Reader& directory) {
+  return read_from<std::vector<Shard>>(tiers_.default_tier(), [this](kv::Reader& directory) {
     return read_loaded_shards(directory, tiers_.clock().now(), tiers_.options().load_interval);
   });
 }
 
 Task<Result<std::vector<Move>>> ShardAdmin::moves() {
-  return read_from<std::vector<Move>>(tiers_.first(), read_moves);
+  return read_from<std::vector<Move>>(tiers_.default_tier(), read_moves);
 }
 
 Task<Result<Shard>> ShardAdmin::create(ShardGroup group) {
@@ -38,9 +38,9 @@ Task<Result<Shard>> ShardAdmin::create(ShardGroup group) {
   LEVEE_CO_TRY(check_name("pool", group.pool));
   LEVEE_CO_TRY(tiers_.find(group.tier));
 
-  const auto step = [&](Books& books) -> Result<Shard> {
-    Directory& directory = books.directory();
-    if (directory.shards().size() >= kMaxShardsByHand) {
+  const auto step = [&](RoundState& round) -> Result<Shard> {
+    Directory& directory = round.directory();
+    if (directory.shards().size() >= kMaxManualShards) {
       return fail(Code::kFailedPrecondition, "there are {} shards, and no more can be created",
                   directory.shards().size());
     }
@@ -54,27 +54,27 @@ Task<Result<Shard>> ShardAdmin::update(ShardId id, ShardEdit edit) {
     LEVEE_CO_TRY(check_name("pool", *edit.pool));
   }
 
-  const auto step = [&](Books& books) -> Result<Shard> {
-    ShardRecord record = LEVEE_TRY(books.directory().shard(id)).record;
+  const auto step = [&](RoundState& round) -> Result<Shard> {
+    ShardRecord record = LEVEE_TRY(round.directory().shard(id)).record;
     record.pool = edit.pool.value_or(record.pool);
     record.is_draining = edit.is_draining.value_or(record.is_draining);
 
-    books.save();  // What is open was opened in the old pool.
-    books.directory().replace_shard(record);
-    books.announce_all();
+    round.save();  // What is open was opened in the old pool.
+    round.directory().replace_shard(record);
+    round.announce_all();
 
     const Duration interval = tiers_.options().load_interval;
-    return listed_shard(read_loaded_shards(books.transaction(), books.now(), interval), id);
+    return listed_shard(read_loaded_shards(round.transaction(), round.now(), interval), id);
   };
   co_return co_await run_on(tiers_.home(), change_shard(step));
 }
 
-Task<Result<Shard>> ShardAdmin::change_shard(std::function<Result<Shard>(Books&)> step) {
-  const Shard shard = LEVEE_CO_TRY(co_await write_to<Shard>(tiers_.first(), std::move(step)));
-  mover_.nudge();
+Task<Result<Shard>> ShardAdmin::change_shard(std::function<Result<Shard>(RoundState&)> step) {
+  const Shard shard = LEVEE_CO_TRY(co_await write_to<Shard>(tiers_.default_tier(), std::move(step)));
+  mover_.wake();
 
   // The other tiers learn of it in a few seconds, or sooner if a move needs them to.
-  if (const Result<Tier*> tier = tiers_.find(shard.record.tier)) {
+  if (const Result<CommitLoop*> tier = tiers_.find(shard.record.tier)) {
     if (const Result<> updated = co_await tiers_.update_globals(**tier); !updated) {
       co_return fail(Code::kUnknown, "shard {} is recorded, but its tier has yet to learn so: {}",
                      shard.record.id, updated.error().message);
@@ -86,16 +86,16 @@ Task<Result<Shard>> ShardAdmin::change_shard(std::function<Result<Shard>(Books&)
 Task<Result<>> ShardAdmin::move(std::string account, ShardId to) {
   LEVEE_CO_TRY(check_name("account", account));
 
-  const auto step = [&](Books& books) -> Result<> {
-    Directory& directory = books.directory();
+  const auto step = [&](RoundState& round) -> Result<> {
+    Directory& directory = round.directory();
     const Shard target = LEVEE_TRY(directory.shard(to));
     LEVEE_TRY(tiers_.find(target.record.tier));
 
     // A move that is refused must not create the account.
-    if (!books.transaction().get(keys::entry(account))) {
+    if (!round.transaction().get(keys::entry(account))) {
       LEVEE_TRY(directory.check_room(to));
     }
-    admit_if_new(books, account);
+    add_if_new(round, account);
     return directory.begin_move(account, to);
   };
   co_return co_await run_on(tiers_.home(), begin_move(account, step));
@@ -105,29 +105,29 @@ Task<Result<>> ShardAdmin::move_to_tier(std::string account, std::string tier) {
   LEVEE_CO_TRY(check_name("account", account));
   LEVEE_CO_TRY(tiers_.find(tier));
 
-  const auto step = [&](Books& books) {
-    admit_if_new(books, account);
-    return books.directory().begin_move_to_tier(account, tier);
+  const auto step = [&](RoundState& round) {
+    add_if_new(round, account);
+    return round.directory().begin_move_to_tier(account, tier);
   };
   co_return co_await run_on(tiers_.home(), begin_move(account, step));
 }
 
 Task<Result<>> ShardAdmin::begin_move(const std::string& account, DirectoryStep step) {
   bool is_new = false;
-  LEVEE_CO_TRY(co_await write_to<void>(tiers_.first(), [&](Books& books) {
-    is_new = !books.transaction().get(keys::entry(account));
-    return step(books);
+  LEVEE_CO_TRY(co_await write_to<void>(tiers_.default_tier(), [&](RoundState& round) {
+    is_new = !round.transaction().get(keys::entry(account));
+    return step(round);
   }));
-  mover_.nudge();
+  mover_.wake();
 
   // A new account has nothing to copy, so its caller may as well see it where it belongs.
   const auto is_moving = [&](kv::Reader& reader) {
     return reader.get(keys::move(account)).has_value();
   };
-  const Time deadline = tiers_.clock().now() + kNewAccountPatience;
+  const Time deadline = tiers_.clock().now() + kNewAccountTimeout;
 
   while (is_new && tiers_.clock().now() < deadline && !tiers_.stop_token().stop_requested()) {
-    if (!(co_await read_from<bool>(tiers_.first(), is_moving)).value_or(false)) {
+    if (!(co_await read_from<bool>(tiers_.default_tier(), is_moving)).value_or(false)) {
       break;
     }
     co_await mover_.wait_for_progress(kNewAccountPoll);
@@ -135,7 +135,7 @@ Task<Result<>> ShardAdmin::begin_move(const std::string& account, DirectoryStep 
   co_return Result<>();
 }
 
-Task<Result<std::vector<Transfer>>> ShardAdmin::rebalance(bool is_dry_run) {
+Task<Result<std::vector<PlannedMove>>> ShardAdmin::rebalance(bool is_dry_run) {
   return run_on(tiers_.home(), rebalancer_.rebalance(is_dry_run));
 }
 

@@ -10,7 +10,7 @@
 
 namespace levee::queue {
 
-class Books;
+class RoundState;
 class Mover;
 class Rebalancer;
 class Tiers;
@@ -36,12 +36,12 @@ class ShardAdmin {
   Task<Result<>> move(std::string account, ShardId to);
   Task<Result<>> move_to_tier(std::string account, std::string tier);
 
-  Task<Result<std::vector<Transfer>>> rebalance(bool is_dry_run);
+  Task<Result<std::vector<PlannedMove>>> rebalance(bool is_dry_run);
 
  private:
-  using DirectoryStep = std::function<Result<>(Books&)>;
+  using DirectoryStep = std::function<Result<>(RoundState&)>;
 
-  Task<Result<Shard>> change_shard(std::function<Result<Shard>(Books&)> step);
+  Task<Result<Shard>> change_shard(std::function<Result<Shard>(RoundState&)> step);
   Task<Result<>> begin_move(const std::string& account, DirectoryStep step);
 
   Tiers& tiers_;

@@ -36,7 +36,7 @@ class Shards : public TiersInMemory {
   }
 
   Result<> set_tier(const std::string& id, const std::string& tier, AccountSettings settings = {}) {
-    return run_in_time(service_->update_account(id, replace_with(settings), tier));
+    return run_with_clock(service_->update_account(id, replace_with(settings), tier));
   }
 
   // Lets a move begin, and has its target go down once that is about to get these records.
@@ -71,16 +71,16 @@ TEST_F(Shards, NewAccountsSpreadEvenlyAndGoWhereTheirIdsSay) {
   for (int count = 0; count < 3; ++count) {
     open_shard("default");
   }
-  std::vector<ShardId> foretold(20);
-  for (std::size_t index = 0; index < foretold.size(); ++index) {
-    foretold[index] = account(std::to_string(index)).shard;
+  std::vector<ShardId> predicted(20);
+  for (std::size_t index = 0; index < predicted.size(); ++index) {
+    predicted[index] = account(std::to_string(index)).shard;
   }
 
   add_accounts(2000);
   EXPECT_THAT(accounts_in("default"), Each(AllOf(Ge(440), Le(560))));
   EXPECT_THAT(accounts_in(kGold), ElementsAre(0));
-  for (std::size_t index = 0; index < foretold.size(); ++index) {
-    EXPECT_EQ(account(std::to_string(index)).shard, foretold[index]);
+  for (std::size_t index = 0; index < predicted.size(); ++index) {
+    EXPECT_EQ(account(std::to_string(index)).shard, predicted[index]);
   }
 }
 
@@ -246,7 +246,7 @@ TEST_F(Shards, AnEnqueueWaitsOutAHandOverAndHoldsUpNoOtherAccount) {
 TEST_F(Shards, ADatabaseIsRefusedInAnyPlaceButItsOwn) {
   must(set_tier("a", kGold));
   const auto site = kv::make_memory_site();
-  const auto stranger = site->open(clock_);
+  const auto foreign = site->open(clock_);
   const auto pair = [&](Databases databases) {
     return run(pair_databases(std::move(databases), 99));
   };
@@ -256,13 +256,13 @@ TEST_F(Shards, ADatabaseIsRefusedInAnyPlaceButItsOwn) {
               FailsWith(Code::kFailedPrecondition, "is that of tier 'gold'"));
   EXPECT_THAT(pair({{"default", kv_.get()}, {"silver", kv_.get()}}),
               FailsWith(Code::kFailedPrecondition, "is that of tier 'default'"));
-  EXPECT_THAT(pair({{"default", kv_.get()}, {kGold, stranger.get()}}),
+  EXPECT_THAT(pair({{"default", kv_.get()}, {kGold, foreign.get()}}),
               FailsWith(Code::kFailedPrecondition, "isn't the one that the tier has been using"));
-  EXPECT_THAT(pair({{"default", stranger.get()}, {kGold, gold_kv_.get()}}),
+  EXPECT_THAT(pair({{"default", foreign.get()}, {kGold, gold_kv_.get()}}),
               FailsWith(Code::kFailedPrecondition, "belongs to another queue"));
 
-  must(run(stranger->transact([](kv::Transaction& each) { each.erase(keys::identity()); })));
-  EXPECT_THAT(pair({{"default", stranger.get()}}),
+  must(run(foreign->transact([](kv::Transaction& each) { each.erase(keys::identity()); })));
+  EXPECT_THAT(pair({{"default", foreign.get()}}),
               FailsWith(Code::kFailedPrecondition, "holds keys that aren't a queue"));
 }
 

@@ -9,22 +9,22 @@ namespace levee::queue {
 
 // Counts each account's delayed jobs by due time. A job turns from scheduled to ready without a
 // write, so this is the only way to tell how many are which without reading them all.
-class Calendar {
+class DelayedCounts {
  public:
-  explicit Calendar(kv::Transaction& transaction) : slots_(transaction) {}
+  explicit DelayedCounts(kv::Transaction& transaction) : counts_(transaction) {}
 
   // Enters a waiting job if it is due after `now`, and then rounds that up to a millisecond.
   void add(JobRecord& job, Time now);
   void remove(JobRecord& job);
 
-  void save() { slots_.save(); }
+  void save() { counts_.save(); }
 
   static std::int64_t count_after(kv::Reader& reader, std::string_view account, Time now);
 
  private:
   void count(const JobRecord& job, std::int64_t change);
 
-  kv::WriteBackCache<std::int64_t> slots_;
+  kv::WriteBackCache<std::int64_t> counts_;
 };
 
 }  // namespace levee::queue

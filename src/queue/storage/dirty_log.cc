@@ -7,20 +7,20 @@ namespace levee::queue {
 namespace {
 
 // So little that a page fits a value, and what it lists fits a transaction.
-constexpr std::size_t kKeysPerJournalPage = 32;
-constexpr std::int64_t kBytesPerJournalPage = 64 << 10;
+constexpr std::size_t kKeysPerDirtyLogPage = 32;
+constexpr std::int64_t kBytesPerDirtyLogPage = 64 << 10;
 
 }  // namespace
 
-void write_journal(kv::Transaction& transaction, const std::string& account) {
-  const std::string prefix = keys::belongings(account);
+void append_to_dirty_log(kv::Transaction& transaction, const std::string& account) {
+  const std::string prefix = keys::account_data(account);
   const kv::Transaction::Writes& writes = transaction.writes();
 
-  std::vector<JournalPage> pages;
+  std::vector<DirtyLogPage> pages;
   for (auto write = writes.lower_bound(prefix);
        write != writes.end() && write->first.starts_with(prefix); ++write) {
-    if (pages.empty() || pages.back().keys.size() == kKeysPerJournalPage ||
-        pages.back().bytes >= kBytesPerJournalPage) {
+    if (pages.empty() || pages.back().keys.size() == kKeysPerDirtyLogPage ||
+        pages.back().bytes >= kBytesPerDirtyLogPage) {
       pages.emplace_back();
     }
 
@@ -33,18 +33,18 @@ void write_journal(kv::Transaction& transaction, const std::string& account) {
   }
 
   auto record = kv::load<AccountRecord>(transaction, keys::account(account));
-  for (const JournalPage& page : pages) {
-    transaction.put(keys::journal_page(account, record.journal.end++), kv::encode(page));
-    record.journal.room_bytes -= page.bytes;
+  for (const DirtyLogPage& page : pages) {
+    transaction.put(keys::dirty_log_page(account, record.dirty_log.end++), kv::encode(page));
+    record.dirty_log.room_bytes -= page.bytes;
   }
   kv::store(transaction, keys::account(account), record);
 }
 
-void trim_journal(kv::Transaction& transaction, const std::string& account, JournalExtent& extent,
+void trim_dirty_log(kv::Transaction& transaction, const std::string& account, DirtyLogExtent& extent,
                   std::int64_t end) {
   for (; extent.first < end; ++extent.first) {
-    const std::string key = keys::journal_page(account, extent.first);
-    extent.room_bytes += kv::load<JournalPage>(transaction, key).bytes;
+    const std::string key = keys::dirty_log_page(account, extent.first);
+    extent.room_bytes += kv::load<DirtyLogPage>(transaction, key).bytes;
     transaction.erase(key);
   }
 }

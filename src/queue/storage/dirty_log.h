@@ -11,7 +11,7 @@
 // holds no values: those are read when a page is sent, so sending one twice does no harm.
 namespace levee::queue {
 
-struct JournalPage {
+struct DirtyLogPage {
   std::vector<std::string> keys;
   std::int64_t bytes = 0;  // Of the writes that it stands for.
 
@@ -19,10 +19,10 @@ struct JournalPage {
 };
 
 // Enters all of the account's keys that the transaction has written. Call it once, last.
-void write_journal(kv::Transaction& transaction, const std::string& account);
+void append_to_dirty_log(kv::Transaction& transaction, const std::string& account);
 
 // Drops the pages before `end`, which the target has.
-void trim_journal(kv::Transaction& transaction, const std::string& account, JournalExtent& extent,
+void trim_dirty_log(kv::Transaction& transaction, const std::string& account, DirtyLogExtent& extent,
                   std::int64_t end);
 
 }  // namespace levee::queue

@@ -9,20 +9,20 @@ namespace {
 // How many keys one call looks at after their limits have changed.
 constexpr std::size_t kKeysPerVisit = 32;
 
-constexpr Limits kNoLimits;
+constexpr JobLimits kNoLimits;
 
 // When the limits let another job start; kNever until a slot is freed.
-Time permitted_at(const Limits& limits, std::int64_t leased, const Meter& meter) {
+Time permitted_at(const JobLimits& limits, std::int64_t leased, const TokenBucket& token_bucket) {
   if (limits.concurrency && leased >= *limits.concurrency) {
     return kNever;
   }
-  return limits.rate ? meter.ready_at(*limits.rate) : Time();
+  return limits.rate ? token_bucket.ready_at(*limits.rate) : Time();
 }
 
-void take_slot(const Limits& limits, std::int64_t& leased, Meter& meter, Time now) {
+void take_slot(const JobLimits& limits, std::int64_t& leased, TokenBucket& token_bucket, Time now) {
   ++leased;
   if (limits.rate) {
-    meter.charge(*limits.rate, now);
+    token_bucket.take(*limits.rate, now);
   }
 }
 
@@ -35,39 +35,39 @@ FunctionQueue::FunctionQueue(kv::Transaction& transaction, FunctionPath path,
       settings_(settings),
       now_(now),
       function_records_(transaction),
-      line_records_(transaction),
+      key_queue_records_(transaction),
       record_(function_records_.open(keys::function(path_))),
-      rotation_(transaction, path_, record_),
-      was_ready_at_(outlook().ready_at) {
+      round_robin_(transaction, path_, record_),
+      initial_ready_at_(readiness().ready_at) {
   // A key that is seated too early is found out on its turn. One that the old limits seated too
   // late, or not at all, has to be looked for.
-  if (record_.seated_under != settings_.key_limits) {
-    if (record_.seated_under != kNoLimits && record_.waiting > 0) {
-      record_.reseat_from = "";
+  if (record_.turn_limits != settings_.key_limits) {
+    if (record_.turn_limits != kNoLimits && record_.waiting > 0) {
+      record_.review_from = "";
     }
-    record_.seated_under = settings_.key_limits;
+    record_.turn_limits = settings_.key_limits;
   }
 }
 
-Outlook FunctionQueue::outlook() const {
+Readiness FunctionQueue::readiness() const {
   if (record_.waiting == 0 || settings_.paused) {
     return {};
   }
 
-  const std::optional<Seat> first = rotation_.first();
-  const Time turn = record_.reseat_from ? Time() : first ? first->turn.at : kNever;
+  const std::optional<KeyTurn> first = round_robin_.first();
+  const Time turn = record_.review_from ? Time() : first ? first->turn.at : kNever;
 
   Time waiting_since = first ? first->turn.at : now_;
-  for (const Place& head : record_.unkeyed.heads) {
+  for (const BundlePosition& head : record_.unkeyed.heads) {
     waiting_since = std::min(waiting_since, head.due);
   }
 
-  const Time permitted = permitted_at(settings_.limits, record_.leased, record_.meter);
+  const Time permitted = permitted_at(settings_.limits, record_.leased, record_.token_bucket);
   return {std::max(turn, permitted), waiting_since};
 }
 
 bool FunctionQueue::is_ready_sooner() const {
-  return std::max(outlook().ready_at, now_) < was_ready_at_;
+  return std::max(readiness().ready_at, now_) < initial_ready_at_;
 }
 
 Time FunctionQueue::arrival_time() {
@@ -76,31 +76,31 @@ Time FunctionQueue::arrival_time() {
 }
 
 void FunctionQueue::append(JobRecord& job) {
-  Line& target = line(job.key);
-  const bool is_newcomer = target.is_idle() && job.due <= now_;
+  KeyQueue& target = key_queue(job.key);
+  const bool is_new_key = target.is_idle() && job.due <= now_;
 
   target.append(job, record_.bundles_opened);
   ++traffic_;
   ++record_.waiting;
-  reseat(job.key);
+  update_turn(job.key);
 
-  if (is_newcomer) {
-    rotation_.welcome(job.key);
+  if (is_new_key) {
+    round_robin_.add_new_key(job.key);
   }
 }
 
 void FunctionQueue::put_back(const JobRecord& job) {
-  line(job.key).put_back(job);
+  key_queue(job.key).put_back(job);
   ++record_.waiting;
-  reseat(job.key);
+  update_turn(job.key);
 }
 
 void FunctionQueue::remove(const JobRecord& job) {
-  line(job.key).remove(job);
+  key_queue(job.key).remove(job);
   if (--record_.waiting < 0) {
     throw kv::Damage(keys::function(path_), "a waiting job isn't counted");
   }
-  reseat(job.key);
+  update_turn(job.key);
 }
 
 void FunctionQueue::restore(const JobRecord& job) {
@@ -113,133 +113,133 @@ void FunctionQueue::restore(const JobRecord& job) {
   }
 
   if (job.stage == Stage::kWaiting) {
-    line(job.key).restore(job);
+    key_queue(job.key).restore(job);
     ++record_.waiting;
   } else {
-    ++line(job.key).record().leased;
+    ++key_queue(job.key).record().leased;
     ++record_.leased;
   }
-  reseat(job.key);
+  update_turn(job.key);
 }
 
-std::optional<Ticket> FunctionQueue::start_next() {
-  if (outlook().ready_at > now_) {
+std::optional<QueuedJobRef> FunctionQueue::start_next() {
+  if (readiness().ready_at > now_) {
     return std::nullopt;
   }
-  reseat_some();
+  review_some_turns();
 
-  const std::optional<std::string> newcomer = rotation_.take_newcomer();
-  if (newcomer && ready_at(*newcomer) <= now_) {
-    return start_from(*newcomer);
+  const std::optional<std::string> new_key = round_robin_.take_new_key();
+  if (new_key && ready_at(*new_key) <= now_) {
+    return start_from(*new_key);
   }
 
   for (std::size_t visited = 0; visited < kKeysPerVisit; ++visited) {
-    const std::optional<Seat> first = rotation_.first();
+    const std::optional<KeyTurn> first = round_robin_.first();
     if (!first || first->turn.at > now_) {
       break;
     }
-    if (line(first->key).record().turn != first->turn) {
-      throw kv::Damage(keys::seat(path_, first->turn), "a seat and its line disagree");
+    if (key_queue(first->key).record().turn != first->turn) {
+      throw kv::Damage(keys::key_turn(path_, first->turn), "a seat and its line disagree");
     }
     if (ready_at(first->key) <= now_) {
       return start_from(first->key);
     }
-    reseat(first->key);
+    update_turn(first->key);
   }
   return std::nullopt;
 }
 
-Ticket FunctionQueue::start_from(const std::string& key) {
-  Line& source = line(key);
-  Ticket ticket = source.pop(now_);
+QueuedJobRef FunctionQueue::start_from(const std::string& key) {
+  KeyQueue& source = key_queue(key);
+  QueuedJobRef ref = source.pop(now_);
 
   ++traffic_;
   --record_.waiting;
-  take_slot(settings_.limits, record_.leased, record_.meter, now_);
-  take_slot(limits_of(key), source.record().leased, source.record().meter, now_);
+  take_slot(settings_.limits, record_.leased, record_.token_bucket, now_);
+  take_slot(limits_of(key), source.record().leased, source.record().token_bucket, now_);
 
   // A line that is alone keeps its seat, which saves two writes.
-  rotation_.note_turn(key);
-  if (rotation_.is_contested()) {
-    rotation_.seat(key, source.record(), kNever);
+  round_robin_.note_served(key);
+  if (round_robin_.has_several_turns()) {
+    round_robin_.set_turn(key, source.record(), kNever);
   }
-  reseat(key);
-  return ticket;
+  update_turn(key);
+  return ref;
 }
 
 void FunctionQueue::free_slot(const std::string& key) {
-  if (--record_.leased < 0 || --line(key).record().leased < 0) {
+  if (--record_.leased < 0 || --key_queue(key).record().leased < 0) {
     throw kv::Damage(keys::function(path_), "a leased job holds a slot that isn't counted");
   }
-  reseat(key);
+  update_turn(key);
 }
 
-Line& FunctionQueue::line(const std::string& key) {
-  if (const auto open = lines_.find(key); open != lines_.end()) {
+KeyQueue& FunctionQueue::key_queue(const std::string& key) {
+  if (const auto open = key_queues_.find(key); open != key_queues_.end()) {
     return open->second;
   }
 
-  LineRecord& record = key.empty() ? record_.unkeyed : line_records_.open(keys::line(path_, key));
+  KeyQueueRecord& record = key.empty() ? record_.unkeyed : key_queue_records_.open(keys::key_queue(path_, key));
   const bool is_strict = limits_of(key).concurrency == 1;
-  return lines_.try_emplace(key, transaction_, keys::bundles(path_, key), record, is_strict)
+  return key_queues_.try_emplace(key, transaction_, keys::bundles(path_, key), record, is_strict)
       .first->second;
 }
 
-const Limits& FunctionQueue::limits_of(const std::string& key) const {
+const JobLimits& FunctionQueue::limits_of(const std::string& key) const {
   return key.empty() ? kNoLimits : settings_.key_limits;
 }
 
 Time FunctionQueue::ready_at(const std::string& key) {
-  Line& asked = line(key);
-  const LineRecord& record = asked.record();
-  return std::max(asked.due_at(), permitted_at(limits_of(key), record.leased, record.meter));
+  KeyQueue& key_queue = key_queue(key);
+  const KeyQueueRecord& record = key_queue.record();
+  return std::max(key_queue.due_at(), permitted_at(limits_of(key), record.leased, record.token_bucket));
 }
 
 // Gives a line the seat that its jobs and limits call for. If it was ready and still is, it stays.
-void FunctionQueue::reseat(const std::string& key) {
-  LineRecord& record = line(key).record();
+void FunctionQueue::update_turn(const std::string& key) {
+  KeyQueueRecord& record = key_queue(key).record();
   const Time wanted = std::max(ready_at(key), now_);
-  const Time seated = record.turn ? std::max(record.turn->at, now_) : kNever;
+  const Time current = record.turn ? std::max(record.turn->at, now_) : kNever;
 
-  if (wanted != seated) {
-    rotation_.seat(key, record, wanted);
+  if (wanted != current) {
+    round_robin_.set_turn(key, record, wanted);
   }
 }
 
-void FunctionQueue::reseat_some() {
-  if (!record_.reseat_from) {
+void FunctionQueue::review_some_turns() {
+  if (!record_.review_from) {
     return;
   }
 
-  const std::string prefix = keys::lines(path_);
-  const kv::KeyRange rest{prefix + *record_.reseat_from, prefix_end(prefix)};
+  const std::string prefix = keys::key_queues(path_);
+  const kv::KeyRange rest{prefix + *record_.review_from, prefix_end(prefix)};
   const std::vector<kv::KeyValue> rows =
       transaction_.scan(rest, kKeysPerVisit, kv::Isolation::kSerializable);
 
   for (const kv::KeyValue& row : rows) {
     const std::string key = row.key.substr(prefix.size());
-    reseat(key);
-    record_.reseat_from = kv::key_after(key);
+    update_turn(key);
+    record_.review_from = kv::key_after(key);
   }
   if (rows.size() < kKeysPerVisit) {
-    record_.reseat_from.reset();
+    record_.review_from.reset();
   }
 }
 
 void FunctionQueue::save(ShardId shard, Timers& timers) {
-  for (auto& [key, open] : lines_) {
+  for (auto& [key, open] : key_queues_) {
     open.save();
     if (open.is_idle()) {
-      retire(open.record().meter, limits_of(key), key, timers);
+      clean_up_bucket(open.record().token_bucket, limits_of(key), key, timers);
     }
   }
-  line_records_.save();
+  key_queue_records_.save();
   save_pointer(shard);
 
   if (record_.waiting == 0 && record_.leased == 0) {
-    retire(record_.meter, settings_.limits, "", timers);
+    clean_up_bucket(record_.token_bucket, settings_.limits, "", timers);
     if (record_.dead == 0) {
-      record_ = FunctionRecord{.meter = record_.meter};
+      record_ = FunctionRecord{.token_bucket = record_.token_bucket};
     }
   }
   function_records_.save();
@@ -248,22 +248,22 @@ void FunctionQueue::save(ShardId shard, Timers& timers) {
 // A pointer is never later than the function's next job, whatever the settings become. So it
 // ignores the function's own limits, and is due at once while key limits decide the turns.
 void FunctionQueue::save_pointer(ShardId shard) {
-  std::optional<Listing> wanted;
+  std::optional<PointerPosition> wanted;
   if (record_.waiting > 0) {
-    const std::optional<Seat> first = rotation_.first();
-    const bool is_exact = first && record_.seated_under == kNoLimits && !record_.reseat_from;
-    wanted = Listing{shard, is_exact ? first->turn.at : now_};
+    const std::optional<KeyTurn> first = round_robin_.first();
+    const bool is_exact = first && record_.turn_limits == kNoLimits && !record_.review_from;
+    wanted = PointerPosition{shard, is_exact ? first->turn.at : now_};
   }
 
-  const std::optional<Listing>& listed = record_.pointer;
+  const std::optional<PointerPosition>& stored = record_.pointer;
   const bool stays_due =
-      wanted && listed && listed->shard == shard && std::max(wanted->due, listed->due) <= now_;
-  if (stays_due || wanted == listed) {
+      wanted && stored && stored->shard == shard && std::max(wanted->due, stored->due) <= now_;
+  if (stays_due || wanted == stored) {
     return;
   }
 
-  if (listed) {
-    transaction_.erase(keys::pointer({*listed, path_}));
+  if (stored) {
+    transaction_.erase(keys::pointer({*stored, path_}));
   }
   if (wanted) {
     transaction_.put(keys::pointer({*wanted, path_}), "");
@@ -272,14 +272,14 @@ void FunctionQueue::save_pointer(ShardId shard) {
 }
 
 // Clears the meter of something idle, or has a timer come back when it has run down.
-void FunctionQueue::retire(Meter& meter, const Limits& limits, const std::string& key,
+void FunctionQueue::clean_up_bucket(TokenBucket& token_bucket, const JobLimits& limits, const std::string& key,
                            Timers& timers) {
-  const Time rested_at = limits.rate ? meter.rested_at(*limits.rate) : Time();
-  if (rested_at <= now_) {
-    meter = {};
-  } else if (meter.reminder <= now_) {
-    meter.reminder = rested_at;
-    timers.set(rested_at, LineName{path_, key});
+  const Time full_at = limits.rate ? token_bucket.full_at(*limits.rate) : Time();
+  if (full_at <= now_) {
+    token_bucket = {};
+  } else if (token_bucket.cleanup_at <= now_) {
+    token_bucket.cleanup_at = full_at;
+    timers.set(full_at, KeyQueueName{path_, key});
   }
 }
 

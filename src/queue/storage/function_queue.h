@@ -13,7 +13,7 @@
 namespace levee::queue {
 
 // When a function can next start a job, and since when its longest-waiting line could.
-struct Outlook {
+struct Readiness {
   Time ready_at = kNever;
   Time waiting_since = kNever;
 };
@@ -30,7 +30,7 @@ class FunctionQueue {
 
   const FunctionPath& path() const { return path_; }
   const FunctionSettings& settings() const { return settings_; }
-  Outlook outlook() const;
+  Readiness readiness() const;
 
   // Whether a scanner that last looked before this transaction would now sleep too long.
   bool is_ready_sooner() const;
@@ -47,7 +47,7 @@ class FunctionQueue {
 
   // Takes the next job that the limits let start, and a slot for it. The work of one call is
   // bounded, so it can give nothing although the outlook is still now.
-  std::optional<Ticket> start_next();
+  std::optional<QueuedJobRef> start_next();
   void free_slot(const std::string& key);
 
   void count_dead(std::int64_t change) { record_.dead += change; }
@@ -56,21 +56,21 @@ class FunctionQueue {
   std::int64_t traffic() const { return traffic_; }
 
   // Opens a line, so that saving drops it if it is no longer needed.
-  Line& line(const std::string& key);
+  KeyQueue& key_queue(const std::string& key);
 
   // Writes the changes, and keeps the function's pointer in `shard` up to date. Call it once, last.
   void save(ShardId shard, Timers& timers);
 
  private:
-  const Limits& limits_of(const std::string& key) const;
+  const JobLimits& limits_of(const std::string& key) const;
   Time ready_at(const std::string& key);
-  Ticket start_from(const std::string& key);
+  QueuedJobRef start_from(const std::string& key);
 
-  void reseat(const std::string& key);
-  void reseat_some();
+  void update_turn(const std::string& key);
+  void review_some_turns();
 
   void save_pointer(ShardId shard);
-  void retire(Meter& meter, const Limits& limits, const std::string& key, Timers& timers);
+  void clean_up_bucket(TokenBucket& token_bucket, const JobLimits& limits, const std::string& key, Timers& timers);
 
   kv::Transaction& transaction_;
   const FunctionPath path_;
@@ -78,11 +78,11 @@ class FunctionQueue {
   const Time now_;
 
   kv::WriteBackCache<FunctionRecord> function_records_;
-  kv::WriteBackCache<LineRecord> line_records_;
+  kv::WriteBackCache<KeyQueueRecord> key_queue_records_;
   FunctionRecord& record_;
-  Rotation rotation_;
-  std::map<std::string, Line> lines_;
-  const Time was_ready_at_;
+  KeyRoundRobin round_robin_;
+  std::map<std::string, KeyQueue> key_queues_;
+  const Time initial_ready_at_;
   std::int64_t traffic_ = 0;
 };
 

@@ -140,7 +140,7 @@ void drop_payload(kv::Transaction& transaction, JobRecord& job) {
   job.small_payload.clear();
 }
 
-std::string cut_to(std::string_view text, std::size_t max_bytes) {
+std::string truncate_utf8(std::string_view text, std::size_t max_bytes) {
   std::string_view kept = text.substr(0, max_bytes);
   while (kept.size() < text.size() && !is_utf8(kept)) {
     kept.remove_suffix(1);
@@ -151,8 +151,8 @@ std::string cut_to(std::string_view text, std::size_t max_bytes) {
 std::size_t reply_bytes(const JobRecord& job) {
   // The account and the ID appear again in the lease's token.
   const std::size_t name = 3 * (job.name.account.size() + job.name.id.size());
-  const std::size_t line = job.environment.size() + job.function.size() + job.key.size();
-  return kFixedReplyBytes + name + line + job.last_error.size() + job.payload_bytes;
+  const std::size_t path_and_key = job.environment.size() + job.function.size() + job.key.size();
+  return kFixedReplyBytes + name + path_and_key + job.last_error.size() + job.payload_bytes;
 }
 
 JobState state_of(const JobRecord& job, Time now) {
@@ -175,7 +175,7 @@ std::int64_t max_attempts_of(const JobRecord& job, const FunctionSettings& setti
   return job.max_attempts.value_or(settings.max_attempts.value_or(kDefaultMaxAttempts));
 }
 
-Job present(kv::Reader& reader, JobRecord job, const FunctionSettings& settings, Time now) {
+Job to_client_job(kv::Reader& reader, JobRecord job, const FunctionSettings& settings, Time now) {
   std::optional<Payload> payload = take_payload(reader, job);
   if (!payload) {
     throw damaged_job(job.name, "has a damaged payload");

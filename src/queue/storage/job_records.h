@@ -33,7 +33,7 @@ void attach_payload(kv::Transaction& transaction, JobRecord& job, const Payload&
 void drop_payload(kv::Transaction& transaction, JobRecord& job);
 
 // As much of a job's error or ID as fits, up to the start of a character.
-std::string cut_to(std::string_view text, std::size_t max_bytes);
+std::string truncate_utf8(std::string_view text, std::size_t max_bytes);
 
 // About what the job adds to a reply.
 std::size_t reply_bytes(const JobRecord& job);
@@ -42,6 +42,6 @@ JobState state_of(const JobRecord& job, Time now);
 std::int64_t max_attempts_of(const JobRecord& job, const FunctionSettings& settings);
 
 // The job as clients see it, with its payload.
-Job present(kv::Reader& reader, JobRecord job, const FunctionSettings& settings, Time now);
+Job to_client_job(kv::Reader& reader, JobRecord job, const FunctionSettings& settings, Time now);
 
 }  // namespace levee::queue

@@ -13,12 +13,12 @@ namespace levee::queue {
 //
 // Jobs that arrive together share a bundle. The record knows each lane's first bundle, and a scan
 // for the next one starts there, so no read passes the tombstones of jobs that have left.
-class Line {
+class KeyQueue {
  public:
   // In a strict line, a job that has been started holds back all that have not.
-  Line(kv::Transaction& transaction, std::string bundle_prefix, LineRecord& record, bool is_strict);
+  KeyQueue(kv::Transaction& transaction, std::string bundle_prefix, KeyQueueRecord& record, bool is_strict);
 
-  LineRecord& record() { return record_; }
+  KeyQueueRecord& record() { return record_; }
   bool is_idle() const { return record_.heads.empty() && record_.leased == 0; }
 
   // When the next job is due; kNever if there is none.
@@ -37,24 +37,24 @@ class Line {
   void remove(const JobRecord& job);
 
   // Removes the first job that is due. There must be one.
-  Ticket pop(Time now);
+  QueuedJobRef pop(Time now);
 
   void save() { bundles_.save(); }
 
  private:
   // The bundle that this transaction appended to last.
   struct Tail {
-    Place place;
+    BundlePosition position;
     std::size_t size = 0;
   };
 
-  bool may_start(const Place& head) const;
-  void note_bundle(const Place& place);
-  void note_emptied(const Place& place);
+  bool may_start(const BundlePosition& head) const;
+  void note_bundle(const BundlePosition& position);
+  void note_emptied(const BundlePosition& position);
 
   kv::Transaction& transaction_;
   const std::string prefix_;
-  LineRecord& record_;
+  KeyQueueRecord& record_;
   const bool is_strict_;
   kv::WriteBackCache<Bundle> bundles_;
   std::optional<Tail> tail_;

@@ -7,88 +7,88 @@
 namespace levee::queue {
 namespace {
 
-constexpr std::size_t kMaxNewcomers = 8;
+constexpr std::size_t kMaxNewKeys = 8;
 
 }  // namespace
 
-Rotation::Rotation(kv::Transaction& transaction, const FunctionPath& path, FunctionRecord& function)
+KeyRoundRobin::KeyRoundRobin(kv::Transaction& transaction, const FunctionPath& path, FunctionRecord& function)
     : transaction_(transaction),
       path_(path),
-      record_(function.rotation),
+      record_(function.round_robin),
       unkeyed_(function.unkeyed) {}
 
-std::optional<Seat> Rotation::first() const {
+std::optional<KeyTurn> KeyRoundRobin::first() const {
   if (unkeyed_.turn && (!record_.first || *unkeyed_.turn < record_.first->turn)) {
-    return Seat{*unkeyed_.turn, ""};
+    return KeyTurn{*unkeyed_.turn, ""};
   }
   return record_.first;
 }
 
-bool Rotation::is_contested() const {
-  return record_.keys + (unkeyed_.turn ? 1 : 0) > 1;
+bool KeyRoundRobin::has_several_turns() const {
+  return record_.key_count + (unkeyed_.turn ? 1 : 0) > 1;
 }
 
-void Rotation::seat(const std::string& key, LineRecord& line, Time at) {
-  if (line.turn && !key.empty()) {
-    vacate(*line.turn);
+void KeyRoundRobin::set_turn(const std::string& key, KeyQueueRecord& key_queue, Time at) {
+  if (key_queue.turn && !key.empty()) {
+    remove_turn(*key_queue.turn);
   }
 
-  line.turn = at == kNever ? std::nullopt : std::optional(Turn{at, record_.next_sequence++});
-  if (!line.turn || key.empty()) {
+  key_queue.turn = at == kNever ? std::nullopt : std::optional(Turn{at, record_.next_sequence++});
+  if (!key_queue.turn || key.empty()) {
     return;
   }
 
-  transaction_.put(keys::seat(path_, *line.turn), key);
-  ++record_.keys;
-  if (!record_.first || *line.turn < record_.first->turn) {
-    record_.first = Seat{*line.turn, key};
+  transaction_.put(keys::key_turn(path_, *key_queue.turn), key);
+  ++record_.key_count;
+  if (!record_.first || *key_queue.turn < record_.first->turn) {
+    record_.first = KeyTurn{*key_queue.turn, key};
   }
 }
 
-void Rotation::vacate(const Turn& turn) {
-  const std::string seat_key = keys::seat(path_, turn);
-  if (record_.keys <= 0 || !record_.first) {
-    throw kv::Damage(seat_key, "a line has a seat that its function doesn't count");
+void KeyRoundRobin::remove_turn(const Turn& turn) {
+  const std::string turn_key = keys::key_turn(path_, turn);
+  if (record_.key_count <= 0 || !record_.first) {
+    throw kv::Damage(turn_key, "a line has a seat that its function doesn't count");
   }
-  transaction_.erase(seat_key);
-  --record_.keys;
+  transaction_.erase(turn_key);
+  --record_.key_count;
 
-  if (record_.keys == 0) {
+  if (record_.key_count == 0) {
     record_.first.reset();
   } else if (record_.first->turn == turn) {
-    const kv::KeyRange later{kv::key_after(seat_key), prefix_end(keys::seats(path_))};
+    const kv::KeyRange later{kv::key_after(turn_key), prefix_end(keys::key_turns(path_))};
     std::vector<kv::KeyValue> next = transaction_.scan(later, 1, kv::Isolation::kSerializable);
     if (next.empty()) {
-      throw kv::Damage(seat_key, "a seat of a function's rotation is missing");
+      throw kv::Damage(turn_key, "a seat of a function's rotation is missing");
     }
-    record_.first = Seat{keys::turn_of(next.front().key), std::move(next.front().value)};
+    record_.first = KeyTurn{keys::turn_of(next.front().key), std::move(next.front().value)};
   }
 }
 
-void Rotation::welcome(const std::string& key) {
-  if (!is_contested()) {
+void KeyRoundRobin::add_new_key(const std::string& key) {
+  if (!has_several_turns()) {
     return;
   }
 
-  if (record_.newcomers.size() == kMaxNewcomers) {
-    record_.newcomers.erase(record_.newcomers.begin());
+  if (record_.new_keys.size() == kMaxNewKeys) {
+    record_.new_keys.erase(record_.new_keys.begin());
   }
-  record_.newcomers.push_back(key);
+  record_.new_keys.push_back(key);
 }
 
-std::optional<std::string> Rotation::take_newcomer() {
-  record_.newcomer_is_next = !record_.newcomer_is_next;
-  if (record_.newcomer_is_next || record_.newcomers.empty()) {
+std::optional<std::string> KeyRoundRobin::take_new_key() {
+  record_.new_key_is_next = !record_.new_key_is_next;
+  if (record_.new_key_is_next || record_.new_keys.empty()) {
     return std::nullopt;
   }
 
-  std::string key = std::move(record_.newcomers.back());
-  record_.newcomers.pop_back();
+  std::string key = std::move(record_.new_keys.back());
+  record_.new_keys.pop_back();
   return key;
 }
 
-void Rotation::note_turn(const std::string& key) {
-  std::erase(record_.newcomers, key);
+void KeyRoundRobin::note_served(const std::string& key) {
+  std::erase(record_.new_keys, key);
 }
 
 }  // namespace levee::queue

@@ -11,8 +11,8 @@ enum class Space : char {
   kAccount = 'a',
   kDirectory = 'd',
   kGlobal = 'g',
-  kJournal = 'j',
-  kNote = 'n',
+  kDirtyLog = 'j',
+  kMetadata = 'n',
   kOwnership = 'o',
   kPointer = 'p',
   kRepair = 'r',
@@ -22,7 +22,7 @@ enum class Space : char {
 // The second byte, in the spaces that have several kinds of record.
 enum class InDirectory : char {
   kEntry = 'a',
-  kCensus = 'c',
+  kAccountCount = 'c',
   kLoadReport = 'l',
   kMove = 'm',
   kRebalancings = 'r',
@@ -30,9 +30,9 @@ enum class InDirectory : char {
   kTier = 't',
 };
 enum class InGlobals : char { kDefaults = 'f', kShard = 's' };
-enum class InNotes : char {
-  kBell = 'b',
-  kBoard = 'c',
+enum class InMetadata : char {
+  kWakeKey = 'b',
+  kWakeLog = 'c',
   kDepartures = 'd',
   kIdentity = 'i',
   kNotice = 'n',
@@ -43,16 +43,16 @@ enum class InNotes : char {
 // The byte after the account's name.
 enum class Kind : char {
   kBundle = 'b',
-  kCalendar = 'c',
+  kDelayedCounts = 'c',
   kEnvironmentSettings = 'e',
   kFunction = 'f',
-  kGrave = 'g',
+  kDeadIndex = 'g',
   kJob = 'j',
-  kLine = 'l',
+  kKeyQueue = 'l',
   kPayload = 'p',
-  kSeat = 'r',
+  kKeyTurn = 'r',
   kFunctionSettings = 's',
-  kLoad = 'u',
+  kJobCounts = 'u',
   kSetAside = 'x',
 };
 
@@ -81,8 +81,8 @@ ByteWriter& start(InGlobals kind) {
   return start(Space::kGlobal).byte(std::to_underlying(kind));
 }
 
-ByteWriter& start(InNotes kind) {
-  return start(Space::kNote).byte(std::to_underlying(kind));
+ByteWriter& start(InMetadata kind) {
+  return start(Space::kMetadata).byte(std::to_underlying(kind));
 }
 
 ByteWriter& start(std::string_view account, Kind kind) {
@@ -134,12 +134,12 @@ std::string entry(std::string_view account) {
   return finish(start(InDirectory::kEntry).raw(account));
 }
 
-std::string censuses() {
-  return finish(start(InDirectory::kCensus));
+std::string account_counts() {
+  return finish(start(InDirectory::kAccountCount));
 }
 
-std::string census(ShardId shard) {
-  return finish(start(InDirectory::kCensus).ascending(shard));
+std::string account_count(ShardId shard) {
+  return finish(start(InDirectory::kAccountCount).ascending(shard));
 }
 
 std::string members(ShardId shard) {
@@ -194,40 +194,40 @@ ShardId shard_of(std::string_view shard_key) {
   return tail(shard_key, sizeof(ShardId)).ascending();
 }
 
-std::string notes() {
-  return finish(start(Space::kNote));
+std::string metadata() {
+  return finish(start(Space::kMetadata));
 }
 
 std::string identity() {
-  return finish(start(InNotes::kIdentity));
+  return finish(start(InMetadata::kIdentity));
 }
 
-std::string bell() {
-  return finish(start(InNotes::kBell));
+std::string wake_key() {
+  return finish(start(InMetadata::kWakeKey));
 }
 
-std::string boards() {
-  return finish(start(InNotes::kBoard));
+std::string wake_logs() {
+  return finish(start(InMetadata::kWakeLog));
 }
 
-std::string board(std::uint8_t number) {
-  return finish(start(InNotes::kBoard).byte(number));
+std::string wake_log(std::uint8_t number) {
+  return finish(start(InMetadata::kWakeLog).byte(number));
 }
 
-std::string notice(std::string_view board_key, std::uint8_t slot) {
-  return finish(start(InNotes::kNotice).byte(board_key.back()).byte(slot));
+std::string notice(std::string_view log_key, std::uint8_t index) {
+  return finish(start(InMetadata::kNotice).byte(log_key.back()).byte(index));
 }
 
 std::string globals_version() {
-  return finish(start(InNotes::kVersion));
+  return finish(start(InMetadata::kVersion));
 }
 
 std::string departures() {
-  return finish(start(InNotes::kDepartures));
+  return finish(start(InMetadata::kDepartures));
 }
 
 std::string repair_flag() {
-  return finish(start(InNotes::kRepairFlag));
+  return finish(start(InMetadata::kRepairFlag));
 }
 
 std::string repair(std::string_view account) {
@@ -259,12 +259,12 @@ std::string account(std::string_view account) {
   return finish(start(Space::kOwnership).raw(account));
 }
 
-std::string journal(std::string_view account) {
-  return finish(start(Space::kJournal).name(account));
+std::string dirty_log(std::string_view account) {
+  return finish(start(Space::kDirtyLog).name(account));
 }
 
-std::string journal_page(std::string_view account, std::int64_t number) {
-  return finish(start(Space::kJournal).name(account).ascending(number));
+std::string dirty_log_page(std::string_view account, std::int64_t number) {
+  return finish(start(Space::kDirtyLog).name(account).ascending(number));
 }
 
 std::string pointers() {
@@ -272,36 +272,36 @@ std::string pointers() {
 }
 
 std::string pointer(const Pointer& pointer) {
-  const auto& [listing, path] = pointer;
+  const auto& [position, path] = pointer;
   ByteWriter& writer =
-      start(Space::kPointer).ascending(listing.shard).ascending(ticks(listing.due));
+      start(Space::kPointer).ascending(position.shard).ascending(ticks(position.due));
   return finish(writer.name(path.account).name(path.environment).name(path.function));
 }
 
 Pointer pointer_of(std::string_view pointer_key) {
   ByteReader reader(pointer_key.substr(sizeof(Space)));
-  Pointer pointer{.listing = {reader.ascending(), read_time(reader)}};
+  Pointer pointer{.position = {reader.ascending(), read_time(reader)}};
   pointer.path.account = reader.name();
   pointer.path.environment = reader.name();
   pointer.path.function = reader.name();
   return pointer;
 }
 
-std::string all_belongings() {
+std::string all_account_data() {
   return finish(start(Space::kAccount));
 }
 
 std::optional<std::string> owner_of(std::string_view key) {
   ByteReader reader(key);
-  return key.starts_with(all_belongings()) ? std::optional(read_owner(reader)) : std::nullopt;
+  return key.starts_with(all_account_data()) ? std::optional(read_owner(reader)) : std::nullopt;
 }
 
-std::string belongings(std::string_view account) {
+std::string account_data(std::string_view account) {
   return finish(start(Space::kAccount).name(account));
 }
 
-std::string load(std::string_view account) {
-  return finish(start(account, Kind::kLoad));
+std::string job_counts(std::string_view account) {
+  return finish(start(account, Kind::kJobCounts));
 }
 
 std::string environment_settings(std::string_view account, std::string_view environment) {
@@ -316,8 +316,8 @@ std::string function_settings(const FunctionPath& path) {
   return finish(start(path, Kind::kFunctionSettings));
 }
 
-std::string calendar(std::string_view account, std::uint8_t scale, std::int64_t slot) {
-  return finish(start(account, Kind::kCalendar).byte(scale).ascending(slot));
+std::string delayed_count(std::string_view account, std::uint8_t scale, std::int64_t interval) {
+  return finish(start(account, Kind::kDelayedCounts).byte(scale).ascending(interval));
 }
 
 std::string functions(std::string_view account) {
@@ -328,38 +328,38 @@ std::string function(const FunctionPath& path) {
   return finish(start(path, Kind::kFunction));
 }
 
-std::string all_lines(std::string_view account) {
-  return finish(start(account, Kind::kLine));
+std::string all_key_queues(std::string_view account) {
+  return finish(start(account, Kind::kKeyQueue));
 }
 
-std::string lines(const FunctionPath& path) {
-  return finish(start(path, Kind::kLine));
+std::string key_queues(const FunctionPath& path) {
+  return finish(start(path, Kind::kKeyQueue));
 }
 
-std::string line(const FunctionPath& path, std::string_view key) {
-  return finish(start(path, Kind::kLine).raw(key));
+std::string key_queue(const FunctionPath& path, std::string_view key) {
+  return finish(start(path, Kind::kKeyQueue).raw(key));
 }
 
-LineName line_of(std::string_view line_or_function_key) {
-  ByteReader reader(line_or_function_key);
-  LineName line;
-  line.path.account = read_owner(reader);
-  line.path.environment = reader.name();
-  line.path.function = reader.name();
-  line.key = reader.rest();
-  return line;
+KeyQueueName key_queue_of(std::string_view key_queue_or_function_key) {
+  ByteReader reader(key_queue_or_function_key);
+  KeyQueueName key_queue;
+  key_queue.path.account = read_owner(reader);
+  key_queue.path.environment = reader.name();
+  key_queue.path.function = reader.name();
+  key_queue.key = reader.rest();
+  return key_queue;
 }
 
-std::string seats(const FunctionPath& path) {
-  return finish(start(path, Kind::kSeat));
+std::string key_turns(const FunctionPath& path) {
+  return finish(start(path, Kind::kKeyTurn));
 }
 
-std::string seat(const FunctionPath& path, const Turn& turn) {
-  return finish(start(path, Kind::kSeat).ascending(ticks(turn.at)).ascending(turn.sequence));
+std::string key_turn(const FunctionPath& path, const Turn& turn) {
+  return finish(start(path, Kind::kKeyTurn).ascending(ticks(turn.at)).ascending(turn.sequence));
 }
 
-Turn turn_of(std::string_view seat_key) {
-  ByteReader reader = tail(seat_key, kTimeAndNumberBytes);
+Turn turn_of(std::string_view turn_key) {
+  ByteReader reader = tail(turn_key, kTimeAndNumberBytes);
   return {read_time(reader), reader.ascending()};
 }
 
@@ -375,13 +375,13 @@ std::string lane(std::string_view bundles, std::uint8_t lane) {
   return finish(fresh_writer().raw(bundles).byte(lane));
 }
 
-std::string bundle(std::string_view bundles, const Place& place) {
-  ByteWriter& writer = fresh_writer().raw(bundles).byte(place.lane);
-  return finish(writer.ascending(ticks(place.due)).ascending(place.sequence));
+std::string bundle(std::string_view bundles, const BundlePosition& position) {
+  ByteWriter& writer = fresh_writer().raw(bundles).byte(position.lane);
+  return finish(writer.ascending(ticks(position.due)).ascending(position.sequence));
 }
 
-Place place_of(std::string_view bundle_key) {
-  ByteReader reader = tail(bundle_key, sizeof(Place::lane) + kTimeAndNumberBytes);
+BundlePosition position_of(std::string_view bundle_key) {
+  ByteReader reader = tail(bundle_key, sizeof(BundlePosition::lane) + kTimeAndNumberBytes);
   return {reader.byte(), read_time(reader), reader.ascending()};
 }
 
@@ -415,16 +415,16 @@ JobName job_of_chunk(std::string_view chunk_key) {
   return {read_owner(reader), std::string(reader.name())};
 }
 
-std::string graves(std::string_view account) {
-  return finish(start(account, Kind::kGrave));
+std::string dead_index(std::string_view account) {
+  return finish(start(account, Kind::kDeadIndex));
 }
 
-std::string graves_at(std::string_view account, Time died_at) {
-  return finish(start(account, Kind::kGrave).ascending(ticks(died_at)));
+std::string dead_index_at(std::string_view account, Time died_at) {
+  return finish(start(account, Kind::kDeadIndex).ascending(ticks(died_at)));
 }
 
-std::string grave(const JobRecord& job) {
-  ByteWriter& writer = start(job.name.account, Kind::kGrave).ascending(ticks(job.timer.at));
+std::string dead_index_entry(const JobRecord& job) {
+  ByteWriter& writer = start(job.name.account, Kind::kDeadIndex).ascending(ticks(job.timer.at));
   return finish(writer.ascending(job.arrival).raw(job.name.id));
 }
 

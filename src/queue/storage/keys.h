@@ -14,8 +14,8 @@ namespace levee::queue::keys {
 std::string directory();
 std::string entries();
 std::string entry(std::string_view account);
-std::string censuses();
-std::string census(ShardId shard);
+std::string account_counts();
+std::string account_count(ShardId shard);
 std::string members(ShardId shard);
 std::string member(ShardId shard, std::string_view account);
 std::string moves();
@@ -33,12 +33,12 @@ std::string shard(ShardId shard);
 ShardId shard_of(std::string_view shard_key);
 
 // What each database notes about itself.
-std::string notes();
+std::string metadata();
 std::string identity();
-std::string bell();
-std::string boards();
-std::string board(std::uint8_t number);
-std::string notice(std::string_view board_key, std::uint8_t slot);
+std::string wake_key();
+std::string wake_logs();
+std::string wake_log(std::uint8_t number);
+std::string notice(std::string_view log_key, std::uint8_t index);
 std::string globals_version();
 std::string departures();
 std::string repair_flag();  // There while any repair is.
@@ -51,12 +51,12 @@ TimerId timer_of(std::string_view timer_key);
 
 std::string accounts();
 std::string account(std::string_view account);
-std::string journal(std::string_view account);
-std::string journal_page(std::string_view account, std::int64_t number);
+std::string dirty_log(std::string_view account);
+std::string dirty_log_page(std::string_view account, std::int64_t number);
 
 // For one shard: all that a move inside the database has to rewrite.
 struct Pointer {
-  Listing listing;
+  PointerPosition position;
   FunctionPath path;
 };
 
@@ -65,30 +65,30 @@ std::string pointer(const Pointer& pointer);
 Pointer pointer_of(std::string_view pointer_key);
 
 // For one account. These share a prefix, so a move between databases copies one range.
-std::string all_belongings();
-std::string belongings(std::string_view account);
+std::string all_account_data();
+std::string account_data(std::string_view account);
 std::optional<std::string> owner_of(std::string_view key);  // None for any other key.
-std::string load(std::string_view account);
+std::string job_counts(std::string_view account);
 std::string environment_settings(std::string_view account, std::string_view environment);
 std::string all_function_settings(std::string_view account);
 std::string function_settings(const FunctionPath& path);
-std::string calendar(std::string_view account, std::uint8_t scale, std::int64_t slot);
+std::string delayed_count(std::string_view account, std::uint8_t scale, std::int64_t interval);
 
 std::string functions(std::string_view account);
 std::string function(const FunctionPath& path);
-std::string all_lines(std::string_view account);
-std::string lines(const FunctionPath& path);
-std::string line(const FunctionPath& path, std::string_view key);
-LineName line_of(std::string_view line_or_function_key);
-std::string seats(const FunctionPath& path);
-std::string seat(const FunctionPath& path, const Turn& turn);
-Turn turn_of(std::string_view seat_key);
+std::string all_key_queues(std::string_view account);
+std::string key_queues(const FunctionPath& path);
+std::string key_queue(const FunctionPath& path, std::string_view key);
+KeyQueueName key_queue_of(std::string_view key_queue_or_function_key);
+std::string key_turns(const FunctionPath& path);
+std::string key_turn(const FunctionPath& path, const Turn& turn);
+Turn turn_of(std::string_view turn_key);
 
 std::string all_bundles(std::string_view account);
 std::string bundles(const FunctionPath& path, std::string_view key);
 std::string lane(std::string_view bundles, std::uint8_t lane);
-std::string bundle(std::string_view bundles, const Place& place);
-Place place_of(std::string_view bundle_key);
+std::string bundle(std::string_view bundles, const BundlePosition& position);
+BundlePosition position_of(std::string_view bundle_key);
 
 std::string jobs(std::string_view account);
 std::string job(const JobName& name);
@@ -97,9 +97,9 @@ std::string payloads(std::string_view account);
 std::string payload_chunks(const JobName& name);
 std::string payload_chunk(const JobName& name, std::uint8_t index);
 JobName job_of_chunk(std::string_view chunk_key);
-std::string graves(std::string_view account);
-std::string graves_at(std::string_view account, Time died_at);
-std::string grave(const JobRecord& job);
+std::string dead_index(std::string_view account);
+std::string dead_index_at(std::string_view account, Time died_at);
+std::string dead_index_entry(const JobRecord& job);
 
 // Where the record or a payload chunk of a damaged job is kept.
 std::string all_set_aside(std::string_view account);

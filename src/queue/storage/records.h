@@ -31,75 +31,75 @@ struct ShardRecord {
 };
 
 // How an account stands in one database. No more than one ever has it as kHome or kLeaving.
-enum class Standing {
+enum class Ownership {
   kAbsent,
-  kHome,
-  kLeaving,   // Served here while it is copied away. What changes goes into its journal.
-  kSealed,    // It will never change here again.
-  kArriving,  // Being copied here.
+  kOwned,
+  kCopyingOut,   // Served here while it is copied away. What changes goes into its journal.
+  kFrozen,    // It will never change here again.
+  kCopyingIn,  // Being copied here.
 };
 
 // The pages of a journal that the target may not have yet.
-struct JournalExtent {
+struct DirtyLogExtent {
   std::int64_t first = 0;
   std::int64_t end = 0;
   std::int64_t room_bytes = 0;  // Once this is used up, new jobs are slowed down.
 
   auto fields(this auto& self) { return std::tie(self.first, self.end, self.room_bytes); }
-  bool operator==(const JournalExtent&) const = default;
+  bool operator==(const DirtyLogExtent&) const = default;
 };
 
 // Every transaction that touches an account reads this. That is the check of ownership.
 struct AccountRecord {
-  Standing standing = Standing::kAbsent;
+  Ownership ownership = Ownership::kAbsent;
   ShardId shard = 0;
   AccountSettings settings;
 
   std::int64_t epoch = 0;             // The number of the last move that touched this record.
   std::optional<std::string> cursor;  // The next key for that move to copy, index or erase.
-  std::int64_t parcels = 0;           // While it arrives: how many have landed.
-  JournalExtent journal;              // While it leaves.
+  std::int64_t batches_applied = 0;           // While it arrives: how many have landed.
+  DirtyLogExtent dirty_log;              // While it leaves.
 
-  bool is_served() const { return standing == Standing::kHome || standing == Standing::kLeaving; }
-  bool is_congested() const { return standing == Standing::kLeaving && journal.room_bytes <= 0; }
+  bool is_served() const { return ownership == Ownership::kOwned || ownership == Ownership::kCopyingOut; }
+  bool has_full_dirty_log() const { return ownership == Ownership::kCopyingOut && dirty_log.room_bytes <= 0; }
 
   auto fields(this auto& self) {
-    return std::tie(self.standing, self.shard, self.settings, self.epoch, self.cursor, self.parcels,
-                    self.journal);
+    return std::tie(self.ownership, self.shard, self.settings, self.epoch, self.cursor, self.batches_applied,
+                    self.dirty_log);
   }
   bool operator==(const AccountRecord&) const = default;
 };
 
 // Apart from the account's record, which seldom changes.
-struct AccountLoad {
+struct AccountJobCounts {
   std::int64_t leased = 0;
   std::int64_t dead = 0;
 
   auto fields(this auto& self) { return std::tie(self.leased, self.dead); }
-  bool operator==(const AccountLoad&) const = default;
+  bool operator==(const AccountJobCounts&) const = default;
 };
 
 // Where a bundle stands in its line. A lane holds one priority, highest first, and either the jobs
 // that have been started before or those that have not.
-struct Place {
+struct BundlePosition {
   std::uint8_t lane = 0;
   Time due;
   std::int64_t sequence = 0;
 
   auto fields(this auto& self) { return std::tie(self.lane, self.due, self.sequence); }
-  auto operator<=>(const Place&) const = default;
+  auto operator<=>(const BundlePosition&) const = default;
 };
 
 // A waiting job, in its bundle.
-struct Ticket {
+struct QueuedJobRef {
   std::string id;
   std::size_t bytes = 0;  // About what the job adds to a reply.
 
   auto fields(this auto& self) { return std::tie(self.id, self.bytes); }
-  bool operator==(const Ticket&) const = default;
+  bool operator==(const QueuedJobRef&) const = default;
 };
 
-using Bundle = std::vector<Ticket>;
+using Bundle = std::vector<QueuedJobRef>;
 
 // Where a line stands in its function's rotation.
 struct Turn {
@@ -110,67 +110,67 @@ struct Turn {
   auto operator<=>(const Turn&) const = default;
 };
 
-struct Seat {
+struct KeyTurn {
   Turn turn;
   std::string key;
 
   auto fields(this auto& self) { return std::tie(self.turn, self.key); }
-  bool operator==(const Seat&) const = default;
+  bool operator==(const KeyTurn&) const = default;
 };
 
 // The jobs of one key, or a function's jobs without a key.
-struct LineRecord {
-  std::vector<Place> heads;  // The first bundle of each lane that has one, by lane.
+struct KeyQueueRecord {
+  std::vector<BundlePosition> heads;  // The first bundle of each lane that has one, by lane.
   std::int64_t leased = 0;
-  Meter meter;
+  TokenBucket token_bucket;
   std::optional<Turn> turn;  // None while the line is empty or has all its slots in use.
 
-  auto fields(this auto& self) { return std::tie(self.heads, self.leased, self.meter, self.turn); }
-  bool operator==(const LineRecord&) const = default;
+  auto fields(this auto& self) { return std::tie(self.heads, self.leased, self.token_bucket, self.turn); }
+  bool operator==(const KeyQueueRecord&) const = default;
 };
 
-struct RotationRecord {
-  std::int64_t keys = 0;  // How many have a seat.
-  std::optional<Seat> first;
+struct RoundRobinRecord {
+  std::int64_t key_count = 0;  // How many have a seat.
+  std::optional<KeyTurn> first;
   std::int64_t next_sequence = 0;
-  std::vector<std::string> newcomers;  // The last few keys to arrive, newest last.
-  bool newcomer_is_next = false;
+  std::vector<std::string> new_keys;  // The last few keys to arrive, newest last.
+  bool new_key_is_next = false;
 
   auto fields(this auto& self) {
-    return std::tie(self.keys, self.first, self.next_sequence, self.newcomers,
-                    self.newcomer_is_next);
+    return std::tie(self.key_count, self.first, self.next_sequence, self.new_keys,
+                    self.new_key_is_next);
   }
-  bool operator==(const RotationRecord&) const = default;
+  bool operator==(const RoundRobinRecord&) const = default;
 };
 
 // Where a shard's index lists a function.
-struct Listing {
+struct PointerPosition {
   ShardId shard = 0;
   Time due;
 
   auto fields(this auto& self) { return std::tie(self.shard, self.due); }
-  bool operator==(const Listing&) const = default;
+  bool operator==(const PointerPosition&) const = default;
 };
 
 struct FunctionRecord {
   std::int64_t waiting = 0;
   std::int64_t leased = 0;
   std::int64_t dead = 0;
-  Meter meter;
+  TokenBucket token_bucket;
 
   std::int64_t bundles_opened = 0;
   Time last_arrival;
-  std::optional<Listing> pointer;
+  std::optional<PointerPosition> pointer;
 
-  LineRecord unkeyed;
-  RotationRecord rotation;
-  Limits seated_under;                     // The key limits that decided the keys' turns.
-  std::optional<std::string> reseat_from;  // After those changed: the first key not yet reviewed.
+  KeyQueueRecord unkeyed;
+  RoundRobinRecord round_robin;
+  JobLimits turn_limits;                     // The key limits that decided the keys' turns.
+  std::optional<std::string> review_from;  // After those changed: the first key not yet reviewed.
 
   auto fields(this auto& self) {
-    return std::tie(self.waiting, self.leased, self.dead, self.meter, self.bundles_opened,
-                    self.last_arrival, self.pointer, self.unkeyed, self.rotation, self.seated_under,
-                    self.reseat_from);
+    return std::tie(self.waiting, self.leased, self.dead, self.token_bucket, self.bundles_opened,
+                    self.last_arrival, self.pointer, self.unkeyed, self.round_robin, self.turn_limits,
+                    self.review_from);
   }
   bool operator==(const FunctionRecord&) const = default;
 };
@@ -183,19 +183,19 @@ struct TimerId {
   bool operator==(const TimerId&) const = default;
 };
 
-struct LineName {
+struct KeyQueueName {
   FunctionPath path;
   std::string key;
 
   auto fields(this auto& self) { return std::tie(self.path, self.key); }
-  bool operator==(const LineName&) const = default;
+  bool operator==(const KeyQueueName&) const = default;
 };
 
 struct TimerRecord {
   std::vector<JobName> jobs;    // Whose lease expires, or whose ID is forgotten.
-  std::vector<LineName> lines;  // Which are kept only for their meter.
+  std::vector<KeyQueueName> key_queues;  // Which are kept only for their meter.
 
-  auto fields(this auto& self) { return std::tie(self.jobs, self.lines); }
+  auto fields(this auto& self) { return std::tie(self.jobs, self.key_queues); }
   bool operator==(const TimerRecord&) const = default;
 };
 
@@ -224,7 +224,7 @@ struct JobRecord {
   Time due;
   std::int64_t arrival = 0;  // Orders the jobs of a line that are due at the same time.
   bool has_started = false;
-  bool is_in_calendar = false;
+  bool is_counted_as_delayed = false;
   std::uint64_t lease = 0;  // The number of its latest lease.
   TimerId timer;            // When the lease expires, the ID is forgotten, or the job died.
   std::string last_error;
@@ -241,7 +241,7 @@ struct JobRecord {
   auto fields(this auto& self) {
     return std::tie(self.environment, self.function, self.key, self.id_is_chosen, self.priority,
                     self.max_attempts, self.enqueued_at, self.stage, self.attempt, self.due,
-                    self.arrival, self.has_started, self.is_in_calendar, self.lease, self.timer,
+                    self.arrival, self.has_started, self.is_counted_as_delayed, self.lease, self.timer,
                     self.last_error, self.payload_is_binary, self.payload_bytes,
                     self.small_payload);
   }

@@ -16,13 +16,13 @@ Timers::Timers(kv::Transaction& transaction, std::uint64_t first_number)
     : transaction_(transaction), records_(transaction), next_number_(first_number) {}
 
 TimerId Timers::set(Time at, const JobName& job) {
-  const Filling& filling = make_room(at);
-  filling.record->jobs.push_back(job);
-  return filling.id;
+  const OpenRecord& open = make_room(at);
+  open.record->jobs.push_back(job);
+  return open.id;
 }
 
-void Timers::set(Time at, const LineName& line) {
-  make_room(at).record->lines.push_back(line);
+void Timers::set(Time at, const KeyQueueName& key_queue) {
+  make_room(at).record->key_queues.push_back(key_queue);
 }
 
 void Timers::clear(const TimerId& id, const JobName& job) {
@@ -54,19 +54,19 @@ TimerRecord Timers::take(const TimerId& id) {
 
 void Timers::save() {
   records_.save();
-  filling_.clear();
+  open_records_.clear();
 }
 
-const Timers::Filling& Timers::make_room(Time at) {
-  Filling& filling = filling_[at];
-  if (filling.record == nullptr || filling.size == kBundleSize) {
+const Timers::OpenRecord& Timers::make_room(Time at) {
+  OpenRecord& open = open_records_[at];
+  if (open.record == nullptr || open.size == kBundleSize) {
     const TimerId id{at, next_number_++};
-    filling = {id, &records_.create(keys::timer(id))};
+    open = {id, &records_.create(keys::timer(id))};
   }
 
-  ++filling.size;
+  ++open.size;
   earliest_set_ = std::min(earliest_set_, at);
-  return filling;
+  return open;
 }
 
 }  // namespace levee::queue

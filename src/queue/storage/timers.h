@@ -17,7 +17,7 @@ class Timers {
   Timers(kv::Transaction& transaction, std::uint64_t first_number);
 
   TimerId set(Time at, const JobName& job);
-  void set(Time at, const LineName& line);
+  void set(Time at, const KeyQueueName& key_queue);
   void clear(const TimerId& id, const JobName& job);
   bool lists(const TimerId& id, const JobName& job);
 
@@ -34,17 +34,17 @@ class Timers {
   void save();
 
  private:
-  struct Filling {
+  struct OpenRecord {
     TimerId id;
     TimerRecord* record = nullptr;
     std::size_t size = 0;
   };
 
-  const Filling& make_room(Time at);
+  const OpenRecord& make_room(Time at);
 
   kv::Transaction& transaction_;
   kv::WriteBackCache<TimerRecord> records_;
-  std::map<Time, Filling> filling_;
+  std::map<Time, OpenRecord> open_records_;
   std::uint64_t next_number_;
   Time earliest_set_ = kNever;
 };

@@ -13,35 +13,35 @@ double microseconds_per_start(const RateLimit& rate) {
 }
 
 // A limit that was lowered owes nothing for what the higher one allowed.
-double spent_under(const Meter& meter, const RateLimit& rate) {
-  return std::min<double>(meter.spent, rate.burst);
+double spent_under(const TokenBucket& bucket, const RateLimit& rate) {
+  return std::min<double>(bucket.spent, rate.burst);
 }
 
 // When no more than `level` starts are still spent.
-Time drained_to(const Meter& meter, const RateLimit& rate, double level) {
-  const double wait = (spent_under(meter, rate) - level) * microseconds_per_start(rate);
+Time drained_to(const TokenBucket& bucket, const RateLimit& rate, double level) {
+  const double wait = (spent_under(bucket, rate) - level) * microseconds_per_start(rate);
   if (wait <= kRoundingSlack) {
     return {};
   }
-  return meter.read_at + Duration(std::llround(std::ceil(wait - kRoundingSlack)));
+  return bucket.updated_at + Duration(std::llround(std::ceil(wait - kRoundingSlack)));
 }
 
 }  // namespace
 
-Time Meter::ready_at(const RateLimit& rate) const {
+Time TokenBucket::ready_at(const RateLimit& rate) const {
   return drained_to(*this, rate, rate.burst - 1);
 }
 
-Time Meter::rested_at(const RateLimit& rate) const {
+Time TokenBucket::full_at(const RateLimit& rate) const {
   return drained_to(*this, rate, 0);
 }
 
-void Meter::charge(const RateLimit& rate, Time now) {
-  const Duration elapsed = std::max(now - read_at, Duration(0));
+void TokenBucket::take(const RateLimit& rate, Time now) {
+  const Duration elapsed = std::max(now - updated_at, Duration(0));
   const double regained = elapsed.count() / microseconds_per_start(rate);
 
   spent = std::max(spent_under(*this, rate) - regained, 0.0) + 1;
-  read_at += elapsed;
+  updated_at += elapsed;
 }
 
 }  // namespace levee::queue

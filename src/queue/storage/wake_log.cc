@@ -6,52 +6,52 @@
 namespace levee::queue {
 namespace {
 
-constexpr std::uint64_t kBoards = 32;
-constexpr std::int64_t kNoticesPerBoard = 16;
+constexpr std::uint64_t kWakeLogs = 32;
+constexpr std::int64_t kNoticesPerLog = 16;
 constexpr std::size_t kMaxNoticesPerRead = 128;
 
 }  // namespace
 
-void post_notice(kv::Transaction& transaction, const Notice& notice) {
+void post_notice(kv::Transaction& transaction, const WakeNotice& notice) {
   std::string value = kv::encode(notice);
   if (value.size() > kv::kMaxValueBytes) {
-    value = kv::encode(Notice{.stamp = notice.stamp, .concerns_all = true});
+    value = kv::encode(WakeNotice{.id = notice.id, .needs_rescan = true});
   }
 
-  const std::string board = keys::board(notice.stamp % kBoards);
-  const auto count = kv::try_load<std::int64_t>(transaction, board).value_or(0);
-  transaction.put(keys::notice(board, count % kNoticesPerBoard), std::move(value));
-  transaction.put(board, kv::encode(count + 1));
-  transaction.put(keys::bell(), kv::encode(notice.stamp + count));
+  const std::string log = keys::wake_log(notice.id % kWakeLogs);
+  const auto count = kv::try_load<std::int64_t>(transaction, log).value_or(0);
+  transaction.put(keys::notice(log, count % kNoticesPerLog), std::move(value));
+  transaction.put(log, kv::encode(count + 1));
+  transaction.put(keys::wake_key(), kv::encode(notice.id + count));
 }
 
-News read_news(kv::Reader& reader, const std::optional<BoardCounts>& seen) {
-  News news{.bell = reader.get(keys::bell())};
+WakeLogUpdate read_wake_logs(kv::Reader& reader, const std::optional<WakeLogCounts>& seen) {
+  WakeLogUpdate update{.wake_value = reader.get(keys::wake_key())};
   std::vector<std::string> unread;
   bool has_missed_some = !seen;
 
-  for (const kv::KeyValue& board : reader.scan(kv::KeyRange::starting_with(keys::boards()), kBoards,
+  for (const kv::KeyValue& log : reader.scan(kv::KeyRange::starting_with(keys::wake_logs()), kWakeLogs,
                                                kv::Isolation::kSnapshot)) {
-    const auto count = kv::try_decode<std::int64_t>(board.value).value_or(0);
-    news.counts[board.key] = count;
+    const auto count = kv::try_decode<std::int64_t>(log.value).value_or(0);
+    update.counts[log.key] = count;
 
-    const std::int64_t first = seen && seen->contains(board.key) ? seen->at(board.key) : 0;
-    has_missed_some = has_missed_some || count < first || count - first > kNoticesPerBoard;
+    const std::int64_t first = seen && seen->contains(log.key) ? seen->at(log.key) : 0;
+    has_missed_some = has_missed_some || count < first || count - first > kNoticesPerLog;
     for (std::int64_t number = first; number < count && !has_missed_some; ++number) {
-      unread.push_back(keys::notice(board.key, number % kNoticesPerBoard));
+      unread.push_back(keys::notice(log.key, number % kNoticesPerLog));
     }
   }
 
   if (has_missed_some || unread.size() > kMaxNoticesPerRead) {
-    news.notices.push_back({.concerns_all = true});
-    return news;
+    update.notices.push_back({.needs_rescan = true});
+    return update;
   }
 
   for (const kv::Value& value : reader.get_many(unread)) {
-    news.notices.push_back(
-        kv::try_decode<Notice>(value.value_or("")).value_or(Notice{.concerns_all = true}));
+    update.notices.push_back(
+        kv::try_decode<WakeNotice>(value.value_or("")).value_or(WakeNotice{.needs_rescan = true}));
   }
-  return news;
+  return update;
 }
 
 }  // namespace levee::queue

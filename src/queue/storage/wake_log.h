@@ -16,7 +16,7 @@
 namespace levee::queue {
 
 // A function that may have a job for a pool's workers at that time.
-struct Hint {
+struct ReadyHint {
   std::string pool;
   FunctionPath path;
   Time due;
@@ -32,37 +32,37 @@ struct LeaseChange {
   auto fields(this auto& self) { return std::tie(self.lease, self.expires_at); }
 };
 
-struct Notice {
-  std::uint64_t stamp = 0;  // Random. It picks the board, and lets the author skip its own.
-  bool concerns_all = false;
-  std::vector<Hint> hints;
+struct WakeNotice {
+  std::uint64_t id = 0;  // Random. It picks the board, and lets the author skip its own.
+  bool needs_rescan = false;
+  std::vector<ReadyHint> hints;
   std::vector<std::string> unblocked_accounts;
   std::vector<LeaseChange> leases;
 
   bool is_empty() const {
-    return !concerns_all && hints.empty() && unblocked_accounts.empty() && leases.empty();
+    return !needs_rescan && hints.empty() && unblocked_accounts.empty() && leases.empty();
   }
 
   auto fields(this auto& self) {
-    return std::tie(self.stamp, self.concerns_all, self.hints, self.unblocked_accounts,
+    return std::tie(self.id, self.needs_rescan, self.hints, self.unblocked_accounts,
                     self.leases);
   }
 };
 
 // Also rings the bell: the one key that the servers watch.
-void post_notice(kv::Transaction& transaction, const Notice& notice);
+void post_notice(kv::Transaction& transaction, const WakeNotice& notice);
 
 // How many notices each board has had, by its key.
-using BoardCounts = std::map<std::string, std::int64_t>;
+using WakeLogCounts = std::map<std::string, std::int64_t>;
 
-struct News {
-  kv::Value bell;
-  BoardCounts counts;
-  std::vector<Notice> notices;
+struct WakeLogUpdate {
+  kv::Value wake_value;
+  WakeLogCounts counts;
+  std::vector<WakeNotice> notices;
 };
 
 // The notices after those that were `seen`. For a reader that is new or far behind, or meets
 // damage, that is a notice which concerns all.
-News read_news(kv::Reader& reader, const std::optional<BoardCounts>& seen);
+WakeLogUpdate read_wake_logs(kv::Reader& reader, const std::optional<WakeLogCounts>& seen);
 
 }  // namespace levee::queue

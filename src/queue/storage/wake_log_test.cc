@@ -5,46 +5,46 @@
 namespace levee::queue {
 namespace {
 
-class Notices : public QueueInMemory {
+class WakeLog : public QueueInMemory {
  protected:
-  void post(std::uint64_t stamp, std::size_t hints = 1) {
-    const Notice notice{stamp, false, std::vector(hints, Hint{"default", job_for("a").path})};
+  void post_one(std::uint64_t id, std::size_t hints = 1) {
+    const WakeNotice notice{id, false, std::vector(hints, ReadyHint{"default", job_for("a").path})};
     must(run(
         kv_->transact([&](kv::Transaction& transaction) { post_notice(transaction, notice); })));
   }
 
   // The stamps of what is new, with 0 for a notice that concerns all.
   std::multiset<std::uint64_t> catch_up() {
-    News news;
-    must(run(kv_->read([&](kv::Reader& reader) { news = read_news(reader, seen_); })));
-    seen_ = news.counts;
+    WakeLogUpdate update;
+    must(run(kv_->read([&](kv::Reader& reader) { update = read_wake_logs(reader, seen_); })));
+    seen_ = update.counts;
 
-    std::multiset<std::uint64_t> stamps;
-    for (const Notice& notice : news.notices) {
-      stamps.insert(notice.concerns_all ? 0 : notice.stamp);
+    std::multiset<std::uint64_t> ids;
+    for (const WakeNotice& notice : update.notices) {
+      ids.insert(notice.needs_rescan ? 0 : notice.id);
     }
-    return stamps;
+    return ids;
   }
 
-  std::optional<BoardCounts> seen_;
+  std::optional<WakeLogCounts> seen_;
 };
 
-TEST_F(Notices, AReaderGetsEachOnceOrElseIsToldToLookAtEverything) {
+TEST_F(WakeLog, AReaderGetsEachOnceOrElseIsToldToLookAtEverything) {
   using ::testing::ElementsAre;
   EXPECT_THAT(catch_up(), ElementsAre(0)) << "a new reader";
 
-  post(1);
-  post(1);
-  post(2);
+  post_one(1);
+  post_one(1);
+  post_one(2);
   EXPECT_THAT(catch_up(), ElementsAre(1, 1, 2));
   EXPECT_THAT(catch_up(), ElementsAre());
 
   for (int count = 0; count < 17; ++count) {
-    post(1);
+    post_one(1);
   }
   EXPECT_THAT(catch_up(), ElementsAre(0)) << "the board has overflowed";
 
-  post(1, kv::kMaxValueBytes / 10);
+  post_one(1, kv::kMaxValueBytes / 10);
   EXPECT_THAT(catch_up(), ElementsAre(0)) << "the notice was too large";
 }
 

@@ -33,7 +33,7 @@ std::vector<std::string> account_names(kv::Reader& reader) {
 
 bool is_bookkeeping(const std::string& key) {
   return key.starts_with(keys::directory()) || key.starts_with(keys::globals()) ||
-         key.starts_with(keys::notes());
+         key.starts_with(keys::metadata());
 }
 
 bool is_settings_key(const std::string& key, const std::vector<std::string>& accounts) {
@@ -56,7 +56,7 @@ std::vector<JobRecord> stored_jobs(kv::Reader& reader) {
   return jobs;
 }
 
-std::vector<std::string> miscounts(kv::Reader& reader) {
+std::vector<std::string> audit_problems(kv::Reader& reader) {
   std::vector<std::string> wrong;
   const auto report = [&](std::string problem) { wrong.push_back(std::move(problem)); };
 

@@ -13,7 +13,7 @@ namespace levee::queue {
 std::vector<JobRecord> stored_jobs(kv::Reader& reader);
 
 // All that `levee check` would find wrong: counts, indexes and formats.
-std::vector<std::string> miscounts(kv::Reader& reader);
+std::vector<std::string> audit_problems(kv::Reader& reader);
 
 // Every key, made printable, apart from the directory, the settings and the notices.
 std::vector<std::string> leftovers(kv::Reader& reader);

@@ -8,16 +8,16 @@ namespace {
 
 class SkewedClock final : public Clock {
  public:
-  SkewedClock(Clock& truth, Duration offset) : truth_(truth), offset_(offset) {}
+  SkewedClock(Clock& base, Duration offset) : base_(base), offset_(offset) {}
 
-  Time now() const override { return truth_.now() + offset_; }
+  Time now() const override { return base_.now() + offset_; }
 
   std::unique_ptr<Alarm> set_alarm(Duration delay, Callback ring) override {
-    return truth_.set_alarm(delay, std::move(ring));
+    return base_.set_alarm(delay, std::move(ring));
   }
 
  private:
-  Clock& truth_;
+  Clock& base_;
   const Duration offset_;
 };
 
@@ -92,8 +92,8 @@ void SimulatedCluster::spawn(Task<> client) {
   loop_.spawn(std::move(client), [this] { --clients_running_; });
 }
 
-bool SimulatedCluster::run_until(const std::function<bool()>& is_done, Duration patience) {
-  const Time end = clock_.now() + patience;
+bool SimulatedCluster::run_until(const std::function<bool()>& is_done, Duration timeout) {
+  const Time end = clock_.now() + timeout;
 
   for (loop_.run_until_idle(); !is_done(); loop_.run_until_idle()) {
     const Duration left = end - clock_.now();

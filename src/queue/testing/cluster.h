@@ -40,7 +40,7 @@ class SimulatedCluster {
   Task<> sleep(Duration time) { return clock_.sleep(time); }
 
   // Goes from one event to the next. Returns false if `patience` passes before `is_done` holds.
-  bool run_until(const std::function<bool()>& is_done, Duration patience);
+  bool run_until(const std::function<bool()>& is_done, Duration timeout);
 
   // Lets a long time pass in one step.
   void skip(Duration time) { clock_.advance(time); }

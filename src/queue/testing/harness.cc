@@ -76,7 +76,7 @@ void QueueHarness::wait_until(const std::function<bool()>& is_done) {
 }
 
 Account QueueHarness::account(const std::string& id) {
-  return must(run_in_time(service_->account(id)));
+  return must(run_with_clock(service_->account(id)));
 }
 
 ShardId QueueHarness::open_shard(const std::string& tier, const std::string& pool) {
@@ -84,7 +84,7 @@ ShardId QueueHarness::open_shard(const std::string& tier, const std::string& poo
 }
 
 void QueueHarness::move(const std::string& id, ShardId to) {
-  must(run_in_time(service_->shards().move(id, to)));
+  must(run_with_clock(service_->shards().move(id, to)));
   wait_until([&] { return !account(id).moving_to; });
 }
 
@@ -132,8 +132,8 @@ void QueueHarness::complete(const std::vector<Job>& jobs) {
   }
 }
 
-Result<> QueueHarness::report(const Job& job, decltype(Report::verdict) verdict) {
-  return must(run(service_->report({{job.lease, std::move(verdict)}}))).at(0);
+Result<> QueueHarness::report(const Job& job, ReportAction action) {
+  return must(run(service_->report({{job.lease, std::move(action)}}))).at(0);
 }
 
 Job QueueHarness::find(const std::string& account, const std::string& id) {
@@ -157,7 +157,7 @@ void QueueHarness::set_defaults(const std::string& function, const FunctionDefau
   must(run(service_->update_defaults(function, replace_with(defaults))));
 }
 
-std::vector<std::string> QueueHarness::debris() {
+std::vector<std::string> QueueHarness::leftovers_and_problems() {
   // Rounds of its own, so that the timers that are due have fired. Each fires a few.
   constexpr int kRounds = 8;
   for (int round = 0; round < kRounds; ++round) {
@@ -169,7 +169,7 @@ std::vector<std::string> QueueHarness::debris() {
     if (kv != nullptr) {
       must(run(kv->read([&](kv::Reader& reader) {
         std::ranges::move(leftovers(reader), std::back_inserter(found));
-        std::ranges::move(miscounts(reader), std::back_inserter(found));
+        std::ranges::move(audit_problems(reader), std::back_inserter(found));
       })));
     }
   }
@@ -177,9 +177,9 @@ std::vector<std::string> QueueHarness::debris() {
 }
 
 std::size_t QueueHarness::cost_of(const std::function<void()>& work) {
-  const std::size_t before = fault_plan_.footprint;
+  const std::size_t before = fault_plan_.bytes_touched;
   work();
-  return fault_plan_.footprint - before;
+  return fault_plan_.bytes_touched - before;
 }
 
 void PrintTo(const Counts& counts, std::ostream* out) {

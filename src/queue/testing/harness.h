@@ -58,7 +58,7 @@ class QueueHarness {
   void wait_until(const std::function<bool()>& is_done);
 
   template <class T>
-  T run_in_time(Task<T> task) {
+  T run_with_clock(Task<T> task) {
     std::optional<T> result;
     loop_.spawn(keep_result(std::move(task), result));
     wait_until([&] { return result.has_value(); });
@@ -83,10 +83,10 @@ class QueueHarness {
            const FunctionSettings& settings);
   void set_defaults(const std::string& function, const FunctionDefaults& defaults);
 
-  Result<> report(const Job& job, decltype(Report::verdict) verdict);
+  Result<> report(const Job& job, ReportAction action);
 
   // The stored records that a drained queue should not have, and the counts that are wrong.
-  std::vector<std::string> debris();
+  std::vector<std::string> leftovers_and_problems();
 
   // The bytes that transactions read and wrote while `work` ran.
   std::size_t cost_of(const std::function<void()>& work);

@@ -32,7 +32,7 @@ TEST_P(QueueConformance, AJobComesBackWholeAndLeavesNothingBehind) {
 
     complete({job});
     complete({job});
-    EXPECT_THAT(debris(), IsEmpty());
+    EXPECT_THAT(leftovers_and_problems(), IsEmpty());
   }
 }
 
@@ -114,7 +114,7 @@ TEST_P(QueueConformance, AChosenIdIsUniqueUntilADayAfterItsJobEnds) {
   EXPECT_EQ(find("a", "x").state, JobState::kCompleted);
 
   pass(1ms);
-  EXPECT_THAT(debris(), IsEmpty());
+  EXPECT_THAT(leftovers_and_problems(), IsEmpty());
   EXPECT_FALSE(must(again(named("x"))).duplicate);
 }
 
@@ -171,9 +171,8 @@ TEST_P(QueueConformance, AnExpiredLeaseIsAFailedAttemptAndCanChangeNothing) {
   EXPECT_EQ(second.attempt, 2);
   EXPECT_EQ(second.last_error, "the lease expired");
 
-  using Verdict = decltype(Report::verdict);
-  for (const Verdict& verdict : std::vector<Verdict>{Complete{}, Fail{}, Extend{1h}, Release{}}) {
-    EXPECT_THAT(report(first, verdict), FailsWith(Code::kFailedPrecondition, "is lost"));
+  for (const ReportAction& action : std::vector<ReportAction>{Complete{}, Fail{}, Extend{1h}, Release{}}) {
+    EXPECT_THAT(report(first, action), FailsWith(Code::kFailedPrecondition, "is lost"));
   }
   EXPECT_EQ(find("a", "x").lease_expires_at, second.lease_expires_at);
 }
@@ -211,7 +210,7 @@ TEST_P(QueueConformance, CancellingAJobOrRemovingADeadOneFreesItsId) {
 
   complete(jobs);
   pass(kIdRetention);
-  EXPECT_THAT(debris(), IsEmpty());
+  EXPECT_THAT(leftovers_and_problems(), IsEmpty());
 }
 
 TEST_P(QueueConformance, ACompleteAroundTheExpiryEndsTheJobOrRedeliversItButNeverBoth) {
@@ -241,7 +240,7 @@ TEST_P(QueueConformance, CancellingWorksInEveryState) {
   EXPECT_THAT(report(leased, Complete{}), FailsWith(Code::kFailedPrecondition, "cancelled"));
   EXPECT_THAT(run(service_->cancel({"a", ids[0]})), FailsWith(Code::kNotFound, ids[0]));
   pass(kIdRetention);
-  EXPECT_THAT(debris(), IsEmpty());
+  EXPECT_THAT(leftovers_and_problems(), IsEmpty());
 }
 
 TEST_P(QueueConformance, DeadJobsAreListedAndRedrivenByFilterInTheirOrder) {

@@ -96,7 +96,7 @@ TEST_P(QueueConformance, ARateLimitGivesItsBurstAndThenItsRate) {
   }
 
   pass(300ms);
-  EXPECT_THAT(debris(), IsEmpty());
+  EXPECT_THAT(leftovers_and_problems(), IsEmpty());
 }
 
 TEST_P(QueueConformance, APauseAtAnyLevelHoldsABacklogUntilItIsLifted) {

@@ -8,13 +8,13 @@ using namespace std::chrono_literals;
 using ::testing::ElementsAre;
 using ::testing::IsEmpty;
 
-const std::vector<decltype(Report::verdict)> kEveryVerdict = {Extend{1h}, Complete{}, Fail{},
+const std::vector<ReportAction> kEveryAction = {Extend{1h}, Complete{}, Fail{},
                                                               Release{}};
 
 void expect_refused(QueueHarness& queue, const Job& job, const std::string& reason) {
-  for (const auto& verdict : kEveryVerdict) {
-    EXPECT_THAT(queue.report(job, verdict), FailsWith(Code::kFailedPrecondition, reason))
-        << "verdict " << verdict.index();
+  for (const auto& action : kEveryAction) {
+    EXPECT_THAT(queue.report(job, action), FailsWith(Code::kFailedPrecondition, reason))
+        << "verdict " << action.index();
   }
 }
 
@@ -31,7 +31,7 @@ TEST_P(QueueConformance, ACancelledJobKeepsEachSlotUntilItsWorkerIsTold) {
   set("by key", "f", {.key_limits = {.concurrency = 1}});
 
   for (const std::string account : {"by account", "by function", "by key"}) {
-    for (const auto& verdict : kEveryVerdict) {
+    for (const auto& action : kEveryAction) {
       enqueue(std::vector(2, job_for(account, "f", "k")));
       const Job cancelled = lease_one();
       must(run(service_->cancel({account, cancelled.id})));
@@ -40,14 +40,14 @@ TEST_P(QueueConformance, ACancelledJobKeepsEachSlotUntilItsWorkerIsTold) {
       EXPECT_EQ(counts(account), (Counts{.ready = 1, .leased = 1}));
       EXPECT_EQ(must(run(service_->jobs({account}))).items.size(), 1);
 
-      EXPECT_THAT(report(cancelled, verdict), FailsWith(Code::kFailedPrecondition, "cancelled"));
+      EXPECT_THAT(report(cancelled, action), FailsWith(Code::kFailedPrecondition, "cancelled"));
       complete({lease_one()});
       expect_refused(*this, cancelled, "cancelled");
     }
   }
 
   pass(kIdRetention);
-  EXPECT_THAT(debris(), IsEmpty());
+  EXPECT_THAT(leftovers_and_problems(), IsEmpty());
 }
 
 TEST_P(QueueConformance, ACancelledJobKeepsItsSlotUntilItsLeaseExpires) {
@@ -85,7 +85,7 @@ TEST_P(QueueConformance, AnExpiredLeaseStaysLostAfterAnotherWorkerCompletesItsJo
   }
 
   pass(kIdRetention);
-  EXPECT_THAT(debris(), IsEmpty());
+  EXPECT_THAT(leftovers_and_problems(), IsEmpty());
 }
 
 TEST_P(QueueConformance, ALeaseFromAnotherQueueIsItsItemsError) {
@@ -132,7 +132,7 @@ TEST_P(QueueMoves, RevokedLeasesMoveWithTheirAccountAndTheirSlots) {
   pass(kDefaultLease);
   complete({lease_one()});
   pass(kIdRetention);
-  EXPECT_THAT(debris(), IsEmpty());
+  EXPECT_THAT(leftovers_and_problems(), IsEmpty());
 }
 
 }  // namespace

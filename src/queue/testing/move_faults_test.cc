@@ -69,7 +69,7 @@ class Tenant {
   }
 
   // Until it gets no more jobs.
-  Task<bool> work_off(Service& service) {
+  Task<bool> drain(Service& service) {
     do {
       if (!co_await work(service)) {
         co_return false;
@@ -94,10 +94,10 @@ class Tenant {
 };
 
 // The standing that a step writes, or none for the steps in the directory.
-using Phase = std::optional<Standing>;
+using Phase = std::optional<Ownership>;
 
-const std::set<Phase> kEveryPhase = {std::nullopt,       Standing::kAbsent, Standing::kHome,
-                                     Standing::kLeaving, Standing::kSealed, Standing::kArriving};
+const std::set<Phase> kEveryPhase = {std::nullopt,       Ownership::kAbsent, Ownership::kOwned,
+                                     Ownership::kCopyingOut, Ownership::kFrozen, Ownership::kCopyingIn};
 
 bool is_step_of(const kv::Transaction::Writes& writes, const std::string& account, Phase phase) {
   if (!phase) {
@@ -107,25 +107,25 @@ bool is_step_of(const kv::Transaction::Writes& writes, const std::string& accoun
   const auto record = writes.find(keys::account(account));
   return record != writes.end() &&
          phase == (record->second
-                       ? kv::decode<AccountRecord>(record->first, *record->second).standing
-                       : Standing::kAbsent);
+                       ? kv::decode<AccountRecord>(record->first, *record->second).ownership
+                       : Ownership::kAbsent);
 }
 
 // Makes the mishap happen at one step of one account's move. The engines' threads share it.
-class Trap {
+class FaultTrigger {
  public:
-  void arm(const std::string& account, Phase phase, int step, kv::Fault mishap) {
+  void arm(const std::string& account, Phase phase, int step, kv::Fault fault) {
     const std::scoped_lock lock(mutex_);
     account_ = account;
     phase_ = phase;
     steps_left_ = step;
-    mishap_ = mishap;
+    fault_ = fault;
   }
 
-  kv::Fault spring(const kv::Transaction& transaction) {
+  kv::Fault fault_of(const kv::Transaction& transaction) {
     const std::scoped_lock lock(mutex_);
     const bool is_due = is_step_of(transaction.writes(), account_, phase_) && steps_left_-- == 0;
-    return is_due ? mishap_ : kv::Fault::kNone;
+    return is_due ? fault_ : kv::Fault::kNone;
   }
 
   // Returns whether it has sprung.
@@ -139,30 +139,30 @@ class Trap {
   std::string account_;
   Phase phase_;
   int steps_left_ = -1;
-  kv::Fault mishap_ = kv::Fault::kNone;
+  kv::Fault fault_ = kv::Fault::kNone;
 };
 
 // A queue of its own, in which every move meets the same kind of mishap.
-class MishapRun : public QueueHarness {
+class InterruptedMoves : public QueueHarness {
  public:
-  MishapRun(const kv::MakeKvSite& make_site, kv::Fault mishap)
-      : QueueHarness(make_site(), make_site()), mishap_(mishap) {
+  InterruptedMoves(const kv::MakeKvSite& make_site, kv::Fault fault)
+      : QueueHarness(make_site(), make_site()), fault_(fault) {
     stop_service();
     fault_plan_.fault_of = [this](const kv::Transaction& transaction) {
-      return trap_.spring(transaction);
+      return trigger_.fault_of(transaction);
     };
     options_.move_step_bytes = 200;
     restart_service();
   }
-  MishapRun(const MishapRun&) = delete;
-  ~MishapRun() { stop_service(); }
+  InterruptedMoves(const InterruptedMoves&) = delete;
+  ~InterruptedMoves() { stop_service(); }
 
   // Returns the phases in which a move was interrupted.
   std::set<Phase> interrupt_every_step(ShardId from, ShardId to) {
     std::set<Phase> interrupted;
     for (const Phase phase : kEveryPhase) {
       for (int step = 0; !::testing::Test::HasFailure(); ++step) {
-        SCOPED_TRACE(fmt::format("mishap {} at step {} of phase {}", std::to_underlying(mishap_),
+        SCOPED_TRACE(fmt::format("mishap {} at step {} of phase {}", std::to_underlying(fault_),
                                  step, ::testing::PrintToString(phase)));
         if (!interrupt(phase, step, from, to)) {
           break;
@@ -187,32 +187,32 @@ class MishapRun : public QueueHarness {
     }
     EXPECT_TRUE(run(tenant.work(*service_)));
 
-    trap_.arm(name, phase, step, mishap_);
-    see_through(tenant, to);
-    const bool was_interrupted = trap_.disarm();
+    trigger_.arm(name, phase, step, fault_);
+    move_under_load(tenant, to);
+    const bool was_interrupted = trigger_.disarm();
     EXPECT_LE(tenant.failures(), was_interrupted ? 1 : 0);
 
     // A lease whose reply was lost has to expire.
-    EXPECT_TRUE(run_in_time(tenant.work_off(*service_)));
+    EXPECT_TRUE(run_with_clock(tenant.drain(*service_)));
     pass(kLongLease);
-    EXPECT_TRUE(run_in_time(tenant.work_off(*service_)));
+    EXPECT_TRUE(run_with_clock(tenant.drain(*service_)));
     EXPECT_TRUE(tenant.has_completed_all());
 
     check_end(name, from, to);
     return was_interrupted;
   }
 
-  void see_through(Tenant& tenant, ShardId to) {
-    while (!run_in_time(service_->shards().move(tenant.name(), to))) {
+  void move_under_load(Tenant& tenant, ShardId to) {
+    while (!run_with_clock(service_->shards().move(tenant.name(), to))) {
       recover();
     }
-    while (!run_in_time(tenant.keep_busy(*service_))) {
+    while (!run_with_clock(tenant.keep_busy(*service_))) {
       recover();
     }
 
     wait_until([&] {
       recover();
-      const Result<Account> found = run_in_time(service_->account(tenant.name()));
+      const Result<Account> found = run_with_clock(service_->account(tenant.name()));
       return found && !found->moving_to;
     });
   }
@@ -235,36 +235,36 @@ class MishapRun : public QueueHarness {
     }
 
     pass(kIdRetention);
-    wait_until([&, tries = 0]() mutable { return debris().empty() || ++tries == 100; });
-    EXPECT_THAT(debris(), IsEmpty());
+    wait_until([&, tries = 0]() mutable { return leftovers_and_problems().empty() || ++tries == 100; });
+    EXPECT_THAT(leftovers_and_problems(), IsEmpty());
   }
 
   const QuietLog quiet_;
-  const kv::Fault mishap_;
-  Trap trap_;
+  const kv::Fault fault_;
+  FaultTrigger trigger_;
   int tenants_ = 0;
 };
 
 TEST_P(QueueMoves, AMoveToAnotherDatabaseSurvivesACrashAtEveryStep) {
   for (const kv::Fault crash : {kv::Fault::kCrashBeforeCommit, kv::Fault::kCrashAfterCommit}) {
-    EXPECT_EQ(MishapRun(GetParam(), crash).interrupt_every_step(kDefaultShard, kGoldShard),
+    EXPECT_EQ(InterruptedMoves(GetParam(), crash).interrupt_every_step(kDefaultShard, kGoldShard),
               kEveryPhase);
   }
 }
 
 TEST_P(QueueMoves, AMoveBackSurvivesAnUnknownCommitAtEveryStep) {
   for (const kv::Fault unknown : {kv::Fault::kUnknownAndLost, kv::Fault::kUnknownAndLanded}) {
-    EXPECT_EQ(MishapRun(GetParam(), unknown).interrupt_every_step(kGoldShard, kDefaultShard),
+    EXPECT_EQ(InterruptedMoves(GetParam(), unknown).interrupt_every_step(kGoldShard, kDefaultShard),
               kEveryPhase);
   }
 }
 
-TEST_P(QueueMoves, AMoveInsideOneDatabaseSurvivesEveryMishapAtEveryStep) {
-  for (const kv::Fault mishap : {kv::Fault::kCrashBeforeCommit, kv::Fault::kCrashAfterCommit,
+TEST_P(QueueMoves, AMoveInsideOneDatabaseSurvivesEveryFaultAtEveryStep) {
+  for (const kv::Fault fault : {kv::Fault::kCrashBeforeCommit, kv::Fault::kCrashAfterCommit,
                                  kv::Fault::kUnknownAndLost, kv::Fault::kUnknownAndLanded}) {
-    MishapRun queue(GetParam(), mishap);
+    InterruptedMoves queue(GetParam(), fault);
     EXPECT_EQ(queue.interrupt_every_step(kDefaultShard, queue.open_shard("default")),
-              (std::set<Phase>{std::nullopt, Standing::kHome}));
+              (std::set<Phase>{std::nullopt, Ownership::kOwned}));
   }
 }
 

@@ -16,15 +16,15 @@ std::vector<std::string> traces_in(QueueHarness& queue, kv::Kv& kv, const std::s
 
 // All that clients can see of an account's jobs.
 std::vector<std::string> describe_jobs(QueueHarness& queue, Service& service) {
-  std::vector<std::string> lines;
-  for (const Job& job : must(queue.run_in_time(service.jobs({"mover"}))).items) {
-    lines.push_back(fmt::format("{} {} {} {} {} {} {} {} {}", job.id, job.key,
+  std::vector<std::string> descriptions;
+  for (const Job& job : must(queue.run_with_clock(service.jobs({"mover"}))).items) {
+    descriptions.push_back(fmt::format("{} {} {} {} {} {} {} {} {}", job.id, job.key,
                                 std::to_underlying(job.state), job.priority, job.attempt,
                                 job.run_at.time_since_epoch().count(), job.last_error,
                                 job.lease_expires_at.value_or(Time()).time_since_epoch().count(),
                                 std::hash<std::string>{}(job.payload.bytes)));
   }
-  return lines;
+  return descriptions;
 }
 
 TEST_P(QueueMoves, JobsKeepTheirIdsTimesAttemptsAndOrderInAnotherDatabase) {
@@ -83,7 +83,7 @@ TEST_P(QueueMoves, TimersFireInTheNewDatabaseAndLeaveNothingInEither) {
   complete({again});
   move("mover", kDefaultShard);
   pass(kIdRetention);
-  EXPECT_THAT(debris(), IsEmpty());
+  EXPECT_THAT(leftovers_and_problems(), IsEmpty());
   EXPECT_THAT(traces_in(*this, *gold_kv_, "mover"), IsEmpty());
 }
 

@@ -23,9 +23,9 @@ class Relocating : public QueueHarness {
     new_kv_ = std::make_unique<kv::FaultyKv>(new_site_->open(clock_), fault_plan_);
   }
 
-  Result<Relocated> relocate_with(kv::Fault mishap = kv::Fault::kNone, int commit = 0) {
+  Result<Relocated> relocate_with(kv::Fault fault = kv::Fault::kNone, int commit = 0) {
     fault_plan_.fault_of = [=](const kv::Transaction& /*transaction*/) mutable {
-      return commit-- == 0 ? mishap : kv::Fault::kNone;
+      return commit-- == 0 ? fault : kv::Fault::kNone;
     };
     Result<Relocated> result = run(relocate(*kv_, *new_kv_, ++attempts_));
 

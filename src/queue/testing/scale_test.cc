@@ -19,7 +19,7 @@ int leases_until(QueueHarness& queue, const NewJob& quiet) {
   return leases;
 }
 
-TEST_P(QueueAtScale, AQuietJobPassesAFloodInOneLine) {
+TEST_P(QueueAtScale, AQuietJobPassesAFloodOnOneKey) {
   flood(kFloodJobs, [](std::size_t /*index*/) { return job_for("loud", "f", "busy"); });
   EXPECT_LE(leases_until(*this, job_for("quiet")), 3);
   EXPECT_LE(leases_until(*this, job_for("loud", "f", "quiet")), 3);

@@ -17,6 +17,6 @@ struct Grant {
 
 // A step of a transaction: leases jobs in the order that the scanner picks. The request's functions
 // must be sorted and distinct. `earlier` is what other databases have given the same request.
-Result<Grant> lease_jobs(Books& books, const LeaseRequest& request, const Grant& earlier);
+Result<Grant> lease_jobs(RoundState& round, const LeaseRequest& request, const Grant& earlier);
 
 }  // namespace levee::queue

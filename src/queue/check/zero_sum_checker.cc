@@ -1,4 +1,4 @@
-#include "queue/check/ledger.h"
+#include "queue/check/zero_sum_checker.h"
 
 #include <xxhash.h>
 
@@ -9,14 +9,14 @@ constexpr int kCellBits = 14;
 constexpr std::uint64_t kCells = 1 << kCellBits;
 
 // The second pass watches as many cells as hold about this many postings, but at least one.
-constexpr std::uint64_t kWatchedPostings = 200'000;
+constexpr std::uint64_t kWatchedAdditions = 200'000;
 constexpr std::uint64_t kMaxWatchedCells = 100;
 
 }  // namespace
 
-Ledger::Ledger() : cells_(kCells) {}
+ZeroSumChecker::ZeroSumChecker() : cells_(kCells) {}
 
-void Ledger::post(std::string_view rule, std::string_view key, std::string_view name,
+void ZeroSumChecker::add(std::string_view rule, std::string_view key, std::string_view name,
                   std::int64_t amount) {
   if (amount == 0) {
     return;
@@ -31,21 +31,21 @@ void Ledger::post(std::string_view rule, std::string_view key, std::string_view 
   if (watched_cells_.empty()) {
     // An odd weight can't turn any amount into zero.
     cells_[cell] += (hash | 1) * static_cast<std::uint64_t>(amount);
-    ++postings_;
+    ++additions_;
   } else if (watched_cells_.contains(cell)) {
     const auto sum =
-        uneven_.try_emplace({std::string(rule), std::string(key), std::string(name)}).first;
+        nonzero_sums_.try_emplace({std::string(rule), std::string(key), std::string(name)}).first;
 
     // A damaged count can be anything, so this may wrap.
     sum->second = static_cast<std::int64_t>(sum->second + static_cast<std::uint64_t>(amount));
     if (sum->second == 0) {
-      uneven_.erase(sum);
+      nonzero_sums_.erase(sum);
     }
   }
 }
 
-bool Ledger::close_first_pass() {
-  const std::uint64_t affordable = kWatchedPostings / (postings_ / kCells + 1);
+bool ZeroSumChecker::close_first_pass() {
+  const std::uint64_t affordable = kWatchedAdditions / (additions_ / kCells + 1);
   const std::uint64_t most = std::clamp<std::uint64_t>(affordable, 1, kMaxWatchedCells);
 
   for (std::size_t cell = 0; cell < kCells; ++cell) {
@@ -56,7 +56,7 @@ bool Ledger::close_first_pass() {
     if (watched_cells_.size() < most) {
       watched_cells_.insert(cell);
     } else {
-      ++unnamed_;
+      ++unlisted_;
     }
   }
   return !watched_cells_.empty();

@@ -12,7 +12,7 @@ namespace levee::queue {
 
 // What the databases of a damaged queue still say of where things are. A damaged record is left
 // out, as if it were missing.
-struct Survey {
+struct PlacementScan {
   // What one database has of an account. The record is blank if only jobs or settings are left.
   struct Copy {
     std::string tier;
@@ -30,6 +30,6 @@ struct Survey {
 };
 
 // Changes nothing. Its memory grows with the number of accounts.
-Task<Result<Survey>> survey_databases(const Databases& databases);
+Task<Result<PlacementScan>> scan_placement(const Databases& databases);
 
 }  // namespace levee::queue

@@ -14,7 +14,7 @@ namespace levee::queue {
 // The first time that the amounts are posted, each is weighted by a hash of its entry and added to
 // one of a fixed number of cells. Only if a cell is left uneven are they posted again, and then
 // the entries of a few such cells are kept in full.
-class Ledger {
+class ZeroSumChecker {
  public:
   struct Entry {
     std::string rule;
@@ -24,25 +24,25 @@ class Ledger {
     auto operator<=>(const Entry&) const = default;
   };
 
-  Ledger();
+  ZeroSumChecker();
 
-  void post(std::string_view rule, std::string_view key, std::string_view name,
+  void add(std::string_view rule, std::string_view key, std::string_view name,
             std::int64_t amount);
 
   // Ends the first pass. Returns whether a second is needed.
   bool close_first_pass();
 
   // After the second pass: some of the uneven sums, and at least how many more there are.
-  const std::map<Entry, std::int64_t>& uneven() const { return uneven_; }
-  std::size_t unnamed() const { return unnamed_; }
+  const std::map<Entry, std::int64_t>& nonzero_sums() const { return nonzero_sums_; }
+  std::size_t unlisted() const { return unlisted_; }
 
  private:
   std::vector<std::uint64_t> cells_;
-  std::uint64_t postings_ = 0;
+  std::uint64_t additions_ = 0;
 
   std::set<std::size_t> watched_cells_;  // Empty in the first pass.
-  std::map<Entry, std::int64_t> uneven_;
-  std::size_t unnamed_ = 0;
+  std::map<Entry, std::int64_t> nonzero_sums_;
+  std::size_t unlisted_ = 0;
 };
 
 }  // namespace levee::queue

@@ -1,0 +1,153 @@
+#include "queue/operations/lease.h"
+
+#include "queue/storage/job_records.h"
+#include "queue/storage/keys.h"
+
+namespace levee::queue {
+namespace {
+
+// Leaves room in the transaction for writing back all that was read, and the jobs.
+constexpr std::size_t kMaxSearchBytes = 2 << 20;
+
+// A job that has left its line and holds its slots, but whose own record is still to be changed.
+struct Pick {
+  JobName name;
+  const FunctionQueue* function = nullptr;
+  std::uint64_t lease = 0;
+};
+
+struct Search {
+  std::vector<Pick> picks;
+  std::size_t bytes = 0;
+  bool was_cut_short = false;
+};
+
+// Null if the account can't have the turn that it was picked for. Then the scanner has learnt why.
+OpenAccount* account_for_turn(RoundState& round, Scheduler& scheduler, WorkerGroup& group,
+                              const FunctionPath& path) {
+  if (round.is_shared()) {
+    round.prefetch({&path, 1});
+  }
+
+  if (!round.owns(path.account)) {
+    scheduler.update(path, {}, round.now());
+    return nullptr;
+  }
+
+  OpenAccount& account = round.account(path.account);
+  if (&account.scheduler != &scheduler) {
+    scheduler.update(path, {}, round.now());
+    round.function(path);  // Opening it has the scanner of its new pool told.
+    round.publish();
+    return nullptr;
+  }
+
+  if (account.is_blocked()) {
+    scheduler.park(group, path.account, round.now());
+    return nullptr;
+  }
+  return &account;
+}
+
+Search pick_jobs(RoundState& round, Scheduler& scheduler, WorkerGroup& group, const LeaseRequest& request,
+                 const Grant& earlier) {
+  const std::size_t wanted = request.max_jobs - earlier.jobs.size();
+  const Time now = round.now();
+
+  Search search;
+  std::vector<FunctionPath> skipped;
+
+  while (search.picks.size() < wanted && group.has_work()) {
+    if (earlier.bytes + search.bytes + kMaxPayloadBytes > kMaxReplyBytes ||
+        round.transaction().bytes_touched() > kMaxSearchBytes) {
+      search.was_cut_short = true;
+      break;
+    }
+
+    FunctionPath path = group.next(now);
+    OpenAccount* const account = account_for_turn(round, scheduler, group, path);
+    if (account == nullptr) {
+      continue;
+    }
+
+    FunctionQueue& function = round.function(path);
+    std::optional<QueuedJobRef> ref = function.start_next();
+    if (ref) {
+      const std::uint64_t lease = round.make_lease_number();
+      const WorkerGroup::Charge charge = group.start_job(path, round.weights(function), now);
+      scheduler.begin_lease(lease, charge, now + request.duration);
+
+      ++account->job_counts.leased;
+      search.bytes += ref->bytes;
+      search.picks.push_back({{path.account, std::move(ref->id)}, &function, lease});
+    }
+    round.publish();
+
+    // It has many keys to review before it finds a job. Others must not wait for that.
+    if (!ref && function.readiness().ready_at <= now) {
+      scheduler.update(path, {}, now);
+      skipped.push_back(std::move(path));
+      search.was_cut_short = true;
+    }
+  }
+
+  for (const FunctionPath& path : skipped) {
+    scheduler.update(path, round.function(path).readiness(), now);
+  }
+  return search;
+}
+
+Job grant_lease(RoundState& round, const Pick& pick, Time expires_at) {
+  JobRecord job = load_listed_job(round.transaction(), pick.name);
+  if (job.stage != Stage::kWaiting || job.function != pick.function->path().function) {
+    throw kv::Damage(keys::job(pick.name), "a line lists a job that doesn't wait in it");
+  }
+  round.delayed_counts().remove(job);
+
+  job.stage = Stage::kLeased;
+  job.has_started = true;
+  job.lease = pick.lease;
+  job.timer = round.timers().set(expires_at, job.name);
+  store_job(round.transaction(), job);
+  ++round.events().leased;
+
+  Job leased = to_client_job(round.transaction(), std::move(job), pick.function->settings(), round.now());
+  leased.lease = LeaseToken{pick.name, pick.lease, round.queue_id()}.to_text();
+  return leased;
+}
+
+}  // namespace
+
+Result<Grant> lease_jobs(RoundState& round, const LeaseRequest& request, const Grant& earlier) {
+  // Jobs that came earlier in this transaction can be leased in it.
+  round.publish();
+
+  Scheduler* const scheduler = round.schedulers().find(request.pool);
+  if (scheduler == nullptr) {
+    return Grant();
+  }
+
+  WorkerGroup* const group = scheduler->worker_group(request.functions, round.now());
+  if (group == nullptr) {
+    return fail(Code::kResourceExhausted,
+                "workers already ask for {} different lists of functions, which is the limit",
+                Scheduler::kMaxWorkerGroups);
+  }
+  const Search search = pick_jobs(round, *scheduler, *group, request, earlier);
+
+  std::vector<std::string> job_keys;
+  job_keys.reserve(search.picks.size());
+  for (const Pick& pick : search.picks) {
+    job_keys.push_back(keys::job(pick.name));
+  }
+  round.transaction().prefetch(std::move(job_keys));
+
+  Grant grant{.bytes = search.bytes, .was_cut_short = search.was_cut_short};
+  grant.jobs.reserve(search.picks.size());
+  for (const Pick& pick : search.picks) {
+    grant.jobs.push_back(grant_lease(round, pick, round.now() + request.duration));
+  }
+  return grant;
+}
+
+}  // namespace levee::queue
