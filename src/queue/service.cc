@@ -1,7 +1,9 @@
 #include "queue/service.h"
 
 #include "base/text.h"
-#include "queue/directory/globals.h"
+#include "queue/operations/cancel.h"
+#include "queue/routing/account_reads.h"
+#include "queue/routing/settings_edits.h"
 #include "queue/merge/merger.h"
 #include "queue/operations/redrive.h"
 #include "queue/routing/batch.h"
@@ -24,59 +26,20 @@ Result<> check_batch(const std::vector<Item>& items) {
   return {};
 }
 
-template <class Settings>
-Result<> apply_edit(const Edit<Settings>& edit, Settings& settings) {
-  Settings edited = settings;
-  LEVEE_TRY(edit(edited));
-  LEVEE_TRY(check(edited));
-  settings = edited;
-  return {};
-}
-
-template <class Settings>
-Result<> edit_record(RoundState& round, const std::string& key, const Edit<Settings>& edit) {
-  // What is open was opened under the old settings.
-  round.save();
-
-  auto settings = kv::load<Settings>(round.transaction(), key);
-  LEVEE_TRY(apply_edit(edit, settings));
-  kv::store(round.transaction(), key, settings);
-  return {};
-}
-
-// An account that the directory has located, and described if it is in the directory's database.
-struct LocatedAccount {
-  Account account;
-  bool is_described = false;
-};
-
-LocatedAccount describe_if_here(kv::Reader& directory, Account account, Time now) {
-  try {
-    const bool is_here = serves(directory, account.id, /*has_directory=*/true);
-    if (is_here) {
-      describe_account(directory, account, now);
-    }
-    return {std::move(account), is_here};
-  } catch (const kv::Damage&) {
-    return {std::move(account)};  // Asking its tier has it repaired.
-  }
-}
-
 }  // namespace
 
 struct Service::Parts {
-  Parts(Service& service, const Databases& databases, const Options& options, Loop& home,
+  Parts(const Databases& databases, const Options& options, Loop& home,
         Scope& scope, Clock& clock, Metrics& metrics, std::uint64_t seed)
       : tiers(databases, options, home, scope, clock, metrics, seed),
-        mover(tiers, metrics),
-        merger(service, router) {}
+        mover(tiers, metrics) {}
 
   Tiers tiers;
   Mover mover;
   AccountRouter router{tiers, mover};
   Rebalancer rebalancer{tiers, mover};
   ShardAdmin shards{tiers, mover, rebalancer};
-  Merger merger;
+  Merger merger{router};
 };
 
 Service::Service(const Databases& databases, const Options& options, Loop& home, Scope& scope,
@@ -84,29 +47,12 @@ Service::Service(const Databases& databases, const Options& options, Loop& home,
     : home_(home),
       clock_(clock),
       parts_(
-          std::make_unique<Parts>(*this, databases, options, home, scope, clock, metrics, seed)) {}
+          std::make_unique<Parts>(databases, options, home, scope, clock, metrics, seed)) {}
 
 Service::~Service() = default;
 
 ShardAdmin& Service::shards() {
   return parts_->shards;
-}
-
-template <class T>
-Task<Result<T>> Service::write(const std::string& account, std::function<Result<T>(RoundState&)> step) {
-  Result<T> result;
-  LEVEE_CO_TRY(co_await run_on(
-      home_, parts_->router.write(account, [&](RoundState& round) { result = step(round); })));
-  co_return result;
-}
-
-template <class T>
-Task<Result<T>> Service::read(const std::string& account,
-                              std::function<Result<T>(kv::Reader&)> query) {
-  Result<T> result;
-  LEVEE_CO_TRY(co_await run_on(
-      home_, parts_->router.read(account, [&](kv::Reader& reader) { result = query(reader); })));
-  co_return result;
 }
 
 Task<Result<std::vector<Result<Enqueued>>>> Service::enqueue(std::vector<NewJob> jobs) {
@@ -157,7 +103,7 @@ Task<Result<std::vector<Result<>>>> Service::report(std::vector<Report> reports)
 
 Task<Result<Job>> Service::cancel(JobName name) {
   LEVEE_CO_TRY(check(name));
-  co_return co_await write<Job>(name.account,
+  co_return co_await write_for<Job>(parts_->router, name.account,
                                 [&](RoundState& round) { return cancel_job(round, name); });
 }
 
@@ -171,7 +117,7 @@ Task<Result<std::int64_t>> Service::redrive(RedriveRequest request) {
 
   RedriveProgress progress;
   while (!progress.is_done) {
-    Result<RedriveProgress> further = co_await write<RedriveProgress>(
+    Result<RedriveProgress> further = co_await write_for<RedriveProgress>(parts_->router, 
         request.account, [&](RoundState& round) { return continue_redrive(round, request, progress); });
     if (!further) {
       const Code code = progress.revived > 0 ? Code::kUnknown : further.error().code;
@@ -193,76 +139,37 @@ Task<Result<>> Service::merge(std::string_view batch) {
 
 Task<Result<Job>> Service::job(JobName name) {
   LEVEE_CO_TRY(check(name));
-  co_return co_await read<Job>(
+  co_return co_await read_for<Job>(parts_->router, 
       name.account, [&](kv::Reader& reader) { return read_job(reader, name, clock_.now()); });
 }
 
 Task<Result<Page<Job>>> Service::jobs(JobQuery query) {
   LEVEE_CO_TRY(check_name("account", query.account));
   LEVEE_CO_TRY(check(query.filter));
-  co_return co_await read<Page<Job>>(
+  co_return co_await read_for<Page<Job>>(parts_->router, 
       query.account, [&](kv::Reader& reader) { return read_jobs(reader, query, clock_.now()); });
 }
 
-Task<Result<>> Service::describe_elsewhere(Account& account) {
-  return read<void>(account.id, [this, &account](kv::Reader& reader) {
-    describe_account(reader, account, clock_.now());
-    return Result<>();
-  });
-}
-
 Task<Result<Account>> Service::account(std::string id) {
-  LEVEE_CO_TRY(check_name("account", id));
-
-  Tiers& tiers = parts_->tiers;
-  LocatedAccount found =
-      LEVEE_CO_TRY(co_await read_from<LocatedAccount>(tiers.default_tier(), [&](kv::Reader& reader) {
-        return describe_if_here(reader, locate_account(reader, id, tiers.options().shard_capacity),
-                     clock_.now());
-      }));
-
-  if (!found.is_described) {
-    LEVEE_CO_TRY(co_await describe_elsewhere(found.account));
-  }
-  co_return std::move(found.account);
+return read_account(parts_->router, std::move(id));
 }
 
 Task<Result<Page<Account>>> Service::accounts(AccountQuery query) {
-  const auto locate = [&](kv::Reader& directory) -> Result<Page<LocatedAccount>> {
-    Page<Account> located = LEVEE_TRY(locate_accounts(directory, query));
-    Page<LocatedAccount> described{.cursor = std::move(located.cursor)};
-    for (Account& account : located.items) {
-      described.items.push_back(describe_if_here(directory, std::move(account), clock_.now()));
-    }
-    return described;
-  };
-  Page<LocatedAccount> found =
-      LEVEE_CO_TRY(co_await read_from<Page<LocatedAccount>>(parts_->tiers.default_tier(), locate));
-
-  Page<Account> page{.cursor = std::move(found.cursor)};
-  for (LocatedAccount& each : found.items) {
-    if (!each.is_described) {
-      LEVEE_CO_TRY(co_await describe_elsewhere(each.account));
-    }
-    if (!query.only_with_dead_jobs || each.account.counts.dead > 0) {
-      page.items.push_back(std::move(each.account));
-    }
-  }
-  co_return page;
+return read_accounts(parts_->router, std::move(query));
 }
 
 Task<Result<EnvironmentSettings>> Service::environment(std::string account,
                                                        std::string environment) {
   LEVEE_CO_TRY(check_name("account", account));
   LEVEE_CO_TRY(check_name("environment", environment));
-  co_return co_await read<EnvironmentSettings>(account, [&](kv::Reader& reader) {
+  co_return co_await read_for<EnvironmentSettings>(parts_->router, account, [&](kv::Reader& reader) {
     return kv::load<EnvironmentSettings>(reader, keys::environment_settings(account, environment));
   });
 }
 
 Task<Result<FunctionSettings>> Service::function(FunctionPath path) {
   LEVEE_CO_TRY(check(path));
-  co_return co_await read<FunctionSettings>(
+  co_return co_await read_for<FunctionSettings>(parts_->router, 
       path.account, [&](kv::Reader& reader) { return read_function_settings(reader, path); });
 }
 
@@ -284,16 +191,7 @@ Task<Result<>> Service::update_account(std::string id, Edit<AccountSettings> edi
     LEVEE_CO_TRY(co_await shards().move_to_tier(id, *tier));
   }
 
-  const Result<> edited = co_await write<void>(id, [&](RoundState& round) -> Result<> {
-    // Opening an account creates it, which an edit that is refused must not.
-    AccountSettings settings = round.record_of(id).settings;
-    LEVEE_TRY(apply_edit(edit, settings));
-
-    round.save();
-    round.account(id).record.settings = settings;
-    return {};
-  });
-
+  const Result<> edited = co_await edit_account(parts_->router, id, std::move(edit));
   if (tier && !edited) {
     co_return fail(Code::kUnknown, "the tier was changed, but then {}", edited.error().message);
   }
@@ -302,35 +200,15 @@ Task<Result<>> Service::update_account(std::string id, Edit<AccountSettings> edi
 
 Task<Result<>> Service::update_environment(std::string account, std::string environment,
                                            Edit<EnvironmentSettings> edit) {
-  LEVEE_CO_TRY(check_name("account", account));
-  LEVEE_CO_TRY(check_name("environment", environment));
-  co_return co_await write<void>(account, [&](RoundState& round) -> Result<> {
-    LEVEE_TRY(edit_record(round, keys::environment_settings(account, environment), edit));
-    round.account(account);
-    return {};
-  });
+return edit_environment(parts_->router, std::move(account), std::move(environment), std::move(edit));
 }
 
 Task<Result<>> Service::update_function(FunctionPath path, Edit<FunctionSettings> edit) {
-  LEVEE_CO_TRY(check(path));
-  co_return co_await write<void>(path.account, [&](RoundState& round) -> Result<> {
-    LEVEE_TRY(edit_record(round, keys::function_settings(path), edit));
-    round.announce(path);
-    return {};
-  });
+return edit_function(parts_->router, std::move(path), std::move(edit));
 }
 
 Task<Result<>> Service::update_defaults(std::string function, Edit<FunctionDefaults> edit) {
-  LEVEE_CO_TRY(check_name("function", function));
-
-  const auto step = [&](RoundState& round) -> Result<> {
-    LEVEE_TRY(edit_record(round, keys::defaults(function), edit));
-    note_changed_globals(round.transaction());
-    round.announce_all();
-    return {};
-  };
-  LEVEE_CO_TRY(co_await run_on(home_, write_to<void>(parts_->tiers.default_tier(), step)));
-  co_return co_await run_on(home_, parts_->tiers.propagate_globals());
+return edit_defaults(parts_->router, std::move(function), std::move(edit));
 }
 
 }  // namespace levee::queue

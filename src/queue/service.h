@@ -19,12 +19,6 @@
 
 namespace levee::queue {
 
-class RoundState;
-
-// Changes some settings, or refuses to. It runs inside a transaction, perhaps more than once.
-template <class Settings>
-using Edit = std::function<Result<>(Settings&)>;
-
 // The job queue, over a database for each tier. Any loop may call it, and several services, in as
 // many processes, may share the databases. Whatever a call has acknowledged is durable.
 //
@@ -77,14 +71,6 @@ class Service {
  private:
   struct Parts;
 
-  // These run in the database that serves the account.
-  template <class T>
-  Task<Result<T>> write(const std::string& account, std::function<Result<T>(RoundState&)> step);
-
-  template <class T>
-  Task<Result<T>> read(const std::string& account, std::function<Result<T>(kv::Reader&)> query);
-
-  Task<Result<>> describe_elsewhere(Account& account);
   Task<> release_unsent(std::vector<Job> jobs);
 
   Loop& home_;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <tuple>
 
@@ -94,5 +95,19 @@ Result<> check(const AccountSettings& settings);
 Result<> check(const EnvironmentSettings& settings);
 Result<> check(const FunctionSettings& settings);
 Result<> check(const FunctionDefaults& settings);
+
+// Changes some settings, or refuses to. It runs inside a transaction, perhaps more than once.
+template <class Settings>
+using Edit = std::function<Result<>(Settings&)>;
+
+// Leaves the settings as they were if the edit refuses, or if its result is invalid.
+template <class Settings>
+Result<> apply_edit(const Edit<Settings>& edit, Settings& settings) {
+  Settings edited = settings;
+  LEVEE_TRY(edit(edited));
+  LEVEE_TRY(check(edited));
+  settings = edited;
+  return {};
+}
 
 }  // namespace levee::queue

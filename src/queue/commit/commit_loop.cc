@@ -4,8 +4,8 @@
 
 #include "base/loop.h"
 #include "base/text.h"
-#include "queue/directory/identity.h"
-#include "queue/operations/lifecycle.h"
+#include "queue/commit/pointer_scan.h"
+#include "queue/operations/expire.h"
 #include "queue/repair/repair.h"
 #include "queue/storage/keys.h"
 
@@ -15,9 +15,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr std::size_t kMaxWaitingSteps = 50'000;
-constexpr std::size_t kPointersPerRead = 10'000;
 constexpr std::size_t kWaitersPerWake = 16;
-constexpr std::size_t kOwnStampsKept = 128;
 
 // A round takes no further step once it has done this much, which keeps it a few milliseconds long.
 constexpr std::size_t kRoundBytes = 256 << 10;
@@ -31,47 +29,6 @@ constexpr Duration kTickInterval = 1s;
 
 // How far in the past another server's timer can appear: a slow commit, and a slow clock.
 constexpr Duration kSharedTimerLag = 10s;
-
-constexpr std::array kEventNames = {
-    std::pair{&EventCounts::enqueued, "enqueued"},   std::pair{&EventCounts::leased, "leased"},
-    std::pair{&EventCounts::completed, "completed"}, std::pair{&EventCounts::failed, "failed"},
-    std::pair{&EventCounts::expired, "expired"},     std::pair{&EventCounts::released, "released"},
-    std::pair{&EventCounts::died, "died"},           std::pair{&EventCounts::cancelled, "cancelled"},
-    std::pair{&EventCounts::redriven, "redriven"},   std::pair{&EventCounts::set_aside, "set_aside"},
-};
-
-struct PointerPage {
-  std::uint64_t queue_id = 0;
-  std::set<std::string> pools;
-  std::vector<ReadyHint> hints;
-  std::optional<std::string> next;
-};
-
-PointerPage read_pointer_page(kv::Reader& reader, const std::string& tier,
-                              const std::string& from) {
-  PointerPage page{.queue_id = kv::load<Identity>(reader, keys::identity()).queue};
-  std::map<ShardId, std::string> pool_of_shard;
-  reader.for_each(kv::KeyRange::starting_with(keys::shards()), [&](const kv::KeyValue& row) {
-    if (const auto shard = kv::try_decode<ShardRecord>(row.value); shard && shard->tier == tier) {
-      pool_of_shard[shard->id] = shard->pool;
-      page.pools.insert(shard->pool);
-    }
-    return true;
-  });
-
-  const kv::KeyRange unread{from, kv::KeyRange::starting_with(keys::pointers()).end};
-  const std::vector<kv::KeyValue> rows =
-      reader.scan(unread, kPointersPerRead, kv::Isolation::kSnapshot);
-  for (const kv::KeyValue& row : rows) {
-    auto [position, path] = keys::pointer_of(row.key);
-    page.hints.push_back({pool_of_shard[position.shard], std::move(path), position.due});
-  }
-
-  if (rows.size() == kPointersPerRead) {
-    page.next = kv::key_after(rows.back().key);
-  }
-  return page;
-}
 
 }  // namespace
 
@@ -91,22 +48,14 @@ CommitLoop::CommitLoop(std::string name, kv::Kv& kv, const Context& context, std
       context_(context),
       random_(seed),
       inbox_(kMaxWaitingSteps),
-      rounds_(context.metrics.counter("levee_queue_transactions_total",
-                                      "Transactions of the job queue")),
-      damage_count_(context.metrics.counter("levee_queue_damage_total",
-                                            "Times that the job queue met a damaged record")) {
-  for (const auto& [event, label] : kEventNames) {
-    Counter& counter =
-        context.metrics.counter("levee_jobs_total", "Jobs, by event", {{"event", label}});
-    event_counters_.push_back({event, &counter});
-  }
-}
+      wake_listener_(kv, context.clock, activity_),
+      metrics_(context.metrics) {}
 
 Task<> CommitLoop::run(std::stop_token stop) {
   std::vector<Task<>> tasks;
   tasks.push_back(run_rounds(stop));
   if (kv_.is_shared()) {
-    tasks.push_back(follow_bell(stop));
+    tasks.push_back(wake_listener_.run(stop));
   }
   co_await run_all(std::move(tasks));
 }
@@ -157,31 +106,14 @@ Task<> CommitLoop::run_rounds(std::stop_token stop) {
 
     if (has_steps() || next_sweep_ <= now) {
       co_await run_round();
-    } else if (!is_rescanning() && notices_.empty() && !is_repairing_) {
+    } else if (!is_rescanning() && !wake_listener_.has_notices() && !is_repairing_) {
       co_await activity_.wait_for(context_.clock, std::min(next_wake - now, kTickInterval), stop);
     }
   }
 
   has_stopped_ = true;
-  for (auto& [group, waiters] : context_.waiters) {
+  for (auto& [name, waiters] : context_.waiters) {
     waiters.notify_all();
-  }
-}
-
-Task<> CommitLoop::follow_bell(std::stop_token stop) {
-  std::optional<WakeLogCounts> seen;
-
-  while (!stop.stop_requested()) {
-    WakeLogUpdate update;
-    if (!co_await kv_.read([&](kv::Reader& reader) { update = read_wake_logs(reader, seen); })) {
-      co_await context_.clock.sleep(kTickInterval, stop);
-      continue;
-    }
-
-    seen = std::move(update.counts);
-    std::ranges::move(update.notices, std::back_inserter(notices_));
-    activity_.notify_one();
-    co_await kv_.watch(keys::wake_key(), std::move(update.wake_value), stop);
   }
 }
 
@@ -189,11 +121,7 @@ Task<> CommitLoop::follow_bell(std::stop_token stop) {
 void CommitLoop::apply_notices() {
   const Time now = context_.clock.now();
 
-  for (const WakeNotice& notice : std::exchange(notices_, {})) {
-    if (std::ranges::find(own_stamps_, notice.id) != own_stamps_.end()) {
-      continue;
-    }
-
+  for (const WakeNotice& notice : wake_listener_.take_notices()) {
     rescans_wanted_ += notice.needs_rescan ? 1 : 0;
     for (const ReadyHint& hint : notice.hints) {
       Scheduler& scheduler = schedulers_.for_pool(hint.pool);
@@ -338,15 +266,10 @@ void CommitLoop::note_commit(const RoundOutcome& outcome) {
     unreadable_accounts_.erase(account);
   }
   context_.load.add(outcome.summary.traffic);
-
-  rounds_.Increment();
-  for (const auto& [event, counter] : event_counters_) {
-    counter->Increment(outcome.summary.events.*event);
-  }
+  metrics_.count_commit(outcome.summary.events);
 
   if (outcome.summary.notice.id != 0) {
-    own_stamps_.push_front(outcome.summary.notice.id);
-    own_stamps_.resize(std::min(own_stamps_.size(), kOwnStampsKept));
+    wake_listener_.note_own_notice(outcome.summary.notice.id);
   }
 }
 
@@ -369,7 +292,7 @@ Task<> CommitLoop::work_around_damage(const RoundOutcome& outcome) {
 // Returns false if a transaction that met this damage would only meet it again.
 Task<bool> CommitLoop::isolate_damage(const kv::Damage& damage) {
   const std::string& key = damage.key();
-  damage_count_.Increment();
+  metrics_.count_damage();
   spdlog::error("tier {} has met damage: {}, under {}", quote(name_), damage.what(),
                 printable(key));
 

@@ -11,7 +11,9 @@
 #include "base/clock.h"
 #include "base/metrics.h"
 #include "base/signal.h"
+#include "queue/commit/commit_metrics.h"
 #include "queue/commit/inbox.h"
+#include "queue/commit/wake_listener.h"
 #include "queue/options.h"
 #include "queue/round/round_state.h"
 
@@ -87,16 +89,10 @@ class CommitLoop {
     std::size_t bytes = 0;
   };
 
-  struct EventCounter {
-    std::int64_t EventCounts::* event;
-    Counter* counter;
-  };
-
   // What the last run of a round's body did.
   struct RoundOutcome;
 
   Task<> run_rounds(std::stop_token stop);
-  Task<> follow_bell(std::stop_token stop);
   void apply_notices();
   Task<Result<>> read_pointers();
 
@@ -123,9 +119,8 @@ class CommitLoop {
 
   Inbox<Request> inbox_;
   std::deque<Request> admitted_;  // This round's steps, then those that it had no room for.
-  std::vector<WakeNotice> notices_;
-  std::deque<std::uint64_t> own_stamps_;
   Signal activity_;
+  WakeListener wake_listener_;
 
   std::int64_t rescans_wanted_ = 1;
   std::int64_t rescans_done_ = 0;
@@ -138,9 +133,7 @@ class CommitLoop {
   std::set<std::string> unreadable_accounts_;
   std::set<std::string> damaged_keys_;  // The keys, since a round last ran to its end.
 
-  Counter& rounds_;
-  Counter& damage_count_;
-  std::vector<EventCounter> event_counters_;
+  CommitMetrics metrics_;
 };
 
 }  // namespace levee::queue

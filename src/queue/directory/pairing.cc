@@ -122,36 +122,29 @@ Task<Result<>> pair_tier(kv::Kv& default_kv, kv::Kv& kv, Identity wanted) {
 
 }  // namespace
 
-Task<Result<AccountsByTier>> pair_databases(Databases databases, std::uint64_t seed) {
+Task<Result<PairedQueue>> pair_databases(Databases databases, std::uint64_t seed) {
   std::mt19937_64 random(seed);
   const Identity if_new{.queue = random(), .tier = std::string(kDefaultName), .database = random()};
   kv::Kv& default_kv = *databases.at(if_new.tier);
 
   LEVEE_CO_TRY(co_await repair_shards(databases));
 
-  AccountsByTier unreachable;
+  AccountsByTier missing_tiers;
   const Identity own = LEVEE_CO_TRY(
       co_await transact_for<Identity>(default_kv, [&](kv::Transaction& directory) -> Result<Identity> {
         Identity found = LEVEE_TRY(identify(directory, if_new, /*may_be_new=*/true));
         open_first_shard(directory, found.tier);
-        unreachable = accounts_by_tier(directory);
+        missing_tiers = accounts_by_tier(directory);
         return found;
       }));
 
   for (const auto& [tier, kv] : databases) {
-    unreachable.erase(tier);
+    missing_tiers.erase(tier);
     if (tier != own.tier) {
       LEVEE_CO_TRY(co_await pair_tier(default_kv, *kv, {own.queue, tier, random()}));
     }
   }
-  co_return unreachable;
-}
-
-Task<Result<std::uint64_t>> read_queue_id(kv::Kv& kv) {
-  Identity identity;
-  LEVEE_CO_TRY(co_await kv.read(
-      [&](kv::Reader& reader) { identity = kv::load<Identity>(reader, keys::identity()); }));
-  co_return identity.queue;
+  co_return PairedQueue{own.queue, std::move(missing_tiers)};
 }
 
 Task<Result<bool>> is_used(kv::Kv& kv) {

@@ -1,6 +1,8 @@
 #include "queue/merge/merger.h"
 
-#include "queue/operations/lifecycle.h"
+#include "queue/operations/cancel.h"
+#include "queue/routing/account_reads.h"
+#include "queue/routing/settings_edits.h"
 
 namespace levee::queue {
 namespace {
@@ -39,24 +41,24 @@ template <class Choose>
 Task<Result<>> Merger::edit_settings(const MergeBatch& batch, Choose choose) {
   for (const auto& each : batch.defaults) {
     LEVEE_CO_TRY(
-        co_await service_.update_defaults(each.function, edit_with(each.settings, choose)));
+        co_await edit_defaults(router_, each.function, edit_with(each.settings, choose)));
   }
   if (batch.settings != AccountSettings()) {
     LEVEE_CO_TRY(
-        co_await service_.update_account(batch.account, edit_with(batch.settings, choose)));
+        co_await edit_account(router_, batch.account, edit_with(batch.settings, choose)));
   }
   for (const auto& each : batch.environments) {
-    LEVEE_CO_TRY(co_await service_.update_environment(batch.account, each.environment,
+    LEVEE_CO_TRY(co_await edit_environment(router_, batch.account, each.environment,
                                                       edit_with(each.settings, choose)));
   }
   for (const auto& each : batch.functions) {
-    LEVEE_CO_TRY(co_await service_.update_function({batch.account, each.environment, each.function},
+    LEVEE_CO_TRY(co_await edit_function(router_, {batch.account, each.environment, each.function},
                                                    edit_with(each.settings, choose)));
   }
   co_return Result<>();
 }
 
-Task<Result<std::int64_t>> Merger::send_everything(Service::SendBatch send, std::stop_token stop) {
+Task<Result<std::int64_t>> Merger::send_everything(SendBatch send, std::stop_token stop) {
   Pass pass{std::move(send), std::move(stop)};
 
   is_sending_ = true;
@@ -72,7 +74,7 @@ Task<Result<>> Merger::send_all(Pass& pass) {
 
   AccountQuery query;
   do {
-    const Page<Account> page = LEVEE_CO_TRY(co_await service_.accounts(query));
+    const Page<Account> page = LEVEE_CO_TRY(co_await read_accounts(router_, query));
     for (const Account& account : page.items) {
       for (MergeSource& source : sources_of(account.id)) {
         LEVEE_CO_TRY(co_await send_source(pass, account.id, std::move(source)));

@@ -6,7 +6,6 @@
 
 #include "queue/merge/merge_steps.h"
 #include "queue/routing/account_router.h"
-#include "queue/service.h"
 
 namespace levee::queue {
 
@@ -17,16 +16,18 @@ namespace levee::queue {
 // Nothing may lease from the sending queue meanwhile. It belongs to the tiers' loop.
 class Merger {
  public:
-  Merger(Service& service, AccountRouter& router) : service_(service), router_(router) {}
+  using SendBatch = std::function<Task<Result<>>(std::string batch)>;
+
+  explicit Merger(AccountRouter& router) : router_(router) {}
 
   // As Service::send_everything and Service::merge.
-  Task<Result<std::int64_t>> send_everything(Service::SendBatch send, std::stop_token stop);
+  Task<Result<std::int64_t>> send_everything(SendBatch send, std::stop_token stop);
   Task<Result<>> receive(std::string_view bytes);
 
  private:
   // One call of send_everything.
   struct Pass {
-    Service::SendBatch send;
+    SendBatch send;
     std::stop_token stop;
     std::int64_t sent = 0;
   };
@@ -39,7 +40,6 @@ class Merger {
   template <class Choose>
   Task<Result<>> edit_settings(const MergeBatch& batch, Choose choose);
 
-  Service& service_;
   AccountRouter& router_;
   bool is_sending_ = false;
 };

@@ -1,7 +1,7 @@
 #include "queue/moves/move_steps.h"
 
 #include "base/bytes.h"
-#include "queue/operations/lifecycle.h"
+#include "queue/operations/transitions.h"
 #include "queue/storage/dirty_log.h"
 #include "queue/storage/job_records.h"
 #include "queue/storage/keys.h"

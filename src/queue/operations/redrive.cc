@@ -1,6 +1,6 @@
 #include "queue/operations/redrive.h"
 
-#include "queue/operations/lifecycle.h"
+#include "queue/operations/transitions.h"
 #include "queue/storage/job_records.h"
 #include "queue/storage/keys.h"
 
@@ -32,6 +32,21 @@ std::vector<std::string> next_from_dead_index(RoundState& round, const std::stri
   }
   progress.is_done = ids.size() < kJobsPerRedriveStep;
   return ids;
+}
+
+// Puts a dead job at the end of its key queue, with fresh attempts.
+void redrive_job(RoundState& round, JobRecord job) {
+  remove_from_indexes(round, job);
+  FunctionQueue& function = round.function(job.path());
+
+  job.stage = Stage::kWaiting;
+  job.attempt = 1;
+  job.has_started = false;
+  job.due = function.arrival_time();
+
+  function.append(job);
+  store_job(round.transaction(), job);
+  ++round.events().redriven;
 }
 
 }  // namespace

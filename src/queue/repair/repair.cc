@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "queue/directory/globals.h"
-#include "queue/operations/lifecycle.h"
+#include "queue/operations/transitions.h"
 #include "queue/storage/job_records.h"
 #include "queue/storage/keys.h"
 
@@ -82,6 +82,29 @@ void drop_index(RoundState& round, const std::string& account, const kv::KeyValu
 void set_aside(kv::Transaction& transaction, const kv::KeyValue& row) {
   transaction.erase(row.key);
   transaction.put(keys::set_aside(row.key), row.value.substr(0, kv::kMaxValueBytes));
+}
+
+// Adds a stored job to the indexes and counts, which the earlier passes have emptied.
+void add_to_indexes(RoundState& round, JobRecord& job) {
+  if (job.is_counted_as_delayed) {
+    round.delayed_counts().add(job, round.now());
+    store_job(round.transaction(), job);
+  }
+  if (job.has_timer()) {
+    move_timer(round, job, job.timer.at);
+  }
+  if (job.has_ended()) {
+    return;
+  }
+
+  round.function(job.path()).restore(job);
+  AccountJobCounts& job_counts = round.account(job.name.account).job_counts;
+  if (job.stage == Stage::kLeased) {
+    ++job_counts.leased;
+  } else if (job.stage == Stage::kDead) {
+    ++job_counts.dead;
+    round.transaction().put(keys::dead_index_entry(job), kv::encode(job.name.id));
+  }
 }
 
 void reindex_job(RoundState& round, const std::string& account, const kv::KeyValue& row) {

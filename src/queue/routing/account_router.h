@@ -6,6 +6,7 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include "base/loop.h"
 #include "queue/commit/tiers.h"
 #include "queue/moves/mover.h"
 
@@ -59,5 +60,25 @@ class AccountRouter {
   Mover& mover_;
   absl::flat_hash_map<std::string, CommitLoop*> cache_;  // Those that aren't in the default tier.
 };
+
+// Runs a step where the account is served, and returns its result. Any loop may call this.
+template <class T>
+Task<Result<T>> write_for(AccountRouter& router, const std::string& account,
+                          std::function<Result<T>(RoundState&)> step) {
+  Result<T> result;
+  LEVEE_CO_TRY(co_await run_on(router.tiers().home(),
+      router.write(account, [&](RoundState& round) { result = step(round); })));
+  co_return result;
+}
+
+// The same for a query.
+template <class T>
+Task<Result<T>> read_for(AccountRouter& router, const std::string& account,
+                         std::function<Result<T>(kv::Reader&)> query) {
+  Result<T> result;
+  LEVEE_CO_TRY(co_await run_on(router.tiers().home(),
+      router.read(account, [&](kv::Reader& reader) { result = query(reader); })));
+  co_return result;
+}
 
 }  // namespace levee::queue

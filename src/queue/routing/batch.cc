@@ -1,5 +1,6 @@
 #include "queue/routing/batch.h"
 
+#include "queue/operations/enqueue.h"
 #include "queue/storage/keys.h"
 
 namespace levee::queue {

@@ -2,7 +2,8 @@
 
 #include <vector>
 
-#include "queue/operations/lifecycle.h"
+#include "queue/job.h"
+#include "queue/operations/report.h"
 #include "queue/routing/account_router.h"
 
 // A batch may span accounts, and so tiers. Each account's items are applied in their order, and

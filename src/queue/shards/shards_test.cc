@@ -251,7 +251,7 @@ TEST_F(Shards, ADatabaseIsRefusedInAnyPlaceButItsOwn) {
     return run(pair_databases(std::move(databases), 99));
   };
 
-  EXPECT_EQ(must(pair({{"default", kv_.get()}})), (AccountsByTier{{kGold, 1}}));
+  EXPECT_EQ(must(pair({{"default", kv_.get()}})).missing_tiers, (AccountsByTier{{kGold, 1}}));
   EXPECT_THAT(pair({{"default", gold_kv_.get()}}),
               FailsWith(Code::kFailedPrecondition, "is that of tier 'gold'"));
   EXPECT_THAT(pair({{"default", kv_.get()}, {"silver", kv_.get()}}),

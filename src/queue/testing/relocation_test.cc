@@ -34,7 +34,7 @@ class Relocating : public QueueHarness {
     return result;
   }
 
-  Result<AccountsByTier> start_on_old() { return run(pair_databases({{"default", kv_.get()}}, 1)); }
+  Result<PairedQueue> start_on_old() { return run(pair_databases({{"default", kv_.get()}}, 1)); }
 
   void expect_all_in_new() {
     EXPECT_THAT(start_on_old(), FailsWith(Code::kFailedPrecondition, "has been relocated"));

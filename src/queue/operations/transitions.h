@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "queue/job.h"
+#include "queue/round/round_state.h"
+
+// The changes to a job that several operations share.
+//
+// An operation is one step of a round. Its input has been checked, and the database serves its
+// accounts. An operation that returns an error has changed nothing.
+namespace levee::queue {
+
+// Makes a job wait until `due`. The caller adds it to its key queue, and stores it.
+void make_waiting(RoundState& round, JobRecord& job, Time due);
+
+// Takes a waiting, leased or dead job out of the index that lists it, and frees its slots.
+void remove_from_indexes(RoundState& round, const JobRecord& job);
+
+// Ends a job that no index lists any more. Its record is kept only if the client chose its ID.
+void end_job(RoundState& round, JobRecord& job, Stage stage);
+
+// Stores a record that has ended, and sets the timer that will erase it.
+void store_ended(RoundState& round, JobRecord& job);
+
+// Returns a leased job to its key queue. Without a delay it keeps its position there.
+void requeue(RoundState& round, JobRecord& job, Duration delay);
+
+// Requeues a leased job after its backoff, or makes it dead if it may not be tried again.
+void fail_attempt(RoundState& round, JobRecord& job, const Fail& failure);
+
+// Gives a job another timer, and stores it. A time that has passed becomes now, because other
+// servers have already swept the timers up to now.
+void move_timer(RoundState& round, JobRecord& job, Time at);
+
+// The name and the record of a revoked lease. records.h says what that is.
+JobName name_of_revoked_lease(const std::string& account, std::uint64_t lease);
+JobRecord revoked_lease_of(const JobRecord& job, Stage stage, std::string_view reason);
+
+// Frees the slots that a revoked lease holds for a cancelled job, and ends the lease's record.
+void free_revoked_slots(RoundState& round, JobRecord& revoked);
+
+}  // namespace levee::queue
