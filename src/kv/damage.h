@@ -7,8 +7,8 @@
 
 namespace levee::kv {
 
-// An Abort for a record that can't be decoded, is missing, or contradicts another. The key says
-// whose it is, so that the tier can repair that and go on with everything else.
+// An Abort for a record that can't be decoded, is missing, or contradicts another. It carries the
+// record's key, so that the caller can repair that record and go on with everything else.
 class Damage : public Abort {
  public:
   explicit Damage(std::string key, const std::string& problem = "a record of the queue is damaged")

@@ -6,7 +6,9 @@ namespace levee::kv {
 namespace {
 
 constexpr std::size_t kRowsPerScan = 256;
-constexpr std::size_t kRowsPerChunkScan = 32;  // So few that the largest values fit a transaction.
+
+// Small enough that one scan of the largest values fits a transaction.
+constexpr std::size_t kRowsPerChunkScan = 32;
 
 std::size_t size_of(const std::string& key, const Value& value) {
   return key.size() + (value ? value->size() : 0);

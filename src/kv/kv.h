@@ -39,13 +39,13 @@ struct KeyRange {
   static KeyRange starting_with(const std::string& prefix);
 };
 
-// The very next key.
+// The smallest key that is greater than `key`.
 std::string key_after(const std::string& key);
 
-// The start of a range.
+// The first rows of a range.
 struct ScanChunk {
   std::vector<KeyValue> rows;
-  std::optional<std::string> next;  // Where to go on, unless the range has ended.
+  std::optional<std::string> next;  // The key to continue from. None if the range has ended.
 };
 
 // A snapshot read sees the same data, but no other writer can conflict with it.
@@ -58,7 +58,7 @@ class Abort : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-// Ordered keys as they were at one moment. Reads block, and throw Abort if they fail.
+// A snapshot of the database. Reads block, and throw Abort if they fail.
 class Reader {
  public:
   virtual ~Reader() = default;
@@ -79,7 +79,7 @@ class Reader {
   ScanChunk scan_chunk(KeyRange range, std::size_t bytes);
 };
 
-// Writes that wait to be committed, laid over an engine's Reader: reads see them.
+// Buffers writes until the commit, on top of an engine's Reader. Reads see the buffered writes.
 class Transaction final : public Reader {
  public:
   using Writes = std::map<std::string, Value>;  // No value means that the key is erased.
@@ -94,7 +94,7 @@ class Transaction final : public Reader {
   // Fetches in one round trip what `get` will soon be asked for.
   void prefetch(std::vector<std::string> keys);
 
-  // These throw Abort past a limit.
+  // These throw Abort if a key, a value or the transaction exceeds its limit.
   void put(std::string key, std::string value);
   void erase(std::string key);
 

@@ -8,14 +8,14 @@
 
 namespace levee::kv {
 
-// The records of one kind that a transaction is working on. However often one changes, it is read
-// once and written once, and not at all if it ends as it began.
+// A write-back cache of one type of record, for one transaction. However often a record changes, it
+// is read once and written once. One that ends unchanged is not written.
 template <class Record>
 class WriteBackCache {
  public:
   explicit WriteBackCache(Transaction& transaction) : transaction_(transaction) {}
 
-  // The record to change. The reference lasts until it is saved.
+  // Returns the record, for the caller to change. The reference is valid until `save`.
   Record& open(const std::string& key) {
     const auto [entry, is_new] = entries_.try_emplace(key);
     if (is_new) {
@@ -27,10 +27,10 @@ class WriteBackCache {
     return entry->second.record;
   }
 
-  // The same without the read, for a key that can't be stored yet.
+  // The same without the read, for a key that is known not to be stored.
   Record& create(const std::string& key) { return entries_[key].record; }
 
-  // Hands the changes to the transaction, where scans see them.
+  // Writes the changes to the transaction, where scans see them, and empties the cache.
   void save() {
     for (auto& [key, entry] : entries_) {
       Value value = entry.record == Record{} ? Value() : encode(entry.record);

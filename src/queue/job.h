@@ -25,7 +25,7 @@ inline constexpr Duration kMaxDelay = std::chrono::days(3650);
 inline constexpr Duration kIdRetention = std::chrono::hours(24);
 inline constexpr Time kNever = Time::max();
 
-// The account, environment, pool and tier of whoever names none.
+// The account, environment, pool and tier to use when a request names none.
 inline constexpr std::string_view kDefaultName = "default";
 
 // One function of one tenant.
@@ -54,7 +54,7 @@ struct Payload {
 struct NewJob {
   FunctionPath path;
   std::string key;  // Empty for none.
-  std::string id;   // Empty to have one made.
+  std::string id;   // If it is empty, the queue makes one.
   Payload payload;
   std::optional<Time> run_at;
   Duration delay{0};
@@ -121,7 +121,7 @@ struct Report {
 struct LeaseToken {
   JobName job;
   std::uint64_t number = 0;
-  std::optional<std::uint64_t> queue;  // Which granted it. Levee 0.1.0's tokens don't say.
+  std::optional<std::uint64_t> queue;  // The queue that granted it. Levee 0.1.0's tokens lack this.
 
   std::string to_text() const;
   static Result<LeaseToken> parse(std::string_view text);

@@ -21,7 +21,8 @@ struct Options {
   Rebalancing rebalancing = Rebalancing::kOn;
   Duration load_interval = std::chrono::seconds(10);
 
-  // How much one step of a move or a repair reads, and so how long it keeps other accounts waiting.
+  // How much one step of a move or a repair reads, which bounds how long other accounts wait for
+  // it.
   std::size_t move_step_bytes = 64 << 10;
 };
 

@@ -1,13 +1,13 @@
 #include "queue/service.h"
 
 #include "base/text.h"
-#include "queue/operations/cancel.h"
-#include "queue/routing/account_reads.h"
-#include "queue/routing/settings_edits.h"
 #include "queue/merge/merger.h"
+#include "queue/operations/cancel.h"
 #include "queue/operations/redrive.h"
+#include "queue/routing/account_reads.h"
 #include "queue/routing/batch.h"
 #include "queue/routing/poll.h"
+#include "queue/routing/settings_edits.h"
 #include "queue/shards/rebalancer.h"
 #include "queue/storage/keys.h"
 
@@ -29,10 +29,9 @@ Result<> check_batch(const std::vector<Item>& items) {
 }  // namespace
 
 struct Service::Parts {
-  Parts(const Databases& databases, const Options& options, Loop& home,
-        Scope& scope, Clock& clock, Metrics& metrics, std::uint64_t seed)
-      : tiers(databases, options, home, scope, clock, metrics, seed),
-        mover(tiers, metrics) {}
+  Parts(const Databases& databases, const Options& options, Loop& home, Scope& scope, Clock& clock,
+        Metrics& metrics, std::uint64_t seed)
+      : tiers(databases, options, home, scope, clock, metrics, seed), mover(tiers, metrics) {}
 
   Tiers tiers;
   Mover mover;
@@ -46,8 +45,7 @@ Service::Service(const Databases& databases, const Options& options, Loop& home,
                  Clock& clock, Metrics& metrics, std::uint64_t seed)
     : home_(home),
       clock_(clock),
-      parts_(
-          std::make_unique<Parts>(databases, options, home, scope, clock, metrics, seed)) {}
+      parts_(std::make_unique<Parts>(databases, options, home, scope, clock, metrics, seed)) {}
 
 Service::~Service() = default;
 
@@ -104,7 +102,7 @@ Task<Result<std::vector<Result<>>>> Service::report(std::vector<Report> reports)
 Task<Result<Job>> Service::cancel(JobName name) {
   LEVEE_CO_TRY(check(name));
   co_return co_await write_for<Job>(parts_->router, name.account,
-                                [&](RoundState& round) { return cancel_job(round, name); });
+                                    [&](RoundState& round) { return cancel_job(round, name); });
 }
 
 Task<Result<std::int64_t>> Service::redrive(RedriveRequest request) {
@@ -117,8 +115,9 @@ Task<Result<std::int64_t>> Service::redrive(RedriveRequest request) {
 
   RedriveProgress progress;
   while (!progress.is_done) {
-    Result<RedriveProgress> further = co_await write_for<RedriveProgress>(parts_->router, 
-        request.account, [&](RoundState& round) { return continue_redrive(round, request, progress); });
+    Result<RedriveProgress> further = co_await write_for<RedriveProgress>(
+        parts_->router, request.account,
+        [&](RoundState& round) { return continue_redrive(round, request, progress); });
     if (!further) {
       const Code code = progress.revived > 0 ? Code::kUnknown : further.error().code;
       co_return fail(code, "{}, after {} jobs were redriven", further.error().message,
@@ -139,45 +138,51 @@ Task<Result<>> Service::merge(std::string_view batch) {
 
 Task<Result<Job>> Service::job(JobName name) {
   LEVEE_CO_TRY(check(name));
-  co_return co_await read_for<Job>(parts_->router, 
-      name.account, [&](kv::Reader& reader) { return read_job(reader, name, clock_.now()); });
+  co_return co_await read_for<Job>(parts_->router, name.account, [&](kv::Reader& reader) {
+    return read_job(reader, name, clock_.now());
+  });
 }
 
 Task<Result<Page<Job>>> Service::jobs(JobQuery query) {
   LEVEE_CO_TRY(check_name("account", query.account));
   LEVEE_CO_TRY(check(query.filter));
-  co_return co_await read_for<Page<Job>>(parts_->router, 
-      query.account, [&](kv::Reader& reader) { return read_jobs(reader, query, clock_.now()); });
+  co_return co_await read_for<Page<Job>>(parts_->router, query.account, [&](kv::Reader& reader) {
+    return read_jobs(reader, query, clock_.now());
+  });
 }
 
 Task<Result<Account>> Service::account(std::string id) {
-return read_account(parts_->router, std::move(id));
+  return read_account(parts_->router, std::move(id));
 }
 
 Task<Result<Page<Account>>> Service::accounts(AccountQuery query) {
-return read_accounts(parts_->router, std::move(query));
+  return read_accounts(parts_->router, std::move(query));
 }
 
 Task<Result<EnvironmentSettings>> Service::environment(std::string account,
                                                        std::string environment) {
   LEVEE_CO_TRY(check_name("account", account));
   LEVEE_CO_TRY(check_name("environment", environment));
-  co_return co_await read_for<EnvironmentSettings>(parts_->router, account, [&](kv::Reader& reader) {
-    return kv::load<EnvironmentSettings>(reader, keys::environment_settings(account, environment));
-  });
+  co_return co_await read_for<EnvironmentSettings>(
+      parts_->router, account, [&](kv::Reader& reader) {
+        return kv::load<EnvironmentSettings>(reader,
+                                             keys::environment_settings(account, environment));
+      });
 }
 
 Task<Result<FunctionSettings>> Service::function(FunctionPath path) {
   LEVEE_CO_TRY(check(path));
-  co_return co_await read_for<FunctionSettings>(parts_->router, 
-      path.account, [&](kv::Reader& reader) { return read_function_settings(reader, path); });
+  co_return co_await read_for<FunctionSettings>(
+      parts_->router, path.account,
+      [&](kv::Reader& reader) { return read_function_settings(reader, path); });
 }
 
 Task<Result<FunctionDefaults>> Service::defaults(std::string function) {
   LEVEE_CO_TRY(check_name("function", function));
-  co_return co_await read_from<FunctionDefaults>(parts_->tiers.default_tier(), [&](kv::Reader& reader) {
-    return kv::load<FunctionDefaults>(reader, keys::defaults(function));
-  });
+  co_return co_await read_from<FunctionDefaults>(
+      parts_->tiers.default_tier(), [&](kv::Reader& reader) {
+        return kv::load<FunctionDefaults>(reader, keys::defaults(function));
+      });
 }
 
 Task<Result<>> Service::update_account(std::string id, Edit<AccountSettings> edit,
@@ -200,15 +205,16 @@ Task<Result<>> Service::update_account(std::string id, Edit<AccountSettings> edi
 
 Task<Result<>> Service::update_environment(std::string account, std::string environment,
                                            Edit<EnvironmentSettings> edit) {
-return edit_environment(parts_->router, std::move(account), std::move(environment), std::move(edit));
+  return edit_environment(parts_->router, std::move(account), std::move(environment),
+                          std::move(edit));
 }
 
 Task<Result<>> Service::update_function(FunctionPath path, Edit<FunctionSettings> edit) {
-return edit_function(parts_->router, std::move(path), std::move(edit));
+  return edit_function(parts_->router, std::move(path), std::move(edit));
 }
 
 Task<Result<>> Service::update_defaults(std::string function, Edit<FunctionDefaults> edit) {
-return edit_defaults(parts_->router, std::move(function), std::move(edit));
+  return edit_defaults(parts_->router, std::move(function), std::move(edit));
 }
 
 }  // namespace levee::queue

@@ -35,7 +35,8 @@ class Service {
 
   Task<Result<std::vector<Result<Enqueued>>>> enqueue(std::vector<NewJob> jobs);
 
-  // Waits up to `request.wait` for a job. After `stop` it returns none, and keeps none.
+  // Waits up to `request.wait` for a job. After `stop` it returns no jobs, and releases any that it
+  // had leased.
   Task<Result<std::vector<Job>>> lease(LeaseRequest request, std::stop_token stop = {});
 
   Task<Result<std::vector<Result<>>>> report(std::vector<Report> reports);
@@ -44,9 +45,9 @@ class Service {
   // Returns how many jobs it revived.
   Task<Result<std::int64_t>> redrive(RedriveRequest request);
 
-  // Merging one queue into another. `send_everything` gives its jobs and settings to `send` in
-  // batches, removes each batch that was taken, and returns how many things that was. The other
-  // queue's `merge` takes a batch. Nothing may lease from the sender meanwhile.
+  // These merge one queue into another. `send_everything` passes its jobs and settings to `send` in
+  // batches, removes each batch that was accepted, and returns how many jobs and settings it sent.
+  // The other queue's `merge` accepts a batch. Nothing may lease from the sender meanwhile.
   using SendBatch = std::function<Task<Result<>>(std::string batch)>;
   Task<Result<std::int64_t>> send_everything(SendBatch send, std::stop_token stop);
   Task<Result<>> merge(std::string_view batch);

@@ -14,7 +14,7 @@ constexpr double kMaxMultiplier = 100;
 constexpr std::int64_t kMaxCount = 1'000'000'000;
 constexpr Duration kMinPeriod = std::chrono::milliseconds(1);
 
-// How long a full burst may take to come back. This keeps a meter's arithmetic in range.
+// How long a full burst may take to come back. This keeps a token bucket's arithmetic in range.
 constexpr Duration kMaxRefill = kMaxDelay;
 
 Result<> check_real(std::string_view field, double value, double least, double most) {
@@ -28,7 +28,7 @@ Result<> check_weight(std::optional<double> weight) {
   return check_real("weight", weight.value_or(kDefaultWeight), kMinWeight, kMaxWeight);
 }
 
-// `prefix` is how the names of these limits' fields begin.
+// `prefix` is what these limits' field names begin with, for error messages.
 Result<> check_limits(const std::string& prefix, const JobLimits& limits) {
   LEVEE_TRY(check_range(prefix + "concurrency", limits.concurrency.value_or(1), 1, kMaxCount));
   if (!limits.rate) {

@@ -30,7 +30,7 @@ struct Backoff {
   double multiplier = 2;
   double jitter = 0.2;
 
-  // The wait after attempt number `attempt` has failed. `chance` is a random number from -1 to 1.
+  // The wait after attempt number `attempt` has failed. `random` is a random number from -1 to 1.
   Duration after(std::int64_t attempt, double random) const;
 
   auto fields(this auto& self) {

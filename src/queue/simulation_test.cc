@@ -32,10 +32,10 @@ constexpr kv::FaultRates kLatencyOnly{.max_latency = 5ms};
 const std::vector<std::string> kSimulatedFunctions = {"serial", "capped", "shifting"};
 const std::vector<std::string> kSimulatedAccounts = {"limited", "free"};
 
-// Beside the two that the tiers start with.
+// In addition to the two shards that the tiers start with.
 const std::vector<ShardGroup> kSimulatedShards = {{"default", "side"}, {kGold, "default"}};
 
-// So small that a move takes many steps.
+// The steps are so small that a move takes many.
 constexpr Options kSimulatedOptions{.move_step_bytes = 300};
 
 enum class Accounts { kStay, kMove, kMoveAndAreDamaged };
@@ -235,8 +235,8 @@ class Simulation {
     // One in ten takes about as long as its lease, and races the expiry.
     co_await cluster_.sleep(has_faults_ && below(10) == 0 ? 2s + below(2s) : below(200ms));
 
-    const std::vector<ReportAction> actions = {
-        Complete{}, Complete{}, Fail{.retry_in = below(1s)}, Release{below(2) * 300ms}, Extend{4s}};
+    const std::vector<ReportAction> actions = {Complete{}, Complete{}, Fail{.retry_in = below(1s)},
+                                               Release{below(2) * 300ms}, Extend{4s}};
     const auto& action = actions[has_faults_ ? below(actions.size()) : 0];
 
     JobHistory& history = histories_.at(job.id);
@@ -253,8 +253,9 @@ class Simulation {
 
   FunctionSettings any_settings() {
     const auto any_limits = [&] {
-      return JobLimits{below(2) == 0 ? std::optional(1 + below(3)) : std::nullopt,
-                    below(2) == 0 ? std::optional(RateLimit{1, 1ms + below(1h), 1}) : std::nullopt};
+      return JobLimits{
+          below(2) == 0 ? std::optional(1 + below(3)) : std::nullopt,
+          below(2) == 0 ? std::optional(RateLimit{1, 1ms + below(1h), 1}) : std::nullopt};
     };
     return {.limits = any_limits(), .key_limits = any_limits(), .paused = below(4) == 0};
   }
@@ -273,7 +274,7 @@ class Simulation {
       co_await cluster_.sleep(below(1s));
     }
 
-    // Long enough for the last commit of the storm to have landed.
+    // Long enough for the last commit with a fault to have landed.
     co_await cluster_.sleep(1s);
     Service& service = cluster_.any_service();
     must(co_await service.update_function(path, replace_with(FunctionSettings{})));

@@ -11,6 +11,7 @@ void FaultyKv::check_reachable() const {
 Task<Result<>> FaultyKv::transact(Body body) {
   Fault fault = Fault::kNone;
 
+  ++fault_plan_.calls_under_way;
   const Result<> result = co_await inner_->transact([&](Transaction& transaction) {
     check_reachable();
     body(transaction);
@@ -24,6 +25,7 @@ Task<Result<>> FaultyKv::transact(Body body) {
       throw Abort("the commit was lost");
     }
   });
+  --fault_plan_.calls_under_way;
 
   if (fault != Fault::kNone) {
     co_return fail(Code::kUnknown, "the commit's result is unknown");
@@ -32,10 +34,13 @@ Task<Result<>> FaultyKv::transact(Body body) {
 }
 
 Task<Result<>> FaultyKv::read(Query query) {
-  co_return co_await inner_->read([&](Reader& reader) {
+  ++fault_plan_.calls_under_way;
+  const Result<> result = co_await inner_->read([&](Reader& reader) {
     check_reachable();
     query(reader);
   });
+  --fault_plan_.calls_under_way;
+  co_return result;
 }
 
 }  // namespace levee::kv

@@ -16,16 +16,19 @@ enum class Fault {
   kUnknownAndLanded,
 };
 
-// What a test shares with the Kvs of one process. Thread-safe, once `fault_of` is set.
+// The faults that a test injects into the Kvs of one process. Thread-safe, once `fault_of` is set.
 struct FaultPlan {
-  // Asked about each transaction, after its body has run.
+  // Decides each transaction's fault, after its body has run.
   std::function<Fault(const Transaction&)> fault_of = [](const Transaction&) {
     return Fault::kNone;
   };
 
   std::atomic<bool> has_crashed = false;
   std::atomic<const Kv*> unreachable = nullptr;
-  std::atomic<std::size_t> bytes_touched = 0;  // Of all transactions.
+
+  // The Kvs keep these counts for the test.
+  std::atomic<std::size_t> bytes_touched = 0;  // By all transactions so far.
+  std::atomic<int> calls_under_way = 0;        // Transactions and reads, but not watches.
 };
 
 // Any engine's Kv, with the failures that a test arranges.
@@ -42,7 +45,7 @@ class FaultyKv final : public Kv {
     return inner_->watch(std::move(key), std::move(seen), std::move(stop));
   }
 
-  // For looking at the data whatever has been arranged.
+  // Gives access to the data without any faults.
   Kv& inner() { return *inner_; }
 
  private:

@@ -11,7 +11,7 @@
 
 namespace levee::kv {
 
-// A place for one test's data in some engine. It starts empty.
+// Storage for one test's data in some engine. It starts empty.
 class KvSite {
  public:
   virtual ~KvSite() = default;

@@ -3,7 +3,7 @@
 namespace levee::kv {
 namespace {
 
-// Notes what is read, for finding conflicts, and fails when it is told to.
+// Records the ranges that are read, for conflict detection, and fails a read when it is told to.
 class RecordingReader final : public Reader {
  public:
   RecordingReader(Reader& stored, std::function<bool()> should_fail)

@@ -53,7 +53,7 @@ class MemoryDatabase final : public Reader {
   std::function<void()> observer_;
 };
 
-// What goes wrong for one process. Each chance is from 0 to 1.
+// The faults that one process suffers. Each rate is a probability, from 0 to 1.
 struct FaultRates {
   Duration max_latency{0};
   double failed_read = 0;

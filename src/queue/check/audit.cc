@@ -54,7 +54,8 @@ void audit_entries(kv::Reader& directory, const ReadersByTier& tiers, const Repo
   for_each_account<DirectoryEntry>(directory, keys::entries(), audit);
 }
 
-void audit_account_records(kv::Reader& database, kv::Reader& directory, const ReportProblem& report) {
+void audit_account_records(kv::Reader& database, kv::Reader& directory,
+                           const ReportProblem& report) {
   const auto audit = [&](const std::string& account, const AccountRecord& record) {
     const auto entry = kv::load<DirectoryEntry>(directory, keys::entry(account));
     if (record.shard != entry.shard && record.shard != entry.moving_to) {

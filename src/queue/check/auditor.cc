@@ -14,22 +14,23 @@
 namespace levee::queue {
 namespace {
 
-// What must agree. The first of each pair posts its amounts, and the second takes them away.
+// The records that must agree. The first of each pair adds its amounts, and the second subtracts
+// them.
 namespace rule {
-constexpr std::string_view kBundles = "waiting jobs and their line's bundles";
-constexpr std::string_view kHeads = "a lane's first bundle and its line's record";
+constexpr std::string_view kBundles = "waiting jobs and their key's bundles";
+constexpr std::string_view kHeads = "a lane's first bundle and its key's record";
 constexpr std::string_view kWaiting = "waiting jobs and their function's count";
 constexpr std::string_view kLeased = "leased jobs and the slots in use";
 constexpr std::string_view kDead = "dead jobs and their count";
 constexpr std::string_view kDeadIndex = "dead jobs and their index";
 constexpr std::string_view kTimers = "jobs and their timers";
 constexpr std::string_view kPayloads = "a payload's size and its chunks";
-constexpr std::string_view kDelayedCounts = "delayed jobs and the calendar";
-constexpr std::string_view kKeyTurns = "lines and their seats";
-constexpr std::string_view kKeyTurnCount = "seats and their function's count";
-constexpr std::string_view kFirstKeyTurn = "the first seat and its function's record";
+constexpr std::string_view kDelayedCounts = "delayed jobs and their counts";
+constexpr std::string_view kKeyTurns = "keys and their turns";
+constexpr std::string_view kKeyTurnCount = "turns and their function's count";
+constexpr std::string_view kFirstKeyTurn = "the first turn and its function's record";
 constexpr std::string_view kPointers = "functions and their pointers";
-constexpr std::string_view kDirtyLog = "an account's record and its journal";
+constexpr std::string_view kDirtyLog = "an account's record and its dirty-key log";
 constexpr std::string_view kMembers = "the directory and a shard's accounts";
 constexpr std::string_view kAccountCount = "the directory and a shard's count";
 constexpr std::string_view kMoves = "the directory and the list of moves";
@@ -45,7 +46,7 @@ void require_key(bool is_well_formed) {
   require(is_well_formed, "a key of the queue is damaged");
 }
 
-// The opposite of an amount, even of one that damage has made the lowest there is.
+// Negates without overflow, since a damaged amount may be the lowest integer.
 std::int64_t negated(std::int64_t amount) {
   return static_cast<std::int64_t>(-static_cast<std::uint64_t>(amount));
 }
@@ -70,9 +71,11 @@ std::string kind_of(const std::string& key) {
   return key.substr(0, has_kinds ? 2 : 1);
 }
 
-// Where docs/queue.md says that a waiting job stands, worked out apart from Line.
+// The key of the bundle that a waiting job belongs in, by docs/queue.md. It is computed
+// independently of KeyQueue.
 std::string expected_bundle(const JobRecord& job) {
-  BundlePosition position{.lane = static_cast<std::uint8_t>(2 * (kMaxPriority - job.priority)), .due = job.due};
+  BundlePosition position{.lane = static_cast<std::uint8_t>(2 * (kMaxPriority - job.priority)),
+                          .due = job.due};
   position.lane += job.has_started && !job.key.empty() ? 0 : 1;
 
   static_assert(std::has_single_bit(kBundleSize));
@@ -196,7 +199,7 @@ void Auditor::examine_shard(const kv::KeyValue& row) {
   const ShardId id = kv::decode<ShardRecord>(row.key, row.value).id;
   require_key(row.key == keys::shard(id));
 
-  // A census is the shard's ID, and then its count.
+  // An account count holds the shard's ID, and then the count.
   if (const kv::Value count = reader_.get(keys::account_count(id))) {
     ByteReader fields(*count);
     require(std::cmp_equal(fields.varint(), id), "a shard has another's count");
@@ -207,7 +210,7 @@ void Auditor::examine_shard(const kv::KeyValue& row) {
 void Auditor::examine_account(const kv::KeyValue& row) {
   const auto record = kv::decode<AccountRecord>(row.key, row.value);
   require(record.ownership > Ownership::kAbsent && record.ownership <= Ownership::kCopyingIn,
-          "an account has no standing");
+          "an account's ownership is invalid");
   load_shard(reader_, record.shard);
 
   if (record.ownership == Ownership::kCopyingOut) {
@@ -290,7 +293,7 @@ void Auditor::add_key_queue(const KeyQueueName& name, const KeyQueueRecord& reco
   }
 
   require(record.heads.empty() || record.turn || record.leased > 0,
-          "a line has waiting jobs, and nothing that would give it a turn");
+          "a key has waiting jobs, and nothing that would give it a turn");
 }
 
 void Auditor::examine_key_turn(const kv::KeyValue& row) {
@@ -330,7 +333,7 @@ void Auditor::examine_job(const kv::KeyValue& row) {
     add(rule::kTimers, row.key + keys::timer(job.timer), +1, job.name.id);
   }
 
-  // The calendar has two scales: milliseconds, and minutes.
+  // Delayed jobs are counted on two scales: milliseconds and minutes.
   if (job.is_counted_as_delayed) {
     const auto minute = std::chrono::floor<std::chrono::minutes>(job.due).time_since_epoch();
     add(rule::kDelayedCounts, keys::delayed_count(account, 0, to_unix_ms(job.due)), +1);
@@ -374,7 +377,7 @@ void Auditor::examine_delayed_count(const kv::KeyValue& row) {
 }
 
 void Auditor::add(std::string_view rule, std::string_view key, std::int64_t amount,
-                   std::string_view name) {
+                  std::string_view name) {
   if (is_counting_) {
     sums_.add(rule, key, name, amount);
   }
@@ -388,7 +391,7 @@ const AccountRecord& Auditor::record_of(const std::string& account) {
   return looked_up_record_;
 }
 
-// An absent account should have none, which is checked in the same way.
+// An absent account should have no pointers or timers, which the same sums check.
 bool Auditor::is_indexed(const std::string& account) {
   const AccountRecord& record = record_of(account);
   return record.ownership == Ownership::kAbsent || (record.is_served() && !record.cursor);

@@ -9,29 +9,31 @@
 
 namespace levee::queue {
 
-// One pass of an audit, by double entry: a record posts what it implies of the others, and they
-// post the opposite. So in a sound database every sum is zero.
+// One pass of an audit. Records that must agree share a sum: one record adds what it implies of the
+// others, and they subtract the same. So in an intact database every sum is zero.
 class Auditor {
  public:
   Auditor(kv::Reader& reader, ZeroSumChecker& sums) : reader_(reader), sums_(sums) {}
 
-  // Takes every record, in the order of their keys. Throws Abort at one that is wrong by itself.
+  // Call it for every record, in key order. Throws Abort for a record that is wrong by itself.
   void examine(const kv::KeyValue& row);
 
  private:
   using Examine = void (Auditor::*)(const kv::KeyValue&);
 
-  // By the letters of a key that say what kind of record it is.
+  // The method for each kind of record, by the letters of a key that name the kind.
   static const std::map<std::string, Examine>& examiners();
 
   template <class Record>
   void examine_format(const kv::KeyValue& row);
   void examine_numbers(const kv::KeyValue& row);
 
+  // Repairs.
   void examine_flag(const kv::KeyValue& row);
   void examine_repair(const kv::KeyValue& row);
   void examine_set_aside(const kv::KeyValue& row);
 
+  // The records outside an account's data.
   void examine_wake_log(const kv::KeyValue& row);
   void examine_notice(const kv::KeyValue& row);
   void examine_entry(const kv::KeyValue& row);
@@ -43,6 +45,7 @@ class Auditor {
   void examine_pointer(const kv::KeyValue& row);
   void examine_timer(const kv::KeyValue& row);
 
+  // An account's data.
   void examine_job_counts(const kv::KeyValue& row);
   void examine_function(const kv::KeyValue& row);
   void examine_key_queue(const kv::KeyValue& row);
@@ -56,11 +59,12 @@ class Auditor {
   void add_key_queue(const KeyQueueName& name, const KeyQueueRecord& record);
   void add_stage(const JobRecord& job);
   void add(std::string_view rule, std::string_view key, std::int64_t amount,
-            std::string_view name = "");
+           std::string_view name = "");
 
   const AccountRecord& record_of(const std::string& account);
 
-  // Whether the account's pointers and timers should be here now. Not so in parts of a move.
+  // Whether the account's pointers and timers should be here now. During parts of a move they
+  // aren't.
   bool is_indexed(const std::string& account);
 
   // Whether the last record had another prefix than this.
@@ -69,7 +73,7 @@ class Auditor {
   kv::Reader& reader_;
   ZeroSumChecker& sums_;
   std::string last_key_;
-  bool is_counting_ = true;  // False at the records of an account that is only partly here.
+  bool is_counting_ = true;  // False for the records of an account that is only partly here.
 
   std::optional<std::string> looked_up_;
   AccountRecord looked_up_record_;

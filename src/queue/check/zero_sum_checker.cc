@@ -8,7 +8,7 @@ namespace {
 constexpr int kCellBits = 14;
 constexpr std::uint64_t kCells = 1 << kCellBits;
 
-// The second pass watches as many cells as hold about this many postings, but at least one.
+// The second pass watches as many cells as hold about this many additions, but at least one.
 constexpr std::uint64_t kWatchedAdditions = 200'000;
 constexpr std::uint64_t kMaxWatchedCells = 100;
 
@@ -17,7 +17,7 @@ constexpr std::uint64_t kMaxWatchedCells = 100;
 ZeroSumChecker::ZeroSumChecker() : cells_(kCells) {}
 
 void ZeroSumChecker::add(std::string_view rule, std::string_view key, std::string_view name,
-                  std::int64_t amount) {
+                         std::int64_t amount) {
   if (amount == 0) {
     return;
   }

@@ -9,11 +9,11 @@
 
 namespace levee::queue {
 
-// Finds the sums that don't come to zero among any number of them, in bounded memory.
+// Finds which of any number of named sums are not zero, in bounded memory.
 //
-// The first time that the amounts are posted, each is weighted by a hash of its entry and added to
-// one of a fixed number of cells. Only if a cell is left uneven are they posted again, and then
-// the entries of a few such cells are kept in full.
+// The caller adds every amount once, in a first pass. Each is weighted by a hash of its entry and
+// added to one of a fixed number of cells. Only if a cell ends nonzero does the caller add them all
+// again, and then the entries of a few such cells are kept in full.
 class ZeroSumChecker {
  public:
   struct Entry {
@@ -26,13 +26,12 @@ class ZeroSumChecker {
 
   ZeroSumChecker();
 
-  void add(std::string_view rule, std::string_view key, std::string_view name,
-            std::int64_t amount);
+  void add(std::string_view rule, std::string_view key, std::string_view name, std::int64_t amount);
 
   // Ends the first pass. Returns whether a second is needed.
   bool close_first_pass();
 
-  // After the second pass: some of the uneven sums, and at least how many more there are.
+  // After the second pass: some of the nonzero sums, and at least how many more there are.
   const std::map<Entry, std::int64_t>& nonzero_sums() const { return nonzero_sums_; }
   std::size_t unlisted() const { return unlisted_; }
 

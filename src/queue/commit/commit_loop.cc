@@ -20,14 +20,15 @@ constexpr std::size_t kWaitersPerWake = 16;
 // A round takes no further step once it has done this much, which keeps it a few milliseconds long.
 constexpr std::size_t kRoundBytes = 256 << 10;
 
-// How much of the enqueues is lined up for a round: enough to fill it, and little to wait behind.
+// How many bytes of enqueues are admitted to a round: enough to fill it, but few enough that a
+// later request doesn't wait long behind them.
 constexpr std::size_t kAdmittedBytes = 2 * kRoundBytes;
 constexpr std::size_t kEverything = std::numeric_limits<std::size_t>::max();
 
 // The longest sleep, and the pause after the engine has failed.
 constexpr Duration kTickInterval = 1s;
 
-// How far in the past another server's timer can appear: a slow commit, and a slow clock.
+// How far in the past another server's timer can appear, given a slow commit and a slow clock.
 constexpr Duration kSharedTimerLag = 10s;
 
 }  // namespace
@@ -39,7 +40,7 @@ struct CommitLoop::RoundOutcome {
   bool has_seen_repairs = false;
   Time earliest_timer = kNever;
   RoundState::Summary summary;
-  std::optional<kv::Damage> damage;  // What it ended at.
+  std::optional<kv::Damage> damage;  // The damage that aborted it.
 };
 
 CommitLoop::CommitLoop(std::string name, kv::Kv& kv, const Context& context, std::uint64_t seed)
@@ -117,7 +118,8 @@ Task<> CommitLoop::run_rounds(std::stop_token stop) {
   }
 }
 
-// Between rounds, so that one which read the database before the change can't overrule the news.
+// This runs between rounds. Otherwise a round that read the database before the change could
+// overwrite what the notice says.
 void CommitLoop::apply_notices() {
   const Time now = context_.clock.now();
 
@@ -173,11 +175,12 @@ void CommitLoop::admit_steps(std::size_t bytes) {
 }
 
 Task<> CommitLoop::run_round() {
-  // While the engine is down, all who wait should hear of it from one round.
+  // While the engine is down, one round should fail every waiting request.
   admit_steps(is_failing_ ? kEverything : kAdmittedBytes);
 
   RoundOutcome outcome{.steps_taken = admitted_.size()};
-  const Result<> result = co_await transact(outcome, [&](RoundState& round) { take_steps(round, outcome); });
+  const Result<> result =
+      co_await transact(outcome, [&](RoundState& round) { take_steps(round, outcome); });
   if (outcome.damage) {
     co_await work_around_damage(outcome);
     co_return;
@@ -212,7 +215,7 @@ void CommitLoop::take_steps(RoundState& round, RoundOutcome& outcome) {
   }
 }
 
-// Runs the work in one transaction, and brings what the tier has in memory up to date.
+// Runs the work in one transaction, and brings the state in memory up to date.
 Task<Result<>> CommitLoop::transact(RoundOutcome& outcome, Step work) {
   const Result<> result = co_await kv_.transact([&](kv::Transaction& transaction) {
     const Time now = context_.clock.now();
@@ -221,11 +224,11 @@ Task<Result<>> CommitLoop::transact(RoundOutcome& outcome, Step work) {
 
     Directory directory(transaction, context_.options.shard_capacity);
     const RoundState::Context context{has_directory() ? &directory : nullptr,
-                                 schedulers_,
-                                 random_,
-                                 kv_.is_shared(),
-                                 queue_id_,
-                                 unreadable_accounts_};
+                                      schedulers_,
+                                      random_,
+                                      kv_.is_shared(),
+                                      queue_id_,
+                                      unreadable_accounts_};
     RoundState round(transaction, context, now);
 
     try {
@@ -289,7 +292,8 @@ Task<> CommitLoop::work_around_damage(const RoundOutcome& outcome) {
   answer(1, fail(Code::kUnavailable, "{}, under {}", damage.what(), printable(damage.key())));
 }
 
-// Returns false if a transaction that met this damage would only meet it again.
+// Begins a repair, or stops serving the account. Returns false if another transaction would only
+// meet this damage again.
 Task<bool> CommitLoop::isolate_damage(const kv::Damage& damage) {
   const std::string& key = damage.key();
   metrics_.count_damage();
@@ -312,7 +316,7 @@ Task<bool> CommitLoop::isolate_damage(const kv::Damage& damage) {
   co_return committed.has_value() && has_begun;
 }
 
-// After a failure, the next sweep takes the repairs up again.
+// After a failure, the next sweep resumes the repairs.
 Task<> CommitLoop::repair_some() {
   RoundOutcome outcome;
   bool has_more = false;

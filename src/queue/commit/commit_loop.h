@@ -19,7 +19,7 @@
 
 namespace levee::queue {
 
-// The workers of one pool that ask for the same functions.
+// Names a worker group: the workers of one pool that ask for the same functions.
 struct WorkerGroupName {
   std::string pool;
   Scheduler::FunctionList functions;
@@ -27,23 +27,24 @@ struct WorkerGroupName {
   auto operator<=>(const WorkerGroupName&) const = default;
 };
 
-// The long polls. A pool can span tiers, so any tier may call them.
+// The waiting long polls. A pool can span tiers, so any tier may wake them.
 using Waiters = std::map<WorkerGroupName, Signal>;
 
-// Runs the writes to one tier's database in rounds. A round is one transaction that holds the steps
-// which gathered during the round before, so the busier the tier, the more requests share a commit.
+// Group commit for one tier's database. Requests submit steps, and the loop runs them in rounds. A
+// round is one transaction that holds the steps which arrived during the round before, so the
+// busier the tier, the more requests share a commit.
 //
 // A round that meets a damaged record is run again, once a repair has begun that keeps its steps
 // away from that record. Where there is none, only the step that met it fails.
 //
-// It belongs to one loop. A round's body runs on the engine's thread, and while it does, the loop
-// leaves the scanners and that round's steps alone.
+// It belongs to one event loop. A round's body runs on the engine's thread, and meanwhile the event
+// loop touches neither the schedulers nor that round's steps.
 class CommitLoop {
  public:
   // Runs on the engine's thread, and again if the round has to be repeated.
   using Step = std::function<void(RoundState&)>;
 
-  // What a server's tiers share.
+  // What a server's commit loops share.
   struct Context {
     Clock& clock;
     Metrics& metrics;
@@ -58,27 +59,27 @@ class CommitLoop {
   kv::Kv& kv() const { return kv_; }
   bool has_directory() const { return name_ == kDefaultName; }
 
-  // Runs rounds until the stop, and then finishes those that were asked for.
+  // Runs rounds until the stop, and then finishes the steps that were submitted.
   Task<> run(std::stop_token stop);
 
   // Returns when the step's round has committed. Steps run in order of arrival, except that
   // those of one account wait for each other, and not for another account's backlog.
   Task<Result<>> submit(Step step, StepOrigin origin = {});
 
-  // Has it look whether there is work for the waiters.
+  // Makes it check whether there is work for the waiters.
   void check_waiters() { activity_.notify_one(); }
 
-  // Has the scanners look at every function again, before the next round.
+  // Makes the schedulers read all the pointers again, before the next round.
   void rescan();
 
-  // Whether it has had a shard in that pool, and whether it may be about to find one.
+  // Whether the tier has had a shard in that pool. A rescan may be about to find one.
   bool has_pool(const std::string& pool) const { return pool_names_.contains(pool); }
   bool is_rescanning() const { return rescans_done_ < rescans_wanted_; }
 
-  // Its last transaction failed. It tries another within a second.
+  // Whether its last transaction failed. It tries another within a second.
   bool is_failing() const { return is_failing_; }
 
-  // Those that it doesn't serve because their own records are damaged.
+  // The accounts that it doesn't serve because their own records are damaged.
   const std::set<std::string>& unreadable_accounts() const { return unreadable_accounts_; }
 
  private:
@@ -115,7 +116,7 @@ class CommitLoop {
   std::uint64_t queue_id_ = 0;  // Read with the pointers, so before the first round.
   std::mt19937_64 random_;
   PoolSchedulers schedulers_;
-  std::set<std::string> pool_names_;  // A copy that the loop may read during a round.
+  std::set<std::string> pool_names_;  // A copy that the event loop may read during a round.
 
   Inbox<Request> inbox_;
   std::deque<Request> admitted_;  // This round's steps, then those that it had no room for.
@@ -131,7 +132,7 @@ class CommitLoop {
 
   bool is_repairing_ = false;
   std::set<std::string> unreadable_accounts_;
-  std::set<std::string> damaged_keys_;  // The keys, since a round last ran to its end.
+  std::set<std::string> damaged_keys_;  // Those met since a round last ran to its end.
 
   CommitMetrics metrics_;
 };

@@ -10,14 +10,15 @@
 
 namespace levee::queue {
 
-// Whose work a step adds, and about how many bytes it will write. Steps that add none have neither.
+// The account whose jobs a step adds, and about how many bytes it will write. A step that adds no
+// jobs leaves both empty.
 struct StepOrigin {
   std::string account;
   std::size_t bytes = 0;
 };
 
-// What waits for a tier's rounds. Each account has a line, and the lines take turns, so a flood of
-// enqueues waits behind itself.
+// The steps that wait for a round. Each account has a queue, and the queues are served round robin,
+// so a flood of enqueues delays only its own account.
 template <class Item>
 class Inbox {
  public:
@@ -25,7 +26,8 @@ class Inbox {
 
   bool empty() const { return size_ == 0; }
 
-  // A line may be as long as the room that it leaves, so a flood is refused before the others are.
+  // An account's queue may be only as long as the free room, so a flood is refused before the
+  // others are.
   bool has_room_for(const std::string& account) const {
     const auto queue = queues_.find(account);
     return (queue == queues_.end() ? 0 : queue->second.size()) + size_ < capacity_;
@@ -40,8 +42,8 @@ class Inbox {
     ++size_;
   }
 
-  // Takes all that has no account, and from the accounts in turn until it has `bytes` or more.
-  // Gives them in order of arrival.
+  // Takes every item without an account, and then items from each account in turn until it has
+  // `bytes` or more. Returns them in order of arrival.
   std::vector<Item> take(std::size_t bytes) {
     std::vector<Entry> taken;
     if (auto queue = queues_.extract("")) {

@@ -7,7 +7,8 @@
 namespace levee::queue {
 namespace {
 
-// Whoever changes the globals spreads them. This is for one who crashed in between.
+// A server that changes the globals copies them to the other tiers. This periodic copy covers one
+// that crashed in between.
 constexpr Duration kGlobalsInterval = std::chrono::seconds(5);
 
 constexpr Duration kRestoreInterval = std::chrono::seconds(1);
@@ -85,7 +86,7 @@ Task<> Tiers::follow_globals(CommitLoop& tier) {
   }
 }
 
-// An account's own record is made again from the directory, which its tier's rounds can't read.
+// An account's own record is rebuilt from the directory, which its tier's rounds can't read.
 Task<> Tiers::restore_accounts(CommitLoop& tier) {
   while (!stop_token().stop_requested()) {
     for (const std::string& account : std::set(tier.unreadable_accounts())) {
@@ -94,8 +95,8 @@ Task<> Tiers::restore_accounts(CommitLoop& tier) {
         implied = implied_record(directory, tier.name(), account);
       });
       if (read) {
-        std::ignore =
-            co_await tier.submit([&](RoundState& round) { restore_account(round, account, implied); });
+        std::ignore = co_await tier.submit(
+            [&](RoundState& round) { restore_account(round, account, implied); });
       }
     }
     co_await clock_.sleep(kRestoreInterval, stop_token());

@@ -8,20 +8,21 @@
 
 namespace levee::queue {
 
-// A server's tiers, and what the parts that work across them need. It belongs to the `home` loop.
+// The commit loops of a server's tiers, and the state that they share. It belongs to the `home`
+// loop.
 class Tiers {
  public:
   // Starts their work in `scope`.
   Tiers(const Databases& databases, const Options& options, Loop& home, Scope& scope, Clock& clock,
         Metrics& metrics, std::uint64_t seed);
 
-  CommitLoop& default_tier() { return tiers_.front(); }  // The default tier, which has the directory.
+  CommitLoop& default_tier() { return tiers_.front(); }  // It has the directory.
   std::deque<CommitLoop>& all() { return tiers_; }
 
   // Fails if this server has no database for it.
   Result<CommitLoop*> find(std::string_view name);
 
-  // Gives a tier, or each of them, the shards and defaults as the directory has them now.
+  // These copy the directory's current shards and defaults to one tier, or to every tier.
   Task<Result<>> update_globals(CommitLoop& tier);
   Task<Result<>> propagate_globals();
 
@@ -49,7 +50,7 @@ class Tiers {
   std::deque<CommitLoop> tiers_;
 };
 
-// Gives what a query finds, or why it couldn't be run.
+// Runs a query on the tier's database, and returns its result or the database's error.
 template <class T>
 Task<Result<T>> read_from(CommitLoop& tier, std::function<Result<T>(kv::Reader&)> query) {
   Result<T> result;

@@ -23,9 +23,11 @@ struct AccountCountRecord {
   throw kv::Damage(keys::shard(id), fmt::format("the record of shard {} is missing", id));
 }
 
-// A count that is damaged is taken again from the shard's list, less the accounts on their way in.
+// A damaged count is recomputed from the shard's members, which leaves out accounts that are moving
+// in.
 std::int64_t accounts_in_shard(kv::Reader& reader, ShardId shard, const kv::Value& stored) {
-  if (const auto count = stored ? kv::try_decode<AccountCountRecord>(*stored) : AccountCountRecord{}) {
+  if (const auto count =
+          stored ? kv::try_decode<AccountCountRecord>(*stored) : AccountCountRecord{}) {
     return count->accounts;
   }
 

@@ -8,8 +8,9 @@
 #include "kv/kv.h"
 #include "queue/storage/records.h"
 
-// Which shards there are, and which account is in which. It lives in the default tier's database.
-// It only points the way: the database that it names says whether it still serves the account.
+// The directory lists the shards, and which account is in which. It is stored in the default tier's
+// database. It is only a guide: the database that it names decides whether it still serves the
+// account.
 namespace levee::queue {
 
 struct DirectoryEntry {
@@ -37,10 +38,10 @@ struct Move {
   bool operator==(const Move&) const = default;
 };
 
-// Any further moves wait for their turn.
+// How many moves a server works on at once. Any further ones wait.
 inline constexpr std::size_t kMaxActiveMoves = 256;
 
-// The first of them, by account, less any whose record is damaged.
+// Returns up to that many moves, ordered by account. One whose record is damaged is left out.
 std::vector<Move> read_moves(kv::Reader& reader);
 
 struct Shard {
@@ -66,15 +67,16 @@ std::vector<Shard> read_shards(kv::Reader& reader);
 const Shard& listed_shard(const std::vector<Shard>& shards, ShardId id);
 ShardRecord load_shard(kv::Reader& reader, ShardId id);
 
-// Where an account enters the tier: in the default pool, unless only other pools have open shards.
+// The group for an account that enters the tier: that of the default pool, unless only other pools
+// have open shards.
 ShardGroup entry_group_of(const std::vector<Shard>& shards, std::string_view tier);
 
-// One of the group's shards that is open and has room: at random, but seeded by the account.
+// Picks one of the group's shards that is open and has room, by rendezvous hashing of the account.
 std::optional<ShardId> pick_shard(const std::vector<Shard>& shards, const ShardGroup& group,
                                   std::string_view account, std::int64_t capacity);
 
-// Whether this database answers for the account now, which it doesn't during a repair. The
-// directory's also does for one that is new.
+// Whether this database serves the account now, which it doesn't during a repair. The database with
+// the directory also serves every new account.
 bool serves(kv::Reader& reader, const std::string& account, bool has_directory);
 
 bool is_under_way(kv::Reader& reader, const Move& move);
@@ -91,17 +93,17 @@ class Directory {
   ShardId open_shard(const ShardGroup& group);
   void replace_shard(const ShardRecord& record);
 
-  // Enters a new account, in the default tier.
+  // Adds a new account to a shard of the default tier.
   ShardId add_account(const std::string& account);
 
   // Whether a move to that shard could begin.
   Result<> check_room(ShardId id);
 
-  // The account must have been admitted. Asking for where it is, or is going, changes nothing.
+  // The account must have been added. Nothing changes if it is already there, or on its way there.
   Result<> begin_move(const std::string& account, ShardId to);
   Result<> begin_move_to_tier(const std::string& account, const std::string& tier);
 
-  // Returns false if another server has.
+  // Returns false if another server has already finished it.
   bool finish_move(const Move& move);
 
   // Begins to move the first few accounts of a draining shard. Returns whether it began any.

@@ -2,8 +2,9 @@
 
 #include "kv/kv.h"
 
-// The shards' records and the functions' defaults are changed in the default tier's database. Every
-// other database has a copy, so that its transactions need nothing from outside.
+// The globals are the shards' records and the functions' defaults. They are changed in the default
+// tier's database. Every other database has a copy, so that its transactions need nothing from
+// outside.
 namespace levee::queue {
 
 // Call it in each transaction that changes one of them.
@@ -12,7 +13,7 @@ void note_changed_globals(kv::Transaction& transaction);
 // Call it on a copy that is damaged, to have it made again.
 void note_damaged_globals(kv::Transaction& copy);
 
-// Brings the copy up to the original as it was at the call, or later. Returns whether it was
+// Makes the copy at least as new as the original was at the call. Returns whether the copy was
 // behind. Any number of servers may do this at once.
 Task<Result<bool>> copy_globals(kv::Kv& original, kv::Kv& copy);
 

@@ -8,7 +8,7 @@
 
 namespace levee::queue {
 
-// What a database knows about its own place. The IDs are random.
+// Which queue and tier a database belongs to. The IDs are random.
 struct Identity {
   enum class State {
     kLive,
@@ -18,7 +18,7 @@ struct Identity {
 
   std::uint64_t queue = 0;
   std::string tier;
-  std::uint64_t database = 0;  // It goes along in a relocation.
+  std::uint64_t database = 0;  // A relocation carries this over to the new database.
   State state = State::kLive;
   std::uint64_t relocation = 0;
 

@@ -5,7 +5,7 @@
 namespace levee::queue {
 namespace {
 
-// So few that a report fits a value, with the longest names.
+// Few enough that a report fits a value, even with the longest names.
 constexpr std::size_t kAccountsPerReport = 256;
 
 bool is_busier(const AccountRate& left, const AccountRate& right) {

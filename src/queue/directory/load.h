@@ -39,14 +39,15 @@ struct LoadReport {
   }
 };
 
-// It belongs to one loop, and grows with the accounts that are active in one interval.
+// Counts the traffic that passes through one server. It belongs to one loop, and its memory grows
+// with the accounts that are active in one interval.
 class LoadMeter {
  public:
   LoadMeter(std::uint64_t server, Time now) : server_(server), since_(now) {}
 
   std::uint64_t server() const { return server_; }
 
-  // An account that has moved brings along what it has done in this interval.
+  // If an account has moved, all its traffic in this interval counts for its new shard.
   void add(const std::vector<Traffic>& traffic);
 
   // Ends the interval. A shard without traffic gets no report.

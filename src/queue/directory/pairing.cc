@@ -39,7 +39,7 @@ Failure replaced_database(const std::string& tier) {
   return wrong_database(tier, "isn't the one that the tier has been using: check its --queue URL");
 }
 
-// Gives the database's identity. One that is empty gets `wanted`, if that is allowed.
+// Returns the database's identity. An empty database is given `wanted`, if `may_be_new` allows it.
 Result<Identity> identify(kv::Transaction& transaction, const Identity& wanted, bool may_be_new) {
   auto found = kv::load<Identity>(transaction, keys::identity());
   const std::string& tier = wanted.tier;
@@ -130,8 +130,8 @@ Task<Result<PairedQueue>> pair_databases(Databases databases, std::uint64_t seed
   LEVEE_CO_TRY(co_await repair_shards(databases));
 
   AccountsByTier missing_tiers;
-  const Identity own = LEVEE_CO_TRY(
-      co_await transact_for<Identity>(default_kv, [&](kv::Transaction& directory) -> Result<Identity> {
+  const Identity own = LEVEE_CO_TRY(co_await transact_for<Identity>(
+      default_kv, [&](kv::Transaction& directory) -> Result<Identity> {
         Identity found = LEVEE_TRY(identify(directory, if_new, /*may_be_new=*/true));
         open_first_shard(directory, found.tier);
         missing_tiers = accounts_by_tier(directory);

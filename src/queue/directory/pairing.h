@@ -4,6 +4,9 @@
 #include <map>
 #include <string>
 
+#include "base/result.h"
+#include "base/task.h"
+#include "kv/kv.h"
 #include "queue/options.h"
 
 namespace levee::queue {

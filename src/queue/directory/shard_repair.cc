@@ -11,10 +11,10 @@
 namespace levee::queue {
 namespace {
 
-// What a damaged record of a shard in the directory's database should say, if that can be known.
-// Every other tier has a copy. If there has never been one, only the shard's pool is lost.
+// Finds what a damaged shard record in the directory should say. Every other tier has a copy. If
+// there has never been another tier, the shard is the default tier's, and only its pool is lost.
 Task<Result<ShardRecord>> recover_shard(const Databases& databases, std::uint64_t queue,
-                                       const std::string& key) {
+                                        const std::string& key) {
   ShardRecord recovered;
   for (const auto& [tier, kv] : databases) {
     LEVEE_CO_TRY(co_await kv->read([&](kv::Reader& reader) {

@@ -87,24 +87,25 @@ void read_jobs_that_do_not_wait(kv::Reader& reader, kv::KeyRange& rest, MergeBat
   });
 }
 
-// Bundles give each line's jobs in their order. One that is cut short is read again, and by then
-// lacks the jobs that were sent.
+// Bundles give each key queue's jobs in their order. One that is cut short is read again, and by
+// then lacks the jobs that were sent.
 void read_waiting_jobs(kv::Reader& reader, kv::KeyRange& rest, MergeBatch& batch) {
   BatchFiller filler(reader, batch);
   visit_first_rows(reader, rest, [&](const kv::KeyValue& row) {
-    return std::ranges::all_of(kv::decode<Bundle>(row.key, row.value), [&](const QueuedJobRef& ref) {
-      return filler.add(load_listed_job(reader, {batch.account, ref.id}));
-    });
+    return std::ranges::all_of(
+        kv::decode<Bundle>(row.key, row.value), [&](const QueuedJobRef& ref) {
+          return filler.add(load_listed_job(reader, {batch.account, ref.id}));
+        });
   });
 }
 
-// The same for every try, and a name of the usual length.
+// The new ID is the same on every try, and no longer than a name may be.
 std::string id_after_clash(const JobRecord& job) {
   const std::string suffix = fmt::format("~{}", job.enqueued_at.time_since_epoch().count());
   return truncate_utf8(job.name.id, kMaxNameBytes - suffix.size()) + suffix;
 }
 
-// Gives false if the job is here already, or is only a remembered ID that this queue knows too.
+// Returns false if the job is here already, or is only a remembered ID that this queue knows too.
 bool find_free_id(RoundState& round, JobRecord& job) {
   while (const std::optional<JobRecord> existing = load_job(round.transaction(), job.name)) {
     if (existing->enqueued_at == job.enqueued_at || job.has_ended()) {
@@ -119,7 +120,7 @@ bool find_free_id(RoundState& round, JobRecord& job) {
   return true;
 }
 
-// Appending is what gives a job a number in its line, which a started one needs for coming back.
+// A started job needs an arrival number in case it is put back, and only appending gives it one.
 void number_started_job(FunctionQueue& function, JobRecord& job) {
   job.has_started = false;
   function.append(job);
@@ -171,7 +172,7 @@ void adopt_job(RoundState& round, const MergedJob& merged) {
     return;
   }
 
-  // So that it is remembered once it has ended, in case the batch is sent again.
+  // This keeps its record once it has ended, in case the batch is sent again.
   job.id_is_chosen = true;
   job.is_counted_as_delayed = false;
   attach_payload(round.transaction(), job, {merged.payload, job.payload_is_binary});

@@ -43,7 +43,7 @@ struct MergeBatch {
   }
 };
 
-// Some records to send. `read` adds a bounded part of `rest` to a batch, and leaves what follows.
+// A range of records to send. `read` adds a bounded part of `rest` to a batch, and advances `rest`.
 struct MergeSource {
   kv::KeyRange rest;
   void (*read)(kv::Reader& reader, kv::KeyRange& rest, MergeBatch& batch);
@@ -53,7 +53,7 @@ struct MergeSource {
 
 MergeSource defaults_source();
 
-// In the order in which they must be sent: the limits before the jobs that they hold back, and the
+// In the order in which they must be sent: the limits before the jobs that they restrict, and the
 // jobs that hold slots before those that wait for one.
 std::vector<MergeSource> sources_of(const std::string& account);
 

@@ -7,7 +7,7 @@
 namespace levee::queue {
 namespace {
 
-// These give `own` with its gaps filled from `sent`. A pause on either side wins.
+// These return `own` with its gaps filled from `sent`. A pause on either side wins.
 
 EnvironmentSettings filled(const EnvironmentSettings& own, const EnvironmentSettings& sent) {
   return own.weight ? own : sent;
@@ -40,20 +40,18 @@ Edit<Settings> edit_with(const Settings& sent, Choose choose) {
 template <class Choose>
 Task<Result<>> Merger::edit_settings(const MergeBatch& batch, Choose choose) {
   for (const auto& each : batch.defaults) {
-    LEVEE_CO_TRY(
-        co_await edit_defaults(router_, each.function, edit_with(each.settings, choose)));
+    LEVEE_CO_TRY(co_await edit_defaults(router_, each.function, edit_with(each.settings, choose)));
   }
   if (batch.settings != AccountSettings()) {
-    LEVEE_CO_TRY(
-        co_await edit_account(router_, batch.account, edit_with(batch.settings, choose)));
+    LEVEE_CO_TRY(co_await edit_account(router_, batch.account, edit_with(batch.settings, choose)));
   }
   for (const auto& each : batch.environments) {
     LEVEE_CO_TRY(co_await edit_environment(router_, batch.account, each.environment,
-                                                      edit_with(each.settings, choose)));
+                                           edit_with(each.settings, choose)));
   }
   for (const auto& each : batch.functions) {
     LEVEE_CO_TRY(co_await edit_function(router_, {batch.account, each.environment, each.function},
-                                                   edit_with(each.settings, choose)));
+                                        edit_with(each.settings, choose)));
   }
   co_return Result<>();
 }
@@ -122,7 +120,7 @@ Task<Result<>> Merger::send_source(Pass& pass, const std::string& account, Merge
 }
 
 Task<Result<>> Merger::receive(std::string_view bytes) {
-  // Two queues that sent each other a job at once would each take it for delivered.
+  // Two queues that sent each other a job at once would each consider it delivered, and erase it.
   if (is_sending_) {
     co_return fail(Code::kUnavailable, "this queue is sending its own jobs away");
   }

@@ -10,8 +10,8 @@
 namespace levee::queue {
 
 // Empties one queue into another, which may have the same accounts. A batch is removed here only
-// after the other queue has it, and that one knows a batch which comes twice. So a crash on either
-// side loses nothing.
+// after the other queue has it, and the other queue recognises a batch that comes twice. So a crash
+// on either side loses nothing.
 //
 // Nothing may lease from the sending queue meanwhile. It belongs to the tiers' loop.
 class Merger {
@@ -35,7 +35,7 @@ class Merger {
   Task<Result<>> send_all(Pass& pass);
   Task<Result<>> send_source(Pass& pass, const std::string& account, MergeSource source);
 
-  // Changes each of the batch's settings to what `choose` makes of the present ones and the
+  // Changes each of the batch's settings to what `choose` makes of the current ones and the
   // batch's.
   template <class Choose>
   Task<Result<>> edit_settings(const MergeBatch& batch, Choose choose);

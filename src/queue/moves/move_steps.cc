@@ -9,7 +9,7 @@
 namespace levee::queue {
 namespace {
 
-// An account isn't sealed while its journal is longer than this, which bounds its pause.
+// An account isn't frozen while its dirty-key log is longer than this, which bounds its pause.
 constexpr std::int64_t kDirtyLogRoomInSteps = 16;
 
 // Copying a record is less work than indexing or erasing it.
@@ -31,8 +31,8 @@ bool is_at(const AccountRecord& record, const Move& move, Ownership ownership) {
 
 // Visits the next rows under the prefixes, which are sorted. After the last it drops the cursor.
 void visit_next_rows(kv::Reader& reader, const std::vector<std::string>& prefixes,
-             std::optional<std::string>& cursor, std::size_t bytes,
-             const std::function<void(const kv::KeyValue&)>& visit) {
+                     std::optional<std::string>& cursor, std::size_t bytes,
+                     const std::function<void(const kv::KeyValue&)>& visit) {
   for (const std::string& prefix : prefixes) {
     kv::ScanChunk chunk = reader.scan_chunk({std::max(prefix, *cursor), prefix_end(prefix)}, bytes);
     std::ranges::for_each(chunk.rows, std::cref(visit));
@@ -45,10 +45,10 @@ void visit_next_rows(kv::Reader& reader, const std::vector<std::string>& prefixe
   cursor.reset();
 }
 
-// Adds the journal's first pages, less the keys that the copy is still to reach. Returns their
-// size.
+// Adds the records that the dirty-key log's first pages list, except those that the copy has yet to
+// reach. Returns their size.
 std::size_t add_dirty_keys(kv::Reader& source, const Move& move, const DirtyLogExtent& dirty_log,
-                         std::size_t bytes, CopyBatch& batch) {
+                           std::size_t bytes, CopyBatch& batch) {
   std::size_t added = 0;
 
   batch.dirty_log_end = dirty_log.first;
@@ -77,7 +77,8 @@ void index_job(RoundState& round, JobRecord job) {
   }
 }
 
-void index_token_bucket(RoundState& round, const TokenBucket& token_bucket, const KeyQueueName& key_queue) {
+void index_token_bucket(RoundState& round, const TokenBucket& token_bucket,
+                        const KeyQueueName& key_queue) {
   if (token_bucket.cleanup_at != Time()) {
     round.timers().set(std::max(token_bucket.cleanup_at, round.now()), key_queue);
   }
@@ -141,12 +142,13 @@ void begin_copy_in(RoundState& round, const Move& move, const TargetState& seen)
   AccountRecord& record = moving_record(round, move);
   if (record.ownership == Ownership::kAbsent &&
       kv::load<std::int64_t>(round.transaction(), keys::departures()) == seen.departures) {
-    record = {.ownership = Ownership::kCopyingIn, .shard = move.to, .epoch = move.epoch, .cursor = ""};
+    record = {
+        .ownership = Ownership::kCopyingIn, .shard = move.to, .epoch = move.epoch, .cursor = ""};
   }
 }
 
-std::optional<CopyBatch> read_copy_batch(kv::Reader& source, const Move& move, const TargetState& seen,
-                           std::size_t bytes) {
+std::optional<CopyBatch> read_copy_batch(kv::Reader& source, const Move& move,
+                                         const TargetState& seen, std::size_t bytes) {
   const auto record = kv::load<AccountRecord>(source, keys::account(move.account));
   const bool is_frozen = is_at(record, move, Ownership::kFrozen);
   if (!is_frozen && !is_at(record, move, Ownership::kCopyingOut)) {
@@ -157,10 +159,11 @@ std::optional<CopyBatch> read_copy_batch(kv::Reader& source, const Move& move, c
   const std::size_t room = kStepsPerCopyBatch * bytes;
   const std::size_t changes = add_dirty_keys(source, move, record.dirty_log, room, batch);
 
-  // The account may grow by as much as its journal is trimmed, so the copy must gain more.
+  // The account may grow by as much as its log is trimmed, so the copy must advance by more than
+  // that.
   if (batch.cursor) {
     visit_next_rows(source, {keys::account_data(move.account)}, batch.cursor, room + changes,
-            [&](const kv::KeyValue& row) { batch.records[row.key] = row.value; });
+                    [&](const kv::KeyValue& row) { batch.records[row.key] = row.value; });
   }
 
   if (is_frozen && !batch.cursor && batch.dirty_log_end == record.dirty_log.end) {
@@ -223,24 +226,26 @@ bool index_some(RoundState& round, const Move& move, std::size_t bytes) {
       was_copied ? std::vector{functions, jobs, keys::all_key_queues(move.account)}
                  : std::vector{functions};
 
-  visit_next_rows(round.transaction(), prefixes, record.cursor, bytes, [&](const kv::KeyValue& row) {
-    if (row.key.starts_with(jobs)) {
-      index_job(round, decode_job(keys::job_of(row.key), row.value));
-      return;
-    }
+  visit_next_rows(
+      round.transaction(), prefixes, record.cursor, bytes, [&](const kv::KeyValue& row) {
+        if (row.key.starts_with(jobs)) {
+          index_job(round, decode_job(keys::job_of(row.key), row.value));
+          return;
+        }
 
-    const KeyQueueName key_queue = keys::key_queue_of(row.key);
-    const bool is_function = row.key.starts_with(functions);
-    if (is_function) {
-      round.announce(key_queue.path);  // Saving it moves its pointer.
-    }
-    if (was_copied) {
-      index_token_bucket(round,
-                  is_function ? kv::decode<FunctionRecord>(row.key, row.value).token_bucket
-                              : kv::decode<KeyQueueRecord>(row.key, row.value).token_bucket,
-                  key_queue);
-    }
-  });
+        const KeyQueueName key_queue = keys::key_queue_of(row.key);
+        const bool is_function = row.key.starts_with(functions);
+        if (is_function) {
+          round.announce(key_queue.path);  // Saving it moves its pointer.
+        }
+        if (was_copied) {
+          index_token_bucket(round,
+                             is_function
+                                 ? kv::decode<FunctionRecord>(row.key, row.value).token_bucket
+                                 : kv::decode<KeyQueueRecord>(row.key, row.value).token_bucket,
+                             key_queue);
+        }
+      });
   return !record.cursor;
 }
 

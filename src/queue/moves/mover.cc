@@ -44,7 +44,7 @@ Failure stopping() {
   return fail(Code::kUnavailable, "the queue is shutting down");
 }
 
-// A move stands still while its account is under repair.
+// A move is paused while its account is under repair.
 template <class T>
 Task<Result<T>> take_step(CommitLoop& tier, const Move& move, std::function<T(RoundState&)> step) {
   return write_to<T>(tier, [&move, step = std::move(step)](RoundState& round) -> Result<T> {
@@ -94,11 +94,14 @@ Task<> Mover::run() {
 }
 
 Task<Result<>> Mover::start_listed_moves() {
-  ShardsAndMoves listed = LEVEE_CO_TRY(co_await read_from<ShardsAndMoves>(tiers_.default_tier(), read_shards_and_moves));
+  ShardsAndMoves listed = LEVEE_CO_TRY(
+      co_await read_from<ShardsAndMoves>(tiers_.default_tier(), read_shards_and_moves));
 
   for (const Move& move : listed.moves) {
-    const Result<CommitLoop*> source = tiers_.find(listed_shard(listed.shards, move.from).record.tier);
-    const Result<CommitLoop*> target = tiers_.find(listed_shard(listed.shards, move.to).record.tier);
+    const Result<CommitLoop*> source =
+        tiers_.find(listed_shard(listed.shards, move.from).record.tier);
+    const Result<CommitLoop*> target =
+        tiers_.find(listed_shard(listed.shards, move.to).record.tier);
     if (source && target && moving_accounts_.size() < kMaxActiveMoves &&
         moving_accounts_.insert(move.account).second) {
       tiers_.spawn(run_move({move, **source, **target}));
@@ -117,7 +120,9 @@ Task<Result<>> Mover::drain(std::vector<Shard> shards) {
       continue;
     }
 
-    const auto step = [&](RoundState& round) { return round.directory().drain_some(shard.record.id); };
+    const auto step = [&](RoundState& round) {
+      return round.directory().drain_some(shard.record.id);
+    };
     if (LEVEE_CO_TRY(co_await write_to<bool>(tiers_.default_tier(), step))) {
       wake();
       break;
@@ -171,7 +176,8 @@ Task<Result<>> Mover::copy(const ActiveMove& active) {
   };
 
   while (!tiers_.stop_token().stop_requested()) {
-    const TargetState seen = LEVEE_CO_TRY(co_await read_from<TargetState>(active.target, look_at_target));
+    const TargetState seen =
+        LEVEE_CO_TRY(co_await read_from<TargetState>(active.target, look_at_target));
     if (is_handed_over(seen.record, move)) {
       co_return Result<>();
     }
@@ -196,14 +202,15 @@ Task<Result<>> Mover::copy(const ActiveMove& active) {
 Task<Result<bool>> Mover::send_copy_batch(const ActiveMove& active, const TargetState& seen) {
   const Move& move = active.move;
 
-  // The last few parcels don't wait, because the account may be sealed.
+  // The last few batches don't wait, because the account may be frozen.
   Semaphore::Permit permit;
   if (seen.record.cursor) {
     permit = co_await bulk_steps_.acquire();
   }
 
   const auto batch = LEVEE_CO_TRY(co_await read_from<std::optional<CopyBatch>>(
-      active.source, [&](kv::Reader& source) { return read_copy_batch(source, move, seen, step_bytes_); }));
+      active.source,
+      [&](kv::Reader& source) { return read_copy_batch(source, move, seen, step_bytes_); }));
   if (!batch) {
     co_return false;
   }
@@ -214,8 +221,9 @@ Task<Result<bool>> Mover::send_copy_batch(const ActiveMove& active, const Target
   }
 
   if (!batch->settings) {
-    LEVEE_CO_TRY(co_await take_step<void>(
-        active.source, move, [&](RoundState& round) { acknowledge_copy_batch(round, move, *batch); }));
+    LEVEE_CO_TRY(co_await take_step<void>(active.source, move, [&](RoundState& round) {
+      acknowledge_copy_batch(round, move, *batch);
+    }));
   }
   progress_.notify_all();
   co_return true;

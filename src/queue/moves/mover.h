@@ -10,12 +10,13 @@ namespace levee::queue {
 struct TargetState;
 
 // Carries out the moves that the directory lists, and begins those that empty a draining shard.
-// Every server has one. It remembers nothing that matters, so any can take up any move at any step.
+// Every server has one. All progress is in the databases, so any server can resume any move at any
+// step.
 class Mover {
  public:
   Mover(Tiers& tiers, Metrics& metrics);
 
-  // Has it look at the directory now, rather than within a second.
+  // Makes it read the directory now, rather than within a second.
   void wake();
 
   // Returns when this server has taken a step of some move, or after the timeout.

@@ -17,7 +17,7 @@ struct Relocated {
 // only then makes the new one live. So there is never more than one that a server would start on.
 // Nothing else may have `from` open. After a failure at any point, run it again.
 //
-// `attempt` must be random. It keeps a late write of an earlier run from landing.
+// `attempt` must be random. It fences off late writes of an earlier run.
 Task<Result<Relocated>> relocate(kv::Kv& from, kv::Kv& to, std::uint64_t attempt);
 
 }  // namespace levee::queue

@@ -7,8 +7,8 @@
 namespace levee::queue {
 namespace {
 
-// The worker of a cancelled job runs on until it is told, so its revoked lease takes over the
-// slots. They are not the job's any more, which leaves its ID free.
+// The worker of a cancelled job keeps running until it is told, so the revoked lease takes over the
+// job's slots. That leaves the job's ID free for reuse.
 void revoke_cancelled_lease(RoundState& round, const JobRecord& job) {
   JobRecord revoked = revoked_lease_of(job, Stage::kLeased, "the job was cancelled");
   round.timers().clear(job.timer, job.name);

@@ -9,8 +9,8 @@ namespace {
 
 constexpr std::size_t kTimersPerSweep = 4;
 
-// How far ahead a sweep looks for the next timer. Further ahead lie the tombstones of all the
-// leases that ended in time.
+// How far ahead a sweep looks for the next timer. Looking further would pass the tombstones of all
+// the leases that ended in time.
 constexpr Duration kSweepLookahead = std::chrono::seconds(1);
 
 // How much later a timer is tried again, if its account is under repair.

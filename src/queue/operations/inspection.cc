@@ -87,7 +87,8 @@ Result<Job> read_job(kv::Reader& reader, const JobName& name, Time now) {
 
 Result<Page<Job>> read_jobs(kv::Reader& reader, const JobQuery& query, Time now) {
   const bool wants_dead = query.state == JobState::kDead;
-  const std::string prefix = wants_dead ? keys::dead_index(query.account) : keys::jobs(query.account);
+  const std::string prefix =
+      wants_dead ? keys::dead_index(query.account) : keys::jobs(query.account);
 
   std::map<FunctionPath, FunctionSettings> settings;
   std::size_t bytes = 0;

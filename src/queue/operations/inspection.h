@@ -9,7 +9,7 @@
 #include "queue/job.h"
 #include "queue/storage/records.h"
 
-// Questions about the queue, answered from a snapshot. They never hold up a write.
+// Read-only queries, answered from a snapshot. They never delay a write.
 namespace levee::queue {
 
 struct Counts {

@@ -9,7 +9,8 @@ namespace {
 // Leaves room in the transaction for writing back all that was read, and the jobs.
 constexpr std::size_t kMaxSearchBytes = 2 << 20;
 
-// A job that has left its line and holds its slots, but whose own record is still to be changed.
+// A job that has left its key queue and holds its slots, but whose own record is still to be
+// changed.
 struct Pick {
   JobName name;
   const FunctionQueue* function = nullptr;
@@ -22,7 +23,8 @@ struct Search {
   bool was_cut_short = false;
 };
 
-// Null if the account can't have the turn that it was picked for. Then the scanner has learnt why.
+// Null if the account can't use the turn that it was picked for. The scheduler has then been told
+// why.
 OpenAccount* account_for_turn(RoundState& round, Scheduler& scheduler, WorkerGroup& group,
                               const FunctionPath& path) {
   if (round.is_shared()) {
@@ -37,7 +39,7 @@ OpenAccount* account_for_turn(RoundState& round, Scheduler& scheduler, WorkerGro
   OpenAccount& account = round.account(path.account);
   if (&account.scheduler != &scheduler) {
     scheduler.update(path, {}, round.now());
-    round.function(path);  // Opening it has the scanner of its new pool told.
+    round.function(path);  // Opening it tells the scheduler of its new pool.
     round.publish();
     return nullptr;
   }
@@ -49,8 +51,8 @@ OpenAccount* account_for_turn(RoundState& round, Scheduler& scheduler, WorkerGro
   return &account;
 }
 
-Search pick_jobs(RoundState& round, Scheduler& scheduler, WorkerGroup& group, const LeaseRequest& request,
-                 const Grant& earlier) {
+Search pick_jobs(RoundState& round, Scheduler& scheduler, WorkerGroup& group,
+                 const LeaseRequest& request, const Grant& earlier) {
   const std::size_t wanted = request.max_jobs - earlier.jobs.size();
   const Time now = round.now();
 
@@ -83,7 +85,7 @@ Search pick_jobs(RoundState& round, Scheduler& scheduler, WorkerGroup& group, co
     }
     round.publish();
 
-    // It has many keys to review before it finds a job. Others must not wait for that.
+    // The function has many keys to review before it finds a job. Others must not wait for that.
     if (!ref && function.readiness().ready_at <= now) {
       scheduler.update(path, {}, now);
       skipped.push_back(std::move(path));
@@ -100,7 +102,7 @@ Search pick_jobs(RoundState& round, Scheduler& scheduler, WorkerGroup& group, co
 Job grant_lease(RoundState& round, const Pick& pick, Time expires_at) {
   JobRecord job = load_listed_job(round.transaction(), pick.name);
   if (job.stage != Stage::kWaiting || job.function != pick.function->path().function) {
-    throw kv::Damage(keys::job(pick.name), "a line lists a job that doesn't wait in it");
+    throw kv::Damage(keys::job(pick.name), "a key's queue lists a job that doesn't wait in it");
   }
   round.delayed_counts().remove(job);
 
@@ -111,7 +113,8 @@ Job grant_lease(RoundState& round, const Pick& pick, Time expires_at) {
   store_job(round.transaction(), job);
   ++round.events().leased;
 
-  Job leased = to_client_job(round.transaction(), std::move(job), pick.function->settings(), round.now());
+  Job leased =
+      to_client_job(round.transaction(), std::move(job), pick.function->settings(), round.now());
   leased.lease = LeaseToken{pick.name, pick.lease, round.queue_id()}.to_text();
   return leased;
 }

@@ -9,7 +9,8 @@ namespace {
 
 constexpr std::size_t kJobsPerRedriveStep = 200;
 
-std::vector<std::string> next_from_request(const RedriveRequest& request, RedriveProgress& progress) {
+std::vector<std::string> next_from_request(const RedriveRequest& request,
+                                           RedriveProgress& progress) {
   const auto rest = std::span(request.ids).subspan(progress.ids_seen);
   const auto ids = rest.first(std::min(rest.size(), kJobsPerRedriveStep));
 
@@ -19,9 +20,10 @@ std::vector<std::string> next_from_request(const RedriveRequest& request, Redriv
 }
 
 std::vector<std::string> next_from_dead_index(RoundState& round, const std::string& account,
-                                     RedriveProgress& progress) {
+                                              RedriveProgress& progress) {
   if (!progress.unread) {
-    progress.unread = {keys::dead_index(account), keys::dead_index_at(account, round.now() + Duration(1))};
+    progress.unread = {keys::dead_index(account),
+                       keys::dead_index_at(account, round.now() + Duration(1))};
   }
 
   std::vector<std::string> ids;

@@ -29,9 +29,9 @@ void apply_action(RoundState& round, JobRecord& job, const Release& action) {
   ++round.events().released;
 }
 
-// Whether the verdict is the one that ended the job, sent again. A job whose ID Levee made leaves
-// no record of that, so a Complete is believed if this queue granted its lease and never revoked
-// it.
+// Whether this is the report that ended the job, sent again. A job whose ID Levee made leaves no
+// record when it completes. So a Complete is accepted if this queue granted its lease and never
+// revoked it.
 bool is_repeated(const ParsedReport& report, const std::optional<JobRecord>& job) {
   const bool is_complete = std::holds_alternative<Complete>(report.action);
   if (!job) {
@@ -40,7 +40,7 @@ bool is_repeated(const ParsedReport& report, const std::optional<JobRecord>& job
 
   const bool is_fail = std::holds_alternative<Fail>(report.action);
   return job->lease == report.token.number && ((is_complete && job->stage == Stage::kCompleted) ||
-                                                (is_fail && job->stage == Stage::kDead));
+                                               (is_fail && job->stage == Stage::kDead));
 }
 
 Failure lost_lease(const LeaseToken& token, std::string_view reason) {
@@ -53,7 +53,7 @@ Result<> apply_report(RoundState& round, const ParsedReport& report) {
 
   std::optional<JobRecord> job = load_job(round.transaction(), token.job);
   if (job && job->stage == Stage::kLeased && job->lease == token.number) {
-    // If the token names no queue, only the job's record can vouch for a repeat.
+    // If the token names no queue, only the job's record can confirm a repeated report.
     job->id_is_chosen = job->id_is_chosen || !token.queue;
     std::visit([&](const auto& kind) { apply_action(round, *job, kind); }, report.action);
     return {};
@@ -67,7 +67,7 @@ Result<> apply_report(RoundState& round, const ParsedReport& report) {
     return lost_lease(token, revoked->last_error);
   }
 
-  // Only now, because a merge brings jobs here with the leases that another queue granted.
+  // This is checked late, because a merge brings jobs here with leases that another queue granted.
   const bool is_known = job && job->lease == token.number;
   if (!is_known && token.queue && *token.queue != round.queue_id()) {
     return fail(Code::kFailedPrecondition, "the lease on job {} was granted by another queue",
@@ -82,7 +82,7 @@ Result<> apply_report(RoundState& round, const ParsedReport& report) {
 
 // Fetches the functions and the timers of the jobs under these keys.
 void prefetch_functions_and_timers(RoundState& round, const std::vector<std::string>& job_keys,
-                     std::span<const ParsedReport* const> reports) {
+                                   std::span<const ParsedReport* const> reports) {
   const std::vector<kv::Value> values = round.transaction().get_many(job_keys);
 
   std::vector<FunctionPath> paths;
@@ -100,7 +100,8 @@ void prefetch_functions_and_timers(RoundState& round, const std::vector<std::str
 
 }  // namespace
 
-std::vector<Result<>> apply_reports(RoundState& round, std::span<const ParsedReport* const> reports) {
+std::vector<Result<>> apply_reports(RoundState& round,
+                                    std::span<const ParsedReport* const> reports) {
   std::vector<std::string> jobs;
   jobs.reserve(reports.size());
   for (const ParsedReport* const report : reports) {

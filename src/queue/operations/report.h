@@ -16,6 +16,7 @@ struct ParsedReport {
 
 // A step of a round: completes, fails, extends or releases each lease, and returns one result for
 // each report.
-std::vector<Result<>> apply_reports(RoundState& round, std::span<const ParsedReport* const> reports);
+std::vector<Result<>> apply_reports(RoundState& round,
+                                    std::span<const ParsedReport* const> reports);
 
 }  // namespace levee::queue

@@ -83,7 +83,8 @@ void fail_attempt(RoundState& round, JobRecord& job, const Fail& failure) {
     return;
   }
 
-  const Duration backoff = settings.backoff.value_or(Backoff{}).after(job.attempt, round.random_jitter());
+  const Duration backoff =
+      settings.backoff.value_or(Backoff{}).after(job.attempt, round.random_jitter());
   ++job.attempt;
   requeue(round, job, failure.retry_in.value_or(backoff));
 }

@@ -18,8 +18,8 @@ using ::testing::IsSupersetOf;
 
 const kv::Value kGarbage = "\xff\xff\xff";
 
-// A queue whose records can be changed behind the service's back. Its calls let time pass, because
-// a request waits while its account is under repair.
+// A queue whose records can be changed without the service's knowledge. Its calls let time pass,
+// because a request waits while its account is under repair.
 class DamagedQueue : public QueueHarness {
  public:
   explicit DamagedQueue(const kv::MakeKvSite& make_site, std::size_t step_bytes = 64 << 10)
@@ -290,7 +290,8 @@ TEST(QueueDamage, DamageToTheBookkeepingStopsNoJobs) {
   queue.move("a", kGoldShard);
 
   queue.stop_service();
-  for (const std::string& key : {keys::entry("a"), keys::account_count(kDefaultShard), keys::move("c")}) {
+  for (const std::string& key :
+       {keys::entry("a"), keys::account_count(kDefaultShard), keys::move("c")}) {
     queue.damage(queue.default_kv(), key);
   }
   for (std::uint8_t log = 0; log < 32; ++log) {

@@ -11,10 +11,11 @@ namespace {
 
 constexpr std::size_t kRowsPerRepairScan = 16;
 
-// So many repairs take turns, which keeps a small account from waiting for a large one.
+// This many repairs take turns, so that a small account doesn't wait for a large one.
 constexpr std::size_t kRepairsAtOnce = 16;
 
-// In place of an account: the search for the jobs that a damaged timer listed. It holds up nobody.
+// Used in place of an account's name, for the repair that searches for the jobs that a damaged
+// timer listed. No account waits for it.
 const std::string kLostTimers;
 
 struct RepairRecord {
@@ -45,10 +46,11 @@ void drop_from_timer(RoundState& round, const std::string& account, const kv::Ke
   }
 }
 
-// What has been used of a rate limit can't be told from the jobs.
+// The token bucket is kept, because it can't be computed from the jobs.
 template <class Record>
 void keep_only_token_bucket(RoundState& round, const kv::KeyValue& row) {
-  const TokenBucket token_bucket = kv::try_decode<Record>(row.value).value_or(Record{}).token_bucket;
+  const TokenBucket token_bucket =
+      kv::try_decode<Record>(row.value).value_or(Record{}).token_bucket;
   kv::store(round.transaction(), row.key, Record{.token_bucket = token_bucket});
   if (token_bucket != TokenBucket{}) {
     round.timers().set(round.now(), keys::key_queue_of(row.key));
@@ -66,7 +68,8 @@ void drop_index(RoundState& round, const std::string& account, const kv::KeyValu
     if (!kv::try_decode<FunctionSettings>(row.value)) {
       kv::store(transaction, row.key, FunctionSettings{.paused = true});
       round.report_loss(fmt::format("function {} of account {} lost its settings, and is paused",
-                                    quote(keys::key_queue_of(row.key).path.function), quote(account)));
+                                    quote(keys::key_queue_of(row.key).path.function),
+                                    quote(account)));
     }
   } else if (row.key.starts_with(keys::environment_settings(account, ""))) {
     if (!kv::try_decode<EnvironmentSettings>(row.value)) {
@@ -123,14 +126,15 @@ void reindex_job(RoundState& round, const std::string& account, const kv::KeyVal
   }
 }
 
-void set_aside_if_orphan(RoundState& round, const std::string& /*account*/, const kv::KeyValue& chunk) {
+void set_aside_if_orphan(RoundState& round, const std::string& /*account*/,
+                         const kv::KeyValue& chunk) {
   const std::optional<JobRecord> job = load_job(round.transaction(), keys::job_of_chunk(chunk.key));
   if (!job || job->payload_bytes == job->small_payload.size()) {
     set_aside(round.transaction(), chunk);
   }
 }
 
-// The timer may still be there, but a second one for a meter does no harm.
+// The timer may still be there, but a second one for a token bucket does no harm.
 template <class Record>
 void set_cleanup_timer(RoundState& round, const kv::KeyValue& row) {
   const Time cleanup_at = kv::decode<Record>(row.key, row.value).token_bucket.cleanup_at;
@@ -158,7 +162,7 @@ void set_timer_if_lost(RoundState& round, const std::string& /*account*/, const 
   }
 }
 
-// Those before it go through the pointers and the timers.
+// The passes before this one go through the pointers and the timers.
 constexpr std::size_t kFirstPassOverAccountData = 2;
 
 std::vector<RepairPass> passes_of(const std::string& account) {
@@ -209,7 +213,7 @@ bool advance_repair(RoundState& round, const std::string& account, RepairRecord&
   return true;
 }
 
-// One that is under way starts again, since it may have passed the damage.
+// A repair that is under way starts again, since it may already have passed the damaged record.
 void record_repair(RoundState& round, const std::string& account, std::size_t pass = 0) {
   round.transaction().put(keys::repair(account), kv::encode(RepairRecord{.pass = pass}));
   round.transaction().put(keys::repair_flag(), "");

@@ -19,8 +19,8 @@ RoundState::OpenFunction::OpenFunction(RoundState& round, const FunctionPath& pa
     : account(round.account(path.account)),
       queue(round.transaction_, path, round.settings_of(path), round.now_) {}
 
-// A job's ID starts with the time, so that the jobs of a line lie together on disk. Its 48 random
-// bits make it unique without a read.
+// A job's ID starts with the time, so that the jobs of a key queue lie together on disk. Its 48
+// random bits make it unique without a read.
 RoundState::RoundState(kv::Transaction& transaction, const Context& context, Time now)
     : transaction_(transaction),
       context_(context),
@@ -60,7 +60,8 @@ bool RoundState::is_new(const std::string& account) {
 }
 
 bool RoundState::accepts_new_jobs(const std::string& account) {
-  return serves(account) && !(copying_out_.contains(account) && record_of(account).has_full_dirty_log());
+  return serves(account) &&
+         !(copying_out_.contains(account) && record_of(account).has_full_dirty_log());
 }
 
 bool RoundState::has_repairs() {
@@ -113,7 +114,8 @@ OpenAccount& RoundState::account(const std::string& name) {
   }
 
   const std::string& pool = pool_of(name);
-  OpenAccount opened{record, job_counts_.open(keys::job_counts(name)), pool, schedulers().for_pool(pool)};
+  OpenAccount opened{record, job_counts_.open(keys::job_counts(name)), pool,
+                     schedulers().for_pool(pool)};
   opened.was_blocked = opened.is_blocked();
   return accounts_.emplace(name, opened).first->second;
 }

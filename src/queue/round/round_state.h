@@ -18,7 +18,7 @@
 
 namespace levee::queue {
 
-// How many jobs met each fate.
+// How many jobs each event has happened to.
 struct EventCounts {
   std::int64_t enqueued = 0;
   std::int64_t leased = 0;
@@ -36,15 +36,16 @@ struct OpenAccount {
   AccountRecord& record;
   AccountJobCounts& job_counts;
   const std::string& pool;
-  Scheduler& scheduler;  // That of the pool.
+  Scheduler& scheduler;  // The pool's scheduler.
   bool was_blocked = false;
 
   // Paused, or with all its slots in use.
   bool is_blocked() const;
 };
 
-// All that one run of a transaction has open. The requests in it share what they touch, so an
-// account or a function is read once and written once. Time stands still for the whole run.
+// The state of one round: a transaction that holds the steps of many requests. The steps share the
+// records that they open, so an account or a function is read once and written once. `now` is the
+// same throughout. If the transaction runs again, it gets a new RoundState.
 class RoundState {
  public:
   struct Context {
@@ -61,7 +62,7 @@ class RoundState {
     std::vector<Traffic> traffic;
     WakeNotice notice;
     std::vector<std::string> losses;             // What a repair couldn't save, for the log.
-    std::vector<std::string> readable_accounts;  // They are no longer unreadable.
+    std::vector<std::string> readable_accounts;  // Accounts whose own record has been restored.
   };
 
   RoundState(kv::Transaction& transaction, const Context& context, Time now);
@@ -76,15 +77,14 @@ class RoundState {
   Time now() const { return now_; }
   std::uint64_t queue_id() const { return context_.queue_id; }
 
-  // A step may touch an account only after one of these has said yes. `serves` also says so of a
-  // new account, if this is where new accounts begin. `takes_work` says no while a move lags behind
-  // it. All say no of an account that is under repair.
+  // A step may touch an account only after one of these has returned true. `serves` is also true of
+  // a new account, if this database has the directory. `accepts_new_jobs` is `serves`, but false
+  // while a move lags behind the account's changes. All are false for an account under repair.
   bool owns(const std::string& account);
   bool serves(const std::string& account);
   bool accepts_new_jobs(const std::string& account);
 
-  // For repairs. `is_home_of` is `owns` for the repair itself. An account whose own record is
-  // unreadable also counts as under repair.
+  // These are for repairs. An account whose own record is unreadable also counts as under repair.
   bool owns_ignoring_repair(const std::string& account);
   bool has_repairs();
   bool is_under_repair(const std::string& account);
@@ -96,7 +96,7 @@ class RoundState {
   void prefetch(std::span<const FunctionPath> paths);
   bool is_shared() const { return context_.is_shared; }
 
-  // These references last until `save`. Opening a new account enters it in the directory.
+  // These references are valid until `save`. Opening a new account adds it to the directory.
   AccountRecord& record_of(const std::string& account);
   OpenAccount& account(const std::string& name);
   FunctionQueue& function(const FunctionPath& path);
@@ -107,18 +107,19 @@ class RoundState {
   double random_jitter();  // From -1 to 1.
   std::size_t random_index(std::size_t count) { return context_.random() % count; }
 
-  // Tells the scanners about what was opened since the last call.
+  // Tells the schedulers about the functions that were opened since the last call.
   void publish();
 
-  // Has every server's scanner look at a function again, or at all of them. Saving does that by
+  // Makes every server's scheduler check a function again, or all functions. `save` does that by
   // itself for a function that has become ready sooner.
   void announce(const FunctionPath& path);
   void announce_all() { summary_.notice.needs_rescan = true; }
 
-  // Tells the scanner that granted the lease, on whichever server.
+  // Tells the scheduler that granted the lease, on whichever server.
   void change_lease(const LeaseChange& change);
 
-  // Publishes, writes everything and closes it. It can be opened again afterwards.
+  // Publishes, and then writes and closes every open record. Records can be opened again
+  // afterwards.
   void save();
 
   // Saves for the last time.

@@ -19,7 +19,7 @@ LocatedAccount describe_if_here(kv::Reader& directory, Account account, Time now
     }
     return {std::move(account), is_here};
   } catch (const kv::Damage&) {
-    return {std::move(account)};  // Asking its tier has it repaired.
+    return {std::move(account)};  // Reading it through the router has it repaired.
   }
 }
 
@@ -36,10 +36,10 @@ Task<Result<Account>> read_account(AccountRouter& router, std::string id) {
   LEVEE_CO_TRY(check_name("account", id));
 
   Tiers& tiers = router.tiers();
-  LocatedAccount found =
-      LEVEE_CO_TRY(co_await read_from<LocatedAccount>(tiers.default_tier(), [&](kv::Reader& reader) {
+  LocatedAccount found = LEVEE_CO_TRY(
+      co_await read_from<LocatedAccount>(tiers.default_tier(), [&](kv::Reader& reader) {
         return describe_if_here(reader, locate_account(reader, id, tiers.options().shard_capacity),
-tiers.clock().now());
+                                tiers.clock().now());
       }));
 
   if (!found.is_described) {
@@ -53,7 +53,8 @@ Task<Result<Page<Account>>> read_accounts(AccountRouter& router, AccountQuery qu
     Page<Account> located = LEVEE_TRY(locate_accounts(directory, query));
     Page<LocatedAccount> described{.cursor = std::move(located.cursor)};
     for (Account& account : located.items) {
-      described.items.push_back(describe_if_here(directory, std::move(account), router.tiers().clock().now()));
+      described.items.push_back(
+          describe_if_here(directory, std::move(account), router.tiers().clock().now()));
     }
     return described;
   };

@@ -14,10 +14,11 @@ constexpr std::size_t kMaxCachedAccounts = 1'000'000;
 constexpr Duration kLookupTimeout = 30s;
 constexpr Duration kHandOverPoll = 10ms;
 
-// Work is slowed down and never refused, or a target that is down would stop a healthy source.
+// New jobs are delayed but never refused. Otherwise a target that is down would stop a healthy
+// source.
 constexpr Duration kMaxThrottle = 1s;
 
-// The tiers take turns, by name.
+// The next tier by name, wrapping around.
 std::string tier_after(const std::vector<Shard>& shards, const std::string& tier) {
   std::set<std::string> names{tier};
   for (const Shard& shard : shards) {
@@ -89,7 +90,8 @@ Task<Result<>> AccountRouter::refresh_cache(const Refusals& refusals, Lookup& lo
   }
 
   const auto tiers = LEVEE_CO_TRY(co_await read_from<std::map<std::string, std::string>>(
-      tiers_.default_tier(), [&](kv::Reader& directory) { return next_tiers(directory, refusals); }));
+      tiers_.default_tier(),
+      [&](kv::Reader& directory) { return next_tiers(directory, refusals); }));
 
   if (cache_.size() >= kMaxCachedAccounts) {
     cache_.clear();

@@ -12,15 +12,15 @@
 
 namespace levee::queue {
 
-// Brings a request to the tier that serves its account. It goes by a cache of the directory, and
-// the tier checks in the request's own transaction that it is the right one. So a stale entry costs
-// a second try, and never strands a job. It belongs to the tiers' loop.
+// Routes a request to the tier that serves its account. It uses a cache of the directory, and the
+// tier checks in the request's own transaction that it is the right one. So a stale entry costs a
+// second try, and never puts a job in the wrong database. It belongs to the tiers' loop.
 class AccountRouter {
  public:
   // The tier that each account was refused by.
   using Refusals = std::map<std::string, CommitLoop*>;
 
-  // One request's search for its accounts.
+  // One request's attempts to find its accounts.
   struct Lookup {
     Time began;
     int retries = 0;
@@ -33,14 +33,14 @@ class AccountRouter {
   CommitLoop& guess(const std::string& account);
   Lookup begin_lookup() { return {tiers_.clock().now()}; }
 
-  // Makes the next guesses better, and waits a little for accounts that are changing hands. Fails
-  // if the search has taken too long.
+  // Reads the refused accounts' tiers from the directory into the cache, and waits briefly for
+  // accounts that are being handed over. Fails if the lookup has taken too long.
   Task<Result<>> refresh_cache(const Refusals& refusals, Lookup& lookup);
 
-  // For when the guessed tier has failed, and so can't say whether the account has left it.
+  // Call it when the guessed tier has failed, and so can't say whether the account has left it.
   void forget(const std::string& account) { cache_.erase(account); }
 
-  // Whether new work may still be held back, to let a move catch up with its account.
+  // Whether new jobs may still be delayed, to let a move catch up with its account.
   bool may_throttle(const Lookup& lookup);
 
   // Returns after a few milliseconds at the most.
@@ -58,7 +58,9 @@ class AccountRouter {
 
   Tiers& tiers_;
   Mover& mover_;
-  absl::flat_hash_map<std::string, CommitLoop*> cache_;  // Those that aren't in the default tier.
+
+  // Only the accounts outside the default tier.
+  absl::flat_hash_map<std::string, CommitLoop*> cache_;
 };
 
 // Runs a step where the account is served, and returns its result. Any loop may call this.
@@ -66,8 +68,9 @@ template <class T>
 Task<Result<T>> write_for(AccountRouter& router, const std::string& account,
                           std::function<Result<T>(RoundState&)> step) {
   Result<T> result;
-  LEVEE_CO_TRY(co_await run_on(router.tiers().home(),
-      router.write(account, [&](RoundState& round) { result = step(round); })));
+  LEVEE_CO_TRY(co_await run_on(router.tiers().home(), router.write(account, [&](RoundState& round) {
+    result = step(round);
+  })));
   co_return result;
 }
 
@@ -76,8 +79,9 @@ template <class T>
 Task<Result<T>> read_for(AccountRouter& router, const std::string& account,
                          std::function<Result<T>(kv::Reader&)> query) {
   Result<T> result;
-  LEVEE_CO_TRY(co_await run_on(router.tiers().home(),
-      router.read(account, [&](kv::Reader& reader) { result = query(reader); })));
+  LEVEE_CO_TRY(co_await run_on(router.tiers().home(), router.read(account, [&](kv::Reader& reader) {
+    result = query(reader);
+  })));
   co_return result;
 }
 

@@ -31,7 +31,9 @@ struct Reporting {
   static constexpr bool kAddsWork = false;
   static constexpr auto kApply = apply_reports;
 
-  static const std::string& account_of(const ParsedReport& report) { return report.token.job.account; }
+  static const std::string& account_of(const ParsedReport& report) {
+    return report.token.job.account;
+  }
   static std::size_t payload_size(const ParsedReport& /*report*/) { return 0; }
 };
 
@@ -80,11 +82,11 @@ class BatchWriter {
   }
 
  private:
-  // What a tier made of a slice.
+  // What a tier did with a slice.
   struct Reply {
     Items served;
     Items deferred;
-    std::set<std::string> absent;  // The accounts of the other deferred items are only held back.
+    std::set<std::string> absent;  // Accounts not served here. Other deferred ones are throttled.
     std::vector<Outcome> outcomes;
   };
 
@@ -110,8 +112,8 @@ class BatchWriter {
     return items.first(count);
   }
 
-  // A slice of several accounts waits in the line of the first. Reports wait in none, or a flood of
-  // enqueues would make its account's leases expire.
+  // A slice of several accounts waits in the first one's queue in the inbox. Reports wait in no
+  // account's queue, or a flood of enqueues would make that account's leases expire.
   static StepOrigin origin_of(Slice slice) {
     if (!Kind::kAddsWork) {
       return {};
@@ -160,8 +162,9 @@ class BatchWriter {
     for (const Item* const item : slice) {
       // Once an item has been deferred, the later ones of its account must not overtake it.
       const std::string& account = Kind::account_of(*item);
-      const bool is_served = !deferred_accounts_.contains(account) &&
-                             (may_throttle ? round.accepts_new_jobs(account) : round.serves(account));
+      const bool is_served =
+          !deferred_accounts_.contains(account) &&
+          (may_throttle ? round.accepts_new_jobs(account) : round.serves(account));
       (is_served ? reply.served : reply.deferred).push_back(item);
       if (!is_served && !round.serves(account)) {
         reply.absent.insert(account);

@@ -15,12 +15,14 @@ Result<> find_pool(kv::Reader& directory, const std::string& pool) {
 }
 
 bool is_known_pool(Tiers& tiers, const std::string& pool) {
-  return pool == kDefaultName ||
-         std::ranges::any_of(tiers.all(), [&](const CommitLoop& tier) { return tier.has_pool(pool); });
+  return pool == kDefaultName || std::ranges::any_of(tiers.all(), [&](const CommitLoop& tier) {
+           return tier.has_pool(pool);
+         });
 }
 
-// In random order, so that each is first equally often for every fleet. A tier whose database is
-// down is left out, unless all are: it would keep the workers from the others.
+// The order is random, so that each tier is first equally often for every worker group. A tier
+// whose database is down is left out unless all are, because it would keep the workers from the
+// others.
 std::vector<CommitLoop*> tiers_to_ask(Tiers& tiers, const std::string& pool) {
   std::vector<CommitLoop*> chosen;
   for (CommitLoop& tier : tiers.all()) {
@@ -36,7 +38,8 @@ std::vector<CommitLoop*> tiers_to_ask(Tiers& tiers, const std::string& pool) {
   return chosen;
 }
 
-Task<Result<Grant>> lease_from_tiers(Tiers& tiers, const LeaseRequest& request, std::stop_token stop) {
+Task<Result<Grant>> lease_from_tiers(Tiers& tiers, const LeaseRequest& request,
+                                     std::stop_token stop) {
   Grant total;
   Result<> failure;
 
@@ -66,7 +69,7 @@ Task<Result<Grant>> lease_from_tiers(Tiers& tiers, const LeaseRequest& request, 
   co_return total;
 }
 
-// Returns false after the timeout or on a stop, and true once the fleet may have work.
+// Returns false after the timeout or on a stop, and true once the worker group may have work.
 Task<bool> wait_for_work(Tiers& tiers, const LeaseRequest& request, Duration timeout,
                          std::stop_token stop) {
   if (timeout <= Duration(0) || tiers.stop_token().stop_requested()) {
@@ -89,8 +92,9 @@ Task<Result<std::vector<Job>>> poll(Tiers& tiers, LeaseRequest request, std::sto
   const Time deadline = tiers.clock().now() + request.wait;
 
   if (!is_known_pool(tiers, request.pool)) {
-    LEVEE_CO_TRY(co_await read_from<void>(
-        tiers.default_tier(), [&](kv::Reader& directory) { return find_pool(directory, request.pool); }));
+    LEVEE_CO_TRY(co_await read_from<void>(tiers.default_tier(), [&](kv::Reader& directory) {
+      return find_pool(directory, request.pool);
+    }));
   }
 
   while (!stop.stop_requested()) {

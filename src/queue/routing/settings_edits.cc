@@ -9,7 +9,7 @@ namespace {
 
 template <class Settings>
 Result<> edit_record(RoundState& round, const std::string& key, const Edit<Settings>& edit) {
-  // What is open was opened under the old settings.
+  // The open records were opened under the old settings.
   round.save();
 
   auto settings = kv::load<Settings>(round.transaction(), key);
@@ -34,7 +34,7 @@ Task<Result<>> edit_account(AccountRouter& router, std::string id, Edit<AccountS
 }
 
 Task<Result<>> edit_environment(AccountRouter& router, std::string account, std::string environment,
-                                           Edit<EnvironmentSettings> edit) {
+                                Edit<EnvironmentSettings> edit) {
   LEVEE_CO_TRY(check_name("account", account));
   LEVEE_CO_TRY(check_name("environment", environment));
   co_return co_await write_for<void>(router, account, [&](RoundState& round) -> Result<> {
@@ -44,7 +44,8 @@ Task<Result<>> edit_environment(AccountRouter& router, std::string account, std:
   });
 }
 
-Task<Result<>> edit_function(AccountRouter& router, FunctionPath path, Edit<FunctionSettings> edit) {
+Task<Result<>> edit_function(AccountRouter& router, FunctionPath path,
+                             Edit<FunctionSettings> edit) {
   LEVEE_CO_TRY(check(path));
   co_return co_await write_for<void>(router, path.account, [&](RoundState& round) -> Result<> {
     LEVEE_TRY(edit_record(round, keys::function_settings(path), edit));
@@ -53,7 +54,8 @@ Task<Result<>> edit_function(AccountRouter& router, FunctionPath path, Edit<Func
   });
 }
 
-Task<Result<>> edit_defaults(AccountRouter& router, std::string function, Edit<FunctionDefaults> edit) {
+Task<Result<>> edit_defaults(AccountRouter& router, std::string function,
+                             Edit<FunctionDefaults> edit) {
   LEVEE_CO_TRY(check_name("function", function));
 
   const auto step = [&](RoundState& round) -> Result<> {
@@ -62,7 +64,8 @@ Task<Result<>> edit_defaults(AccountRouter& router, std::string function, Edit<F
     round.announce_all();
     return {};
   };
-  LEVEE_CO_TRY(co_await run_on(router.tiers().home(), write_to<void>(router.tiers().default_tier(), step)));
+  LEVEE_CO_TRY(
+      co_await run_on(router.tiers().home(), write_to<void>(router.tiers().default_tier(), step)));
   co_return co_await run_on(router.tiers().home(), router.tiers().propagate_globals());
 }
 

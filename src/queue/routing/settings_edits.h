@@ -10,10 +10,12 @@
 namespace levee::queue {
 
 Task<Result<>> edit_account(AccountRouter& router, std::string id, Edit<AccountSettings> edit);
-Task<Result<>> edit_environment(AccountRouter& router, std::string account, std::string environment, Edit<EnvironmentSettings> edit);
+Task<Result<>> edit_environment(AccountRouter& router, std::string account, std::string environment,
+                                Edit<EnvironmentSettings> edit);
 Task<Result<>> edit_function(AccountRouter& router, FunctionPath path, Edit<FunctionSettings> edit);
 
 // This changes the default tier's record, and then every other tier's copy.
-Task<Result<>> edit_defaults(AccountRouter& router, std::string function, Edit<FunctionDefaults> edit);
+Task<Result<>> edit_defaults(AccountRouter& router, std::string function,
+                             Edit<FunctionDefaults> edit);
 
 }  // namespace levee::queue

@@ -27,14 +27,16 @@ class IndexRebuild {
     LEVEE_CO_TRY(co_await for_each_key(
         keys::defaults(""),
         [](RoundState& round, const std::string& key) { begin_repair(round, key); }));
-    LEVEE_CO_TRY(co_await for_each_key(keys::accounts(), [](RoundState& round, const std::string& key) {
-      begin_repair_of_account_data(round, key.substr(keys::accounts().size()));
-    }));
+    LEVEE_CO_TRY(
+        co_await for_each_key(keys::accounts(), [](RoundState& round, const std::string& key) {
+          begin_repair_of_account_data(round, key.substr(keys::accounts().size()));
+        }));
 
     for (bool has_more = true; has_more;) {
       LEVEE_CO_TRY(co_await kv_.transact([&](kv::Transaction& transaction) {
-        with_round(transaction,
-                   [&](RoundState& round) { has_more = continue_repair(round, kRepairBytesAtOnce); });
+        with_round(transaction, [&](RoundState& round) {
+          has_more = continue_repair(round, kRepairBytesAtOnce);
+        });
       }));
     }
     co_return co_await erase_set_aside();
@@ -54,7 +56,7 @@ class IndexRebuild {
         });
   }
 
-  // The scanners are only hints, and a service makes its own at its start.
+  // The schedulers are only hints, and a service makes its own at its start.
   void with_round(kv::Transaction& transaction, const std::function<void(RoundState&)>& work) {
     const auto identity = kv::load<Identity>(transaction, keys::identity());
     Directory directory(transaction, 0);
@@ -62,9 +64,9 @@ class IndexRebuild {
     const std::set<std::string> unreadable_accounts;
 
     RoundState round(transaction,
-                {identity.tier == kDefaultName ? &directory : nullptr, schedulers, random_,
-                 /*is_shared=*/false, identity.queue, unreadable_accounts},
-                now_);
+                     {identity.tier == kDefaultName ? &directory : nullptr, schedulers, random_,
+                      /*is_shared=*/false, identity.queue, unreadable_accounts},
+                     now_);
     work(round);
     std::ranges::for_each(round.close().losses, report_);
   }

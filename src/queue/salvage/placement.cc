@@ -5,8 +5,8 @@
 #include "base/text.h"
 #include "kv/codec.h"
 #include "queue/directory/globals.h"
-#include "queue/salvage/rewriting.h"
 #include "queue/salvage/placement_scan.h"
+#include "queue/salvage/rewriting.h"
 #include "queue/storage/keys.h"
 
 namespace levee::queue {
@@ -14,8 +14,8 @@ namespace {
 
 constexpr std::size_t kAccountsAtOnce = 1000;
 
-// A copy that was still arriving is partial. Of the others, a later move's is the newer, and within
-// one move that of the end which serves the account.
+// Ranks an account's copies. One that was still being copied in is partial. Of the others, that of
+// a later move is the newer, and within one move, that of the database which owns the account.
 auto preference_of(const PlacementScan::Copy& copy) {
   const AccountRecord& record = copy.record;
   return std::tuple(record.ownership != Ownership::kCopyingIn, record.epoch,
@@ -123,8 +123,8 @@ class PlacementRebuild {
   // The functions' defaults are copied to the other tiers at the next start.
   Task<Result<>> write_globals(const std::string& tier, kv::Kv& kv) {
     // These matter only to services that are running.
-    for (const std::string& example :
-         {keys::wake_key(), keys::wake_logs(), keys::notice(keys::wake_log(0), 0), keys::departures()}) {
+    for (const std::string& example : {keys::wake_key(), keys::wake_logs(),
+                                       keys::notice(keys::wake_log(0), 0), keys::departures()}) {
       LEVEE_CO_TRY(co_await erase_kind(kv, example));
     }
 
@@ -165,7 +165,8 @@ class PlacementRebuild {
       record.epoch = std::max(record.epoch, copy.record.epoch);
       if (&copy != &kept) {
         kv::Kv& kv = *databases_.at(copy.tier);
-        LEVEE_CO_TRY(co_await erase_range(kv, kv::KeyRange::starting_with(keys::account_data(name))));
+        LEVEE_CO_TRY(
+            co_await erase_range(kv, kv::KeyRange::starting_with(keys::account_data(name))));
         pending_[&kv][keys::account(name)] = std::nullopt;
       }
     }

@@ -10,8 +10,8 @@
 
 namespace levee::queue {
 
-// What the databases of a damaged queue still say of where things are. A damaged record is left
-// out, as if it were missing.
+// What the databases of a damaged queue still record about identities, shards and accounts. A
+// damaged record is left out, as if it were missing.
 struct PlacementScan {
   // What one database has of an account. The record is blank if only jobs or settings are left.
   struct Copy {

@@ -19,7 +19,7 @@ class Fairness : public QueueInMemory {
   // Keeps a backlog: a job is replaced when it is leased.
   void keep_waiting(std::size_t count, const NewJob& job) { enqueue(std::vector(count, job)); }
 
-  // Returns each label's part of the worker time.
+  // Returns each label's fraction of the worker time.
   std::map<std::string, double> work(const Workers& workers, Duration span,
                                      const std::function<std::string(const Job&)>& label) {
     const Time end = clock_.now() + span;
@@ -172,8 +172,9 @@ TEST_F(Fairness, TimeAloneEarnsNoDebtAndTimeAwayNoCredit) {
 
   set("paused", {});
   keep_waiting(10, taking(20ms, job_for("late")));
-  for (const auto& [account, part] : work({}, 3s, by_account)) {
-    expect_part(part, 1.0 / 3);
+  std::map<std::string, double> parts = work({}, 3s, by_account);
+  for (const char* name : {"paused", "early", "late"}) {
+    expect_part(parts[name], 1.0 / 3);
   }
 }
 

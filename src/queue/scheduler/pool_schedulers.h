@@ -9,21 +9,21 @@
 
 namespace levee::queue {
 
-// A database's scanners, one for each pool. The shards of a pool share theirs, so where an account
-// lies among them makes no difference to its share.
+// A database's schedulers, one for each pool. The shards of a pool share a scheduler, so an
+// account's share doesn't depend on which of them it is in.
 class PoolSchedulers {
  public:
-  // A scanner lasts, once this has made it.
+  // Creates the scheduler if it is missing. A scheduler is never destroyed.
   Scheduler& for_pool(const std::string& pool) { return schedulers_[pool]; }
   Scheduler* find(const std::string& pool);
   const std::map<std::string, Scheduler>& by_pool() const { return schedulers_; }
 
   void forget(const FunctionPath& path, Time now);
 
-  // Returns false if no scanner here is charging for that lease.
+  // Returns false if no scheduler here is charging for that lease.
   bool change_lease(const LeaseChange& change, Time now);
 
-  // These are Scanner's calls, made on each.
+  // Each of these calls the method of the same name on every scheduler.
   Time advance(Time now);
   void unpark(const std::string& account, Time now);
   void unpark_all(Time now);

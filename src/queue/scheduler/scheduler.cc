@@ -11,7 +11,7 @@ const std::string kAnyFunction;
 }  // namespace
 
 bool Scheduler::ByFunctionFirst::operator()(const FunctionPath& left,
-                                          const FunctionPath& right) const {
+                                            const FunctionPath& right) const {
   return std::tie(left.function, left.account, left.environment) <
          std::tie(right.function, right.account, right.environment);
 }
@@ -45,7 +45,7 @@ void Scheduler::add_group(WorkerGroup& group, const FunctionList& wanted, Time n
     }
   }
 
-  // In the order in which they came, as if the fleet had been here all along.
+  // Longest-waiting first, as if the group had existed all along.
   for (const auto& [waiting_since, path] : ready) {
     group.add(*path, waiting_since, now);
   }
@@ -72,7 +72,7 @@ void Scheduler::update(const FunctionPath& path, const Readiness& readiness, Tim
 }
 
 void Scheduler::update_groups(const FunctionPath& path, const Function& was, const Function& is,
-                          Time now) {
+                              Time now) {
   const Time old_since = was.readiness.waiting_since;
   const Time since = is.readiness.waiting_since;
   if (was.is_ready == is.is_ready && (!is.is_ready || old_since == since)) {
@@ -130,7 +130,8 @@ void Scheduler::unpark_all(Time now) {
   }
 }
 
-void Scheduler::begin_lease(std::uint64_t lease, const WorkerGroup::Charge& charge, Time expires_at) {
+void Scheduler::begin_lease(std::uint64_t lease, const WorkerGroup::Charge& charge,
+                            Time expires_at) {
   leases_.emplace(lease, Lease{charge, expires_at});
   uncommitted_.leases.push_back(lease);
 }

@@ -14,33 +14,33 @@ namespace levee::queue {
 // Knows which functions have work, and whose turn it is. It is all in memory, is rebuilt from the
 // shards' pointers, and grows with the functions and the leases but not with the backlog.
 //
-// What it knows is a hint, which a transaction checks. It may take a function for ready too early,
-// which costs a read, but never too late. So transactions update it as they go, and if one doesn't
-// commit, `roll_back` only has to make it hopeful again.
+// What it knows is a hint, which a transaction checks. It may consider a function ready too early,
+// which costs a read, but never too late. So transactions update it as they run, and if one doesn't
+// commit, `roll_back` only has to make what was postponed ready again.
 class Scheduler {
  public:
-  // The functions that a fleet asks for, sorted. Empty for all.
+  // The functions that a worker group asks for, sorted. Empty for all.
   using FunctionList = std::vector<std::string>;
 
   static constexpr std::size_t kMaxWorkerGroups = 4096;
 
-  // Null if the fleet is new and there are too many. The pointer is good until `tidy`.
+  // Null if the group is new and there are too many. The pointer is valid until `prune`.
   WorkerGroup* worker_group(const FunctionList& wanted, Time now);
 
   void update(const FunctionPath& path, const Readiness& readiness, Time now);
 
-  // Makes sure that the function is looked at by `time`.
+  // Makes sure that the function counts as ready no later than `time`.
   void wake_by(const FunctionPath& path, Time time, Time now);
 
-  // Wakes the functions whose time has come, and says when the next one's will.
+  // Wakes the functions whose time has come, and returns when the next one is due.
   Time advance(Time now);
 
-  // An account at its limit, or paused, costs nothing until it is unparked.
+  // Parks an account that is paused or at its limit. It costs leases nothing until it is unparked.
   void park(WorkerGroup& group, const std::string& account, Time now);
   void unpark(const std::string& account, Time now);
   void unpark_all(Time now);
 
-  // A lease is charged for until it ends or expires. Unknown leases are ignored.
+  // An account is charged for a lease until that ends or expires. Unknown leases are ignored.
   bool has_lease(std::uint64_t lease) const { return leases_.contains(lease); }
   void begin_lease(std::uint64_t lease, const WorkerGroup::Charge& charge, Time expires_at);
   void extend_lease(std::uint64_t lease, Time expires_at);
@@ -50,7 +50,7 @@ class Scheduler {
   void commit() { uncommitted_ = {}; }
   void roll_back(Time now);
 
-  // Drops the fleets that have left, and the leases that another server ended.
+  // Drops the worker groups that have stopped asking, and the leases that another server ended.
   void prune(Time now);
 
  private:
@@ -89,7 +89,9 @@ class Scheduler {
   std::set<std::string> parked_;
 
   std::map<FunctionList, KnownGroup> groups_;
-  std::multimap<std::string, WorkerGroup*> groups_by_function_;  // Under "", the fleet that takes all.
+
+  // The group that takes any function is under "".
+  std::multimap<std::string, WorkerGroup*> groups_by_function_;
 
   std::map<std::uint64_t, Lease> leases_;
   Uncommitted uncommitted_;

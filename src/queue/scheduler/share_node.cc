@@ -17,7 +17,8 @@ constexpr int kEstimateInertia = 4;
 
 }  // namespace
 
-ShareNode::ShareNode(ShareNode& parent, std::string name) : parent_(&parent), name_(std::move(name)) {}
+ShareNode::ShareNode(ShareNode& parent, std::string name)
+    : parent_(&parent), name_(std::move(name)) {}
 
 ShareNode& ShareNode::child(const std::string& name) {
   std::unique_ptr<ShareNode>& child = children_[name];
@@ -42,7 +43,8 @@ Duration ShareNode::estimate() const {
 ShareNode& ShareNode::next(Time now) {
   LEVEE_CHECK(!competing_.empty());
 
-  // A rank only rises while jobs run, so the first is the least once its own is up to date.
+  // A rank only rises while jobs run. So the first child really has the least rank, once its own
+  // rank is up to date.
   ShareNode* first = competing_.begin()->second;
   while (first->running_ > 0 && first->accrued_until_ < now) {
     first->rerank(now);
@@ -77,7 +79,7 @@ void ShareNode::start_job(Duration estimated, Time now) {
   }
   for (ShareNode* node = this; node != nullptr; node = node->parent_) {
     ++node->running_;
-    node->estimated_ += estimated;
+    node->running_estimates_ += estimated;
   }
   rerank_upwards(now);
 }
@@ -102,13 +104,13 @@ void ShareNode::roll_back_job(Duration estimated, Time now) {
   }
   for (ShareNode* node = this; node != nullptr; node = node->parent_) {
     --node->running_;
-    node->estimated_ -= estimated;
+    node->running_estimates_ -= estimated;
   }
   rerank_upwards(now);
 }
 
-// Charges the running jobs for the time that has passed. What came before this contest kept nobody
-// waiting, and is free.
+// Charges the running jobs for the time that has passed. Time before this busy period is free,
+// because it kept nobody waiting.
 void ShareNode::accrue(Time now) {
   if (joined_busy_period_ != parent_->busy_period_) {
     joined_busy_period_ = parent_->busy_period_;
@@ -125,7 +127,7 @@ void ShareNode::rerank_upwards(Time now) {
     ShareNode* const parent = node->parent_;
     node->rerank(now);
 
-    // With nobody waiting there is nobody to owe. This may destroy the node.
+    // Debts are dropped when no sibling is waiting. This may destroy the node.
     if (parent->competing_.empty()) {
       parent->forget_debtors(std::numeric_limits<double>::infinity());
     }
@@ -151,19 +153,22 @@ void ShareNode::rerank(Time now) {
   }
 
   if (ranked_in_ != nullptr) {
-    rank_entry_ = ranked_in_->emplace(Rank{virtual_time_ + weighted(estimated_), tie_breaker_}, this).first;
+    rank_entry_ =
+        ranked_in_->emplace(Rank{virtual_time_ + weighted(running_estimates_), tie_breaker_}, this)
+            .first;
   }
 }
 
-// A newcomer starts level with the sibling that is next, and wins the tie. It brings its debt
-// along, but no credit for the time that it was away.
+// A node that begins to compete starts level with the sibling that is next, and wins the tie. It
+// keeps its debt, but gets no credit for the time that it was idle.
 void ShareNode::join(Time now) {
   if (parent_->competing_.empty()) {
     ++parent_->busy_period_;
     parent_->busy_since_ = now;
     accrue(now);
   } else {
-    virtual_time_ = std::max(virtual_time_, parent_->next(now).virtual_time_ - weighted(estimated_));
+    virtual_time_ =
+        std::max(virtual_time_, parent_->next(now).virtual_time_ - weighted(running_estimates_));
   }
   tie_breaker_ = -++parent_->tie_counter_;
 }

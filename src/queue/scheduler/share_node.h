@@ -11,12 +11,14 @@
 
 namespace levee::queue {
 
-// A node of the tree that shares out worker time: the root, an account, an environment, or, as a
-// leaf, a function. Siblings compete, and the one that has held the least worker time for its
-// weight goes next. Everything costs the logarithm of the number of siblings.
+// A node of the tree that shares out worker time by hierarchical weighted fair queueing. It is the
+// root, an account, an environment or, as a leaf, a function. Among siblings, the one with the
+// least virtual time goes next: the worker time that it has used, divided by its weight. Every call
+// costs the logarithm of the number of siblings.
 //
-// A node that is idle and owes nothing is destroyed, so a pointer to one is good only while it is
-// ready or has a job running. docs/queue.md gives the rules with their reasons.
+// A node's debt is the virtual time by which it is ahead of the siblings that are waiting. An idle
+// node without debt is destroyed, so a pointer to a node is valid only while it is ready or has a
+// job running. docs/queue.md gives the rules with their reasons.
 class ShareNode {
  public:
   ShareNode() = default;
@@ -33,7 +35,8 @@ class ShareNode {
   bool has_work() const { return is_ready_ || !competing_.empty(); }
   bool has_jobs_running() const { return running_ > 0; }
 
-  // How long a job here is expected to hold its worker. Until one has ended, the parent knows best.
+  // How long a job here is expected to hold its worker. Until one has ended, the parent's estimate
+  // is used.
   Duration estimate() const;
 
   // The child whose turn it is. There must be work.
@@ -47,14 +50,15 @@ class ShareNode {
 
   void set_weight(double weight, Time now);
 
-  // For a leaf: a job starts or ends. `promised` is the estimate at its start.
+  // For a leaf: a job starts or ends. `estimated` is the estimate at its start.
   void start_job(Duration estimated, Time now);
   void end_job(Duration estimated, Duration held, Time now);
 
-  // Ends a job whose lease was never committed, and so says nothing of how long jobs take.
+  // Ends a job whose lease was never committed. That doesn't change the estimate.
   void roll_back_job(Duration estimated, Time now);
 
-  // For an account: its fair turns since its last oldest-first turn.
+  // For an account: how many fair turns it has had since its longest-waiting function was given one
+  // out of order.
   double& turns_since_oldest() { return turns_since_oldest_; }
 
  private:
@@ -76,14 +80,14 @@ class ShareNode {
   ShareNode* const parent_ = nullptr;
   const std::string name_;
 
-  // As a competitor.
+  // The node's state among its siblings.
   double weight_ = 1;
-  double virtual_time_ = 0;  // Microseconds of worker time over weight, up to `settled_at_`.
+  double virtual_time_ = 0;  // Microseconds of worker time over weight, up to `accrued_until_`.
   Time accrued_until_;
   std::int64_t joined_busy_period_ = 0;
   std::int64_t tie_breaker_ = 0;
   std::int64_t running_ = 0;
-  Duration estimated_{0};  // The estimates of the running jobs.
+  Duration running_estimates_{0};  // The sum of the estimates of the running jobs.
   std::optional<Duration> estimate_;
   double turns_since_oldest_ = 0;
   bool is_ready_ = false;
@@ -91,10 +95,10 @@ class ShareNode {
   Ranking* ranked_in_ = nullptr;
   Ranking::iterator rank_entry_;
 
-  // As a parent. A contest lasts for as long as some child has work waiting.
+  // The node's state as a parent. A busy period lasts for as long as some child has work waiting.
   std::map<std::string, std::unique_ptr<ShareNode>> children_;
   Ranking competing_;
-  Ranking debtors_;  // Idle, but still ahead of those who compete.
+  Ranking debtors_;  // Idle children that are still ahead of the competing ones.
   std::int64_t busy_period_ = 0;
   Time busy_since_;
   std::int64_t tie_counter_ = 0;

@@ -17,7 +17,8 @@ void WorkerGroup::add(const FunctionPath& path, Time waiting_since, Time now) {
   leaf(path).set_ready(true, now);
 }
 
-void WorkerGroup::change_waiting_since(const FunctionPath& path, Time old_waiting_since, Time waiting_since) {
+void WorkerGroup::change_waiting_since(const FunctionPath& path, Time old_waiting_since,
+                                       Time waiting_since) {
   auto entry = by_age_.extract({path.account, old_waiting_since, path.environment, path.function});
   entry.value().since = waiting_since;
   by_age_.insert(std::move(entry));
@@ -53,7 +54,8 @@ FunctionPath WorkerGroup::next(Time now) {
   return {account.name(), environment.name(), function.name()};
 }
 
-WorkerGroup::Charge WorkerGroup::start_job(const FunctionPath& path, const Weights& weights, Time now) {
+WorkerGroup::Charge WorkerGroup::start_job(const FunctionPath& path, const Weights& weights,
+                                           Time now) {
   ShareNode& function = leaf(path);
   ShareNode& environment = *function.parent();
 

@@ -14,11 +14,12 @@ struct Weights {
   double function = 1;
 };
 
-// The workers that ask for the same functions, and who gets them next. Each fleet is shared out by
-// itself, so what a tenant takes of one doesn't count against it in another.
+// The workers that ask for the same functions. It decides which function gets the next of them.
+// Each group is shared out separately, so what a tenant uses of one doesn't count against it in
+// another.
 class WorkerGroup {
  public:
-  // A job that is being charged for.
+  // A running job, whose worker time is charged to its function.
   struct Charge {
     ShareNode* function = nullptr;
     Time started_at;
@@ -28,7 +29,7 @@ class WorkerGroup {
     void roll_back(Time now) const { function->roll_back_job(estimated, now); }
   };
 
-  // A function can start a job, has been waiting since another time, or can no longer start one.
+  // These report that a function has become ready, has another waiting time, or is no longer ready.
   void add(const FunctionPath& path, Time waiting_since, Time now);
   void change_waiting_since(const FunctionPath& path, Time old_waiting_since, Time waiting_since);
   void remove(const FunctionPath& path, Time waiting_since, Time now);
@@ -38,7 +39,7 @@ class WorkerGroup {
   bool has_work() const { return root_.has_work(); }
   bool has_jobs_running() const { return root_.has_jobs_running(); }
 
-  // Whose turn it is. There must be work.
+  // The function whose turn it is. There must be work.
   FunctionPath next(Time now);
 
   // The function must have been added, and not removed since.

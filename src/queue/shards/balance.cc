@@ -12,7 +12,7 @@ constexpr double kStopBelow = 1.05;
 // In standard deviations of the gap, if jobs arrived independently.
 constexpr double kMinSignificance = 5;
 
-// An account with more of the gap than this would not halve it.
+// Moving an account whose load is a larger part of the gap would not halve the gap.
 constexpr double kMaxPartOfGap = 0.75;
 
 constexpr std::size_t kMaxMovesPerPlan = 256;
@@ -35,7 +35,8 @@ bool is_overloaded(const ShardLoad& shard, const ShardLoad& idlest, Duration int
          shard.load - idlest.load > kMinSignificance * deviation;
 }
 
-// Removes the account that comes nearest to levelling the two shards from those on offer.
+// Finds the account whose move comes nearest to levelling the two shards, and removes it from
+// `from.busiest`.
 std::optional<AccountRate> take_best_fit(ShardLoad& from, const ShardLoad& to,
                                          const MayMove& may_move) {
   const double gap = from.load - to.load;
@@ -61,7 +62,7 @@ std::optional<AccountRate> take_best_fit(ShardLoad& from, const ShardLoad& to,
 }  // namespace
 
 std::vector<PlannedMove> plan_moves(std::vector<ShardLoad> group, Duration interval,
-                                     const MayMove& may_move) {
+                                    const MayMove& may_move) {
   ShardLoad* idlest = idlest_of(group);
 
   std::vector<ShardLoad*> donors;

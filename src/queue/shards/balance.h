@@ -28,9 +28,10 @@ using MayMove = std::function<bool(const std::string& account, ShardId from)>;
 // The moves that would even out a group of shards, whose loads were measured over `interval`.
 //
 // A shard gives accounts away only if it is well ahead of the idlest, and by more than chance would
-// explain. It then goes on until it is nearly level, so a small change doesn't start it again. Each
-// move at least halves the gap between its two shards, so under a steady load none is ever undone.
+// explain. It then goes on until it is nearly level, and this hysteresis keeps a small change from
+// starting it again. Each move at least halves the gap between its two shards, so under a steady
+// load none is ever undone.
 std::vector<PlannedMove> plan_moves(std::vector<ShardLoad> group, Duration interval,
-                                     const MayMove& may_move);
+                                    const MayMove& may_move);
 
 }  // namespace levee::queue

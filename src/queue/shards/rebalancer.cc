@@ -8,7 +8,7 @@
 namespace levee::queue {
 namespace {
 
-// In intervals.
+// These are measured in load intervals.
 constexpr double kReportLifetime = 2.5;
 constexpr double kMinTimeBetweenChecks = 0.9;
 constexpr double kSettlingTime = 0.5;
@@ -17,7 +17,7 @@ constexpr int kAccountCooldown = 30;
 struct RebalancingRecord {
   Time checked_at;
   Time moved_at;
-  std::vector<ShardId> overloaded;  // At that look.
+  std::vector<ShardId> overloaded;  // The shards that were overloaded at that check.
 
   auto fields(this auto& self) { return std::tie(self.checked_at, self.moved_at, self.overloaded); }
   bool operator==(const RebalancingRecord&) const = default;
@@ -46,7 +46,7 @@ ShardLoad load_of(const Shard& shard, const std::vector<const LoadReport*>& repo
 }
 
 std::vector<PlannedMove> plan_all(kv::Reader& directory, const std::vector<LoadReport>& reports,
-                               const Options& options, Time now) {
+                                  const Options& options, Time now) {
   std::map<ShardId, std::vector<const LoadReport*>> by_shard;
   for (const LoadReport& report : reports) {
     by_shard[report.shard].push_back(&report);
@@ -133,7 +133,7 @@ Task<> Rebalancer::run() {
       co_return;
     }
 
-    // The tier logs a failure, and the next interval makes up for it.
+    // The commit loop logs a failure, and the next interval makes up for it.
     if (co_await report_load()) {
       std::ignore = co_await rebalance_if_due();
     }
@@ -231,7 +231,7 @@ Task<Result<std::vector<PlannedMove>>> Rebalancer::rebalance(bool is_dry_run) {
 }
 
 Task<Result<std::vector<PlannedMove>>> Rebalancer::act_on(const Assessment& found,
-                                                       std::vector<PlannedMove> chosen) {
+                                                          std::vector<PlannedMove> chosen) {
   const auto step = [&](RoundState& round) -> Result<std::vector<PlannedMove>> {
     kv::Transaction& transaction = round.transaction();
     if (kv::load<RebalancingRecord>(transaction, keys::rebalancings()) != found.record) {

@@ -15,8 +15,9 @@ std::vector<Shard> read_loaded_shards(kv::Reader& directory, Time now, Duration 
 // Once in each interval, reports this server's load and evens out the shards. Every server has one,
 // and the directory lets one of them act at a time.
 //
-// Beyond the plan's own damping, a shard must be overloaded in two intervals running, the load must
-// have been measured after the last moves, and an account that has been moved stays for a while.
+// It adds three kinds of damping to the plan's own. A shard must be overloaded in two consecutive
+// intervals, the load must have been measured after the last moves, and an account that has been
+// moved stays for a while.
 class Rebalancer {
  public:
   Rebalancer(Tiers& tiers, Mover& mover);
@@ -33,8 +34,9 @@ class Rebalancer {
 
   Task<Result<Assessment>> assess();
 
-  // Returns the transfers that have begun.
-  Task<Result<std::vector<PlannedMove>>> act_on(const Assessment& found, std::vector<PlannedMove> chosen);
+  // Returns the moves that have begun.
+  Task<Result<std::vector<PlannedMove>>> act_on(const Assessment& found,
+                                                std::vector<PlannedMove> chosen);
 
   Tiers& tiers_;
   Mover& mover_;

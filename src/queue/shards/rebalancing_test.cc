@@ -66,7 +66,8 @@ TEST(RebalancingPlan, LeavesAloneWhatAMoveWouldNotHelp) {
   ShardLoad full = shard_with(1, {});
   full.room = 0;
 
-  EXPECT_THAT(plan_for({shard_with(0, {5000}), shard_with(1, {})}), IsEmpty()) << "one giant";
+  EXPECT_THAT(plan_for({shard_with(0, {5000}), shard_with(1, {})}), IsEmpty())
+      << "one huge account";
   EXPECT_THAT(plan_for({shard_with(0, {0.5, 0.5}), shard_with(1, {})}), IsEmpty()) << "chance";
   EXPECT_THAT(plan_for({shard_with(0, {1000, 80, 80}), shard_with(1, {1000})}), IsEmpty())
       << "near";
@@ -129,6 +130,7 @@ TEST_F(SkewedShards, AreEvenedOutWithinTheirGroupAndThenStayStill) {
   }
 
   const auto [least, most] = std::minmax({total[1], total[4], total[5]});
+  EXPECT_GT(least, 0);
   EXPECT_LE(most, 1.25 * least);
   EXPECT_EQ(total[kGoldShard] + total[3], 0);
   EXPECT_EQ(moves(), settled);
@@ -155,7 +157,8 @@ TEST_F(SkewedShards, NothingMovesByItselfInADryRunOrWhenOff) {
   restart();
   run_intervals(4);
 
-  const std::vector<PlannedMove> plan = must(run(service_->shards().rebalance(/*is_dry_run=*/true)));
+  const std::vector<PlannedMove> plan =
+      must(run(service_->shards().rebalance(/*is_dry_run=*/true)));
   pass(0s);
   EXPECT_GT(plan.size(), 0);
   EXPECT_EQ(moves(), 0);

@@ -9,7 +9,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// The transaction that admits an account reads them all.
+// The transaction that adds an account reads every shard.
 constexpr std::size_t kMaxManualShards = 4096;
 
 constexpr Duration kNewAccountTimeout = 2s;
@@ -59,7 +59,7 @@ Task<Result<Shard>> ShardAdmin::update(ShardId id, ShardEdit edit) {
     record.pool = edit.pool.value_or(record.pool);
     record.is_draining = edit.is_draining.value_or(record.is_draining);
 
-    round.save();  // What is open was opened in the old pool.
+    round.save();  // The open accounts were opened in the old pool.
     round.directory().replace_shard(record);
     round.announce_all();
 
@@ -70,7 +70,8 @@ Task<Result<Shard>> ShardAdmin::update(ShardId id, ShardEdit edit) {
 }
 
 Task<Result<Shard>> ShardAdmin::change_shard(std::function<Result<Shard>(RoundState&)> step) {
-  const Shard shard = LEVEE_CO_TRY(co_await write_to<Shard>(tiers_.default_tier(), std::move(step)));
+  const Shard shard =
+      LEVEE_CO_TRY(co_await write_to<Shard>(tiers_.default_tier(), std::move(step)));
   mover_.wake();
 
   // The other tiers learn of it in a few seconds, or sooner if a move needs them to.
@@ -120,7 +121,7 @@ Task<Result<>> ShardAdmin::begin_move(const std::string& account, DirectoryStep 
   }));
   mover_.wake();
 
-  // A new account has nothing to copy, so its caller may as well see it where it belongs.
+  // A new account has nothing to copy, so its caller can wait to see it in its new shard.
   const auto is_moving = [&](kv::Reader& reader) {
     return reader.get(keys::move(account)).has_value();
   };

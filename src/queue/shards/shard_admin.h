@@ -32,7 +32,7 @@ class ShardAdmin {
   Task<Result<Shard>> update(ShardId id, ShardEdit edit);
 
   // These return once the move has begun. For an account that is new, they wait a moment longer for
-  // its end. Asking for where the account is, or is going, changes nothing.
+  // its end. Nothing changes if the account is already there, or on its way there.
   Task<Result<>> move(std::string account, ShardId to);
   Task<Result<>> move_to_tier(std::string account, std::string tier);
 

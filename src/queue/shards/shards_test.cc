@@ -207,7 +207,7 @@ TEST_F(Shards, AnAccountIsServedWhileTheTargetOfItsMoveIsDown) {
   flood(100, [](std::size_t /*index*/) { return job_for("a"); });
   begin_move_that_stalls("a", keys::jobs("a"));
 
-  // The first of these fills the journal, so the second is held back for a moment.
+  // The first of these fills the dirty-key log, so the second is throttled for a moment.
   flood(100, [](std::size_t /*index*/) { return job_for("a"); });
   std::optional<Result<std::vector<Result<Enqueued>>>> reply;
   loop_.spawn(keep_result(service_->enqueue({job_for("a")}), reply));
@@ -241,6 +241,13 @@ TEST_F(Shards, AnEnqueueWaitsOutAHandOverAndHoldsUpNoOtherAccount) {
   wait_until([&] { return reply.has_value(); });
   EXPECT_TRUE(must(*reply).at(0));
   EXPECT_EQ(counts("a").ready, 2);
+}
+
+TEST_F(Shards, PairingReturnsTheQueueIdThatLeasesCarry) {
+  enqueue({job_for("a")});
+  const LeaseToken token = must(LeaseToken::parse(lease_one().lease));
+
+  EXPECT_EQ(must(run(pair_databases({{"default", kv_.get()}}, 99))).id, token.queue);
 }
 
 TEST_F(Shards, ADatabaseIsRefusedInAnyPlaceButItsOwn) {

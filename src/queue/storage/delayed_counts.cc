@@ -32,14 +32,15 @@ void DelayedCounts::count(const JobRecord& job, std::int64_t change) {
   const std::int64_t millisecond = to_unix_ms(job.due);
 
   counts_.open(keys::delayed_count(account, kByMillisecond, millisecond)) += change;
-  counts_.open(keys::delayed_count(account, kByMinute, millisecond / kMillisecondsPerMinute)) += change;
+  counts_.open(keys::delayed_count(account, kByMinute, millisecond / kMillisecondsPerMinute)) +=
+      change;
 }
 
 std::int64_t DelayedCounts::count_after(kv::Reader& reader, std::string_view account, Time now) {
   std::int64_t total = 0;
   const auto add_intervals = [&](std::uint8_t scale, std::int64_t first, std::int64_t end) {
     const kv::KeyRange intervals{keys::delayed_count(account, scale, first),
-                             keys::delayed_count(account, scale, end)};
+                                 keys::delayed_count(account, scale, end)};
     reader.for_each(intervals, [&](const kv::KeyValue& row) {
       total += kv::decode<std::int64_t>(row.key, row.value);
       return true;

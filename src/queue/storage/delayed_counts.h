@@ -8,12 +8,13 @@
 namespace levee::queue {
 
 // Counts each account's delayed jobs by due time. A job turns from scheduled to ready without a
-// write, so this is the only way to tell how many are which without reading them all.
+// write, so only these counts can tell how many are still scheduled without reading every job.
 class DelayedCounts {
  public:
   explicit DelayedCounts(kv::Transaction& transaction) : counts_(transaction) {}
 
-  // Enters a waiting job if it is due after `now`, and then rounds that up to a millisecond.
+  // Counts a waiting job if it is due after `now`, and then rounds its due time up to a
+  // millisecond.
   void add(JobRecord& job, Time now);
   void remove(JobRecord& job);
 

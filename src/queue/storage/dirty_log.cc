@@ -6,7 +6,7 @@
 namespace levee::queue {
 namespace {
 
-// So little that a page fits a value, and what it lists fits a transaction.
+// Small enough that a page fits a value, and the records that it lists fit a transaction.
 constexpr std::size_t kKeysPerDirtyLogPage = 32;
 constexpr std::int64_t kBytesPerDirtyLogPage = 64 << 10;
 
@@ -40,8 +40,8 @@ void append_to_dirty_log(kv::Transaction& transaction, const std::string& accoun
   kv::store(transaction, keys::account(account), record);
 }
 
-void trim_dirty_log(kv::Transaction& transaction, const std::string& account, DirtyLogExtent& extent,
-                  std::int64_t end) {
+void trim_dirty_log(kv::Transaction& transaction, const std::string& account,
+                    DirtyLogExtent& extent, std::int64_t end) {
   for (; extent.first < end; ++extent.first) {
     const std::string key = keys::dirty_log_page(account, extent.first);
     extent.room_bytes += kv::load<DirtyLogPage>(transaction, key).bytes;

@@ -39,8 +39,8 @@ FunctionQueue::FunctionQueue(kv::Transaction& transaction, FunctionPath path,
       record_(function_records_.open(keys::function(path_))),
       round_robin_(transaction, path_, record_),
       initial_ready_at_(readiness().ready_at) {
-  // A key that is seated too early is found out on its turn. One that the old limits seated too
-  // late, or not at all, has to be looked for.
+  // The key limits may have changed. A key whose turn is now too early is checked again when that
+  // turn comes. Keys to which the old limits gave too late a turn, or none, must be searched for.
   if (record_.turn_limits != settings_.key_limits) {
     if (record_.turn_limits != kNoLimits && record_.waiting > 0) {
       record_.review_from = "";
@@ -139,7 +139,7 @@ std::optional<QueuedJobRef> FunctionQueue::start_next() {
       break;
     }
     if (key_queue(first->key).record().turn != first->turn) {
-      throw kv::Damage(keys::key_turn(path_, first->turn), "a seat and its line disagree");
+      throw kv::Damage(keys::key_turn(path_, first->turn), "a key's turn and its queue disagree");
     }
     if (ready_at(first->key) <= now_) {
       return start_from(first->key);
@@ -158,7 +158,7 @@ QueuedJobRef FunctionQueue::start_from(const std::string& key) {
   take_slot(settings_.limits, record_.leased, record_.token_bucket, now_);
   take_slot(limits_of(key), source.record().leased, source.record().token_bucket, now_);
 
-  // A line that is alone keeps its seat, which saves two writes.
+  // A key queue goes to the back after its turn. One that is alone stays, which saves two writes.
   round_robin_.note_served(key);
   if (round_robin_.has_several_turns()) {
     round_robin_.set_turn(key, source.record(), kNever);
@@ -179,7 +179,8 @@ KeyQueue& FunctionQueue::key_queue(const std::string& key) {
     return open->second;
   }
 
-  KeyQueueRecord& record = key.empty() ? record_.unkeyed : key_queue_records_.open(keys::key_queue(path_, key));
+  KeyQueueRecord& record =
+      key.empty() ? record_.unkeyed : key_queue_records_.open(keys::key_queue(path_, key));
   const bool is_strict = limits_of(key).concurrency == 1;
   return key_queues_.try_emplace(key, transaction_, keys::bundles(path_, key), record, is_strict)
       .first->second;
@@ -190,12 +191,13 @@ const JobLimits& FunctionQueue::limits_of(const std::string& key) const {
 }
 
 Time FunctionQueue::ready_at(const std::string& key) {
-  KeyQueue& key_queue = key_queue(key);
-  const KeyQueueRecord& record = key_queue.record();
-  return std::max(key_queue.due_at(), permitted_at(limits_of(key), record.leased, record.token_bucket));
+  KeyQueue& queue = key_queue(key);
+  const KeyQueueRecord& record = queue.record();
+  return std::max(queue.due_at(), permitted_at(limits_of(key), record.leased, record.token_bucket));
 }
 
-// Gives a line the seat that its jobs and limits call for. If it was ready and still is, it stays.
+// Gives a key queue the turn that its jobs and limits call for. If it was ready and still is, it
+// keeps its position.
 void FunctionQueue::update_turn(const std::string& key) {
   KeyQueueRecord& record = key_queue(key).record();
   const Time wanted = std::max(ready_at(key), now_);
@@ -206,6 +208,7 @@ void FunctionQueue::update_turn(const std::string& key) {
   }
 }
 
+// After a change of the key limits, brings the turns of the next few keys up to date.
 void FunctionQueue::review_some_turns() {
   if (!record_.review_from) {
     return;
@@ -245,7 +248,7 @@ void FunctionQueue::save(ShardId shard, Timers& timers) {
   function_records_.save();
 }
 
-// A pointer is never later than the function's next job, whatever the settings become. So it
+// A pointer must never be later than the function's next job, however the settings change. So it
 // ignores the function's own limits, and is due at once while key limits decide the turns.
 void FunctionQueue::save_pointer(ShardId shard) {
   std::optional<PointerPosition> wanted;
@@ -271,9 +274,10 @@ void FunctionQueue::save_pointer(ShardId shard) {
   record_.pointer = wanted;
 }
 
-// Clears the meter of something idle, or has a timer come back when it has run down.
-void FunctionQueue::clean_up_bucket(TokenBucket& token_bucket, const JobLimits& limits, const std::string& key,
-                           Timers& timers) {
+// Clears the token bucket of an idle function or key if it is full again. Otherwise it sets a timer
+// for when it will be.
+void FunctionQueue::clean_up_bucket(TokenBucket& token_bucket, const JobLimits& limits,
+                                    const std::string& key, Timers& timers) {
   const Time full_at = limits.rate ? token_bucket.full_at(*limits.rate) : Time();
   if (full_at <= now_) {
     token_bucket = {};

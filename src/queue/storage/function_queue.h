@@ -12,15 +12,16 @@
 
 namespace levee::queue {
 
-// When a function can next start a job, and since when its longest-waiting line could.
+// When a function can next start a job, and since when its longest-waiting key queue has been
+// ready.
 struct Readiness {
   Time ready_at = kNever;
   Time waiting_since = kNever;
 };
 
-// One tenant's function during one transaction: its lines, whose turn it is, and the limits of the
-// function and its keys. Slots are counted in the transaction that grants or ends a lease, which is
-// why they can't leak.
+// One tenant's function during one transaction: its key queues, their round robin, and the limits
+// of the function and its keys. A slot is one unit of a concurrency limit. Slots are counted in the
+// transaction that grants or ends a lease, so they can't leak.
 class FunctionQueue {
  public:
   // `settings` are those in force, defaults included.
@@ -32,7 +33,7 @@ class FunctionQueue {
   const FunctionSettings& settings() const { return settings_; }
   Readiness readiness() const;
 
-  // Whether a scanner that last looked before this transaction would now sleep too long.
+  // Whether a scheduler that last looked before this transaction would now sleep too long.
   bool is_ready_sooner() const;
 
   // The due time for a job that arrives without one: now, unless a clock has stepped back.
@@ -42,11 +43,11 @@ class FunctionQueue {
   void put_back(const JobRecord& job);
   void remove(const JobRecord& job);
 
-  // Counts a job that has not ended, as its record has it. For a repair.
+  // Adds a job that has not ended, in the state that its record has. Repairs and merges use this.
   void restore(const JobRecord& job);
 
-  // Takes the next job that the limits let start, and a slot for it. The work of one call is
-  // bounded, so it can give nothing although the outlook is still now.
+  // Takes the next job that the limits allow to start, and a slot for it. The work of one call is
+  // bounded, so it may return nothing although `readiness` still says that a job is ready.
   std::optional<QueuedJobRef> start_next();
   void free_slot(const std::string& key);
 
@@ -55,7 +56,7 @@ class FunctionQueue {
   // How many jobs this transaction has added or started: the measure of load.
   std::int64_t traffic() const { return traffic_; }
 
-  // Opens a line, so that saving drops it if it is no longer needed.
+  // Opens a key queue. Saving drops one that is open and no longer needed.
   KeyQueue& key_queue(const std::string& key);
 
   // Writes the changes, and keeps the function's pointer in `shard` up to date. Call it once, last.
@@ -70,7 +71,8 @@ class FunctionQueue {
   void review_some_turns();
 
   void save_pointer(ShardId shard);
-  void clean_up_bucket(TokenBucket& token_bucket, const JobLimits& limits, const std::string& key, Timers& timers);
+  void clean_up_bucket(TokenBucket& token_bucket, const JobLimits& limits, const std::string& key,
+                       Timers& timers);
 
   kv::Transaction& transaction_;
   const FunctionPath path_;

@@ -32,10 +32,10 @@ void store_job(kv::Transaction& transaction, const JobRecord& job);
 void attach_payload(kv::Transaction& transaction, JobRecord& job, const Payload& payload);
 void drop_payload(kv::Transaction& transaction, JobRecord& job);
 
-// As much of a job's error or ID as fits, up to the start of a character.
+// Cuts text to at most `max_bytes`, without splitting a character.
 std::string truncate_utf8(std::string_view text, std::size_t max_bytes);
 
-// About what the job adds to a reply.
+// Roughly how many bytes the job adds to a reply.
 std::size_t reply_bytes(const JobRecord& job);
 
 JobState state_of(const JobRecord& job, Time now);

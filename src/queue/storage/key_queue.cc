@@ -6,15 +6,16 @@
 namespace levee::queue {
 namespace {
 
-// Each priority has two lanes: first that of the keyed jobs that have been started.
+// Each priority has two lanes. The first holds the keyed jobs that have been started before.
 constexpr int kLanesPerPriority = 2;
 
 bool holds_started_jobs(const BundlePosition& position) {
   return position.lane % kLanesPerPriority == 0;
 }
 
-// Arrival numbers come in blocks of kBundleSize, and a bundle stands under the last of its block.
-// A job that comes back stands alone under its own number: ahead of those it was bundled with.
+// Arrival numbers come in blocks of kBundleSize, and a bundle is stored under the last number of
+// its block. A job that is put back is stored alone under its own number, so it goes ahead of the
+// jobs that it was bundled with.
 BundlePosition position_of(const JobRecord& job) {
   const bool in_started_lane = job.has_started && !job.key.empty();
   const auto lane = (kMaxPriority - job.priority) * kLanesPerPriority + (in_started_lane ? 0 : 1);
@@ -30,7 +31,7 @@ bool starts_before(const BundlePosition& left, const BundlePosition& right) {
 }  // namespace
 
 KeyQueue::KeyQueue(kv::Transaction& transaction, std::string bundle_prefix, KeyQueueRecord& record,
-           bool is_strict)
+                   bool is_strict)
     : transaction_(transaction),
       prefix_(std::move(bundle_prefix)),
       record_(record),
@@ -49,8 +50,8 @@ Time KeyQueue::due_at() const {
 
 void KeyQueue::append(JobRecord& job, std::int64_t& bundles_opened) {
   const BundlePosition wanted = position_of(job);
-  const bool fits_tail = tail_ && tail_->size < kBundleSize && tail_->position.lane == wanted.lane &&
-                         tail_->position.due == wanted.due;
+  const bool fits_tail = tail_ && tail_->size < kBundleSize &&
+                         tail_->position.lane == wanted.lane && tail_->position.due == wanted.due;
 
   if (fits_tail) {
     job.arrival = tail_->position.sequence + 1 - kBundleSize + tail_->size;
@@ -61,7 +62,8 @@ void KeyQueue::append(JobRecord& job, std::int64_t& bundles_opened) {
   }
 
   ++tail_->size;
-  bundles_.create(keys::bundle(prefix_, tail_->position)).push_back({job.name.id, reply_bytes(job)});
+  bundles_.create(keys::bundle(prefix_, tail_->position))
+      .push_back({job.name.id, reply_bytes(job)});
 }
 
 void KeyQueue::put_back(const JobRecord& job) {
@@ -109,7 +111,7 @@ QueuedJobRef KeyQueue::pop(Time now) {
 
   Bundle& bundle = bundles_.open(keys::bundle(prefix_, *first));
   if (bundle.empty()) {
-    throw kv::Damage(keys::bundle(prefix_, *first), "the first bundle of a line is missing");
+    throw kv::Damage(keys::bundle(prefix_, *first), "the first bundle of a key's queue is missing");
   }
 
   QueuedJobRef ref = std::move(bundle.front());
@@ -126,7 +128,8 @@ bool KeyQueue::may_start(const BundlePosition& head) const {
 }
 
 void KeyQueue::note_bundle(const BundlePosition& position) {
-  const auto head = std::ranges::lower_bound(record_.heads, position.lane, {}, &BundlePosition::lane);
+  const auto head =
+      std::ranges::lower_bound(record_.heads, position.lane, {}, &BundlePosition::lane);
   if (head == record_.heads.end() || head->lane != position.lane) {
     record_.heads.insert(head, position);
   } else {
@@ -135,7 +138,7 @@ void KeyQueue::note_bundle(const BundlePosition& position) {
 }
 
 void KeyQueue::note_emptied(const BundlePosition& position) {
-  // Saving closes the drafts, and the tail is one of them.
+  // Saving empties the cache, which holds the tail.
   bundles_.save();
   tail_.reset();
 

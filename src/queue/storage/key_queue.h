@@ -11,12 +11,14 @@ namespace levee::queue {
 // The waiting jobs of one key, or a function's jobs without a key, during one transaction. They
 // leave by priority, then due time, then arrival.
 //
-// Jobs that arrive together share a bundle. The record knows each lane's first bundle, and a scan
-// for the next one starts there, so no read passes the tombstones of jobs that have left.
+// Jobs that arrive together share one record, a bundle. The key queue's record holds the position
+// of each lane's first bundle, and a scan for the next one starts there. So no read passes the
+// tombstones of jobs that have left.
 class KeyQueue {
  public:
-  // In a strict line, a job that has been started holds back all that have not.
-  KeyQueue(kv::Transaction& transaction, std::string bundle_prefix, KeyQueueRecord& record, bool is_strict);
+  // In a strict queue, a job that has been started blocks all that have not.
+  KeyQueue(kv::Transaction& transaction, std::string bundle_prefix, KeyQueueRecord& record,
+           bool is_strict);
 
   KeyQueueRecord& record() { return record_; }
   bool is_idle() const { return record_.heads.empty() && record_.leased == 0; }
@@ -28,10 +30,11 @@ class KeyQueue {
   // `bundles_opened` is the function's counter.
   void append(JobRecord& job, std::int64_t& bundles_opened);
 
-  // Adds a job that has been started before. It keeps its place among those due at the same time.
+  // Adds a job that has been started before. It keeps its position among those due at the same
+  // time.
   void put_back(const JobRecord& job);
 
-  // Adds a job where its record says that it stood.
+  // Adds a job at the position that its record names.
   void restore(const JobRecord& job);
 
   void remove(const JobRecord& job);

@@ -11,7 +11,8 @@ constexpr std::size_t kMaxNewKeys = 8;
 
 }  // namespace
 
-KeyRoundRobin::KeyRoundRobin(kv::Transaction& transaction, const FunctionPath& path, FunctionRecord& function)
+KeyRoundRobin::KeyRoundRobin(kv::Transaction& transaction, const FunctionPath& path,
+                             FunctionRecord& function)
     : transaction_(transaction),
       path_(path),
       record_(function.round_robin),
@@ -48,7 +49,7 @@ void KeyRoundRobin::set_turn(const std::string& key, KeyQueueRecord& key_queue, 
 void KeyRoundRobin::remove_turn(const Turn& turn) {
   const std::string turn_key = keys::key_turn(path_, turn);
   if (record_.key_count <= 0 || !record_.first) {
-    throw kv::Damage(turn_key, "a line has a seat that its function doesn't count");
+    throw kv::Damage(turn_key, "a key has a turn that its function doesn't count");
   }
   transaction_.erase(turn_key);
   --record_.key_count;
@@ -59,7 +60,7 @@ void KeyRoundRobin::remove_turn(const Turn& turn) {
     const kv::KeyRange later{kv::key_after(turn_key), prefix_end(keys::key_turns(path_))};
     std::vector<kv::KeyValue> next = transaction_.scan(later, 1, kv::Isolation::kSerializable);
     if (next.empty()) {
-      throw kv::Damage(turn_key, "a seat of a function's rotation is missing");
+      throw kv::Damage(turn_key, "a turn of a function's keys is missing");
     }
     record_.first = KeyTurn{keys::turn_of(next.front().key), std::move(next.front().value)};
   }

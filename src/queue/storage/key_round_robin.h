@@ -8,24 +8,24 @@
 
 namespace levee::queue {
 
-// The order in which a function's lines take turns, during one transaction. It lives on disk, so
-// any number of keys costs no memory. The line without a key, "", takes part like any other, but
-// its seat is part of the function's record.
+// The round robin among a function's key queues, during one transaction. It is stored on disk, so
+// keys cost no memory. The queue of the jobs without a key, "", takes part like any other, but its
+// turn is stored in the function's record.
 class KeyRoundRobin {
  public:
   KeyRoundRobin(kv::Transaction& transaction, const FunctionPath& path, FunctionRecord& function);
 
-  // The line whose turn comes first, though perhaps not yet.
+  // The earliest turn, which may lie in the future.
   std::optional<KeyTurn> first() const;
 
-  // Whether more than one line has a seat.
+  // Whether more than one key queue has a turn.
   bool has_several_turns() const;
 
-  // Seats a line behind all whose turn comes by `at`, or leaves it without a seat for kNever.
+  // Gives a key queue a turn behind all that come by `at`. For kNever, it gets no turn.
   void set_turn(const std::string& key, KeyQueueRecord& key_queue, Time at);
 
-  // A key that has just arrived need not wait for a whole round, which a flood can make long: the
-  // last few newcomers get every other turn, newest first.
+  // A key that has just arrived need not wait for a whole cycle, which a flood of keys can make
+  // long. The last few new keys get every other turn, newest first.
   void add_new_key(const std::string& key);
   std::optional<std::string> take_new_key();
   void note_served(const std::string& key);

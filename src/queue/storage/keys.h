@@ -6,8 +6,9 @@
 
 #include "queue/storage/records.h"
 
-// Every key of the queue. A plural gives the prefix that its singulars share, and an `_of` reads a
-// part back from a key. docs/queue.md has the layout as a table.
+// Every key of the queue. A function with a plural or collective name returns the prefix of those
+// keys, and one that ends in `_of` reads a part back from a key. docs/queue.md has the layout as a
+// table.
 namespace levee::queue::keys {
 
 // The directory, which only the default tier's database has.
@@ -32,7 +33,7 @@ std::string shards();
 std::string shard(ShardId shard);
 ShardId shard_of(std::string_view shard_key);
 
-// What each database notes about itself.
+// Each database's records about itself.
 std::string metadata();
 std::string identity();
 std::string wake_key();
@@ -41,7 +42,7 @@ std::string wake_log(std::uint8_t number);
 std::string notice(std::string_view log_key, std::uint8_t index);
 std::string globals_version();
 std::string departures();
-std::string repair_flag();  // There while any repair is.
+std::string repair_flag();  // It exists while any repair is under way.
 
 std::string repair(std::string_view account);
 
@@ -54,7 +55,8 @@ std::string account(std::string_view account);
 std::string dirty_log(std::string_view account);
 std::string dirty_log_page(std::string_view account, std::int64_t number);
 
-// For one shard: all that a move inside the database has to rewrite.
+// A shard's index has one pointer for each function with waiting jobs, ordered by due time.
+// Pointers are all that a move inside the database has to rewrite.
 struct Pointer {
   PointerPosition position;
   FunctionPath path;
@@ -64,7 +66,7 @@ std::string pointers();
 std::string pointer(const Pointer& pointer);
 Pointer pointer_of(std::string_view pointer_key);
 
-// For one account. These share a prefix, so a move between databases copies one range.
+// An account's data. These keys share a prefix, so a move between databases copies one range.
 std::string all_account_data();
 std::string account_data(std::string_view account);
 std::optional<std::string> owner_of(std::string_view key);  // None for any other key.

@@ -19,7 +19,7 @@ inline constexpr std::size_t kBundleSize = 64;
 
 using ShardId = std::int64_t;
 
-// Every database has a copy of each.
+// Every database has a copy of every shard's record.
 struct ShardRecord {
   ShardId id = 0;
   std::string tier;
@@ -30,16 +30,16 @@ struct ShardRecord {
   bool operator==(const ShardRecord&) const = default;
 };
 
-// How an account stands in one database. No more than one ever has it as kHome or kLeaving.
+// Whether a database owns an account. At most one database ever has it as kOwned or kCopyingOut.
 enum class Ownership {
   kAbsent,
   kOwned,
-  kCopyingOut,   // Served here while it is copied away. What changes goes into its journal.
-  kFrozen,    // It will never change here again.
-  kCopyingIn,  // Being copied here.
+  kCopyingOut,  // Still served here. The keys that change go into its dirty-key log.
+  kFrozen,      // Being handed over. It will never change here again.
+  kCopyingIn,   // Being copied here, and not served yet.
 };
 
-// The pages of a journal that the target may not have yet.
+// The pages of a dirty-key log that the target of the move may not have yet.
 struct DirtyLogExtent {
   std::int64_t first = 0;
   std::int64_t end = 0;
@@ -49,7 +49,8 @@ struct DirtyLogExtent {
   bool operator==(const DirtyLogExtent&) const = default;
 };
 
-// Every transaction that touches an account reads this. That is the check of ownership.
+// Every transaction that touches an account reads this, to check that the database owns the
+// account.
 struct AccountRecord {
   Ownership ownership = Ownership::kAbsent;
   ShardId shard = 0;
@@ -57,20 +58,24 @@ struct AccountRecord {
 
   std::int64_t epoch = 0;             // The number of the last move that touched this record.
   std::optional<std::string> cursor;  // The next key for that move to copy, index or erase.
-  std::int64_t batches_applied = 0;           // While it arrives: how many have landed.
-  DirtyLogExtent dirty_log;              // While it leaves.
+  std::int64_t batches_applied = 0;   // While copying in.
+  DirtyLogExtent dirty_log;           // While copying out.
 
-  bool is_served() const { return ownership == Ownership::kOwned || ownership == Ownership::kCopyingOut; }
-  bool has_full_dirty_log() const { return ownership == Ownership::kCopyingOut && dirty_log.room_bytes <= 0; }
+  bool is_served() const {
+    return ownership == Ownership::kOwned || ownership == Ownership::kCopyingOut;
+  }
+  bool has_full_dirty_log() const {
+    return ownership == Ownership::kCopyingOut && dirty_log.room_bytes <= 0;
+  }
 
   auto fields(this auto& self) {
-    return std::tie(self.ownership, self.shard, self.settings, self.epoch, self.cursor, self.batches_applied,
-                    self.dirty_log);
+    return std::tie(self.ownership, self.shard, self.settings, self.epoch, self.cursor,
+                    self.batches_applied, self.dirty_log);
   }
   bool operator==(const AccountRecord&) const = default;
 };
 
-// Apart from the account's record, which seldom changes.
+// These change with every lease, so they are not in the account's record, which seldom changes.
 struct AccountJobCounts {
   std::int64_t leased = 0;
   std::int64_t dead = 0;
@@ -79,7 +84,7 @@ struct AccountJobCounts {
   bool operator==(const AccountJobCounts&) const = default;
 };
 
-// Where a bundle stands in its line. A lane holds one priority, highest first, and either the jobs
+// Where a bundle is in its key queue. A lane holds one priority, highest first, and either the jobs
 // that have been started before or those that have not.
 struct BundlePosition {
   std::uint8_t lane = 0;
@@ -93,7 +98,7 @@ struct BundlePosition {
 // A waiting job, in its bundle.
 struct QueuedJobRef {
   std::string id;
-  std::size_t bytes = 0;  // About what the job adds to a reply.
+  std::size_t bytes = 0;  // Roughly what the job adds to a reply.
 
   auto fields(this auto& self) { return std::tie(self.id, self.bytes); }
   bool operator==(const QueuedJobRef&) const = default;
@@ -101,7 +106,7 @@ struct QueuedJobRef {
 
 using Bundle = std::vector<QueuedJobRef>;
 
-// Where a line stands in its function's rotation.
+// A position in a function's round robin of keys.
 struct Turn {
   Time at;
   std::int64_t sequence = 0;
@@ -110,6 +115,7 @@ struct Turn {
   auto operator<=>(const Turn&) const = default;
 };
 
+// A key and its turn. Each key that could start a job, now or later, has one.
 struct KeyTurn {
   Turn turn;
   std::string key;
@@ -123,14 +129,16 @@ struct KeyQueueRecord {
   std::vector<BundlePosition> heads;  // The first bundle of each lane that has one, by lane.
   std::int64_t leased = 0;
   TokenBucket token_bucket;
-  std::optional<Turn> turn;  // None while the line is empty or has all its slots in use.
+  std::optional<Turn> turn;  // None while the queue is empty or has all its slots in use.
 
-  auto fields(this auto& self) { return std::tie(self.heads, self.leased, self.token_bucket, self.turn); }
+  auto fields(this auto& self) {
+    return std::tie(self.heads, self.leased, self.token_bucket, self.turn);
+  }
   bool operator==(const KeyQueueRecord&) const = default;
 };
 
 struct RoundRobinRecord {
-  std::int64_t key_count = 0;  // How many have a seat.
+  std::int64_t key_count = 0;  // How many keys have a turn.
   std::optional<KeyTurn> first;
   std::int64_t next_sequence = 0;
   std::vector<std::string> new_keys;  // The last few keys to arrive, newest last.
@@ -143,7 +151,7 @@ struct RoundRobinRecord {
   bool operator==(const RoundRobinRecord&) const = default;
 };
 
-// Where a shard's index lists a function.
+// Where a function's pointer is: in which shard's index, and under which time.
 struct PointerPosition {
   ShardId shard = 0;
   Time due;
@@ -164,13 +172,13 @@ struct FunctionRecord {
 
   KeyQueueRecord unkeyed;
   RoundRobinRecord round_robin;
-  JobLimits turn_limits;                     // The key limits that decided the keys' turns.
+  JobLimits turn_limits;                   // The key limits that decided the keys' turns.
   std::optional<std::string> review_from;  // After those changed: the first key not yet reviewed.
 
   auto fields(this auto& self) {
     return std::tie(self.waiting, self.leased, self.dead, self.token_bucket, self.bundles_opened,
-                    self.last_arrival, self.pointer, self.unkeyed, self.round_robin, self.turn_limits,
-                    self.review_from);
+                    self.last_arrival, self.pointer, self.unkeyed, self.round_robin,
+                    self.turn_limits, self.review_from);
   }
   bool operator==(const FunctionRecord&) const = default;
 };
@@ -192,8 +200,8 @@ struct KeyQueueName {
 };
 
 struct TimerRecord {
-  std::vector<JobName> jobs;    // Whose lease expires, or whose ID is forgotten.
-  std::vector<KeyQueueName> key_queues;  // Which are kept only for their meter.
+  std::vector<JobName> jobs;  // Jobs whose lease expires, or whose ended record is erased.
+  std::vector<KeyQueueName> key_queues;  // Idle queues, kept only for their token bucket.
 
   auto fields(this auto& self) { return std::tie(self.jobs, self.key_queues); }
   bool operator==(const TimerRecord&) const = default;
@@ -222,11 +230,11 @@ struct JobRecord {
   Stage stage = Stage::kWaiting;
   std::int64_t attempt = 1;
   Time due;
-  std::int64_t arrival = 0;  // Orders the jobs of a line that are due at the same time.
+  std::int64_t arrival = 0;  // Orders a key queue's jobs that are due at the same time.
   bool has_started = false;
   bool is_counted_as_delayed = false;
   std::uint64_t lease = 0;  // The number of its latest lease.
-  TimerId timer;            // When the lease expires, the ID is forgotten, or the job died.
+  TimerId timer;            // When the lease expires or the record is erased, or when the job died.
   std::string last_error;
 
   bool payload_is_binary = false;
@@ -241,8 +249,8 @@ struct JobRecord {
   auto fields(this auto& self) {
     return std::tie(self.environment, self.function, self.key, self.id_is_chosen, self.priority,
                     self.max_attempts, self.enqueued_at, self.stage, self.attempt, self.due,
-                    self.arrival, self.has_started, self.is_counted_as_delayed, self.lease, self.timer,
-                    self.last_error, self.payload_is_binary, self.payload_bytes,
+                    self.arrival, self.has_started, self.is_counted_as_delayed, self.lease,
+                    self.timer, self.last_error, self.payload_is_binary, self.payload_bytes,
                     self.small_payload);
   }
 };

@@ -9,8 +9,8 @@
 
 namespace levee::queue {
 
-// The database's index of what must happen at a later time, during one transaction. What is set
-// for the same time shares a record.
+// The database's index of what must happen at a later time, during one transaction. Timers for the
+// same time share a record.
 class Timers {
  public:
   // Records are numbered from `first_number`, which must be random.
@@ -25,7 +25,7 @@ class Timers {
   // appear only after `save`.
   std::vector<TimerId> between(Time from, Time until, std::size_t limit);
 
-  // Removes a timer, and gives what it was set for.
+  // Removes a timer, and returns what it was set for.
   TimerRecord take(const TimerId& id);
 
   // The earliest time that this transaction has set a timer for.

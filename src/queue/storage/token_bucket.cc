@@ -12,12 +12,12 @@ double microseconds_per_start(const RateLimit& rate) {
   return static_cast<double>(rate.period.count()) / rate.limit;
 }
 
-// A limit that was lowered owes nothing for what the higher one allowed.
+// Capped at the burst, so that lowering a limit leaves no debt from the higher one.
 double spent_under(const TokenBucket& bucket, const RateLimit& rate) {
   return std::min<double>(bucket.spent, rate.burst);
 }
 
-// When no more than `level` starts are still spent.
+// When no more than `level` tokens are still spent.
 Time drained_to(const TokenBucket& bucket, const RateLimit& rate, double level) {
   const double wait = (spent_under(bucket, rate) - level) * microseconds_per_start(rate);
   if (wait <= kRoundingSlack) {

@@ -7,17 +7,17 @@
 
 namespace levee::queue {
 
-// How much of a rate limit has been used. It counts starts, not time, so a changed limit applies
-// to it at once.
+// The state of a rate limit, in which a token is one start of a job. It counts tokens, not time, so
+// a changed limit applies at once.
 struct TokenBucket {
-  double spent = 0;  // Starts that had not come back yet at `read_at`.
+  double spent = 0;  // Tokens that had not been refilled yet at `updated_at`.
   Time updated_at;
-  Time cleanup_at;  // When a timer will look whether this meter can be dropped.
+  Time cleanup_at;  // When a timer will check whether this bucket can be dropped.
 
   // The earliest time for another start.
   Time ready_at(const RateLimit& rate) const;
 
-  // From when on this is as good as a new meter.
+  // When the bucket is full again, and so equal to a new one.
   Time full_at(const RateLimit& rate) const;
 
   void take(const RateLimit& rate, Time now);

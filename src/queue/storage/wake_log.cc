@@ -30,8 +30,8 @@ WakeLogUpdate read_wake_logs(kv::Reader& reader, const std::optional<WakeLogCoun
   std::vector<std::string> unread;
   bool has_missed_some = !seen;
 
-  for (const kv::KeyValue& log : reader.scan(kv::KeyRange::starting_with(keys::wake_logs()), kWakeLogs,
-                                               kv::Isolation::kSnapshot)) {
+  for (const kv::KeyValue& log : reader.scan(kv::KeyRange::starting_with(keys::wake_logs()),
+                                             kWakeLogs, kv::Isolation::kSnapshot)) {
     const auto count = kv::try_decode<std::int64_t>(log.value).value_or(0);
     update.counts[log.key] = count;
 

@@ -9,10 +9,11 @@
 #include "kv/kv.h"
 #include "queue/job.h"
 
-// How the servers of one database tell each other's scanners what has changed.
+// How the servers of one database tell each other's schedulers what has changed.
 //
-// A notice goes on one of a few numbered boards, at random, so two writers seldom conflict. A board
-// keeps its last few notices, and whoever has missed one reads all the pointers again.
+// A server posts a notice to one of a few wake logs. It picks the log at random, so two writers
+// seldom conflict. A log keeps only its last few notices, and a server that has missed one reads
+// all the pointers again.
 namespace levee::queue {
 
 // A function that may have a job for a pool's workers at that time.
@@ -33,7 +34,7 @@ struct LeaseChange {
 };
 
 struct WakeNotice {
-  std::uint64_t id = 0;  // Random. It picks the board, and lets the author skip its own.
+  std::uint64_t id = 0;  // Random. It picks the log, and lets the author skip its own notice.
   bool needs_rescan = false;
   std::vector<ReadyHint> hints;
   std::vector<std::string> unblocked_accounts;
@@ -44,15 +45,14 @@ struct WakeNotice {
   }
 
   auto fields(this auto& self) {
-    return std::tie(self.id, self.needs_rescan, self.hints, self.unblocked_accounts,
-                    self.leases);
+    return std::tie(self.id, self.needs_rescan, self.hints, self.unblocked_accounts, self.leases);
   }
 };
 
-// Also rings the bell: the one key that the servers watch.
+// Also changes the wake key, which is the one key that the servers watch.
 void post_notice(kv::Transaction& transaction, const WakeNotice& notice);
 
-// How many notices each board has had, by its key.
+// How many notices each wake log has had, by its key.
 using WakeLogCounts = std::map<std::string, std::int64_t>;
 
 struct WakeLogUpdate {
@@ -61,8 +61,8 @@ struct WakeLogUpdate {
   std::vector<WakeNotice> notices;
 };
 
-// The notices after those that were `seen`. For a reader that is new or far behind, or meets
-// damage, that is a notice which concerns all.
+// Returns the notices after those that were `seen`. A reader that is new, is far behind or meets
+// damage gets a notice with `needs_rescan` instead.
 WakeLogUpdate read_wake_logs(kv::Reader& reader, const std::optional<WakeLogCounts>& seen);
 
 }  // namespace levee::queue

@@ -13,7 +13,7 @@ class WakeLog : public QueueInMemory {
         kv_->transact([&](kv::Transaction& transaction) { post_notice(transaction, notice); })));
   }
 
-  // The stamps of what is new, with 0 for a notice that concerns all.
+  // The IDs of the new notices, with 0 for one that asks for a rescan.
   std::multiset<std::uint64_t> catch_up() {
     WakeLogUpdate update;
     must(run(kv_->read([&](kv::Reader& reader) { update = read_wake_logs(reader, seen_); })));
@@ -42,7 +42,7 @@ TEST_F(WakeLog, AReaderGetsEachOnceOrElseIsToldToLookAtEverything) {
   for (int count = 0; count < 17; ++count) {
     post_one(1);
   }
-  EXPECT_THAT(catch_up(), ElementsAre(0)) << "the board has overflowed";
+  EXPECT_THAT(catch_up(), ElementsAre(0)) << "the log has overflowed";
 
   post_one(1, kv::kMaxValueBytes / 10);
   EXPECT_THAT(catch_up(), ElementsAre(0)) << "the notice was too large";

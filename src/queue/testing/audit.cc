@@ -18,7 +18,7 @@ void visit_prefix(kv::Reader& reader, const std::string& prefix,
   });
 }
 
-// Those that the database serves.
+// The accounts that the database serves.
 std::vector<std::string> account_names(kv::Reader& reader) {
   const std::string prefix = keys::accounts();
 

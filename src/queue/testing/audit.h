@@ -6,10 +6,10 @@
 #include "kv/kv.h"
 #include "queue/storage/records.h"
 
-// Reads the stored records behind the service's back, to check them against each other.
+// Reads the stored records directly, to check them against each other.
 namespace levee::queue {
 
-// Of the accounts that the database serves.
+// The jobs of the accounts that the database serves.
 std::vector<JobRecord> stored_jobs(kv::Reader& reader);
 
 // All that `levee check` would find wrong: counts, indexes and formats.

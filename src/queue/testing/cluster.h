@@ -29,7 +29,7 @@ class SimulatedCluster {
 
   void set_faults(const kv::FaultRates& faults);
 
-  // Replaces a service, whatever it is in the middle of, with one that knows nothing.
+  // Replaces a service, whatever it is in the middle of, with a new one.
   void crash_one();
 
   // Starts a client.
@@ -39,7 +39,7 @@ class SimulatedCluster {
   Time now() const { return clock_.now(); }
   Task<> sleep(Duration time) { return clock_.sleep(time); }
 
-  // Goes from one event to the next. Returns false if `patience` passes before `is_done` holds.
+  // Goes from one event to the next. Returns false if `timeout` passes before `is_done` holds.
   bool run_until(const std::function<bool()>& is_done, Duration timeout);
 
   // Lets a long time pass in one step.
@@ -60,7 +60,7 @@ class SimulatedCluster {
   kv::MemoryDatabase gold_database_;
   const Options options_;
   kv::FaultRates faults_;
-  std::vector<std::unique_ptr<Process>> processes_;  // With those that have crashed.
+  std::vector<std::unique_ptr<Process>> processes_;  // Including those that have crashed.
   std::vector<Process*> alive_;
   std::size_t clients_running_ = 0;
 };

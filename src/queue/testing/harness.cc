@@ -70,8 +70,11 @@ void QueueHarness::wait_until(const std::function<bool()>& is_done) {
   constexpr std::chrono::milliseconds kTick(1);
 
   for (loop_.run_until_idle(); !is_done(); loop_.run_until_idle()) {
-    std::this_thread::sleep_for(kTick);
-    clock_.advance(kTick);
+    if (fault_plan_.calls_under_way > 0) {
+      std::this_thread::sleep_for(kTick);
+    } else {
+      clock_.advance(kTick);
+    }
   }
 }
 
@@ -158,7 +161,7 @@ void QueueHarness::set_defaults(const std::string& function, const FunctionDefau
 }
 
 std::vector<std::string> QueueHarness::leftovers_and_problems() {
-  // Rounds of its own, so that the timers that are due have fired. Each fires a few.
+  // Runs some rounds first, so that the timers that are due have fired. Each round fires a few.
   constexpr int kRounds = 8;
   for (int round = 0; round < kRounds; ++round) {
     lease(1, {"none"});

@@ -13,7 +13,7 @@
 
 namespace levee::queue {
 
-// A job for the tests, in the order in which they most often care.
+// A job for the tests. The parameters that tests most often care about come first.
 NewJob job_for(std::string account, std::string function = "f", std::string key = "",
                std::string id = "");
 
@@ -54,7 +54,8 @@ class QueueHarness {
     return run_to_end(loop_, std::move(task));
   }
 
-  // These let the clock follow real time while they wait, for what pauses between its tries.
+  // These advance the clock while they wait, for work that pauses between its tries. The clock
+  // stands still during a call to a database, so a slow engine or machine takes no simulated time.
   void wait_until(const std::function<bool()>& is_done);
 
   template <class T>
@@ -76,7 +77,7 @@ class QueueHarness {
   Account account(const std::string& id);
 
   ShardId open_shard(const std::string& tier, const std::string& pool = "default");
-  void move(const std::string& id, ShardId to);  // To its end.
+  void move(const std::string& id, ShardId to);  // Waits until the move has ended.
 
   void set(const std::string& account, const AccountSettings& settings);
   void set(const std::string& account, const std::string& function,

@@ -171,7 +171,8 @@ TEST_P(QueueConformance, AnExpiredLeaseIsAFailedAttemptAndCanChangeNothing) {
   EXPECT_EQ(second.attempt, 2);
   EXPECT_EQ(second.last_error, "the lease expired");
 
-  for (const ReportAction& action : std::vector<ReportAction>{Complete{}, Fail{}, Extend{1h}, Release{}}) {
+  for (const ReportAction& action :
+       std::vector<ReportAction>{Complete{}, Fail{}, Extend{1h}, Release{}}) {
     EXPECT_THAT(report(first, action), FailsWith(Code::kFailedPrecondition, "is lost"));
   }
   EXPECT_EQ(find("a", "x").lease_expires_at, second.lease_expires_at);

@@ -8,13 +8,12 @@ using namespace std::chrono_literals;
 using ::testing::ElementsAre;
 using ::testing::IsEmpty;
 
-const std::vector<ReportAction> kEveryAction = {Extend{1h}, Complete{}, Fail{},
-                                                              Release{}};
+const std::vector<ReportAction> kEveryAction = {Extend{1h}, Complete{}, Fail{}, Release{}};
 
 void expect_refused(QueueHarness& queue, const Job& job, const std::string& reason) {
   for (const auto& action : kEveryAction) {
     EXPECT_THAT(queue.report(job, action), FailsWith(Code::kFailedPrecondition, reason))
-        << "verdict " << action.index();
+        << "action " << action.index();
   }
 }
 

@@ -6,7 +6,7 @@
 #include "queue/testing/harness.h"
 #include "queue/testing/quiet_log.h"
 
-// One move after another, under load. The first meets a mishap at the first step of a phase, the
+// One move after another, under load. The first meets a fault at the first step of a phase, the
 // second at the second, and so on until one has too few steps in that phase. Then comes the next.
 namespace levee::queue {
 namespace {
@@ -36,7 +36,7 @@ class Tenant {
     co_return has_worked;
   }
 
-  // Completes the oldest job in hand, and takes as many as it can get.
+  // Completes the oldest job that it holds, and takes as many as it can get.
   Task<bool> work(Service& service) {
     if (!held_.empty()) {
       const auto results = co_await service.report({{held_.front().lease, Complete{}}});
@@ -93,11 +93,12 @@ class Tenant {
   std::set<std::string> completed_;
 };
 
-// The standing that a step writes, or none for the steps in the directory.
+// The ownership that a step writes, or none for the steps in the directory.
 using Phase = std::optional<Ownership>;
 
-const std::set<Phase> kEveryPhase = {std::nullopt,       Ownership::kAbsent, Ownership::kOwned,
-                                     Ownership::kCopyingOut, Ownership::kFrozen, Ownership::kCopyingIn};
+const std::set<Phase> kEveryPhase = {std::nullopt,       Ownership::kAbsent,
+                                     Ownership::kOwned,  Ownership::kCopyingOut,
+                                     Ownership::kFrozen, Ownership::kCopyingIn};
 
 bool is_step_of(const kv::Transaction::Writes& writes, const std::string& account, Phase phase) {
   if (!phase) {
@@ -111,7 +112,7 @@ bool is_step_of(const kv::Transaction::Writes& writes, const std::string& accoun
                        : Ownership::kAbsent);
 }
 
-// Makes the mishap happen at one step of one account's move. The engines' threads share it.
+// Injects a fault at one step of one account's move. The engines' threads share it.
 class FaultTrigger {
  public:
   void arm(const std::string& account, Phase phase, int step, kv::Fault fault) {
@@ -128,7 +129,7 @@ class FaultTrigger {
     return is_due ? fault_ : kv::Fault::kNone;
   }
 
-  // Returns whether it has sprung.
+  // Returns whether the fault was injected.
   bool disarm() {
     const std::scoped_lock lock(mutex_);
     return std::exchange(steps_left_, -1) < 0;
@@ -142,7 +143,7 @@ class FaultTrigger {
   kv::Fault fault_ = kv::Fault::kNone;
 };
 
-// A queue of its own, in which every move meets the same kind of mishap.
+// A queue of its own, in which every move meets the same kind of fault.
 class InterruptedMoves : public QueueHarness {
  public:
   InterruptedMoves(const kv::MakeKvSite& make_site, kv::Fault fault)
@@ -162,7 +163,7 @@ class InterruptedMoves : public QueueHarness {
     std::set<Phase> interrupted;
     for (const Phase phase : kEveryPhase) {
       for (int step = 0; !::testing::Test::HasFailure(); ++step) {
-        SCOPED_TRACE(fmt::format("mishap {} at step {} of phase {}", std::to_underlying(fault_),
+        SCOPED_TRACE(fmt::format("fault {} at step {} of phase {}", std::to_underlying(fault_),
                                  step, ::testing::PrintToString(phase)));
         if (!interrupt(phase, step, from, to)) {
           break;
@@ -179,7 +180,7 @@ class InterruptedMoves : public QueueHarness {
     Tenant tenant(fmt::format("tenant-{:03}", tenants_++));
     const std::string& name = tenant.name();
 
-    // This also fills the service's cache with the place that the account is about to leave.
+    // This also fills the service's cache with the tier that the account is about to leave.
     move(name, from);
     set(name, {.concurrency = kTenantLimit});
     for (int count = 0; count < kBacklogJobs; ++count) {
@@ -235,7 +236,8 @@ class InterruptedMoves : public QueueHarness {
     }
 
     pass(kIdRetention);
-    wait_until([&, tries = 0]() mutable { return leftovers_and_problems().empty() || ++tries == 100; });
+    wait_until(
+        [&, tries = 0]() mutable { return leftovers_and_problems().empty() || ++tries == 100; });
     EXPECT_THAT(leftovers_and_problems(), IsEmpty());
   }
 
@@ -261,7 +263,7 @@ TEST_P(QueueMoves, AMoveBackSurvivesAnUnknownCommitAtEveryStep) {
 
 TEST_P(QueueMoves, AMoveInsideOneDatabaseSurvivesEveryFaultAtEveryStep) {
   for (const kv::Fault fault : {kv::Fault::kCrashBeforeCommit, kv::Fault::kCrashAfterCommit,
-                                 kv::Fault::kUnknownAndLost, kv::Fault::kUnknownAndLanded}) {
+                                kv::Fault::kUnknownAndLost, kv::Fault::kUnknownAndLanded}) {
     InterruptedMoves queue(GetParam(), fault);
     EXPECT_EQ(queue.interrupt_every_step(kDefaultShard, queue.open_shard("default")),
               (std::set<Phase>{std::nullopt, Ownership::kOwned}));

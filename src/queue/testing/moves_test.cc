@@ -18,11 +18,11 @@ std::vector<std::string> traces_in(QueueHarness& queue, kv::Kv& kv, const std::s
 std::vector<std::string> describe_jobs(QueueHarness& queue, Service& service) {
   std::vector<std::string> descriptions;
   for (const Job& job : must(queue.run_with_clock(service.jobs({"mover"}))).items) {
-    descriptions.push_back(fmt::format("{} {} {} {} {} {} {} {} {}", job.id, job.key,
-                                std::to_underlying(job.state), job.priority, job.attempt,
-                                job.run_at.time_since_epoch().count(), job.last_error,
-                                job.lease_expires_at.value_or(Time()).time_since_epoch().count(),
-                                std::hash<std::string>{}(job.payload.bytes)));
+    descriptions.push_back(fmt::format(
+        "{} {} {} {} {} {} {} {} {}", job.id, job.key, std::to_underlying(job.state), job.priority,
+        job.attempt, job.run_at.time_since_epoch().count(), job.last_error,
+        job.lease_expires_at.value_or(Time()).time_since_epoch().count(),
+        std::hash<std::string>{}(job.payload.bytes)));
   }
   return descriptions;
 }
