@@ -1,11 +1,13 @@
 #include "queue/service.h"
 
 #include "base/text.h"
-#include "queue/directory/globals.h"
 #include "queue/merge/merger.h"
+#include "queue/operations/cancel.h"
 #include "queue/operations/redrive.h"
+#include "queue/routing/account_reads.h"
 #include "queue/routing/batch.h"
 #include "queue/routing/poll.h"
+#include "queue/routing/settings_edits.h"
 #include "queue/shards/rebalancer.h"
 #include "queue/storage/keys.h"
 
@@ -24,89 +26,31 @@ Result<> check_batch(const std::vector<Item>& items) {
   return {};
 }
 
-template <class Settings>
-Result<> apply_edit(const Edit<Settings>& edit, Settings& settings) {
-  Settings edited = settings;
-  LEVEE_TRY(edit(edited));
-  LEVEE_TRY(check(edited));
-  settings = edited;
-  return {};
-}
-
-template <class Settings>
-Result<> edit_record(Books& books, const std::string& key, const Edit<Settings>& edit) {
-  // What is open was opened under the old settings.
-  books.save();
-
-  auto settings = kv::load<Settings>(books.transaction(), key);
-  LEVEE_TRY(apply_edit(edit, settings));
-  kv::store(books.transaction(), key, settings);
-  return {};
-}
-
-// An account that the directory has located, and described if it is in the directory's database.
-struct Sighting {
-  Account account;
-  bool is_described = false;
-};
-
-Sighting sight(kv::Reader& directory, Account account, Time now) {
-  try {
-    const bool is_here = serves(directory, account.id, /*has_directory=*/true);
-    if (is_here) {
-      describe_account(directory, account, now);
-    }
-    return {std::move(account), is_here};
-  } catch (const kv::Damage&) {
-    return {std::move(account)};  // Asking its tier has it repaired.
-  }
-}
-
 }  // namespace
 
 struct Service::Parts {
-  Parts(Service& service, const Databases& databases, const Options& options, Loop& home,
-        Scope& scope, Clock& clock, Metrics& metrics, std::uint64_t seed)
-      : tiers(databases, options, home, scope, clock, metrics, seed),
-        mover(tiers, metrics),
-        merger(service, router) {}
+  Parts(const Databases& databases, const Options& options, Loop& home, Scope& scope, Clock& clock,
+        Metrics& metrics, std::uint64_t seed)
+      : tiers(databases, options, home, scope, clock, metrics, seed), mover(tiers, metrics) {}
 
   Tiers tiers;
   Mover mover;
-  Router router{tiers, mover};
+  AccountRouter router{tiers, mover};
   Rebalancer rebalancer{tiers, mover};
   ShardAdmin shards{tiers, mover, rebalancer};
-  Merger merger;
+  Merger merger{router};
 };
 
 Service::Service(const Databases& databases, const Options& options, Loop& home, Scope& scope,
                  Clock& clock, Metrics& metrics, std::uint64_t seed)
     : home_(home),
       clock_(clock),
-      parts_(
-          std::make_unique<Parts>(*this, databases, options, home, scope, clock, metrics, seed)) {}
+      parts_(std::make_unique<Parts>(databases, options, home, scope, clock, metrics, seed)) {}
 
 Service::~Service() = default;
 
 ShardAdmin& Service::shards() {
   return parts_->shards;
-}
-
-template <class T>
-Task<Result<T>> Service::write(const std::string& account, std::function<Result<T>(Books&)> step) {
-  Result<T> result;
-  LEVEE_CO_TRY(co_await run_on(
-      home_, parts_->router.write(account, [&](Books& books) { result = step(books); })));
-  co_return result;
-}
-
-template <class T>
-Task<Result<T>> Service::read(const std::string& account,
-                              std::function<Result<T>(kv::Reader&)> query) {
-  Result<T> result;
-  LEVEE_CO_TRY(co_await run_on(
-      home_, parts_->router.read(account, [&](kv::Reader& reader) { result = query(reader); })));
-  co_return result;
 }
 
 Task<Result<std::vector<Result<Enqueued>>>> Service::enqueue(std::vector<NewJob> jobs) {
@@ -124,12 +68,12 @@ Task<Result<std::vector<Job>>> Service::lease(LeaseRequest request, std::stop_to
   std::vector<Job> jobs =
       LEVEE_CO_TRY(co_await run_on(home_, poll(parts_->tiers, std::move(request), stop)));
   if (stop.stop_requested()) {
-    co_await give_back(std::exchange(jobs, {}));
+    co_await release_unsent(std::exchange(jobs, {}));
   }
   co_return jobs;
 }
 
-Task<> Service::give_back(std::vector<Job> jobs) {
+Task<> Service::release_unsent(std::vector<Job> jobs) {
   std::vector<Report> releases;
   releases.reserve(jobs.size());
   for (Job& job : jobs) {
@@ -143,22 +87,22 @@ Task<> Service::give_back(std::vector<Job> jobs) {
 Task<Result<std::vector<Result<>>>> Service::report(std::vector<Report> reports) {
   LEVEE_CO_TRY(check_batch(reports));
 
-  std::vector<Verdict> verdicts;
-  verdicts.reserve(reports.size());
+  std::vector<ParsedReport> parsed;
+  parsed.reserve(reports.size());
   for (Report& each : reports) {
     Result<LeaseToken> token = LeaseToken::parse(each.lease);
     if (!token) {
-      co_return invalid("jobs[{}]: {}", verdicts.size(), token.error().message);
+      co_return invalid("jobs[{}]: {}", parsed.size(), token.error().message);
     }
-    verdicts.push_back({std::move(*token), std::move(each.verdict)});
+    parsed.push_back({std::move(*token), std::move(each.action)});
   }
-  co_return co_await run_on(home_, write_batch(parts_->router, verdicts));
+  co_return co_await run_on(home_, write_batch(parts_->router, parsed));
 }
 
 Task<Result<Job>> Service::cancel(JobName name) {
   LEVEE_CO_TRY(check(name));
-  co_return co_await write<Job>(name.account,
-                                [&](Books& books) { return cancel_job(books, name); });
+  co_return co_await write_for<Job>(parts_->router, name.account,
+                                    [&](RoundState& round) { return cancel_job(round, name); });
 }
 
 Task<Result<std::int64_t>> Service::redrive(RedriveRequest request) {
@@ -171,8 +115,9 @@ Task<Result<std::int64_t>> Service::redrive(RedriveRequest request) {
 
   RedriveProgress progress;
   while (!progress.is_done) {
-    Result<RedriveProgress> further = co_await write<RedriveProgress>(
-        request.account, [&](Books& books) { return continue_redrive(books, request, progress); });
+    Result<RedriveProgress> further = co_await write_for<RedriveProgress>(
+        parts_->router, request.account,
+        [&](RoundState& round) { return continue_redrive(round, request, progress); });
     if (!further) {
       const Code code = progress.revived > 0 ? Code::kUnknown : further.error().code;
       co_return fail(code, "{}, after {} jobs were redriven", further.error().message,
@@ -193,84 +138,51 @@ Task<Result<>> Service::merge(std::string_view batch) {
 
 Task<Result<Job>> Service::job(JobName name) {
   LEVEE_CO_TRY(check(name));
-  co_return co_await read<Job>(
-      name.account, [&](kv::Reader& reader) { return read_job(reader, name, clock_.now()); });
+  co_return co_await read_for<Job>(parts_->router, name.account, [&](kv::Reader& reader) {
+    return read_job(reader, name, clock_.now());
+  });
 }
 
 Task<Result<Page<Job>>> Service::jobs(JobQuery query) {
   LEVEE_CO_TRY(check_name("account", query.account));
   LEVEE_CO_TRY(check(query.filter));
-  co_return co_await read<Page<Job>>(
-      query.account, [&](kv::Reader& reader) { return read_jobs(reader, query, clock_.now()); });
-}
-
-Task<Result<>> Service::describe_elsewhere(Account& account) {
-  return read<void>(account.id, [this, &account](kv::Reader& reader) {
-    describe_account(reader, account, clock_.now());
-    return Result<>();
+  co_return co_await read_for<Page<Job>>(parts_->router, query.account, [&](kv::Reader& reader) {
+    return read_jobs(reader, query, clock_.now());
   });
 }
 
 Task<Result<Account>> Service::account(std::string id) {
-  LEVEE_CO_TRY(check_name("account", id));
-
-  Tiers& tiers = parts_->tiers;
-  Sighting found =
-      LEVEE_CO_TRY(co_await read_from<Sighting>(tiers.first(), [&](kv::Reader& reader) {
-        return sight(reader, locate_account(reader, id, tiers.options().shard_capacity),
-                     clock_.now());
-      }));
-
-  if (!found.is_described) {
-    LEVEE_CO_TRY(co_await describe_elsewhere(found.account));
-  }
-  co_return std::move(found.account);
+  return read_account(parts_->router, std::move(id));
 }
 
 Task<Result<Page<Account>>> Service::accounts(AccountQuery query) {
-  const auto locate = [&](kv::Reader& directory) -> Result<Page<Sighting>> {
-    Page<Account> located = LEVEE_TRY(locate_accounts(directory, query));
-    Page<Sighting> sighted{.cursor = std::move(located.cursor)};
-    for (Account& account : located.items) {
-      sighted.items.push_back(sight(directory, std::move(account), clock_.now()));
-    }
-    return sighted;
-  };
-  Page<Sighting> found =
-      LEVEE_CO_TRY(co_await read_from<Page<Sighting>>(parts_->tiers.first(), locate));
-
-  Page<Account> page{.cursor = std::move(found.cursor)};
-  for (Sighting& each : found.items) {
-    if (!each.is_described) {
-      LEVEE_CO_TRY(co_await describe_elsewhere(each.account));
-    }
-    if (!query.only_with_dead_jobs || each.account.counts.dead > 0) {
-      page.items.push_back(std::move(each.account));
-    }
-  }
-  co_return page;
+  return read_accounts(parts_->router, std::move(query));
 }
 
 Task<Result<EnvironmentSettings>> Service::environment(std::string account,
                                                        std::string environment) {
   LEVEE_CO_TRY(check_name("account", account));
   LEVEE_CO_TRY(check_name("environment", environment));
-  co_return co_await read<EnvironmentSettings>(account, [&](kv::Reader& reader) {
-    return kv::load<EnvironmentSettings>(reader, keys::environment_settings(account, environment));
-  });
+  co_return co_await read_for<EnvironmentSettings>(
+      parts_->router, account, [&](kv::Reader& reader) {
+        return kv::load<EnvironmentSettings>(reader,
+                                             keys::environment_settings(account, environment));
+      });
 }
 
 Task<Result<FunctionSettings>> Service::function(FunctionPath path) {
   LEVEE_CO_TRY(check(path));
-  co_return co_await read<FunctionSettings>(
-      path.account, [&](kv::Reader& reader) { return read_function_settings(reader, path); });
+  co_return co_await read_for<FunctionSettings>(
+      parts_->router, path.account,
+      [&](kv::Reader& reader) { return read_function_settings(reader, path); });
 }
 
 Task<Result<FunctionDefaults>> Service::defaults(std::string function) {
   LEVEE_CO_TRY(check_name("function", function));
-  co_return co_await read_from<FunctionDefaults>(parts_->tiers.first(), [&](kv::Reader& reader) {
-    return kv::load<FunctionDefaults>(reader, keys::defaults(function));
-  });
+  co_return co_await read_from<FunctionDefaults>(
+      parts_->tiers.default_tier(), [&](kv::Reader& reader) {
+        return kv::load<FunctionDefaults>(reader, keys::defaults(function));
+      });
 }
 
 Task<Result<>> Service::update_account(std::string id, Edit<AccountSettings> edit,
@@ -284,16 +196,7 @@ Task<Result<>> Service::update_account(std::string id, Edit<AccountSettings> edi
     LEVEE_CO_TRY(co_await shards().move_to_tier(id, *tier));
   }
 
-  const Result<> edited = co_await write<void>(id, [&](Books& books) -> Result<> {
-    // Opening an account creates it, which an edit that is refused must not.
-    AccountSettings settings = books.record_of(id).settings;
-    LEVEE_TRY(apply_edit(edit, settings));
-
-    books.save();
-    books.account(id).record.settings = settings;
-    return {};
-  });
-
+  const Result<> edited = co_await edit_account(parts_->router, id, std::move(edit));
   if (tier && !edited) {
     co_return fail(Code::kUnknown, "the tier was changed, but then {}", edited.error().message);
   }
@@ -302,35 +205,16 @@ Task<Result<>> Service::update_account(std::string id, Edit<AccountSettings> edi
 
 Task<Result<>> Service::update_environment(std::string account, std::string environment,
                                            Edit<EnvironmentSettings> edit) {
-  LEVEE_CO_TRY(check_name("account", account));
-  LEVEE_CO_TRY(check_name("environment", environment));
-  co_return co_await write<void>(account, [&](Books& books) -> Result<> {
-    LEVEE_TRY(edit_record(books, keys::environment_settings(account, environment), edit));
-    books.account(account);
-    return {};
-  });
+  return edit_environment(parts_->router, std::move(account), std::move(environment),
+                          std::move(edit));
 }
 
 Task<Result<>> Service::update_function(FunctionPath path, Edit<FunctionSettings> edit) {
-  LEVEE_CO_TRY(check(path));
-  co_return co_await write<void>(path.account, [&](Books& books) -> Result<> {
-    LEVEE_TRY(edit_record(books, keys::function_settings(path), edit));
-    books.announce(path);
-    return {};
-  });
+  return edit_function(parts_->router, std::move(path), std::move(edit));
 }
 
 Task<Result<>> Service::update_defaults(std::string function, Edit<FunctionDefaults> edit) {
-  LEVEE_CO_TRY(check_name("function", function));
-
-  const auto step = [&](Books& books) -> Result<> {
-    LEVEE_TRY(edit_record(books, keys::defaults(function), edit));
-    note_changed_globals(books.transaction());
-    books.announce_all();
-    return {};
-  };
-  LEVEE_CO_TRY(co_await run_on(home_, write_to<void>(parts_->tiers.first(), step)));
-  co_return co_await run_on(home_, parts_->tiers.spread_globals());
+  return edit_defaults(parts_->router, std::move(function), std::move(edit));
 }
 
 }  // namespace levee::queue

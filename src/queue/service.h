@@ -19,12 +19,6 @@
 
 namespace levee::queue {
 
-class Books;
-
-// Changes some settings, or refuses to. It runs inside a transaction, perhaps more than once.
-template <class Settings>
-using Edit = std::function<Result<>(Settings&)>;
-
 // The job queue, over a database for each tier. Any loop may call it, and several services, in as
 // many processes, may share the databases. Whatever a call has acknowledged is durable.
 //
@@ -41,7 +35,8 @@ class Service {
 
   Task<Result<std::vector<Result<Enqueued>>>> enqueue(std::vector<NewJob> jobs);
 
-  // Waits up to `request.wait` for a job. After `stop` it returns none, and keeps none.
+  // Waits up to `request.wait` for a job. After `stop` it returns no jobs, and releases any that it
+  // had leased.
   Task<Result<std::vector<Job>>> lease(LeaseRequest request, std::stop_token stop = {});
 
   Task<Result<std::vector<Result<>>>> report(std::vector<Report> reports);
@@ -50,9 +45,9 @@ class Service {
   // Returns how many jobs it revived.
   Task<Result<std::int64_t>> redrive(RedriveRequest request);
 
-  // Merging one queue into another. `send_everything` gives its jobs and settings to `send` in
-  // batches, removes each batch that was taken, and returns how many things that was. The other
-  // queue's `merge` takes a batch. Nothing may lease from the sender meanwhile.
+  // These merge one queue into another. `send_everything` passes its jobs and settings to `send` in
+  // batches, removes each batch that was accepted, and returns how many jobs and settings it sent.
+  // The other queue's `merge` accepts a batch. Nothing may lease from the sender meanwhile.
   using SendBatch = std::function<Task<Result<>>(std::string batch)>;
   Task<Result<std::int64_t>> send_everything(SendBatch send, std::stop_token stop);
   Task<Result<>> merge(std::string_view batch);
@@ -77,15 +72,7 @@ class Service {
  private:
   struct Parts;
 
-  // These run in the database that serves the account.
-  template <class T>
-  Task<Result<T>> write(const std::string& account, std::function<Result<T>(Books&)> step);
-
-  template <class T>
-  Task<Result<T>> read(const std::string& account, std::function<Result<T>(kv::Reader&)> query);
-
-  Task<Result<>> describe_elsewhere(Account& account);
-  Task<> give_back(std::vector<Job> jobs);
+  Task<> release_unsent(std::vector<Job> jobs);
 
   Loop& home_;
   Clock& clock_;

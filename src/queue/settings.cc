@@ -14,7 +14,7 @@ constexpr double kMaxMultiplier = 100;
 constexpr std::int64_t kMaxCount = 1'000'000'000;
 constexpr Duration kMinPeriod = std::chrono::milliseconds(1);
 
-// How long a full burst may take to come back. This keeps a meter's arithmetic in range.
+// How long a full burst may take to come back. This keeps a token bucket's arithmetic in range.
 constexpr Duration kMaxRefill = kMaxDelay;
 
 Result<> check_real(std::string_view field, double value, double least, double most) {
@@ -28,8 +28,8 @@ Result<> check_weight(std::optional<double> weight) {
   return check_real("weight", weight.value_or(kDefaultWeight), kMinWeight, kMaxWeight);
 }
 
-// `prefix` is how the names of these limits' fields begin.
-Result<> check_limits(const std::string& prefix, const Limits& limits) {
+// `prefix` is what these limits' field names begin with, for error messages.
+Result<> check_limits(const std::string& prefix, const JobLimits& limits) {
   LEVEE_TRY(check_range(prefix + "concurrency", limits.concurrency.value_or(1), 1, kMaxCount));
   if (!limits.rate) {
     return {};
@@ -60,14 +60,14 @@ void inherit(std::optional<Setting>& own, const std::optional<Setting>& inherite
 
 }  // namespace
 
-Duration Backoff::after(std::int64_t attempt, double chance) const {
+Duration Backoff::after(std::int64_t attempt, double random) const {
   const double most = max.count();
   const double growth = std::min(std::pow(multiplier, attempt - 1), most);
   const double plain = std::min(initial.count() * growth, most);
-  return Duration(std::llround(std::min(plain * (1 + jitter * chance), most)));
+  return Duration(std::llround(std::min(plain * (1 + jitter * random), most)));
 }
 
-FunctionSettings FunctionDefaults::under(FunctionSettings own) const {
+FunctionSettings FunctionDefaults::applied_to(FunctionSettings own) const {
   inherit(own.weight, defaults.weight);
   inherit(own.limits.concurrency, defaults.limits.concurrency);
   inherit(own.limits.rate, defaults.limits.rate);

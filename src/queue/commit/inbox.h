@@ -10,14 +10,15 @@
 
 namespace levee::queue {
 
-// Whose work a step adds, and about how many bytes it will write. Steps that add none have neither.
-struct Origin {
+// The account whose jobs a step adds, and about how many bytes it will write. A step that adds no
+// jobs leaves both empty.
+struct StepOrigin {
   std::string account;
   std::size_t bytes = 0;
 };
 
-// What waits for a tier's rounds. Each account has a line, and the lines take turns, so a flood of
-// enqueues waits behind itself.
+// The steps that wait for a round. Each account has a queue, and the queues are served round robin,
+// so a flood of enqueues delays only its own account.
 template <class Item>
 class Inbox {
  public:
@@ -25,37 +26,38 @@ class Inbox {
 
   bool empty() const { return size_ == 0; }
 
-  // A line may be as long as the room that it leaves, so a flood is refused before the others are.
+  // An account's queue may be only as long as the free room, so a flood is refused before the
+  // others are.
   bool has_room_for(const std::string& account) const {
-    const auto line = lines_.find(account);
-    return (line == lines_.end() ? 0 : line->second.size()) + size_ < capacity_;
+    const auto queue = queues_.find(account);
+    return (queue == queues_.end() ? 0 : queue->second.size()) + size_ < capacity_;
   }
 
-  void push(const Origin& origin, Item item) {
-    const auto [line, is_new] = lines_.try_emplace(origin.account);
+  void push(const StepOrigin& origin, Item item) {
+    const auto [queue, is_new] = queues_.try_emplace(origin.account);
     if (is_new && !origin.account.empty()) {
-      turns_.push_back(line);
+      turns_.push_back(queue);
     }
-    line->second.push_back({arrivals_++, origin.bytes, std::move(item)});
+    queue->second.push_back({arrivals_++, origin.bytes, std::move(item)});
     ++size_;
   }
 
-  // Takes all that has no account, and from the accounts in turn until it has `bytes` or more.
-  // Gives them in order of arrival.
+  // Takes every item without an account, and then items from each account in turn until it has
+  // `bytes` or more. Returns them in order of arrival.
   std::vector<Item> take(std::size_t bytes) {
     std::vector<Entry> taken;
-    if (auto line = lines_.extract("")) {
-      std::ranges::move(line.mapped(), std::back_inserter(taken));
+    if (auto queue = queues_.extract("")) {
+      std::ranges::move(queue.mapped(), std::back_inserter(taken));
     }
 
     for (std::size_t taken_bytes = 0; taken_bytes < bytes && !turns_.empty(); turns_.pop_front()) {
-      const auto line = turns_.front();
-      taken_bytes += taken.emplace_back(std::move(line->second.front())).bytes;
-      line->second.pop_front();
-      if (line->second.empty()) {
-        lines_.erase(line);
+      const auto queue = turns_.front();
+      taken_bytes += taken.emplace_back(std::move(queue->second.front())).bytes;
+      queue->second.pop_front();
+      if (queue->second.empty()) {
+        queues_.erase(queue);
       } else {
-        turns_.push_back(line);
+        turns_.push_back(queue);
       }
     }
 
@@ -76,13 +78,13 @@ class Inbox {
     std::size_t bytes;
     Item item;
   };
-  using Lines = std::map<std::string, std::deque<Entry>>;
+  using Queues = std::map<std::string, std::deque<Entry>>;
 
   const std::size_t capacity_;
   std::size_t size_ = 0;
   std::uint64_t arrivals_ = 0;
-  Lines lines_;
-  std::deque<typename Lines::iterator> turns_;
+  Queues queues_;
+  std::deque<typename Queues::iterator> turns_;
 };
 
 }  // namespace levee::queue

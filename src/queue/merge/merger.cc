@@ -1,11 +1,13 @@
 #include "queue/merge/merger.h"
 
-#include "queue/operations/lifecycle.h"
+#include "queue/operations/cancel.h"
+#include "queue/routing/account_reads.h"
+#include "queue/routing/settings_edits.h"
 
 namespace levee::queue {
 namespace {
 
-// These give `own` with its gaps filled from `sent`. A pause on either side wins.
+// These return `own` with its gaps filled from `sent`. A pause on either side wins.
 
 EnvironmentSettings filled(const EnvironmentSettings& own, const EnvironmentSettings& sent) {
   return own.weight ? own : sent;
@@ -18,7 +20,7 @@ AccountSettings filled(const AccountSettings& own, const AccountSettings& sent) 
 }
 
 FunctionSettings filled(const FunctionSettings& own, const FunctionSettings& sent) {
-  return FunctionDefaults{.defaults = sent}.under(own);
+  return FunctionDefaults{.defaults = sent}.applied_to(own);
 }
 
 FunctionDefaults filled(const FunctionDefaults& own, const FunctionDefaults& sent) {
@@ -27,8 +29,8 @@ FunctionDefaults filled(const FunctionDefaults& own, const FunctionDefaults& sen
 
 template <class Settings, class Choose>
 Edit<Settings> edit_with(const Settings& sent, Choose choose) {
-  return [&sent, choose](Settings& present) {
-    present = choose(present, sent);
+  return [&sent, choose](Settings& current) {
+    current = choose(current, sent);
     return Result<>();
   };
 }
@@ -38,25 +40,23 @@ Edit<Settings> edit_with(const Settings& sent, Choose choose) {
 template <class Choose>
 Task<Result<>> Merger::edit_settings(const MergeBatch& batch, Choose choose) {
   for (const auto& each : batch.defaults) {
-    LEVEE_CO_TRY(
-        co_await service_.update_defaults(each.function, edit_with(each.settings, choose)));
+    LEVEE_CO_TRY(co_await edit_defaults(router_, each.function, edit_with(each.settings, choose)));
   }
   if (batch.settings != AccountSettings()) {
-    LEVEE_CO_TRY(
-        co_await service_.update_account(batch.account, edit_with(batch.settings, choose)));
+    LEVEE_CO_TRY(co_await edit_account(router_, batch.account, edit_with(batch.settings, choose)));
   }
   for (const auto& each : batch.environments) {
-    LEVEE_CO_TRY(co_await service_.update_environment(batch.account, each.environment,
-                                                      edit_with(each.settings, choose)));
+    LEVEE_CO_TRY(co_await edit_environment(router_, batch.account, each.environment,
+                                           edit_with(each.settings, choose)));
   }
   for (const auto& each : batch.functions) {
-    LEVEE_CO_TRY(co_await service_.update_function({batch.account, each.environment, each.function},
-                                                   edit_with(each.settings, choose)));
+    LEVEE_CO_TRY(co_await edit_function(router_, {batch.account, each.environment, each.function},
+                                        edit_with(each.settings, choose)));
   }
   co_return Result<>();
 }
 
-Task<Result<std::int64_t>> Merger::send_everything(Service::SendBatch send, std::stop_token stop) {
+Task<Result<std::int64_t>> Merger::send_everything(SendBatch send, std::stop_token stop) {
   Pass pass{std::move(send), std::move(stop)};
 
   is_sending_ = true;
@@ -72,7 +72,7 @@ Task<Result<>> Merger::send_all(Pass& pass) {
 
   AccountQuery query;
   do {
-    const Page<Account> page = LEVEE_CO_TRY(co_await service_.accounts(query));
+    const Page<Account> page = LEVEE_CO_TRY(co_await read_accounts(router_, query));
     for (const Account& account : page.items) {
       for (MergeSource& source : sources_of(account.id)) {
         LEVEE_CO_TRY(co_await send_source(pass, account.id, std::move(source)));
@@ -99,7 +99,7 @@ Task<Result<>> Merger::send_source(Pass& pass, const std::string& account, Merge
       source.rest = unread;
       source.read(reader, source.rest, batch);
     };
-    LEVEE_CO_TRY(co_await (account.empty() ? router_.tiers().first().kv().read(query)
+    LEVEE_CO_TRY(co_await (account.empty() ? router_.tiers().default_tier().kv().read(query)
                                            : router_.read(account, query)));
     if (batch.size() == 0) {
       continue;
@@ -108,9 +108,9 @@ Task<Result<>> Merger::send_source(Pass& pass, const std::string& account, Merge
     LEVEE_CO_TRY(co_await pass.send(kv::encode(batch)));
     LEVEE_CO_TRY(co_await edit_settings(batch, cleared));
     if (!batch.jobs.empty()) {
-      LEVEE_CO_TRY(co_await router_.write(account, [&](Books& books) {
+      LEVEE_CO_TRY(co_await router_.write(account, [&](RoundState& round) {
         for (const MergedJob& job : batch.jobs) {
-          forget_job(books, job.record.name);
+          erase_job(round, job.record.name);
         }
       }));
     }
@@ -120,7 +120,7 @@ Task<Result<>> Merger::send_source(Pass& pass, const std::string& account, Merge
 }
 
 Task<Result<>> Merger::receive(std::string_view bytes) {
-  // Two queues that sent each other a job at once would each take it for delivered.
+  // Two queues that sent each other a job at once would each consider it delivered, and erase it.
   if (is_sending_) {
     co_return fail(Code::kUnavailable, "this queue is sending its own jobs away");
   }
@@ -131,17 +131,17 @@ Task<Result<>> Merger::receive(std::string_view bytes) {
   }
   LEVEE_CO_TRY(complete_and_check(*batch));
 
-  const auto fill_gaps = [](const auto& present, const auto& sent) {
-    return filled(present, sent);
+  const auto fill_gaps = [](const auto& current, const auto& sent) {
+    return filled(current, sent);
   };
   LEVEE_CO_TRY(co_await edit_settings(*batch, fill_gaps));
   if (batch->jobs.empty()) {
     co_return Result<>();
   }
 
-  co_return co_await router_.write(batch->account, [&](Books& books) {
+  co_return co_await router_.write(batch->account, [&](RoundState& round) {
     for (const MergedJob& job : batch->jobs) {
-      adopt_job(books, job);
+      adopt_job(round, job);
     }
   });
 }

@@ -2,7 +2,8 @@
 
 #include <vector>
 
-#include "queue/operations/lifecycle.h"
+#include "queue/job.h"
+#include "queue/operations/report.h"
 #include "queue/routing/account_router.h"
 
 // A batch may span accounts, and so tiers. Each account's items are applied in their order, and
@@ -10,10 +11,10 @@
 // Call these on the tiers' loop.
 namespace levee::queue {
 
-Task<Result<std::vector<Result<Enqueued>>>> write_batch(Router& router,
+Task<Result<std::vector<Result<Enqueued>>>> write_batch(AccountRouter& router,
                                                         const std::vector<NewJob>& jobs);
 
-Task<Result<std::vector<Result<>>>> write_batch(Router& router,
-                                                const std::vector<Verdict>& verdicts);
+Task<Result<std::vector<Result<>>>> write_batch(AccountRouter& router,
+                                                const std::vector<ParsedReport>& reports);
 
 }  // namespace levee::queue

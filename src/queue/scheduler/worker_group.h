@@ -14,23 +14,24 @@ struct Weights {
   double function = 1;
 };
 
-// The workers that ask for the same functions, and who gets them next. Each fleet is shared out by
-// itself, so what a tenant takes of one doesn't count against it in another.
-class Fleet {
+// The workers that ask for the same functions. It decides which function gets the next of them.
+// Each group is shared out separately, so what a tenant uses of one doesn't count against it in
+// another.
+class WorkerGroup {
  public:
-  // A job that is being charged for.
+  // A running job, whose worker time is charged to its function.
   struct Charge {
-    Share* function = nullptr;
+    ShareNode* function = nullptr;
     Time started_at;
-    Duration promised{0};
+    Duration estimated{0};
 
     void end(Time now) const;
-    void withdraw(Time now) const { function->withdraw_job(promised, now); }
+    void roll_back(Time now) const { function->roll_back_job(estimated, now); }
   };
 
-  // A function can start a job, has been waiting since another time, or can no longer start one.
+  // These report that a function has become ready, has another waiting time, or is no longer ready.
   void add(const FunctionPath& path, Time waiting_since, Time now);
-  void redate(const FunctionPath& path, Time old_waiting_since, Time waiting_since);
+  void change_waiting_since(const FunctionPath& path, Time old_waiting_since, Time waiting_since);
   void remove(const FunctionPath& path, Time waiting_since, Time now);
 
   void set_parked(const std::string& account, bool is_parked, Time now);
@@ -38,7 +39,7 @@ class Fleet {
   bool has_work() const { return root_.has_work(); }
   bool has_jobs_running() const { return root_.has_jobs_running(); }
 
-  // Whose turn it is. There must be work.
+  // The function whose turn it is. There must be work.
   FunctionPath next(Time now);
 
   // The function must have been added, and not removed since.
@@ -54,9 +55,9 @@ class Fleet {
     auto operator<=>(const Waiting&) const = default;
   };
 
-  Share& leaf(const FunctionPath& path);
+  ShareNode& leaf(const FunctionPath& path);
 
-  Share root_;
+  ShareNode root_;
   std::set<Waiting> by_age_;
 };
 

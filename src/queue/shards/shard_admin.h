@@ -10,7 +10,7 @@
 
 namespace levee::queue {
 
-class Books;
+class RoundState;
 class Mover;
 class Rebalancer;
 class Tiers;
@@ -32,16 +32,16 @@ class ShardAdmin {
   Task<Result<Shard>> update(ShardId id, ShardEdit edit);
 
   // These return once the move has begun. For an account that is new, they wait a moment longer for
-  // its end. Asking for where the account is, or is going, changes nothing.
+  // its end. Nothing changes if the account is already there, or on its way there.
   Task<Result<>> move(std::string account, ShardId to);
   Task<Result<>> move_to_tier(std::string account, std::string tier);
 
-  Task<Result<std::vector<Transfer>>> rebalance(bool is_dry_run);
+  Task<Result<std::vector<PlannedMove>>> rebalance(bool is_dry_run);
 
  private:
-  using DirectoryStep = std::function<Result<>(Books&)>;
+  using DirectoryStep = std::function<Result<>(RoundState&)>;
 
-  Task<Result<Shard>> change_shard(std::function<Result<Shard>(Books&)> step);
+  Task<Result<Shard>> change_shard(std::function<Result<Shard>(RoundState&)> step);
   Task<Result<>> begin_move(const std::string& account, DirectoryStep step);
 
   Tiers& tiers_;

@@ -9,15 +9,15 @@
 
 namespace levee::queue {
 
-// The database's index of what must happen at a later time, during one transaction. What is set
-// for the same time shares a record.
+// The database's index of what must happen at a later time, during one transaction. Timers for the
+// same time share a record.
 class Timers {
  public:
   // Records are numbered from `first_number`, which must be random.
   Timers(kv::Transaction& transaction, std::uint64_t first_number);
 
   TimerId set(Time at, const JobName& job);
-  void set(Time at, const LineName& line);
+  void set(Time at, const KeyQueueName& key_queue);
   void clear(const TimerId& id, const JobName& job);
   bool lists(const TimerId& id, const JobName& job);
 
@@ -25,7 +25,7 @@ class Timers {
   // appear only after `save`.
   std::vector<TimerId> between(Time from, Time until, std::size_t limit);
 
-  // Removes a timer, and gives what it was set for.
+  // Removes a timer, and returns what it was set for.
   TimerRecord take(const TimerId& id);
 
   // The earliest time that this transaction has set a timer for.
@@ -34,17 +34,17 @@ class Timers {
   void save();
 
  private:
-  struct Filling {
+  struct OpenRecord {
     TimerId id;
     TimerRecord* record = nullptr;
     std::size_t size = 0;
   };
 
-  const Filling& make_room(Time at);
+  const OpenRecord& make_room(Time at);
 
   kv::Transaction& transaction_;
   kv::WriteBackCache<TimerRecord> records_;
-  std::map<Time, Filling> filling_;
+  std::map<Time, OpenRecord> open_records_;
   std::uint64_t next_number_;
   Time earliest_set_ = kNever;
 };

@@ -6,14 +6,14 @@
 #include "kv/kv.h"
 #include "queue/storage/records.h"
 
-// Reads the stored records behind the service's back, to check them against each other.
+// Reads the stored records directly, to check them against each other.
 namespace levee::queue {
 
-// Of the accounts that the database serves.
+// The jobs of the accounts that the database serves.
 std::vector<JobRecord> stored_jobs(kv::Reader& reader);
 
 // All that `levee check` would find wrong: counts, indexes and formats.
-std::vector<std::string> miscounts(kv::Reader& reader);
+std::vector<std::string> audit_problems(kv::Reader& reader);
 
 // Every key, made printable, apart from the directory, the settings and the notices.
 std::vector<std::string> leftovers(kv::Reader& reader);

@@ -13,7 +13,7 @@
 
 namespace levee::queue {
 
-// A job for the tests, in the order in which they most often care.
+// A job for the tests. The parameters that tests most often care about come first.
 NewJob job_for(std::string account, std::string function = "f", std::string key = "",
                std::string id = "");
 
@@ -54,11 +54,12 @@ class QueueHarness {
     return run_to_end(loop_, std::move(task));
   }
 
-  // These let the clock follow real time while they wait, for what pauses between its tries.
+  // These advance the clock while they wait, for work that pauses between its tries. The clock
+  // stands still during a call to a database, so a slow engine or machine takes no simulated time.
   void wait_until(const std::function<bool()>& is_done);
 
   template <class T>
-  T run_in_time(Task<T> task) {
+  T run_with_clock(Task<T> task) {
     std::optional<T> result;
     loop_.spawn(keep_result(std::move(task), result));
     wait_until([&] { return result.has_value(); });
@@ -76,17 +77,17 @@ class QueueHarness {
   Account account(const std::string& id);
 
   ShardId open_shard(const std::string& tier, const std::string& pool = "default");
-  void move(const std::string& id, ShardId to);  // To its end.
+  void move(const std::string& id, ShardId to);  // Waits until the move has ended.
 
   void set(const std::string& account, const AccountSettings& settings);
   void set(const std::string& account, const std::string& function,
            const FunctionSettings& settings);
   void set_defaults(const std::string& function, const FunctionDefaults& defaults);
 
-  Result<> report(const Job& job, decltype(Report::verdict) verdict);
+  Result<> report(const Job& job, ReportAction action);
 
   // The stored records that a drained queue should not have, and the counts that are wrong.
-  std::vector<std::string> debris();
+  std::vector<std::string> leftovers_and_problems();
 
   // The bytes that transactions read and wrote while `work` ran.
   std::size_t cost_of(const std::function<void()>& work);
