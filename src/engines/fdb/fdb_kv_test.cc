@@ -16,6 +16,7 @@ using kv::KvContract;
 INSTANTIATE_TEST_SUITE_P(FoundationDb, KvContract, ::testing::ValuesIn(fdb::test_sites()));
 INSTANTIATE_TEST_SUITE_P(FoundationDb, QueueConformance, ::testing::ValuesIn(fdb::test_sites()));
 INSTANTIATE_TEST_SUITE_P(FoundationDb, QueueMoves, ::testing::ValuesIn(fdb::test_sites()));
+INSTANTIATE_TEST_SUITE_P(FoundationDb, ReleasedQueue, ::testing::ValuesIn(fdb::test_sites()));
 
 TEST(FdbOpening, AMissingClusterFileIsNamed) {
   Metrics metrics;
@@ -297,6 +298,7 @@ TEST_F(FdbTwoClients, FormatOneIsUpgradedAndANewerOneIsRefused) {
   replace_format("levee 1");
   must(fdb::open_kv(url, metrics_));
 
+  EXPECT_EQ(value_of("\xffway"), "upgraded") << "which stops a running server of format 1";
   EXPECT_EQ(replace_format("levee 99"), "levee 2");
   EXPECT_THAT(fdb::open_kv(url, metrics_), FailsWith(Code::kFailedPrecondition, "levee 99"));
 }

@@ -16,7 +16,7 @@ std::uint64_t examine_all(kv::Reader& reader, ZeroSumChecker& sums, const Report
   Auditor auditor(reader, sums);
   std::uint64_t records = 0;
 
-  reader.for_each(kAllKeys, [&](const kv::KeyValue& row) {
+  reader.for_each(keys::all(), [&](const kv::KeyValue& row) {
     ++records;
     try {
       auditor.examine(row);

@@ -96,6 +96,7 @@ const std::map<std::string, Auditor::Examine>& Auditor::examiners() {
       {kind_of(keys::tier("")), &Auditor::examine_format<std::uint64_t>},
       {kind_of(keys::defaults("")), &Auditor::examine_format<FunctionDefaults>},
       {kind_of(keys::shards()), &Auditor::examine_shard},
+      {kind_of(keys::format()), &Auditor::examine_numbers},
       {kind_of(keys::identity()), &Auditor::examine_format<Identity>},
       {kind_of(keys::wake_key()), &Auditor::examine_numbers},
       {kind_of(keys::wake_logs()), &Auditor::examine_wake_log},

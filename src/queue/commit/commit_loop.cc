@@ -5,6 +5,7 @@
 #include "base/loop.h"
 #include "base/text.h"
 #include "queue/commit/pointer_scan.h"
+#include "queue/format/upgrade.h"
 #include "queue/operations/expire.h"
 #include "queue/repair/repair.h"
 #include "queue/storage/keys.h"
@@ -235,8 +236,12 @@ Task<Result<>> CommitLoop::transact(RoundOutcome& outcome, Step work) {
       work(round);
       outcome.summary = round.close();
     } catch (const kv::Damage& damage) {
+      check_not_superseded(transaction);  // Newer records look damaged.
       outcome.damage = damage;
       throw;
+    }
+    if (kv_.is_shared()) {
+      check_not_superseded(transaction);
     }
     outcome.earliest_timer = round.timers().earliest_set();
   });

@@ -1,6 +1,7 @@
 #include "queue/directory/globals.h"
 
 #include "kv/codec.h"
+#include "queue/format/upgrade.h"
 #include "queue/storage/keys.h"
 #include "queue/storage/wake_log.h"
 
@@ -32,6 +33,8 @@ Task<Result<std::int64_t>> complete_version(kv::Kv& kv) {
 }
 
 GlobalsPage read_globals_page(kv::Reader& reader, const kv::KeyRange& unread) {
+  check_not_superseded(reader);
+
   GlobalsPage page{
       .range = unread,
       .chunk = reader.scan_chunk(unread, kGlobalsPageBytes),
@@ -44,6 +47,8 @@ GlobalsPage read_globals_page(kv::Reader& reader, const kv::KeyRange& unread) {
 // Refuses a page that could overwrite a newer one. The last page completes version `wanted`.
 bool write_globals_page(kv::Transaction& transaction, const GlobalsPage& page,
                         std::int64_t wanted) {
+  check_not_superseded(transaction);
+
   auto version = kv::load<GlobalsVersion>(transaction, keys::globals_version());
   if (page.version < version.newest) {
     return false;

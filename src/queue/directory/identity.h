@@ -30,7 +30,4 @@ struct Identity {
   bool operator==(const Identity&) const = default;
 };
 
-// Every key that the queue can have.
-inline const kv::KeyRange kAllKeys{"", "\xff"};
-
 }  // namespace levee::queue

@@ -8,6 +8,7 @@
 #include "queue/directory/globals.h"
 #include "queue/directory/identity.h"
 #include "queue/directory/shard_repair.h"
+#include "queue/format/upgrade.h"
 #include "queue/storage/keys.h"
 
 namespace levee::queue {
@@ -45,12 +46,13 @@ Result<Identity> identify(kv::Transaction& transaction, const Identity& wanted, 
   const std::string& tier = wanted.tier;
 
   if (!found.exists()) {
-    if (!transaction.scan(kAllKeys, 1, kv::Isolation::kSerializable).empty()) {
+    if (!transaction.scan(keys::all(), 1, kv::Isolation::kSerializable).empty()) {
       return wrong_database(tier, "holds keys that aren't a queue of this version of Levee");
     }
     if (!may_be_new) {
       return replaced_database(tier);
     }
+    record_format(transaction);
     kv::store(transaction, keys::identity(), wanted);
     return wanted;
   }
@@ -148,22 +150,15 @@ Task<Result<PairedQueue>> pair_databases(Databases databases, std::uint64_t seed
 }
 
 Task<Result<bool>> is_used(kv::Kv& kv) {
-  bool has_some = false;
+  bool is_in_use = false;
   LEVEE_CO_TRY(co_await kv.read([&](kv::Reader& reader) {
     const kv::KeyRange defaults = kv::KeyRange::starting_with(keys::defaults(""));
-    has_some = !accounts_by_tier(reader).empty() ||
-               !reader.scan(defaults, 1, kv::Isolation::kSnapshot).empty();
+    const bool has_contents = !accounts_by_tier(reader).empty() ||
+                              !reader.scan(defaults, 1, kv::Isolation::kSnapshot).empty();
+    is_in_use = has_contents &&
+                kv::load<Identity>(reader, keys::identity()).state == Identity::State::kLive;
   }));
-  co_return has_some;
-}
-
-Task<Result<bool>> has_live_accounts(kv::Kv& kv) {
-  bool has_some = false;
-  LEVEE_CO_TRY(co_await kv.read([&](kv::Reader& reader) {
-    has_some = kv::load<Identity>(reader, keys::identity()).state == Identity::State::kLive &&
-               !accounts_by_tier(reader).empty();
-  }));
-  co_return has_some;
+  co_return is_in_use;
 }
 
 }  // namespace levee::queue

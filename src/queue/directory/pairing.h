@@ -24,12 +24,8 @@ struct PairedQueue {
 // tier has been using. The seed must be random.
 Task<Result<PairedQueue>> pair_databases(Databases databases, std::uint64_t seed);
 
-// Whether the queue has been given a job or a setting, even if only a function's defaults. It takes
-// the default tier's database, once that is paired.
+// Whether the database holds a default tier that has been given a job or a setting, even if only a
+// function's defaults, and has not been relocated since. It need not be paired.
 Task<Result<bool>> is_used(kv::Kv& kv);
-
-// Whether the database holds a directory that lists accounts, and wasn't relocated. It takes any
-// database, paired or not.
-Task<Result<bool>> has_live_accounts(kv::Kv& kv);
 
 }  // namespace levee::queue

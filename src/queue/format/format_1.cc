@@ -132,7 +132,7 @@ std::optional<std::string> convert(const kv::KeyValue& record) {
 
 std::optional<std::string> add_field_counts(kv::Transaction& transaction, const std::string& cursor,
                                             std::size_t bytes) {
-  kv::ScanChunk chunk = transaction.take({cursor, keys::all().end}, bytes);
+  kv::ScanChunk chunk = transaction.scan_chunk({cursor, keys::all().end}, bytes);
 
   for (kv::KeyValue& record : chunk.rows) {
     std::optional<std::string> value = format_1::convert(record);

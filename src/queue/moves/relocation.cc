@@ -20,7 +20,7 @@ Task<Result<Identity>> read_identity(kv::Kv& kv) {
 
 // The identity is the one record that differs between the two.
 kv::ScanChunk take_page(kv::Reader& reader, const std::string& from) {
-  kv::ScanChunk page = reader.scan_chunk({from, kAllKeys.end}, kRelocationPageBytes);
+  kv::ScanChunk page = reader.scan_chunk({from, keys::all().end}, kRelocationPageBytes);
   std::erase_if(page.rows,
                 [own = keys::identity()](const kv::KeyValue& row) { return row.key == own; });
   return page;
@@ -46,7 +46,7 @@ Task<Result<>> claim(kv::Kv& to, const Identity& filling) {
   LEVEE_CO_TRY(co_await to.transact([&](kv::Transaction& transaction) {
     const auto found = kv::load<Identity>(transaction, keys::identity());
     is_free = (found.state == State::kFilling && found.database == filling.database) ||
-              transaction.scan(kAllKeys, 1, kv::Isolation::kSerializable).empty();
+              transaction.scan(keys::all(), 1, kv::Isolation::kSerializable).empty();
     if (is_free) {
       kv::store(transaction, keys::identity(), filling);
     }
@@ -60,7 +60,7 @@ Task<Result<>> claim(kv::Kv& to, const Identity& filling) {
 
 // The old database may have been in use since an earlier attempt.
 Task<Result<>> erase_earlier_attempt(kv::Kv& to, const Identity& filling) {
-  for (std::optional<std::string> from = kAllKeys.begin; from;) {
+  for (std::optional<std::string> from = keys::all().begin; from;) {
     kv::ScanChunk page;
     LEVEE_CO_TRY(co_await write_as(to, filling, [&](kv::Transaction& transaction) {
       page = take_page(transaction, *from);
@@ -74,7 +74,7 @@ Task<Result<>> erase_earlier_attempt(kv::Kv& to, const Identity& filling) {
 }
 
 Task<Result<>> copy_records(kv::Kv& old, kv::Kv& to, const Identity& filling) {
-  for (std::optional<std::string> from = kAllKeys.begin; from;) {
+  for (std::optional<std::string> from = keys::all().begin; from;) {
     kv::ScanChunk page = LEVEE_CO_TRY(co_await read_page_of(old, *from));
     LEVEE_CO_TRY(co_await write_as(to, filling, [&](kv::Transaction& transaction) {
       for (const kv::KeyValue& row : page.rows) {
@@ -89,13 +89,13 @@ Task<Result<>> copy_records(kv::Kv& old, kv::Kv& to, const Identity& filling) {
 Task<Result<Relocated>> compare_records(kv::Kv& old, kv::Kv& to, std::string tier) {
   Relocated compared{.tier = std::move(tier)};
 
-  for (std::optional<std::string> from = kAllKeys.begin; from;) {
+  for (std::optional<std::string> from = keys::all().begin; from;) {
     kv::ScanChunk page = LEVEE_CO_TRY(co_await read_page_of(old, *from));
 
     std::vector<kv::KeyValue> copies;
     LEVEE_CO_TRY(co_await to.read([&](kv::Reader& reader) {
       // With room for the identity, and for one record too many.
-      copies = reader.scan({*from, page.next.value_or(kAllKeys.end)}, page.rows.size() + 2,
+      copies = reader.scan({*from, page.next.value_or(keys::all().end)}, page.rows.size() + 2,
                            kv::Isolation::kSnapshot);
     }));
     std::erase_if(copies,

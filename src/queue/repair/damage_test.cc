@@ -40,7 +40,7 @@ class DamagedQueue : public QueueHarness {
     })));
   }
 
-  std::vector<kv::KeyValue> rows(kv::Kv& kv, const kv::KeyRange& range = kAllKeys) {
+  std::vector<kv::KeyValue> rows(kv::Kv& kv, const kv::KeyRange& range = keys::all()) {
     std::vector<kv::KeyValue> found;
     must(run(kv.read([&](kv::Reader& reader) { found = reader.scan_chunk(range, 1 << 30).rows; })));
     return found;

@@ -92,6 +92,9 @@ void RoundState::prefetch(std::span<const FunctionPath> paths) {
 
   if (!wanted.empty()) {
     wanted.insert(keys::repair_flag());
+    if (is_shared()) {
+      wanted.insert(keys::format());
+    }
     transaction_.prefetch({wanted.begin(), wanted.end()});
   }
 }

@@ -7,6 +7,7 @@
 #include "queue/directory/globals.h"
 #include "queue/salvage/placement_scan.h"
 #include "queue/salvage/rewriting.h"
+#include "queue/format/upgrade.h"
 #include "queue/storage/keys.h"
 
 namespace levee::queue {
@@ -130,6 +131,7 @@ class PlacementRebuild {
 
     const Identity& identity = scan_.identities.at(tier);
     LEVEE_CO_TRY(co_await kv.transact([&](kv::Transaction& transaction) {
+      record_format(transaction);
       kv::store(transaction, keys::identity(), identity);
       for (const auto& [id, shard] : scan_.shards) {
         kv::store(transaction, keys::shard(id), shard);

@@ -112,7 +112,7 @@ class SalvagedQueue : public QueueHarness {
   Rows rows_of(kv::Kv& kv) {
     Rows rows;
     must(run(kv.read([&](kv::Reader& reader) {
-      reader.for_each(kAllKeys, [&](const kv::KeyValue& row) {
+      reader.for_each(keys::all(), [&](const kv::KeyValue& row) {
         rows.emplace(row.key, row.value);
         return true;
       });

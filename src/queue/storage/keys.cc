@@ -34,6 +34,7 @@ enum class InMetadata : char {
   kWakeKey = 'b',
   kWakeLog = 'c',
   kDepartures = 'd',
+  kFormat = 'f',
   kIdentity = 'i',
   kNotice = 'n',
   kRepairFlag = 'r',
@@ -122,6 +123,10 @@ std::string read_owner(ByteReader& reader) {
 
 }  // namespace
 
+kv::KeyRange all() {
+  return {"", "\xff"};
+}
+
 std::string directory() {
   return finish(start(Space::kDirectory));
 }
@@ -196,6 +201,10 @@ ShardId shard_of(std::string_view shard_key) {
 
 std::string metadata() {
   return finish(start(Space::kMetadata));
+}
+
+std::string format() {
+  return finish(start(InMetadata::kFormat));
 }
 
 std::string identity() {

@@ -4,12 +4,15 @@
 #include <string>
 #include <string_view>
 
+#include "kv/kv.h"
 #include "queue/storage/records.h"
 
 // Every key of the queue. A function with a plural or collective name returns the prefix of those
 // keys, and one that ends in `_of` reads a part back from a key. docs/queue.md has the layout as a
 // table.
 namespace levee::queue::keys {
+
+kv::KeyRange all();
 
 // The directory, which only the default tier's database has.
 std::string directory();
@@ -35,6 +38,7 @@ ShardId shard_of(std::string_view shard_key);
 
 // Each database's records about itself.
 std::string metadata();
+std::string format();
 std::string identity();
 std::string wake_key();
 std::string wake_logs();

@@ -74,7 +74,7 @@ std::vector<std::string> leftovers(kv::Reader& reader) {
   };
 
   std::vector<std::string> left;
-  reader.for_each(kAllKeys, [&](const kv::KeyValue& row) {
+  reader.for_each(keys::all(), [&](const kv::KeyValue& row) {
     if (!is_kept(row.key)) {
       left.push_back(printable(row.key));
     }
@@ -85,7 +85,7 @@ std::vector<std::string> leftovers(kv::Reader& reader) {
 
 std::vector<std::string> traces_of(kv::Reader& reader, const std::string& account) {
   std::vector<std::string> traces;
-  reader.for_each(kAllKeys, [&](const kv::KeyValue& row) {
+  reader.for_each(keys::all(), [&](const kv::KeyValue& row) {
     if (!is_bookkeeping(row.key) && (row.key.contains(account) || row.value.contains(account))) {
       traces.push_back(printable(row.key));
     }

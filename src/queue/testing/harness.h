@@ -128,6 +128,9 @@ class QueueMoves : public ::testing::TestWithParam<kv::MakeKvSite>, public Queue
   QueueMoves() : QueueHarness(GetParam()(), GetParam()()) {}
 };
 
+// What released versions stored, loaded into two databases of the engine.
+class ReleasedQueue : public ::testing::TestWithParam<kv::MakeKvSite> {};
+
 // For what depends on no engine. Nothing here runs on another thread, so `pass` runs all to its
 // end.
 class QueueInMemory : public ::testing::Test, public QueueHarness {

@@ -32,6 +32,8 @@ class TestKeyspace {
   // How many reads the stores from `open` have sent.
   int reads();
 
+  Session& session() { return *session_; }
+
   // These run a statement directly, bypassing the stores.
   Rows select(std::string_view statement);
   void write(std::string_view statement);

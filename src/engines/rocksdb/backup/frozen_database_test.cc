@@ -6,6 +6,7 @@
 #include "base/testing/manual_clock.h"
 #include "base/testing/support.h"
 #include "engines/rocksdb/backup/backup_set.h"
+#include "engines/rocksdb/files/format_file.h"
 #include "engines/rocksdb/testing/raw_records.h"
 
 namespace levee::rocks {
@@ -35,7 +36,7 @@ TEST(FrozenDatabases, AreCopiedAsTheyWereAtOneMoment) {
   for (const auto& view : must(freeze_together(databases))) {
     const BackupSet::Copy copy = must(backup_set.add(*view, "", [](auto) { return true; }));
     const TemporaryFolder folder;
-    must(backup_set.restore(copy.number, folder.path()));
+    must(backup_set.restore(copy.number, folder.path(), kFormatVersion));
     restored.push_back(std::stoi(value_of(*must(Database::open(folder.path(), clock)), "round")));
   }
 

@@ -29,6 +29,7 @@ INSTANTIATE_TEST_SUITE_P(RocksDb, KvContract, ::testing::Values(make_rocks_site)
 INSTANTIATE_TEST_SUITE_P(RocksDb, QueueConformance, ::testing::Values(make_rocks_site));
 INSTANTIATE_TEST_SUITE_P(RocksDb, QueueAtScale, ::testing::Values(make_rocks_site));
 INSTANTIATE_TEST_SUITE_P(RocksDb, QueueMoves, ::testing::Values(make_rocks_site));
+INSTANTIATE_TEST_SUITE_P(RocksDb, ReleasedQueue, ::testing::Values(make_rocks_site));
 
 class RocksQueue : public ::testing::Test, public QueueHarness {
  protected:
