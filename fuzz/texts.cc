@@ -1,6 +1,6 @@
 // A short text, given to every parser of times, cursors, addresses and tokens.
 
-#include "api/tokens.h"
+#include "api/access/tokens.h"
 #include "archive/formats/times.h"
 #include "base/address.h"
 #include "base/text.h"
@@ -22,7 +22,7 @@ void check_error(const Result<T>& result) {
 
 }  // namespace
 
-void try_texts(std::string_view input) {
+void fuzz_texts(std::string_view input) {
   LEVEE_CHECK(is_utf8(printable(input)));
 
   if (const auto token = queue::LeaseToken::parse(input)) {

@@ -11,14 +11,15 @@ namespace levee::api {
 
 enum class Encoding { kJson, kProtobuf };
 
-// What a front knows of a request, beside the request itself.
+// What a frontend knows about a request, apart from the request message.
 struct Call {
   Encoding encoding = Encoding::kProtobuf;
 
   // For operations that wait: set when the client has gone, or the server is stopping.
   std::stop_token stop;
 
-  // It says that it is from another node of the ring. Anyone can say so, and it grants nothing.
+  // The request claims to come from another node of the ring. Anyone can claim that, so it grants
+  // no rights.
   bool is_forwarded = false;
 };
 

@@ -16,13 +16,8 @@ const std::string& channel_of(const Operation& operation, const wire::Proto& req
   return request.GetReflection()->GetStringReference(request, operation.channel_field, nullptr);
 }
 
-bool is_for_queue(const wire::Method& method) {
-  const std::string& service = method.service()->name();
-  return service == "Jobs" || service == "Accounts" || service == "Shards";
-}
-
-// What every request must pass before its handler sees it.
-Result<> admit(const Operation& operation, const wire::Proto& request) {
+// The checks that every request must pass before its handler sees it.
+Result<> validate(const Operation& operation, const wire::Proto& request) {
   if (operation.channel_field != nullptr) {
     return check_name("channel_id", channel_of(operation, request));
   }
@@ -42,7 +37,7 @@ Operation& Dispatcher::declare(const wire::Proto& prototype) {
       .options = options,
       .prototype = prototype,
       .channel_field = method.input_type()->FindFieldByName("channel_id"),
-      .is_for_queue = is_for_queue(method),
+      .is_for_queue = method.service()->options().GetExtension(v1::uses_job_queue),
       .seconds = metrics_.latency("levee_request_seconds", "Time taken to answer a request.",
                                   {{"operation", method.name()}}),
   });
@@ -65,8 +60,8 @@ Task<Result<Reply>> Dispatcher::call(const Operation& operation, const wire::Pro
   const Time start = clock_.now();
 
   Result<Reply> reply;
-  if (Result<> admitted = admit(operation, request); !admitted) {
-    reply = Failure(std::move(admitted).error());
+  if (Result<> valid = validate(operation, request); !valid) {
+    reply = Failure(std::move(valid).error());
   } else if (forwarder() != nullptr &&
              (operation.channel_field != nullptr || operation.is_for_queue)) {
     reply = co_await call_in_ring(operation, request, call);
@@ -76,7 +71,7 @@ Task<Result<Reply>> Dispatcher::call(const Operation& operation, const wire::Pro
 
   const Duration taken = std::max(clock_.now() - start, Duration(0));
   operation.seconds.Observe(std::chrono::duration<double>(taken).count());
-  track(operation, request, reply.has_value(), taken);
+  track_activity(operation, request, reply.has_value(), taken);
   if (!reply) {
     count_failure(operation, reply.error());
   } else if (operation.pages_served != nullptr && !call.is_forwarded) {
@@ -86,13 +81,13 @@ Task<Result<Reply>> Dispatcher::call(const Operation& operation, const wire::Pro
 }
 
 // Writes are counted by the message service, which sees each channel's part of a batch.
-void Dispatcher::track(const Operation& operation, const wire::Proto& request, bool succeeded,
-                       Duration taken) {
+void Dispatcher::track_activity(const Operation& operation, const wire::Proto& request,
+                                bool succeeded, Duration taken) {
   activity::Period& period = tracker_.local();
   const v1::Scope scope = operation.options.scope();
 
   if (!succeeded) {
-    if (operation.channel_field != nullptr && admit(operation, request)) {
+    if (operation.channel_field != nullptr && validate(operation, request)) {
       period.channels.add(channel_of(operation, request), {.errors = 1});
     }
   } else if (operation.pages_served != nullptr) {
@@ -120,8 +115,9 @@ Task<Result<Reply>> Dispatcher::call_in_ring(const Operation& operation, const w
     co_return std::move(*answer);
   }
 
-  Result<Reply> reply = co_await (operation.options.waits() ? poll_here(operation, request, call)
-                                                            : operation.handler(request, call));
+  Result<Reply> reply =
+      co_await (operation.options.waits() ? long_poll_locally(operation, request, call)
+                                          : operation.handler(request, call));
 
   // The channel may have gone to another node while the request waited for its turn.
   if (!reply && !operation.is_for_queue &&
@@ -131,9 +127,10 @@ Task<Result<Reply>> Dispatcher::call_in_ring(const Operation& operation, const w
   co_return reply;
 }
 
-// Only the owner hears of a write, so a long poll ends when the owners change, and is made again.
-Task<Result<Reply>> Dispatcher::poll_here(const Operation& operation, const wire::Proto& request,
-                                          const Call& call) {
+// Only the owner is notified of a write, so a long poll ends when the owners change. The client
+// then polls again.
+Task<Result<Reply>> Dispatcher::long_poll_locally(const Operation& operation,
+                                                  const wire::Proto& request, const Call& call) {
   const std::shared_ptr<const cluster::View> view = forwarder_->view();
   const EitherStop stop(call.stop,
                         operation.is_for_queue ? view->queue_moved : view->owners_changed);
@@ -142,7 +139,7 @@ Task<Result<Reply>> Dispatcher::poll_here(const Operation& operation, const wire
 
 Task<Result<>> Dispatcher::stream(const Operation& operation, const wire::Proto& request,
                                   const Call& call, Stream& stream) {
-  Result<> result = admit(operation, request);
+  Result<> result = validate(operation, request);
   if (result) {
     result = co_await operation.stream_handler(request, call, stream);
   }

@@ -32,17 +32,18 @@ struct Operation {
   const v1::OperationOptions& options;
   const wire::Proto& prototype;
   const wire::Field* channel_field;  // Null unless the operation is about one channel.
-  bool is_for_queue;
+  bool is_for_queue;                 // Its service has the option `uses_job_queue`.
   Histogram& seconds;
-  Counter* pages_served = nullptr;  // Set for the page read, and counted where the client asked.
+  Counter* pages_served = nullptr;  // Only for the page read. Forwarded calls don't count.
 
   // Exactly one is set.
   Handler handler;
   StreamHandler stream_handler;
 };
 
-// The one way into Levee. The fronts and the in-process client turn what they get into a request
-// message, and bring it here, where all that is common to the operations is done.
+// The entry point of every operation. The frontends and the in-process client decode a request and
+// pass it here. The dispatcher validates it, forwards it to another node or calls its handler, and
+// records its metrics.
 //
 // Add the handlers before serving. After that, any loop may call it.
 class Dispatcher {
@@ -50,7 +51,7 @@ class Dispatcher {
   Dispatcher(Clock& clock, Metrics& metrics, activity::Tracker& tracker)
       : clock_(clock), metrics_(metrics), tracker_(tracker) {}
 
-  // The request's type says which method this is. A handler that encodes for itself gives a Reply.
+  // The request's type identifies the method. A handler that does its own encoding returns a Reply.
   template <class Owner, class Request, class Response>
   void add(Owner& owner, Task<Result<Response>> (Owner::*handler)(const Request&, const Call&)) {
     declare(Request::default_instance()).handler = [&owner, handler](const wire::Proto& request,
@@ -73,14 +74,15 @@ class Dispatcher {
         &metrics_.counter("levee_message_reads_total", "Page reads served.");
   }
 
-  // From now on, in a ring, what is about a channel goes to that channel's owner, and what is about
-  // jobs to the node that holds the queue.
+  // From now on, in a ring, a request about a channel goes to that channel's owner, and a request
+  // about jobs goes to the node that holds the queue.
   void forward_through(cluster::Forwarder& forwarder) { forwarder_ = &forwarder; }
 
   // Null outside a ring. A batch spans channels, so its handler forwards the parts itself.
   cluster::Forwarder* forwarder() const;
 
-  // For handlers that know more of whom a call was for than its request says.
+  // For handlers that record activity which the request alone doesn't show, such as a lease's
+  // accounts.
   activity::Tracker& tracker() const { return tracker_; }
 
   const std::deque<Operation>& operations() const { return operations_; }
@@ -92,17 +94,17 @@ class Dispatcher {
   Task<Result<>> stream(const Operation& operation, const wire::Proto& request, const Call& call,
                         Stream& stream);
 
-  // Counts a failure. The fronts call it for requests that never get as far as `call`.
+  // Counts a failure. The frontends call it for requests that never get as far as `call`.
   void count_failure(const Operation& operation, const Error& error);
 
  private:
   Operation& declare(const wire::Proto& prototype);
-  void track(const Operation& operation, const wire::Proto& request, bool succeeded,
-             Duration taken);
+  void track_activity(const Operation& operation, const wire::Proto& request, bool succeeded,
+                      Duration taken);
   Task<Result<Reply>> call_in_ring(const Operation& operation, const wire::Proto& request,
                                    const Call& call);
-  Task<Result<Reply>> poll_here(const Operation& operation, const wire::Proto& request,
-                                const Call& call);
+  Task<Result<Reply>> long_poll_locally(const Operation& operation, const wire::Proto& request,
+                                        const Call& call);
 
   template <class Response>
   static Task<Result<Reply>> encoded(Task<Result<Response>> handling, Encoding encoding) {

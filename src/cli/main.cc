@@ -6,8 +6,8 @@
 #include <sys/stat.h>
 
 #include "base/log.h"
-#include "cli/command.h"
-#include "cli/parser.h"
+#include "cli/commands/commands.h"
+#include "cli/parser/parser.h"
 
 namespace {
 

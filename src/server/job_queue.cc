@@ -7,7 +7,7 @@
 namespace levee::server {
 namespace {
 
-queue::Databases borrowed(const JobQueue::Kvs& kvs) {
+queue::Databases as_databases(const JobQueue::Kvs& kvs) {
   queue::Databases databases;
   for (const auto& [tier, kv] : kvs) {
     databases[tier] = kv.get();
@@ -16,13 +16,13 @@ queue::Databases borrowed(const JobQueue::Kvs& kvs) {
 }
 
 // Giving the default tier another database would leave the accounts under --data behind.
-Result<> check_nothing_stranded(const std::string& url, Stores& stores, Loop& loop) {
-  const std::string embedded = LEVEE_TRY(stores.resolve_queue(""));
+Result<> check_no_accounts_left_behind(const std::string& url, stores::Opener& opener, Loop& loop) {
+  const std::string embedded = LEVEE_TRY(opener.resolve_queue(""));
   if (url == embedded) {
     return {};
   }
 
-  const auto kv = LEVEE_TRY(stores.open_queue(embedded, /*may_create=*/true));
+  const auto kv = LEVEE_TRY(opener.open_queue(embedded, /*may_create=*/true));
   if (LEVEE_TRY(block_on(loop, queue::has_live_accounts(*kv)))) {
     return fail(Code::kFailedPrecondition,
                 "the queue in {} has accounts, which --queue default=... would leave behind: run "
@@ -32,21 +32,21 @@ Result<> check_nothing_stranded(const std::string& url, Stores& stores, Loop& lo
   return {};
 }
 
-Result<JobQueue::Kvs> open_kvs(const QueueSettings& settings, Stores& stores, Loop& loop) {
-  std::map<std::string, std::string> urls = LEVEE_TRY(settings.urls());
+Result<JobQueue::Kvs> open_kvs(const QueueSettings& settings, stores::Opener& opener, Loop& loop) {
+  stores::TierUrls urls = LEVEE_TRY(settings.urls());
   for (auto& [tier, url] : urls) {
     if (url.empty()) {
       return invalid("--queue gives tier {} no URL", quote(tier));
     }
-    url = LEVEE_TRY(stores.resolve_queue(url));
+    url = LEVEE_TRY(opener.resolve_queue(url));
   }
 
-  const auto first = urls.emplace(queue::kDefaultName, LEVEE_TRY(stores.resolve_queue(""))).first;
-  LEVEE_TRY(check_nothing_stranded(first->second, stores, loop));
+  const auto first = urls.emplace(queue::kDefaultName, LEVEE_TRY(opener.resolve_queue(""))).first;
+  LEVEE_TRY(check_no_accounts_left_behind(first->second, opener, loop));
 
   JobQueue::Kvs kvs;
   for (const auto& [tier, url] : urls) {
-    kvs[tier] = LEVEE_TRY(stores.open_queue(url, /*may_create=*/true));
+    kvs[tier] = LEVEE_TRY(opener.open_queue(url, /*may_create=*/true));
   }
   return kvs;
 }
@@ -54,13 +54,13 @@ Result<JobQueue::Kvs> open_kvs(const QueueSettings& settings, Stores& stores, Lo
 }  // namespace
 
 Result<std::unique_ptr<JobQueue>> JobQueue::open(const Settings& settings, bool needs_every_tier,
-                                                 Stores& stores, const Context& context) {
+                                                 stores::Opener& opener, const Context& context) {
   Loop& home = context.home;
   const queue::Options options = LEVEE_TRY(settings.queue.options());
-  Kvs kvs = LEVEE_TRY(open_kvs(settings.queue, stores, home));
+  Kvs kvs = LEVEE_TRY(open_kvs(settings.queue, opener, home));
 
   const queue::AccountsByTier missing =
-      LEVEE_TRY(block_on(home, queue::pair_databases(borrowed(kvs), random_number())));
+      LEVEE_TRY(block_on(home, queue::pair_databases(as_databases(kvs), random_number())));
   if (needs_every_tier && !missing.empty()) {
     const std::string& tier = missing.begin()->first;
     return fail(Code::kFailedPrecondition, "tier {} has accounts: give --queue {}=URL", quote(tier),
@@ -75,7 +75,7 @@ Result<std::unique_ptr<JobQueue>> JobQueue::open(const Settings& settings, bool 
 JobQueue::JobQueue(Kvs kvs, std::uint64_t id, const queue::Options& options, const Context& context)
     : kvs_(std::move(kvs)),
       id_(id),
-      service_(borrowed(kvs_), options, context.home, scope_, context.clock, context.metrics,
+      service_(as_databases(kvs_), options, context.home, scope_, context.clock, context.metrics,
                random_number()),
       job_handlers_(context.dispatcher, service_),
       account_handlers_(context.dispatcher, service_),

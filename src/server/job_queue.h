@@ -3,10 +3,11 @@
 #include <map>
 #include <memory>
 
-#include "api/account_handlers.h"
-#include "api/job_handlers.h"
-#include "api/shard_handlers.h"
-#include "server/settings.h"
+#include "api/handlers/account_handlers.h"
+#include "api/handlers/job_handlers.h"
+#include "api/handlers/shard_handlers.h"
+#include "server/config/settings.h"
+#include "stores/opener.h"
 
 namespace levee::server {
 
@@ -23,10 +24,10 @@ class JobQueue {
     Metrics& metrics;
   };
 
-  // A server needs the database of every tier that has accounts. One command makes do with what it
-  // has, and fails if it comes to need more. Not for a loop's thread.
+  // A server needs the database of every tier that has accounts. A single command runs with the
+  // tiers that it was given, and fails only if it needs another. Blocks.
   static Result<std::unique_ptr<JobQueue>> open(const Settings& settings, bool needs_every_tier,
-                                                Stores& stores, const Context& context);
+                                                stores::Opener& opener, const Context& context);
 
   JobQueue(Kvs kvs, std::uint64_t id, const queue::Options& options, const Context& context);
   ~JobQueue() { scope_.stop(); }

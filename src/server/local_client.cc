@@ -13,12 +13,12 @@ class LocalClient final : public client::Client {
 
  private:
   Result<std::string> exchange(const wire::Proto& request) override {
-    const api::Front::Context context = node_->context();
+    const api::Frontend::Context context = node_->context();
     const auto takes_request = [&](const api::Operation& each) {
       return each.method.input_type() == request.GetDescriptor();
     };
     if (!std::ranges::any_of(context.dispatcher.operations(), takes_request)) {
-      LEVEE_TRY(node_->queue_state());
+      LEVEE_TRY(node_->queue_status());
     }
 
     const api::Operation& operation = context.dispatcher.operation_for(request);
@@ -31,8 +31,9 @@ class LocalClient final : public client::Client {
   std::unique_ptr<Node> node_;
 };
 
-Result<std::unique_ptr<client::Client>> open_for(Node::Purpose purpose, StoreSettings stores) {
-  const Settings settings{.stores = std::move(stores), .queue = {.rebalance = "off"}};
+Result<std::unique_ptr<client::Client>> open_for(Node::Purpose purpose,
+                                                 stores::Settings store_settings) {
+  const Settings settings{.stores = std::move(store_settings), .queue = {.rebalance = "off"}};
   return std::make_unique<LocalClient>(LEVEE_TRY(Node::open(settings, purpose)));
 }
 
@@ -43,7 +44,7 @@ Result<std::unique_ptr<client::Client>> open_local_client(const std::string& dat
 }
 
 Result<std::unique_ptr<client::Client>> open_bulk_client(const std::string& data) {
-  // It passes through the store once, so a larger cache would only fill up.
+  // An import passes through the store once, so a larger cache would only fill up.
   return open_for(Node::Purpose::kBulkImport, {.data = data, .memory = "128MiB"});
 }
 

@@ -10,7 +10,8 @@ namespace levee::server {
 // Opens a stopped store in this process, and calls the same operations on it that a server would.
 Result<std::unique_ptr<client::Client>> open_local_client(const std::string& data);
 
-// The same for an import of files. What that adds is durable only after the client's `flush`.
+// The same, for an import of files. The messages that it adds are durable only after the client's
+// `flush`.
 Result<std::unique_ptr<client::Client>> open_bulk_client(const std::string& data);
 
 }  // namespace levee::server

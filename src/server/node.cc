@@ -2,14 +2,14 @@
 
 #include <sched.h>
 
-#include "server/backup.h"
-#include "server/layout.h"
-#include "server/old_stores.h"
+#include "stores/layout.h"
+#include "stores/old_stores.h"
+#include "stores/url.h"
 
 namespace levee::server {
 namespace {
 
-// Not the machine's cores: a container or `taskset` may allow fewer.
+// A container or `taskset` may allow fewer cores than the machine has.
 std::size_t usable_cores() {
   cpu_set_t cores;
   LEVEE_CHECK(sched_getaffinity(0, sizeof(cores), &cores) == 0);
@@ -18,7 +18,7 @@ std::size_t usable_cores() {
 
 std::size_t loop_count(const Settings& settings, Node::Purpose purpose) {
   if (purpose == Node::Purpose::kBulkImport) {
-    return 1;  // The BulkLoader belongs to one.
+    return 1;  // The BulkLoader belongs to a single loop.
   }
   return settings.threads > 0 ? settings.threads : usable_cores();
 }
@@ -28,16 +28,16 @@ std::size_t loop_count(const Settings& settings, Node::Purpose purpose) {
 Result<std::unique_ptr<Node>> Node::open(const Settings& settings, Purpose purpose,
                                          const client::Credentials& for_peers) {
   LEVEE_TRY(settings.check());
-  const MemoryShares memory =
-      LEVEE_TRY(divide_memory(settings.stores.memory, settings.page_cache_mb));
+  const MemorySplit memory =
+      LEVEE_TRY(split_memory(settings.stores.memory, settings.page_cache_mb));
 
   auto node = std::make_unique<Node>(settings, purpose, memory);
   LEVEE_TRY(node->start_messages(settings, purpose, for_peers));
   LEVEE_TRY(node->start_jobs(settings, purpose));
   if (purpose == Purpose::kServing) {
     node->ring_->forward_requests();
-    node->accept_migrations(!settings.peers.empty());
-    LEVEE_TRY(node->accept_backups(settings));
+    node->start_migration_handlers(!settings.peers.empty());
+    LEVEE_TRY(node->start_backups(settings));
     node->start_monitor();
   } else {
     node->ring_->membership().join_when_needed();
@@ -45,16 +45,16 @@ Result<std::unique_ptr<Node>> Node::open(const Settings& settings, Purpose purpo
   return node;
 }
 
-Node::Node(const Settings& settings, Purpose purpose, const MemoryShares& memory)
+Node::Node(const Settings& settings, Purpose purpose, const MemorySplit& memory)
     : memory_(memory),
       loops_(loop_count(settings, purpose)),
-      stores_(settings.stores, clock_, metrics_, {.memory_bytes = memory.embedded_bytes}),
+      opener_(settings.stores, clock_, metrics_, {.memory_bytes = memory.embedded_bytes}),
       tracker_(loops_, clock_, metrics_),
       dispatcher_(clock_, metrics_, tracker_) {}
 
 Node::~Node() {
   std::ignore = flush();
-  backup_handlers_.reset();
+  backup_runner_.reset();
   monitor_.reset();
   if (messages_) {
     messages_->stop();
@@ -78,102 +78,112 @@ Result<> Node::start_messages(const Settings& settings, Purpose purpose,
   const auto open_store =
       [this](const std::string& url,
              migration::IfMissing if_missing) -> Result<std::unique_ptr<messages::MessageStore>> {
-    auto store = LEVEE_TRY(stores_.open_messages(url, if_missing == migration::IfMissing::kCreate));
-    LEVEE_TRY(note_layout());
+    auto store = LEVEE_TRY(opener_.open_messages(url, if_missing == migration::IfMissing::kCreate));
+    LEVEE_TRY(update_layout());
     return store;
   };
 
-  migration::Migrator::Options moving{
+  migration::Migrator::Options migrator_options{
       .node_id = [this] { return ring_->membership().node_id(); },
-      .url = LEVEE_TRY(stores_.resolve(settings.stores.messages_url)),
+      .url = LEVEE_TRY(opener_.resolve(settings.stores.messages_url)),
       .checkpoint_file = std::filesystem::path(settings.stores.data) / "migration.sqlite",
       .open_store = open_store,
-      .old_stores = old_stores_of(stores_, clock_),
+      .old_stores = stores::old_stores_of(opener_, clock_),
       .coordinates = purpose == Purpose::kServing,
   };
 
-  migrator_ = std::make_unique<migration::Migrator>(std::move(moving), loops_, clock_, metrics_);
-  ring_ = LEVEE_TRY(RingNode::create(settings, for_peers, stores_, *migrator_, context()));
+  migrator_ =
+      std::make_unique<migration::Migrator>(std::move(migrator_options), loops_, clock_, metrics_);
+  ring_ = LEVEE_TRY(RingNode::create(settings, for_peers, opener_, *migrator_, context()));
 
+  if (purpose == Purpose::kBulkImport) {
+    // Whether bulk loading is possible is known only once the migrator has found the messages. An
+    // import reads no pages, so it has none to forget when they move.
+    LEVEE_TRY(start_migrator(settings, [] {}));
+    if (messages::MessageStore* const own_store = migrator_->sole_store()) {
+      bulk_loader_ = std::make_unique<messages::BulkLoader>(*own_store);
+    }
+    create_message_service(settings);
+  } else {
+    create_message_service(settings);
+    LEVEE_TRY(start_migrator(settings, [this] { messages_->forget_pages(); }));
+  }
+
+  message_handlers_ = std::make_unique<api::MessageHandlers>(dispatcher_, *messages_, clock_);
+  message_batch_handlers_ = std::make_unique<api::MessageBatchHandlers>(dispatcher_, *messages_);
+  partition_handlers_ = std::make_unique<api::PartitionHandlers>(dispatcher_, *messages_);
+  return {};
+}
+
+// `on_move` is called on a loop each time that reads begin to come from another store.
+Result<> Node::start_migrator(const Settings& settings, std::function<void()> on_move) {
+  LEVEE_TRY(migrator_->start([this, on_move = std::move(on_move)] {
+    on_move();
+    ring_->follow_store();
+  }));
+  ring_->follow_store();
+
+  if (!settings.peers.empty() && !migrator_->store().is_shared()) {
+    return invalid("--peers needs a store that all the nodes share: give --messages cql://...");
+  }
+  return {};
+}
+
+void Node::create_message_service(const Settings& settings) {
   messages::ServiceOptions options{
       .node_id = static_cast<int>(settings.node_id.value_or(0)),
-      .ownership = &ring_->membership(),
+      .ownership = bulk_loader_ ? nullptr : &ring_->membership(),
       .page_cache_bytes = memory_.page_cache_bytes,
       .read_spacing = std::chrono::milliseconds(settings.read_spacing_ms),
       .tracker = &tracker_,
   };
-  messages_ =
-      std::make_unique<messages::Service>(migrator_->store(), loops_, clock_, metrics_, options);
-
-  LEVEE_TRY(migrator_->start([this] {
-    messages_->forget_pages();
-    ring_->follow_store();
-  }));
-  ring_->follow_store();
-  if (!settings.peers.empty() && !migrator_->store().is_shared()) {
-    return invalid("--peers needs a store that all the nodes share: give --messages cql://...");
-  }
-
-  // Only now is it known where the messages are. A sole store stays the truth, so the migrator
-  // won't call back while the service is replaced.
-  messages::MessageStore* const own_store = migrator_->sole_store();
-  if (purpose == Purpose::kBulkImport && own_store != nullptr) {
-    messages_->stop();
-    options.ownership = nullptr;
-    bulk_loader_ = std::make_unique<messages::BulkLoader>(*own_store);
-    messages_ =
-        std::make_unique<messages::Service>(*bulk_loader_, loops_, clock_, metrics_, options);
-  }
-
-  message_handlers_ = std::make_unique<api::MessageHandlers>(dispatcher_, *messages_, clock_);
-  message_batches_ = std::make_unique<api::MessageBatches>(dispatcher_, *messages_);
-  partition_handlers_ = std::make_unique<api::PartitionHandlers>(dispatcher_, *messages_);
-  return {};
+  messages::LiveStore& store = bulk_loader_ ? *bulk_loader_ : migrator_->store();
+  messages_ = std::make_unique<messages::Service>(store, loops_, clock_, metrics_, options);
 }
 
 Result<> Node::start_jobs(const Settings& settings, Purpose purpose) {
   const bool is_serving = purpose == Purpose::kServing;
   Result<std::unique_ptr<JobQueue>> opened =
-      JobQueue::open(settings, is_serving, stores_, {dispatcher_, loops_.at(0), clock_, metrics_});
+      JobQueue::open(settings, is_serving, opener_, {dispatcher_, loops_.at(0), clock_, metrics_});
 
   if (opened) {
     jobs_ = std::move(*opened);
   } else {
-    queue_state_ = Failure(opened.error());
+    queue_status_ = Failure(opened.error());
   }
-  return is_serving ? queue_state_ : Result<>();
+  return is_serving ? queue_status_ : Result<>();
 }
 
-void Node::accept_migrations(bool has_peers) {
+void Node::start_migration_handlers(bool has_peers) {
   const auto resolve_url = [this, has_peers](const std::string& url) -> Result<std::string> {
     if (url.empty()) {
       return invalid("to is required: the URL of the new store");
     }
-    if ((has_peers || ring_->has_other_members()) && !url.starts_with(cql::kUrlScheme)) {
+    if ((has_peers || ring_->has_other_members()) && !stores::is_shared_message_store(url)) {
       return fail(Code::kFailedPrecondition,
                   "only one node can serve an embedded store: stop the others, "
                   "and start this one without --peers");
     }
-    return stores_.resolve(url);
+    return opener_.resolve(url);
   };
   migration_handlers_ = std::make_unique<api::MigrationHandlers>(
       dispatcher_, migrator_->coordinator(), loops_.at(0), ring_->membership(), resolve_url);
 }
 
-Result<> Node::accept_backups(const Settings& settings) {
-  backup_handlers_ = std::make_unique<api::BackupHandlers>(
-      dispatcher_, clock_, std::bind_front(take_backup, std::ref(stores_), std::cref(clock_)));
+Result<> Node::start_backups(const Settings& settings) {
+  backup_runner_ = std::make_unique<maintenance::BackupRunner>(opener_, clock_);
+  backup_handlers_ = std::make_unique<api::BackupHandlers>(dispatcher_, *backup_runner_);
 
   {
     const std::scoped_lock lock(layout_mutex_);
-    served_queue_ = settings.queue;
+    served_tiers_ = LEVEE_TRY(settings.queue.urls());
   }
-  return note_layout();
+  return update_layout();
 }
 
-Result<> Node::note_layout() {
+Result<> Node::update_layout() {
   const std::scoped_lock lock(layout_mutex_);
-  return served_queue_ ? record_layout(stores_, *served_queue_) : Result<>();
+  return served_tiers_ ? stores::record_layout(opener_, *served_tiers_) : Result<>();
 }
 
 void Node::start_monitor() {

@@ -1,25 +1,30 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <mutex>
+#include <optional>
 
-#include "api/activity_handlers.h"
-#include "api/backup_handlers.h"
-#include "api/front.h"
-#include "api/message_batches.h"
-#include "api/message_handlers.h"
-#include "api/migration_handlers.h"
-#include "api/partition_handlers.h"
+#include "api/frontend/frontend.h"
+#include "api/handlers/activity_handlers.h"
+#include "api/handlers/backup_handlers.h"
+#include "api/handlers/message_batch_handlers.h"
+#include "api/handlers/message_handlers.h"
+#include "api/handlers/migration_handlers.h"
+#include "api/handlers/partition_handlers.h"
+#include "maintenance/backup_runner.h"
 #include "messages/bulk_loader.h"
 #include "migration/migrator.h"
+#include "server/config/memory_split.h"
+#include "server/config/settings.h"
 #include "server/job_queue.h"
-#include "server/memory_shares.h"
 #include "server/ring_node.h"
-#include "server/settings.h"
+#include "stores/opener.h"
+#include "stores/url.h"
 
 namespace levee::server {
 
-// Levee without its fronts: the stores, the services and the dispatcher, running on their loops.
+// Levee without its frontends: the stores, the services and the dispatcher, running on their loops.
 // Destroy it only when no call is in flight.
 class Node {
  public:
@@ -28,38 +33,40 @@ class Node {
   static Result<std::unique_ptr<Node>> open(const Settings& settings, Purpose purpose,
                                             const client::Credentials& for_peers = {});
 
-  Node(const Settings& settings, Purpose purpose, const MemoryShares& memory);
+  Node(const Settings& settings, Purpose purpose, const MemorySplit& memory);
   ~Node();
 
-  api::Front::Context context() { return {dispatcher_, loops_, clock_, metrics_}; }
+  api::Frontend::Context context() { return {dispatcher_, loops_, clock_, metrics_}; }
 
-  // Why a node for one command has no job operations, if it has none. Its messages are still
-  // served.
-  const Result<>& queue_state() const { return queue_state_; }
+  // A node for one command still serves messages if its job queue can't be opened. This then holds
+  // the error.
+  const Result<>& queue_status() const { return queue_status_; }
 
   // What a bulk import has added is durable only once this has succeeded. Blocks.
   Result<> flush();
 
-  // Call it once the gRPC front listens. Until then a node on a shared store takes no writes.
+  // Call it once the gRPC frontend listens. Until then a node on a shared store takes no writes.
   Result<> join_ring(const Address& own) { return ring_->join(own, *jobs_); }
 
-  // Call it before the fronts stop, so that requests pass to the other nodes without failing.
+  // Call it before the frontends stop, so that requests pass to the other nodes without failing.
   void leave_ring() { ring_->membership().hand_over(); }
 
  private:
   Result<> start_messages(const Settings& settings, Purpose purpose,
                           const client::Credentials& for_peers);
+  Result<> start_migrator(const Settings& settings, std::function<void()> on_move);
+  void create_message_service(const Settings& settings);
   Result<> start_jobs(const Settings& settings, Purpose purpose);
-  void accept_migrations(bool has_peers);
-  Result<> accept_backups(const Settings& settings);
-  Result<> note_layout();
+  void start_migration_handlers(bool has_peers);
+  Result<> start_backups(const Settings& settings);
+  Result<> update_layout();
   void start_monitor();
 
-  const MemoryShares memory_;
+  const MemorySplit memory_;
   SystemClock clock_;
   Metrics metrics_;
   Loops loops_;
-  Stores stores_;
+  stores::Opener opener_;
   activity::Tracker tracker_;
   api::Dispatcher dispatcher_;
 
@@ -68,17 +75,19 @@ class Node {
   std::unique_ptr<messages::BulkLoader> bulk_loader_;
   std::unique_ptr<messages::Service> messages_;
   std::unique_ptr<api::MessageHandlers> message_handlers_;
-  std::unique_ptr<api::MessageBatches> message_batches_;
+  std::unique_ptr<api::MessageBatchHandlers> message_batch_handlers_;
   std::unique_ptr<api::PartitionHandlers> partition_handlers_;
 
   std::unique_ptr<JobQueue> jobs_;
-  Result<> queue_state_;
+  Result<> queue_status_;
 
   std::unique_ptr<api::MigrationHandlers> migration_handlers_;
 
-  // The layout is noted only once a server has started, when these settings are known to be good.
+  // The layout is recorded only once a server has started, when its tiers are known to be good.
   std::mutex layout_mutex_;
-  std::optional<QueueSettings> served_queue_;
+  std::optional<stores::TierUrls> served_tiers_;
+
+  std::unique_ptr<maintenance::BackupRunner> backup_runner_;
   std::unique_ptr<api::BackupHandlers> backup_handlers_;
 
   std::unique_ptr<activity::Monitor> monitor_;

@@ -8,26 +8,25 @@
 
 #include "base/random.h"
 #include "base/text.h"
+#include "stores/data_folder.h"
+#include "stores/url.h"
 
 namespace levee::server {
 namespace {
 
-// An empty file that is there while the folder's queue is the ring's, and in use. By it a node that
-// starts while the keyspace is down knows that it may serve jobs.
-constexpr std::string_view kHolderMark = "RING_QUEUE";
-
-constexpr Duration kFollowQueueEvery = std::chrono::milliseconds(200);
+constexpr Duration kQueueCheckInterval = std::chrono::milliseconds(200);
 
 Result<std::vector<Address>> parse_peers(const std::vector<std::string>& lists) {
   std::vector<Address> peers;
-  for (const std::string& peer : items_of(lists)) {
+  for (const std::string& peer : split_lists(lists)) {
     peers.push_back(LEVEE_TRY(Address::parse("each of --peers", peer)));
   }
   return peers;
 }
 
-// Names the folder itself, under this run of this kernel. A copy of it has another name.
-Result<std::string> name_lock(const std::filesystem::path& folder) {
+// Identifies the folder by its device and inode, and by this boot of the kernel. A copy of the
+// folder gets another name.
+Result<std::string> folder_lock_name(const std::filesystem::path& folder) {
   struct stat status{};
   if (stat(folder.c_str(), &status) != 0) {
     return fail(Code::kUnavailable, "can't examine {}: {}", folder.string(),
@@ -47,17 +46,12 @@ Task<Result<cluster::SharedStores>> find_stores(migration::Migrator& migrator) {
   co_return cluster::SharedStores{route->truth, route->mirror};
 }
 
-Address database_address(const migration::Migrator& migrator) {
-  const Result<cql::Url> url = cql::parse_url(migrator.latest_route()->truth_url);
-  return Address::parse("a node", url ? url->nodes.front() : "").value_or(Address());
-}
-
-void set_mark(const std::filesystem::path& mark, bool is_set) {
+void set_marker(const std::filesystem::path& marker, bool is_set) {
   std::error_code ignored;
   if (is_set) {
-    const std::ofstream created(mark);
+    const std::ofstream created(marker);
   } else {
-    remove(mark, ignored);
+    remove(marker, ignored);
   }
 }
 
@@ -65,18 +59,20 @@ void set_mark(const std::filesystem::path& mark, bool is_set) {
 
 Result<std::unique_ptr<RingNode>> RingNode::create(const Settings& settings,
                                                    const client::Credentials& for_peers,
-                                                   Stores& stores, migration::Migrator& migrator,
-                                                   const api::Front::Context& context) {
+                                                   stores::Opener& opener,
+                                                   migration::Migrator& migrator,
+                                                   const api::Frontend::Context& context) {
   std::vector<Address> peers = LEVEE_TRY(parse_peers(settings.peers));
-  LEVEE_TRY(stores.open_folder(settings.stores.data));
-  const std::filesystem::path data = LEVEE_TRY(full_path(settings.stores.data));
+  LEVEE_TRY(opener.open_folder(settings.stores.data));
+  const std::filesystem::path data = LEVEE_TRY(stores::full_path(settings.stores.data));
 
   cluster::Membership::Options options{
       .named_node_id = settings.node_id,
       .folder = fmt::format("{}:{}", boost::asio::ip::host_name(), data.string()),
-      .folder_lock = LEVEE_TRY(name_lock(data)),
+      .folder_lock = LEVEE_TRY(folder_lock_name(data)),
       .find_stores = [&migrator] { return find_stores(migrator); },
-      .database_address = [&migrator] { return database_address(migrator); },
+      .database_address =
+          [&migrator] { return stores::first_database_node(migrator.latest_route()->truth_url); },
       .listed_peers = std::move(peers),
       .credentials = for_peers,
   };
@@ -84,9 +80,9 @@ Result<std::unique_ptr<RingNode>> RingNode::create(const Settings& settings,
 }
 
 RingNode::RingNode(cluster::Membership::Options options, const std::filesystem::path& data,
-                   migration::Migrator& migrator, const api::Front::Context& context)
+                   migration::Migrator& migrator, const api::Frontend::Context& context)
     : context_(context),
-      holder_mark_(data / kHolderMark),
+      queue_marker_(stores::ring_queue_marker(data)),
       migrator_(migrator),
       membership_(std::move(options), context.loops.at(0), context.clock, context.metrics),
       forwarder_(membership_, context.loops, context.clock, context.metrics),
@@ -104,12 +100,12 @@ Result<> RingNode::join(const Address& own, JobQueue& jobs) {
   std::error_code ignored;
   LEVEE_TRY(membership_.join(own, {.id = jobs.id(),
                                    .is_shared = jobs.is_shared(),
-                                   .was_the_rings = exists(holder_mark_, ignored),
+                                   .was_the_rings = exists(queue_marker_, ignored),
                                    .is_used = [&jobs] { return jobs.is_used(); }}));
 
   if (!jobs.is_shared()) {
-    scope_.spawn(context_.loops.at(0), keep_marking(jobs));
-    scope_.spawn(context_.loops.at(0), keep_merging(jobs));
+    scope_.spawn(context_.loops.at(0), maintain_queue_marker(jobs));
+    scope_.spawn(context_.loops.at(0), merge_into_ring_queue(jobs));
   }
   return {};
 }
@@ -119,24 +115,24 @@ void RingNode::stop() {
   membership_.stop();
 }
 
-Task<> RingNode::keep_marking(JobQueue& jobs) {
+Task<> RingNode::maintain_queue_marker(JobQueue& jobs) {
   std::optional<bool> is_marked;
 
   for (const std::stop_token stop = scope_.token(); !stop.stop_requested();) {
     const bool holds_queue = membership_.view()->holds_queue;
 
-    // An unused queue is given up when its node stops, so it gets no mark.
+    // An unused queue is given up when its node stops, so it gets no marker.
     if (membership_.is_shared() && is_marked != holds_queue &&
         (!holds_queue || (co_await jobs.is_used()).value_or(false))) {
-      co_await disk_.run([&] { set_mark(holder_mark_, holds_queue); });
+      co_await disk_.run([&] { set_marker(queue_marker_, holds_queue); });
       is_marked = holds_queue;
     }
-    co_await context_.clock.sleep(kFollowQueueEvery, stop);
+    co_await context_.clock.sleep(kQueueCheckInterval, stop);
   }
 }
 
 // While another node holds the ring's queue, sends it whatever this node's own queue has.
-Task<> RingNode::keep_merging(JobQueue& jobs) {
+Task<> RingNode::merge_into_ring_queue(JobQueue& jobs) {
   const std::stop_token stop = scope_.token();
   const auto send = std::bind_front(&RingNode::send_to_holder, this);
 
@@ -151,17 +147,19 @@ Task<> RingNode::keep_merging(JobQueue& jobs) {
     } else if (!is_empty && view->queue_holder() != nullptr) {
       const Result<std::int64_t> sent = co_await jobs.service().send_everything(send, stop);
 
-      // A job can change its state under a pass and be missed, so only an idle pass is the last.
+      // A job that changes state during a pass can be missed, so stop only after a pass that sent
+      // nothing.
       is_empty = sent && *sent == 0;
       has_sent = has_sent || (sent && *sent > 0);
       if (is_empty && std::exchange(has_sent, false)) {
         spdlog::info("the jobs and settings that this node held are now in the ring's queue");
       } else if (!sent && sent.error().message != last_problem) {
         last_problem = sent.error().message;
-        spdlog::warn("this node's own jobs wait to be sent on: {}", printable(last_problem));
+        spdlog::warn("this node's own jobs can't be sent to the ring's queue yet: {}",
+                     printable(last_problem));
       }
     }
-    co_await context_.clock.sleep(kFollowQueueEvery, stop);
+    co_await context_.clock.sleep(kQueueCheckInterval, stop);
   }
 }
 

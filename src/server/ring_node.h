@@ -3,27 +3,29 @@
 #include <filesystem>
 #include <memory>
 
-#include "api/front.h"
-#include "api/ring_handlers.h"
+#include "api/frontend/frontend.h"
+#include "api/handlers/ring_handlers.h"
 #include "cluster/forwarder.h"
 #include "migration/migrator.h"
+#include "server/config/settings.h"
 #include "server/job_queue.h"
-#include "server/settings.h"
+#include "stores/opener.h"
 
 namespace levee::server {
 
-// A node's place in the ring of those that share its message store: it connects the membership to
+// A node's part in the ring of nodes that share its message store. It connects the membership to
 // the stores, the dispatcher and the job queue. Its calls block, except `follow_store`.
 class RingNode {
  public:
   // Takes the data folder's lock. The migrator need not have started.
   static Result<std::unique_ptr<RingNode>> create(const Settings& settings,
                                                   const client::Credentials& for_peers,
-                                                  Stores& stores, migration::Migrator& migrator,
-                                                  const api::Front::Context& context);
+                                                  stores::Opener& opener,
+                                                  migration::Migrator& migrator,
+                                                  const api::Frontend::Context& context);
 
   RingNode(cluster::Membership::Options options, const std::filesystem::path& data,
-           migration::Migrator& migrator, const api::Front::Context& context);
+           migration::Migrator& migrator, const api::Frontend::Context& context);
 
   cluster::Membership& membership() { return membership_; }
   bool has_other_members() const;
@@ -40,12 +42,12 @@ class RingNode {
   void stop();
 
  private:
-  Task<> keep_marking(JobQueue& jobs);
-  Task<> keep_merging(JobQueue& jobs);
+  Task<> maintain_queue_marker(JobQueue& jobs);
+  Task<> merge_into_ring_queue(JobQueue& jobs);
   Task<Result<>> send_to_holder(std::string batch);
 
-  const api::Front::Context context_;
-  const std::filesystem::path holder_mark_;
+  const api::Frontend::Context context_;
+  const std::filesystem::path queue_marker_;
   migration::Migrator& migrator_;
   cluster::Membership membership_;
   cluster::Forwarder forwarder_;

@@ -5,11 +5,11 @@
 #include <spdlog/spdlog.h>
 #include <sys/resource.h>
 
-#include "api/grpc/front.h"
-#include "api/http/front.h"
-#include "api/limits.h"
+#include "api/admission/admission_control.h"
+#include "api/grpc/frontend.h"
+#include "api/http/frontend.h"
 #include "base/log.h"
-#include "server/access.h"
+#include "server/config/access_policy.h"
 #include "server/console_pages.h"
 #include "server/node.h"
 
@@ -24,7 +24,7 @@ void announce(const std::string& http, const std::string& grpc, bool has_tls) {
       {{"http", http}, {"grpc", grpc}, {"console", console}});
 }
 
-api::Limits::Options limits_of(const LimitSettings& settings) {
+api::AdmissionControl::Options admission_options(const LimitSettings& settings) {
   // The two ports leave a quarter of the open files to the stores.
   rlimit files{};
   LEVEE_CHECK(getrlimit(RLIMIT_NOFILE, &files) == 0);
@@ -49,13 +49,13 @@ Result<> serve(const Settings& settings) {
   const Address http_address = LEVEE_TRY(Address::parse("--http", settings.http));
   const Address grpc_address = LEVEE_TRY(Address::parse("--grpc", settings.grpc));
 
-  const Access access = LEVEE_TRY(Access::load(settings));
+  const AccessPolicy access = LEVEE_TRY(AccessPolicy::load(settings));
   LEVEE_TRY(access.check_exposure("--http", http_address));
   LEVEE_TRY(access.check_exposure("--grpc", grpc_address));
 
-  std::vector<std::string> host_names = items_of(settings.access.host_names);
+  std::vector<std::string> host_names = split_lists(settings.access.host_names);
   host_names.push_back(http_address.host);
-  const api::Gate gate(access.tokens, std::move(host_names));
+  const api::Authorizer authorizer(access.tokens, std::move(host_names));
   const api::TlsIdentity* tls = access.tls ? &*access.tls : nullptr;
 
   sigset_t stop_signals;
@@ -68,15 +68,16 @@ Result<> serve(const Settings& settings) {
   const std::unique_ptr<Node> node =
       LEVEE_TRY(Node::open(settings, Node::Purpose::kServing, access.for_peers));
 
-  const api::Front::Context context = node->context();
-  api::Limits limits(limits_of(settings.limits), context.dispatcher, context.clock,
-                     context.metrics);
+  const api::Frontend::Context context = node->context();
+  api::AdmissionControl admission(admission_options(settings.limits), context.dispatcher,
+                                  context.clock, context.metrics);
 
   // HTTP comes last, so that when /healthz answers, everything does.
-  const auto grpc = LEVEE_TRY(api::rpc::start_front({grpc_address, gate, limits, tls}, context));
+  const auto grpc =
+      LEVEE_TRY(api::rpc::start_frontend({grpc_address, authorizer, admission, tls}, context));
   LEVEE_TRY(node->join_ring(grpc->address()));
-  const auto http = LEVEE_TRY(
-      api::http::start_front({http_address, gate, limits, tls}, context, console_pages()));
+  const auto http = LEVEE_TRY(api::http::start_frontend({http_address, authorizer, admission, tls},
+                                                        context, console_pages()));
   announce(http->address().to_string(), grpc->address().to_string(), tls != nullptr);
 
   int signal = 0;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "server/settings.h"
+#include "server/config/settings.h"
 
 namespace levee::server {
 

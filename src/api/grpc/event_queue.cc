@@ -6,8 +6,8 @@
 namespace levee::api::rpc {
 namespace {
 
-// A call takes three. Between turns, the loop's other work goes first.
-constexpr std::size_t kEventsPerTurn = 32;
+// A call takes three events. Between batches, the loop's other work runs.
+constexpr std::size_t kEventsPerBatch = 32;
 
 }  // namespace
 
@@ -18,15 +18,15 @@ void* Event::tag() {
 
 Task<bool> Event::wait() {
   if (!succeeded_) {
-    co_await suspend_here([this](Callback resume) { react_ = std::move(resume); });
+    co_await suspend_here([this](Callback resume) { callback_ = std::move(resume); });
   }
   co_return *succeeded_;
 }
 
-void Event::happen(bool succeeded) {
+void Event::complete(bool succeeded) {
   succeeded_ = succeeded;
-  if (Callback react = std::exchange(react_, nullptr)) {
-    react();
+  if (Callback callback = std::exchange(callback_, nullptr)) {
+    callback();
   }
 }
 
@@ -48,31 +48,32 @@ void EventQueue::wait_for_events() {
 }
 
 Task<> EventQueue::poll_from(Event& first, bool succeeded) {
-  first.happen(succeeded);
-  while (take_turn()) {
+  first.complete(succeeded);
+  while (poll_batch()) {
     co_await yield();
   }
 }
 
-// Returns false if there was no event. All are gathered before any happens: like steps then run one
-// after another, while their code is in the processor's cache, and replies leave in a burst.
-bool EventQueue::take_turn() {
+// Returns false if there was no event. The whole batch is gathered before any event is handled.
+// Similar steps then run one after another, while their code is in the processor's cache, and
+// replies leave in a burst.
+bool EventQueue::poll_batch() {
   struct Outcome {
     void* tag = nullptr;
     bool succeeded = false;
   };
-  const gpr_timespec at_once = gpr_inf_past(GPR_CLOCK_MONOTONIC);
+  const gpr_timespec no_wait = gpr_inf_past(GPR_CLOCK_MONOTONIC);
 
-  absl::InlinedVector<Outcome, kEventsPerTurn> gathered;
-  for (Outcome next; gathered.size() < kEventsPerTurn; gathered.push_back(next)) {
-    if (queue_->AsyncNext(&next.tag, &next.succeeded, at_once) !=
+  absl::InlinedVector<Outcome, kEventsPerBatch> gathered;
+  for (Outcome next; gathered.size() < kEventsPerBatch; gathered.push_back(next)) {
+    if (queue_->AsyncNext(&next.tag, &next.succeeded, no_wait) !=
         grpc::CompletionQueue::GOT_EVENT) {
       break;
     }
   }
 
   for (const auto& [tag, succeeded] : gathered) {
-    static_cast<Event*>(tag)->happen(succeeded);
+    static_cast<Event*>(tag)->complete(succeeded);
   }
   return !gathered.empty();
 }

@@ -10,27 +10,27 @@
 
 namespace levee::api::rpc {
 
-// The end of one step of a call, such as a read. It belongs to the loop of its EventQueue, and must
-// live until it has happened.
+// The completion of one step of a call, such as a read. It belongs to the loop of its EventQueue,
+// and must live until the step has completed.
 class Event {
  public:
-  // What to give gRPC with the step. The event may be used again once it has happened.
+  // The tag to pass to gRPC with the step. The event may be reused once the step has completed.
   void* tag();
 
-  // Gives whether the step succeeded.
+  // Returns whether the step succeeded.
   Task<bool> wait();
 
-  // Has `react` called when it happens. A later `wait` takes its place.
-  void on_happening(Callback react) { react_ = std::move(react); }
+  // Calls `callback` when the step completes. A later `wait` replaces the callback.
+  void on_completion(Callback callback) { callback_ = std::move(callback); }
 
-  void happen(bool succeeded);
+  void complete(bool succeeded);
 
  private:
   std::optional<bool> succeeded_;
-  Callback react_;
+  Callback callback_;
 };
 
-// A completion queue of gRPC's, whose events happen on one loop.
+// A gRPC completion queue whose events are handled on one loop.
 //
 // gRPC has no descriptor that the loop could wait on, so a thread waits for the first event. The
 // loop then polls, and does gRPC's reading and writing too, until no more come. Under load a call
@@ -48,7 +48,7 @@ class EventQueue {
  private:
   void wait_for_events();
   Task<> poll_from(Event& first, bool succeeded);
-  bool take_turn();
+  bool poll_batch();
 
   const std::unique_ptr<grpc::ServerCompletionQueue> queue_;
   Loop& loop_;

@@ -2,23 +2,25 @@
 
 #include <stop_token>
 
+#include "api/access/authorizer.h"
+#include "api/admission/admission_control.h"
 #include "api/dispatcher.h"
-#include "api/gate.h"
-#include "api/grpc/connections.h"
-#include "api/grpc/exchange.h"
+#include "api/grpc/connection_tracker.h"
+#include "api/grpc/server_call.h"
 
 namespace levee::api::rpc {
 
-// What the calls of one front share. All of it must outlive them.
+// What the calls of one frontend share. All of it must outlive them.
 struct CallContext {
-  const Gate& gate;
-  Limits& limits;
-  Connections& connections;
+  const Authorizer& authorizer;
+  AdmissionControl& admission;
+  ConnectionTracker& connections;
   Dispatcher& dispatcher;
   std::stop_token stopping;
 };
 
 // Checks the token, reads the request, has the dispatcher answer it, and finishes the call.
-Task<> serve_operation(const CallContext& context, const Operation& operation, Exchange& exchange);
+Task<> serve_operation(const CallContext& context, const Operation& operation,
+                       ServerCall& server_call);
 
 }  // namespace levee::api::rpc

@@ -3,12 +3,12 @@
 namespace levee::api::rpc {
 namespace {
 
-// How many calls of a method can arrive in one turn. Each acceptor starts the next when it gets its
-// first call, so a method that isn't used has only one.
+// How many calls of a method can arrive in one batch. Each acceptor starts the next when it gets
+// its first call, so a method that isn't used has only one.
 constexpr int kAcceptors = 32;
 
-Task<> serve_call(const RawService::Method& method, std::unique_ptr<Exchange> exchange) {
-  co_await method.serve(*exchange);
+Task<> serve_call(const RawService::Method& method, std::unique_ptr<ServerCall> server_call) {
+  co_await method.serve(*server_call);
 }
 
 }  // namespace
@@ -27,21 +27,21 @@ void RawService::serve(EventQueue& events, Scope& scope) {
   }
 }
 
-Task<> RawService::accept(int index, EventQueue& events, Scope& scope, int to_come) {
+Task<> RawService::accept(int index, EventQueue& events, Scope& scope, int acceptors_to_start) {
   const Method& method = served_[index];
 
   while (true) {
-    auto exchange = std::make_unique<Exchange>(method.may_wait);
-    RequestAsyncBidiStreaming(index, &exchange->context_, &exchange->stream_, &events.raw(),
-                              &events.raw(), exchange->stepped_.tag());
-    if (!co_await exchange->stepped_.wait()) {
+    auto server_call = std::make_unique<ServerCall>(method.may_wait);
+    RequestAsyncBidiStreaming(index, &server_call->context_, &server_call->stream_, &events.raw(),
+                              &events.raw(), server_call->step_done_.tag());
+    if (!co_await server_call->step_done_.wait()) {
       break;
     }
 
-    scope.spawn(events.loop(), serve_call(method, std::move(exchange)));
-    if (to_come > 0) {
-      scope.spawn(events.loop(), accept(index, events, scope, to_come - 1));
-      to_come = 0;
+    scope.spawn(events.loop(), serve_call(method, std::move(server_call)));
+    if (acceptors_to_start > 0) {
+      scope.spawn(events.loop(), accept(index, events, scope, acceptors_to_start - 1));
+      acceptors_to_start = 0;
     }
   }
 }

@@ -7,7 +7,7 @@
 
 #include <grpcpp/impl/service_type.h>
 
-#include "api/grpc/exchange.h"
+#include "api/grpc/server_call.h"
 #include "base/scope.h"
 
 namespace levee::api::rpc {
@@ -20,17 +20,17 @@ class RawService final : public grpc::Service {
     bool may_wait = false;
 
     // Runs on the loop that the call arrived on, and must finish it.
-    std::function<Task<>(Exchange&)> serve;
+    std::function<Task<>(ServerCall&)> serve;
   };
 
   // Only before the service is registered.
   void add(Method method);
 
-  // Takes calls from the queue until the server shuts down. They run in `scope`.
+  // Accepts calls from the queue until the server shuts down. They run in `scope`.
   void serve(EventQueue& events, Scope& scope);
 
  private:
-  Task<> accept(int index, EventQueue& events, Scope& scope, int to_come);
+  Task<> accept(int index, EventQueue& events, Scope& scope, int acceptors_to_start);
 
   std::deque<Method> served_;
 };

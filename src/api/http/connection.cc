@@ -1,10 +1,9 @@
 #include "api/http/connection.h"
 
 #include <boost/beast/core/flat_buffer.hpp>
-#include <boost/beast/http/parser.hpp>
-#include <boost/beast/http/string_body.hpp>
 #include <fmt/compile.h>
 
+#include "api/http/request_parser.h"
 #include "base/loop.h"
 
 namespace levee::api::http {
@@ -12,68 +11,22 @@ namespace {
 
 namespace beast = boost::beast;
 using namespace std::chrono_literals;
-using Parser = beast::http::request_parser<beast::http::string_body>;
 
-constexpr std::size_t kMaxHeaderBytes = 32 << 10;
-constexpr std::size_t kMaxHeaders = 200;
 constexpr std::size_t kHeaderReadBytes = 4 << 10;
 constexpr std::size_t kBodyReadBytes = 64 << 10;
 
-// A body or a reply up to this size is part of what any connection may hold. A larger one counts as
-// a transfer, and a larger body is read only from a client whose token is good.
+// Any connection may hold a body or a reply up to this size. A larger one counts as a transfer,
+// and a larger body is read only after the client has been authorized.
 constexpr std::size_t kUncountedBytes = 16 << 10;
 
-constexpr Duration kHandshakePatience = 10s;
+constexpr Duration kHandshakeTimeout = 10s;
 
-// A client has at least this long to send its next request, or to take its response. It is longer
+// A client has at least this long to send its next request, or to read its response. It is longer
 // than load balancers keep an idle connection, so that they close first.
-constexpr Duration kPatience = 120s;
+constexpr Duration kIdleTimeout = 120s;
 
-// What it has once the server is stopping, or has refused to read any further.
-constexpr Duration kLastPatience = 3s;
-
-// In one pass, because looking each up costs a cached page a tenth of its instructions. Returns
-// false if there are too many headers: each takes far more memory than its text.
-bool describe(const Parser::value_type& parsed, Request& request) {
-  using beast::http::field;
-
-  request.method = parsed.method_string();
-  request.target = parsed.target();
-  request.body = parsed.body();
-
-  Caller& caller = request.caller = {};
-  std::size_t headers = 0;
-  for (const auto& header : parsed) {
-    ++headers;
-    if (header.name() == field::authorization) {
-      caller.authorization = header.value();
-    } else if (header.name() == field::host) {
-      caller.host = header.value();
-    } else if (header.name() == field::origin) {
-      caller.origin = header.value();
-    } else if (beast::iequals(header.name_string(), "Sec-Fetch-Site")) {
-      caller.fetch_site = header.value();
-    }
-  }
-  return headers <= kMaxHeaders;
-}
-
-Response too_many_headers() {
-  const auto problem = fmt::format("there are more than {} headers", kMaxHeaders);
-  return error_response({Code::kInvalidArgument, problem}, 431);
-}
-
-Response refusal(beast::error_code error) {
-  if (error == beast::http::error::body_limit) {
-    const auto problem = fmt::format("the body is over {} MiB", wire::kMaxRequestBytes >> 20);
-    return error_response({Code::kInvalidArgument, problem}, 413);
-  }
-  if (error == beast::http::error::header_limit) {
-    const auto problem = fmt::format("the URL and headers are over {} KiB", kMaxHeaderBytes >> 10);
-    return error_response({Code::kInvalidArgument, problem}, 431);
-  }
-  return error_response({Code::kInvalidArgument, "malformed HTTP request: " + error.message()});
-}
+// The timeout once the server is stopping, or has refused to read any further.
+constexpr Duration kClosingTimeout = 3s;
 
 class Connection : public std::enable_shared_from_this<Connection> {
  public:
@@ -82,13 +35,13 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
   Task<> serve();
 
-  // The server is stopping.
-  void wind_down();
+  // Called when the server is stopping. A request in progress is still answered.
+  void drain();
 
  private:
   enum class State { kIdle, kReceiving, kAnswering, kSending };
 
-  // Each of these three leaves `refusal_` set if the client is owed one before the close.
+  // Each of these three sets `refusal_` if the client must be sent an error before the close.
   Task<> answer_requests();
   Task<bool> read(Parser& parser);
   bool may_read_body(const Parser& parser, bool is_first_time);
@@ -97,15 +50,15 @@ class Connection : public std::enable_shared_from_this<Connection> {
   void begin_transfer();
   void abandon_transfer();
   Task<> refuse(Response response);
-  std::string_view head_of(const Response& response, bool keep_alive);
+  std::string_view format_head(const Response& response, bool keep_alive);
 
   void watch_client();
-  void allow(Duration patience);
+  void set_timeout(Duration timeout);
   void close();
 
   Transport transport_;
   const ConnectionContext& context_;
-  std::optional<Seat> seat_;
+  std::optional<ConnectionSlot> slot_;
   std::optional<Transfer> transfer_;
   std::optional<Response> refusal_;
 
@@ -120,16 +73,16 @@ class Connection : public std::enable_shared_from_this<Connection> {
 };
 
 Task<> Connection::serve() {
-  seat_.emplace(context_.seats, [this] { close(); });
-  allow(kHandshakePatience);
+  slot_.emplace(context_.slots, [this] { close(); });
+  set_timeout(kHandshakeTimeout);
 
-  const Transport::Handshake handshake = co_await transport_.shake_hands();
+  const Transport::Handshake handshake = co_await transport_.handshake();
   if (handshake == Transport::Handshake::kClientSpokePlainHttp) {
     refusal_ = error_response({Code::kInvalidArgument, "this port serves TLS: use https://"});
-  } else if (handshake == Transport::Handshake::kDone && seat_->is_refused()) {
+  } else if (handshake == Transport::Handshake::kDone && slot_->is_refused()) {
     refusal_ = error_response({Code::kResourceExhausted, "the server has too many connections"});
   } else if (handshake == Transport::Handshake::kDone) {
-    allow(kPatience);
+    set_timeout(kIdleTimeout);
     co_await answer_requests();
   }
 
@@ -139,7 +92,7 @@ Task<> Connection::serve() {
   }
 
   watchdog_.reset();
-  seat_.reset();
+  slot_.reset();
   close();
 }
 
@@ -150,15 +103,15 @@ Task<> Connection::answer_requests() {
     if (!co_await read(parser) || !transport_.socket().is_open()) {
       break;
     }
-    if (!describe(parser.get(), request)) {
-      refusal_ = too_many_headers();
+    if (!fill_request(parser.get(), request)) {
+      refusal_ = too_many_headers_response();
       break;
     }
 
     state_ = State::kAnswering;
-    seat_->begin_answer();
+    slot_->begin_answer();
     Response response = co_await context_.router.answer(request);
-    seat_->end_answer();
+    slot_->end_answer();
     state_ = State::kSending;
     has_progressed_ = true;
     if (std::exchange(is_watching_, false)) {
@@ -166,7 +119,7 @@ Task<> Connection::answer_requests() {
       std::ignore = transport_.socket().cancel(ignored);
     }
 
-    // Neither should stay for as long as the client takes over the reply, or its next request.
+    // Free both buffers now: the client may be slow to read the reply, or to send its next request.
     if (request.body.size() > kUncountedBytes) {
       std::string().swap(parser.get().body());
       received_.shrink_to_fit();
@@ -177,7 +130,7 @@ Task<> Connection::answer_requests() {
 
     keep_alive = parser.get().keep_alive() && !stop_.stop_requested();
     const std::string_view body = request.method == "HEAD" ? "" : std::string_view(*response.body);
-    const bool is_written = co_await transport_.write(head_of(response, keep_alive), body);
+    const bool is_written = co_await transport_.write(format_head(response, keep_alive), body);
     transfer_.reset();
     if (!is_written) {
       break;
@@ -189,8 +142,8 @@ Task<bool> Connection::read(Parser& parser) {
   parser.header_limit(kMaxHeaderBytes);
   parser.body_limit(wire::kMaxRequestBytes);
 
-  // The others go first. A request that came with the last one must not keep them waiting, and a
-  // read straight after a reply would find nothing yet.
+  // Let the loop's other connections run first. A pipelined request must not keep them waiting,
+  // and a read straight after a reply would find nothing yet.
   co_await yield();
 
   for (bool has_begun_body = false;;) {
@@ -203,11 +156,11 @@ Task<bool> Connection::read(Parser& parser) {
       co_return true;
     }
     if (error && error != beast::http::error::need_more) {
-      refusal_ = refusal(error);
+      refusal_ = parse_error_response(error);
       co_return false;
     }
     if (received_.size() > kMaxHeaderBytes) {  // The parser doesn't bound a chunk's header.
-      refusal_ = refusal(beast::http::error::header_limit);
+      refusal_ = parse_error_response(beast::http::error::header_limit);
       co_return false;
     }
 
@@ -223,12 +176,12 @@ Task<bool> Connection::read(Parser& parser) {
       }
     }
 
-    const auto room = received_.prepare(transfer_ ? kBodyReadBytes : kHeaderReadBytes);
-    const auto [lost, bytes] = co_await transport_.read_some(room);
+    const auto buffer = received_.prepare(transfer_ ? kBodyReadBytes : kHeaderReadBytes);
+    const auto [read_error, bytes] = co_await transport_.read_some(buffer);
     if (transfer_ && transfer_->is_dropped()) {
-      refusal_ = error_response(Limits::no_room_for_transfer());
+      refusal_ = error_response(AdmissionControl::transfer_dropped_error());
     }
-    if (lost || refusal_) {
+    if (read_error || refusal_) {
       co_return false;
     }
     received_.commit(bytes);
@@ -238,16 +191,16 @@ Task<bool> Connection::read(Parser& parser) {
 bool Connection::may_read_body(const Parser& parser, bool is_first_time) {
   if (is_first_time) {
     Request request;
-    if (!describe(parser.get(), request)) {
-      refusal_ = too_many_headers();
+    if (!fill_request(parser.get(), request)) {
+      refusal_ = too_many_headers_response();
     } else if (parser.chunked() || parser.content_length().value_or(0) > kUncountedBytes) {
-      refusal_ = context_.router.screen(request);
+      refusal_ = context_.router.check_headers(request);
       begin_transfer();
     }
   }
 
   if (!refusal_ && transfer_ && !transfer_->grow_to(kBodyReadBytes + parser.get().body().size())) {
-    refusal_ = error_response(Limits::no_room_for_transfer());
+    refusal_ = error_response(AdmissionControl::transfer_dropped_error());
   }
   return !refusal_;
 }
@@ -256,7 +209,7 @@ void Connection::count_reply(Response& response, bool may_refuse) {
   begin_transfer();
   if (!transfer_->send(response.body, 0, may_refuse) && may_refuse) {
     transfer_.reset();
-    response = error_response(Limits::no_room_for_transfer());
+    response = error_response(AdmissionControl::transfer_dropped_error());
   }
 }
 
@@ -272,21 +225,22 @@ void Connection::begin_transfer() {
 
 void Connection::abandon_transfer() {
   if (!transfer_ || !transfer_->is_dropped()) {
-    return;  // It had ended by the time the news came.
+    return;  // The dropped transfer ended before this callback ran.
   }
   if (state_ == State::kSending) {
     return close();
   }
 
-  // The read ends, and the client is told why. TLS may be between two reads and miss the cancel.
+  // Cancel the read, after which the client is sent the error. TLS may be between two reads and
+  // miss the cancellation, so set a timeout too.
   beast::error_code ignored;
   std::ignore = transport_.socket().cancel(ignored);
-  allow(kLastPatience);
+  set_timeout(kClosingTimeout);
 }
 
 Task<> Connection::refuse(Response response) {
-  allow(kLastPatience);
-  co_await transport_.write(head_of(response, /*keep_alive=*/false), *response.body);
+  set_timeout(kClosingTimeout);
+  co_await transport_.write(format_head(response, /*keep_alive=*/false), *response.body);
 
   // Closing with input unread resets the connection, and the client might never see why.
   beast::error_code error;
@@ -296,7 +250,7 @@ Task<> Connection::refuse(Response response) {
   }
 }
 
-std::string_view Connection::head_of(const Response& response, bool keep_alive) {
+std::string_view Connection::format_head(const Response& response, bool keep_alive) {
   const auto reason = beast::http::obsolete_reason(beast::http::int_to_status(response.status));
 
   head_.clear();
@@ -316,33 +270,33 @@ void Connection::watch_client() {
                                      return;
                                    }
 
-                                   const Transport::Presence client = self->transport_.peek();
-                                   if (client == Transport::Presence::kSilent) {
+                                   const Transport::ClientState client = self->transport_.peek();
+                                   if (client == Transport::ClientState::kSilent) {
                                      self->watch_client();
-                                   } else if (client == Transport::Presence::kGone) {
+                                   } else if (client == Transport::ClientState::kGone) {
                                      self->stop_.request_stop();
                                    }
                                  });
 }
 
-// Closes the connection after a whole period in which it was waiting for the client.
-void Connection::allow(Duration patience) {
+// Closes the connection once it has waited for the client throughout one whole `timeout`.
+void Connection::set_timeout(Duration timeout) {
   has_progressed_ = false;
-  watchdog_ = context_.clock.set_alarm(patience, [this, patience] {
+  watchdog_ = context_.clock.set_alarm(timeout, [this, timeout] {
     if (has_progressed_ || state_ == State::kAnswering) {
-      allow(patience);
+      set_timeout(timeout);
     } else {
       close();
     }
   });
 }
 
-void Connection::wind_down() {
+void Connection::drain() {
   stop_.request_stop();
   if (state_ == State::kIdle) {
     close();
   } else if (transport_.socket().is_open()) {
-    allow(kLastPatience);
+    set_timeout(kClosingTimeout);
   }
 }
 
@@ -356,7 +310,7 @@ void Connection::close() {
 Task<> serve_connection(Socket socket, const ConnectionContext& context, std::stop_token stop) {
   const auto connection = std::make_shared<Connection>(std::move(socket), context);
   const std::stop_callback on_stop(stop, [&loop = Loop::current(), &connection] {
-    loop.post([connection] { connection->wind_down(); });
+    loop.post([connection] { connection->drain(); });
   });
   co_await connection->serve();
 }

@@ -2,18 +2,18 @@
 
 #include <stop_token>
 
+#include "api/http/connection_slots.h"
 #include "api/http/router.h"
-#include "api/http/seats.h"
 #include "api/http/transport.h"
 
 namespace levee::api::http {
 
-// What a front's connections share. It must outlive them.
+// What a frontend's connections share. It must outlive them.
 struct ConnectionContext {
   const TlsIdentity* tls;  // Null for plain text.
   const Router& router;
-  Seats& seats;
-  Transfers& transfers;
+  ConnectionSlots& slots;
+  TransferBudget& transfers;
   Clock& clock;
 };
 

@@ -6,7 +6,7 @@
 #include <boost/json/serialize.hpp>
 #include <boost/json/value.hpp>
 
-#include "api/tokens.h"
+#include "api/access/tokens.h"
 
 namespace levee::api::http {
 namespace {
@@ -41,7 +41,7 @@ constexpr std::string_view kFixedPart = R"({
   }
 })";
 
-json::object typed(std::string_view type, std::string_view format = "") {
+json::object schema_of_type(std::string_view type, std::string_view format = "") {
   json::object schema;
   schema["type"] = type;
   if (!format.empty()) {
@@ -50,14 +50,15 @@ json::object typed(std::string_view type, std::string_view format = "") {
   return schema;
 }
 
-json::object holding(std::string_view name, json::value value) {
+json::object object_with(std::string_view name, json::value value) {
   json::object object;
   object[name] = std::move(value);
   return object;
 }
 
 json::object json_content(json::object schema) {
-  return holding("content", holding("application/json", holding("schema", std::move(schema))));
+  return object_with("content",
+                     object_with("application/json", object_with("schema", std::move(schema))));
 }
 
 // The JSON Schemas of the API's messages, in the forms that options.proto describes.
@@ -69,11 +70,11 @@ class Schemas {
       json::object schema = object_of(type);
       named_[name] = std::move(schema);
     }
-    return holding("$ref", json::string("#/components/schemas/" + name));
+    return object_with("$ref", json::string("#/components/schemas/" + name));
   }
 
   json::object object_of(const Descriptor& type) {
-    json::object schema = typed("object");
+    json::object schema = schema_of_type("object");
     add_properties(type, schema["properties"].emplace_object());
     schema["additionalProperties"] = false;
     return schema;
@@ -92,7 +93,8 @@ class Schemas {
       } else if (wire::json_form(field) != v1::JSON_FORM_NULLS) {
         json::object schema = of_field(field);
         properties[field.name()] =
-            nulls == nullptr ? schema : holding("anyOf", json::array{schema, typed("null")});
+            nulls == nullptr ? schema
+                             : object_with("anyOf", json::array{schema, schema_of_type("null")});
       }
     }
   }
@@ -101,45 +103,45 @@ class Schemas {
     if (!field.is_repeated()) {
       return of_value(field);
     }
-    json::object list = typed("array");
+    json::object list = schema_of_type("array");
     list["items"] = of_value(field);
     return list;
   }
 
   json::object of_value(const wire::Field& field) {
     if (wire::json_form(field) == v1::JSON_FORM_RAW) {
-      return holding("description", "Any JSON, which comes back unchanged.");
+      return object_with("description", "Any JSON, which comes back unchanged.");
     }
     if (field.options().jstype() == google::protobuf::FieldOptions::JS_STRING) {
-      return typed("string", "int64");
+      return schema_of_type("string", "int64");
     }
 
     switch (field.cpp_type()) {
       case wire::Field::CPPTYPE_INT32:
-        return typed("integer", "int32");
+        return schema_of_type("integer", "int32");
       case wire::Field::CPPTYPE_INT64:
       case wire::Field::CPPTYPE_UINT32:
       case wire::Field::CPPTYPE_UINT64:
-        return typed("integer", "int64");
+        return schema_of_type("integer", "int64");
       case wire::Field::CPPTYPE_DOUBLE:
       case wire::Field::CPPTYPE_FLOAT:
-        return typed("number");
+        return schema_of_type("number");
       case wire::Field::CPPTYPE_BOOL:
-        return typed("boolean");
+        return schema_of_type("boolean");
       case wire::Field::CPPTYPE_STRING:
-        return typed("string", field.type() == wire::Field::TYPE_BYTES ? "byte" : "");
+        return schema_of_type("string", field.type() == wire::Field::TYPE_BYTES ? "byte" : "");
       case wire::Field::CPPTYPE_ENUM:
         return of_enum(*field.enum_type());
       case wire::Field::CPPTYPE_MESSAGE:
-        return wire::is_timestamp(field) ? typed("string", "date-time")
+        return wire::is_timestamp(field) ? schema_of_type("string", "date-time")
                                          : reference_to(*field.message_type());
     }
     std::unreachable();
   }
 
-  // The first value stands for none.
+  // The first value means "unspecified", and is left out.
   static json::object of_enum(const google::protobuf::EnumDescriptor& type) {
-    json::object schema = typed("string");
+    json::object schema = schema_of_type("string");
     json::array& names = schema["enum"].emplace_array();
     for (int index = 1; index < type.value_count(); ++index) {
       names.emplace_back(wire::json_name(*type.value(index)));
@@ -166,7 +168,7 @@ void describe_request(json::object& described, const Operation& operation, Schem
       continue;
     }
 
-    json::object parameter = holding("name", field.key());
+    json::object parameter = object_with("name", field.key());
     parameter["in"] = is_in_path ? "path" : "query";
     parameter["required"] = is_in_path;
     parameter["schema"] = field.value();
@@ -186,14 +188,14 @@ json::object describe_operation(const Operation& operation, Schemas& schemas) {
   json::object described;
   described["operationId"] = operation.method.name();
   described["tags"].emplace_array().emplace_back(operation.method.service()->name());
-  described["security"].emplace_array().push_back(holding("token", std::move(scopes)));
+  described["security"].emplace_array().push_back(object_with("token", std::move(scopes)));
   describe_request(described, operation, schemas);
 
   json::object success = json_content(schemas.reference_to(*operation.method.output_type()));
   success["description"] = "Success.";
   json::object& responses = described["responses"].emplace_object();
   responses["200"] = std::move(success);
-  responses["default"] = holding("$ref", "#/components/responses/Failure");
+  responses["default"] = object_with("$ref", "#/components/responses/Failure");
   return described;
 }
 

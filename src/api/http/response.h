@@ -11,10 +11,10 @@ struct Response {
   int status = 200;
   std::string_view content_type = "application/json";
   Reply body;
-  std::string headers;  // Any others, each with its line end.
+  std::string headers;  // Any further headers, each with its line end.
 };
 
-// What anyone may GET, because it never changes and holds nothing of the server's data.
+// A page that anyone may GET, because it never changes and holds none of the server's data.
 struct PublicPage {
   std::string path;
   Response response;

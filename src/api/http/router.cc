@@ -35,14 +35,14 @@ Result<> set_from_url(wire::Proto& message, const wire::Field& field, std::strin
 
 }  // namespace
 
-struct Router::Target {
-  static Result<Target> parse(std::string_view text) {
+struct Router::ParsedUrl {
+  static Result<ParsedUrl> parse(std::string_view text) {
     const auto url = boost::urls::parse_origin_form(text);
     if (!url) {
       return invalid("the URL {} is malformed: names in it must be percent-encoded", quote(text));
     }
 
-    Target target{.url = *url};
+    ParsedUrl target{.url = *url};
     for (const boost::urls::pct_string_view segment : url->encoded_segments()) {
       target.path.push_back(segment.decode());
     }
@@ -53,9 +53,9 @@ struct Router::Target {
   absl::InlinedVector<std::string, 6> path;
 };
 
-Router::Router(Dispatcher& dispatcher, const Gate& gate, Limits& limits, const Metrics& metrics,
-               std::vector<PublicPage> pages)
-    : dispatcher_(dispatcher), gate_(gate), limits_(limits) {
+Router::Router(Dispatcher& dispatcher, const Authorizer& authorizer, AdmissionControl& admission,
+               const Metrics& metrics, std::vector<PublicPage> pages)
+    : dispatcher_(dispatcher), authorizer_(authorizer), admission_(admission) {
   for (const Operation& operation : dispatcher.operations()) {
     if (operation.handler) {
       add(operation.options.route(), {.operation = &operation, .scope = operation.options.scope()});
@@ -98,7 +98,7 @@ bool Router::Route::matches(std::span<const std::string> path) const {
 }
 
 std::expected<const Router::Route*, Response> Router::find_route(
-    const Request& request, const Result<Target>& target) const {
+    const Request& request, const Result<ParsedUrl>& target) const {
   if (!target) {
     return std::unexpected(error_response(target.error()));
   }
@@ -110,19 +110,19 @@ std::expected<const Router::Route*, Response> Router::find_route(
   if (route == routes_.end()) {
     return std::unexpected(no_route(request, *target));
   }
-  if (const Result<> admitted = admit(*route, request); !admitted) {
-    return std::unexpected(error_response(admitted.error()));
+  if (const Result<> authorized = authorize(*route, request); !authorized) {
+    return std::unexpected(error_response(authorized.error()));
   }
   return &*route;
 }
 
-std::optional<Response> Router::screen(const Request& request) const {
-  auto route = find_route(request, Target::parse(request.target));
+std::optional<Response> Router::check_headers(const Request& request) const {
+  auto route = find_route(request, ParsedUrl::parse(request.target));
   return route ? std::nullopt : std::optional(std::move(route).error());
 }
 
 Task<Response> Router::answer(const Request& request) const {
-  const Result<Target> target = Target::parse(request.target);
+  const Result<ParsedUrl> target = ParsedUrl::parse(request.target);
   auto found = find_route(request, target);
   if (!found) {
     co_return std::move(found).error();
@@ -135,9 +135,9 @@ Task<Response> Router::answer(const Request& request) const {
 
   const Operation& operation = *route->operation;
   const std::unique_ptr<wire::Proto> message = operation.new_request();
-  if (const Result<> filled = fill(*message, *route, *target, request.body); !filled) {
-    dispatcher_.count_failure(operation, filled.error());
-    co_return error_response(filled.error());
+  if (const Result<> decoded = decode_request(*message, *route, *target, request.body); !decoded) {
+    dispatcher_.count_failure(operation, decoded.error());
+    co_return error_response(decoded.error());
   }
 
   if (operation.options.waits()) {
@@ -145,39 +145,40 @@ Task<Response> Router::answer(const Request& request) const {
   }
   const Call call{.encoding = Encoding::kJson, .stop = request.stop};
 
-  // A page read holds little but its connection, and the channel bounds those that wait.
+  // A page read bypasses admission control: it holds little more than its connection, and each
+  // channel bounds its own waiting reads.
   const bool is_plain_page_read = operation.pages_served != nullptr && request.body.empty();
   Result<Reply> reply =
       co_await (is_plain_page_read ? dispatcher_.call(operation, *message, call)
-                                   : call_within_limits(operation, *message, call, request));
+                                   : call_if_admitted(operation, *message, call, request));
   co_return reply ? Response{.body = std::move(*reply)} : error_response(reply.error());
 }
 
-Task<Result<Reply>> Router::call_within_limits(const Operation& operation,
-                                               const wire::Proto& message, const Call& call,
-                                               const Request& request) const {
+Task<Result<Reply>> Router::call_if_admitted(const Operation& operation, const wire::Proto& message,
+                                             const Call& call, const Request& request) const {
   // Long polls have a bound of their own, which leaves connections for the rest.
-  const std::size_t least = operation.options.waits() ? 0 : limits_.bytes_per_connection();
-  const std::size_t bytes = std::max(request.target.size() + request.body.size(), least);
+  const std::size_t min_bytes = operation.options.waits() ? 0 : admission_.bytes_per_connection();
+  const std::size_t bytes = std::max(request.target.size() + request.body.size(), min_bytes);
 
-  const Result<Limits::Ticket> ticket = limits_.admit(operation, message, bytes);
-  if (!ticket) {
-    dispatcher_.count_failure(operation, ticket.error());
-    co_return Failure(ticket.error());
+  const Result<AdmissionControl::Permit> permit = admission_.admit(operation, message, bytes);
+  if (!permit) {
+    dispatcher_.count_failure(operation, permit.error());
+    co_return Failure(permit.error());
   }
   co_return co_await dispatcher_.call(operation, message, call);
 }
 
-Result<> Router::admit(const Route& route, const Request& request) const {
-  Result<> admitted = route.scope ? gate_.admit(request.caller, *route.scope) : Result<>();
-  if (!admitted && route.operation != nullptr) {
-    dispatcher_.count_failure(*route.operation, admitted.error());
+Result<> Router::authorize(const Route& route, const Request& request) const {
+  Result<> authorized =
+      route.scope ? authorizer_.authorize(request.caller, *route.scope) : Result<>();
+  if (!authorized && route.operation != nullptr) {
+    dispatcher_.count_failure(*route.operation, authorized.error());
   }
-  return admitted;
+  return authorized;
 }
 
-Result<> Router::fill(wire::Proto& message, const Route& route, const Target& target,
-                      std::string_view body) {
+Result<> Router::decode_request(wire::Proto& message, const Route& route, const ParsedUrl& target,
+                                std::string_view body) {
   if (!body.empty()) {
     LEVEE_TRY(wire::read_json(body, message));
   }
@@ -188,9 +189,9 @@ Result<> Router::fill(wire::Proto& message, const Route& route, const Target& ta
     }
   }
 
-  const boost::urls::encoding_opts as_forms_do(/*space_as_plus=*/true);
+  const boost::urls::encoding_opts form_encoding(/*space_as_plus=*/true);
   for (const auto parameter : target.url.encoded_params()) {
-    const std::string name = parameter.key.decode(as_forms_do);
+    const std::string name = parameter.key.decode(form_encoding);
     if (name.empty() && !parameter.has_value) {
       continue;
     }
@@ -200,12 +201,12 @@ Result<> Router::fill(wire::Proto& message, const Route& route, const Target& ta
       return invalid("unknown parameter {}; the fields are {}", quote(name),
                      wire::field_names(*message.GetDescriptor()));
     }
-    LEVEE_TRY(set_from_url(message, *field, parameter.value.decode(as_forms_do)));
+    LEVEE_TRY(set_from_url(message, *field, parameter.value.decode(form_encoding)));
   }
   return {};
 }
 
-Response Router::no_route(const Request& request, const Target& target) const {
+Response Router::no_route(const Request& request, const ParsedUrl& target) const {
   std::vector<std::string_view> allowed;
   for (const Route& route : routes_) {
     if (route.matches(target.path)) {

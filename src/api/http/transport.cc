@@ -32,7 +32,7 @@ Transport::Transport(Socket socket, const TlsIdentity* tls)
 
 Transport::~Transport() = default;
 
-Task<Transport::Handshake> Transport::shake_hands() {
+Task<Transport::Handshake> Transport::handshake() {
   if (!tls_) {
     co_return Handshake::kDone;
   }
@@ -47,11 +47,11 @@ Task<Transport::Handshake> Transport::shake_hands() {
   co_return error ? Handshake::kFailed : Handshake::kDone;
 }
 
-Task<Transport::Transferred> Transport::read_some(asio::mutable_buffer room) {
+Task<Transport::Transferred> Transport::read_some(asio::mutable_buffer buffer) {
   if (tls_) {
-    return tls_->stream.async_read_some(room, kOrError);
+    return tls_->stream.async_read_some(buffer, kOrError);
   }
-  return socket_.async_read_some(room, kOrError);
+  return socket_.async_read_some(buffer, kOrError);
 }
 
 Task<bool> Transport::write(std::string_view head, std::string_view body) {
@@ -72,17 +72,17 @@ Task<bool> Transport::write(std::string_view head, std::string_view body) {
   co_return !std::get<0>(co_await asio::async_write(socket_, parts, kOrError));
 }
 
-Transport::Presence Transport::peek() {
+Transport::ClientState Transport::peek() {
   char next = 0;
   boost::system::error_code error;
   socket_.receive(asio::buffer(&next, 1), Socket::message_peek, error);
   if (error == asio::error::would_block) {
-    return Presence::kSilent;
+    return ClientState::kSilent;
   }
 
-  // A TLS client says goodbye in bytes that look like any others. To mistake a pipelined request
-  // for that only ends a long poll early; the opposite mistake would lease a job to nobody.
-  return error || tls_ ? Presence::kGone : Presence::kSentMore;
+  // A TLS client's close_notify looks like any other bytes here. Mistaking a pipelined request for
+  // it only ends a long poll early, while the opposite mistake would lease a job to nobody.
+  return error || tls_ ? ClientState::kGone : ClientState::kSentMore;
 }
 
 }  // namespace levee::api::http

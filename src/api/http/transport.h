@@ -6,19 +6,20 @@
 #include <string_view>
 #include <tuple>
 
-#include "api/listener.h"
-#include "api/tls.h"
+#include "api/frontend/listener.h"
+#include "api/frontend/tls.h"
 #include "base/task.h"
 
 namespace levee::api::http {
 
-// A client's bytes, plain or through TLS. Closing the socket ends whatever is waiting.
+// The byte stream to one client, plain or through TLS. Closing the socket ends any pending read or
+// write.
 class Transport {
  public:
   using Transferred = std::tuple<boost::system::error_code, std::size_t>;
 
   enum class Handshake { kDone, kFailed, kClientSpokePlainHttp };
-  enum class Presence { kSilent, kSentMore, kGone };
+  enum class ClientState { kSilent, kSentMore, kGone };
 
   // `tls` is null for plain text.
   Transport(Socket socket, const TlsIdentity* tls);
@@ -26,16 +27,17 @@ class Transport {
 
   Socket& socket() { return socket_; }
 
-  // Comes first. After kClientSpokePlainHttp the transport is plain, so that it can be told why.
-  Task<Handshake> shake_hands();
+  // Call this first. After kClientSpokePlainHttp the transport is plain, so that the client can be
+  // sent an error.
+  Task<Handshake> handshake();
 
-  Task<Transferred> read_some(boost::asio::mutable_buffer room);
+  Task<Transferred> read_some(boost::asio::mutable_buffer buffer);
 
   // Returns false if the client has gone.
   Task<bool> write(std::string_view head, std::string_view body);
 
   // What the client has done since the last read. Doesn't wait, and consumes nothing.
-  Presence peek();
+  ClientState peek();
 
  private:
   struct Tls;

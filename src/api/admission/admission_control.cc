@@ -1,0 +1,95 @@
+#include "api/admission/admission_control.h"
+
+#include "activity/tracker.h"
+#include "api/admission/tenant.h"
+#include "base/text.h"
+
+namespace levee::api {
+namespace {
+
+// The memory that a request needs beyond its own bytes, and that each item of its lists needs.
+constexpr std::size_t kBytesPerRequest = 4 << 10;
+constexpr std::size_t kBytesPerItem = 256;
+
+std::size_t items_in(const wire::Proto& request) {
+  const google::protobuf::Descriptor& type = *request.GetDescriptor();
+
+  std::size_t items = 0;
+  for (int index = 0; index < type.field_count(); ++index) {
+    if (const wire::Field* field = type.field(index); field->is_repeated()) {
+      items += request.GetReflection()->FieldSize(request, field);
+    }
+  }
+  return items;
+}
+
+bool is_long_poll(const Operation& operation, const wire::Proto& request) {
+  if (!operation.options.waits()) {
+    return false;
+  }
+
+  const wire::Field* wait = request.GetDescriptor()->FindFieldByName("wait_ms");
+  if (wait == nullptr) {
+    return true;
+  }
+  const google::protobuf::Reflection& reflection = *request.GetReflection();
+  return wait->cpp_type() == wire::Field::CPPTYPE_INT64 ? reflection.GetInt64(request, wait) > 0
+                                                        : reflection.GetInt32(request, wait) > 0;
+}
+
+Counter& shed_counter(Metrics& metrics, const std::string& limit) {
+  return metrics.counter("levee_shed_total", "What was refused or dropped, by the limit it met.",
+                         {{"limit", limit}});
+}
+
+}  // namespace
+
+AdmissionControl::AdmissionControl(const Options& options, Dispatcher& dispatcher,
+                                   const Clock& clock, Metrics& metrics)
+    : options_(options),
+      dispatcher_(dispatcher),
+      shed_connections_(shed_counter(metrics, "connections")),
+      shed_requests_(shed_counter(metrics, "requests")),
+      shed_long_polls_(shed_counter(metrics, "long_polls")),
+      transfers_(options.request_bytes, clock, shed_counter(metrics, "transfers")),
+      memory_(options.request_bytes, TransferBudget::kSmallBytes),
+      long_polls_(options.long_polls, /*small=*/1) {}
+
+Result<AdmissionControl::Permit> AdmissionControl::admit(const Operation& operation,
+                                                         const wire::Proto& request,
+                                                         std::size_t bytes) {
+  const Tenant tenant = tenant_of(operation, request);
+  const std::string key = fmt::format("{} {}", tenant.kind, tenant.name);
+
+  const auto refuse = [&](Counter& shed, std::string_view what) {
+    shed.Increment();
+    if (tenant.kind == Tenant::kChannel && check_name("channel_id", tenant.name)) {
+      dispatcher_.tracker().local().channels.add(tenant.name, {.errors = 1});
+    }
+    return fail(Code::kResourceExhausted, "the server has no room for more {} of {} {}", what,
+                tenant.kind, quote(tenant.name));
+  };
+
+  // Long polls have a quota of their own, so here one is charged only for its contents.
+  const bool waits = is_long_poll(operation, request);
+  const std::size_t cost =
+      bytes + items_in(request) * kBytesPerItem + (waits ? 1 : kBytesPerRequest);
+  std::optional<TenantQuota::Reservation> memory = memory_.reserve(key, cost);
+  if (!memory) {
+    return refuse(shed_requests_, "requests");
+  }
+
+  std::optional<TenantQuota::Reservation> long_poll =
+      waits ? long_polls_.reserve(key, 1) : std::nullopt;
+  if (waits && !long_poll) {
+    return refuse(shed_long_polls_, "long polls");
+  }
+  return Permit{std::move(*memory), std::move(long_poll)};
+}
+
+Error AdmissionControl::transfer_dropped_error() {
+  return {Code::kResourceExhausted,
+          "the server has no room for more requests and replies in transfer"};
+}
+
+}  // namespace levee::api

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+
+#include "api/admission/tenant_quota.h"
+#include "api/admission/transfer_budget.h"
+#include "api/dispatcher.h"
+#include "base/clock.h"
+#include "base/metrics.h"
+
+namespace levee::api {
+
+// Limits how much a server takes on at once, over both frontends, and sheds the excess. The limits
+// are described in docs/limits.md. Thread-safe.
+class AdmissionControl {
+ public:
+  struct Options {
+    std::size_t connections;  // On each port.
+    std::size_t long_polls;   // Streams count as long polls.
+
+    // Transfers have a budget of this size, and the requests being answered have another.
+    std::size_t request_bytes;
+  };
+
+  // The quota that one request holds. Keep it until the request has been answered.
+  struct Permit {
+    TenantQuota::Reservation memory;
+    std::optional<TenantQuota::Reservation> long_poll;
+  };
+
+  AdmissionControl(const Options& options, Dispatcher& dispatcher, const Clock& clock,
+                   Metrics& metrics);
+
+  // Admits a decoded request, unless its tenant has used up its quota. `bytes` is the request's
+  // size on the wire. Call it on a loop.
+  Result<Permit> admit(const Operation& operation, const wire::Proto& request, std::size_t bytes);
+
+  // The least that a request should be charged if it occupies a connection, so that a tenant's
+  // quota of memory also bounds its connections.
+  std::size_t bytes_per_connection() const { return options_.request_bytes / options_.connections; }
+
+  std::size_t max_connections() const { return options_.connections; }
+  void count_shed_connection() { shed_connections_.Increment(); }
+
+  TransferBudget& transfers() { return transfers_; }
+
+  // The error for a client whose transfer was dropped.
+  static Error transfer_dropped_error();
+
+ private:
+  const Options options_;
+  Dispatcher& dispatcher_;
+  Counter& shed_connections_;
+  Counter& shed_requests_;
+  Counter& shed_long_polls_;
+
+  TransferBudget transfers_;
+  TenantQuota memory_;
+  TenantQuota long_polls_;
+};
+
+}  // namespace levee::api

@@ -1,0 +1,69 @@
+#include "api/admission/tenant.h"
+
+#include <optional>
+
+#include "base/text.h"
+#include "queue/job.h"
+
+namespace levee::api {
+namespace {
+
+// The fields by which the messages of one type name a tenant.
+class TenantFields {
+ public:
+  explicit TenantFields(const google::protobuf::Descriptor& type)
+      : channel_(type.FindFieldByName("channel_id")), account_(type.FindFieldByName("account")) {}
+
+  std::optional<Tenant> read(const wire::Proto& message) const {
+    if (channel_ != nullptr) {
+      return Tenant{Tenant::kChannel, text_of(message, *channel_)};
+    }
+    if (account_ != nullptr) {
+      const std::string_view account = text_of(message, *account_);
+      return Tenant{Tenant::kAccount, account.empty() ? queue::kDefaultName : account};
+    }
+    return std::nullopt;
+  }
+
+ private:
+  // The name hasn't been checked yet, so it could be of any length.
+  static std::string_view text_of(const wire::Proto& message, const wire::Field& field) {
+    const std::string& text = message.GetReflection()->GetStringReference(message, &field, nullptr);
+    return std::string_view(text).substr(0, kMaxNameBytes);
+  }
+
+  const wire::Field* channel_;
+  const wire::Field* account_;
+};
+
+// The tenant that all the items of a batch name, if there is one.
+std::optional<Tenant> tenant_of_batch(const wire::Proto& request) {
+  const google::protobuf::Descriptor& type = *request.GetDescriptor();
+  const wire::Field* list = type.field_count() > 0 ? type.field(0) : nullptr;
+  if (list == nullptr || !list->is_repeated() || list->message_type() == nullptr) {
+    return std::nullopt;
+  }
+
+  const google::protobuf::Reflection& reflection = *request.GetReflection();
+  const TenantFields fields(*list->message_type());
+  std::optional<Tenant> common;
+  for (int index = 0; index < reflection.FieldSize(request, list); ++index) {
+    const auto tenant = fields.read(reflection.GetRepeatedMessage(request, list, index));
+    if (!tenant || (common && common != tenant)) {
+      return std::nullopt;
+    }
+    common = tenant;
+  }
+  return common;
+}
+
+}  // namespace
+
+Tenant tenant_of(const Operation& operation, const wire::Proto& request) {
+  if (const auto named = TenantFields(*request.GetDescriptor()).read(request)) {
+    return *named;
+  }
+  return tenant_of_batch(request).value_or(Tenant{Tenant::kOperation, operation.method.name()});
+}
+
+}  // namespace levee::api

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <memory>
+
+#include "api/frontend/frontend.h"
+
+namespace levee::api::rpc {
+
+// gRPC, with the standard health and reflection services. A connection stays on one loop, and its
+// calls go to other loops when that one falls behind.
+Result<std::unique_ptr<Frontend>> start_frontend(const Frontend::ListenOptions& options,
+                                                 const Frontend::Context& context);
+
+}  // namespace levee::api::rpc

@@ -1,0 +1,134 @@
+#include "api/handlers/account_handlers.h"
+
+#include "wire/account_types.h"
+
+namespace levee::api {
+namespace {
+
+template <class Request>
+queue::FunctionPath function_named_in(const Request& request) {
+  const std::string_view environment =
+      request.has_environment() ? request.environment() : queue::kDefaultName;
+  return {request.account(), std::string(environment), request.function()};
+}
+
+template <class Request>
+auto edit_from(const Request& request) {
+  return [&request](auto& settings) { return wire::apply_patch(request.settings(), settings); };
+}
+
+template <class Response, class Found>
+Task<Result<Response>> respond_with(Task<Result<Found>> reading) {
+  co_return wire::to_proto(LEVEE_CO_TRY(co_await std::move(reading)));
+}
+
+// Answers an update with the settings that are in force after it.
+template <class Response, class Found>
+Task<Result<Response>> respond_after_update(Task<Result<>> updating, Task<Result<Found>> reading) {
+  LEVEE_CO_TRY(co_await std::move(updating));
+
+  const Result<Found> found = co_await std::move(reading);
+  if (!found) {
+    co_return fail(Code::kUnknown, "the change was made, but then {}", found.error().message);
+  }
+  co_return wire::to_proto(*found);
+}
+
+}  // namespace
+
+AccountHandlers::AccountHandlers(Dispatcher& dispatcher, queue::Service& service)
+    : service_(service) {
+  dispatcher.add(*this, &AccountHandlers::list);
+  dispatcher.add(*this, &AccountHandlers::get_account);
+  dispatcher.add(*this, &AccountHandlers::update_account);
+  dispatcher.add(*this, &AccountHandlers::move_account);
+  dispatcher.add(*this, &AccountHandlers::get_environment);
+  dispatcher.add(*this, &AccountHandlers::update_environment);
+  dispatcher.add(*this, &AccountHandlers::get_function);
+  dispatcher.add(*this, &AccountHandlers::update_function);
+  dispatcher.add(*this, &AccountHandlers::get_defaults);
+  dispatcher.add(*this, &AccountHandlers::update_defaults);
+}
+
+Task<Result<v1::ListAccountsResponse>> AccountHandlers::list(const v1::ListAccountsRequest& request,
+                                                             const Call& /*call*/) {
+  queue::AccountQuery query{
+      .only_with_dead_jobs = request.has() == v1::ListAccountsRequest::HAS_DEAD,
+      .page = {.cursor = request.cursor()},
+  };
+  if (request.has_limit()) {
+    query.page.limit = request.limit();
+  }
+  const auto page = LEVEE_CO_TRY(co_await service_.accounts(std::move(query)));
+
+  v1::ListAccountsResponse response;
+  for (const queue::Account& account : page.items) {
+    *response.add_accounts() = wire::to_proto(account);
+  }
+  if (!page.cursor.empty()) {
+    response.set_cursor(page.cursor);
+  }
+  co_return response;
+}
+
+Task<Result<v1::Account>> AccountHandlers::get_account(const v1::GetAccountRequest& request,
+                                                       const Call& /*call*/) {
+  return respond_with<v1::Account>(service_.account(request.account()));
+}
+
+Task<Result<v1::Account>> AccountHandlers::update_account(const v1::UpdateAccountRequest& request,
+                                                          const Call& /*call*/) {
+  return respond_after_update<v1::Account>(
+      service_.update_account(request.account(), edit_from(request),
+                              wire::tier_in(request.settings())),
+      service_.account(request.account()));
+}
+
+Task<Result<v1::Account>> AccountHandlers::move_account(const v1::MoveAccountRequest& request,
+                                                        const Call& /*call*/) {
+  if (!request.has_shard()) {
+    co_return invalid("shard is required: the ID of the shard to move to");
+  }
+  co_return co_await respond_after_update<v1::Account>(
+      service_.shards().move(request.account(), request.shard()),
+      service_.account(request.account()));
+}
+
+Task<Result<v1::EnvironmentSettings>> AccountHandlers::get_environment(
+    const v1::GetEnvironmentRequest& request, const Call& /*call*/) {
+  return respond_with<v1::EnvironmentSettings>(
+      service_.environment(request.account(), request.environment()));
+}
+
+Task<Result<v1::EnvironmentSettings>> AccountHandlers::update_environment(
+    const v1::UpdateEnvironmentRequest& request, const Call& /*call*/) {
+  return respond_after_update<v1::EnvironmentSettings>(
+      service_.update_environment(request.account(), request.environment(), edit_from(request)),
+      service_.environment(request.account(), request.environment()));
+}
+
+Task<Result<v1::FunctionSettings>> AccountHandlers::get_function(
+    const v1::GetFunctionRequest& request, const Call& /*call*/) {
+  return respond_with<v1::FunctionSettings>(service_.function(function_named_in(request)));
+}
+
+Task<Result<v1::FunctionSettings>> AccountHandlers::update_function(
+    const v1::UpdateFunctionRequest& request, const Call& /*call*/) {
+  const queue::FunctionPath path = function_named_in(request);
+  return respond_after_update<v1::FunctionSettings>(
+      service_.update_function(path, edit_from(request)), service_.function(path));
+}
+
+Task<Result<v1::FunctionDefaults>> AccountHandlers::get_defaults(
+    const v1::GetFunctionDefaultsRequest& request, const Call& /*call*/) {
+  return respond_with<v1::FunctionDefaults>(service_.defaults(request.function()));
+}
+
+Task<Result<v1::FunctionDefaults>> AccountHandlers::update_defaults(
+    const v1::UpdateFunctionDefaultsRequest& request, const Call& /*call*/) {
+  return respond_after_update<v1::FunctionDefaults>(
+      service_.update_defaults(request.function(), edit_from(request)),
+      service_.defaults(request.function()));
+}
+
+}  // namespace levee::api

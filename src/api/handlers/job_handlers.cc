@@ -1,0 +1,148 @@
+#include "api/handlers/job_handlers.h"
+
+#include "activity/tracker.h"
+#include "wire/job_replies.h"
+#include "wire/job_requests.h"
+
+namespace levee::api {
+namespace {
+
+void track_report(activity::Tracker& tracker, const queue::Report& report) {
+  if (const auto* extension = std::get_if<queue::Extend>(&report.verdict)) {
+    tracker.lease_extended(report.lease, extension->duration);
+  } else {
+    tracker.lease_ended(report.lease,
+                        {.completed = std::holds_alternative<queue::Complete>(report.verdict),
+                         .failed = std::holds_alternative<queue::Fail>(report.verdict)});
+  }
+}
+
+}  // namespace
+
+JobHandlers::JobHandlers(Dispatcher& dispatcher, queue::Service& service)
+    : service_(service), tracker_(dispatcher.tracker()) {
+  dispatcher.add(*this, &JobHandlers::enqueue);
+  dispatcher.add(*this, &JobHandlers::lease);
+  dispatcher.add(*this, &JobHandlers::report<v1::CompleteJobsRequest>);
+  dispatcher.add(*this, &JobHandlers::report<v1::FailJobsRequest>);
+  dispatcher.add(*this, &JobHandlers::report<v1::ExtendJobsRequest>);
+  dispatcher.add(*this, &JobHandlers::report<v1::ReleaseJobsRequest>);
+  dispatcher.add(*this, &JobHandlers::get);
+  dispatcher.add(*this, &JobHandlers::cancel);
+  dispatcher.add(*this, &JobHandlers::list);
+  dispatcher.add(*this, &JobHandlers::redrive);
+  dispatcher.add(*this, &JobHandlers::merge);
+}
+
+Task<Result<v1::EnqueueJobsResponse>> JobHandlers::enqueue(const v1::EnqueueJobsRequest& request,
+                                                           const Call& /*call*/) {
+  std::vector<queue::NewJob> jobs = LEVEE_CO_TRY(wire::to_new_jobs(request));
+  auto results = LEVEE_CO_TRY(co_await service_.enqueue(std::move(jobs)));
+
+  v1::EnqueueJobsResponse response;
+  for (Result<queue::Enqueued>& result : results) {
+    const v1::NewJob& job = request.jobs(response.jobs_size());
+    v1::EnqueueJobsResponse::Item& item = *response.add_jobs();
+    if (result) {
+      tracker_.local().accounts.add(job.has_account() ? job.account() : queue::kDefaultName,
+                                    {.enqueued = 1});
+      item.set_id(std::move(result->id));
+      item.set_duplicate(result->duplicate);
+    } else {
+      wire::set_error(*item.mutable_error(), result.error());
+    }
+  }
+  co_return response;
+}
+
+Task<Result<Reply>> JobHandlers::lease(const v1::LeaseJobsRequest& request, const Call& call) {
+  queue::LeaseRequest wanted = LEVEE_CO_TRY(wire::to_lease_request(request));
+  std::vector<queue::Job> jobs =
+      LEVEE_CO_TRY(co_await service_.lease(std::move(wanted), call.stop));
+
+  for (const queue::Job& job : jobs) {
+    tracker_.lease_granted({.token = job.lease,
+                            .account = job.path.account,
+                            .due = std::max(job.run_at, job.enqueued_at),
+                            .expires = *job.lease_expires_at});
+  }
+  co_return std::make_shared<const std::string>(call.encoding == Encoding::kJson
+                                                    ? wire::leases_as_json(jobs)
+                                                    : wire::leases_as_protobuf(std::move(jobs)));
+}
+
+template <class Request>
+Task<Result<v1::ReportResponse>> JobHandlers::report(const Request& request, const Call& /*call*/) {
+  std::vector<queue::Report> reports;
+  reports.reserve(request.jobs_size());
+  for (const auto& item : request.jobs()) {
+    reports.push_back(wire::to_report(item));
+  }
+  const auto results = LEVEE_CO_TRY(co_await service_.report(reports));
+
+  v1::ReportResponse response;
+  for (const Result<>& result : results) {
+    const queue::Report& report = reports[response.jobs_size()];
+    v1::ReportResponse::Item& item = *response.add_jobs();
+    if (result) {
+      track_report(tracker_, report);
+      continue;
+    }
+
+    wire::set_error(*item.mutable_error(), result.error());
+    if (result.error().code == Code::kFailedPrecondition) {
+      tracker_.lease_ended(report.lease, {});
+    }
+  }
+  co_return response;
+}
+
+Task<Result<v1::Job>> JobHandlers::get(const v1::GetJobRequest& request, const Call& /*call*/) {
+  queue::Job job = LEVEE_CO_TRY(co_await service_.job({request.account(), request.id()}));
+
+  v1::Job response;
+  wire::set_job(response, std::move(job));
+  co_return response;
+}
+
+Task<Result<v1::Job>> JobHandlers::cancel(const v1::CancelJobRequest& request,
+                                          const Call& /*call*/) {
+  queue::Job job = LEVEE_CO_TRY(co_await service_.cancel({request.account(), request.id()}));
+
+  v1::Job response;
+  wire::set_job(response, std::move(job));
+  co_return response;
+}
+
+Task<Result<v1::ListJobsResponse>> JobHandlers::list(const v1::ListJobsRequest& request,
+                                                     const Call& /*call*/) {
+  queue::JobQuery query = LEVEE_CO_TRY(wire::to_job_query(request));
+  queue::Page<queue::Job> page = LEVEE_CO_TRY(co_await service_.jobs(std::move(query)));
+
+  v1::ListJobsResponse response;
+  for (queue::Job& job : page.items) {
+    wire::set_job(*response.add_jobs(), std::move(job));
+  }
+  if (!page.cursor.empty()) {
+    response.set_cursor(page.cursor);
+  }
+  co_return response;
+}
+
+Task<Result<v1::RedriveJobsResponse>> JobHandlers::redrive(const v1::RedriveJobsRequest& request,
+                                                           const Call& /*call*/) {
+  queue::RedriveRequest wanted = LEVEE_CO_TRY(wire::to_redrive_request(request));
+  const std::int64_t count = LEVEE_CO_TRY(co_await service_.redrive(std::move(wanted)));
+
+  v1::RedriveJobsResponse response;
+  response.set_redriven(count);
+  co_return response;
+}
+
+Task<Result<v1::MergeJobsResponse>> JobHandlers::merge(const v1::MergeJobsRequest& request,
+                                                       const Call& /*call*/) {
+  LEVEE_CO_TRY(co_await service_.merge(request.batch()));
+  co_return v1::MergeJobsResponse();
+}
+
+}  // namespace levee::api

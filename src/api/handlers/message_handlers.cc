@@ -1,0 +1,183 @@
+#include "api/handlers/message_handlers.h"
+
+#include "wire/message_replies.h"
+#include "wire/message_requests.h"
+
+namespace levee::api {
+
+using messages::Cursor;
+using messages::MessageId;
+
+namespace {
+
+constexpr std::size_t kDefaultChannelLimit = 100;
+constexpr std::size_t kMaxChannelLimit = 1000;
+constexpr std::size_t kMaxExportLimit = 10'000;
+
+// How long each of the polls behind a stream waits.
+constexpr int kWatchWaitMs = 30'000;
+
+}  // namespace
+
+MessageHandlers::MessageHandlers(Dispatcher& dispatcher, messages::Service& service,
+                                 const Clock& clock)
+    : dispatcher_(dispatcher), service_(service), cursors_(service, clock) {
+  dispatcher.add(*this, &MessageHandlers::send);
+  dispatcher.add(*this, &MessageHandlers::list);
+  dispatcher.count_as_page_reads();
+  dispatcher.add(*this, &MessageHandlers::get);
+  dispatcher.add(*this, &MessageHandlers::edit);
+  dispatcher.add(*this, &MessageHandlers::remove);
+  dispatcher.add(*this, &MessageHandlers::bulk_delete);
+  dispatcher.add(*this, &MessageHandlers::purge);
+  dispatcher.add(*this, &MessageHandlers::list_changes);
+  dispatcher.add(*this, &MessageHandlers::watch_changes);
+  dispatcher.add(*this, &MessageHandlers::list_channels);
+  dispatcher.add(*this, &MessageHandlers::export_messages);
+}
+
+Task<Result<v1::Message>> MessageHandlers::send(const v1::SendMessageRequest& request,
+                                                const Call& /*call*/) {
+  messages::Send send = LEVEE_CO_TRY(wire::to_send(request));
+  auto sent = LEVEE_CO_TRY(co_await service_.write(request.channel_id(), std::move(send)));
+  co_return wire::to_proto(request.channel_id(), std::move(sent));
+}
+
+Task<Result<Reply>> MessageHandlers::list(const v1::ListMessagesRequest& request,
+                                          const Call& call) {
+  const messages::PageQuery query = LEVEE_CO_TRY(wire::to_page_query(request));
+  if (request.has_before()) {
+    LEVEE_CO_TRY(co_await cursors_.for_read(request.channel_id(), "before", request.before()));
+  } else if (request.has_after()) {
+    LEVEE_CO_TRY(co_await cursors_.for_read(request.channel_id(), "after", request.after()));
+  } else if (request.has_around()) {
+    LEVEE_CO_TRY(co_await cursors_.for_read(request.channel_id(), "around", request.around()));
+  }
+
+  const auto encoder =
+      call.encoding == Encoding::kJson ? wire::page_as_json : wire::page_as_protobuf;
+  co_return co_await service_.page(request.channel_id(), query, encoder);
+}
+
+Task<Result<v1::Message>> MessageHandlers::get(const v1::GetMessageRequest& request,
+                                               const Call& /*call*/) {
+  auto found = LEVEE_CO_TRY(co_await service_.get(request.channel_id(), MessageId{request.id()}));
+  co_return wire::to_proto(request.channel_id(), std::move(found));
+}
+
+Task<Result<v1::Message>> MessageHandlers::edit(const v1::EditMessageRequest& request,
+                                                const Call& /*call*/) {
+  messages::Edit edit = LEVEE_CO_TRY(wire::to_edit(request));
+  auto edited = LEVEE_CO_TRY(co_await service_.write(request.channel_id(), std::move(edit)));
+  co_return wire::to_proto(request.channel_id(), std::move(edited));
+}
+
+Task<Result<v1::DeleteMessageResponse>> MessageHandlers::remove(
+    const v1::DeleteMessageRequest& request, const Call& /*call*/) {
+  messages::Delete deletion{{MessageId{request.id()}}};
+  LEVEE_CO_TRY(co_await service_.write(request.channel_id(), std::move(deletion)));
+  co_return v1::DeleteMessageResponse();
+}
+
+Task<Result<v1::BulkDeleteMessagesResponse>> MessageHandlers::bulk_delete(
+    const v1::BulkDeleteMessagesRequest& request, const Call& /*call*/) {
+  messages::Delete deletion = LEVEE_CO_TRY(wire::to_delete(request));
+  LEVEE_CO_TRY(co_await service_.write(request.channel_id(), std::move(deletion)));
+  co_return v1::BulkDeleteMessagesResponse();
+}
+
+Task<Result<v1::PurgeMessagesResponse>> MessageHandlers::purge(
+    const v1::PurgeMessagesRequest& request, const Call& /*call*/) {
+  const Cursor cursor = LEVEE_CO_TRY(Cursor::parse("before", request.before()));
+  LEVEE_CO_TRY(co_await cursors_.for_purge(request.channel_id(), "before", request.before()));
+
+  const messages::Purge purge{cursor.before()};
+  const MessageId before = LEVEE_CO_TRY(co_await service_.write(request.channel_id(), purge)).id;
+
+  v1::PurgeMessagesResponse response;
+  response.set_before(number(before));
+  wire::set_time(*response.mutable_timestamp(), time_of(before));
+  co_return response;
+}
+
+Task<Result<v1::ListChangesResponse>> MessageHandlers::list_changes(
+    const v1::ListChangesRequest& request, const Call& call) {
+  const messages::FeedQuery query = LEVEE_CO_TRY(wire::to_feed_query(request));
+  LEVEE_CO_TRY(co_await cursors_.for_read(request.channel_id(), "after", request.after()));
+
+  auto feed = LEVEE_CO_TRY(co_await service_.changes(request.channel_id(), query, call.stop));
+  co_return wire::to_proto(request.channel_id(), std::move(feed));
+}
+
+// A stream is a series of long polls. Each goes through the dispatcher, as a client's would.
+Task<Result<>> MessageHandlers::watch_changes(const v1::WatchChangesRequest& request,
+                                              const Call& call, Stream& stream) {
+  v1::ListChangesRequest poll;
+  poll.set_channel_id(request.channel_id());
+  if (request.has_after()) {
+    poll.set_after(request.after());
+  }
+  if (request.has_limit()) {
+    poll.set_limit(request.limit());
+  }
+
+  const Operation& polling = dispatcher_.operation_for(poll);
+  for (bool is_first = true; !call.stop.stop_requested(); is_first = false) {
+    const Reply reply = LEVEE_CO_TRY(co_await dispatcher_.call(polling, poll, call));
+
+    v1::ListChangesResponse feed;
+    LEVEE_CHECK(feed.ParseFromString(*reply));
+    const bool should_send = is_first || feed.resync() || !feed.changes().empty();
+    if (should_send && !co_await stream.write(reply)) {
+      break;
+    }
+
+    poll.set_after(feed.cursor());
+    poll.set_wait_ms(kWatchWaitMs);
+  }
+  co_return fail(Code::kUnavailable, "the stream has ended: watch again from the last cursor");
+}
+
+Task<Result<v1::ListChannelsResponse>> MessageHandlers::list_channels(
+    const v1::ListChannelsRequest& request, const Call& /*call*/) {
+  const auto limit = LEVEE_CO_TRY(wire::to_limit(request, kDefaultChannelLimit, kMaxChannelLimit));
+  if (!request.cursor().empty()) {
+    LEVEE_CO_TRY(check_name("cursor", request.cursor()));
+  }
+
+  auto names = LEVEE_CO_TRY(co_await service_.channels(request.cursor(), limit + 1));
+
+  v1::ListChannelsResponse response;
+  if (names.size() > limit) {
+    names.resize(limit);
+    response.set_cursor(names.back());
+  }
+  for (std::string& name : names) {
+    response.add_channels()->set_id(std::move(name));
+  }
+  co_return response;
+}
+
+Task<Result<v1::ExportMessagesResponse>> MessageHandlers::export_messages(
+    const v1::ExportMessagesRequest& request, const Call& /*call*/) {
+  messages::RowQuery query{.order = messages::Order::kOldestFirst,
+                           .max_bytes = messages::kMaxReplyBytes};
+  query.limit = LEVEE_CO_TRY(wire::to_limit(request, kMaxExportLimit, kMaxExportLimit));
+  if (request.has_cursor()) {
+    query.oldest = successor(LEVEE_CO_TRY(Cursor::parse("cursor", request.cursor())).after());
+    LEVEE_CO_TRY(co_await cursors_.for_read(request.channel_id(), "cursor", request.cursor()));
+  }
+
+  messages::RowSlice slice = LEVEE_CO_TRY(co_await service_.read(request.channel_id(), query));
+
+  v1::ExportMessagesResponse response;
+  for (messages::Row& row : slice.rows) {
+    *response.add_messages() = wire::to_proto(request.channel_id(), std::move(row.message));
+  }
+  if (slice.stopped_at) {
+    response.set_cursor(wire::to_cursor(*slice.stopped_at));
+  }
+  co_return response;
+}
+
+}  // namespace levee::api

@@ -1,0 +1,53 @@
+#include "api/http/connection_slots.h"
+
+#include "base/loop.h"
+
+namespace levee::api::http {
+namespace {
+
+constexpr std::size_t kMaxRefusedPerLoop = 64;
+
+}  // namespace
+
+ConnectionSlot::ConnectionSlot(ConnectionSlots& slots, std::function<void()> close)
+    : slots_(slots),
+      local_(slots.by_loop_[Loop::current().index()]),
+      close_(std::move(close)),
+      list_(&local_.waiting) {
+  if (++slots_.in_use_ > slots_.admission_.max_connections()) {
+    slots_.admission_.count_shed_connection();
+    if (local_.waiting.empty()) {
+      --slots_.in_use_;
+      list_ = &local_.refused;
+    }
+    if (!is_refused() || local_.refused.size() == kMaxRefusedPerLoop) {
+      list_->front()->evict();
+    }
+  }
+  position_ = list_->insert(list_->end(), this);
+}
+
+void ConnectionSlot::move_to(std::list<ConnectionSlot*>& list) {
+  if (list_ != nullptr) {
+    list.splice(list.end(), *list_, position_);
+    list_ = &list;
+  }
+}
+
+void ConnectionSlot::evict() {
+  release();
+  close_();
+}
+
+void ConnectionSlot::release() {
+  if (list_ == nullptr) {
+    return;
+  }
+
+  if (!is_refused()) {
+    --slots_.in_use_;
+  }
+  std::exchange(list_, nullptr)->erase(position_);
+}
+
+}  // namespace levee::api::http

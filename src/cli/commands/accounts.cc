@@ -1,0 +1,128 @@
+#include "base/text.h"
+#include "cli/commands/commands.h"
+#include "cli/output/print.h"
+#include "cli/request/fields.h"
+#include "cli/request/target.h"
+#include "levee/v1/accounts.pb.h"
+#include "queue/job.h"
+
+namespace levee::cli {
+namespace {
+
+constexpr std::string_view kAccountRow = "{:>9}  {:>9}  {:>7}  {:>7}  {:>6}  {:>11}  {:>9}  {}\n";
+
+void print_account_header() {
+  fmt::print(kAccountRow, "SCHEDULED", "READY", "LEASED", "DEAD", "WEIGHT", "CONCURRENCY", "SHARD",
+             "ACCOUNT");
+}
+
+void print_account_row(const v1::Account& account) {
+  const v1::Account::Counts& counts = account.counts();
+  const v1::AccountSettings& settings = account.settings();
+  const std::string shard = account.has_moving_to()
+                                ? fmt::format("{} to {}", account.shard(), account.moving_to())
+                                : std::to_string(account.shard());
+
+  fmt::print(kAccountRow, counts.scheduled(), counts.ready(), counts.leased(), counts.dead(),
+             settings.weight(),
+             settings.has_concurrency() ? std::to_string(settings.concurrency()) : "none", shard,
+             printable(account.id()) + (settings.paused() ? " (paused)" : ""));
+}
+
+struct AccountsOptions {
+  Flags flags() {
+    return Flags{
+               {"ACCOUNT", &account, "One account; without it, all"},
+               {"--dead", &only_dead, "List only those with dead jobs"},
+               {"--weight", &weight, "Set its share of the workers"},
+               {"--concurrency", &concurrency, "Set how many of its jobs may run at once, or none"},
+               {"--tier", &tier, "Move it to that tier's database"},
+               {"--pause", &pause, "Stop leasing its jobs"},
+               {.name = "--resume",
+                .target = &resume,
+                .help = "Lease its jobs again",
+                .excludes = "--pause"},
+           } +
+           target.flags();
+  }
+
+  Result<> run() const {
+    const bool changes = weight || concurrency || tier || pause || resume;
+    if (!account) {
+      return changes ? invalid("name the ACCOUNT to change") : list_accounts();
+    }
+
+    const v1::Account found = LEVEE_TRY(changes ? update_account() : get_account());
+    if (target.json) {
+      print_json(found);
+    } else {
+      print_account_header();
+      print_account_row(found);
+    }
+    return {};
+  }
+
+  Result<v1::Account> get_account() const {
+    v1::GetAccountRequest request;
+    LEVEE_TRY(set_fields(request, {{"account", account}}));
+    return target.call<v1::Account>(request);
+  }
+
+  Result<v1::Account> update_account() const {
+    v1::UpdateAccountRequest request;
+    v1::AccountSettings& settings = *request.mutable_settings();
+    LEVEE_TRY(set_fields(request, {{"account", account}}));
+    LEVEE_TRY(set_fields(settings, {{"weight", weight}, {"tier", tier}}));
+
+    if (concurrency == "none") {
+      settings.add_clear("concurrency");
+    } else {
+      LEVEE_TRY(set_fields(settings, {{"concurrency", concurrency}}));
+    }
+    if (pause || resume) {
+      settings.set_paused(pause);
+    }
+    return target.call<v1::Account>(request);
+  }
+
+  Result<> list_accounts() const {
+    v1::ListAccountsRequest request;
+    request.set_limit(queue::kMaxBatch);
+    if (only_dead) {
+      request.set_has(v1::ListAccountsRequest::HAS_DEAD);
+    }
+    const auto client = LEVEE_TRY(target.connect());
+
+    v1::ListAccountsResponse all;
+    do {
+      const auto page = LEVEE_TRY(client->call<v1::ListAccountsResponse>(request));
+      all.mutable_accounts()->MergeFrom(page.accounts());
+      request.set_cursor(page.cursor());
+    } while (!request.cursor().empty());
+
+    if (target.json) {
+      print_json(all);
+    } else {
+      print_account_header();
+      std::ranges::for_each(all.accounts(), print_account_row);
+    }
+    return {};
+  }
+
+  Target target;
+  std::optional<std::string> account;
+  std::optional<std::string> weight;
+  std::optional<std::string> concurrency;
+  std::optional<std::string> tier;
+  bool only_dead = false;
+  bool pause = false;
+  bool resume = false;
+};
+
+}  // namespace
+
+Command accounts_command() {
+  return make_command<AccountsOptions>("accounts", "List accounts, or set one's weight and limits");
+}
+
+}  // namespace levee::cli

@@ -1,0 +1,85 @@
+#include "maintenance/check.h"
+
+#include "base/text.h"
+#include "engines/rocksdb/check/verification.h"
+#include "engines/rocksdb/kv/table_reader.h"
+#include "queue/check/audit.h"
+#include "stores/data_folder.h"
+#include "stores/inventory.h"
+
+namespace levee::maintenance {
+namespace {
+
+constexpr int kMaxListedProblems = 100;
+
+// A check reads each block once, so a cache does it little good.
+constexpr std::size_t kCheckMemoryBytes = 64 << 20;
+
+rocks::Report reporter(v1::CheckReport& report, const std::filesystem::path& folder) {
+  return [&report, folder](const std::string& problem) {
+    report.set_problem_count(report.problem_count() + 1);
+    if (report.problems_size() < kMaxListedProblems) {
+      report.add_problems(printable(folder.string() + ": " + problem));
+    }
+  };
+}
+
+template <class Audit>
+void audit_or_report(const rocks::Report& report, const Audit& audit) {
+  if (const Result<> audited = rocks::catch_abort(audit); !audited) {
+    report("the queue can't be checked to its end: " + audited.error().message);
+  }
+}
+
+// Returns how many records it read.
+std::uint64_t check_folder(rocks::Database& database, kv::Reader& queue,
+                           const rocks::Report& report) {
+  rocks::verify_checksums(database, report);
+  std::uint64_t records = rocks::verify_message_records(database, report);
+  audit_or_report(report, [&] { records += queue::audit_database(queue, report); });
+  return records;
+}
+
+}  // namespace
+
+Result<v1::CheckReport> check_stopped_store(const std::string& data) {
+  SystemClock clock;
+  Metrics metrics;
+  stores::Opener opener({.data = data}, clock, metrics,
+                        {.memory_bytes = kCheckMemoryBytes, .is_read_only = true});
+
+  v1::CheckReport report;
+  const std::filesystem::path own = LEVEE_TRY(stores::full_path(data));
+  if (const auto opened = opener.open_folder(own); !opened) {
+    if (opened.error().code != Code::kUnavailable) {
+      return Failure(opened.error());
+    }
+    report.add_folders(own.string());
+    reporter(report, own)(opened.error().message);
+    return report;
+  }
+
+  Result<stores::StoreInventory> inventory = stores::take_inventory(opener);
+  if (!inventory) {
+    reporter(report, own)(inventory.error().message);
+    inventory = stores::StoreInventory{.folders = {own}};
+  }
+  report.mutable_left_out()->Assign(inventory->left_out.begin(), inventory->left_out.end());
+
+  std::deque<rocks::TableReader> queues;
+  std::vector<kv::Reader*> readers;
+  for (const std::filesystem::path& folder : inventory->folders) {
+    rocks::Database& database = *LEVEE_TRY(opener.open_folder(folder));
+    readers.push_back(&queues.emplace_back(database, rocks::read_options()));
+
+    const std::uint64_t records = check_folder(database, queues.back(), reporter(report, folder));
+    report.add_folders(folder.string());
+    report.set_records(report.records() + records);
+  }
+
+  const rocks::Report in_directory = reporter(report, own);
+  audit_or_report(in_directory, [&] { queue::audit_placement(readers, in_directory); });
+  return report;
+}
+
+}  // namespace levee::maintenance

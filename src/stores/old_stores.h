@@ -1,0 +1,14 @@
+#pragma once
+
+#include <memory>
+
+#include "migration/old_stores.h"
+#include "stores/opener.h"
+
+namespace levee::stores {
+
+// The result looks for abandoned stores among those that the node has open, and by following
+// migration records from there. Both arguments must outlive it.
+std::unique_ptr<migration::OldStores> old_stores_of(Opener& opener, const Clock& clock);
+
+}  // namespace levee::stores

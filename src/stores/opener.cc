@@ -1,0 +1,124 @@
+#include "stores/opener.h"
+
+#include "base/loop.h"
+#include "base/text.h"
+#include "engines/cql/foreign_table.h"
+#include "engines/cql/message_store.h"
+#include "engines/fdb/fdb_kv.h"
+#include "engines/rocksdb/database.h"
+#include "engines/rocksdb/kv/rocks_kv.h"
+#include "engines/rocksdb/messages/message_store.h"
+#include "stores/data_folder.h"
+#include "stores/url.h"
+
+namespace levee::stores {
+namespace {
+
+Result<std::filesystem::path> folder_in(std::string_view url, bool may_create) {
+  std::filesystem::path folder = *folder_of(url);
+  if (!may_create && !is_store(folder)) {
+    return fail(Code::kFailedPrecondition, "there is no Levee store in {}", folder.string());
+  }
+  return folder;
+}
+
+}  // namespace
+
+Opener::Opener(Settings settings, Clock& clock, Metrics& metrics, const FolderOptions& options)
+    : settings_(std::move(settings)),
+      clock_(clock),
+      metrics_(metrics),
+      memory_(std::make_shared<rocks::MemoryBudget>(
+          options.memory_bytes.value_or(rocks::MemoryBudget::kDefaultBytes))),
+      is_read_only_(options.is_read_only),
+      is_salvaging_(options.is_salvaging) {}
+
+Result<std::string> Opener::resolve(std::string_view url) const {
+  if (url.empty() || url.starts_with(kRocksScheme)) {
+    const std::string_view folder = url.empty() ? settings_.data : url.substr(kRocksScheme.size());
+    return url_of_folder(LEVEE_TRY(full_path(folder)));
+  }
+  if (url.starts_with(cql::kUrlScheme)) {
+    LEVEE_TRY(cql::parse_url(url));
+    return std::string(url);
+  }
+
+  // What follows the scheme may hold a password.
+  return invalid("a message store's URL must be rocksdb:DIR or cql://HOST/KEYSPACE, not {}",
+                 quote(url.substr(0, url.find(':'))));
+}
+
+Result<std::unique_ptr<messages::MessageStore>> Opener::open_messages(std::string_view url,
+                                                                      bool may_create) {
+  auto store = LEVEE_TRY(open_message_engine(url, may_create));
+
+  const std::scoped_lock lock(mutex_);
+  message_urls_.emplace(url);
+  return store;
+}
+
+std::set<std::string> Opener::opened_message_urls() {
+  const std::scoped_lock lock(mutex_);
+  return message_urls_;
+}
+
+Result<std::unique_ptr<messages::MessageStore>> Opener::open_message_engine(std::string_view url,
+                                                                            bool may_create) {
+  if (url.starts_with(cql::kUrlScheme)) {
+    Loops loops(1);
+    return block_on(loops.at(0), cql::open_message_store(LEVEE_TRY(cql::parse_url(url)),
+                                                         settings_.cql, metrics_));
+  }
+
+  return rocks::open_message_store(LEVEE_TRY(open_folder(LEVEE_TRY(folder_in(url, may_create)))));
+}
+
+Result<std::string> Opener::resolve_queue(std::string_view url) const {
+  if (url.empty() || url.starts_with(kRocksScheme)) {
+    return resolve(url);
+  }
+  if (url.starts_with(fdb::kUrlScheme)) {
+    LEVEE_TRY(fdb::parse_url(url));
+    return std::string(url);
+  }
+  return invalid("a queue's URL must be rocksdb:DIR or fdb:CLUSTER_FILE, not {}",
+                 quote(url.substr(0, url.find(':'))));
+}
+
+Result<std::unique_ptr<kv::Kv>> Opener::open_queue(std::string_view url, bool may_create) {
+  if (url.starts_with(fdb::kUrlScheme)) {
+    return fdb::open_kv(LEVEE_TRY(fdb::parse_url(url)), metrics_,
+                        std::filesystem::path(settings_.data) / "foundationdb");
+  }
+
+  const std::filesystem::path folder = LEVEE_TRY(folder_in(url, may_create));
+  return std::make_unique<rocks::RocksKv>(LEVEE_TRY(open_folder(folder)));
+}
+
+Result<std::unique_ptr<messages::ForeignTable>> Opener::open_foreign_table(
+    std::string_view url, std::string table, std::map<std::string, std::string> mapping) {
+  Loops loops(1);
+  return block_on(loops.at(0),
+                  cql::open_foreign_table(LEVEE_TRY(cql::parse_url(url)), settings_.cql,
+                                          std::move(table), std::move(mapping), metrics_));
+}
+
+Result<std::shared_ptr<rocks::Database>> Opener::open_folder(const std::filesystem::path& folder) {
+  const std::scoped_lock lock(mutex_);
+
+  std::shared_ptr<rocks::Database>& database = folders_[LEVEE_TRY(full_path(folder))];
+  if (!database) {
+    database = LEVEE_TRY(rocks::Database::open(
+        folder, clock_,
+        {.memory = memory_, .is_read_only = is_read_only_, .is_salvaging = is_salvaging_}));
+  }
+  return database;
+}
+
+bool Opener::has_open(const std::filesystem::path& folder) {
+  const std::scoped_lock lock(mutex_);
+  const auto found = folders_.find(full_path(folder).value_or(folder));
+  return found != folders_.end() && found->second != nullptr;
+}
+
+}  // namespace levee::stores

@@ -1,0 +1,48 @@
+#include "stores/url.h"
+
+#include "base/text.h"
+#include "engines/cql/options.h"
+
+namespace levee::stores {
+
+std::string url_of_folder(const std::filesystem::path& folder) {
+  return std::string(kRocksScheme) + folder.string();
+}
+
+std::optional<std::filesystem::path> folder_of(std::string_view url) {
+  if (!url.starts_with(kRocksScheme)) {
+    return std::nullopt;
+  }
+  return url.substr(kRocksScheme.size());
+}
+
+bool is_shared_message_store(std::string_view url) {
+  return url.starts_with(cql::kUrlScheme);
+}
+
+Address first_database_node(std::string_view url) {
+  const Result<cql::Url> parsed = cql::parse_url(url);
+  return Address::parse("a node", parsed ? parsed->nodes.front() : "").value_or(Address());
+}
+
+Result<TierUrls> parse_tier_urls(const std::vector<std::string>& tiers) {
+  TierUrls by_tier;
+
+  for (const std::string& given : tiers) {
+    // A URL has a colon before any equals sign of its own.
+    const std::size_t split = given.find_first_of("=:");
+    if (split == std::string::npos || given[split] != '=') {
+      return invalid("--queue must be TIER=URL, such as default=fdb:fdb.cluster, got {}",
+                     quote(given));
+    }
+
+    const std::string tier = given.substr(0, split);
+    LEVEE_TRY(check_name("the tier of --queue", tier));
+    if (!by_tier.emplace(tier, given.substr(split + 1)).second) {
+      return invalid("--queue names tier {} twice", quote(tier));
+    }
+  }
+  return by_tier;
+}
+
+}  // namespace levee::stores
