@@ -53,10 +53,10 @@ std::vector<std::string> read_in_blocks(std::string_view name, std::string_view 
 
 }  // namespace
 
-void try_formats(std::string_view input) {
+void fuzz_formats(std::string_view input) {
   constexpr std::size_t kSmallBlockBytes = 7;
 
-  const auto [name, contents] = cut(input, '\n');
+  const auto [name, contents] = split_once(input, '\n');
   LEVEE_CHECK(read_in_blocks(name, contents, contents.size()) ==
               read_in_blocks(name, contents, kSmallBlockBytes));
 }

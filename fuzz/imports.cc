@@ -10,22 +10,22 @@ namespace levee::fuzz {
 namespace {
 
 archive::ImportSummary import_file(const std::string& path, const archive::ReadOptions& options) {
-  const archive::ImportObserver nobody{
+  const archive::ImportObserver silent{
       .progressed = [](const archive::Progress&) {},
       .noted = [](const std::string&, const std::string&) {},
   };
 
   archive::ImportSummary summary;
   const Result<> done =
-      archive::import_files({&path, 1}, {node(), options, false, nobody, summary});
+      archive::import_files({&path, 1}, {node(), options, false, silent, summary});
   LEVEE_CHECK(done || done.error().message.contains("would have no effect"));
   return summary;
 }
 
 }  // namespace
 
-void try_imports(std::string_view input) {
-  const auto [name, contents] = cut(input, '\n');
+void fuzz_imports(std::string_view input) {
+  const auto [name, contents] = split_once(input, '\n');
 
   // The fuzzer chooses only among these, so that it writes nowhere else.
   constexpr std::array kNames = {"x.jsonl", "x.csv", "x.zip", "2024-01-31.json", "messages.json"};

@@ -8,9 +8,10 @@
 
 namespace levee::fuzz {
 
-std::pair<std::string_view, std::string_view> cut(std::string_view text, char separator) {
-  const std::size_t place = text.find(separator);
-  return {text.substr(0, place), place == std::string_view::npos ? "" : text.substr(place + 1)};
+std::pair<std::string_view, std::string_view> split_once(std::string_view text, char separator) {
+  const std::size_t position = text.find(separator);
+  return {text.substr(0, position),
+          position == std::string_view::npos ? "" : text.substr(position + 1)};
 }
 
 const std::filesystem::path& scratch_folder() {
@@ -32,12 +33,12 @@ client::Client& node() {
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace levee::fuzz;
   static const std::map<std::string, void (*)(std::string_view)> kTargets = {
-      {"formats", try_formats},   {"imports", try_imports}, {"records", try_records},
-      {"requests", try_requests}, {"texts", try_texts},
+      {"formats", fuzz_formats},   {"imports", fuzz_imports}, {"records", fuzz_records},
+      {"requests", fuzz_requests}, {"texts", fuzz_texts},
   };
   static const auto kChosen = kTargets.at(std::getenv("LEVEE_FUZZ_TARGET"));
 
-  const google::protobuf::LogSilencer no_line_for_each_bad_string;
+  const google::protobuf::LogSilencer silencer;  // Otherwise each bad string would be logged.
   kChosen({reinterpret_cast<const char*>(data), size});
   return 0;
 }

@@ -35,7 +35,7 @@ void decode_as_history(std::string_view key, std::string_view value) {
 
 }  // namespace
 
-void try_records(std::string_view input) {
+void fuzz_records(std::string_view input) {
   NoKeys nothing;
   kv::Transaction records(nothing);
 

@@ -1,5 +1,5 @@
 // Each line is a method's name, a space, and its request as JSON or as protobuf. What decodes must
-// survive a trip through JSON, and is then carried out by a real node.
+// survive a round trip through JSON, and is then carried out by a real node.
 
 #include <google/protobuf/empty.pb.h>
 
@@ -11,7 +11,7 @@
 namespace levee::fuzz {
 namespace {
 
-// Not those that name a host or a folder, which a fuzzer must not choose.
+// Leaves out the services whose requests name a host or a folder, which a fuzzer must not choose.
 const wire::Method* find_method(std::string_view name) {
   for (const char* service : {"levee.v1.Messages", "levee.v1.Jobs", "levee.v1.Accounts"}) {
     const auto& pool = *google::protobuf::DescriptorPool::generated_pool();
@@ -37,7 +37,7 @@ void check_json_is_stable(const wire::Method& method, const wire::Proto& request
   }
 }
 
-void try_request(const wire::Method& method, std::string_view body) {
+void run_request(const wire::Method& method, std::string_view body) {
   const std::unique_ptr<wire::Proto> request = new_request(method);
   const bool is_json = body.starts_with('{');
   if (!(is_json ? wire::read_json(body, *request) : wire::read_protobuf(body, *request))) {
@@ -59,12 +59,12 @@ void try_request(const wire::Method& method, std::string_view body) {
 
 }  // namespace
 
-void try_requests(std::string_view input) {
+void fuzz_requests(std::string_view input) {
   while (!input.empty()) {
-    const auto [line, rest] = cut(input, '\n');
-    const auto [name, body] = cut(line, ' ');
+    const auto [line, rest] = split_once(input, '\n');
+    const auto [name, body] = split_once(line, ' ');
     if (const wire::Method* method = find_method(name)) {
-      try_request(*method, body);
+      run_request(*method, body);
     }
     input = rest;
   }

@@ -21,7 +21,7 @@ constexpr std::string_view kHotChannel = "hot";
 constexpr int kQuietChannels = 500;
 constexpr int kWritesPerSecond = 100;
 
-struct Tally {
+struct RequestStats {
   std::vector<double> latencies_ms;
   std::size_t failures = 0;
 
@@ -36,24 +36,24 @@ struct Tally {
 };
 
 // A failure's time counts too, or a timeout would improve the percentiles.
-Task<> time_request(Task<bool> request, Tally& tally) {
+Task<> time_request(Task<bool> request, RequestStats& stats) {
   const Stopwatch::time_point start = Stopwatch::now();
-  tally.failures += co_await std::move(request) ? 0 : 1;
+  stats.failures += co_await std::move(request) ? 0 : 1;
 
   const std::chrono::duration<double, std::milli> elapsed = Stopwatch::now() - start;
-  tally.latencies_ms.push_back(elapsed.count());
+  stats.latencies_ms.push_back(elapsed.count());
 }
 
-Task<> read_flat_out(Target& target, Stopwatch::time_point end, Tally& tally) {
+Task<> read_in_closed_loop(Target& target, Stopwatch::time_point end, RequestStats& stats) {
   while (Stopwatch::now() < end) {
-    co_await time_request(target.read_page(std::string(kHotChannel)), tally);
+    co_await time_request(target.read_page(std::string(kHotChannel)), stats);
   }
 }
 
-// Each of these has its own moment, so a slow reply never holds back the next request.
-Task<> request_after(Duration delay, Task<bool> request, Tally& tally) {
+// The steady load is open loop: each request starts at its own time, however slow earlier ones are.
+Task<> request_after(Duration delay, Task<bool> request, RequestStats& stats) {
   co_await SystemClock().sleep(delay);
-  co_await time_request(std::move(request), tally);
+  co_await time_request(std::move(request), stats);
 }
 
 int run_herd(std::string_view where, int seconds, int readers, int quiet_rate) {
@@ -62,16 +62,16 @@ int run_herd(std::string_view where, int seconds, int readers, int quiet_rate) {
   Loop& steady_loop = loops.at(1);
   const Targets targets = make_targets(where, herd_loop);
 
-  Tally hot;
-  Tally quiet;
-  Tally writes;
+  RequestStats hot;
+  RequestStats quiet;
+  RequestStats writes;
   const Stopwatch::time_point start = Stopwatch::now();
   const Duration second = std::chrono::seconds(1);
 
   std::vector<Task<>> herd;
   herd.reserve(readers);
   for (int reader = 0; reader < readers; ++reader) {
-    herd.push_back(read_flat_out(*targets.herd, start + seconds * second, hot));
+    herd.push_back(read_in_closed_loop(*targets.herd, start + seconds * second, hot));
   }
 
   std::vector<Task<>> steady;
@@ -86,10 +86,10 @@ int run_herd(std::string_view where, int seconds, int readers, int quiet_rate) {
         request_after(index * second / quiet_rate, targets.steady->read_page(channel), quiet));
   }
 
-  std::jthread beside([&] { block_on(steady_loop, run_all(std::move(steady))); });
+  std::jthread steady_thread([&] { block_on(steady_loop, run_all(std::move(steady))); });
   block_on(herd_loop, run_all(std::move(herd)));
   const std::chrono::duration<double> elapsed = Stopwatch::now() - start;
-  beside.join();
+  steady_thread.join();
 
   fmt::print(R"({{"seconds": {}, "hot": {}, "quiet": {}, "writes": {}}})"
              "\n",

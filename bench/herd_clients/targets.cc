@@ -26,9 +26,9 @@ constexpr std::string_view kContent = "has anyone tried this with the newer kern
 
 // What an application would do with no service in between, at its cheapest: one query to the
 // current bucket, with no look at a purge watermark, and no JSON to write.
-class Database final : public Target {
+class CqlTarget final : public Target {
  public:
-  Database(std::string_view url, Loop& loop)
+  CqlTarget(std::string_view url, Loop& loop)
       : session_(cql::Session::create(cql::parse_url(url).value(), {}, metrics_).value()) {
     LEVEE_CHECK(block_on(loop, session_->connect()).has_value());
   }
@@ -63,9 +63,9 @@ class Database final : public Target {
 };
 
 // Each request takes an idle keep-alive connection, or opens one to the next node in turn.
-class Fronts final : public Target {
+class HttpTarget final : public Target {
  public:
-  explicit Fronts(std::string_view addresses) {
+  explicit HttpTarget(std::string_view addresses) {
     for (const auto address : absl::StrSplit(std::string(addresses), ',')) {
       const std::vector<std::string> parts = absl::StrSplit(address, ':');
       nodes_.emplace_back(asio::ip::make_address(parts.at(0)), std::stoi(parts.at(1)));
@@ -123,9 +123,9 @@ class Fronts final : public Target {
 
     std::string_view reply;
     while (reply.size() != reply_length(reply)) {
-      const asio::mutable_buffer room = asio::buffer(connection->reply) + reply.size();
-      LEVEE_CHECK(room.size() > 0);
-      const std::size_t received = co_await connection->socket.async_read_some(room, kAwait);
+      const asio::mutable_buffer buffer = asio::buffer(connection->reply) + reply.size();
+      LEVEE_CHECK(buffer.size() > 0);
+      const std::size_t received = co_await connection->socket.async_read_some(buffer, kAwait);
       reply = {connection->reply.data(), reply.size() + received};
     }
 
@@ -142,11 +142,11 @@ class Fronts final : public Target {
 
 Targets make_targets(std::string_view where, Loop& herd_loop) {
   if (!where.starts_with(cql::kUrlScheme)) {
-    return {std::make_shared<Fronts>(where), std::make_shared<Fronts>(where)};
+    return {std::make_shared<HttpTarget>(where), std::make_shared<HttpTarget>(where)};
   }
 
   // As in an application, all requests share the driver's connections.
-  const auto database = std::make_shared<Database>(where, herd_loop);
+  const auto database = std::make_shared<CqlTarget>(where, herd_loop);
   return {database, database};
 }
 

@@ -23,7 +23,7 @@ struct Targets {
   std::shared_ptr<Target> steady;
 };
 
-// Levee's tables for a cql:// URL, and otherwise the HTTP fronts at a list of addresses.
+// Levee's tables for a cql:// URL, and otherwise the HTTP frontends at a list of addresses.
 Targets make_targets(std::string_view where, Loop& herd_loop);
 
 }  // namespace levee::bench

@@ -23,12 +23,12 @@ void expect_success(bool has_succeeded, const char* call) {
 
 }  // namespace
 
-Connection::Connection(int port, std::unique_ptr<Dialogue> dialogue)
-    : descriptor_(socket(AF_INET, SOCK_STREAM, 0)), dialogue_(std::move(dialogue)) {
+Connection::Connection(int port, std::unique_ptr<Protocol> protocol)
+    : descriptor_(socket(AF_INET, SOCK_STREAM, 0)), protocol_(std::move(protocol)) {
   const int on = 1;
-  const timeval patience = {.tv_sec = 60};
+  const timeval timeout = {.tv_sec = 60};
   setsockopt(descriptor_, IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on));
-  setsockopt(descriptor_, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience));
+  setsockopt(descriptor_, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof(timeout));
 
   const sockaddr_in server = {AF_INET, htons(port), {htonl(INADDR_LOOPBACK)}};
   const auto* address = reinterpret_cast<const sockaddr*>(&server);
@@ -40,7 +40,7 @@ Connection::~Connection() {
 }
 
 void Connection::begin(std::string_view request) {
-  dialogue_->begin(request, output_);
+  protocol_->begin(request, output_);
   flush();
 }
 
@@ -53,12 +53,12 @@ std::optional<std::string_view> Connection::receive() {
   }
 
   const std::string_view input(input_buffer.data(), kept + received);
-  const Progress progress = dialogue_->receive(input, output_);
-  unused_input_ = input.substr(progress.used);
+  const ParseResult parsed = protocol_->receive(input, output_);
+  unused_input_ = input.substr(parsed.used);
   expect_reply(unused_input_.size() < input_buffer.size(), input);
 
   flush();
-  return progress.answer;
+  return parsed.answer;
 }
 
 void Connection::flush() {

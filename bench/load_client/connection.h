@@ -1,13 +1,13 @@
 #pragma once
 
-#include "dialogue.h"
+#include "protocol.h"
 
 namespace levee::bench {
 
-// A dialogue on a blocking socket to a port on loopback. Any failure throws.
+// Speaks one protocol over a blocking socket to a port on loopback. Any failure throws.
 class Connection {
  public:
-  Connection(int port, std::unique_ptr<Dialogue> dialogue);
+  Connection(int port, std::unique_ptr<Protocol> protocol);
   Connection(const Connection&) = delete;
   ~Connection();
 
@@ -24,7 +24,7 @@ class Connection {
   void flush();
 
   const int descriptor_;
-  const std::unique_ptr<Dialogue> dialogue_;
+  const std::unique_ptr<Protocol> protocol_;
   std::string output_;
   std::string unused_input_;
 };

@@ -6,7 +6,7 @@
 
 #include <nghttp2/nghttp2.h>
 
-#include "dialogue.h"
+#include "protocol.h"
 
 namespace levee::bench {
 namespace {
@@ -31,7 +31,7 @@ ssize_t checked(ssize_t result) {
   return result;
 }
 
-class Grpc final : public Dialogue {
+class Grpc final : public Protocol {
  public:
   Grpc() {
     nghttp2_session_callbacks* callbacks = nullptr;
@@ -70,7 +70,7 @@ class Grpc final : public Dialogue {
     collect(output);
   }
 
-  Progress receive(std::string_view input, std::string& output) override {
+  ParseResult receive(std::string_view input, std::string& output) override {
     const auto* bytes = reinterpret_cast<const std::uint8_t*>(input.data());
     checked(nghttp2_session_mem_recv(session_, bytes, input.size()));
     collect(output);
@@ -92,10 +92,10 @@ class Grpc final : public Dialogue {
     }
   }
 
-  static ssize_t read_body(nghttp2_session*, std::int32_t, std::uint8_t* room, std::size_t size,
+  static ssize_t read_body(nghttp2_session*, std::int32_t, std::uint8_t* buffer, std::size_t size,
                            std::uint32_t* flags, nghttp2_data_source*, void* self) {
     std::string_view& unsent = static_cast<Grpc*>(self)->unsent_;
-    const std::size_t copied = unsent.copy(reinterpret_cast<char*>(room), size);
+    const std::size_t copied = unsent.copy(reinterpret_cast<char*>(buffer), size);
     unsent.remove_prefix(copied);
 
     if (unsent.empty()) {
@@ -133,7 +133,7 @@ class Grpc final : public Dialogue {
 
 }  // namespace
 
-std::unique_ptr<Dialogue> grpc_dialogue() {
+std::unique_ptr<Protocol> grpc_protocol() {
   return std::make_unique<Grpc>();
 }
 

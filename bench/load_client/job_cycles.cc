@@ -2,14 +2,14 @@
 
 #include <fmt/core.h>
 
-#include "dialogue.h"
+#include "protocol.h"
 
 namespace levee::bench {
 namespace {
 
 enum class Step { kEnqueue, kLease, kComplete };
 
-// What stands between the first `opening` and the next `closing`.
+// The text between the first `opening` and the next `closing`.
 std::string_view between(std::string_view reply, std::string_view opening, char closing) {
   const std::size_t start = reply.find(opening);
   expect_reply(start != std::string_view::npos, reply);
@@ -23,10 +23,10 @@ std::string post(std::string_view path, std::string_view body) {
                      body.size(), body);
 }
 
-class LeveeJob final : public Dialogue {
+class LeveeJob final : public Protocol {
  public:
-  Progress receive(std::string_view input, std::string& output) override {
-    const Progress reply = http_->receive(input, output);
+  ParseResult receive(std::string_view input, std::string& output) override {
+    const ParseResult reply = http_->receive(input, output);
     if (!reply.answer) {
       return reply;
     }
@@ -52,14 +52,14 @@ class LeveeJob final : public Dialogue {
   }
 
  private:
-  const std::unique_ptr<Dialogue> http_ = http_dialogue();
+  const std::unique_ptr<Protocol> http_ = http_protocol();
   Step step_ = Step::kEnqueue;
 };
 
 // Payloads have no line breaks, so a reserved job is two lines, and any other reply is one.
-class BeanstalkdJob final : public Dialogue {
+class BeanstalkdJob final : public Protocol {
  public:
-  Progress receive(std::string_view input, std::string& output) override {
+  ParseResult receive(std::string_view input, std::string& output) override {
     const bool lacks_payload =
         input.starts_with("RESERVED") && input.find('\n') == input.size() - 1;
     if (!input.ends_with('\n') || lacks_payload) {
@@ -91,11 +91,11 @@ class BeanstalkdJob final : public Dialogue {
 
 }  // namespace
 
-std::unique_ptr<Dialogue> levee_job_dialogue() {
+std::unique_ptr<Protocol> levee_job_protocol() {
   return std::make_unique<LeveeJob>();
 }
 
-std::unique_ptr<Dialogue> beanstalkd_job_dialogue() {
+std::unique_ptr<Protocol> beanstalkd_job_protocol() {
   return std::make_unique<BeanstalkdJob>();
 }
 

@@ -38,17 +38,17 @@ void Lane::start_run(Seconds length, double rate) {
   start_ = Stopwatch::now();
   end_ = after(start_, length);
   rate_ = rate;
-  tally_ = {.last_answer = end_};
+  stats_ = {.last_answer = end_};
 }
 
 Stopwatch::time_point Lane::next_due() const {
   if (rate_ == 0) {
     return end_;
   }
-  return std::isinf(rate_) ? Stopwatch::now() : after(start_, Seconds(tally_.begun / rate_));
+  return std::isinf(rate_) ? Stopwatch::now() : after(start_, Seconds(stats_.begun / rate_));
 }
 
-void Lane::begin_what_is_due() {
+void Lane::begin_due_requests() {
   while (!idle_.empty()) {
     const Stopwatch::time_point due = next_due();
     if (due >= end_ || due > Stopwatch::now()) {
@@ -57,7 +57,7 @@ void Lane::begin_what_is_due() {
 
     Slot& slot = *idle_.back();
     idle_.pop_back();
-    ++tally_.begun;
+    ++stats_.begun;
 
     slot.due = due;
     slot.request = next_request_++ % plan_.requests.size();
@@ -72,16 +72,16 @@ void Lane::on_readable(Slot& slot) {
   }
 
   const Stopwatch::time_point now = Stopwatch::now();
-  tally_.latencies_ms.push_back(std::chrono::duration<float, std::milli>(now - slot.due).count());
-  tally_.last_answer = std::max(tally_.last_answer, now);
+  stats_.latencies_ms.push_back(std::chrono::duration<float, std::milli>(now - slot.due).count());
+  stats_.last_answer = std::max(stats_.last_answer, now);
 
-  if (now >= tally_.last_sample + kSampleSpacing) {
-    tally_.answers_by_request.emplace_back(slot.request, *answer);
-    tally_.last_sample = now;
+  if (now >= stats_.last_sample + kSampleSpacing) {
+    stats_.answers_by_request.emplace_back(slot.request, *answer);
+    stats_.last_sample = now;
   }
 
   idle_.push_back(&slot);
-  begin_what_is_due();
+  begin_due_requests();
 }
 
 bool Lane::has_finished() const {
@@ -89,21 +89,21 @@ bool Lane::has_finished() const {
 }
 
 std::string Lane::report() {
-  std::vector<float>& latencies = tally_.latencies_ms;
+  std::vector<float>& latencies = stats_.latencies_ms;
   std::ranges::sort(latencies);
   const auto percentile = [&latencies](double share) {
     return latencies.empty() ? 0 : latencies[share * latencies.size()];
   };
 
   std::vector<std::string> samples;
-  for (const auto& [request, answer] : tally_.answers_by_request) {
+  for (const auto& [request, answer] : stats_.answers_by_request) {
     const std::span bytes(reinterpret_cast<const unsigned char*>(answer.data()), answer.size());
     samples.push_back(fmt::format(R"([{}, "{:02x}"])", request, fmt::join(bytes, "")));
   }
 
   return fmt::format(
       R"({{"count": {}, "seconds": {}, "p50_ms": {}, "p99_ms": {}, "samples": [{}]}})",
-      latencies.size(), Seconds(tally_.last_answer - start_).count(), percentile(0.5),
+      latencies.size(), Seconds(stats_.last_answer - start_).count(), percentile(0.5),
       percentile(0.99), fmt::join(samples, ", "));
 }
 

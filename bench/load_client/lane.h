@@ -13,23 +13,23 @@ using Stopwatch = std::chrono::steady_clock;
 using Seconds = std::chrono::duration<double>;
 
 struct LanePlan {
-  std::function<std::unique_ptr<Dialogue>()> make_dialogue;
+  std::function<std::unique_ptr<Protocol>()> make_protocol;
   int port = 0;
   int connections = 0;
-  std::vector<std::string> greetings;  // Each connection makes these first, untimed.
-  std::vector<std::string> requests;   // Made in turn, round and round, from one run to the next.
+  std::vector<std::string> greetings;  // Each connection sends these first, untimed.
+  std::vector<std::string> requests;   // Sent in a cycle that continues across runs.
 };
 
 // One kind of request on a pool of connections.
-//
-// At a fixed rate, each request has its own moment and is timed from it, also if it has to wait for
-// a connection. So a stall counts against every request that it holds back.
+// At a fixed rate the load is open loop: each request has a scheduled time, and is timed from then
+// even if it has to wait for a connection. So a stall counts against every request that it delays,
+// and there is no coordinated omission.
 class Lane {
  public:
   // A connection, and the operation that it carries.
   struct Slot {
     Slot(Lane& owner, const LanePlan& plan)
-        : lane(owner), connection(plan.port, plan.make_dialogue()) {}
+        : lane(owner), connection(plan.port, plan.make_protocol()) {}
 
     Lane& lane;
     Connection connection;
@@ -44,7 +44,7 @@ class Lane {
   // `rate` is in operations a second. Infinity keeps every connection busy.
   void start_run(Seconds length, double rate);
 
-  void begin_what_is_due();
+  void begin_due_requests();
   void on_readable(Slot& slot);
   bool has_finished() const;
 
@@ -52,7 +52,7 @@ class Lane {
   std::string report();
 
  private:
-  struct Tally {
+  struct RunStats {
     std::size_t begun = 0;
     std::vector<float> latencies_ms;
     std::vector<std::pair<std::size_t, std::string>> answers_by_request;
@@ -70,7 +70,7 @@ class Lane {
   Stopwatch::time_point start_;
   Stopwatch::time_point end_;
   double rate_ = 0;
-  Tally tally_;
+  RunStats stats_;
 };
 
 }  // namespace levee::bench

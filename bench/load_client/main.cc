@@ -37,13 +37,13 @@ std::vector<std::string> read_requests(const char* path) {
 }
 
 LanePlan read_plan(std::span<char*> arguments) {
-  const std::map<std::string_view, std::unique_ptr<Dialogue> (*)()> protocols = {
-      {"http", http_dialogue},           {"grpc", grpc_dialogue},
-      {"postgres", postgres_dialogue},   {"redis", redis_dialogue},
-      {"levee-job", levee_job_dialogue}, {"beanstalkd-job", beanstalkd_job_dialogue},
+  const std::map<std::string_view, std::unique_ptr<Protocol> (*)()> protocols = {
+      {"http", http_protocol},           {"grpc", grpc_protocol},
+      {"postgres", postgres_protocol},   {"redis", redis_protocol},
+      {"levee-job", levee_job_protocol}, {"beanstalkd-job", beanstalkd_job_protocol},
   };
   return {
-      .make_dialogue = protocols.at(arguments[0]),
+      .make_protocol = protocols.at(arguments[0]),
       .port = std::stoi(arguments[1]),
       .connections = std::stoi(arguments[2]),
       .greetings = read_requests(arguments[3]),
@@ -59,7 +59,7 @@ void run_to_end(std::deque<Lane>& lanes, int epoll, int wait_ms, Seconds length)
     if (Stopwatch::now() > deadline) {
       throw std::runtime_error("the server fell a minute behind");
     }
-    std::ranges::for_each(lanes, &Lane::begin_what_is_due);
+    std::ranges::for_each(lanes, &Lane::begin_due_requests);
 
     const int ready = epoll_wait(epoll, events.data(), events.size(), wait_ms);
     for (const epoll_event& event : std::span(events).first(std::max(ready, 0))) {
@@ -78,22 +78,22 @@ std::string run(std::deque<Lane>& lanes, int epoll, const std::string& command) 
   };
 
   const Seconds length(next_number());
-  bool is_flat_out = false;
+  bool is_closed_loop = false;
   for (Lane& lane : lanes) {
     const double rate = next_number();
-    is_flat_out |= std::isinf(rate);
+    is_closed_loop |= std::isinf(rate);
     lane.start_run(length, rate);
   }
 
   // At fixed rates it never sleeps, so that its own waking isn't timed as the server's delay.
-  run_to_end(lanes, epoll, is_flat_out ? 1 : 0, length);
+  run_to_end(lanes, epoll, is_closed_loop ? 1 : 0, length);
 
   std::vector<std::string> reports(lanes.size());
   std::ranges::transform(lanes, reports.begin(), &Lane::report);
   return fmt::format("[{}]", fmt::join(reports, ", "));
 }
 
-void obey(std::span<char*> arguments) {
+void run_commands(std::span<char*> arguments) {
   const int epoll = epoll_create1(0);
   std::deque<Lane> lanes;
   for (; arguments.size() >= kArgumentsPerLane; arguments = arguments.subspan(kArgumentsPerLane)) {
@@ -111,7 +111,7 @@ void obey(std::span<char*> arguments) {
 
 int main(int count, char** arguments) {
   try {
-    levee::bench::obey(std::span(arguments, count).subspan(1));
+    levee::bench::run_commands(std::span(arguments, count).subspan(1));
     return 0;
   } catch (const std::exception& error) {
     std::cerr << "levee_load_client: " << error.what() << '\n';

@@ -1,12 +1,12 @@
-// Where a reply ends, in the protocols that have one for each request. They parse no more than
-// that, so that the client costs less than any server.
+// Finds where a reply ends, in the protocols that have one reply for each request. Nothing more is
+// parsed, so that the client costs less than any server.
 
 #include <charconv>
 #include <cstring>
 
 #include <arpa/inet.h>
 
-#include "dialogue.h"
+#include "protocol.h"
 
 namespace levee::bench {
 namespace {
@@ -19,9 +19,9 @@ std::size_t leading_count(std::string_view text) {
   return count;
 }
 
-class Http final : public Dialogue {
+class Http final : public Protocol {
  public:
-  Progress receive(std::string_view input, std::string& /*output*/) override {
+  ParseResult receive(std::string_view input, std::string& /*output*/) override {
     constexpr std::string_view kHeaderEnd = "\r\n\r\n";
     constexpr std::string_view kLengthField = "Content-Length: ";
 
@@ -43,9 +43,9 @@ class Http final : public Dialogue {
 };
 
 // A message is a type, and then a length that includes its own four bytes.
-class Postgres final : public Dialogue {
+class Postgres final : public Protocol {
  public:
-  Progress receive(std::string_view input, std::string& /*output*/) override {
+  ParseResult receive(std::string_view input, std::string& /*output*/) override {
     constexpr char kError = 'E';
     constexpr char kReadyForQuery = 'Z';
 
@@ -66,9 +66,9 @@ class Postgres final : public Dialogue {
 };
 
 // Takes arrays and bulk strings, which is all that the stream commands give when they succeed.
-class Redis final : public Dialogue {
+class Redis final : public Protocol {
  public:
-  Progress receive(std::string_view input, std::string& /*output*/) override {
+  ParseResult receive(std::string_view input, std::string& /*output*/) override {
     std::size_t end = 0;
     for (std::size_t values_left = 1; values_left > 0; --values_left) {
       const std::size_t line_end = input.find(kLineEnd, end);
@@ -97,15 +97,15 @@ class Redis final : public Dialogue {
 
 }  // namespace
 
-std::unique_ptr<Dialogue> http_dialogue() {
+std::unique_ptr<Protocol> http_protocol() {
   return std::make_unique<Http>();
 }
 
-std::unique_ptr<Dialogue> postgres_dialogue() {
+std::unique_ptr<Protocol> postgres_protocol() {
   return std::make_unique<Postgres>();
 }
 
-std::unique_ptr<Dialogue> redis_dialogue() {
+std::unique_ptr<Protocol> redis_protocol() {
   return std::make_unique<Redis>();
 }
 

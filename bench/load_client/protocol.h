@@ -8,34 +8,34 @@
 
 namespace levee::bench {
 
-struct Progress {
+struct ParseResult {
   std::size_t used = 0;  // The rest of the input is offered again, with whatever follows it.
   std::optional<std::string_view> answer;  // Ends the operation. Valid until the next call.
 };
 
-// One connection's side of a protocol. It carries one operation at a time, and does no I/O: what it
-// has to say, it appends to `output`. Any reply but a success throws.
-class Dialogue {
+// One connection's side of a protocol. It carries one operation at a time, and does no I/O: it
+// appends the bytes to send to `output`. Any reply but a success throws.
+class Protocol {
  public:
-  virtual ~Dialogue() = default;
+  virtual ~Protocol() = default;
 
   // Sends the request as it is, unless the protocol wraps it.
   virtual void begin(std::string_view request, std::string& output) { output += request; }
 
-  virtual Progress receive(std::string_view input, std::string& output) = 0;
+  virtual ParseResult receive(std::string_view input, std::string& output) = 0;
 };
 
 // One request and its reply. The answer of HTTP is the body, and of the others the whole reply.
-std::unique_ptr<Dialogue> http_dialogue();
-std::unique_ptr<Dialogue> postgres_dialogue();
-std::unique_ptr<Dialogue> redis_dialogue();
+std::unique_ptr<Protocol> http_protocol();
+std::unique_ptr<Protocol> postgres_protocol();
+std::unique_ptr<Protocol> redis_protocol();
 
 // A request is the method's path, a line break, and a message with its gRPC prefix.
-std::unique_ptr<Dialogue> grpc_dialogue();
+std::unique_ptr<Protocol> grpc_protocol();
 
 // The request enqueues a job. The operation goes on to lease one, and to complete it.
-std::unique_ptr<Dialogue> levee_job_dialogue();
-std::unique_ptr<Dialogue> beanstalkd_job_dialogue();
+std::unique_ptr<Protocol> levee_job_protocol();
+std::unique_ptr<Protocol> beanstalkd_job_protocol();
 
 inline void expect_reply(bool is_right, std::string_view reply) {
   constexpr std::size_t kShownBytes = 400;
