@@ -12,8 +12,7 @@ namespace levee::wire {
 
 void set_job(v1::Job& out, queue::Job job);
 
-// A LeaseJobsResponse in each encoding, for jobs that have just been leased. Like a page's, the
-// JSON is written directly, and a test holds it to the same bytes as reflection gives.
+// A LeaseJobsResponse in each encoding. The JSON is written directly: see field_encoders.h.
 std::string leases_as_protobuf(std::vector<queue::Job> jobs);
 std::string leases_as_json(std::span<const queue::Job> jobs);
 

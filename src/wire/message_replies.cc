@@ -1,6 +1,6 @@
 #include "wire/message_replies.h"
 
-#include "wire/json_writer.h"
+#include "wire/field_encoders.h"
 
 namespace levee::wire {
 
@@ -9,34 +9,39 @@ using messages::Message;
 
 namespace {
 
-// `before` ends with the opening quote.
-void append_id(std::string& out, std::string_view before, messages::Snowflake id) {
-  const fmt::format_int digits(number(id));
-  out.append(before).append(digits.data(), digits.size()).push_back('"');
-}
-
-void append_message(std::string& out, std::string_view channel_json, const Message& message) {
-  append_id(out, R"({"id":")", message.id);
-  out.append(R"(,"channel_id":)").append(channel_json);
-  out += R"(,"author_id":)";
-  append_json_string(out, message.author_id);
-  out += R"(,"content":)";
-  append_json_string(out, message.content);
-  append_json_time(out.append(R"(,"timestamp":)"), time_of(message.id));
+// The fields of v1::Message, for both encodings. `message` is a messages::Message, const or not.
+void encode_message(auto& out, const auto& channel, auto& message) {
+  out.id(LEVEE_FIELD(id), message.id);
+  out.text(LEVEE_FIELD(channel_id), channel);
+  out.text(LEVEE_FIELD(author_id), message.author_id);
+  out.text(LEVEE_FIELD(content), message.content);
+  out.time(LEVEE_FIELD(timestamp), time_of(message.id));
 
   if (message.version != message.id) {
-    append_id(out, R"(,"version":")", message.version);
+    out.id(LEVEE_FIELD(version), message.version);
   }
   if (message.edited_at) {
-    append_json_time(out.append(R"(,"edited_timestamp":)"), *message.edited_at);
+    out.time(LEVEE_FIELD(edited_timestamp), *message.edited_at);
   }
   if (message.reply_to) {
-    append_id(out, R"(,"reply_to":")", *message.reply_to);
+    out.id(LEVEE_FIELD(reply_to), *message.reply_to);
   }
   if (!message.metadata.empty()) {
-    out.append(R"(,"metadata":)").append(message.metadata);
+    out.raw_json(LEVEE_FIELD(metadata), message.metadata);
   }
-  out += '}';
+}
+
+// The fields of v1::ListMessagesResponse.
+void encode_page(auto& out, const auto& channel, const messages::Page& page) {
+  out.list(LEVEE_FIELD(messages), page.messages,
+           [&](auto& item, const Message& message) { encode_message(item, channel, message); });
+
+  if (page.older) {
+    out.text(LEVEE_FIELD(older), to_cursor(*page.older));
+  }
+  if (page.newer) {
+    out.text(LEVEE_FIELD(newer), to_cursor(*page.newer));
+  }
 }
 
 v1::Change to_proto(std::string_view channel, Change change) {
@@ -64,24 +69,8 @@ v1::Change to_proto(std::string_view channel, Change change) {
 
 v1::Message to_proto(std::string_view channel, Message message) {
   v1::Message out;
-  out.set_id(number(message.id));
-  out.set_channel_id(std::string(channel));
-  out.set_author_id(std::move(message.author_id));
-  out.set_content(std::move(message.content));
-  set_time(*out.mutable_timestamp(), time_of(message.id));
-
-  if (message.version != message.id) {
-    out.set_version(number(message.version));
-  }
-  if (message.edited_at) {
-    set_time(*out.mutable_edited_timestamp(), *message.edited_at);
-  }
-  if (message.reply_to) {
-    out.set_reply_to(number(*message.reply_to));
-  }
-  if (!message.metadata.empty()) {
-    out.set_metadata(std::move(message.metadata));
-  }
+  ProtoEncoder encoder(out);
+  encode_message(encoder, channel, message);
   return out;
 }
 
@@ -101,39 +90,19 @@ std::string to_cursor(messages::Snowflake id) {
 
 std::string page_as_protobuf(std::string_view channel, const messages::Page& page) {
   v1::ListMessagesResponse out;
-  for (const Message& message : page.messages) {
-    *out.add_messages() = to_proto(channel, message);
-  }
-  if (page.older) {
-    out.set_older(to_cursor(*page.older));
-  }
-  if (page.newer) {
-    out.set_newer(to_cursor(*page.newer));
-  }
+  ProtoEncoder encoder(out);
+  encode_page(encoder, channel, page);
   return out.SerializeAsString();
 }
 
 std::string page_as_json(std::string_view channel, const messages::Page& page) {
-  constexpr std::size_t kUsualMessageBytes = 200;
+  constexpr std::size_t kTypicalMessageBytes = 200;
 
-  std::string channel_json;
-  append_json_string(channel_json, channel);
-
-  std::string out = R"({"messages":[)";
-  out.reserve(page.messages.size() * kUsualMessageBytes);
-  for (std::string_view separator; const Message& message : page.messages) {
-    out += std::exchange(separator, ",");
-    append_message(out, channel_json, message);
-  }
-  out += ']';
-
-  if (page.older) {
-    append_id(out, R"(,"older":")", *page.older);
-  }
-  if (page.newer) {
-    append_id(out, R"(,"newer":")", *page.newer);
-  }
-  out += '}';
+  std::string out;
+  out.reserve(page.messages.size() * kTypicalMessageBytes);
+  JsonEncoder encoder(out);
+  encode_page(encoder, QuotedText(channel), page);
+  encoder.finish();
   return out;
 }
 

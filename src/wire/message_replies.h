@@ -15,8 +15,7 @@ v1::ListChangesResponse to_proto(std::string_view channel, messages::Feed feed);
 
 std::string to_cursor(messages::Snowflake id);
 
-// A ListMessagesResponse in each encoding. Pages are most of what Levee sends, so the JSON is
-// written directly, without reflection; a test holds it to the same bytes.
+// A ListMessagesResponse in each encoding. The JSON is written directly: see field_encoders.h.
 std::string page_as_protobuf(std::string_view channel, const messages::Page& page);
 std::string page_as_json(std::string_view channel, const messages::Page& page);
 

@@ -1,0 +1,129 @@
+#include <map>
+#include <set>
+
+#include "base/testing/support.h"
+#include "wire/job_replies.h"
+#include "wire/json_reader.h"
+#include "wire/json_writer.h"
+#include "wire/message_replies.h"
+#include "wire/message_requests.h"
+
+namespace levee::wire {
+namespace {
+
+using ::testing::IsEmpty;
+using ::testing::IsSupersetOf;
+
+constexpr Time kSampleTime = std::chrono::sys_days(std::chrono::year(2024) / 3 / 1);
+
+// Give a new field a value here that isn't its default.
+messages::Message message_with_every_field() {
+  return {
+      .id = messages::first_id_at(kSampleTime),
+      .version = messages::first_id_at(kSampleTime + std::chrono::seconds(1)),
+      .author_id = "ann",
+      .content = "say \"hi\"",
+      .metadata = R"({"n": 1})",
+      .reply_to = messages::MessageId{-7},
+      .edited_at = kSampleTime + std::chrono::seconds(1),
+  };
+}
+
+// The same for a job. It takes two jobs, because a payload is either JSON or binary.
+std::vector<queue::Job> jobs_with_every_field() {
+  const queue::Job with_json{
+      .id = "j1",
+      .path = {"acme", "staging", "resize"},
+      .key = "k",
+      .payload = {"[1, 2]"},
+      .state = queue::JobState::kLeased,
+      .priority = 9,
+      .attempt = 2,
+      .max_attempts = 5,
+      .enqueued_at = kSampleTime,
+      .run_at = kSampleTime + std::chrono::seconds(1),
+      .last_error = "timed out",
+      .lease = "token",
+      .lease_expires_at = kSampleTime + std::chrono::seconds(2),
+  };
+
+  queue::Job with_bytes = with_json;
+  with_bytes.payload = {"\xff\xfe", /*is_binary=*/true};
+  return {with_json, with_bytes};
+}
+
+void note_fields(const Proto& message, std::map<std::string, bool>& is_set) {
+  const google::protobuf::Descriptor& type = *message.GetDescriptor();
+  const google::protobuf::Reflection& reflection = *message.GetReflection();
+
+  for (int position = 0; position < type.field_count(); ++position) {
+    const Field& field = *type.field(position);
+    const int count = field.is_repeated() ? reflection.FieldSize(message, &field)
+                                          : static_cast<int>(reflection.HasField(message, &field));
+    is_set[field.full_name()] |= count > 0;
+
+    if (field.message_type() != nullptr && !is_timestamp(field)) {
+      for (int index = 0; index < count; ++index) {
+        note_fields(field.is_repeated() ? reflection.GetRepeatedMessage(message, &field, index)
+                                        : reflection.GetMessage(message, &field),
+                    is_set);
+      }
+    }
+  }
+}
+
+// The fields of the reply's type, and of the types within it, that are set nowhere in the reply.
+std::set<std::string> fields_never_set(const Proto& reply) {
+  std::map<std::string, bool> is_set;
+  note_fields(reply, is_set);
+
+  std::set<std::string> names;
+  for (const auto& [name, is_ever_set] : is_set) {
+    if (!is_ever_set) {
+      names.insert(name);
+    }
+  }
+  return names;
+}
+
+TEST(Replies, APageHasEveryFieldOfItsProtoInBothEncodings) {
+  const messages::Page page{.messages = {message_with_every_field()},
+                            .older = messages::Snowflake{1},
+                            .newer = messages::Snowflake{2}};
+
+  v1::ListMessagesResponse reply;
+  ASSERT_TRUE(reply.ParseFromString(page_as_protobuf("general", page)));
+  EXPECT_THAT(fields_never_set(reply), IsEmpty())
+      << "add these to their listing in message_replies.cc, and to the sample in this file";
+  EXPECT_EQ(page_as_json("general", page), to_json(reply));
+}
+
+TEST(Replies, ALeaseHasEveryFieldOfItsProtoInBothEncodings) {
+  const std::vector<queue::Job> jobs = jobs_with_every_field();
+
+  v1::LeaseJobsResponse reply;
+  ASSERT_TRUE(reply.ParseFromString(leases_as_protobuf(jobs)));
+  EXPECT_THAT(fields_never_set(reply), IsEmpty())
+      << "add these to their listing in job_replies.cc, and to the sample in this file";
+  EXPECT_EQ(leases_as_json(jobs), to_json(reply));
+}
+
+TEST(Replies, AFieldThatNothingSetsIsNoticed) {
+  v1::ListMessagesResponse reply;
+  *reply.add_messages() = to_proto("general", message_with_every_field());
+  reply.mutable_messages(0)->clear_reply_to();
+
+  EXPECT_THAT(fields_never_set(reply),
+              IsSupersetOf({"levee.v1.Message.reply_to", "levee.v1.ListMessagesResponse.older"}));
+}
+
+TEST(Replies, AnExportedMessageIsImportedWithEveryField) {
+  const messages::Message message = message_with_every_field();
+
+  v1::ImportedMessage line;
+  must(read_json(to_json(to_proto("general", message)), line));
+  EXPECT_EQ(must(to_import(line)).message, message);
+}
+
+}  // namespace
+}  // namespace levee::wire
