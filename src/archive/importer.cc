@@ -1,17 +1,17 @@
 #include "archive/importer.h"
 
-#include "archive/accounts.h"
-#include "archive/batcher.h"
-#include "archive/collector.h"
-#include "archive/formats/columns.h"
-#include "archive/replies.h"
+#include "archive/channels/accounts.h"
+#include "archive/reading/collector.h"
+#include "archive/tables/table_columns.h"
+#include "archive/writing/import_batcher.h"
+#include "archive/writing/reply_linker.h"
 #include "wire/json_reader.h"
 #include "wire/message_requests.h"
 
 namespace levee::archive {
 namespace {
 
-void count_outcome(const Batcher::Entry& entry, ImportSummary& summary) {
+void count_outcome(const ImportEntry& entry, ImportSummary& summary) {
   using Response = v1::ImportMessagesResponse;
 
   summary.added += entry.outcome() == Response::OUTCOME_ADDED;
@@ -20,16 +20,17 @@ void count_outcome(const Batcher::Entry& entry, ImportSummary& summary) {
   summary.completed += entry.completed();
 }
 
-// Whoever gives a flag expects it to do something, and would not get the import that they meant.
+// A user who gives a flag expects it to have an effect. If it has none, the import isn't the one
+// that they meant.
 Result<> check_flags_were_used(const Staging& staging, const ReadOptions& options) {
-  struct Given {
+  struct GivenFlag {
     ReadFlag flag;
     bool is_given;
     std::string_view name;
     std::string_view reason;
   };
 
-  const std::initializer_list<Given> flags = {
+  const std::initializer_list<GivenFlag> flags = {
       {ReadFlag::kChannel, !options.channel.empty(), "--channel",
        "the files name their own channels, which --account NAME would call NAME/channel"},
       {ReadFlag::kAuthor, !options.author.empty(), "--author", "every message has an author"},
@@ -42,7 +43,7 @@ Result<> check_flags_were_used(const Staging& staging, const ReadOptions& option
        "each file has a byte-order mark, or is an export's JSON"},
   };
 
-  for (const Given& each : flags) {
+  for (const GivenFlag& each : flags) {
     if (each.is_given && !staging.has_used(each.flag)) {
       return invalid("{} would have no effect, so nothing was imported: {}", each.name,
                      each.reason);
@@ -54,9 +55,9 @@ Result<> check_flags_were_used(const Staging& staging, const ReadOptions& option
 }  // namespace
 
 Result<> import_files(std::span<const std::string> paths, const ImportRun& run) {
-  LEVEE_TRY(Columns::check_fields(run.options.columns));
+  LEVEE_TRY(TableColumns::check_fields(run.options.columns));
 
-  // An empty batch finds a server that is away now, and not after every file has been read.
+  // An empty batch detects an unreachable server now, and not after every file has been read.
   LEVEE_TRY(send_batch(run.client, {}));
 
   Staging staging(run);
@@ -68,32 +69,33 @@ Result<> import_files(std::span<const std::string> paths, const ImportRun& run) 
   }
 
   std::uint64_t answered = 0;
-  Batcher batcher(run.client, run.is_dry_run, [&](const Staged& staged, const auto& entry) {
-    if (entry.has_error()) {
-      run.refuse(staging.describe(staged.place), wire::to_error(entry.error()));
-    }
-    count_outcome(entry, run.summary);
+  ImportBatcher batcher(
+      run.client, run.is_dry_run, [&](const StagedRecord& staged, const auto& entry) {
+        if (entry.has_error()) {
+          run.refuse(staging.describe(staged.location), wire::to_error(entry.error()));
+        }
+        count_outcome(entry, run.summary);
 
-    if (++answered % kProgressEvery == 0) {
-      run.observer.progressed({run.is_dry_run ? "comparing" : "writing", answered,
-                               1.0 * answered / staging.record_count()});
-    }
-    return Result<>();
-  });
+        if (++answered % kProgressEvery == 0) {
+          run.observer.on_progress({run.is_dry_run ? "comparing" : "writing", answered,
+                                    1.0 * answered / staging.record_count()});
+        }
+        return Result<>();
+      });
 
-  LEVEE_TRY(drain_with_replies(staging, run,
-                               [&](Staged&& staged) { return batcher.add(std::move(staged)); }));
+  LEVEE_TRY(drain_with_replies(
+      staging, run, [&](StagedRecord&& staged) { return batcher.add(std::move(staged)); }));
   return batcher.flush();
 }
 
 Result<> import_rows(std::span<const messages::ForeignTable::Row> rows, const ImportRun& run) {
-  const auto refuse = [&](const std::string& place, const Error& cause) {
-    run.refuse("the table: " + place, cause);
+  const auto refuse = [&](const std::string& location, const Error& cause) {
+    run.refuse("the table: " + location, cause);
   };
 
   v1::ImportMessagesRequest batch;
   batch.set_dry_run(run.is_dry_run);
-  std::vector<const std::string*> places;
+  std::vector<const std::string*> locations;
   for (const messages::ForeignTable::Row& row : rows) {
     v1::ImportedMessage message;
     const Result<> read = wire::read_json(row.json, message);
@@ -107,15 +109,15 @@ Result<> import_rows(std::span<const messages::ForeignTable::Row> rows, const Im
       refuse(row.place, checked.error());
     } else {
       *batch.add_messages() = std::move(message);
-      places.push_back(&row.place);
+      locations.push_back(&row.place);
     }
   }
 
   const v1::ImportMessagesResponse response = LEVEE_TRY(send_batch(run.client, batch));
   for (int index = 0; index < response.messages_size(); ++index) {
-    const Batcher::Entry& entry = response.messages(index);
+    const ImportEntry& entry = response.messages(index);
     if (entry.has_error()) {
-      refuse(*places.at(index), wire::to_error(entry.error()));
+      refuse(*locations.at(index), wire::to_error(entry.error()));
     }
     count_outcome(entry, run.summary);
   }

@@ -3,7 +3,7 @@
 #include <span>
 #include <string>
 
-#include "archive/import_run.h"
+#include "archive/run/import_run.h"
 #include "messages/scan.h"
 
 namespace levee::archive {

@@ -5,12 +5,12 @@
 
 namespace levee::console {
 
-struct File {
+struct EmbeddedFile {
   std::string_view name;
   std::string_view bytes;
 };
 
 // The files of web/, and the plotting library. cmake/embed.cmake writes the definition.
-std::span<const File> files();
+std::span<const EmbeddedFile> files();
 
 }  // namespace levee::console

@@ -28,23 +28,24 @@ queue::RateLimit to_rate_limit(const v1::RateLimit& given) {
 }
 
 queue::Backoff to_backoff(const v1::Backoff& given) {
-  const queue::Backoff usual;
+  const queue::Backoff defaults;
   const Duration initial =
-      given.has_initial_ms() ? from_milliseconds(given.initial_ms()) : usual.initial;
+      given.has_initial_ms() ? from_milliseconds(given.initial_ms()) : defaults.initial;
 
   return {
       .initial = initial,
-      .max = given.has_max_ms() ? from_milliseconds(given.max_ms()) : std::max(usual.max, initial),
-      .multiplier = given.has_multiplier() ? given.multiplier() : usual.multiplier,
-      .jitter = given.has_jitter() ? given.jitter() : usual.jitter,
+      .max =
+          given.has_max_ms() ? from_milliseconds(given.max_ms()) : std::max(defaults.max, initial),
+      .multiplier = given.has_multiplier() ? given.multiplier() : defaults.multiplier,
+      .jitter = given.has_jitter() ? given.jitter() : defaults.jitter,
   };
 }
 
 // One of the settings messages, read as a patch.
 template <class Message>
-class Patch {
+class SettingsPatch {
  public:
-  explicit Patch(const Message& message) : message_(message) {}
+  explicit SettingsPatch(const Message& message) : message_(message) {}
 
   Result<> check() const {
     for (const std::string& name : message_.clear()) {
@@ -137,7 +138,7 @@ v1::FunctionDefaults to_proto(const queue::FunctionDefaults& settings) {
 }
 
 Result<> apply_patch(const v1::AccountSettings& patch, queue::AccountSettings& settings) {
-  const Patch changes(patch);
+  const SettingsPatch changes(patch);
   LEVEE_TRY(changes.check());
 
   changes.apply("weight", settings.weight, patch.weight());
@@ -150,12 +151,12 @@ std::optional<std::string> tier_in(const v1::AccountSettings& patch) {
   if (patch.has_tier()) {
     return patch.tier();
   }
-  return Patch(patch).clears("tier") ? std::optional<std::string>(queue::kDefaultName)
-                                     : std::nullopt;
+  return SettingsPatch(patch).clears("tier") ? std::optional<std::string>(queue::kDefaultName)
+                                             : std::nullopt;
 }
 
 Result<> apply_patch(const v1::EnvironmentSettings& patch, queue::EnvironmentSettings& settings) {
-  const Patch changes(patch);
+  const SettingsPatch changes(patch);
   LEVEE_TRY(changes.check());
 
   changes.apply("weight", settings.weight, patch.weight());
@@ -163,7 +164,7 @@ Result<> apply_patch(const v1::EnvironmentSettings& patch, queue::EnvironmentSet
 }
 
 Result<> apply_patch(const v1::FunctionSettings& patch, queue::FunctionSettings& settings) {
-  const Patch changes(patch);
+  const SettingsPatch changes(patch);
   LEVEE_TRY(changes.check());
 
   changes.apply("weight", settings.weight, patch.weight());
@@ -178,7 +179,7 @@ Result<> apply_patch(const v1::FunctionSettings& patch, queue::FunctionSettings&
 }
 
 Result<> apply_patch(const v1::FunctionDefaults& patch, queue::FunctionDefaults& settings) {
-  const Patch changes(patch);
+  const SettingsPatch changes(patch);
   LEVEE_TRY(changes.check());
 
   changes.apply("paused", settings.paused, patch.paused());

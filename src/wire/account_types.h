@@ -7,7 +7,7 @@
 // Between the messages of accounts.proto and the queue's settings.
 namespace levee::wire {
 
-// These show what is in force: a setting that has a default is never left out.
+// These give the effective settings: one that has a default is never left out.
 v1::Account to_proto(const queue::Account& account);
 v1::EnvironmentSettings to_proto(const queue::EnvironmentSettings& settings);
 v1::FunctionSettings to_proto(const queue::FunctionSettings& settings);
@@ -19,7 +19,8 @@ Result<> apply_patch(const v1::EnvironmentSettings& patch, queue::EnvironmentSet
 Result<> apply_patch(const v1::FunctionSettings& patch, queue::FunctionSettings& settings);
 Result<> apply_patch(const v1::FunctionDefaults& patch, queue::FunctionDefaults& settings);
 
-// The tier that the patch asks for. That is no setting but a place, so `apply_patch` leaves it out.
+// The tier that the patch asks for. A tier is where the account is stored and not one of its
+// settings, so `apply_patch` ignores it.
 std::optional<std::string> tier_in(const v1::AccountSettings& patch);
 
 }  // namespace levee::wire

@@ -12,7 +12,7 @@ namespace {
 
 using Set = google::protobuf::Reflection;
 
-struct Target {
+struct FieldSetter {
   Proto& message;
   const Field& field;
 
@@ -22,8 +22,8 @@ struct Target {
   // Takes the two Reflection setters for the value's type.
   template <class Value>
   Result<> put(Setter<Value> set, Setter<Value> add, Result<Value> value) const {
-    const Setter<Value> setter = field.is_repeated() ? add : set;
-    (message.GetReflection()->*setter)(&message, &field, LEVEE_TRY(std::move(value)));
+    const Setter<Value> method = field.is_repeated() ? add : set;
+    (message.GetReflection()->*method)(&message, &field, LEVEE_TRY(std::move(value)));
     return {};
   }
 };
@@ -92,27 +92,27 @@ Result<> set_timestamp(Proto& message, const Field& field, std::string_view text
 }  // namespace
 
 Result<> set_from_text(Proto& message, const Field& field, std::string_view text) {
-  const Target target{message, field};
+  const FieldSetter setter{message, field};
 
   switch (field.cpp_type()) {
     case Field::CPPTYPE_INT32:
-      return target.put(&Set::SetInt32, &Set::AddInt32, number_from<std::int32_t>(field, text));
+      return setter.put(&Set::SetInt32, &Set::AddInt32, number_from<std::int32_t>(field, text));
     case Field::CPPTYPE_INT64:
-      return target.put(&Set::SetInt64, &Set::AddInt64, number_from<std::int64_t>(field, text));
+      return setter.put(&Set::SetInt64, &Set::AddInt64, number_from<std::int64_t>(field, text));
     case Field::CPPTYPE_UINT32:
-      return target.put(&Set::SetUInt32, &Set::AddUInt32, number_from<std::uint32_t>(field, text));
+      return setter.put(&Set::SetUInt32, &Set::AddUInt32, number_from<std::uint32_t>(field, text));
     case Field::CPPTYPE_UINT64:
-      return target.put(&Set::SetUInt64, &Set::AddUInt64, number_from<std::uint64_t>(field, text));
+      return setter.put(&Set::SetUInt64, &Set::AddUInt64, number_from<std::uint64_t>(field, text));
     case Field::CPPTYPE_DOUBLE:
-      return target.put(&Set::SetDouble, &Set::AddDouble, number_from<double>(field, text));
+      return setter.put(&Set::SetDouble, &Set::AddDouble, number_from<double>(field, text));
     case Field::CPPTYPE_FLOAT:
-      return target.put(&Set::SetFloat, &Set::AddFloat, number_from<float>(field, text));
+      return setter.put(&Set::SetFloat, &Set::AddFloat, number_from<float>(field, text));
     case Field::CPPTYPE_BOOL:
-      return target.put(&Set::SetBool, &Set::AddBool, bool_from(field, text));
+      return setter.put(&Set::SetBool, &Set::AddBool, bool_from(field, text));
     case Field::CPPTYPE_ENUM:
-      return target.put(&Set::SetEnumValue, &Set::AddEnumValue, enum_from(field, text));
+      return setter.put(&Set::SetEnumValue, &Set::AddEnumValue, enum_from(field, text));
     case Field::CPPTYPE_STRING:
-      return target.put(&Set::SetString, &Set::AddString, string_from(field, text));
+      return setter.put(&Set::SetString, &Set::AddString, string_from(field, text));
     case Field::CPPTYPE_MESSAGE:
       return set_timestamp(message, field, text);
   }

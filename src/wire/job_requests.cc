@@ -9,7 +9,7 @@ namespace {
 
 constexpr std::int64_t kMaxMilliseconds = 1'000'000'000'000'000;
 
-// To the service an empty name means none, so one that was given must not be empty.
+// The service takes an empty name to mean none, so a name that was given must not be empty.
 Result<std::string> optional_name(std::string_view field, bool is_given, const std::string& name) {
   if (is_given && name.empty()) {
     LEVEE_TRY(check_name(field, name));

@@ -16,7 +16,7 @@ Failure malformed(simdjson::error_code error) {
   switch (error) {
     case simdjson::UTF8_ERROR:
       return invalid("the JSON is not valid UTF-8");
-    case simdjson::INCORRECT_TYPE:  // Types are checked first, so the value is misspelled.
+    case simdjson::INCORRECT_TYPE:  // Types are checked first, so this is a misspelled value.
       return invalid("malformed JSON: a value is not a string, number, true, false or null");
     case simdjson::NUMBER_ERROR:
       return invalid("malformed JSON: a number is misspelled, or beyond 1e308");
@@ -88,7 +88,7 @@ Result<std::string_view> raw_text(json::value value) {
 }
 
 // Puts "messages[3]: " before an error from inside that item.
-Result<> within(const Field& field, int index, Result<> result) {
+Result<> prefix_error(const Field& field, int index, Result<> result) {
   if (result) {
     return result;
   }
@@ -121,7 +121,7 @@ Result<> read_value(json::value value, Proto& message, const Field& field, int i
     const google::protobuf::Reflection& reflection = *message.GetReflection();
     Proto* nested = field.is_repeated() ? reflection.AddMessage(&message, &field)
                                         : reflection.MutableMessage(&message, &field);
-    return within(field, index, read_object(LEVEE_TRY(parsed(value.get_object())), *nested));
+    return prefix_error(field, index, read_object(LEVEE_TRY(parsed(value.get_object())), *nested));
   }
 
   const std::string_view text = LEVEE_TRY(raw_text(value));
@@ -162,7 +162,7 @@ Result<> read_field(json::value value, Proto& message, const Field& field) {
   return {};
 }
 
-struct Member {
+struct ResolvedField {
   Proto* owner = nullptr;
   const Field* field = nullptr;  // Null if there is no such member.
 };
@@ -177,8 +177,8 @@ const Field* field_named(const google::protobuf::Descriptor& type, std::string_v
   return nullptr;
 }
 
-Member find_member(Proto& message, const google::protobuf::Descriptor& type,
-                   std::string_view name) {
+ResolvedField resolve_field(Proto& message, const google::protobuf::Descriptor& type,
+                            std::string_view name) {
   if (const Field* field = field_named(type, name)) {
     const v1::JsonForm form = json_form(*field);
     if (form != v1::JSON_FORM_INLINE && form != v1::JSON_FORM_NULLS) {
@@ -188,7 +188,7 @@ Member find_member(Proto& message, const google::protobuf::Descriptor& type,
 
   if (const Field* inlined = field_in_form(type, v1::JSON_FORM_INLINE)) {
     Proto& inner = *message.GetReflection()->MutableMessage(&message, inlined);
-    return find_member(inner, *inlined->message_type(), name);
+    return resolve_field(inner, *inlined->message_type(), name);
   }
   return {};
 }
@@ -199,7 +199,7 @@ Result<> read_object(json::object object, Proto& message) {
 
   for (auto member : object) {
     const std::string_view name = LEVEE_TRY(parsed(member.unescaped_key()));
-    const auto [owner, field] = find_member(message, type, name);
+    const auto [owner, field] = resolve_field(message, type, name);
     if (field == nullptr) {
       return invalid("unknown field {}; the fields are {}", quote(name), field_names(type));
     }
@@ -218,14 +218,16 @@ Result<> read_object(json::object object, Proto& message) {
 // Calls `read` with the parsed document, and checks that nothing is left after it.
 template <class Read>
 Result<> with_document(std::string_view text, Read read) {
-  // A parser keeps several times the room that its largest document took.
-  constexpr std::size_t kMaxKeptBytes = 1 << 20;
-  thread_local json::parser kept;
-  json::parser own;
+  // A parser keeps several times the memory that its largest document took, so a large document
+  // gets a temporary one.
+  constexpr std::size_t kMaxReusedBytes = 1 << 20;
+  thread_local json::parser reused;
+  json::parser temporary;
 
   const simdjson::padded_string padded(text);
   json::document document;
-  if (const auto error = (text.size() > kMaxKeptBytes ? own : kept).iterate(padded).get(document)) {
+  if (const auto error =
+          (text.size() > kMaxReusedBytes ? temporary : reused).iterate(padded).get(document)) {
     return malformed(error);
   }
 

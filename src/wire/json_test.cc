@@ -94,14 +94,14 @@ TEST(Json, TheLeaseEncoderAndTheWriterAgree) {
   }
 }
 
-// What is accepted is sent on unparsed, inside other people's pages, so it had better be JSON.
+// Accepted text is later sent unparsed inside other clients' pages, so it must be valid JSON.
 TEST(Json, RawTextIsAcceptedExactlyWhenAnotherParserAcceptsIt) {
-  const std::string sound = R"({"a": [1, -2.5, true, false, null], "b\n": {"c": "d\"", "": []}})";
+  const std::string valid = R"({"a": [1, -2.5, true, false, null], "b\n": {"c": "d\"", "": []}})";
   constexpr std::string_view kBytes = "{}[],:\" \n\\0-.tn";
   std::mt19937_64 random(4);
 
   for (int round = 0; round < 30'000; ++round) {
-    std::string text = sound;
+    std::string text = valid;
     for (std::size_t edits = 1 + random() % 3; edits > 0; --edits) {
       text.replace(random() % text.size(), random() % 3, random() % 2,
                    kBytes[random() % kBytes.size()]);

@@ -10,7 +10,7 @@ namespace levee::wire {
 namespace {
 
 // A field's value, or one item of a repeated field.
-struct Source {
+struct FieldValue {
   const google::protobuf::Reflection& reflection;
   const Proto& message;
   const Field& field;
@@ -58,38 +58,38 @@ void append_nested(std::string& out, const Field& field, const Proto& nested) {
   append_json_time(out, to_time(field.name(), timestamp).value());
 }
 
-void append_value(std::string& out, const Source& source) {
+void append_value(std::string& out, const FieldValue& value) {
   using Get = google::protobuf::Reflection;
-  const Field& field = source.field;
+  const Field& field = value.field;
   std::string unused;
 
   switch (field.cpp_type()) {
     case Field::CPPTYPE_INT32:
-      return append_number(out, field, source.get(&Get::GetInt32, &Get::GetRepeatedInt32));
+      return append_number(out, field, value.get(&Get::GetInt32, &Get::GetRepeatedInt32));
     case Field::CPPTYPE_INT64:
-      return append_number(out, field, source.get(&Get::GetInt64, &Get::GetRepeatedInt64));
+      return append_number(out, field, value.get(&Get::GetInt64, &Get::GetRepeatedInt64));
     case Field::CPPTYPE_UINT32:
-      return append_number(out, field, source.get(&Get::GetUInt32, &Get::GetRepeatedUInt32));
+      return append_number(out, field, value.get(&Get::GetUInt32, &Get::GetRepeatedUInt32));
     case Field::CPPTYPE_UINT64:
-      return append_number(out, field, source.get(&Get::GetUInt64, &Get::GetRepeatedUInt64));
+      return append_number(out, field, value.get(&Get::GetUInt64, &Get::GetRepeatedUInt64));
     case Field::CPPTYPE_DOUBLE:
-      return append_number(out, field, source.get(&Get::GetDouble, &Get::GetRepeatedDouble));
+      return append_number(out, field, value.get(&Get::GetDouble, &Get::GetRepeatedDouble));
     case Field::CPPTYPE_FLOAT:
-      return append_number(out, field, source.get(&Get::GetFloat, &Get::GetRepeatedFloat));
+      return append_number(out, field, value.get(&Get::GetFloat, &Get::GetRepeatedFloat));
     case Field::CPPTYPE_BOOL:
-      return append_number(out, field, source.get(&Get::GetBool, &Get::GetRepeatedBool));
+      return append_number(out, field, value.get(&Get::GetBool, &Get::GetRepeatedBool));
     case Field::CPPTYPE_ENUM:
-      return append_json_string(out, json_name(*source.get(&Get::GetEnum, &Get::GetRepeatedEnum)));
+      return append_json_string(out, json_name(*value.get(&Get::GetEnum, &Get::GetRepeatedEnum)));
     case Field::CPPTYPE_STRING:
       return append_text(
           out, field,
-          source.get(&Get::GetStringReference, &Get::GetRepeatedStringReference, &unused));
+          value.get(&Get::GetStringReference, &Get::GetRepeatedStringReference, &unused));
     case Field::CPPTYPE_MESSAGE:
-      return append_nested(out, field, source.get_message());
+      return append_nested(out, field, value.get_message());
   }
 }
 
-// Whether JSON takes it without an escape. With no early exit, the compiler vectorises the loop.
+// Whether the text needs no escapes in JSON. With no early exit, the compiler vectorises the loop.
 bool is_plain(std::string_view text) {
   std::uint8_t escapes = 0;
   for (const unsigned char byte : text) {
@@ -98,7 +98,7 @@ bool is_plain(std::string_view text) {
   return escapes == 0;
 }
 
-// Items are written each with a comma after it. This takes back the last one.
+// Each item is written with a comma after it. This removes the last comma.
 void close_with(std::string& out, char bracket) {
   if (out.back() == ',') {
     out.pop_back();
@@ -149,10 +149,10 @@ void append_json(std::string& out, const Proto& message) {
 }
 
 std::string to_json(const Proto& message) {
-  constexpr std::size_t kUsualBytes = 256;
+  constexpr std::size_t kTypicalBytes = 256;
 
   std::string out;
-  out.reserve(kUsualBytes);
+  out.reserve(kTypicalBytes);
   append_json(out, message);
   return out;
 }

@@ -44,14 +44,14 @@ void encode_page(auto& out, const auto& channel, const messages::Page& page) {
   }
 }
 
-v1::Change to_proto(std::string_view channel, Change change) {
+v1::Change change_to_proto(std::string_view channel, Change change) {
   v1::Change out;
   switch (change.type) {
     case Change::Type::kSent:
     case Change::Type::kEdited:
       out.set_type(change.type == Change::Type::kSent ? v1::Change::TYPE_SENT
                                                       : v1::Change::TYPE_EDITED);
-      *out.mutable_message() = wire::to_proto(channel, std::move(change.message));
+      *out.mutable_message() = to_proto(channel, std::move(change.message));
       break;
     case Change::Type::kDeleted:
       out.set_type(v1::Change::TYPE_DELETED);
@@ -77,7 +77,7 @@ v1::Message to_proto(std::string_view channel, Message message) {
 v1::ListChangesResponse to_proto(std::string_view channel, messages::Feed feed) {
   v1::ListChangesResponse out;
   for (Change& change : feed.changes) {
-    *out.add_changes() = to_proto(channel, std::move(change));
+    *out.add_changes() = change_to_proto(channel, std::move(change));
   }
   out.set_cursor(to_cursor(feed.cursor));
   out.set_resync(feed.resync);

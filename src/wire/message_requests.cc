@@ -40,7 +40,7 @@ Result<std::string> to_metadata(const std::string& text) {
 
 // The fields that a send and an imported line have in common.
 template <class Request>
-Result<Message> to_draft(const Request& request) {
+Result<Message> to_new_message(const Request& request) {
   LEVEE_TRY(check_name("channel_id", request.channel_id()));
   LEVEE_TRY(check_name("author_id", request.author_id()));
   if (!request.has_content()) {
@@ -58,7 +58,7 @@ Result<Message> to_draft(const Request& request) {
   return message;
 }
 
-// The line's own ID, or else the first of its millisecond.
+// The line's own ID, or else the first ID of its millisecond.
 Result<Snowflake> id_of(const v1::ImportedMessage& line) {
   if (!line.has_id() && !line.has_timestamp()) {
     return invalid("id or timestamp is required");
@@ -87,7 +87,7 @@ Result<Snowflake> id_of(const v1::ImportedMessage& line) {
 }  // namespace
 
 Result<messages::Send> to_send(const v1::SendMessageRequest& request) {
-  messages::Send send{.message = LEVEE_TRY(to_draft(request))};
+  messages::Send send{.message = LEVEE_TRY(to_new_message(request))};
   if (request.has_nonce()) {
     LEVEE_TRY(check_name("nonce", request.nonce()));
     send.nonce = request.nonce();
@@ -124,7 +124,7 @@ Result<messages::Delete> to_delete(const v1::BulkDeleteMessagesRequest& request)
 }
 
 Result<messages::Import> to_import(const v1::ImportedMessage& line) {
-  messages::Import import{.message = LEVEE_TRY(to_draft(line)), .has_id = line.has_id()};
+  messages::Import import{.message = LEVEE_TRY(to_new_message(line)), .has_id = line.has_id()};
   import.match_by_text = line.match_by_text();
   Message& message = import.message;
 

@@ -17,13 +17,14 @@ Result<messages::Import> to_import(const v1::ImportedMessage& line);
 Result<messages::PageQuery> to_page_query(const v1::ListMessagesRequest& request);
 Result<messages::FeedQuery> to_feed_query(const v1::ListChangesRequest& request);
 
-// A list's `limit`, from 1 to `most`, or `usual` if it is absent.
+// A list's `limit`, from 1 to `max_limit`, or `default_limit` if it is absent.
 template <class Request>
-Result<std::size_t> to_limit(const Request& request, std::size_t usual, std::size_t most) {
+Result<std::size_t> to_limit(const Request& request, std::size_t default_limit,
+                             std::size_t max_limit) {
   if (!request.has_limit()) {
-    return usual;
+    return default_limit;
   }
-  LEVEE_TRY(check_range("limit", request.limit(), 1, most));
+  LEVEE_TRY(check_range("limit", request.limit(), 1, max_limit));
   return request.limit();
 }
 

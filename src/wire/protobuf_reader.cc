@@ -19,7 +19,7 @@ class ItemCounter {
 
   Result<> check() { return walk(type_); }
 
-  static Failure not_parsed(const Descriptor& type) {
+  static Failure parse_failure(const Descriptor& type) {
     return invalid("the {} is malformed, or a string in it is not valid UTF-8", type.name());
   }
 
@@ -54,7 +54,7 @@ class ItemCounter {
   Result<> enter(const Field& field) {
     int length = 0;
     if (!input_.ReadVarintSizeAsInt(&length)) {
-      return not_parsed(type_);
+      return parse_failure(type_);
     }
 
     const auto outer = input_.PushLimit(length);
@@ -74,7 +74,7 @@ class ItemCounter {
   Result<> skip(std::uint32_t tag) {
     if (WireFormatLite::GetTagWireType(tag) == WireFormatLite::WIRETYPE_START_GROUP ||
         !WireFormatLite::SkipField(&input_, tag)) {
-      return not_parsed(type_);
+      return parse_failure(type_);
     }
     return {};
   }
@@ -105,10 +105,10 @@ Result<> read_protobuf(std::string_view bytes, Proto& message) {
     LEVEE_TRY(ItemCounter(bytes, type).check());
   }
   if (!message.ParseFromArray(bytes.data(), bytes.size())) {
-    return ItemCounter::not_parsed(type);
+    return ItemCounter::parse_failure(type);
   }
 
-  // They would be kept for as long as the request, at many times their size.
+  // Unknown fields would be kept for as long as the request, at many times their encoded size.
   message.DiscardUnknownFields();
   return {};
 }

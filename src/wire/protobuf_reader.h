@@ -6,8 +6,8 @@
 
 namespace levee::wire {
 
-// Parses a request. Two bytes can stand for an item that takes hundreds in memory, so its lists are
-// first held to the same length as in JSON, and so are the fields that Levee doesn't know.
+// Parses a request. Two bytes can encode an item that takes hundreds in memory, so the lists are
+// first checked against the same length limit as in JSON. So is the number of unknown fields.
 Result<> read_protobuf(std::string_view bytes, Proto& message);
 
 }  // namespace levee::wire

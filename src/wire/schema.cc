@@ -44,7 +44,7 @@ std::string json_name(const google::protobuf::EnumValueDescriptor& value) {
   return absl::AsciiStrToLower(value.name().substr(prefix));
 }
 
-// Not with TimeUtil, which ends the process for a time outside the years 1 to 9999.
+// This doesn't use TimeUtil, which ends the process for a time outside the years 1 to 9999.
 void set_time(google::protobuf::Timestamp& out, Time time) {
   const auto second = std::chrono::floor<std::chrono::seconds>(time);
   out.set_seconds(second.time_since_epoch().count());

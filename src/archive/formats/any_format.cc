@@ -1,14 +1,15 @@
 #include "archive/formats/any_format.h"
 
-#include "archive/formats/encoding.h"
 #include "archive/formats/json_document.h"
 #include "archive/formats/json_lines.h"
-#include "archive/formats/spelling.h"
-#include "archive/formats/table.h"
+#include "archive/tables/table.h"
+#include "archive/text/ascii.h"
+#include "archive/text/encoding.h"
+#include "archive/text/read_errors.h"
 
 namespace levee::archive {
 
-Result<> read_any_format(Input& input, const Source& source, PendingExports& pending) {
+Result<> read_any_format(BufferedInput& input, const SourceFile& source, PendingExports& pending) {
   constexpr std::size_t kTextCheckBytes = 16;
   constexpr std::string_view kOldWorkbookMark = "\xd0\xcf\x11\xe0";
 

@@ -3,53 +3,54 @@
 #include <deque>
 #include <future>
 
-#include "archive/formats/escapes.h"
-#include "archive/formats/spelling.h"
+#include "archive/json/escapes.h"
+#include "archive/text/ascii.h"
+#include "archive/text/read_errors.h"
 #include "wire/json_reader.h"
 
 namespace levee::archive {
 namespace {
 
-constexpr std::size_t kBlockBytes = 256 << 10;
-constexpr std::size_t kBlockLines = 2048;
-constexpr std::size_t kBlocksAhead = 3;
+constexpr std::size_t kBatchBytes = 256 << 10;
+constexpr std::size_t kBatchLines = 2048;
+constexpr std::size_t kBatchesAhead = 3;
 
-// Some lines that follow each other, without the blank ones.
-struct Block {
-  struct Line {
+// Consecutive lines, without the blank ones.
+struct LineBatch {
+  struct LineExtent {
     std::uint64_t number;
     std::size_t size;
   };
 
   std::string text;
-  std::vector<Line> lines;
-  std::vector<Result<Record>> records;  // One for each line, once parsed.
-  std::optional<Result<>> end;          // How the file ends, if it does here.
+  std::vector<LineExtent> lines;
+  std::vector<Result<ImportRecord>> records;  // One for each line, once parsed.
+  std::optional<Result<>> end;                // Set in the last batch: success, or the read error.
 };
 
-Block read_block(Input& input, std::uint64_t& lines_read) {
-  Block block;
-  block.text.reserve(kBlockBytes);
+LineBatch read_batch(BufferedInput& input, std::uint64_t& lines_read) {
+  LineBatch batch;
+  batch.text.reserve(kBatchBytes);
 
-  while (!block.end && block.text.size() < kBlockBytes && block.lines.size() < kBlockLines) {
-    // On any line, because files that were joined each bring their own.
+  while (!batch.end && batch.text.size() < kBatchBytes && batch.lines.size() < kBatchLines) {
+    // Each of several concatenated files may start with a byte-order mark.
     input.skip_if_next(kByteOrderMark);
 
-    const Result<std::string_view> line = input.read_line(Input::LineEnd::kLineFeed);
+    const Result<std::string_view> line = input.read_line(BufferedInput::LineEnd::kLineFeed);
     ++lines_read;
     if (!line) {
-      block.end = at_line(lines_read, line.error());
+      batch.end = at_line(lines_read, line.error());
     } else if (line->empty()) {
-      block.end = Result<>();
+      batch.end = Result<>();
     } else if (line->size() > kMaxRecordBytes || !trim(*line).empty()) {
-      block.text += *line;
-      block.lines.push_back({lines_read, line->size()});
+      batch.text += *line;
+      batch.lines.push_back({lines_read, line->size()});
     }
   }
-  return block;
+  return batch;
 }
 
-Result<Record> read_json_line(std::string_view line) {
+Result<ImportRecord> read_json_line(std::string_view line) {
   if (line.size() > kMaxRecordBytes) {
     return too_long("line");
   }
@@ -57,68 +58,68 @@ Result<Record> read_json_line(std::string_view line) {
     return invalid("this is a JSON array, and JSON Lines has one object on each line");
   }
 
-  Result<Record> record = read_own_message(line);
+  Result<ImportRecord> record = read_native_message(line);
   if (!record && line.contains('\\')) {
-    record = read_own_message(with_valid_escapes(line));
+    record = read_native_message(with_valid_escapes(line));
   }
   return record;
 }
 
-Block parse_block(Block block) {
-  ByteReader text(block.text);
-  block.records.reserve(block.lines.size());
-  for (const Block::Line& line : block.lines) {
-    block.records.push_back(read_json_line(text.raw(line.size)));
+LineBatch parse_batch(LineBatch batch) {
+  ByteReader text(batch.text);
+  batch.records.reserve(batch.lines.size());
+  for (const LineBatch::LineExtent& line : batch.lines) {
+    batch.records.push_back(read_json_line(text.raw(line.size)));
   }
-  return block;
+  return batch;
 }
 
 }  // namespace
 
-bool is_json_lines(Input& input, const Source& source) {
+bool is_json_lines(BufferedInput& input, const SourceFile& source) {
   constexpr int kLinesToTry = 20;
 
   if (source.extension() == ".jsonl" || source.extension() == ".ndjson") {
     return true;
   }
 
-  Input head(input.peek(kMaxRecordBytes));
+  BufferedInput head(input.peek(kMaxRecordBytes));
   for (int number = 1; number <= kLinesToTry; ++number) {
-    const std::string_view line = trim(head.read_line(Input::LineEnd::kLineFeed).value());
+    const std::string_view line = trim(head.read_line(BufferedInput::LineEnd::kLineFeed).value());
     if (!line.starts_with('{') || !line.ends_with('}')) {
       continue;
     }
 
-    // A line that is no message is worth refusing only in a file that was meant to be imported.
-    const Result<Record> record = read_json_line(line);
-    const bool is_meant = source.is_named && number == 1 && !line.contains("\"messages\"");
-    if (is_meant || (record && record->message.has_content())) {
+    // A line that isn't a message counts only in a file that the user clearly meant to import.
+    const Result<ImportRecord> record = read_json_line(line);
+    const bool is_intended = source.is_named && number == 1 && !line.contains("\"messages\"");
+    if (is_intended || (record && record->message.has_content())) {
       return true;
     }
   }
   return false;
 }
 
-// Other threads parse the next few blocks, while this one hands on the records of the first.
-Result<> read_json_lines(Input& input, const Source& source) {
+// Other threads parse the next few batches, while this one delivers the records of the first.
+Result<> read_json_lines(BufferedInput& input, const SourceFile& source) {
   source.state().product = Product::kOther;
 
-  std::deque<std::future<Block>> parsing;
+  std::deque<std::future<LineBatch>> parsing;
   std::uint64_t lines_read = 0;
   bool is_all_read = false;
 
   while (true) {
-    while (!is_all_read && parsing.size() < kBlocksAhead) {
-      Block block = read_block(input, lines_read);
-      is_all_read = block.end.has_value();
-      parsing.push_back(std::async(std::launch::async, parse_block, std::move(block)));
+    while (!is_all_read && parsing.size() < kBatchesAhead) {
+      LineBatch batch = read_batch(input, lines_read);
+      is_all_read = batch.end.has_value();
+      parsing.push_back(std::async(std::launch::async, parse_batch, std::move(batch)));
     }
 
-    Block first = parsing.front().get();
+    LineBatch first = parsing.front().get();
     parsing.pop_front();
     for (std::size_t index = 0; index < first.lines.size(); ++index) {
-      const Place place = source.at(first.lines[index].number);
-      LEVEE_TRY(take_own_message(source, place, std::move(first.records[index])));
+      const RecordLocation location = source.at(first.lines[index].number);
+      LEVEE_TRY(add_native_message(source, location, std::move(first.records[index])));
     }
 
     if (first.end) {
@@ -127,8 +128,8 @@ Result<> read_json_lines(Input& input, const Source& source) {
   }
 }
 
-Result<Record> read_own_message(std::string_view json) {
-  Record record;
+Result<ImportRecord> read_native_message(std::string_view json) {
+  ImportRecord record;
   if (const Result<> read = wire::read_json(json, record.message); !read) {
     return invalid("{}{}", read.error().message,
                    is_utf8(json) ? "" : "; if the file has another encoding, give --encoding");
@@ -136,7 +137,8 @@ Result<Record> read_own_message(std::string_view json) {
   return record;
 }
 
-Result<> take_own_message(const Source& source, const Place& place, Result<Record>&& record) {
+Result<> add_native_message(const SourceFile& source, const RecordLocation& location,
+                            Result<ImportRecord>&& record) {
   if (record && record->message.channel_id().empty()) {
     record->message.set_channel_id(source.options.channel);
     source.state().use(ReadFlag::kChannel);
@@ -145,7 +147,7 @@ Result<> take_own_message(const Source& source, const Place& place, Result<Recor
     record->message.set_author_id(source.options.author);
     source.state().use(ReadFlag::kAuthor);
   }
-  return source.sink.take(place, std::move(record));
+  return source.sink.add(location, std::move(record));
 }
 
 }  // namespace levee::archive

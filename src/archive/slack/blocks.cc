@@ -5,15 +5,16 @@
 namespace levee::archive::slack {
 namespace {
 
-// An element of rich text that has no words of its own, and the member that stands for them.
-struct Spelling {
+// How to write an element of rich text that has no text of its own: one of its members, between a
+// prefix and a suffix.
+struct ElementMarkup {
   std::string_view type;
   std::string_view before;
   std::string_view member;
   std::string_view after;
 };
 
-constexpr std::array<Spelling, 8> kSpellings = {{
+constexpr std::array<ElementMarkup, 8> kElementMarkups = {{
     {"link", "", "url", ""},
     {"date", "", "fallback", ""},
     {"color", "", "value", ""},
@@ -24,77 +25,78 @@ constexpr std::array<Spelling, 8> kSpellings = {{
     {"broadcast", "<!", "range", ">"},
 }};
 
-std::string inline_text(const Fields& element) {
-  const auto spelling = std::ranges::find(kSpellings, element.text("type"), &Spelling::type);
-  if (element.has("text") || spelling == kSpellings.end()) {
+std::string inline_text(const JsonObject& element) {
+  const auto markup =
+      std::ranges::find(kElementMarkups, element.text("type"), &ElementMarkup::type);
+  if (element.has("text") || markup == kElementMarkups.end()) {
     return std::string(element.text("text"));
   }
-  return fmt::format("{}{}{}", spelling->before, element.text(spelling->member), spelling->after);
+  return fmt::format("{}{}{}", markup->before, element.text(markup->member), markup->after);
 }
 
-bool is_paragraph(const Fields& block) {
+bool is_paragraph(const JsonObject& block) {
   const std::string_view type = block.text("type");
   return type == "rich_text_section" || type == "rich_text_quote" ||
          type == "rich_text_preformatted";
 }
 
-void add_block(const Fields& block, ShownText& shown);
+void add_block(const JsonObject& block, VisibleText& visible);
 
 // The member is a string, a block, or a list of blocks.
-void add_member(const Fields& block, std::string_view name, ShownText& shown) {
+void add_member(const JsonObject& block, std::string_view name, VisibleText& visible) {
   if (block.is_string(name)) {
-    shown.add(block.text(name));
+    visible.add(block.text(name));
   } else if (block.is_list(name)) {
-    for (const Fields& inner : block.text_parts(name)) {
-      add_block(inner, shown);
+    for (const JsonObject& inner : block.list_items(name)) {
+      add_block(inner, visible);
     }
   } else if (block.has(name)) {
-    add_block(block.object(name), shown);
+    add_block(block.object(name), visible);
   }
 }
 
-// A row is a list of cells, which text_parts() gives as the member "text".
-void add_table_rows(const Fields& table, ShownText& shown) {
-  for (const Fields& row : table.text_parts("rows")) {
+// A row is a list of cells, which list_items() wraps as the member "text".
+void add_table_rows(const JsonObject& table, VisibleText& visible) {
+  for (const JsonObject& row : table.list_items("rows")) {
     std::vector<std::string> cells;
-    for (const Fields& cell : row.text_parts("text")) {
-      ShownText words;
+    for (const JsonObject& cell : row.list_items("text")) {
+      VisibleText words;
       add_block(cell, words);
       cells.push_back(words.text());
     }
-    shown.add(absl::StrJoin(cells, std::string(kCellSeparator)));
+    visible.add(absl::StrJoin(cells, std::string(kCellSeparator)));
   }
 }
 
-// Each kind of block has some of these members, so one walk reads them all, and kinds yet to come.
-void add_block(const Fields& block, ShownText& shown) {
+// Each kind of block has some of these members, so one walk reads every kind, even future ones.
+void add_block(const JsonObject& block, VisibleText& visible) {
   if (is_paragraph(block)) {
     std::string line;
-    for (const Fields& element : block.text_parts("elements")) {
+    for (const JsonObject& element : block.list_items("elements")) {
       line += inline_text(element);
     }
-    return shown.add(line);
+    return visible.add(line);
   }
 
   for (const char* name :
        {"title", "subtitle", "label", "caption", "text", "body", "description", "details", "output",
         "fields", "elements", "child_blocks", "tasks", "accessory", "actions"}) {
-    add_member(block, name, shown);
+    add_member(block, name, visible);
   }
-  add_table_rows(block, shown);
+  add_table_rows(block, visible);
 }
 
-void add_attachment(const Fields& attachment, ShownText& shown) {
-  ShownText body;
+void add_attachment(const JsonObject& attachment, VisibleText& visible) {
+  VisibleText body;
   body.add_members(attachment, {"title", "text"});
-  for (const Fields& field : attachment.text_parts("fields")) {
+  for (const JsonObject& field : attachment.list_items("fields")) {
     body.add_labelled(field.text("title"), field.text("value"));
   }
 
   // A message that was shared has its words twice: as text, and as blocks.
   if (!attachment.has("text")) {
     add_member(attachment, "blocks", body);
-    for (const Fields& shared : attachment.text_parts("message_blocks")) {
+    for (const JsonObject& shared : attachment.list_items("message_blocks")) {
       add_member(shared.object("message"), "blocks", body);
     }
   }
@@ -104,36 +106,36 @@ void add_attachment(const Fields& attachment, ShownText& shown) {
     body.add(attachment.text("fallback"));
   }
 
-  shown.add_members(attachment, {"pretext", "author_name"});
-  shown.add(body.text());
-  add_member(attachment, "actions", shown);
-  shown.add(attachment.text("footer"));
+  visible.add_members(attachment, {"pretext", "author_name"});
+  visible.add(body.text());
+  add_member(attachment, "actions", visible);
+  visible.add(attachment.text("footer"));
 }
 
-void add_file(const Fields& file, ShownText& shown) {
-  shown.add_members(file, {"subject", "plain_text"});
-  shown.add(file.object("initial_comment").text("comment"));
+void add_file(const JsonObject& file, VisibleText& visible) {
+  visible.add_members(file, {"subject", "plain_text"});
+  visible.add(file.object("initial_comment").text("comment"));
 }
 
 }  // namespace
 
-ShownText shown_text(const Fields& message) {
-  ShownText shown;
-  for (const Fields& block : message.text_parts("blocks")) {
-    add_block(block, shown);
+VisibleText visible_text(const JsonObject& message) {
+  VisibleText visible;
+  for (const JsonObject& block : message.list_items("blocks")) {
+    add_block(block, visible);
     if (block.text("type") == "image" && !block.has("title")) {
-      shown.add(block.text("alt_text"));
+      visible.add(block.text("alt_text"));
     }
   }
-  for (const Fields& attachment : message.text_parts("attachments")) {
-    add_attachment(attachment, shown);
+  for (const JsonObject& attachment : message.list_items("attachments")) {
+    add_attachment(attachment, visible);
   }
 
-  shown.add(message.object("comment").text("comment"));
-  for (const Fields& file : message.text_parts("files")) {
-    add_file(file, shown);
+  visible.add(message.object("comment").text("comment"));
+  for (const JsonObject& file : message.list_items("files")) {
+    add_file(file, visible);
   }
-  return shown;
+  return visible;
 }
 
 }  // namespace levee::archive::slack

@@ -2,20 +2,21 @@
 
 #include <absl/container/flat_hash_map.h>
 
-#include "archive/accounts.h"
-#include "archive/exporter.h"
-#include "archive/formats/encoding.h"
+#include "archive/channels/accounts.h"
+#include "archive/channels/listing.h"
 #include "archive/slack/record.h"
+#include "archive/text/encoding.h"
+#include "archive/text/read_errors.h"
 #include "base/text.h"
 
 namespace levee::archive::slack {
 namespace {
 
-using Sources = std::vector<const SourceChannel*>;
+using SourceChannels = std::vector<const SourceChannel*>;
 
-// What a stored channel's messages show of the Slack channel that they came from. Those of an
-// export without its index, or of Levee 0.1, don't have that channel's ID.
-struct History {
+// What a stored channel's messages reveal about the Slack channel that they came from. Messages
+// from an export without its index, or imported by Levee 0.1, don't have that channel's ID.
+struct ChannelOrigin {
   std::string source_id;
   std::set<std::string> teams;
   std::set<std::string> authors;
@@ -26,34 +27,34 @@ bool is_same_channel(const SourceChannel& one, const SourceChannel& other) {
   return one.id.empty() || other.id.empty() ? one.name == other.name : one.id == other.id;
 }
 
-bool overlaps_only(const History& history, const SourceChannel& source) {
-  return std::ranges::all_of(history.overlaps,
+bool overlaps_only(const ChannelOrigin& origin, const SourceChannel& source) {
+  return std::ranges::all_of(origin.overlaps,
                              [&](const auto* other) { return is_same_channel(*other, source); });
 }
 
-// Whether the history is certainly the source's.
-bool is_from(const History& history, const SourceChannel& source) {
-  return history.source_id.empty() ? history.overlaps.contains(&source)
-                                   : history.source_id == source.id;
+// Whether the stored channel certainly came from `source`.
+bool is_from(const ChannelOrigin& origin, const SourceChannel& source) {
+  return origin.source_id.empty() ? origin.overlaps.contains(&source)
+                                  : origin.source_id == source.id;
 }
 
-// Whether anything shows that it isn't.
-bool is_from_another(const History& history, const SourceChannel& source) {
-  if (!history.source_id.empty() && !source.id.empty()) {
-    return history.source_id != source.id;
+// Whether anything shows that it came from another Slack channel.
+bool is_from_another(const ChannelOrigin& origin, const SourceChannel& source) {
+  if (!origin.source_id.empty() && !source.id.empty()) {
+    return origin.source_id != source.id;
   }
 
   const auto shares_none = [](const std::set<std::string>& stored, const auto& exported) {
     return !stored.empty() && !exported.empty() &&
            std::ranges::none_of(stored, [&](const auto& each) { return exported.contains(each); });
   };
-  return !overlaps_only(history, source) || shares_none(history.teams, source.teams) ||
-         shares_none(history.authors, *source.users);
+  return !overlaps_only(origin, source) || shares_none(origin.teams, source.teams) ||
+         shares_none(origin.authors, *source.users);
 }
 
 class NameChooser {
  public:
-  NameChooser(const Sources& sources, const ImportRun& run, RecordSink& sink)
+  NameChooser(const SourceChannels& sources, const ImportRun& run, RecordSink& sink)
       : sources_(sources), run_(run), sink_(sink) {
     for (const SourceChannel* source : sources) {
       for (const messages::Fingerprint sample : source->samples) {
@@ -63,7 +64,7 @@ class NameChooser {
   }
 
   // The rest of the account is read only if a channel isn't found under its own name.
-  Result<> survey_store() {
+  Result<> scan_store() {
     std::set<std::string> accounts = {account_of(in_account(run_.options.account, "any"))};
     std::set<std::string> own_names;
     bool are_all_found = true;
@@ -71,28 +72,29 @@ class NameChooser {
     for (const SourceChannel* source : sources_) {
       const std::string name = own_name(*source);
       if (own_names.insert(name).second && check_name("channel", name)) {
-        LEVEE_TRY(survey(name, /*is_thorough=*/true));
+        LEVEE_TRY(scan_channel(name, /*is_thorough=*/true));
       }
       accounts.insert(account_of(name));
-      are_all_found = are_all_found && is_from(histories_[name], *source);
+      are_all_found = are_all_found && is_from(origins_[name], *source);
     }
 
     return are_all_found ? Result<>() : for_each_channel(run_.client, [&](const std::string& name) {
       const bool is_candidate = accounts.contains(account_of(name)) && !own_names.contains(name);
-      return is_candidate ? survey(name, /*is_thorough=*/false) : Result<>();
+      return is_candidate ? scan_channel(name, /*is_thorough=*/false) : Result<>();
     });
   }
 
-  // Of one workspace. Where it was imported before, a clash is with a channel that had the name
-  // earlier, and costs one channel. Otherwise all of it belongs in another account.
-  void choose(const Sources& workspace, std::map<const SourceChannel*, std::string>& names) {
-    Sources clashing;
+  // Chooses the names for one workspace. If the workspace was imported before, a clash is with a
+  // channel that had the name earlier, and only the clashing channel is left out. Otherwise the
+  // whole workspace is left out, because it belongs in another account.
+  void choose(const SourceChannels& workspace, std::map<const SourceChannel*, std::string>& names) {
+    SourceChannels clashing;
     bool is_known = false;
     for (const SourceChannel* source : workspace) {
       const std::optional<std::string> earlier = earlier_name(*source);
       names[source] = earlier.value_or(own_name(*source));
       is_known = is_known || earlier;
-      if (!earlier && is_from_another(histories_[names[source]], *source)) {
+      if (!earlier && is_from_another(origins_[names[source]], *source)) {
         clashing.push_back(source);
       }
     }
@@ -114,9 +116,9 @@ class NameChooser {
     return in_account(run_.options.account, source.name);
   }
 
-  // It reads until it finds a source's ID. Unless thorough, it also stops at a page that has
-  // nothing from Slack, so that most channels cost one short read.
-  Result<> survey(const std::string& channel, bool is_thorough) {
+  // Reads the channel until it finds a Slack channel's ID. Unless `is_thorough`, it also stops at a
+  // page that has nothing from Slack, so that most channels cost one short read.
+  Result<> scan_channel(const std::string& channel, bool is_thorough) {
     constexpr int kFirstPage = 16;
     constexpr int kLaterPages = 1000;
 
@@ -128,9 +130,9 @@ class NameChooser {
       const auto page = LEVEE_TRY(run_.client.call<v1::ExportMessagesResponse>(request));
       bool has_any = false;
       for (const v1::Message& message : page.messages()) {
-        if (const std::optional<Fields> metadata = imported_metadata(message)) {
+        if (const std::optional<JsonObject> metadata = imported_metadata(message)) {
           has_any = true;
-          if (learn(channel, message, *metadata)) {
+          if (add_evidence(channel, message, *metadata)) {
             return {};
           }
         }
@@ -145,58 +147,60 @@ class NameChooser {
   }
 
   // Returns true if the message has its source's ID.
-  bool learn(const std::string& channel, const v1::Message& message, const Fields& metadata) {
-    constexpr std::size_t kMostAuthors = 100;
+  bool add_evidence(const std::string& channel, const v1::Message& message,
+                    const JsonObject& metadata) {
+    constexpr std::size_t kMaxAuthors = 100;
 
-    History& history = histories_[channel];
+    ChannelOrigin& origin = origins_[channel];
     if (metadata.has("team")) {
-      history.teams.emplace(metadata.text("team"));
+      origin.teams.emplace(metadata.text("team"));
     }
     if (!metadata.has("bot_id") && message.author_id() != "USLACKBOT" &&
-        history.authors.size() < kMostAuthors) {
-      history.authors.insert(message.author_id());
+        origin.authors.size() < kMaxAuthors) {
+      origin.authors.insert(message.author_id());
     }
 
     const auto sampled =
         sampled_.find(sample_of(message.id(), message.author_id(), message.content()));
-    for (const SourceChannel* source : sampled != sampled_.end() ? sampled->second : Sources()) {
-      history.overlaps.insert(source);
+    for (const SourceChannel* source :
+         sampled != sampled_.end() ? sampled->second : SourceChannels()) {
+      origin.overlaps.insert(source);
       overlapping_[source].insert(channel);
     }
 
-    history.source_id = metadata.text(kSourceChannelId);
-    if (!history.source_id.empty()) {
-      name_by_id_.try_emplace(history.source_id, channel);
+    origin.source_id = metadata.text(kSourceChannelId);
+    if (!origin.source_id.empty()) {
+      name_by_id_.try_emplace(origin.source_id, channel);
     }
-    return !history.source_id.empty();
+    return !origin.source_id.empty();
   }
 
   std::optional<std::string> earlier_name(const SourceChannel& source) {
     std::string own = own_name(source);
-    if (is_from(histories_[own], source)) {
+    if (is_from(origins_[own], source)) {
       return own;
     }
     if (const auto known = name_by_id_.find(source.id); known != name_by_id_.end()) {
       return known->second;
     }
 
-    // A channel in which several were merged is none of theirs.
+    // A stored channel into which several sources were merged belongs to none of them.
     for (const std::string& name : overlapping_[&source]) {
-      const History& history = histories_[name];
-      if (is_from(history, source) && overlaps_only(history, source) &&
-          (!source.id.empty() || composed(name) == own)) {
+      const ChannelOrigin& origin = origins_[name];
+      if (is_from(origin, source) && overlaps_only(origin, source) &&
+          (!source.id.empty() || to_nfc(name) == own)) {
         return name;
       }
     }
     return std::nullopt;
   }
 
-  // Later workspaces of this import meet it as if it were stored.
+  // Reserves the name: later workspaces of this import treat the channel as already stored.
   void claim(const std::string& name, const SourceChannel& source) {
-    History& history = histories_[name];
-    history.teams.insert(source.teams.begin(), source.teams.end());
+    ChannelOrigin& origin = origins_[name];
+    origin.teams.insert(source.teams.begin(), source.teams.end());
     if (!source.id.empty()) {
-      history.source_id = source.id;
+      origin.source_id = source.id;
       name_by_id_.try_emplace(source.id, name);
     }
 
@@ -223,12 +227,12 @@ class NameChooser {
     }
   }
 
-  const Sources& sources_;
+  const SourceChannels& sources_;
   const ImportRun& run_;
   RecordSink& sink_;
 
-  absl::flat_hash_map<messages::Fingerprint, Sources> sampled_;
-  std::map<std::string, History> histories_;  // By channel.
+  absl::flat_hash_map<messages::Fingerprint, SourceChannels> sampled_;
+  std::map<std::string, ChannelOrigin> origins_;  // By channel.
   std::map<std::string, std::string> name_by_id_;
   std::map<const SourceChannel*, std::set<std::string>> overlapping_;
 };
@@ -237,8 +241,8 @@ class NameChooser {
 
 Result<std::vector<std::string>> choose_channel_names(std::span<const SourceChannel> sources,
                                                       const ImportRun& run, RecordSink& sink) {
-  Sources unnamed;
-  std::map<std::filesystem::path, Sources> workspaces;
+  SourceChannels unnamed;
+  std::map<std::filesystem::path, SourceChannels> workspaces;
   std::map<const SourceChannel*, std::string> chosen;
   for (const SourceChannel& source : sources) {
     chosen[&source] = in_account(run.options.account, source.name);
@@ -249,7 +253,7 @@ Result<std::vector<std::string>> choose_channel_names(std::span<const SourceChan
   }
 
   NameChooser chooser(unnamed, run, sink);
-  LEVEE_TRY(chooser.survey_store());
+  LEVEE_TRY(chooser.scan_store());
   for (const auto& [folder, workspace] : workspaces) {
     chooser.choose(workspace, chosen);
   }

@@ -4,13 +4,13 @@
 #include <string>
 #include <vector>
 
-#include "archive/import_run.h"
+#include "archive/run/import_run.h"
 #include "archive/slack/workspaces.h"
 
 namespace levee::archive::slack {
 
-// Gives each source channel the name of the channel that it goes into, so that it neither merges
-// with another nor splits in two. Slack's names are unique only in one workspace, and can change.
+// Chooses the channel that each Slack channel is imported into, so that it neither merges with
+// another nor splits in two. Slack's names are unique only within a workspace, and can change.
 //
 // A channel that an earlier import brought in keeps its name. One that would merge with another is
 // reported, and its files are discarded.

@@ -6,16 +6,16 @@ namespace levee::archive::slack {
 namespace {
 
 // Exports of different years name this differently.
-Fields earlier_version(const Fields& entry) {
-  Fields earlier = entry.object("original");
+JsonObject earlier_version(const JsonObject& entry) {
+  JsonObject earlier = entry.object("original");
   earlier.add_all(entry.object("previous"));
   earlier.add_all(entry.object("previous_message"));
   return earlier;
 }
 
-// Some entries hold the later version, and the others are it.
-Fields later_version(const Fields& entry) {
-  Fields later = entry.has("message") ? entry.object("message") : entry;
+// Some entries hold the later version as a member, and the others are that version themselves.
+JsonObject later_version(const JsonObject& entry) {
+  JsonObject later = entry.has("message") ? entry.object("message") : entry;
   if (!entry.has("message")) {
     for (const char* name :
          {"subtype", "hidden", "original", "original_ts", "previous", "editor_id"}) {
@@ -33,15 +33,15 @@ std::int64_t edit_order(std::string_view ts) {
 
 }  // namespace
 
-bool is_log_entry(const Fields& record) {
+bool is_log_entry(const JsonObject& record) {
   const std::string_view subtype = record.text("subtype");
   return subtype == "message_changed" || subtype == "message_deleted" ||
          subtype == "message_replied";
 }
 
-std::string subject_ts(const Fields& entry) {
-  const Fields earlier = earlier_version(entry);
-  const Fields later = entry.object("message");
+std::string subject_ts(const JsonObject& entry) {
+  const JsonObject earlier = earlier_version(entry);
+  const JsonObject later = entry.object("message");
   for (const std::string_view ts : {entry.text("original_ts"), earlier.text("ts"), later.text("ts"),
                                     entry.text("deleted_ts")}) {
     if (!ts.empty()) {
@@ -51,7 +51,8 @@ std::string subject_ts(const Fields& entry) {
   return "";
 }
 
-std::optional<Fields> apply_log_entry(std::optional<Fields> message, const Fields& entry) {
+std::optional<JsonObject> apply_log_entry(std::optional<JsonObject> message,
+                                          const JsonObject& entry) {
   // A deleted message that has replies stays in their thread, without its text.
   if (message && message->text("subtype") == "tombstone") {
     return message;
@@ -61,16 +62,16 @@ std::optional<Fields> apply_log_entry(std::optional<Fields> message, const Field
   }
 
   // An export gives a message as it is now, so most entries have nothing to add.
-  Fields later = later_version(entry);
+  JsonObject later = later_version(entry);
   if (message &&
       (later.text("text") == message->text("text") ||
        edit_order(entry.text("ts")) <= edit_order(message->object("edited").text("ts")))) {
     return message;
   }
 
-  Fields earlier = message ? std::move(*message) : earlier_version(entry);
+  JsonObject earlier = message ? std::move(*message) : earlier_version(entry);
   if (later.text("text") != earlier.text("text")) {
-    Fields edited;
+    JsonObject edited;
     edited.append("ts", entry.text("ts"));
     later.add_json("edited", edited.to_json());
   }

@@ -1,9 +1,9 @@
 #include "archive/slack/record.h"
 
-#include "archive/formats/records.h"
-#include "archive/formats/spelling.h"
-#include "archive/formats/times.h"
+#include "archive/records/conversion.h"
 #include "archive/slack/blocks.h"
+#include "archive/text/ascii.h"
+#include "archive/times/time_reader.h"
 
 namespace levee::archive::slack {
 
@@ -18,7 +18,7 @@ bool is_index_file(const std::filesystem::path& path) {
   return std::ranges::count(kChannelIndexes, name) + std::ranges::count(kUserIndexes, name) > 0;
 }
 
-bool is_message(const Fields& fields) {
+bool is_message(const JsonObject& fields) {
   return fields.has("ts") && (fields.text("type") == "message" || fields.has("text"));
 }
 
@@ -30,8 +30,8 @@ Result<std::int64_t> id_of(std::string_view field, std::string_view ts) {
   return number(first) + (first == messages::kAfterAll ? 0 : (time - time_of(first)).count());
 }
 
-std::string author_of(const Fields& message) {
-  const Fields comment = message.object("comment");
+std::string author_of(const JsonObject& message) {
+  const JsonObject comment = message.object("comment");
   for (const std::string_view author : {message.text("user"), message.text("bot_id"),
                                         comment.text("user"), message.text("username")}) {
     if (!author.empty()) {
@@ -41,7 +41,7 @@ std::string author_of(const Fields& message) {
   return "unknown";
 }
 
-Result<Record> to_record(Fields message, std::string_view channel) {
+Result<ImportRecord> to_record(JsonObject message, std::string_view channel) {
   const std::int64_t id = LEVEE_TRY(id_of("ts", message.text("ts")));
 
   std::optional<std::int64_t> thread;
@@ -50,19 +50,19 @@ Result<Record> to_record(Fields message, std::string_view channel) {
   }
 
   std::optional<Time> edited;
-  if (const Fields edit = message.object("edited"); edit.has("ts")) {
+  if (const JsonObject edit = message.object("edited"); edit.has("ts")) {
     edited = LEVEE_TRY(parse_unix_time("edited.ts", edit.text("ts")));
   }
 
   const std::string text = message.take("text");
-  const std::string content = is_blank(text) ? shown_text(message).content_or(text) : text;
+  const std::string content = is_blank(text) ? visible_text(message).content_or(text) : text;
   const std::string author = author_of(message);
   message.erase("user");
   if (message.text("type") == "message") {
     message.erase("type");
   }
 
-  Record record = make_record(channel, author, content, std::move(message));
+  ImportRecord record = make_record(channel, author, content, std::move(message));
   record.message.set_id(id);
   set_edit_time(record, edited);
   if (thread && *thread != id) {
@@ -71,12 +71,12 @@ Result<Record> to_record(Fields message, std::string_view channel) {
   return record;
 }
 
-std::optional<Fields> imported_metadata(const v1::Message& message) {
+std::optional<JsonObject> imported_metadata(const v1::Message& message) {
   if (!message.metadata().contains("\"ts\"")) {
     return std::nullopt;
   }
 
-  Fields metadata = Fields::parse(message.metadata()).value_or(Fields());
+  JsonObject metadata = JsonObject::parse(message.metadata()).value_or(JsonObject());
   const Result<std::int64_t> id = id_of("ts", metadata.text("ts"));
   return id && *id == message.id() ? std::optional(std::move(metadata)) : std::nullopt;
 }

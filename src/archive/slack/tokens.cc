@@ -1,6 +1,6 @@
 #include "archive/slack/tokens.h"
 
-#include "archive/exporter.h"
+#include "archive/channels/listing.h"
 #include "archive/slack/record.h"
 
 namespace levee::archive::slack {

@@ -1,10 +1,11 @@
 #include "archive/slack/workspaces.h"
 
-#include "archive/file_names.h"
-#include "archive/formats/encoding.h"
+#include "archive/files/file_names.h"
 #include "archive/slack/edit_log.h"
 #include "archive/slack/record.h"
 #include "archive/slack/tokens.h"
+#include "archive/text/encoding.h"
+#include "archive/text/read_errors.h"
 
 namespace levee::archive::slack {
 
@@ -20,13 +21,13 @@ bool is_in_grid(const fs::path& workspace, const fs::path& top) {
 
 // The prefix that a workspace of Enterprise Grid gives its channels' names.
 std::string grid_prefix(const fs::path& workspace, const fs::path& top) {
-  return is_in_grid(workspace, top) ? composed(workspace.filename().native()) + "/" : "";
+  return is_in_grid(workspace, top) ? to_nfc(workspace.filename().native()) + "/" : "";
 }
 
-std::string names_of(const Fields& user) {
-  const Fields profile = user.object("profile");
+std::string names_of(const JsonObject& user) {
+  const JsonObject profile = user.object("profile");
 
-  Fields names;
+  JsonObject names;
   names.add("name", user.text("name"));
   names.add("real_name", user.text("real_name"));
   names.add("real_name", profile.text("real_name"));
@@ -34,29 +35,29 @@ std::string names_of(const Fields& user) {
   return names.to_json();
 }
 
-// A message or a log entry, as it waits.
-struct Held {
-  static Held decode(std::string_view bytes) {
+// A deferred message or log entry. Its encoding gives the sort order.
+struct DeferredRecord {
+  static DeferredRecord decode(std::string_view bytes) {
     ByteReader in(bytes);
     return {.channel = static_cast<std::size_t>(in.ascending()),
             .subject = in.ascending(),
             .is_log_entry = in.byte() != 0,
             .id = in.ascending(),
-            .place = Place::decode(in),
+            .location = RecordLocation::decode(in),
             .json = in.rest()};
   }
 
   std::string encode() const {
     ByteWriter out;
     out.ascending(channel).ascending(subject).byte(is_log_entry ? 1 : 0).ascending(id);
-    return place.encode(out).raw(json).take();
+    return location.encode(out).raw(json).take();
   }
 
   std::size_t channel = 0;
   std::int64_t subject = 0;  // The ID of the message that it is, or is about.
   bool is_log_entry = false;
   std::int64_t id = 0;
-  Place place;
+  RecordLocation location;
   std::string_view json;
 };
 
@@ -75,8 +76,8 @@ fs::path export_folder(const fs::path& day_file, const fs::path& top) {
   return is_inside(folder, top) ? folder : top;
 }
 
-void Workspaces::describe(const Source& source, const Fields& entry) {
-  Index& index = indexes_[source.number];
+void Workspaces::describe(const SourceFile& source, const JsonObject& entry) {
+  IndexFile& index = indexes_[source.number];
   if (index.folder.empty()) {
     index.folder = source.path.parent_path();
   }
@@ -87,43 +88,45 @@ void Workspaces::describe(const Source& source, const Fields& entry) {
   } else if (!id.empty()) {
     // A direct message has no name, and its folder is called by its ID.
     index.channels.push_back(
-        {.id = id, .name = entry.has("name") ? composed(entry.text("name")) : id});
+        {.id = id, .name = entry.has("name") ? to_nfc(entry.text("name")) : id});
   }
 }
 
-Result<> Workspaces::hold(const Source& source, const Place& place, std::string_view json) {
+Result<> Workspaces::defer(const SourceFile& source, const RecordLocation& location,
+                           std::string_view json) {
   if (current_file_ != source.number) {
     LEVEE_TRY(begin_file(source));
   }
 
   const std::string safe = without_tokens(json);
-  const Result<Fields> record = Fields::parse(safe);
+  const Result<JsonObject> record = JsonObject::parse(safe);
   const Result<std::int64_t> id =
       record ? id_of("ts", record->text("ts")) : Failure(record.error());
   if (!id) {
-    return source.sink.take(place, Failure(id.error()));
+    return source.sink.add(location, Failure(id.error()));
   }
 
-  Held held{.channel = current_channel_, .subject = *id, .id = *id, .place = place, .json = safe};
+  DeferredRecord deferred{
+      .channel = current_channel_, .subject = *id, .id = *id, .location = location, .json = safe};
   if (is_log_entry(*record)) {
     ++log_entries_;
     const Result<std::int64_t> subject = id_of("ts", subject_ts(*record));
-    held.subject = subject.value_or(0);
-    held.is_log_entry = true;
-    return subject ? held_->add(held.encode()) : Result<>();
+    deferred.subject = subject.value_or(0);
+    deferred.is_log_entry = true;
+    return subject ? deferred_->add(deferred.encode()) : Result<>();
   }
 
   SourceChannel& channel = channels_[current_channel_];
   if (record->has("team")) {
     channel.teams.emplace(record->text("team"));
   }
-  if (place.record <= kSamplesPerFile) {
+  if (location.record <= kSamplesPerFile) {
     channel.samples.push_back(sample_of(*id, author_of(*record), record->text("text")));
   }
-  return held_->add(held.encode());
+  return deferred_->add(deferred.encode());
 }
 
-Result<> Workspaces::begin_file(const Source& source) {
+Result<> Workspaces::begin_file(const SourceFile& source) {
   const fs::path folder = source.path.parent_path();
   const bool is_in_channel_folder = is_day_file(source.path) && !source.folder.empty();
   const bool is_alone = source.is_named || folder == source.top;
@@ -140,7 +143,7 @@ Result<> Workspaces::begin_file(const Source& source) {
     outer_folders_.insert(folder.parent_path());
   }
 
-  // Any other file stands for a channel by itself, in a workspace of which nothing is known.
+  // A file outside a channel's folder is a channel by itself, in an unknown workspace.
   const fs::path key = is_in_channel_folder ? folder : source.path / "messages";
   const auto [known, is_new] = channel_by_folder_.try_emplace(key, channels_.size());
   if (is_new) {
@@ -164,7 +167,7 @@ void Workspaces::merge_indexes(RecordSink& sink) {
 
     Workspace& workspace = workspaces_[index.folder];
     workspace.users.merge(index.users);
-    for (const Listed& listed : index.channels) {
+    for (const IndexedChannel& listed : index.channels) {
       workspace.channels[listed.name] = listed;
 
       // Slack's zip doesn't say that its names are UTF-8, so Windows unpacks them as a code page's.
@@ -183,7 +186,7 @@ std::span<const SourceChannel> Workspaces::identify_channels(RecordSink& sink) {
 
     const fs::path folder = channel.folder.parent_path();
     const Workspace& workspace = workspaces_[folder];
-    const std::string folder_name = composed(channel.folder.filename().native());
+    const std::string folder_name = to_nfc(channel.folder.filename().native());
     const auto listed = workspace.channels.find(folder_name);
     const bool is_listed = listed != workspace.channels.end();
 
@@ -202,28 +205,31 @@ std::span<const SourceChannel> Workspaces::identify_channels(RecordSink& sink) {
 
 Result<std::uint64_t> Workspaces::finish(std::span<const std::string> names, RecordSink& sink) {
   // A message is delivered once all the log entries about it have been applied.
-  Held last;
-  std::optional<Fields> message;
+  DeferredRecord last;
+  std::optional<JsonObject> message;
   const auto deliver = [&]() -> Result<> {
-    std::optional<Fields> whole = std::exchange(message, std::nullopt);
-    return whole ? sink.take(last.place,
-                             complete_record(std::move(*whole), last.channel, names[last.channel]))
+    std::optional<JsonObject> whole = std::exchange(message, std::nullopt);
+    return whole ? sink.add(last.location,
+                            complete_record(std::move(*whole), last.channel, names[last.channel]))
                  : Result<>();
   };
 
-  const std::unique_ptr<Sorter> sorted = std::move(held_);
+  const std::unique_ptr<ExternalSorter> sorted = std::move(deferred_);
   LEVEE_TRY(sorted->drain([&](std::string_view bytes) -> Result<> {
-    const Held held = Held::decode(bytes);
-    if (sink.state_of(held.place.file).is_discarded) {
+    const DeferredRecord deferred = DeferredRecord::decode(bytes);
+    if (sink.state_of(deferred.location.file).is_discarded) {
       return {};
     }
-    if (!held.is_log_entry || held.channel != last.channel || held.subject != last.subject) {
+    if (!deferred.is_log_entry || deferred.channel != last.channel ||
+        deferred.subject != last.subject) {
       LEVEE_TRY(deliver());
-      last = {.channel = held.channel, .subject = held.subject, .place = held.place};
+      last = {
+          .channel = deferred.channel, .subject = deferred.subject, .location = deferred.location};
     }
 
-    Fields record = LEVEE_TRY(Fields::parse(held.json));
-    message = held.is_log_entry ? apply_log_entry(std::move(message), record) : std::move(record);
+    JsonObject record = LEVEE_TRY(JsonObject::parse(deferred.json));
+    message =
+        deferred.is_log_entry ? apply_log_entry(std::move(message), record) : std::move(record);
     return {};
   }));
 
@@ -231,8 +237,8 @@ Result<std::uint64_t> Workspaces::finish(std::span<const std::string> names, Rec
   return log_entries_;
 }
 
-Result<Record> Workspaces::complete_record(Fields message, std::size_t channel,
-                                           const std::string& name) const {
+Result<ImportRecord> Workspaces::complete_record(JsonObject message, std::size_t channel,
+                                                 const std::string& name) const {
   const SourceChannel& source = channels_[channel];
 
   for (const Users* users : {&workspaces_.at(source.folder.parent_path()).users, source.users}) {

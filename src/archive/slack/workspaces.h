@@ -7,17 +7,17 @@
 #include <string>
 #include <vector>
 
-#include "archive/formats/fields.h"
-#include "archive/formats/reader.h"
-#include "archive/sorter.h"
+#include "archive/json/json_object.h"
+#include "archive/records/source_file.h"
+#include "archive/sorting/external_sorter.h"
 #include "messages/message.h"
 
 namespace levee::archive::slack {
 
-// The members of a workspace: by ID, their names as a JSON object.
+// The users of a workspace. Maps each ID to the user's names, as a JSON object.
 using Users = std::map<std::string, std::string, std::less<>>;
 
-// One channel of an export, with all that can tell it from another of its name.
+// One channel of an export, with everything that can distinguish it from another of the same name.
 struct SourceChannel {
   std::filesystem::path folder;
   std::string id;    // Slack's. Empty if no index lists the channel.
@@ -25,19 +25,19 @@ struct SourceChannel {
   bool is_named_by_flag = false;
 
   std::vector<std::uint64_t> files;
-  std::set<std::string> teams;                 // That its messages were sent from.
+  std::set<std::string> teams;                 // The teams that its messages came from.
   std::vector<messages::Fingerprint> samples;  // Of the first few messages of each day.
   const Users* users = nullptr;
 };
 
-// Equal for a record and for the message that an import made of it.
+// A fingerprint that is equal for a record and for the message that an import made of it.
 messages::Fingerprint sample_of(std::int64_t id, std::string_view author, std::string_view text);
 
 // The folder of the whole export that a day's file lies in, and no higher than `top`.
 std::filesystem::path export_folder(const std::filesystem::path& day_file,
                                     const std::filesystem::path& top);
 
-// Holds the messages of Slack's exports until their index files have been read too:
+// Defers the messages of Slack's exports until their index files have been read too:
 //
 //   channels.json, users.json and the like
 //   general/2024-03-01.json
@@ -46,9 +46,9 @@ std::filesystem::path export_folder(const std::filesystem::path& day_file,
 class Workspaces {
  public:
   // Takes an entry of a file that `is_index_file`.
-  void describe(const Source& source, const Fields& entry);
+  void describe(const SourceFile& source, const JsonObject& entry);
 
-  Result<> hold(const Source& source, const Place& place, std::string_view json);
+  Result<> defer(const SourceFile& source, const RecordLocation& location, std::string_view json);
 
   // Where the user named a channel's folder or one of its files, the index files lie outside what
   // was named. These are the folders to look in.
@@ -57,35 +57,35 @@ class Workspaces {
   // The channels that were read. Call it once, after all files.
   std::span<const SourceChannel> identify_channels(RecordSink& sink);
 
-  // Gives the messages to the sink, each channel's under the name that `names` has in its place.
-  // Returns the number of entries in the edit log.
+  // Gives the messages to the sink. `names` has a name for each result of `identify_channels`, in
+  // the same order. Returns the number of entries in the edit log.
   Result<std::uint64_t> finish(std::span<const std::string> names, RecordSink& sink);
 
  private:
   static constexpr std::size_t kMemoryBytes = 32 << 20;
 
-  struct Listed {
+  struct IndexedChannel {
     std::string id;
     std::string name;
   };
 
-  struct Index {
+  struct IndexFile {
     std::filesystem::path folder;
-    std::vector<Listed> channels;
+    std::vector<IndexedChannel> channels;
     Users users;
   };
 
   struct Workspace {
-    std::map<std::string, Listed> channels;  // By each name that its folder may have.
+    std::map<std::string, IndexedChannel> channels;  // By each name that its folder may have.
     Users users;
   };
 
-  Result<> begin_file(const Source& source);
+  Result<> begin_file(const SourceFile& source);
   void merge_indexes(RecordSink& sink);
-  Result<Record> complete_record(Fields message, std::size_t channel,
-                                 const std::string& name) const;
+  Result<ImportRecord> complete_record(JsonObject message, std::size_t channel,
+                                       const std::string& name) const;
 
-  std::map<std::uint64_t, Index> indexes_;                 // By file.
+  std::map<std::uint64_t, IndexFile> indexes_;             // By file.
   std::map<std::filesystem::path, Workspace> workspaces_;  // By folder.
   std::set<std::filesystem::path> outer_folders_;
 
@@ -94,8 +94,8 @@ class Workspaces {
   std::optional<std::uint64_t> current_file_;
   std::size_t current_channel_ = 0;
 
-  // By channel and message, and each message before the log entries about it.
-  std::unique_ptr<Sorter> held_ = std::make_unique<Sorter>(kMemoryBytes);
+  // Sorted by channel and message, with each message before the log entries about it.
+  std::unique_ptr<ExternalSorter> deferred_ = std::make_unique<ExternalSorter>(kMemoryBytes);
   std::uint64_t log_entries_ = 0;
 };
 

@@ -5,7 +5,7 @@ import { pauseButton, redriveAllButton, redriveButton } from "./actions.js";
 import { firstItems, get, segment } from "./api.js";
 import { box, element, update } from "./dom.js";
 import * as format from "./format.js";
-import { badge, figure, json, muted, pager, panel, place, table } from "./widgets.js";
+import { badge, figure, hrefTo, json, muted, pager, panel, table } from "./widgets.js";
 
 /** @import { View } from "./main.js" */
 /** @import { Column } from "./widgets.js" */
@@ -63,7 +63,7 @@ export function account(parameters) {
     );
   }
 
-  // Dead jobs hold still while they are read, and their buttons with them.
+  // Dead jobs aren't refreshed on a timer, so that their rows and buttons don't move during use.
   return { element: body, refresh, refreshEveryMs: state === "dead" ? undefined : 2000 };
 }
 
@@ -102,7 +102,7 @@ function figures(found, hot) {
  */
 function stateTabs({ id, counts }, current) {
   const tabs = STATES.map((state) => {
-    const href = place("account", { id, state });
+    const href = hrefTo("account", { id, state });
     const attributes = { class: "button", href, "aria-current": String(state === current) };
     return element("a", attributes, `${format.number(counts[state])} ${state}`);
   });

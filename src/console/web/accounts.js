@@ -3,8 +3,8 @@
 import { redriveAllButton } from "./actions.js";
 import { firstItems, get } from "./api.js";
 import { box, update } from "./dom.js";
-import { accountName, hotAccounts, windowOf } from "./hot-tables.js";
-import { linkButton, numberColumn, pager, panel, place, table } from "./widgets.js";
+import { accountName, hotAccounts, timeWindow } from "./hot-tables.js";
+import { hrefTo, linkButton, numberColumn, pager, panel, table } from "./widgets.js";
 
 /** @import { View } from "./main.js" */
 /** @import { Column } from "./widgets.js" */
@@ -31,7 +31,7 @@ const DEAD_COLUMNS = [
     title: "",
     kind: "number",
     cell: (account) => [
-      linkButton("Inspect", place("account", { id: account.id, state: "dead" })),
+      linkButton("Inspect", hrefTo("account", { id: account.id, state: "dead" })),
       " ",
       redriveAllButton(account),
     ],
@@ -59,7 +59,7 @@ export function accounts(parameters) {
     const all = table(ACCOUNT_COLUMNS, page.items, "An account appears with its first job.");
     update(
       body,
-      panel("Hottest accounts", windowOf(activity), hotAccounts(activity.accounts, "full")),
+      panel("Hottest accounts", timeWindow(activity), hotAccounts(activity.accounts, "full")),
       panel("All accounts", "", all, pager("accounts", parameters, page.cursor)),
     );
   }

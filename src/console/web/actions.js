@@ -1,11 +1,11 @@
-// The buttons that change something, and the note that says what came of it.
+// The buttons that change something, and the note that shows the outcome.
 
 import { call, segment } from "./api.js";
 import { element, find } from "./dom.js";
 import * as format from "./format.js";
 
 /** Sent to the document after each action, so that the view is refreshed. */
-export const ACTED = "levee-acted";
+export const ACTION_DONE = "levee-action-done";
 
 const OUTCOME_SHOWN_MS = 8000;
 
@@ -14,22 +14,23 @@ let outcomeTimer = 0;
 
 /**
  * @param {string} label
- * @param {() => Promise<string | undefined>} act Gives what to tell the user, if anything.
+ * @param {() => Promise<string | undefined>} act Returns what to tell the user, if anything.
  */
 export function actionButton(label, act) {
   const button = element("button", { type: "button" }, label);
   button.onclick = async (event) => {
-    // By the second click of two, the button may stand for another row, or for the opposite.
+    // By the second click of a double click, a refresh may have given the button another row, or
+    // the opposite action.
     if (event.detail > 1) {
       return;
     }
 
     try {
-      tell("good", await act());
+      showOutcome("good", await act());
     } catch (error) {
-      tell("bad", `${label} failed: ${/** @type {Error} */ (error).message}`);
+      showOutcome("bad", `${label} failed: ${/** @type {Error} */ (error).message}`);
     }
-    document.dispatchEvent(new Event(ACTED));
+    document.dispatchEvent(new Event(ACTION_DONE));
   };
   return button;
 }
@@ -53,8 +54,8 @@ export function redriveButton(account, job) {
 /** @param {Account} account */
 export function redriveAllButton({ id, counts }) {
   return actionButton("Redrive all", async () => {
-    const isSure = confirm(`Run ${format.counted(counts.dead, "dead job")} of ${id} again?`);
-    return isSure ? redrive(id, {}) : undefined;
+    const isConfirmed = confirm(`Run ${format.counted(counts.dead, "dead job")} of ${id} again?`);
+    return isConfirmed ? redrive(id, {}) : undefined;
   });
 }
 
@@ -71,7 +72,7 @@ async function redrive(account, selection) {
  * @param {"good" | "bad"} tone
  * @param {string | undefined} text
  */
-function tell(tone, text) {
+function showOutcome(tone, text) {
   outcome.className = `callout ${tone}`;
   outcome.textContent = text ?? "";
   outcome.hidden = !text;

@@ -4,7 +4,7 @@ import { storedToken } from "./token.js";
 
 /** @typedef {Record<string, string | number | null | undefined>} Query */
 
-const PATIENCE_MS = 30_000;
+const TIMEOUT_MS = 30_000;
 
 export class ApiError extends Error {
   /**
@@ -18,7 +18,7 @@ export class ApiError extends Error {
 }
 
 /**
- * The parameters that have a value, as they follow a path.
+ * A query string of the parameters that have a value, with its "?".
  * @param {Query} query
  */
 export function queryString(query) {
@@ -32,7 +32,7 @@ export function queryString(query) {
 }
 
 /**
- * A name as part of a path.
+ * Encodes a name as one segment of a path.
  * @param {string} name
  */
 export function segment(name) {
@@ -64,7 +64,7 @@ export async function call(method, path, body) {
       method,
       headers: token ? { Authorization: `Bearer ${token}` } : {},
       body: JSON.stringify(body),
-      signal: AbortSignal.timeout(PATIENCE_MS),
+      signal: AbortSignal.timeout(TIMEOUT_MS),
     });
     reply = JSON.parse(await response.text(), keepLargeIntegers);
   } catch {
@@ -85,10 +85,10 @@ export async function call(method, path, body) {
  * @returns {Promise<{items: any[], cursor?: string}>}
  */
 export async function firstItems(path, member, query) {
-  const mostPages = 20;
+  const maxPages = 20;
 
   let page = await get(path, query);
-  for (let pages = 1; pages < mostPages && page.cursor && page[member].length === 0; pages++) {
+  for (let pages = 1; pages < maxPages && page.cursor && page[member].length === 0; pages++) {
     page = await get(path, { ...query, cursor: page.cursor });
   }
   return { items: page[member], cursor: page.cursor };

@@ -3,8 +3,8 @@
 import { get, segment } from "./api.js";
 import { box, element, update } from "./dom.js";
 import * as format from "./format.js";
-import { hotChannels, windowOf } from "./hot-tables.js";
-import { empty, form, json, linkButton, muted, pager, panel, place } from "./widgets.js";
+import { hotChannels, timeWindow } from "./hot-tables.js";
+import { empty, form, hrefTo, json, linkButton, muted, pager, panel } from "./widgets.js";
 
 /** @import { View } from "./main.js" */
 
@@ -26,7 +26,7 @@ export function channels(parameters) {
     "aria-label": "Channel",
     required: "",
   });
-  const open = () => (location.hash = place("channels", { id: name.value }));
+  const open = () => (location.hash = hrefTo("channels", { id: name.value }));
   const finder = form(open, name, element("button", {}, "Open"));
 
   async function showList() {
@@ -35,7 +35,7 @@ export function channels(parameters) {
     const page = await get("channels", { cursor });
 
     const links = page.channels.map((channel) => {
-      const href = place("channels", { id: channel.id, cursor });
+      const href = hrefTo("channels", { id: channel.id, cursor });
       return element("a", { href, "aria-current": String(channel.id === id) }, channel.id);
     });
     update(
@@ -59,7 +59,7 @@ function hottest() {
   async function refresh() {
     /** @type {Activity} */
     const activity = await get("activity", { limit: HOT_ROWS });
-    update(body, panel("Hottest channels", windowOf(activity), hotChannels(activity.channels)));
+    update(body, panel("Hottest channels", timeWindow(activity), hotChannels(activity.channels)));
   }
   return { element: body, refresh, refreshEveryMs: 2000 };
 }
@@ -73,7 +73,7 @@ function history(id, parameters) {
   const { before, after, around, cursor } = Object.fromEntries(parameters);
   const isNewest = !(before || after || around);
   const at = (/** @type {Record<string, string>} */ anchor) =>
-    place("channels", { id, cursor, ...anchor });
+    hrefTo("channels", { id, cursor, ...anchor });
 
   const date = element("input", {
     type: "date",

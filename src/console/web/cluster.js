@@ -1,4 +1,4 @@
-// Where things are kept and served: the ring, a migration, the shards, and accounts on the move.
+// The cluster view: the ring, a migration, the shards, and the accounts that are being moved.
 
 import { ApiError, get } from "./api.js";
 import { box, element, update } from "./dom.js";
@@ -54,7 +54,7 @@ export function cluster() {
 
   async function refresh() {
     const [ring, migration, shards, moves] = await Promise.all(
-      [showRing, showMigration, showShards, showMoves].map(orRefusal),
+      [showRing, showMigration, showShards, showMoves].map(orWarning),
     );
     update(
       body,
@@ -71,7 +71,7 @@ export function cluster() {
  * A token may allow one panel and not another, and one store may be down while another is up.
  * @param {() => Promise<Child[]>} show
  */
-async function orRefusal(show) {
+async function orWarning(show) {
   try {
     return await show();
   } catch (error) {
@@ -98,7 +98,7 @@ async function showMigration() {
   /** @type {Migration} */
   const { phase, from, to, serving, work, problem, ...counts } = await get("migration");
   if (phase === "none") {
-    return [facts({ Serving: serving }), empty("No migration is under way.")];
+    return [definitionList({ Serving: serving }), empty("No migration is under way.")];
   }
 
   const steps = (STEPS.includes(phase) ? STEPS : [phase]).map((step, index) => {
@@ -108,7 +108,7 @@ async function showMigration() {
   return [
     box("controls", ...steps),
     work && bar(work.progress),
-    facts({
+    definitionList({
       Progress: work && describeWork(work),
       From: from,
       To: to,
@@ -139,7 +139,7 @@ function describeWork({ records, records_per_second, seconds_left, backing_off }
 }
 
 /** @param {Record<string, string | undefined>} values */
-function facts(values) {
+function definitionList(values) {
   const known = Object.entries(values).filter(([, value]) => value !== undefined);
   return element(
     "dl",

@@ -9,12 +9,12 @@
  * @param {Child[]} children Those that are false or undefined are left out.
  */
 export function element(tag, attributes = {}, ...children) {
-  const made = document.createElement(tag);
+  const created = document.createElement(tag);
   for (const [name, value] of Object.entries(attributes)) {
-    made.setAttribute(name, value);
+    created.setAttribute(name, value);
   }
-  made.append(...children.filter((child) => child !== false && child !== undefined));
-  return made;
+  created.append(...children.filter((child) => child !== false && child !== undefined));
+  return created;
 }
 
 /**
@@ -48,12 +48,12 @@ export function find(selector, kind) {
  */
 export function update(parent, ...children) {
   const wanted = [...element("div", {}, ...children).childNodes];
-  const present = [...parent.childNodes];
+  const current = [...parent.childNodes];
 
-  present.slice(wanted.length).forEach((surplus) => surplus.remove());
+  current.slice(wanted.length).forEach((surplus) => surplus.remove());
   wanted.forEach((child, index) => {
-    if (index < present.length) {
-      turnInto(present[index], child);
+    if (index < current.length) {
+      patchNode(current[index], child);
     } else {
       parent.appendChild(child);
     }
@@ -61,26 +61,26 @@ export function update(parent, ...children) {
 }
 
 /**
- * @param {ChildNode} present
+ * @param {ChildNode} current
  * @param {ChildNode} wanted
  */
-function turnInto(present, wanted) {
-  const isSameKind = present.nodeName === wanted.nodeName;
-  if (!(isSameKind && present instanceof HTMLElement && wanted instanceof HTMLElement)) {
-    if (!present.isEqualNode(wanted)) {
-      present.replaceWith(wanted);
+function patchNode(current, wanted) {
+  const isSameKind = current.nodeName === wanted.nodeName;
+  if (!(isSameKind && current instanceof HTMLElement && wanted instanceof HTMLElement)) {
+    if (!current.isEqualNode(wanted)) {
+      current.replaceWith(wanted);
     }
     return;
   }
 
-  for (const name of new Set([...present.getAttributeNames(), ...wanted.getAttributeNames()])) {
+  for (const name of new Set([...current.getAttributeNames(), ...wanted.getAttributeNames()])) {
     const value = wanted.getAttribute(name);
     if (value === null) {
-      present.removeAttribute(name);
-    } else if (value !== present.getAttribute(name)) {
-      present.setAttribute(name, value);
+      current.removeAttribute(name);
+    } else if (value !== current.getAttribute(name)) {
+      current.setAttribute(name, value);
     }
   }
-  present.onclick = wanted.onclick;
-  update(present, ...wanted.childNodes);
+  current.onclick = wanted.onclick;
+  update(current, ...wanted.childNodes);
 }

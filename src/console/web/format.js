@@ -1,4 +1,4 @@
-// Figures as people read them. One that is absent is a dash.
+// Formats figures for display. An absent figure is shown as a dash.
 
 const ABSENT = "–";
 

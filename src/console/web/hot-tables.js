@@ -47,7 +47,7 @@ const MORE_ACCOUNT_COLUMNS = [
 ];
 
 /** @param {Activity} activity */
-export function windowOf(activity) {
+export function timeWindow(activity) {
   return `node ${activity.node_id}, last ${Math.round(activity.window_seconds)} s`;
 }
 

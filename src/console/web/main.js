@@ -2,7 +2,7 @@
 
 import { account } from "./account.js";
 import { accounts, deadJobs } from "./accounts.js";
-import { ACTED } from "./actions.js";
+import { ACTION_DONE } from "./actions.js";
 import { ApiError } from "./api.js";
 import { channels } from "./channels.js";
 import { cluster } from "./cluster.js";
@@ -15,7 +15,7 @@ import { askForToken, setUpTokenPrompt, storedToken } from "./token.js";
  * @typedef {object} View
  * @property {HTMLElement} element
  * @property {() => Promise<void>} refresh Asks the server, and shows the answer.
- * @property {number} [refreshEveryMs] Without it, only at first and after an action.
+ * @property {number} [refreshEveryMs] If absent, it refreshes only at first and after an action.
  * @property {() => void} [close]
  */
 
@@ -32,11 +32,11 @@ const problem = find("#problem", HTMLElement);
 /** @type {View} */
 let view;
 let timer = 0;
-let refreshes = 0;
+let latestGeneration = 0;
 
 function open() {
-  const [asked, query] = location.hash.slice(1).split("?");
-  const name = VIEWS.has(asked) ? asked : "overview";
+  const [requested, query] = location.hash.slice(1).split("?");
+  const name = VIEWS.has(requested) ? requested : "overview";
 
   for (const tab of document.querySelectorAll("nav a")) {
     const isCurrent = tab.getAttribute("href") === `#${name === "account" ? "accounts" : name}`;
@@ -49,21 +49,21 @@ function open() {
   refresh();
 }
 
-// A tab that nobody sees asks nothing.
+// A hidden tab sends no requests.
 async function refresh() {
   clearTimeout(timer);
   if (document.hidden) {
     return;
   }
 
-  const turn = ++refreshes;
+  const generation = ++latestGeneration;
   main.ariaBusy = "true";
   /** @type {Error | undefined} */
   const error = await view.refresh().then(
     () => undefined,
     (thrown) => thrown,
   );
-  if (turn !== refreshes) {
+  if (generation !== latestGeneration) {
     return;
   }
 
@@ -84,5 +84,5 @@ async function refresh() {
 setUpTokenPrompt(refresh);
 window.addEventListener("hashchange", open);
 document.addEventListener("visibilitychange", refresh);
-document.addEventListener(ACTED, refresh);
+document.addEventListener(ACTION_DONE, refresh);
 open();

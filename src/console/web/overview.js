@@ -1,24 +1,24 @@
-// The first view: whether something floods, and what.
+// The first view: whether any channel or account is flooding, and which.
 
 import { get } from "./api.js";
 import { box, element, update } from "./dom.js";
 import * as format from "./format.js";
-import { hotAccounts, hotChannels, windowOf } from "./hot-tables.js";
+import { hotAccounts, hotChannels, timeWindow } from "./hot-tables.js";
 import { TimePlot } from "./plots.js";
 import { callout, figure, nameLink, panel } from "./widgets.js";
 
 /** @import { View } from "./main.js" */
-/** @import { Line } from "./plots.js" */
+/** @import { Series } from "./plots.js" */
 
 const HOT_ROWS = 8;
 const SAMPLES = 300;
 
-// What is called a flood.
+// The thresholds above which traffic counts as a flood.
 const FLOOD_SHARE = 0.5;
 const FLOOD_REQUESTS_A_SECOND = 500;
 const FLOOD_BACKLOG = 1000;
 
-/** @type {Line[]} */
+/** @type {Series[]} */
 const MESSAGE_RATES = [
   { label: "pages served", colour: "blue", valueOf: (sample) => sample.messages.reads },
   { label: "from the store", colour: "amber", valueOf: (sample) => sample.messages.store_reads },
@@ -26,7 +26,7 @@ const MESSAGE_RATES = [
   { label: "errors", colour: "red", valueOf: (sample) => sample.messages.errors },
 ];
 
-/** @type {Line[]} */
+/** @type {Series[]} */
 const JOB_RATES = [
   { label: "enqueued", colour: "blue", valueOf: (sample) => sample.jobs.enqueued },
   { label: "completed", colour: "green", valueOf: (sample) => sample.jobs.completed },
@@ -37,9 +37,9 @@ const JOB_RATES = [
  * @param {string} name
  * @param {string} colour
  * @param {(sample: Sample) => Percentiles | undefined} pick
- * @returns {Line[]}
+ * @returns {Series[]}
  */
-function percentileLines(name, colour, pick) {
+function percentileSeries(name, colour, pick) {
   return [
     { label: `${name} p50`, colour, valueOf: (sample) => pick(sample)?.p50_ms },
     { label: "p99", colour, isDashed: true, valueOf: (sample) => pick(sample)?.p99_ms },
@@ -51,12 +51,12 @@ export function overview() {
   const messageRates = new TimePlot("rate", MESSAGE_RATES);
   const jobRates = new TimePlot("rate", JOB_RATES);
   const messageLatency = new TimePlot("latency", [
-    ...percentileLines("page", "blue", (sample) => sample.read_latency),
-    ...percentileLines("write", "green", (sample) => sample.write_latency),
+    ...percentileSeries("page", "blue", (sample) => sample.read_latency),
+    ...percentileSeries("write", "green", (sample) => sample.write_latency),
   ]);
   const jobLatency = new TimePlot("latency", [
-    ...percentileLines("enqueue", "blue", (sample) => sample.enqueue_latency),
-    ...percentileLines("wait", "violet", (sample) => sample.job_wait),
+    ...percentileSeries("enqueue", "blue", (sample) => sample.enqueue_latency),
+    ...percentileSeries("wait", "violet", (sample) => sample.job_wait),
   ]);
   const plots = [messageRates, jobRates, messageLatency, jobLatency];
 
@@ -74,11 +74,11 @@ export function overview() {
     /** @type {Activity} */
     const activity = await get("activity", { limit: HOT_ROWS, samples: SAMPLES });
 
-    update(summary, ...verdicts(activity), figures(activity.total));
+    update(summary, ...floodCallouts(activity), figures(activity.total));
     update(
       hottest,
-      panel("Hottest channels", windowOf(activity), hotChannels(activity.channels)),
-      panel("Hottest accounts", windowOf(activity), hotAccounts(activity.accounts, "brief")),
+      panel("Hottest channels", timeWindow(activity), hotChannels(activity.channels)),
+      panel("Hottest accounts", timeWindow(activity), hotAccounts(activity.accounts, "brief")),
     );
     plots.forEach((plot) => plot.show(activity.samples));
   }
@@ -92,7 +92,7 @@ export function overview() {
 }
 
 /** @param {Activity} activity */
-function verdicts({ channels, accounts }) {
+function floodCallouts({ channels, accounts }) {
   if (channels.length === 0 && accounts.length === 0) {
     const command = element("code", {}, "levee demo");
     return [
@@ -157,14 +157,15 @@ function describeAccountFlood(hot, all) {
 function figures({ messages, jobs, errors, read_latency, write_latency, job_wait }) {
   const p99 = (/** @type {Percentiles | undefined} */ latency) =>
     `p99 ${format.duration(latency?.p99_ms)}`;
-  const spared = messages.reads > 0 ? Math.max(1 - messages.store_reads / messages.reads, 0) : null;
+  const hitRate =
+    messages.reads > 0 ? Math.max(1 - messages.store_reads / messages.reads, 0) : null;
 
   return box(
     "figures",
     figure("Page reads/s", format.number(messages.reads), p99(read_latency)),
     figure(
       "Kept off the store",
-      format.percent(spared),
+      format.percent(hitRate),
       `${format.number(messages.store_reads)}/s reach it`,
     ),
     figure("Writes/s", format.number(messages.writes), p99(write_latency)),

@@ -1,4 +1,4 @@
-// The sizes of partitions. Finding them reads the store, so it pauses until it is asked for more.
+// The sizes of partitions. Measuring them reads the store, so it pauses until the user continues.
 
 import { get } from "./api.js";
 import { actionButton } from "./actions.js";
@@ -11,17 +11,17 @@ import {
   callout,
   figure,
   form,
+  hrefTo,
   nameLink,
   numberColumn,
   panel,
-  place,
   table,
 } from "./widgets.js";
 
 /** @import { View } from "./main.js" */
 /** @import { Column } from "./widgets.js" */
 
-// Each reads up to 20,000 rows, or 200 channels.
+// Each call reads up to 20,000 rows, or 200 channels.
 const CALLS_UNTIL_PAUSE = 50;
 
 /**
@@ -33,14 +33,14 @@ export function partitions(parameters) {
   const largest = box("stack");
   const sizes = new BarPlot();
 
-  /** @type {Survey | undefined} */
+  /** @type {PartitionSurvey | undefined} */
   let survey;
   let callsLeft = CALLS_UNTIL_PAUSE;
   let isClosed = false;
 
   async function refresh() {
     while (!isClosed && callsLeft > 0 && (survey === undefined || survey.cursor)) {
-      /** @type {Survey} */
+      /** @type {PartitionSurvey} */
       const found = await get("partitions", {
         ...Object.fromEntries(parameters),
         cursor: survey?.cursor,
@@ -51,13 +51,18 @@ export function partitions(parameters) {
     }
   }
 
-  /** @param {Survey} found */
+  /** @param {PartitionSurvey} found */
   function show(found) {
     const readOn = actionButton("Read on", async () => void (callsLeft = CALLS_UNTIL_PAUSE));
     const progress =
       callsLeft > 0 ? ["Reading the store…"] : ["This is a part of the store. ", readOn];
 
-    update(summary, found.cursor && callout("info", ...progress), verdict(found), figures(found));
+    update(
+      summary,
+      found.cursor && callout("info", ...progress),
+      sizeCallout(found),
+      figures(found),
+    );
     update(largest, table(columns(found), found.largest, "There are no messages."));
     sizes.show(
       found.sizes.map(sizeLabel),
@@ -100,13 +105,13 @@ function settings(parameters) {
       channel: channel.value,
       bucket_hours: hours.value,
     };
-    location.hash = place("partitions", query);
+    location.hash = hrefTo("partitions", query);
   };
   return form(measure, channel, hours, element("button", {}, "Measure"));
 }
 
-/** @param {Survey} survey */
-function verdict({ too_wide, max_bytes, largest, bucket_hours, partitions, cursor }) {
+/** @param {PartitionSurvey} survey */
+function sizeCallout({ too_wide, max_bytes, largest, bucket_hours, partitions, cursor }) {
   if (too_wide === 0) {
     return (
       partitions > 0 &&
@@ -125,7 +130,7 @@ function verdict({ too_wide, max_bytes, largest, bucket_hours, partitions, curso
   );
 }
 
-/** @param {Survey} survey */
+/** @param {PartitionSurvey} survey */
 function figures(survey) {
   const own = survey.store_bucket_hours;
   const ofStore = own ? `the store's is ${format.width(own)}` : "if this store moved to CQL";
@@ -143,13 +148,13 @@ function figures(survey) {
   );
 }
 
-/** @param {Survey["sizes"][number]} size */
+/** @param {PartitionSurvey["sizes"][number]} size */
 function sizeLabel({ under_bytes }) {
   return under_bytes ? format.bytes(under_bytes).replace(" ", "\n") : "more";
 }
 
 /**
- * @param {Survey} survey
+ * @param {PartitionSurvey} survey
  * @returns {Column<Partition>[]}
  */
 function columns({ max_bytes }) {

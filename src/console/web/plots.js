@@ -5,16 +5,16 @@ import * as format from "./format.js";
 import uPlot from "./uPlot.esm.js";
 
 /**
- * @typedef {object} Line
+ * @typedef {object} Series
  * @property {string} label
- * @property {string} colour One of the style sheet's.
+ * @property {string} colour The name of a colour in the style sheet.
  * @property {(sample: Sample) => number | undefined} valueOf
  * @property {boolean} [isDashed]
  */
 
 const HEIGHT = 150;
 const SHORTEST_SPAN_SECONDS = 60;
-const LEAST_MS = 0.001; // A logarithmic scale has no zero.
+const MIN_MS = 0.001; // A logarithmic scale has no zero.
 
 /** @param {string} name */
 function colour(name) {
@@ -22,16 +22,16 @@ function colour(name) {
 }
 
 /**
- * @param {uPlot.Axis} own
+ * @param {uPlot.Axis} overrides
  * @returns {uPlot.Axis}
  */
-function axis(own) {
+function axis(overrides) {
   return {
     stroke: colour("muted"),
     font: "11px system-ui, sans-serif",
     grid: { stroke: colour("line"), width: 1 },
     ticks: { show: false },
-    ...own,
+    ...overrides,
   };
 }
 
@@ -40,16 +40,16 @@ class Plot {
   /** @param {Omit<uPlot.Options, "width" | "height">} options */
   constructor(options) {
     this.element = box("plot");
-    this.drawn = new uPlot({ width: 300, height: HEIGHT, ...options }, [[]], this.element);
+    this.chart = new uPlot({ width: 300, height: HEIGHT, ...options }, [[]], this.element);
     this.observer = new ResizeObserver(([{ contentRect }]) =>
-      this.drawn.setSize({ width: contentRect.width, height: HEIGHT }),
+      this.chart.setSize({ width: contentRect.width, height: HEIGHT }),
     );
     this.observer.observe(this.element);
   }
 
   close() {
     this.observer.disconnect();
-    this.drawn.destroy();
+    this.chart.destroy();
   }
 }
 
@@ -57,7 +57,7 @@ class Plot {
 export class TimePlot extends Plot {
   /**
    * @param {"rate" | "latency"} kind
-   * @param {Line[]} lines
+   * @param {Series[]} lines
    */
   constructor(kind, lines) {
     const isLatency = kind === "latency";
@@ -76,7 +76,7 @@ export class TimePlot extends Plot {
           stroke: colour(line.colour),
           width: line.isDashed ? 1 : 1.75,
           dash: line.isDashed ? [4, 3] : [],
-          points: { show: false, filter: lonePoints, size: 4, fill: colour(line.colour) },
+          points: { show: false, filter: isolatedPoints, size: 4, fill: colour(line.colour) },
           /** @type {uPlot.Series.Value} */
           value: (plot, value, series, index) =>
             describe(index === null ? plot.data[series]?.at(-1) : value),
@@ -84,18 +84,18 @@ export class TimePlot extends Plot {
       ],
     });
     this.lines = lines;
-    this.least = isLatency ? LEAST_MS : 0;
+    this.minimum = isLatency ? MIN_MS : 0;
   }
 
   /** @param {Sample[]} samples */
   show(samples) {
-    const valuesOf = (/** @type {Line} */ line) =>
+    const valuesOf = (/** @type {Series} */ line) =>
       samples
         .map(line.valueOf)
-        .map((value) => (value === undefined ? null : Math.max(value, this.least)));
+        .map((value) => (value === undefined ? null : Math.max(value, this.minimum)));
 
     const times = samples.map((sample) => Date.parse(sample.time) / 1000);
-    this.drawn.setData([times, ...this.lines.map(valuesOf)]);
+    this.chart.setData([times, ...this.lines.map(valuesOf)]);
   }
 }
 
@@ -139,13 +139,13 @@ export class BarPlot extends Plot {
    */
   show(labels, counts) {
     this.labels = labels;
-    this.drawn.setData([[...labels.keys()], counts]);
+    this.chart.setData([[...labels.keys()], counts]);
   }
 }
 
 /**
  * A dashed line has a hollow marker in the legend.
- * @param {Line} line
+ * @param {Series} line
  */
 function markerFill(line) {
   return line.isDashed ? "transparent" : colour(line.colour)();
@@ -162,7 +162,7 @@ function timeRange({ data: [times] }) {
  * @param {uPlot} plot
  * @param {number} series
  */
-function lonePoints(plot, series) {
+function isolatedPoints(plot, series) {
   const values = [...plot.data[series]];
   const has = (/** @type {number} */ index) => typeof values[index] === "number";
   return [...values.keys()].filter((index) => has(index) && !has(index - 1) && !has(index + 1));

@@ -104,7 +104,7 @@ interface Partition {
   suggested_bucket_hours?: number;
 }
 
-interface Survey {
+interface PartitionSurvey {
   bucket_hours: number;
   store_bucket_hours?: number;
   max_bytes: number;

@@ -25,10 +25,10 @@ export function setUpTokenPrompt(onNewToken) {
   };
 }
 
-/** @param {string} whyAgain What was wrong with the last one, if anything. */
-export function askForToken(whyAgain) {
-  refusal.textContent = whyAgain;
-  refusal.hidden = !whyAgain;
+/** @param {string} retryReason What was wrong with the last one, if anything. */
+export function askForToken(retryReason) {
+  refusal.textContent = retryReason;
+  refusal.hidden = !retryReason;
   changeButton.hidden = false;
   if (!prompt.open) {
     prompt.showModal();

@@ -1,4 +1,4 @@
-// The pieces that the views are made of.
+// The pieces that the views are created of.
 
 import { queryString } from "./api.js";
 import { box, element } from "./dom.js";
@@ -23,7 +23,7 @@ import * as format from "./format.js";
  * @param {string} view
  * @param {Query} query
  */
-export function place(view, query = {}) {
+export function hrefTo(view, query = {}) {
   return `#${view}${queryString(query)}`;
 }
 
@@ -34,7 +34,7 @@ export function place(view, query = {}) {
  * @param {Query} query
  */
 export function nameLink(view, id, query = {}) {
-  return element("a", { class: "name", title: id, href: place(view, { id, ...query }) }, id);
+  return element("a", { class: "name", title: id, href: hrefTo(view, { id, ...query }) }, id);
 }
 
 /**
@@ -48,9 +48,9 @@ export function linkButton(label, address) {
 }
 
 /**
- * The way through a list that has cursors. Nothing if one page holds it all.
+ * Paging buttons for a list that has cursors. Nothing if one page holds the whole list.
  * @param {string} view
- * @param {URLSearchParams} parameters The view's.
+ * @param {URLSearchParams} parameters The view's parameters.
  * @param {string | undefined} next
  */
 export function pager(view, parameters, next) {
@@ -59,8 +59,8 @@ export function pager(view, parameters, next) {
     Boolean(cursor || next) &&
     box(
       "controls",
-      linkButton("First", cursor && place(view, rest)),
-      linkButton("Next", next && place(view, { ...rest, cursor: next })),
+      linkButton("First", cursor && hrefTo(view, rest)),
+      linkButton("Next", next && hrefTo(view, { ...rest, cursor: next })),
     )
   );
 }
@@ -70,12 +70,12 @@ export function pager(view, parameters, next) {
  * @param {Child[]} children
  */
 export function form(onSubmit, ...children) {
-  const made = element("form", { class: "controls" }, ...children);
-  made.onsubmit = (event) => {
+  const created = element("form", { class: "controls" }, ...children);
+  created.onsubmit = (event) => {
     event.preventDefault();
     onSubmit();
   };
-  return made;
+  return created;
 }
 
 /**
@@ -135,8 +135,8 @@ export function numberColumn(title, valueOf, hint) {
  * @param {Tone} tone
  */
 export function bar(fraction, tone = "info") {
-  const drawn = element("progress", { class: tone, value: String(fraction) });
-  return box("bar", element("span", {}, format.percent(fraction)), drawn);
+  const meter = element("progress", { class: tone, value: String(fraction) });
+  return box("bar", element("span", {}, format.percent(fraction)), meter);
 }
 
 /**

@@ -1,0 +1,161 @@
+#include "archive/staging/staging.h"
+
+#include "archive/channels/accounts.h"
+#include "archive/files/file_names.h"
+#include "archive/text/read_errors.h"
+#include "wire/message_requests.h"
+
+namespace levee::archive {
+namespace {
+
+// A position has the part's number in its high bits, and the line's number in these low bits.
+constexpr int kLineBits = 40;
+
+}  // namespace
+
+std::uint64_t Staging::begin_file(const std::string& name) {
+  const std::uint64_t number = files_.size();
+
+  const PartName part = PartName::of(name);
+
+  // A part that is read a second time starts a series of its own.
+  const bool is_new =
+      series_by_name_.try_emplace(fmt::format("{}/{}", part.whole, part.number), number).second;
+  const std::uint64_t series =
+      is_new ? series_by_name_.try_emplace(part.whole, number).first->second : number;
+
+  files_.push_back({.name = name, .series = series, .part = part.number});
+  last_by_channel_.clear();
+  return number;
+}
+
+Result<> Staging::add(const RecordLocation& location, Result<ImportRecord> record) {
+  if (!record && record.error().code == Code::kFailedPrecondition) {
+    return at_line(location.line, record.error());
+  }
+
+  if (record && !run_.options.account.empty()) {
+    LEVEE_TRY(move_to_account(location.file, record->message));
+  }
+
+  const Result<messages::Import> import =
+      record ? wire::to_import(record->message) : Failure(record.error());
+  if (!import) {
+    return report(location, /*is_refusal=*/true, import.error().message);
+  }
+  if (!record->owner.empty()) {
+    LEVEE_TRY(owners_.check(record->message.channel_id(), record->owner));
+  }
+
+  StagedFile& file = files_.at(location.file);
+  if (!record->warning.empty() && !std::exchange(file.has_warned, true)) {
+    LEVEE_TRY(report(location, /*is_refusal=*/false,
+                     fmt::format("warning, here and perhaps further on: {}", record->warning)));
+  }
+
+  if (file.key_name.empty()) {
+    file.key_name = record->key_name;
+  }
+
+  ++record_count_;
+  file.has_records = true;
+  has_parent_keys_ |= !record->parent_key.empty();
+  has_keys_without_id_ |= !record->key.empty() && !import->has_id;
+
+  const auto line =
+      static_cast<std::int64_t>(location.record > 0 ? location.record : location.line);
+  const StagedRecord staged{.record = std::move(*record),
+                            .location = location,
+                            .id = import->message.id,
+                            .fingerprint = import->likeness(),
+                            .series = file.series,
+                            .position = (file.part << kLineBits) + line};
+  return import->match_by_text && !import->has_id ? add_by_time_order(staged)
+                                                  : sorter_->add(staged.encode());
+}
+
+Result<> Staging::move_to_account(std::uint64_t file, v1::ImportedMessage& message) {
+  std::string name = moved_to_account(run_.options.account, message.channel_id());
+
+  const bool is_in_full = name == message.channel_id();
+  if (is_named_in_full_.try_emplace({file, name}, is_in_full).first->second != is_in_full) {
+    return needs_flag("--account would merge its channels {} and {}: leave it out, or give another",
+                      quote(name), quote(cut_at(name, '/').after));
+  }
+
+  message.set_channel_id(std::move(name));
+  return {};
+}
+
+Result<> Staging::report(const RecordLocation& location, bool is_refusal, std::string_view text) {
+  ByteWriter encoded;
+  return reports_.add(location.encode(encoded).byte(is_refusal ? 1 : 0).raw(text).view());
+}
+
+Result<> Staging::publish_reports() {
+  return reports_.drain([this](std::string_view encoded) {
+    ByteReader in(encoded);
+    const RecordLocation location = RecordLocation::decode(in);
+    if (!state_of(location.file).is_discarded) {
+      run_.summary.refused += in.byte();
+      run_.note(describe(location), in.rest());
+    }
+    return Result<>();
+  });
+}
+
+// If a table lists the newest first, the later of two rows with the same time was sent first. The
+// order is known only when all its parts have been read, so rows are queued unless a time has
+// risen.
+Result<> Staging::add_by_time_order(const StagedRecord& staged) {
+  TimeOrder& time_order = files_.at(staged.series).time_order;
+
+  if (time_order != TimeOrder::kHasRisen) {
+    messages::MessageId& last =
+        last_by_channel_.try_emplace(staged.record.message.channel_id(), staged.id).first->second;
+    if (staged.id != last) {
+      time_order = staged.id > last ? TimeOrder::kHasRisen : TimeOrder::kOnlyFalls;
+      last = staged.id;
+    }
+  }
+  return time_order == TimeOrder::kHasRisen ? sorter_->add(staged.encode())
+                                            : unordered_.add(staged.encode());
+}
+
+Result<> Staging::drain_unordered() {
+  return unordered_.drain([&](std::string_view bytes) {
+    StagedRecord staged = StagedRecord::decode(bytes);
+    if (files_.at(staged.series).time_order == TimeOrder::kOnlyFalls) {
+      staged.position = -staged.position;
+    }
+    return sorter_->add(staged.encode());
+  });
+}
+
+bool Staging::has_records() const {
+  return std::ranges::any_of(
+      files_, [](const StagedFile& file) { return file.has_records && !file.state.is_discarded; });
+}
+
+bool Staging::has_used(ReadFlag flag) const {
+  return std::ranges::any_of(files_, [&](const StagedFile& file) {
+    return file.state.has_used(flag) && !file.state.is_discarded;
+  });
+}
+
+std::string Staging::describe(const RecordLocation& location) const {
+  return fmt::format("{}: line {}{}", name_of(location.file), location.line,
+                     location.record > 0 ? fmt::format(", record {}", location.record) : "");
+}
+
+Result<> Staging::drain(const VisitStaged& visit) {
+  LEVEE_TRY(drain_unordered());
+  const std::unique_ptr<ExternalSorter> sorter = std::move(sorter_);
+
+  return sorter->drain([&](std::string_view bytes) {
+    StagedRecord staged = StagedRecord::decode(bytes);
+    return state_of(staged.location.file).is_discarded ? Result<>() : visit(std::move(staged));
+  });
+}
+
+}  // namespace levee::archive
