@@ -10,7 +10,6 @@ find_package(tomlplusplus REQUIRED)
 find_library(libcsv csv REQUIRED)
 find_library(libicui18n icui18n REQUIRED)
 find_library(libicuuc icuuc REQUIRED)
-find_library(libyajl yajl REQUIRED)
 
 pkg_check_modules(jemalloc REQUIRED IMPORTED_TARGET jemalloc)
 pkg_check_modules(libraries REQUIRED IMPORTED_TARGET
@@ -36,7 +35,7 @@ target_link_libraries(levee_dependencies INTERFACE
   Boost::json Boost::url PkgConfig::libraries Threads::Threads
   absl::btree absl::flat_hash_map absl::flat_hash_set absl::node_hash_map absl::strings
   absl::synchronization absl::time
-  simdjson::simdjson spdlog::spdlog tomlplusplus::tomlplusplus ${libcsv} ${libyajl}
+  simdjson::simdjson spdlog::spdlog tomlplusplus::tomlplusplus ${libcsv}
   ${libicui18n} ${libicuuc} ${rocksdb}
   # Nothing refers to the reflection plugin by name: it registers itself when it is loaded.
   -Wl,--push-state,--no-as-needed grpc++_reflection -Wl,--pop-state

@@ -6,7 +6,7 @@ build_packages=(
   libabsl-dev libarchive-dev libboost-json1.81-dev libboost-url1.81-dev libcli11-dev libcsv-dev
   libfmt-dev libgrpc++-dev libicu-dev libisal-dev libjemalloc-dev libprotobuf-dev librocksdb-dev
   libsimdjson-dev libspdlog-dev libsqlite3-dev libssl-dev libstdc++-12-dev libtomlplusplus-dev
-  libxxhash-dev libyajl-dev prometheus-cpp-dev tzdata
+  libxxhash-dev prometheus-cpp-dev tzdata
 )
 test_packages=(libgmock-dev libgtest-dev zstd)
 blackbox_packages=(chromium chromium-driver e2fsprogs fonts-dejavu-core openssl systemd zsh)

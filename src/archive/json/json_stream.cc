@@ -1,68 +1,36 @@
 #include "archive/json/json_stream.h"
 
 #include <algorithm>
-#include <memory>
+#include <limits>
+#include <optional>
+#include <string>
+#include <utility>
 #include <vector>
 
-#include <yajl/yajl_parse.h>
+#include <boost/json/basic_parser_impl.hpp>
 
-#include "archive/text/ascii.h"
+#include "archive/json/bracket_splitter.h"
 #include "archive/text/read_errors.h"
+#include "base/text.h"
 #include "wire/json_writer.h"
 
 namespace levee::archive {
 namespace {
 
-// YAJL keeps an unfinished string whole, and goes over it again with each block. These bound both.
+// A key, a string or a number is gathered whole, so its length needs a bound.
 constexpr std::size_t kMaxTokenBytes = 16 << 20;
-constexpr std::size_t kJsonBlockBytes = 1 << 20;
 
-// Cuts the blocks of a JSON text after each bracket that is not in a string.
-class BracketCutter {
- public:
-  struct Piece {
-    std::string_view text;
-    int depth_change = 0;
-  };
-
-  // All of the text, if it has no such bracket.
-  Piece first_piece(std::string_view text) {
-    for (std::size_t index = 0; index < text.size(); ++index) {
-      const char byte = text[index];
-      if (is_escaped_) {
-        is_escaped_ = false;
-      } else if (byte == '"') {
-        is_in_string_ = !is_in_string_;
-      } else if (is_in_string_) {
-        is_escaped_ = byte == '\\';
-      } else if (byte == '{' || byte == '[') {
-        return {text.substr(0, index + 1), 1};
-      } else if (byte == '}' || byte == ']') {
-        return {text.substr(0, index + 1), -1};
-      }
-    }
-    return {text};
-  }
-
- private:
-  bool is_in_string_ = false;
-  bool is_escaped_ = false;
-};
-
-// YAJL can't go on after a fault. So it parses only what the visitor enters, and is shown every
-// other object and list as empty: a fault inside one of those costs no more than that value.
+// A parser can't continue after a syntax error. So it is given only what the visitor enters, and
+// sees every other object and list as empty. The end of such a value is found by counting brackets,
+// so an error inside it spoils no more than that value.
 class JsonStream {
  public:
+  // Bad UTF-8 is found later, where it spoils one record and not the rest of the file.
   explicit JsonStream(JsonVisitor& visitor)
-      : visitor_(visitor), parser_(yajl_alloc(&kCallbacks, nullptr, this), yajl_free) {
-    // Bad UTF-8 is found later, where it costs one record and not the rest of the file.
-    yajl_config(parser_.get(), yajl_dont_validate_strings, 1);
-    yajl_config(parser_.get(), yajl_allow_multiple_values, 1);
-  }
+      : visitor_(visitor), parser_({.allow_invalid_utf8 = true}, *this) {}
 
   Result<> read(BufferedInput& input) {
     while (true) {
-      input.peek(kJsonBlockBytes);
       const Result<std::string_view> block = input.read();
       if (!block) {
         return at_line(line_, block.error());
@@ -72,9 +40,9 @@ class JsonStream {
       }
 
       for (std::string_view rest = *block; !rest.empty();) {
-        const BracketCutter::Piece piece = cutter_.first_piece(rest);
+        const BracketSplitter::Piece piece = splitter_.first_piece(rest);
         rest.remove_prefix(piece.text.size());
-        LEVEE_TRY(inner_ ? gather(piece) : parse(piece.text));
+        LEVEE_TRY(unparsed_ ? pass_over(piece) : parse_lines(piece.text));
       }
     }
   }
@@ -82,92 +50,170 @@ class JsonStream {
  private:
   using ValueKind = JsonVisitor::ValueKind;
   using Action = JsonVisitor::Action;
-  using Text = const unsigned char*;
+  using ErrorCode = boost::json::error_code;
 
-  // An object or a list that is being taken or skipped.
-  struct Inner {
+  // An object or a list that is being captured or skipped.
+  struct UnparsedValue {
     ValueKind kind;
-    bool is_taken = false;
+    bool is_captured = false;
     std::uint64_t line = 0;
     std::int64_t depth = 1;
   };
 
-  Result<> parse(std::string_view text) {
-    uncounted_ = text;
-    counted_bytes_ = 0;
-    bytes_since_token_ += text.size();
+  // The callbacks that Boost's parser requires. A token may come in several parts.
+  class ParserEvents {
+   public:
+    using Size = std::size_t;
+    using Text = boost::json::string_view;
 
-    const yajl_status status =
-        yajl_parse(parser_.get(), reinterpret_cast<Text>(text.data()), text.size());
-    LEVEE_TRY(outcome_);
-    if (status != yajl_status_ok) {
-      return malformed();
-    }
-    if (bytes_since_token_ > kMaxTokenBytes) {
-      return invalid("line {}: a value is over {} MiB", line_, kMaxTokenBytes >> 20);
+    static constexpr Size max_object_size = std::numeric_limits<Size>::max();
+    static constexpr Size max_array_size = max_object_size;
+    static constexpr Size max_key_size = max_object_size;
+    static constexpr Size max_string_size = max_object_size;
+
+    explicit ParserEvents(JsonStream& stream) : stream_(stream) {}
+
+    bool on_object_begin(ErrorCode& code) { return emit(stream_.open(ValueKind::kObject), code); }
+    bool on_array_begin(ErrorCode& code) { return emit(stream_.open(ValueKind::kList), code); }
+    bool on_object_end(Size, ErrorCode& code) { return emit(stream_.close(), code); }
+    bool on_array_end(Size, ErrorCode& code) { return emit(stream_.close(), code); }
+
+    bool on_key_part(Text part, Size, ErrorCode&) { return gather(part); }
+    bool on_string_part(Text part, Size, ErrorCode&) { return gather(part); }
+    bool on_number_part(Text part, ErrorCode&) { return gather(part); }
+
+    bool on_key(Text end, Size, ErrorCode& code) { return emit(stream_.key(token(end)), code); }
+    bool on_string(Text end, Size, ErrorCode& code) {
+      return emit(stream_.string(token(end)), code);
     }
 
-    line_ += std::ranges::count(std::exchange(uncounted_, {}), '\n');
+    // A number is passed on as it was written, so it is never rounded.
+    bool on_int64(std::int64_t, Text end, ErrorCode& code) { return scalar(end, code); }
+    bool on_uint64(std::uint64_t, Text end, ErrorCode& code) { return scalar(end, code); }
+    bool on_double(double, Text end, ErrorCode& code) { return scalar(end, code); }
+    bool on_bool(bool value, ErrorCode& code) { return scalar(value ? "true" : "false", code); }
+    bool on_null(ErrorCode& code) { return scalar("null", code); }
+
+    bool on_document_begin(ErrorCode&) { return true; }
+    bool on_document_end(ErrorCode&) { return true; }
+    bool on_comment_part(Text, ErrorCode&) { return true; }
+    bool on_comment(Text, ErrorCode&) { return true; }
+
+   private:
+    bool gather(Text part) {
+      token_.append(part.data(), part.size());
+      return true;
+    }
+
+    std::string_view token(Text end) { return token_.append(end.data(), end.size()); }
+    bool scalar(Text end, ErrorCode& code) { return emit(stream_.scalar(token(end)), code); }
+
+    // Ends a token, and stops the parser if the visitor has failed.
+    bool emit(Result<> result, ErrorCode& code) {
+      token_.clear();
+      stream_.bytes_since_token_ = 0;
+      if (result) {
+        return true;
+      }
+
+      stream_.visitor_result_ = std::move(result);
+      code = make_error_code(boost::system::errc::operation_canceled);
+      return false;
+    }
+
+    JsonStream& stream_;
+    std::string token_;
+  };
+
+  // The parser doesn't tell its callbacks where it is, so it is given one line at a time.
+  Result<> parse_lines(std::string_view text) {
+    while (!text.empty()) {
+      const std::string_view line = text.substr(0, std::min(text.find('\n'), text.size() - 1) + 1);
+      text.remove_prefix(line.size());
+      LEVEE_TRY(parse(line));
+      line_ += line.ends_with('\n') ? 1 : 0;
+    }
     return {};
   }
 
-  // Of a value that is too long, it keeps just enough to tell.
-  Result<> gather(const BracketCutter::Piece& piece) {
-    line_ += std::ranges::count(piece.text, '\n');
-    if (inner_->is_taken) {
-      taken_ += piece.text.substr(0, kMaxRecordBytes + 1 - taken_.size());
+  Result<> parse(std::string_view text) {
+    bytes_since_token_ += text.size();
+
+    while (!text.empty()) {
+      ErrorCode code;
+      text.remove_prefix(parser_.write_some(/*more=*/true, text.data(), text.size(), code));
+      LEVEE_TRY(visitor_result_);
+      if (code) {
+        return invalid("line {}: the JSON is malformed, and can't be read from here on: {} at {}",
+                       line_, code.message(), quote(text.substr(0, 1)));
+      }
+
+      // The parser stops early only where another document starts.
+      if (!text.empty()) {
+        parser_.reset();
+      }
     }
 
-    inner_->depth += piece.depth_change;
-    return inner_->depth > 0 ? Result<>() : parse(inner_->kind == ValueKind::kObject ? "}" : "]");
+    if (bytes_since_token_ > kMaxTokenBytes) {
+      return invalid("line {}: a value is over {} MiB", line_, kMaxTokenBytes >> 20);
+    }
+    return {};
+  }
+
+  // Of a captured value that is too long, it keeps one byte more than the limit, for `close` to
+  // see.
+  Result<> pass_over(const BracketSplitter::Piece& piece) {
+    line_ += std::ranges::count(piece.text, '\n');
+    if (unparsed_->is_captured) {
+      captured_ += piece.text.substr(0, kMaxRecordBytes + 1 - captured_.size());
+    }
+
+    unparsed_->depth += piece.depth_change;
+    if (unparsed_->depth > 0) {
+      return {};
+    }
+    return parse(unparsed_->kind == ValueKind::kObject ? "}" : "]");
   }
 
   Result<> finish() {
-    if (inner_) {
+    if (unparsed_) {
       return invalid("line {}: the JSON is cut short, or what starts here lacks a quote or bracket",
-                     inner_->line);
+                     unparsed_->line);
     }
 
-    const yajl_status status = yajl_complete_parse(parser_.get());
-    LEVEE_TRY(outcome_);
-    return status == yajl_status_ok ? Result<>() : invalid("line {}: the JSON is cut short", line_);
-  }
-
-  Failure malformed() {
-    unsigned char* text = yajl_get_error(parser_.get(), 0, nullptr, 0);
-    const std::string cause(trim(reinterpret_cast<const char*>(text)));
-    yajl_free_error(parser_.get(), text);
-    return invalid("line {}: the JSON is malformed, and can't be read from here on: {}",
-                   line_of_token(), cause);
+    ErrorCode code;
+    parser_.write_some(/*more=*/false, "", 0, code);
+    LEVEE_TRY(visitor_result_);
+    return code ? invalid("line {}: the JSON is cut short", line_) : Result<>();
   }
 
   Result<> open(ValueKind kind) {
-    const Action step = visitor_.choose_action(path_, kind);
-    if (step == Action::kEnter) {
+    const Action action = visitor_.choose_action(path_, kind);
+    if (action == Action::kEnter) {
       entered_.push_back(path_.size());
       path_ += "/*";
     } else {
-      inner_ = Inner{.kind = kind, .is_taken = step == Action::kCapture, .line = line_of_token()};
-      taken_ = kind == ValueKind::kObject ? "{" : "[";
+      unparsed_ = {.kind = kind, .is_captured = action == Action::kCapture, .line = line_};
+      captured_ = kind == ValueKind::kObject ? "{" : "[";
     }
     return {};
   }
 
   Result<> close() {
-    if (!inner_) {
+    if (!unparsed_) {
       path_.resize(entered_.back());
       entered_.pop_back();
       return visitor_.on_leave(path_);
     }
 
-    const Inner inner = *std::exchange(inner_, std::nullopt);
-    if (!inner.is_taken) {
+    const UnparsedValue value = *std::exchange(unparsed_, std::nullopt);
+    if (!value.is_captured) {
       return {};
     }
-    if (taken_.size() > kMaxRecordBytes) {
-      return visitor_.on_value(path_, inner.line, too_long("record"));
+    if (captured_.size() > kMaxRecordBytes) {
+      return visitor_.on_value(path_, value.line, too_long("record"));
     }
-    return visitor_.on_value(path_, inner.line, std::string_view(taken_));
+    return visitor_.on_value(path_, value.line, std::string_view(captured_));
   }
 
   Result<> key(std::string_view name) {
@@ -181,7 +227,7 @@ class JsonStream {
     if (visitor_.choose_action(path_, ValueKind::kScalar) != Action::kCapture) {
       return {};
     }
-    return visitor_.on_value(path_, line_of_token(), json);
+    return visitor_.on_value(path_, line_, json);
   }
 
   Result<> string(std::string_view text) {
@@ -190,64 +236,19 @@ class JsonStream {
     return scalar(json);
   }
 
-  std::uint64_t line_of_token() {
-    const std::string_view passed =
-        uncounted_.substr(0, yajl_get_bytes_consumed(parser_.get()) - counted_bytes_);
-    uncounted_.remove_prefix(passed.size());
-    counted_bytes_ += passed.size();
-    line_ += std::ranges::count(passed, '\n');
-    return line_;
-  }
-
-  // Runs one of the steps above for YAJL, which goes on while it is given true.
-  template <auto step, class... Args>
-  static int call(void* context, Args... args) {
-    JsonStream& stream = *static_cast<JsonStream*>(context);
-    stream.bytes_since_token_ = 0;
-    stream.outcome_ = (stream.*step)(args...);
-    return stream.outcome_.has_value();
-  }
-
-  template <auto step, class Char>
-  static int call_with_text(void* context, const Char* text, std::size_t size) {
-    return call<step>(context, std::string_view(reinterpret_cast<const char*>(text), size));
-  }
-
-  static const yajl_callbacks kCallbacks;
-
   JsonVisitor& visitor_;
-  BracketCutter cutter_;
-  std::unique_ptr<yajl_handle_t, decltype(&yajl_free)> parser_;
-  Result<> outcome_;
+  Result<> visitor_result_;
+
+  BracketSplitter splitter_;
+  boost::json::basic_parser<ParserEvents> parser_;
+  std::uint64_t line_ = 1;
   std::size_t bytes_since_token_ = 0;
 
-  // Of the text that is being parsed: how much `line_` covers, and the rest.
-  std::uint64_t line_ = 1;
-  std::size_t counted_bytes_ = 0;
-  std::string_view uncounted_;
-
   std::string path_;
-  std::vector<std::size_t> entered_;  // The length of the path of each.
+  std::vector<std::size_t> entered_;  // The length of the path of each value that is entered.
 
-  std::optional<Inner> inner_;
-  std::string taken_;
-};
-
-const yajl_callbacks JsonStream::kCallbacks = {
-    .yajl_null = [](void* context) { return call<&JsonStream::scalar>(context, "null"); },
-    .yajl_boolean =
-        [](void* context, int value) {
-          return call<&JsonStream::scalar>(context, value != 0 ? "true" : "false");
-        },
-    .yajl_number = call_with_text<&JsonStream::scalar>,
-    .yajl_string = call_with_text<&JsonStream::string>,
-    .yajl_start_map =
-        [](void* context) { return call<&JsonStream::open>(context, ValueKind::kObject); },
-    .yajl_map_key = call_with_text<&JsonStream::key>,
-    .yajl_end_map = call<&JsonStream::close>,
-    .yajl_start_array =
-        [](void* context) { return call<&JsonStream::open>(context, ValueKind::kList); },
-    .yajl_end_array = call<&JsonStream::close>,
+  std::optional<UnparsedValue> unparsed_;
+  std::string captured_;
 };
 
 }  // namespace

@@ -7,8 +7,9 @@
 
 namespace levee::archive {
 
-// Steers the way through a JSON document. A path is the keys from the root, with a star for the
-// items of a list: "/chats/list/*/name". The root's is empty.
+// Guides `stream_json` through a document, and receives the values that it asks for. A path is the
+// keys from the root, with a star for the items of a list: "/chats/list/*/name". The root's path is
+// empty.
 class JsonVisitor {
  public:
   enum class ValueKind { kObject, kList, kScalar };
@@ -16,21 +17,22 @@ class JsonVisitor {
 
   virtual ~JsonVisitor() = default;
 
-  // What to do with the root, or with a value of something that was entered. To enter a scalar is
-  // to skip it.
+  // Is called for the root, and for each value in an object or a list that was entered. Entering a
+  // scalar skips it.
   virtual Action choose_action(std::string_view path, ValueKind kind) = 0;
 
-  // A value's JSON, or why it can't be had, and the line that it starts on. Its quotes and
-  // brackets pair up, and nothing else has been checked.
+  // Receives a captured value's JSON, or an error if that is too long, and the line that it starts
+  // on. Its quotes and brackets pair up, and nothing else has been checked.
   virtual Result<> on_value(std::string_view path, std::uint64_t line,
                             Result<std::string_view> json) = 0;
 
-  // The end of something that was entered.
+  // Is called at the end of an object or a list that was entered.
   virtual Result<> on_leave(std::string_view path) = 0;
 };
 
-// Reads JSON of any size in bounded memory, until its end, a fault in what was entered, or a
-// failure of the visitor. Several documents may follow each other.
+// Reads JSON of any size in bounded memory. It stops at the end of the input, at a syntax error in
+// an object or a list that was entered, or when the visitor fails. Several documents may follow
+// each other. Half a surrogate pair is a syntax error unless `repair_escapes` has replaced it.
 Result<> stream_json(BufferedInput& input, JsonVisitor& visitor);
 
 }  // namespace levee::archive
