@@ -23,4 +23,20 @@ Result<std::string> read_small_file(std::string_view flag, const std::string& pa
   return bytes.substr(0, size);
 }
 
+Result<ScratchFolder> ScratchFolder::create(std::string_view name_prefix) {
+  std::error_code error;
+  std::string path =
+      std::filesystem::temp_directory_path(error) / fmt::format("{}-XXXXXX", name_prefix);
+  if (error || mkdtemp(path.data()) == nullptr) {
+    return fail(Code::kUnavailable, "can't make a temporary folder: {}; TMPDIR sets its place",
+                error ? error.message() : std::strerror(errno));
+  }
+  return ScratchFolder(path);
+}
+
+ScratchFolder::~ScratchFolder() {
+  std::error_code ignored;
+  std::filesystem::remove_all(path_, ignored);
+}
+
 }  // namespace levee

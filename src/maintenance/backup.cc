@@ -71,6 +71,18 @@ Result<std::vector<std::unique_ptr<rocksdb::DB>>> freeze(stores::Opener& opener,
   return views;
 }
 
+// A stopped store is copied as it is, so its folders may be in older formats.
+Result<> note_formats(const stores::StoreInventory& inventory, v1::BackupLabel& label) {
+  std::set<int> formats;
+  for (const std::filesystem::path& folder : inventory.folders) {
+    formats.insert(LEVEE_TRY(rocks::check_format(folder)).value_or(rocks::kFormatVersion));
+  }
+
+  label.set_storage_format(*formats.rbegin());
+  label.set_formats_behind(*formats.rbegin() - *formats.begin());
+  return {};
+}
+
 // Copies the data folder last, because its label names the other copies and so completes the
 // backup.
 Result<v1::Backup> copy_folders(stores::Opener& opener, const stores::StoreInventory& inventory,
@@ -78,7 +90,7 @@ Result<v1::Backup> copy_folders(stores::Opener& opener, const stores::StoreInven
   const auto views = LEVEE_TRY(freeze(opener, inventory));
 
   v1::BackupLabel label;
-  label.set_storage_format(rocks::kFormatVersion);
+  LEVEE_TRY(note_formats(inventory, label));
   wire::set_time(*label.mutable_taken(), now);
   label.set_data_path(inventory.folders.front());
   label.mutable_left_out()->Assign(inventory.left_out.begin(), inventory.left_out.end());

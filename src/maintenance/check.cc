@@ -6,6 +6,7 @@
 #include "queue/check/audit.h"
 #include "stores/data_folder.h"
 #include "stores/inventory.h"
+#include "stores/queue_view.h"
 
 namespace levee::maintenance {
 namespace {
@@ -29,15 +30,6 @@ void audit_or_report(const rocks::Report& report, const Audit& audit) {
   if (const Result<> audited = rocks::catch_abort(audit); !audited) {
     report("the queue can't be checked to its end: " + audited.error().message);
   }
-}
-
-// Returns how many records it read.
-std::uint64_t check_folder(rocks::Database& database, kv::Reader& queue,
-                           const rocks::Report& report) {
-  rocks::verify_checksums(database, report);
-  std::uint64_t records = rocks::verify_message_records(database, report);
-  audit_or_report(report, [&] { records += queue::audit_database(queue, report); });
-  return records;
 }
 
 }  // namespace
@@ -66,16 +58,27 @@ Result<v1::CheckReport> check_stopped_store(const std::string& data) {
   }
   report.mutable_left_out()->Assign(inventory->left_out.begin(), inventory->left_out.end());
 
-  std::deque<rocks::TableReader> queues;
+  std::vector<std::unique_ptr<stores::QueueView>> queues;
   std::vector<kv::Reader*> readers;
+  std::uint64_t records = 0;
   for (const std::filesystem::path& folder : inventory->folders) {
     rocks::Database& database = *LEVEE_TRY(opener.open_folder(folder));
-    readers.push_back(&queues.emplace_back(database, rocks::read_options()));
-
-    const std::uint64_t records = check_folder(database, queues.back(), reporter(report, folder));
+    const rocks::Report in_folder = reporter(report, folder);
     report.add_folders(folder.string());
-    report.set_records(report.records() + records);
+
+    rocks::verify_checksums(database, in_folder);
+    records += rocks::verify_message_records(database, in_folder);
+
+    auto view = stores::QueueView::open(database);
+    if (!view) {
+      in_folder("the queue can't be checked: " + view.error().message);
+      continue;
+    }
+    kv::Reader& reader = queues.emplace_back(std::move(*view))->reader();
+    readers.push_back(&reader);
+    audit_or_report(in_folder, [&] { records += queue::audit_database(reader, in_folder); });
   }
+  report.set_records(records);
 
   const rocks::Report in_directory = reporter(report, own);
   audit_or_report(in_directory, [&] { queue::audit_placement(readers, in_directory); });

@@ -98,15 +98,18 @@ Result<v1::RestoreReport> restore_folders(const ChosenBackup& chosen, const fs::
   v1::RestoreReport report = plan_restore(chosen, data);
   LEVEE_TRY(rocks::mark_unfinished_restore(data));
 
+  // Redirecting a folder opens it, which upgrades it from this format.
+  const int format = chosen.label.storage_format() - chosen.label.formats_behind();
+
   for (int index = 0; index < chosen.label.other_folders_size(); ++index) {
     const auto backup_set =
         LEVEE_TRY(rocks::BackupSet::open_to_read(chosen.directory / kOthersSetFolder));
     const fs::path folder = report.folders(index + 1).to();
-    LEVEE_TRY(backup_set.restore(chosen.label.other_folders(index).number(), folder));
+    LEVEE_TRY(backup_set.restore(chosen.label.other_folders(index).number(), folder, format));
     LEVEE_TRY(redirect_folder(folder, report));
   }
 
-  LEVEE_TRY(chosen.data_set.restore(chosen.number, data / kStaging));
+  LEVEE_TRY(chosen.data_set.restore(chosen.number, data / kStaging, format));
   add_serve_arguments(report, LEVEE_TRY(redirect_folder(data / kStaging, report)));
 
   std::error_code error;
@@ -117,7 +120,7 @@ Result<v1::RestoreReport> restore_folders(const ChosenBackup& chosen, const fs::
   fs::remove_all(data / kStaging, error);
 
   LEVEE_TRY(rocks::sync_folder(data));
-  LEVEE_TRY(rocks::write_format(data));
+  LEVEE_TRY(rocks::write_format(data, rocks::kFormatVersion));
   return report;
 }
 

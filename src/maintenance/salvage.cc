@@ -14,6 +14,7 @@
 #include "stores/data_folder.h"
 #include "stores/inventory.h"
 #include "stores/layout.h"
+#include "stores/queue_view.h"
 #include "stores/url.h"
 
 namespace levee::maintenance {
@@ -130,13 +131,14 @@ class Salvage {
     bool is_needed = false;
     const auto note_problem = [&](const std::string& /*problem*/) { is_needed = true; };
 
-    std::deque<rocks::TableReader> queues;
+    std::vector<std::unique_ptr<stores::QueueView>> queues;
     std::vector<kv::Reader*> readers;
     for (const auto& [name, url] : tiers) {
       if (const std::optional<fs::path> path = stores::folder_of(url)) {
         is_needed |= rocks::has_unfinished_salvage(*path);
-        readers.push_back(
-            &queues.emplace_back(*LEVEE_TRY(opener_.open_folder(*path)), rocks::read_options()));
+        rocks::Database& database = *LEVEE_TRY(opener_.open_folder(*path));
+        queues.push_back(LEVEE_TRY(stores::QueueView::open(database)));
+        readers.push_back(&queues.back()->reader());
       }
     }
 

@@ -23,7 +23,7 @@ Result<> check_no_accounts_left_behind(const std::string& url, stores::Opener& o
   }
 
   const auto kv = LEVEE_TRY(opener.open_queue(embedded, /*may_create=*/true));
-  if (LEVEE_TRY(block_on(loop, queue::has_live_accounts(*kv)))) {
+  if (LEVEE_TRY(block_on(loop, queue::is_used(*kv)))) {
     return fail(Code::kFailedPrecondition,
                 "the queue in {} has accounts, which --queue default=... would leave behind: run "
                 "`levee shards relocate` first, or give another --data",

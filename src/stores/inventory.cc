@@ -10,6 +10,7 @@
 #include "stores/data_folder.h"
 #include "stores/embedded_notes.h"
 #include "stores/layout.h"
+#include "stores/queue_view.h"
 #include "stores/url.h"
 
 namespace levee::stores {
@@ -105,7 +106,9 @@ class InventoryBuilder {
       return {};
     }
 
-    rocks::TableReader reader(*LEVEE_TRY(opener_.open_folder(*folder)), rocks::read_options());
+    const auto view = LEVEE_TRY(QueueView::open(*LEVEE_TRY(opener_.open_folder(*folder))));
+    kv::Reader& reader = view->reader();
+
     std::set<std::string> unknown;
     LEVEE_TRY(rocks::catch_abort([&] {
       unknown = tiers_in_use(reader);

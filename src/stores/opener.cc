@@ -9,6 +9,7 @@
 #include "engines/rocksdb/kv/rocks_kv.h"
 #include "engines/rocksdb/messages/message_store.h"
 #include "stores/data_folder.h"
+#include "queue/format/upgrade.h"
 #include "stores/url.h"
 
 namespace levee::stores {
@@ -86,6 +87,14 @@ Result<std::string> Opener::resolve_queue(std::string_view url) const {
 }
 
 Result<std::unique_ptr<kv::Kv>> Opener::open_queue(std::string_view url, bool may_create) {
+  std::unique_ptr<kv::Kv> kv = LEVEE_TRY(open_queue_engine(url, may_create));
+
+  Loops loops(1);
+  LEVEE_TRY(block_on(loops.at(0), queue::upgrade_records(*kv)));
+  return kv;
+}
+
+Result<std::unique_ptr<kv::Kv>> Opener::open_queue_engine(std::string_view url, bool may_create) {
   if (url.starts_with(fdb::kUrlScheme)) {
     return fdb::open_kv(LEVEE_TRY(fdb::parse_url(url)), metrics_,
                         std::filesystem::path(settings_.data) / "foundationdb");

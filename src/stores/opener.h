@@ -50,8 +50,8 @@ class Opener {
   // The URL of every store that `open_messages` has opened.
   std::set<std::string> opened_message_urls();
 
-  // The same as `resolve` and `open_messages`, for a database of the job queue. Don't open a
-  // database again while it is still open.
+  // The same as `resolve` and `open_messages`, for a database of the job queue. Opening
+  // upgrades its records. Don't open a database again while it is still open.
   Result<std::string> resolve_queue(std::string_view url) const;
   Result<std::unique_ptr<kv::Kv>> open_queue(std::string_view url, bool may_create);
 
@@ -66,6 +66,7 @@ class Opener {
  private:
   Result<std::unique_ptr<messages::MessageStore>> open_message_engine(std::string_view url,
                                                                       bool may_create);
+  Result<std::unique_ptr<kv::Kv>> open_queue_engine(std::string_view url, bool may_create);
 
   Settings settings_;
   Clock& clock_;

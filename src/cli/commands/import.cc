@@ -1,7 +1,7 @@
-#include <cstring>
 
 #include "archive/importer.h"
 #include "base/text.h"
+#include "base/file.h"
 #include "cli/commands/commands.h"
 #include "cli/import/read_flags.h"
 #include "cli/import/table_import.h"
@@ -67,17 +67,10 @@ struct ImportOptions {
 
   // An empty store stands in for the one that a dry run must not create.
   Result<> import_into_scratch(const archive::ReadOptions& options) const {
-    std::error_code error;
+    const ScratchFolder folder = LEVEE_TRY(ScratchFolder::create("levee-dry-run"));
     Target scratch = target;
-    scratch.data = std::filesystem::temp_directory_path(error) / "levee-dry-run-XXXXXX";
-    if (error || mkdtemp(scratch.data->data()) == nullptr) {
-      return fail(Code::kUnavailable, "can't make a temporary folder: {}; TMPDIR sets its place",
-                  std::strerror(errno));
-    }
-
-    Result<> imported = import_into(scratch, options);
-    std::filesystem::remove_all(*scratch.data, error);
-    return imported;
+    scratch.data = folder.path();
+    return import_into(scratch, options);
   }
 
   Result<> import_into(const Target& store, const archive::ReadOptions& options) const {

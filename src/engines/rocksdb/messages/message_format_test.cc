@@ -2,6 +2,7 @@
 
 #include <limits>
 
+#include <absl/strings/escaping.h>
 #include <gtest/gtest.h>
 
 #include "base/bytes.h"
@@ -20,6 +21,33 @@ std::optional<messages::Row> decode_row_with_fields(std::string_view fields) {
   ByteWriter value;
   value.byte(0).raw(fields).sized("u1").raw("hello");
   return decode_row(row_key("general", messages::Snowflake{1}), value.view());
+}
+
+// Users' stores hold these bytes, so a change to them needs an upgrade step.
+TEST(MessageFormat, KeysAndValuesKeepTheirBytes) {
+  using messages::Snowflake;
+  const auto hex = [](const std::string& bytes) { return absl::BytesToHexString(bytes); };
+  const std::string one = "8000000000000001";
+  const std::string two = "8000000000000002";
+
+  EXPECT_EQ(hex(row_key("c", Snowflake{1})), "63007ffffffffffffffe");
+  EXPECT_EQ(hex(change_key("c", Snowflake{2})), "6300" + two);
+  EXPECT_EQ(hex(nonce_key("c", {"a", "n"})), "630061006e");
+  EXPECT_EQ(hex(encode_change({Snowflake{2}, messages::ChangeRecord::Kind::kPurged, Snowflake{1}})),
+            "03" + one);
+
+  messages::Row row{.message = {Snowflake{1}, Snowflake{1}, "a", "hi"}};
+  EXPECT_EQ(hex(encode_row(row)), "000001616869");
+
+  row.message.version = Snowflake{2};
+  row.message.metadata = "{}";
+  row.message.reply_to = Snowflake{1};
+  row.message.edited_at = Time(std::chrono::milliseconds(3));
+  row.origin = messages::Fingerprint{2};
+  EXPECT_EQ(hex(encode_row(row)), "01" + two + "0f" + two + "06" + one + "027b7d01616869");
+
+  const messages::Row marker{.message = {Snowflake{1}, Snowflake{2}}, .deleted = true};
+  EXPECT_EQ(hex(encode_row(marker)), "02" + two + "0000");
 }
 
 TEST(MessageFormat, ARowWithAnUnknownFlagIsRefused) {
