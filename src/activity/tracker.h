@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "activity/lease_ledger.h"
+#include "activity/active_leases.h"
 #include "activity/period.h"
 #include "base/clock.h"
 #include "base/loop.h"

@@ -29,7 +29,7 @@ Forwarder::Forwarder(Membership& membership, Loops& loops, Clock& clock, Metrics
     : membership_(membership),
       forwarded_(metrics.counter("levee_forwarded_total", "Calls passed on to another node.")) {
   while (reads_.size() < loops.size()) {
-    reads_.push_back(std::make_unique<messages::Coalescer<Answer>>(clock));
+    reads_.push_back(std::make_unique<Coalescer<Answer>>(clock));
   }
 }
 

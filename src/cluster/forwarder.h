@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "cluster/membership.h"
-#include "messages/coalescer.h"
+#include "base/coalescer.h"
 
 namespace levee::cluster {
 
@@ -56,7 +56,7 @@ class Forwarder {
                                          const v1::OperationOptions& operation);
 
   Membership& membership_;
-  std::vector<std::unique_ptr<messages::Coalescer<Answer>>> reads_;
+  std::vector<std::unique_ptr<Coalescer<Answer>>> reads_;
   Counter& forwarded_;
 };
 

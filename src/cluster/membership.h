@@ -141,7 +141,7 @@ class Membership final : public messages::Ownership {
   std::optional<int> preferred_node_id_;
   std::optional<Address> listening_at_;
   std::optional<std::string> problem_;  // Why the last round failed.
-  messages::Coalescer<Result<>> rounds_{clock_};
+  Coalescer<Result<>> rounds_{clock_};
   std::set<std::uint64_t> being_checked_;
   Signal published_;
   std::stop_source owners_changed_;

@@ -4,7 +4,7 @@
 
 #include "base/clock.h"
 #include "cluster/claim_table.h"
-#include "cluster/doubt_log.h"
+#include "cluster/in_doubt_log.h"
 
 namespace levee::cluster {
 

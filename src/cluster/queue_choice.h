@@ -3,7 +3,7 @@
 #include <functional>
 
 #include "cluster/node_lease.h"
-#include "messages/coalescer.h"
+#include "base/coalescer.h"
 
 namespace levee::cluster {
 
@@ -61,7 +61,7 @@ class QueueChoice {
   Registry& registry_;
   const Renew renew_;
   Clock& clock_;
-  messages::Coalescer<Result<>> offers_{clock_};
+  Coalescer<Result<>> offers_{clock_};
   bool must_take_ = false;
 };
 

@@ -9,9 +9,9 @@
 
 #include "base/signal.h"
 #include "messages/fenced_writer.h"
-#include "messages/high_waters.h"
-#include "messages/import.h"
-#include "messages/page_cache.h"
+#include "messages/high_water_cache.h"
+#include "messages/import/import.h"
+#include "messages/pages/page_cache.h"
 #include "messages/write.h"
 
 namespace levee::messages {

@@ -4,8 +4,8 @@
 
 #include "activity/tracker.h"
 #include "base/bytes.h"
-#include "messages/coalescer.h"
-#include "messages/late_writes.h"
+#include "base/coalescer.h"
+#include "messages/feed/late_write_finder.h"
 
 namespace levee::messages {
 namespace {

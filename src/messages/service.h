@@ -12,8 +12,8 @@
 #include "base/metrics.h"
 #include "base/scope.h"
 #include "messages/channel.h"
-#include "messages/feed.h"
-#include "messages/page.h"
+#include "messages/feed/feed.h"
+#include "messages/pages/page.h"
 
 namespace levee::activity {
 class Tracker;

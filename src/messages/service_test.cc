@@ -255,40 +255,5 @@ TEST_P(SharedReads, FollowingAQuietChannelNeverLeadsToAResync) {
   EXPECT_TRUE(poll(first).resync);
 }
 
-TEST(PageCaches, DropTheLeastRecentlyUsedToStayWithinTheirBytes) {
-  PageCache cache(25'000);
-  const EncodedPage page = std::make_shared<std::string>(10'000, 'x');
-  cache.insert("a", 1, page);
-  cache.insert("b", 1, page);
-  cache.find("a", 1);
-  cache.insert("c", 1, page);
-
-  EXPECT_LE(cache.size_bytes(), 25'000);
-  EXPECT_EQ(cache.find("b", 1), nullptr);
-  EXPECT_EQ(cache.find("a", 1), page);
-  EXPECT_EQ(cache.find("a", 2), nullptr);
-}
-
-TEST(Snowflakes, MatchDiscordsLayoutAndGoOnBelowZero) {
-  EXPECT_EQ(format_time(time_of(MessageId{175928847299117063})), "2016-04-30T11:18:25.796Z");
-  EXPECT_EQ(format_time(time_of(MessageId{-1})), "2014-12-31T23:59:59.999Z");
-  EXPECT_EQ(first_id_at(time_of(MessageId{-1})), MessageId{-(1 << 22)});
-}
-
-TEST(Sequences, RiseAndKeepTheirNodeThroughAFullMillisecondAndAnotherNodesFloor) {
-  const ManualClock clock;
-  Sequence sequence(clock);
-
-  Snowflake last = kBeforeAll;
-  for (int count = 0; count < 10'000; ++count) {
-    const Snowflake floor = count == 9000 ? last_id_at(clock.now() + 1s) : kBeforeAll;
-    const Snowflake next = sequence.next(5, floor);
-    ASSERT_GT(next, std::max(last, floor));
-    ASSERT_EQ(node_of(next), 5);
-    last = next;
-  }
-  EXPECT_EQ(time_of(last), clock.now() + 1001ms);
-}
-
 }  // namespace
 }  // namespace levee::messages

@@ -3,6 +3,8 @@
 #include <spdlog/spdlog.h>
 
 #include "base/text.h"
+#include "migration/copy/pace.h"
+#include "migration/copy/store_work.h"
 #include "migration/phase.h"
 #include "migration/switch.h"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "migration/job_runner.h"
+#include "migration/scan_runner.h"
 
 namespace levee::migration {
 

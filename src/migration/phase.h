@@ -20,7 +20,4 @@ Result<> require_phase(const v1::MigrationRecord& record, std::string_view comma
 // What an operator should know or do in this phase.
 std::string_view advice_in(Phase phase);
 
-// `current` with the fields that `asked` sets, and the defaults for those that neither does.
-Result<v1::Pace> merged_pace(const v1::Pace& current, const v1::Pace& asked);
-
 }  // namespace levee::migration

@@ -2,7 +2,7 @@
 
 #include <absl/cleanup/cleanup.h>
 
-#include "migration/written_keys.h"
+#include "migration/repair/written_keys.h"
 
 namespace levee::migration {
 

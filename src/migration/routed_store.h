@@ -3,7 +3,7 @@
 #include <atomic>
 
 #include "base/scope.h"
-#include "migration/comparer.h"
+#include "migration/repair/comparer.h"
 #include "migration/live_latency.h"
 
 namespace levee::migration {

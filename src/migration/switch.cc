@@ -2,6 +2,8 @@
 
 #include <spdlog/spdlog.h>
 
+#include "migration/copy/store_work.h"
+
 namespace levee::migration {
 namespace {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "migration/job_runner.h"
+#include "migration/context.h"
 
 // Making the other store the truth: a cutover, or a rollback.
 //

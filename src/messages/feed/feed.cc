@@ -1,0 +1,161 @@
+#include "messages/feed/feed.h"
+
+#include <algorithm>
+#include <map>
+
+#include "messages/pages/page.h"
+
+namespace levee::messages {
+namespace {
+
+// Changed messages are fetched a few at a time, so that a feed of huge ones stops in good time.
+constexpr std::size_t kFetchedTogether = 32;
+
+Change::Type type_of(ChangeRecord::Kind kind) {
+  switch (kind) {
+    case ChangeRecord::Kind::kEdited:
+      return Change::Type::kEdited;
+    case ChangeRecord::Kind::kDeleted:
+      return Change::Type::kDeleted;
+    case ChangeRecord::Kind::kPurged:
+      return Change::Type::kPurged;
+  }
+  std::unreachable();
+}
+
+// Sends and records in order, complete up to `through`. Edits still lack their messages.
+struct Timeline {
+  std::vector<Change> changes;
+  Version through{};
+};
+
+Task<Result<Timeline>> read_timeline(LiveStore& store, std::string_view channel,
+                                     FeedWindow window) {
+  const RowQuery query{
+      .oldest = successor(window.after),
+      .newest = window.horizon,
+      .order = Order::kOldestFirst,
+      .limit = window.limit,
+      .max_bytes = kMaxReplyBytes,
+  };
+  RowSlice sent = LEVEE_CO_TRY(co_await store.read(channel, query));
+  const std::vector<ChangeRecord> records =
+      LEVEE_CO_TRY(co_await store.read_changes(channel, window.after, window.limit));
+
+  Timeline timeline{.through = sent.stopped_at.value_or(window.horizon)};
+  if (records.size() == window.limit) {
+    timeline.through = std::min(timeline.through, records.back().version);
+  }
+
+  std::vector<Change>& changes = timeline.changes;
+  for (Row& row : sent.rows) {
+    const MessageId id = row.message.id;
+    changes.push_back(
+        {.type = Change::Type::kSent, .version = id, .message = std::move(row.message)});
+  }
+  for (const ChangeRecord& record : records) {
+    changes.push_back({.type = type_of(record.kind), .version = record.version, .id = record.id});
+  }
+
+  std::erase_if(changes, [&](const Change& change) { return change.version > timeline.through; });
+  std::ranges::sort(changes, {}, &Change::version);
+  co_return timeline;
+}
+
+// What history now says about some change records.
+struct Present {
+  std::map<MessageId, Message> messages;  // Without those that are deleted or purged.
+  MessageId purged_before = kAfterAll;
+};
+
+// A shared store takes a record before the write itself, which a crash may then prevent. So there
+// deletes and purges are looked up too.
+Task<Result<Present>> read_present(LiveStore& store, std::string_view channel,
+                                   std::span<const Change> changes) {
+  const bool is_shared = store.is_shared();
+  std::vector<MessageId> ids;
+  for (const Change& change : changes) {
+    if (change.type == Change::Type::kEdited ||
+        (change.type == Change::Type::kDeleted && is_shared)) {
+      ids.push_back(change.id);
+    }
+  }
+
+  Present present;
+  if (!ids.empty()) {
+    auto rows = LEVEE_CO_TRY(co_await store.find(channel, ids));
+    for (std::optional<Row>& row : rows) {
+      if (row && !row->deleted) {
+        present.messages.emplace(row->message.id, row->message);
+      }
+    }
+  }
+  if (is_shared && std::ranges::count(changes, Change::Type::kPurged, &Change::type) > 0) {
+    present.purged_before = LEVEE_CO_TRY(co_await store.purged_before(channel));
+  }
+  co_return present;
+}
+
+// Gives an edit its message. Returns false for a change that history doesn't bear out.
+bool complete(Change& change, const Present& present) {
+  switch (change.type) {
+    case Change::Type::kSent:
+      return true;
+    case Change::Type::kDeleted:
+      return !present.messages.contains(change.id);
+    case Change::Type::kPurged:
+      return change.id <= present.purged_before;
+    case Change::Type::kEdited:
+      break;
+  }
+
+  const auto found = present.messages.find(change.id);
+  if (found == present.messages.end()) {
+    return false;  // Its deletion follows.
+  }
+  change.message = found->second;
+  if (change.message.version == change.message.id) {
+    change.type = Change::Type::kSent;
+  }
+  return true;
+}
+
+}  // namespace
+
+Task<Result<Feed>> read_feed(LiveStore& store, std::string_view channel, FeedWindow window) {
+  Feed feed{.cursor = window.after};
+  if (window.after >= window.horizon) {
+    feed.caught_up = true;
+    co_return feed;
+  }
+
+  Timeline timeline = LEVEE_CO_TRY(co_await read_timeline(store, channel, window));
+  std::size_t bytes = 0;
+
+  for (std::span rest(timeline.changes); !rest.empty();) {
+    const std::span part = rest.first(std::min(rest.size(), kFetchedTogether));
+    rest = rest.subspan(part.size());
+    const Present present = LEVEE_CO_TRY(co_await read_present(store, channel, part));
+
+    for (Change& change : part) {
+      if (feed.changes.size() == window.limit || bytes >= kMaxReplyBytes) {
+        co_return feed;
+      }
+
+      feed.cursor = change.version;
+      if (complete(change, present)) {
+        bytes += change.message.size_bytes();
+        feed.changes.push_back(std::move(change));
+      }
+    }
+  }
+
+  // A cursor that is caught up stays on the last change, where its channel's other readers are too.
+  feed.caught_up = timeline.through == window.horizon;
+  if (!feed.caught_up) {
+    feed.cursor = timeline.through;
+  }
+  co_return feed;
+}
+
+}  // namespace levee::messages

@@ -1,0 +1,104 @@
+#include "messages/feed/late_write_finder.h"
+
+#include "messages/feed/feed.h"
+
+namespace levee::messages {
+namespace {
+
+constexpr Duration kLeastCheckInterval = std::chrono::seconds(1);
+constexpr Duration kIdleWatchKept = std::chrono::minutes(10);
+
+ChangeRecord record_of(const Change& change) {
+  switch (change.type) {
+    case Change::Type::kSent:
+    case Change::Type::kEdited:
+      return {.kind = ChangeRecord::Kind::kEdited, .id = change.message.id};
+    case Change::Type::kDeleted:
+      return {.kind = ChangeRecord::Kind::kDeleted, .id = change.id};
+    case Change::Type::kPurged:
+      return {.kind = ChangeRecord::Kind::kPurged, .id = change.id};
+  }
+  std::unreachable();
+}
+
+}  // namespace
+
+Task<Result<Duration>> LateWrites::check(Channel& channel, Version cursor) {
+  Duration until_next = Duration::max();
+  if (ownership_ == nullptr) {
+    co_return until_next;
+  }
+
+  for (const Doubt& doubt : ownership_->doubts_at(time_of(cursor))) {
+    const Time now = clock_.now();
+    const Watch unchecked{.started = now, .next_check = now};
+    Watch& watch = watches_.try_emplace({channel.name(), doubt}, unchecked).first->second;
+    watch.last_used = now;
+
+    if (!watch.is_checking && watch.next_check <= now) {
+      LEVEE_CO_TRY(co_await check_now(channel, doubt, watch));
+    }
+    until_next = std::min(until_next, std::max(watch.next_check - now, kLeastCheckInterval));
+  }
+  co_return until_next;
+}
+
+Task<Result<>> LateWrites::check_now(Channel& channel, const Doubt& doubt, Watch& watch) {
+  const Time now = clock_.now();
+
+  watch.is_checking = true;
+  const Result<> checked = co_await announce_new(channel, doubt, watch);
+  watch.is_checking = false;
+
+  if (checked && now >= doubt.watched_until) {
+    watch.next_check = Time::max();
+    watch.announced.clear();
+  } else if (checked) {
+    const Duration interval = std::max(kLeastCheckInterval, (now - watch.started) / 2);
+    watch.next_check = std::min(now + interval, doubt.watched_until);
+  }
+  co_return checked;
+}
+
+Task<Result<>> LateWrites::announce_new(Channel& channel, const Doubt& doubt, Watch& watch) {
+  FeedWindow window{.after = predecessor(first_id_at(doubt.from)),
+                    .horizon = last_id_at(doubt.to),
+                    .limit = kMaxFeedLimit};
+
+  for (bool has_more = true; has_more;) {
+    Semaphore::Permit slot = LEVEE_CO_TRY(co_await channel.begin_read());
+    const Feed feed = LEVEE_CO_TRY(co_await read_feed(store_, channel.name(), window));
+    slot.reset();
+
+    Announce announcement;
+    std::set<std::pair<Version, Version>> found;
+    for (const Change& change : feed.changes) {
+      const std::pair state(change.version, change.message.version);
+      if (node_of(change.version) == doubt.node_id && !watch.announced.contains(state)) {
+        announcement.changes.push_back(record_of(change));
+        found.insert(state);
+      }
+    }
+
+    if (!found.empty()) {
+      const auto written = co_await channel.write({std::move(announcement)});
+      if (!written) {
+        co_return fail(Code::kUnavailable, "{}", written.error().message);
+      }
+      watch.announced.merge(found);
+    }
+
+    window.after = feed.cursor;
+    has_more = !feed.caught_up;
+  }
+  co_return Result<>();
+}
+
+void LateWrites::forget_idle() {
+  const Time oldest_kept = clock_.now() - kIdleWatchKept;
+  std::erase_if(watches_, [&](const auto& entry) {
+    return !entry.second.is_checking && entry.second.last_used < oldest_kept;
+  });
+}
+
+}  // namespace levee::messages

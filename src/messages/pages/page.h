@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "messages/pages/cursor.h"
+#include "messages/store.h"
+
+namespace levee::messages {
+
+inline constexpr std::size_t kDefaultPageLimit = 50;
+inline constexpr std::size_t kMaxPageLimit = 100;
+
+// A reply is cut short after this much, which keeps it under what a stock gRPC client accepts.
+inline constexpr std::size_t kMaxReplyBytes = 3 << 20;
+
+struct PageQuery {
+  enum class Anchor { kNewest, kBefore, kAfter, kAround };
+
+  Anchor anchor = Anchor::kNewest;
+  Cursor cursor = Cursor::at(kAfterAll);
+  std::size_t limit = kDefaultPageLimit;
+};
+
+struct Page {
+  std::vector<Message> messages;  // Newest first.
+
+  // What to give as `before` and as `after` to go on. Absent where nothing more lies that way.
+  std::optional<MessageId> older;
+  std::optional<MessageId> newer;
+
+  bool operator==(const Page&) const = default;
+};
+
+Task<Result<Page>> read_page(LiveStore& store, std::string_view channel, PageQuery query);
+
+}  // namespace levee::messages

@@ -1,0 +1,149 @@
+#include "migration/repair/comparer.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "base/run_bounded.h"
+#include "migration/repair/written_keys.h"
+
+namespace levee::migration {
+
+using messages::MessageId;
+using messages::Row;
+
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::array kPausesBeforeLooks = {0ms, 100ms, 400ms, 1500ms};
+constexpr std::size_t kChannelsComparedAtOnce = 16;
+
+// Adds the IDs of those rows that `other` lacks, or has differently. Tombstones between the rows
+// can fail the read of their span, so then it adds them all: the careful look asks for each by its
+// ID.
+Task<> add_unlike_rows(Store& other, const std::vector<Row>& rows, v1::Footprint& suspect) {
+  std::map<MessageId, const Row*> unseen;
+  for (const Row& row : rows) {
+    unseen[row.message.id] = &row;
+  }
+
+  while (!unseen.empty()) {
+    const messages::RowQuery query{.oldest = unseen.begin()->first,
+                                   .newest = unseen.rbegin()->first,
+                                   .limit = unseen.size(),
+                                   .with_markers = true};
+    const Result<messages::RowSlice> slice = co_await other.read(suspect.channel(), query);
+    if (!slice) {
+      break;
+    }
+
+    auto theirs = slice->rows.begin();
+    const MessageId read_down_to = slice->stopped_at.value_or(messages::kBeforeAll);
+    while (!unseen.empty() && unseen.rbegin()->first >= read_down_to) {
+      const auto [id, row] = *unseen.rbegin();
+      theirs = std::find_if(theirs, slice->rows.end(),
+                            [&](const Row& each) { return each.message.id <= id; });
+
+      const bool is_there = theirs != slice->rows.end() && theirs->message.id == id;
+      if (!look_alike(row, is_there ? &*theirs : nullptr)) {
+        suspect.add_ids(number(id));
+      }
+      unseen.erase(id);
+    }
+  }
+
+  for (const auto& [id, row] : unseen) {
+    suspect.add_ids(number(id));
+  }
+}
+
+// Rows are many, and get a quick first look. The other records go straight to the careful one.
+Task<Result<>> add_suspect(Store& other, const messages::ChannelWrites& writes,
+                           std::vector<v1::Footprint>& suspects) {
+  v1::Footprint suspect = footprint_of(writes);
+  suspect.clear_ids();
+  co_await add_unlike_rows(other, writes.rows, suspect);
+
+  if (!suspect.ids().empty() || !writes.changes.empty() || !writes.nonces.empty() ||
+      writes.purge_before) {
+    suspects.push_back(std::move(suspect));
+  }
+  co_return Result<>();
+}
+
+}  // namespace
+
+Comparer::Comparer(Journal& journal, Clock& clock, Metrics& metrics)
+    : journal_(journal),
+      clock_(clock),
+      found_(metrics.counter("levee_migration_mismatches_found_total",
+                             "Times that a comparison found a lasting difference in a channel.")) {}
+
+Task<Result<>> Comparer::compare_page(const Route& route, const messages::ScanPage& page,
+                                      Store& other) {
+  std::vector<v1::Footprint> suspects;
+  std::vector<Task<Result<>>> looks;
+  looks.reserve(page.writes.size());
+  for (const messages::ChannelWrites& writes : page.writes) {
+    looks.push_back(add_suspect(other, writes, suspects));
+  }
+
+  LEVEE_CO_TRY(co_await side_by_side(std::move(looks), kChannelsComparedAtOnce));
+  co_return co_await note_lasting(route, std::move(suspects));
+}
+
+Task<Result<>> Comparer::compare_read(const Route& route, const std::string& channel,
+                                      const messages::RowQuery& query,
+                                      const messages::RowSlice& answer) {
+  const messages::RowSlice mirrored = LEVEE_CO_TRY(co_await route.mirror->read(channel, query));
+  if (mirrored.rows == answer.rows) {
+    co_return Result<>();
+  }
+
+  std::set<MessageId> ids;
+  for (const messages::RowSlice* slice : {&answer, &mirrored}) {
+    for (const Row& row : slice->rows) {
+      ids.insert(row.message.id);
+    }
+  }
+
+  std::vector<v1::Footprint> suspects(1);
+  suspects.front().set_channel(channel);
+  for (const MessageId id : ids) {
+    suspects.front().add_ids(number(id));
+  }
+  co_return co_await note_lasting(route, std::move(suspects));
+}
+
+Task<Result<>> Comparer::note_lasting(const Route& route, std::vector<v1::Footprint> suspects) {
+  for (const Duration pause : kPausesBeforeLooks) {
+    if (suspects.empty()) {
+      break;
+    }
+    co_await clock_.sleep(pause);
+
+    std::vector<Task<Result<>>> looks;
+    for (v1::Footprint& suspect : std::exchange(suspects, {})) {
+      looks.push_back(keep_if_different(route, std::move(suspect), suspects));
+    }
+    LEVEE_CO_TRY(co_await side_by_side(std::move(looks), kChannelsComparedAtOnce));
+  }
+
+  for (const v1::Footprint& mismatch : suspects) {
+    found_.Increment();
+    LEVEE_CO_TRY(co_await journal_.note_mismatch(route, mismatch));
+  }
+  co_return Result<>();
+}
+
+Task<Result<>> Comparer::keep_if_different(const Route& route, v1::Footprint suspect,
+                                           std::vector<v1::Footprint>& different) {
+  if (auto part =
+          LEVEE_CO_TRY(co_await difference(*route.truth, *route.mirror, suspect, clock_.now()))) {
+    different.push_back(std::move(*part));
+  }
+  co_return Result<>();
+}
+
+}  // namespace levee::migration

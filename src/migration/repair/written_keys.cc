@@ -1,0 +1,185 @@
+#include "migration/repair/written_keys.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+namespace levee::migration {
+
+using messages::ChannelWrites;
+using messages::MessageId;
+using messages::MessageStore;
+using messages::Row;
+using messages::Version;
+
+namespace {
+
+constexpr std::size_t kChangesAtOnce = 1000;
+
+void add_nonce(v1::Footprint& footprint, const messages::Nonce& nonce) {
+  v1::Footprint::Nonce& added = *footprint.add_nonces();
+  added.set_author_id(nonce.author_id);
+  added.set_text(nonce.text);
+}
+
+Task<Result<>> fetch_changes(MessageStore& store, const v1::Footprint& footprint,
+                             ChannelWrites& found) {
+  std::set<Version> wanted;
+  for (const std::int64_t version : footprint.change_versions()) {
+    wanted.insert(Version{version});
+  }
+
+  while (!wanted.empty()) {
+    const std::size_t limit = std::min(wanted.size(), kChangesAtOnce);
+    const auto records = LEVEE_CO_TRY(
+        co_await store.read_changes(found.channel, predecessor(*wanted.begin()), limit));
+    std::ranges::copy_if(records, std::back_inserter(found.changes),
+                         [&](const auto& record) { return wanted.contains(record.version); });
+
+    const Version through = records.size() < limit ? messages::kAfterAll : records.back().version;
+    wanted.erase(wanted.begin(), wanted.upper_bound(through));
+  }
+  co_return Result<>();
+}
+
+// What the store has of the footprint.
+Task<Result<ChannelWrites>> fetch(MessageStore& store, const v1::Footprint& footprint) {
+  ChannelWrites found{.channel = footprint.channel()};
+
+  std::set<MessageId> unique;
+  for (const std::int64_t id : footprint.ids()) {
+    unique.insert(MessageId{id});
+  }
+  if (const std::vector ids(unique.begin(), unique.end()); !ids.empty()) {
+    auto rows = LEVEE_CO_TRY(co_await store.find(found.channel, ids));
+    for (std::optional<Row>& row : rows) {
+      if (row) {
+        found.rows.push_back(std::move(*row));
+      }
+    }
+  }
+
+  std::vector<messages::Nonce> nonces;
+  for (const v1::Footprint::Nonce& nonce : footprint.nonces()) {
+    nonces.push_back({nonce.author_id(), nonce.text()});
+  }
+  if (!nonces.empty()) {
+    const auto ids = LEVEE_CO_TRY(co_await store.find_nonces(found.channel, nonces));
+    for (std::size_t index = 0; index < ids.size(); ++index) {
+      if (ids[index]) {
+        found.nonces.push_back({nonces[index], *ids[index]});
+      }
+    }
+  }
+
+  LEVEE_CO_TRY(co_await fetch_changes(store, footprint, found));
+  const MessageId purged = LEVEE_CO_TRY(co_await store.purged_before(found.channel));
+  found.purge_before = purged == messages::kBeforeAll ? std::nullopt : std::optional(purged);
+  co_return found;
+}
+
+// `rows` are in order of ID.
+const Row* row_with(const std::vector<Row>& rows, std::int64_t id) {
+  const auto found =
+      std::ranges::lower_bound(rows, id, {}, [](const Row& row) { return number(row.message.id); });
+  return found != rows.end() && number(found->message.id) == id ? &*found : nullptr;
+}
+
+}  // namespace
+
+v1::Footprint footprint_of(const ChannelWrites& writes) {
+  v1::Footprint footprint;
+  footprint.set_channel(writes.channel);
+  for (const Row& row : writes.rows) {
+    footprint.add_ids(number(row.message.id));
+  }
+  for (const messages::ChangeRecord& change : writes.changes) {
+    footprint.add_change_versions(number(change.version));
+  }
+  for (const messages::NonceRecord& record : writes.nonces) {
+    add_nonce(footprint, record.nonce);
+  }
+  return footprint;
+}
+
+bool look_alike(const Row* one, const Row* other) {
+  const auto is_live = [](const Row* row) { return row != nullptr && !row->deleted; };
+  return is_live(one) && is_live(other) ? one->message == other->message
+                                        : is_live(one) == is_live(other);
+}
+
+Task<Result<>> catch_up(MessageStore& from, MessageStore& to, const v1::Footprint& footprint) {
+  ChannelWrites writes = LEVEE_CO_TRY(co_await fetch(from, footprint));
+
+  // A purge is costly to apply, and nearly always there already.
+  if (writes.purge_before &&
+      writes.purge_before <= LEVEE_CO_TRY(co_await to.purged_before(writes.channel))) {
+    writes.purge_before.reset();
+  }
+  co_return writes.empty() ? Result<>() : co_await to.apply({&writes, 1});
+}
+
+Task<Result<std::optional<v1::Footprint>>> difference(MessageStore& truth, MessageStore& mirror,
+                                                      const v1::Footprint& footprint, Time now) {
+  const ChannelWrites mirrored = LEVEE_CO_TRY(co_await fetch(mirror, footprint));
+  const ChannelWrites actual = LEVEE_CO_TRY(co_await fetch(truth, footprint));
+
+  v1::Footprint differing;
+  differing.set_channel(footprint.channel());
+  for (const std::int64_t id : footprint.ids()) {
+    if (!look_alike(row_with(actual.rows, id), row_with(mirrored.rows, id))) {
+      differing.add_ids(id);
+    }
+  }
+
+  // Past their retention, each store drops these in its own time.
+  for (const messages::ChangeRecord& change : actual.changes) {
+    const auto found = std::ranges::lower_bound(mirrored.changes, change.version, {},
+                                                &messages::ChangeRecord::version);
+    const bool is_there = found != mirrored.changes.end() && *found == change;
+    if (!is_there && time_of(change.version) > now - messages::kChangeRetention) {
+      differing.add_change_versions(number(change.version));
+    }
+  }
+
+  std::map<messages::Nonce, MessageId> nonces;
+  for (const auto& [nonce, id] : mirrored.nonces) {
+    nonces[nonce] = id;
+  }
+  for (const auto& [nonce, id] : actual.nonces) {
+    if (nonces[nonce] != id && time_of(id) > now - messages::kNonceRetention) {
+      add_nonce(differing, nonce);
+    }
+  }
+
+  const bool agree = differing.ids().empty() && differing.change_versions().empty() &&
+                     differing.nonces().empty() && actual.purge_before == mirrored.purge_before;
+  co_return agree ? std::nullopt : std::optional(std::move(differing));
+}
+
+Task<Result<>> repair(MessageStore& truth, MessageStore& mirror, const v1::Footprint& footprint,
+                      Time now) {
+  LEVEE_CO_TRY(co_await catch_up(truth, mirror, footprint));
+  ChannelWrites actual = LEVEE_CO_TRY(co_await fetch(truth, footprint));
+
+  // An overwrite can bury a live write that got in just before it. So go on until the truth stands
+  // still.
+  while (true) {
+    std::vector<Row> rows;
+    for (const std::int64_t id : footprint.ids()) {
+      const Row* row = row_with(actual.rows, id);
+      const Row absent{.message = {.id = MessageId{id}, .version = messages::first_id_at(now)},
+                       .deleted = true};
+      rows.push_back(row != nullptr ? *row : absent);
+    }
+    LEVEE_CO_TRY(co_await mirror.overwrite(footprint.channel(), rows));
+
+    ChannelWrites since = LEVEE_CO_TRY(co_await fetch(truth, footprint));
+    if (since.rows == actual.rows) {
+      co_return Result<>();
+    }
+    actual = std::move(since);
+  }
+}
+
+}  // namespace levee::migration
