@@ -12,11 +12,11 @@
 
 namespace levee::activity {
 
-// The leases that this node has granted, so that their time can be charged to their accounts. One
-// that ends where this node can't see it is charged until it would have expired. Thread-safe.
-class LeaseLedger {
+// The leases that this node has granted, so that their time can be charged to their accounts. A
+// lease that ends without this node seeing it is charged until it would have expired. Thread-safe.
+class ActiveLeases {
  public:
-  // Leases beyond these go uncharged.
+  // Leases beyond this number aren't tracked, and so aren't charged.
   static constexpr std::size_t kCapacity = 50'000;
 
   struct Ended {
@@ -28,7 +28,7 @@ class LeaseLedger {
   void open(std::string_view token, std::string_view account, Time now, Time expires);
   void extend(std::string_view token, Time expires);
 
-  // Nothing for a lease that isn't in the ledger.
+  // Gives nothing for a lease that isn't tracked.
   std::optional<Ended> close(std::string_view token, Time now);
 
   // Charges every lease up to now, and forgets those that have expired. Gives how many are left.
@@ -36,7 +36,7 @@ class LeaseLedger {
 
  private:
   struct Lease {
-    Duration settle(Time now);
+    Duration take_uncharged(Time now);
 
     std::string account;
     Time granted;
@@ -44,7 +44,7 @@ class LeaseLedger {
     Time expires;
   };
 
-  // Tokens can be long, and a clash costs only a wrong figure.
+  // Tokens can be long, and a hash collision costs only a wrong figure.
   static std::size_t key_of(std::string_view token) { return std::hash<std::string_view>()(token); }
 
   std::mutex mutex_;

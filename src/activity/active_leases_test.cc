@@ -10,39 +10,39 @@ using namespace std::chrono_literals;
 
 constexpr Time kStart = ManualClock::kStart;
 
-TEST(LeaseLedger, ALeaseIsChargedAsTimePassesAndOnlyOnce) {
-  LeaseLedger ledger;
+TEST(ActiveLeases, ALeaseIsChargedAsTimePassesAndOnlyOnce) {
+  ActiveLeases leases;
   HeavyHitters<AccountTally> accounts;
-  ledger.open("token", "acme", kStart, kStart + 30s);
+  leases.open("token", "acme", kStart, kStart + 30s);
 
-  EXPECT_EQ(ledger.charge(kStart + 2s, accounts), 1);
+  EXPECT_EQ(leases.charge(kStart + 2s, accounts), 1);
   EXPECT_EQ(accounts.total().worker_time, 2s);
 
-  const LeaseLedger::Ended ended = ledger.close("token", kStart + 3s).value();
+  const ActiveLeases::Ended ended = leases.close("token", kStart + 3s).value();
   EXPECT_EQ(ended.account, "acme");
   EXPECT_EQ(ended.held, 3s);
   EXPECT_EQ(ended.uncharged, 1s);
-  EXPECT_FALSE(ledger.close("token", kStart + 4s));
+  EXPECT_FALSE(leases.close("token", kStart + 4s));
 }
 
-TEST(LeaseLedger, AnAbandonedLeaseIsChargedUntilItExpires) {
-  LeaseLedger ledger;
+TEST(ActiveLeases, AnAbandonedLeaseIsChargedUntilItExpires) {
+  ActiveLeases leases;
   HeavyHitters<AccountTally> accounts;
-  ledger.open("token", "acme", kStart, kStart + 5s);
-  ledger.extend("token", kStart + 8s);
+  leases.open("token", "acme", kStart, kStart + 5s);
+  leases.extend("token", kStart + 8s);
 
-  EXPECT_EQ(ledger.charge(kStart + 1min, accounts), 0);
+  EXPECT_EQ(leases.charge(kStart + 1min, accounts), 0);
   EXPECT_EQ(accounts.total().worker_time, 8s);
 }
 
-TEST(LeaseLedger, ItsSizeIsBounded) {
-  LeaseLedger ledger;
+TEST(ActiveLeases, ItsSizeIsBounded) {
+  ActiveLeases leases;
   HeavyHitters<AccountTally> accounts;
-  for (std::size_t number = 0; number < 2 * LeaseLedger::kCapacity; ++number) {
-    ledger.open(std::to_string(number), "acme", kStart, kStart + 1h);
+  for (std::size_t number = 0; number < 2 * ActiveLeases::kCapacity; ++number) {
+    leases.open(std::to_string(number), "acme", kStart, kStart + 1h);
   }
 
-  EXPECT_EQ(ledger.charge(kStart, accounts), LeaseLedger::kCapacity);
+  EXPECT_EQ(leases.charge(kStart, accounts), ActiveLeases::kCapacity);
 }
 
 }  // namespace

@@ -11,49 +11,51 @@
 
 namespace levee::activity {
 
-// Finds the names that weigh most in a stream of any number of them, in bounded memory.
+// Finds the names with the most weight in a stream of any number of names, in bounded memory.
 //
-// It is Metwally's Space-Saving, evicting in bulk so that an update is one hash lookup: when the
-// table is full, the lighter half goes. A newcomer may have been among those, so its rank starts at
-// the most that any of them had. A name with over 2/kCapacity of all the weight is never missing.
+// It is Metwally's Space-Saving algorithm, with eviction in bulk so that an update is one hash
+// lookup: when the table is full, the lighter half is evicted. A new name may have been evicted
+// before, so its rank starts at the highest rank that was evicted. A name with over 2/kCapacity of
+// all the weight is never missing.
 //
-// A Tally has += and `weight()`. A name's is what came since it entered, so it is never too high.
+// A Tally has += and `weight()`. A name's tally counts only what was added since the name last
+// entered the table, so it is never too high.
 template <class Tally>
 class HeavyHitters {
  public:
   static constexpr std::size_t kCapacity = 512;
 
-  struct Named {
+  struct NamedTally {
     std::string name;
     Tally tally;
   };
 
   void add(std::string_view name, const Tally& tally) {
     total_ += tally;
-    enter(name, tally);
+    add_to_entry(name, tally);
   }
 
   void operator+=(const HeavyHitters& other) {
     total_ += other.total_;
     for (const auto& [name, entry] : other.entries_) {
-      enter(name, entry.tally);
+      add_to_entry(name, entry.tally);
     }
   }
 
   // Exact, evicted names included.
   const Tally& total() const { return total_; }
 
-  // By `heat`, which takes a Tally, and highest first.
-  template <class Heat>
-  std::vector<Named> hottest(std::size_t limit, Heat heat) const {
-    std::vector<Named> all;
+  // The names with the highest `score`, which takes a Tally, highest first.
+  template <class Score>
+  std::vector<NamedTally> hottest(std::size_t limit, Score score) const {
+    std::vector<NamedTally> all;
     all.reserve(entries_.size());
     for (const auto& [name, entry] : entries_) {
       all.push_back({name, entry.tally});
     }
 
-    std::ranges::sort(all, {}, [&](const Named& each) {
-      return std::pair(-heat(each.tally), std::string_view(each.name));
+    std::ranges::sort(all, {}, [&](const NamedTally& each) {
+      return std::pair(-score(each.tally), std::string_view(each.name));
     });
     all.resize(std::min(limit, all.size()));
     return all;
@@ -63,19 +65,19 @@ class HeavyHitters {
 
  private:
   struct Entry {
-    std::int64_t rank() const { return head_start + tally.weight(); }
+    std::int64_t rank() const { return initial_rank + tally.weight(); }
 
-    std::int64_t head_start = 0;
+    std::int64_t initial_rank = 0;
     Tally tally;
   };
 
-  void enter(std::string_view name, const Tally& tally) {
+  void add_to_entry(std::string_view name, const Tally& tally) {
     auto found = entries_.find(absl::string_view(name.data(), name.size()));
     if (found == entries_.end()) {
       if (entries_.size() == kCapacity) {
         evict_lighter_half();
       }
-      found = entries_.emplace(std::string(name), Entry{.head_start = evicted_rank_}).first;
+      found = entries_.emplace(std::string(name), Entry{.initial_rank = evicted_rank_}).first;
     }
     found->second.tally += tally;
   }

@@ -29,7 +29,7 @@ TEST(HeavyHitters, AMillionChannelsStayWithinTheBoundAndTheHotOneIsNamed) {
   EXPECT_EQ(period.channels.total().reads, kChannels + kHotReads);
 }
 
-TEST(HeavyHitters, ANewcomerOvertakesNamesThatWereOnceHot) {
+TEST(HeavyHitters, ANewNameOvertakesNamesThatWereOnceHot) {
   Period period;
   for (std::size_t number = 0; number < HeavyHitters<ChannelTally>::kCapacity; ++number) {
     period.channels.add(fmt::format("old-{}", number), {.reads = 50});

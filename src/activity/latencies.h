@@ -15,7 +15,8 @@ class Latencies {
   void add(Duration duration);
   void operator+=(const Latencies& other);
 
-  // What `fraction` of them took at most, to within 7%. Nothing if there are none.
+  // The duration that `fraction` of the samples didn't exceed, to within 7%. Nothing if there are
+  // no samples.
   std::optional<Duration> percentile(double fraction) const;
 
  private:

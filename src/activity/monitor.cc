@@ -8,7 +8,8 @@ namespace {
 
 constexpr Duration kCollectEvery = std::chrono::seconds(1);
 
-// What is logged as a flood, and how often.
+// A name is logged as hot once it reaches both this share and this rate, at most once in each
+// pause.
 constexpr double kFloodShare = 0.5;
 constexpr double kFloodRate = 500;
 constexpr Duration kFloodLogPause = std::chrono::minutes(1);
@@ -44,7 +45,7 @@ Task<> Monitor::keep_collecting() {
   while (!stop.stop_requested()) {
     co_await clock_.sleep(kCollectEvery, stop);
     Period period = co_await tracker_.collect();
-    if (period.length > Duration(0)) {  // Not so if the clock has stepped back.
+    if (period.length > Duration(0)) {  // It isn't if the clock has stepped back.
       add(std::move(period));
     }
   }
@@ -66,10 +67,10 @@ void Monitor::add(Period period) {
                 hottest_accounts(recent, kMaxNames)};
 
   const HotChannel channel = window.channels.empty() ? HotChannel() : window.channels.front();
-  channel_.follow(channel.name, channel.share, per_second(channel.tally.requests(), recent.length),
+  channel_.report(channel.name, channel.share, per_second(channel.tally.requests(), recent.length),
                   recent.end);
   const HotAccount account = window.accounts.empty() ? HotAccount() : window.accounts.front();
-  account_.follow(account.name, std::max(account.event_share, account.worker_share),
+  account_.report(account.name, std::max(account.event_share, account.worker_share),
                   per_second(account.tally.events(), recent.length), recent.end);
 
   const std::scoped_lock lock(mutex_);
@@ -80,7 +81,7 @@ void Monitor::add(Period period) {
   }
 }
 
-void Monitor::Leader::follow(const std::string& name, double share, double rate, Time now) {
+void Monitor::HottestReporter::report(const std::string& name, double share, double rate, Time now) {
   share_gauge.Set(share);
   if (share < kFloodShare || rate < kFloodRate || now < quiet_until) {
     return;

@@ -14,7 +14,8 @@ namespace levee::activity {
 // Collects from the tracker once a second. It keeps the names for a few seconds, and the totals for
 // long enough that whoever opens the console sees what has just happened.
 //
-// A metric's label can't hold a name, so the metrics say that something is hot, and the log what.
+// A metric's label can't hold a name, so the metrics say that something is hot, and the log names
+// it.
 class Monitor {
  public:
   static constexpr std::size_t kWindowPeriods = 10;
@@ -38,9 +39,9 @@ class Monitor {
   std::vector<Sample> samples(std::size_t count) const;
 
  private:
-  // The hottest channel, or the hottest account.
-  struct Leader {
-    void follow(const std::string& name, double share, double rate, Time now);
+  // Reports the hottest channel, or the hottest account, in a gauge and in the log.
+  struct HottestReporter {
+    void report(const std::string& name, double share, double rate, Time now);
 
     const std::string kind;
     const std::string unit;
@@ -56,8 +57,8 @@ class Monitor {
 
   // These belong to the loop.
   std::deque<Period> periods_;
-  Leader channel_;
-  Leader account_;
+  HottestReporter channel_;
+  HottestReporter account_;
 
   mutable std::mutex mutex_;
   Window window_;

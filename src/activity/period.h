@@ -20,7 +20,7 @@ struct ChannelTally {
     errors += more.errors;
   }
 
-  std::int64_t reads = 0;  // Of pages, as are `store_reads`.
+  std::int64_t reads = 0;  // This and `store_reads` count page reads.
   std::int64_t store_reads = 0;
   std::int64_t writes = 0;
   std::int64_t other_reads = 0;
@@ -28,7 +28,8 @@ struct ChannelTally {
 };
 
 struct AccountTally {
-  // Slow jobs make an account hot without many events, so the workers that it holds weigh too.
+  // Slow jobs make an account hot without many events, so the time that it occupies workers adds to
+  // its weight.
   static constexpr Duration kWorkerTimePerEvent = std::chrono::milliseconds(10);
 
   std::int64_t events() const { return enqueued + leased + completed + failed; }
@@ -57,7 +58,7 @@ struct AccountTally {
 
 // What happened on a node, or on one of its loops, in some span of time. Its size is bounded.
 struct Period {
-  // Leaves `length` and `end` alone: the other may lie beside this one, or after it.
+  // Leaves `length` and `end` alone, since the other period may cover the same time or a later one.
   void operator+=(const Period& more) {
     channels += more.channels;
     accounts += more.accounts;

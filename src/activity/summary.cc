@@ -44,12 +44,12 @@ std::vector<HotAccount> hottest_accounts(const Period& period, std::size_t limit
   const auto worker_share = [&](const AccountTally& tally) {
     return share_of(tally.worker_time.count(), all.worker_time.count());
   };
-  const auto heat = [&](const AccountTally& tally) {
+  const auto score = [&](const AccountTally& tally) {
     return std::max(event_share(tally), worker_share(tally));
   };
 
   std::vector<HotAccount> accounts;
-  for (auto& [name, tally] : period.accounts.hottest(limit, heat)) {
+  for (auto& [name, tally] : period.accounts.hottest(limit, score)) {
     accounts.push_back({std::move(name), tally, event_share(tally), worker_share(tally)});
   }
   return accounts;

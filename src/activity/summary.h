@@ -6,7 +6,7 @@
 
 #include "activity/period.h"
 
-// What is worth keeping, or showing, of a Period.
+// Summaries of a Period, small enough to keep and to show.
 namespace levee::activity {
 
 struct Percentiles {

@@ -18,7 +18,7 @@ Tracker::Tracker(Loops& loops, Clock& clock, Metrics& metrics)
   }
 }
 
-void Tracker::lease_granted(const Lease& lease) {
+void Tracker::lease_granted(const GrantedLease& lease) {
   const Time now = clock_.now();
   const Duration wait = std::max(now - lease.due, Duration(0));
 
@@ -35,7 +35,7 @@ void Tracker::lease_extended(std::string_view token, Duration from_now) {
 }
 
 void Tracker::lease_ended(std::string_view token, AccountTally outcome) {
-  if (const std::optional<LeaseLedger::Ended> ended = leases_.close(token, clock_.now())) {
+  if (const std::optional<ActiveLeases::Ended> ended = leases_.close(token, clock_.now())) {
     outcome.worker_time = ended->uncharged;
     local().accounts.add(ended->account, outcome);
     run_seconds_.Observe(Seconds(ended->held).count());

@@ -12,11 +12,11 @@
 
 namespace levee::activity {
 
-// Takes note of what a node does, and for whom. Each loop keeps its own counts, so a note about a
-// channel costs one hash lookup and no lock. Call it only from the loops.
+// Counts what a node does, by channel and by account. Each loop keeps its own counts, so counting a
+// request costs one hash lookup and no lock. Call it only from the loops.
 class Tracker {
  public:
-  struct Lease {
+  struct GrantedLease {
     std::string_view token;
     std::string_view account;
     Time due;
@@ -28,7 +28,7 @@ class Tracker {
   // What the caller's loop has counted since the last `collect`.
   Period& local() { return *periods_[Loop::current().index()]; }
 
-  void lease_granted(const Lease& lease);
+  void lease_granted(const GrantedLease& lease);
   void lease_extended(std::string_view token, Duration from_now);
 
   // `outcome` says whether its job was completed, or failed, or neither.
@@ -47,7 +47,7 @@ class Tracker {
   Gauge& leases_held_;
 
   std::vector<std::unique_ptr<Period>> periods_;
-  LeaseLedger leases_;
+  ActiveLeases leases_;
   Time collected_at_;
 };
 

@@ -22,11 +22,11 @@ class ByteWriter {
   ByteWriter& ascending(std::int64_t value);
   ByteWriter& descending(std::int64_t value) { return ascending(~value); }
 
-  // One to ten bytes, the fewer the nearer to zero. Not ordered.
+  // One to ten bytes: the nearer the value is to zero, the fewer. These don't sort in order.
   ByteWriter& varint(std::uint64_t value);
   ByteWriter& signed_varint(std::int64_t value);
 
-  // Any bytes, after their length. Not ordered.
+  // Any bytes, after their length. These don't sort in order.
   ByteWriter& sized(std::string_view bytes) { return varint(bytes.size()).raw(bytes); }
   ByteWriter& raw(std::string_view bytes);
 

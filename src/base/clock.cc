@@ -10,19 +10,19 @@ namespace {
 
 class TimerAlarm final : public Clock::Alarm {
  public:
-  TimerAlarm(Duration delay, Callback ring)
-      : ring_(std::make_shared<Callback>(std::move(ring))),
+  TimerAlarm(Duration delay, Callback callback)
+      : callback_(std::make_shared<Callback>(std::move(callback))),
         timer_(Loop::current().executor(), delay) {
     // A timer that has just expired can't be cancelled, so the handler asks if it is still wanted.
-    timer_.async_wait([wanted = std::weak_ptr(ring_)](boost::system::error_code) {
-      if (const auto callback = wanted.lock()) {
-        (*callback)();
+    timer_.async_wait([wanted = std::weak_ptr(callback_)](boost::system::error_code) {
+      if (const auto still_wanted = wanted.lock()) {
+        (*still_wanted)();
       }
     });
   }
 
  private:
-  std::shared_ptr<Callback> ring_;
+  std::shared_ptr<Callback> callback_;
   boost::asio::steady_timer::rebind_executor<Executor>::other timer_;
 };
 
@@ -37,8 +37,8 @@ Time SystemClock::now() const {
   return std::chrono::floor<Duration>(std::chrono::system_clock::now());
 }
 
-std::unique_ptr<Clock::Alarm> SystemClock::set_alarm(Duration delay, Callback ring) {
-  return std::make_unique<TimerAlarm>(delay, std::move(ring));
+std::unique_ptr<Clock::Alarm> SystemClock::set_alarm(Duration delay, Callback callback) {
+  return std::make_unique<TimerAlarm>(delay, std::move(callback));
 }
 
 }  // namespace levee

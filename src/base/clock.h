@@ -8,7 +8,7 @@
 
 namespace levee {
 
-// Where all time comes from, so that a test can be in charge of it. Thread-safe.
+// The source of all time, so that a test can control it. Thread-safe.
 class Clock {
  public:
   // Cancels its callback when it is destroyed, which must happen on the loop that set it.
@@ -22,8 +22,8 @@ class Clock {
   // The time of day. It can step backwards.
   virtual Time now() const = 0;
 
-  // Calls `ring` on the caller's loop once `delay` has passed, whatever steps `now` takes.
-  [[nodiscard]] virtual std::unique_ptr<Alarm> set_alarm(Duration delay, Callback ring) = 0;
+  // Calls `callback` on the caller's loop once `delay` has passed, even if `now` jumps meanwhile.
+  [[nodiscard]] virtual std::unique_ptr<Alarm> set_alarm(Duration delay, Callback callback) = 0;
 
   // Returns after `delay`, or sooner on a stop.
   Task<> sleep(Duration delay, std::stop_token stop = {});
@@ -32,7 +32,7 @@ class Clock {
 class SystemClock final : public Clock {
  public:
   Time now() const override;
-  std::unique_ptr<Alarm> set_alarm(Duration delay, Callback ring) override;
+  std::unique_ptr<Alarm> set_alarm(Duration delay, Callback callback) override;
 };
 
 }  // namespace levee

@@ -12,81 +12,84 @@
 
 namespace levee {
 
-// Lets equal reads on one loop share a query.
+// Request coalescing: equal reads on one loop share one query.
 //
-// A query that is under way may have missed a write that was acknowledged just now, so nobody joins
-// it. Those who find one gather for the next, which starts after all of them have arrived.
+// This is single flight, except that a caller never joins a query that is already running, which
+// may have missed a write that was acknowledged just now. Callers that find one running wait for
+// the next query, which starts after all of them have arrived.
 //
-// The first of a gathering runs the query, and a Task always runs to its end, so it makes no
-// difference to the others if that one's client has gone.
+// The first of those callers runs the query for all. A Task always runs to its end, so the others
+// are served even if that caller's client has gone.
 template <class Value>
 class Coalescer {
  public:
   explicit Coalescer(Clock& clock) : clock_(clock) {}
 
-  // `query` takes nothing and returns a Task<Value>. Those with equal keys must be interchangeable.
-  // Queries for a contended key start at least `spacing` apart. A lone reader never waits.
+  // `query` takes nothing and returns a Task<Value>. Queries with equal keys must be
+  // interchangeable. Queries for a contended key start at least `spacing` apart. A lone reader
+  // never waits.
   template <class Query>
   Task<Value> get(const std::string& key, Duration spacing, Query query) {
-    const auto [place, is_free] = lines_.try_emplace(key);
-    Line& line = place->second;
+    const auto [entry, is_free] = keys_.try_emplace(key);
+    KeyState& state = entry->second;
 
-    if (const std::shared_ptr<Flight> joined = line.next) {
-      co_await joined->landed.wait();
-      joined->landed.notify_one();
+    if (const std::shared_ptr<Flight> joined = state.next) {
+      co_await joined->finished.wait();
+      joined->finished.notify_one();
       co_return *joined->value;
     }
 
     const auto flight = std::make_shared<Flight>();
     if (!is_free) {
-      line.next = flight;
-      co_await line.freed.wait();
-      line.next = nullptr;
+      state.next = flight;
+      co_await state.may_start.wait();
+      state.next = nullptr;
     }
 
     const Time started = clock_.now();
     flight->value = co_await query();
-    for (int woken = 0; woken < kAwakeAtOnce; ++woken) {
-      flight->landed.notify_one();
+    for (int woken = 0; woken < kWokenAtOnce; ++woken) {
+      flight->finished.notify_one();
     }
 
-    const bool contended = !is_free || line.next != nullptr;
-    const Duration rest = std::min(spacing, started + spacing - clock_.now());
-    if (contended && rest > Duration(0)) {
-      line.pause = clock_.set_alarm(rest, [this, key] { hand_over(key); });
+    const bool contended = !is_free || state.next != nullptr;
+    const Duration remaining = std::min(spacing, started + spacing - clock_.now());
+    if (contended && remaining > Duration(0)) {
+      state.pause = clock_.set_alarm(remaining, [this, key] { start_next(key); });
     } else {
-      hand_over(key);
+      start_next(key);
     }
     co_return *flight->value;
   }
 
  private:
-  // Each who wakes passes the word to one more, so the loop goes on serving others among a herd.
-  static constexpr int kAwakeAtOnce = 16;
+  // A query wakes only this many of its waiters, and each of them wakes one more. So the loop goes
+  // on serving other requests while a large crowd of waiters resumes.
+  static constexpr int kWokenAtOnce = 16;
 
   struct Flight {
     std::optional<Value> value;
-    Signal landed;
+    Signal finished;
   };
 
   // Exists while a key's query runs, and through the pause after it.
-  struct Line {
+  struct KeyState {
     std::shared_ptr<Flight> next;
-    Signal freed;
+    Signal may_start;
     std::unique_ptr<Clock::Alarm> pause;
   };
 
-  void hand_over(const std::string& key) {
-    const auto place = lines_.find(key);
-    if (place->second.next) {
-      place->second.freed.notify_one();
+  void start_next(const std::string& key) {
+    const auto entry = keys_.find(key);
+    if (entry->second.next) {
+      entry->second.may_start.notify_one();
     } else {
-      lines_.erase(place);
+      keys_.erase(entry);
     }
   }
 
   Clock& clock_;
-  absl::node_hash_map<std::string, Line> lines_;
+  absl::node_hash_map<std::string, KeyState> keys_;
 };
 
 }  // namespace levee

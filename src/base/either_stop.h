@@ -4,7 +4,7 @@
 
 namespace levee {
 
-// A stop that is requested when either of two others is.
+// A stop token that is triggered when either of two others is.
 class EitherStop {
  public:
   EitherStop(const std::stop_token& one, const std::stop_token& other)

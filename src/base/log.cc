@@ -18,7 +18,8 @@ struct LogEvent {
   std::initializer_list<LogField> fields;
 };
 
-// spdlog carries only text, but it formats on the thread that logs.
+// spdlog passes only text to a formatter, but it formats on the thread that logs. So the fields
+// reach the formatter through this variable.
 thread_local const LogEvent* event_being_logged = nullptr;
 
 std::atomic<int> logged_node_id = -1;

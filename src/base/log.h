@@ -18,7 +18,7 @@ struct LogOptions {
 // Call it before the process has other threads.
 Result<> configure_log(const LogOptions& options);
 
-// What JSON lines say in "node" from now on. Until the first call they leave it out.
+// Sets the "node" field of JSON lines. Until the first call they leave it out.
 void set_logged_node_id(int node_id);
 
 enum class Severity { kDebug, kInfo };
@@ -28,8 +28,8 @@ struct LogField {
   std::variant<std::string_view, std::int64_t, double> value;
 };
 
-// A line that programs will want to pick out. As JSON it has the event's name and the fields beside
-// its message. As text it is the message alone, which must therefore say it all.
+// Logs a structured event, for programs to select. As JSON it has the event's name and the fields
+// beside its message. As text it is the message alone, so the message must hold every fact.
 void log_event(Severity severity, std::string_view event, std::string_view message,
                std::initializer_list<LogField> fields);
 

@@ -30,9 +30,9 @@ class Running {
 
 }  // namespace
 
-// A context that waits on its condition variable is signalled after the poster has unlocked it, by
-// when it may have run the work and been destroyed. One that has ever had a timer waits in epoll,
-// and is woken under the lock.
+// An io_context that waits on its condition variable is signalled after the posting thread has
+// unlocked it. By then it may have run the work and been destroyed. A context that has ever had a
+// timer waits in epoll instead, and is woken under the lock, so this creates one.
 Loop::Loop(std::size_t index) : index_(index) {
   const boost::asio::steady_timer timer(context_);
 }

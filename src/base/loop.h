@@ -21,7 +21,7 @@ class Loop {
   static Loop& current();
   bool is_current() const;
 
-  // This loop's place among its Loops, for state that is kept once for each loop.
+  // This loop's index among its Loops, for state that is kept once for each loop.
   std::size_t index() const { return index_; }
   Executor executor() { return context_.get_executor(); }
 
@@ -94,18 +94,18 @@ T block_on(Loop& loop, Task<T> task) {
   return std::move(*result);
 }
 
-// Runs the tasks side by side on the caller's loop, and waits for all of them.
+// Runs the tasks concurrently on the caller's loop, and waits for all of them.
 Task<> run_all(std::vector<Task<>> tasks);
 
 template <class T>
 Task<std::vector<T>> run_all(std::vector<Task<T>> tasks) {
   std::vector<std::optional<T>> slots(tasks.size());
-  std::vector<Task<>> keepers;
-  keepers.reserve(tasks.size());
+  std::vector<Task<>> wrappers;
+  wrappers.reserve(tasks.size());
   for (std::size_t index = 0; index < tasks.size(); ++index) {
-    keepers.push_back(keep_result(std::move(tasks[index]), slots[index]));
+    wrappers.push_back(keep_result(std::move(tasks[index]), slots[index]));
   }
-  co_await run_all(std::move(keepers));
+  co_await run_all(std::move(wrappers));
 
   std::vector<T> results;
   results.reserve(slots.size());

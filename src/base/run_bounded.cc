@@ -7,7 +7,7 @@
 namespace levee {
 namespace {
 
-Task<> work_through(std::span<Task<Result<>>>& waiting, Result<>& outcome) {
+Task<> run_worker(std::span<Task<Result<>>>& waiting, Result<>& outcome) {
   while (outcome && !waiting.empty()) {
     Task<Result<>> task = std::move(waiting.front());
     waiting = waiting.subspan(1);
@@ -21,13 +21,13 @@ Task<> work_through(std::span<Task<Result<>>>& waiting, Result<>& outcome) {
 
 }  // namespace
 
-Task<Result<>> side_by_side(std::vector<Task<Result<>>> tasks, std::size_t at_once) {
+Task<Result<>> run_bounded(std::vector<Task<Result<>>> tasks, std::size_t max_concurrent) {
   std::span waiting(tasks);
   Result<> outcome;
 
   std::vector<Task<>> workers;
-  while (workers.size() < std::min(at_once, tasks.size())) {
-    workers.push_back(work_through(waiting, outcome));
+  while (workers.size() < std::min(max_concurrent, tasks.size())) {
+    workers.push_back(run_worker(waiting, outcome));
   }
   co_await run_all(std::move(workers));
   co_return outcome;

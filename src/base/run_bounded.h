@@ -8,8 +8,8 @@
 
 namespace levee {
 
-// Starts the tasks in order, at most `at_once` at a time. After a failure it starts no more, waits
-// for those under way, and gives that failure.
-Task<Result<>> side_by_side(std::vector<Task<Result<>>> tasks, std::size_t at_once);
+// Starts the tasks in order, and runs at most `max_concurrent` at a time. After a failure it starts
+// no more, waits for those that are running, and gives that failure.
+Task<Result<>> run_bounded(std::vector<Task<Result<>>> tasks, std::size_t max_concurrent);
 
 }  // namespace levee

@@ -12,14 +12,14 @@ Task<bool> Signal::wait_for(Clock& clock, Duration timeout, std::stop_token stop
   // Shared, because a stop from another thread may reach the loop after the wait has ended.
   struct Wait {
     Callback resume;
-    std::list<Callback>::iterator place;
+    std::list<Callback>::iterator position;
     bool notified = false;
   };
   const auto wait = std::make_shared<Wait>();
 
   const auto give_up = [this, wait] {
     if (wait->resume) {
-      waiters_.erase(wait->place);
+      waiters_.erase(wait->position);
       std::exchange(wait->resume, nullptr)();
     }
   };
@@ -29,7 +29,7 @@ Task<bool> Signal::wait_for(Clock& clock, Duration timeout, std::stop_token stop
 
   co_await suspend([&](Callback resume) {
     wait->resume = std::move(resume);
-    wait->place = waiters_.insert(waiters_.end(), [wait] {
+    wait->position = waiters_.insert(waiters_.end(), [wait] {
       wait->notified = true;
       std::exchange(wait->resume, nullptr)();
     });
@@ -60,7 +60,7 @@ Task<Semaphore::Permit> Semaphore::acquire() {
 }
 
 void Semaphore::Release::operator()(Semaphore* semaphore) const {
-  // A permit goes straight to the first waiter, so that no newcomer can take it in between.
+  // A permit goes straight to the first waiter, so that no later caller can take it in between.
   if (semaphore->waiting() > 0) {
     semaphore->freed_.notify_one();
   } else {

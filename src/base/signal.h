@@ -10,8 +10,8 @@
 
 namespace levee {
 
-// A condition variable for the tasks of one loop. It remembers nothing: a notification wakes only
-// those who are waiting. They run later, in order, and by then the Signal may be gone.
+// A condition variable for the tasks of one loop. A notification isn't stored: it wakes only the
+// tasks that are waiting. They run later, in order, and by then the Signal may have been destroyed.
 class Signal {
  public:
   Task<> wait();

@@ -24,8 +24,8 @@ using Callback = std::move_only_function<void()>;
 // called exactly once, from any thread. This is the bridge to other threads and to drivers.
 Task<> suspend(std::move_only_function<void(Callback resume)> start);
 
-// The same for a callback that is called on the Task's own loop, once `start` has returned. The
-// Task goes on inside that call, which saves it a wait behind whatever else is ready.
+// As `suspend`, for a callback that is called on the Task's own loop after `start` has returned.
+// The Task resumes inside that call, so it doesn't wait behind the other work that is ready.
 Task<> suspend_here(std::move_only_function<void(Callback resume)> start);
 
 // Lets everything else that is ready on this loop run first.

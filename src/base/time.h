@@ -22,8 +22,8 @@ constexpr Time from_unix_ms(std::int64_t unix_ms) {
   return Time(std::chrono::milliseconds(unix_ms));
 }
 
-// For a number that may be anything. Gives nothing if it is far outside the years 1 to 9999, where
-// a Time may be unable to hold it.
+// As `from_unix_ms`, for an unchecked number. Gives nothing if it is far outside the years 1 to
+// 9999, where a Time may be unable to hold it.
 constexpr std::optional<Time> try_from_unix_ms(std::int64_t unix_ms) {
   constexpr std::int64_t kFarthest = std::int64_t{1} << 48;
   if (unix_ms < -kFarthest || unix_ms > kFarthest) {

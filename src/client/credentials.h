@@ -8,7 +8,7 @@
 
 namespace levee::client {
 
-// How a client knows that it has reached the right server.
+// How a client verifies the server's TLS certificate.
 struct Trust {
   // Reads the authorities from a PEM file. Without a path they are the system's.
   static Result<Trust> load(const std::string& authorities_path, std::string server_name);
@@ -17,14 +17,14 @@ struct Trust {
   std::string server_name;  // What the certificate must name; empty for the host that is called.
 };
 
-// How a command gets into a server, or a node into its peers.
+// How a command authenticates to a server, or a node to its peers.
 struct Credentials {
   std::string token;         // Empty for none.
   std::optional<Trust> tls;  // Absent for plain text.
 };
 
-// A token is what any HTTP header and gRPC metadata can carry, and too long to guess. `field` names
-// it in the error, which never shows the token.
+// Checks that any HTTP header and gRPC metadata can carry the token, and that it is too long to
+// guess. `field` names it in the error, which never shows the token.
 Result<> check_token(std::string_view field, std::string_view token);
 
 }  // namespace levee::client

@@ -14,7 +14,7 @@ constexpr int kFirstReconnectMs = 100;
 constexpr int kLastReconnectMs = 1000;
 
 // What must live until a call ends.
-struct Outstanding {
+struct PendingCall {
   std::string path;
   grpc::ClientContext context;
   grpc::ByteBuffer request;
@@ -34,7 +34,7 @@ std::string_view tls_hint(std::string_view cause, bool uses_tls) {
   return "";
 }
 
-GrpcClient::Outcome outcome_of(const grpc::Status& status, const Outstanding& call,
+GrpcClient::Outcome outcome_of(const grpc::Status& status, const PendingCall& call,
                                const std::string& server, bool uses_tls) {
   if (status.ok()) {
     return {to_bytes(call.response)};
@@ -77,7 +77,7 @@ GrpcClient::GrpcClient(const Address& server, const Credentials& credentials)
 
 void GrpcClient::start(const wire::Proto& request, const CallOptions& options,
                        std::move_only_function<void(Outcome)> done) {
-  auto call = std::make_shared<Outstanding>();
+  auto call = std::make_shared<PendingCall>();
   call->done = std::move(done);
   call->path = wire::path_of(wire::method_taking(*request.GetDescriptor()));
   call->request = to_buffer(std::make_shared<std::string>(request.SerializeAsString()));
@@ -90,14 +90,15 @@ void GrpcClient::start(const wire::Proto& request, const CallOptions& options,
   }
   call->on_stop.emplace(options.stop, [context = &call->context] { context->TryCancel(); });
 
-  Outstanding& sent = *call;
+  PendingCall& sent = *call;
   auto on_done = [call = std::move(call), server = server_,
                   uses_tls = uses_tls_](const grpc::Status& status) mutable {
     Outcome outcome = outcome_of(status, *call, server, uses_tls);
     auto report = std::move(call->done);
 
-    // The call holds the channel, and gRPC frees its queue twice if this thread is the last to let
-    // go of that. So the call ends before the client's owner hears of it and can leave.
+    // The call holds a reference to the channel, and gRPC frees its completion queue twice if this
+    // thread drops the last one. So the call is destroyed before its outcome is reported, after
+    // which the client's owner may destroy the client.
     call.reset();
     report(std::move(outcome));
   };

@@ -17,7 +17,7 @@ class Channel;
 
 namespace levee::client {
 
-// A connection to one server, which mends itself. Thread-safe.
+// A connection to one server, which reconnects by itself. Thread-safe.
 class GrpcClient final : public Client {
  public:
   struct CallOptions {
@@ -29,8 +29,8 @@ class GrpcClient final : public Client {
   struct Outcome {
     Result<std::string> reply;
 
-    // False for a failure that is the connection's. It is then kUnavailable if the server couldn't
-    // be reached, and kUnknown once the request may have left.
+    // False if the connection failed, and the server gave no answer. The error is then kUnavailable
+    // if the server couldn't be reached, and kUnknown once the request may have left.
     bool was_answered = true;
   };
 

@@ -9,7 +9,7 @@
 
 #include "base/result.h"
 
-// Between Levee's types and gRPC's, for both ends of a call.
+// Conversions between Levee's types and gRPC's, for both ends of a call.
 namespace levee::client {
 
 grpc::Status to_status(const Error& error);

@@ -11,11 +11,11 @@ bool is_live(const v1::NodeClaim& claim) {
          claim.state() == v1::NodeClaim::STATE_HELD;
 }
 
-std::vector<v1::NodeClaim> ClaimTable::update(const Reading& reading) {
+std::vector<v1::NodeClaim> ClaimTable::update(const Snapshot& snapshot) {
   std::set<std::uint64_t> stored;
-  for (const v1::NodeClaim& claim : reading.claims) {
+  for (const v1::NodeClaim& claim : snapshot.claims) {
     stored.insert(claim.instance());
-    put(claim, reading.ended);
+    put(claim, snapshot.ended);
   }
 
   // A live claim is missing only from a store that a migration has just switched to.
@@ -23,19 +23,19 @@ std::vector<v1::NodeClaim> ClaimTable::update(const Reading& reading) {
     return !stored.contains(entry.first) && !is_live(entry.second.claim);
   });
 
-  std::vector<v1::NodeClaim> run_out;
+  std::vector<v1::NodeClaim> expired;
   for (const auto& [instance, entry] : entries_) {
-    if (is_live(entry.claim) && has_run_out(entry, reading)) {
-      run_out.push_back(entry.claim);
+    if (is_live(entry.claim) && has_expired(entry, snapshot)) {
+      expired.push_back(entry.claim);
     }
   }
-  return run_out;
+  return expired;
 }
 
-bool ClaimTable::has_run_out(const Entry& entry, const Reading& reading) const {
-  const bool is_unrenewed = reading.began - entry.first_seen > kLease;
+bool ClaimTable::has_expired(const Entry& entry, const Snapshot& snapshot) const {
+  const bool is_unrenewed = snapshot.began - entry.first_seen > kLease;
 
-  // This process has the lock, so that one has exited.
+  // This process has the lock, so the claim's process has exited.
   const bool had_own_folder = entry.claim.folder_lock() == own_folder_lock_;
   return is_unrenewed || had_own_folder;
 }

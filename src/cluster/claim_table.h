@@ -15,10 +15,11 @@ namespace levee::cluster {
 // Leases are timed by a clock that can't step, which the injected one isn't.
 using SteadyClock = std::chrono::steady_clock;
 
-// A claim is good for this long from the moment that its holder began to write it.
+// A claim is a node's lease on a node ID. It is valid for this long from the moment that its holder
+// began to write it.
 inline constexpr Duration kLease = std::chrono::seconds(4);
 
-// Whether its process may still be acting on it.
+// Whether the claim's process may still be acting on it.
 bool is_live(const v1::NodeClaim& claim);
 
 // The other processes' claims, as this one has read them. It does no I/O, and never compares
@@ -26,7 +27,7 @@ bool is_live(const v1::NodeClaim& claim);
 class ClaimTable {
  public:
   // One read of all the claims.
-  struct Reading {
+  struct Snapshot {
     std::vector<v1::NodeClaim> claims;
     SteadyClock::time_point began;
     SteadyClock::time_point ended;
@@ -35,9 +36,9 @@ class ClaimTable {
   explicit ClaimTable(const v1::NodeClaim& own)
       : own_instance_(own.instance()), own_folder_lock_(own.folder_lock()) {}
 
-  // Gives the live claims that have certainly run out. They count as live until they are `put` back
+  // Gives the live claims that have certainly expired. They count as live until they are `put` back
   // as lapsed.
-  std::vector<v1::NodeClaim> update(const Reading& reading);
+  std::vector<v1::NodeClaim> update(const Snapshot& snapshot);
 
   void put(const v1::NodeClaim& claim, SteadyClock::time_point seen = {});
 
@@ -58,10 +59,10 @@ class ClaimTable {
  private:
   struct Entry {
     v1::NodeClaim claim;
-    SteadyClock::time_point first_seen;  // In this version.
+    SteadyClock::time_point first_seen;  // When this version of it was first read.
   };
 
-  bool has_run_out(const Entry& entry, const Reading& reading) const;
+  bool has_expired(const Entry& entry, const Snapshot& snapshot) const;
 
   const std::uint64_t own_instance_;
   const std::string own_folder_lock_;

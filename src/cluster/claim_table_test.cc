@@ -25,7 +25,7 @@ v1::NodeClaim claim_of(int node_id, Time renewed_at = kStart) {
 
 class Claims : public ::testing::Test {
  protected:
-  // Gives the claims that have run out, by a read that begins this long after the start.
+  // Gives the claims that have expired, by a read that begins this long after the start.
   std::vector<v1::NodeClaim> read(Duration began, std::vector<v1::NodeClaim> claims,
                                   Duration takes = 0s) {
     const SteadyClock::time_point zero;
@@ -35,7 +35,7 @@ class Claims : public ::testing::Test {
   ClaimTable table_{claim_of(0)};
 };
 
-TEST_F(Claims, OneRunsOutOnlyByAReadThatBeganALeaseAfterItWasFirstSeen) {
+TEST_F(Claims, OneExpiresOnlyByAReadThatBeganALeaseAfterItWasFirstSeen) {
   EXPECT_THAT(read(0s, {claim_of(1)}, 1s), IsEmpty());
   EXPECT_THAT(read(1s + kLease, {claim_of(1)}, 10s), IsEmpty());
   EXPECT_THAT(read(1s + kLease + 1us, {claim_of(1)}), SizeIs(1));

@@ -14,7 +14,8 @@ constexpr Duration kLongPollTimeout = 10min;
 
 constexpr int kMaxSends = 8;
 
-// A change feed is no plain read: only the owner knows which of its writes are still under way.
+// Reading a change feed isn't a plain read: only the owner knows which of its writes are still
+// under way.
 bool is_plain_read(const v1::OperationOptions& operation) {
   return operation.scope() == v1::SCOPE_READ && !operation.waits();
 }
@@ -60,8 +61,8 @@ bool Forwarder::has_moved(std::string_view channel, const Error& error) const {
   return error.code == Code::kUnavailable && !seen->members.empty() && !seen->owns(channel);
 }
 
-// A forwarded request is passed on again only by a member, and only to a node with a higher draw.
-// So it ends somewhere, however much the nodes' views differ.
+// A forwarded request is passed on again only by a member, and only to a node with a higher
+// rendezvous score. So it can't be forwarded for ever, however much the nodes' views differ.
 Task<Forwarder::Answer> Forwarder::to_owner(const Request& request,
                                             const v1::OperationOptions& operation) {
   for (int sends = 1;;) {
@@ -126,7 +127,7 @@ Task<Forwarder::Answer> Forwarder::to_queue_holder(const Request& request,
 
 Task<client::GrpcClient::Outcome> Forwarder::send(const Member& member, const Request& request,
                                                   const v1::OperationOptions& operation) {
-  const EitherStop stop(member.lost, operation.waits() ? request.stop : std::stop_token());
+  const EitherStop stop(member.declared_down, operation.waits() ? request.stop : std::stop_token());
   const client::GrpcClient::CallOptions options{
       .timeout = operation.waits() ? kLongPollTimeout : kForwardTimeout,
       .metadata = {{kForwardedKey, request.wants_json ? kForwardedForJson : kForwardedForProtobuf}},

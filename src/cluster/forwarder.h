@@ -12,8 +12,8 @@
 namespace levee::cluster {
 
 // The gRPC metadata of a forwarded call. Its value names the encoding that the client wants, so the
-// owner's reply can be passed on as it is. It grants nothing: the callee checks for itself that the
-// request is its own to serve.
+// owner's reply can be passed on as it is. It grants nothing: the callee checks for itself that it
+// should serve the request.
 inline constexpr const char* kForwardedKey = "levee-forwarded";
 inline constexpr const char* kForwardedForJson = "json";
 inline constexpr const char* kForwardedForProtobuf = "protobuf";
@@ -36,7 +36,7 @@ class Forwarder {
 
   Forwarder(Membership& membership, Loops& loops, Clock& clock, Metrics& metrics);
 
-  // False while the store is this node's alone, and it serves everything.
+  // False while this node is the store's only user, and so serves everything.
   bool is_needed() const { return membership_.is_shared(); }
 
   std::shared_ptr<const View> view() const { return membership_.view(); }

@@ -9,11 +9,11 @@
 
 namespace levee::cluster {
 
-// The doubts of the last days, in memory and in the registry. It belongs to the ring's loop, except
-// where a method says otherwise.
-class DoubtLog {
+// The in-doubt periods of the last days, in memory and in the registry. It belongs to the ring's
+// loop, except where a method says otherwise.
+class InDoubtLog {
  public:
-  DoubtLog(Registry& registry, const Clock& clock) : registry_(registry), clock_(clock) {}
+  InDoubtLog(Registry& registry, const Clock& clock) : registry_(registry), clock_(clock) {}
 
   // Says that the node's writes from `from` to `to` may have unknown outcomes. For any thread.
   void add(int node_id, Time from, Time to);
@@ -21,22 +21,23 @@ class DoubtLog {
   // Writes what has been added to the registry.
   Task<Result<>> flush();
 
-  // Takes in what the registry holds, and erases from it what no cursor can need any more.
-  Task<> merge(std::vector<messages::Doubt> stored);
+  // Adds the periods that were read from the registry, and erases from it those that no cursor can
+  // need any more.
+  Task<> merge(std::vector<messages::InDoubtPeriod> stored);
 
-  // The earliest time in a doubt that isn't in the registry yet, or Time::max().
+  // The earliest time in a period that isn't in the registry yet, or Time::max().
   Time unwritten_since() const;
 
-  // As messages::Ownership::doubts_at. For any thread.
-  std::vector<messages::Doubt> at(Time cursor) const;
+  // As messages::Ownership::in_doubt_periods_at. For any thread.
+  std::vector<messages::InDoubtPeriod> at(Time cursor) const;
 
  private:
   Registry& registry_;
   const Clock& clock_;
 
   mutable std::mutex mutex_;
-  std::set<std::pair<Time, messages::Doubt>> written_;  // By the end of their watch.
-  std::vector<messages::Doubt> unwritten_;
+  std::set<std::pair<Time, messages::InDoubtPeriod>> written_;  // By the end of their watch.
+  std::vector<messages::InDoubtPeriod> unwritten_;
 };
 
 }  // namespace levee::cluster

@@ -30,7 +30,7 @@ Result<> Membership::join(const Address& own, OwnQueue queue) {
   const Result<> started = block_on(loop_, start(own, std::move(queue)));
   scope_.spawn(loop_, keep_renewing());
 
-  // Whatever else keeps it out may pass, and is in the log.
+  // Any other reason why it can't join may be temporary, and has been logged.
   return started || started.error().code != Code::kFailedPrecondition ? Result<>() : started;
 }
 
@@ -53,7 +53,7 @@ Task<Result<>> Membership::start(Address own, OwnQueue queue) {
   const SteadyClock::time_point deadline = SteadyClock::now() + kFailover;
   while (state_ == State::kTakingOver && co_await view_changed(view(), deadline)) {
   }
-  co_return co_await queue_->tend();
+  co_return co_await queue_->maintain();
 }
 
 void Membership::join_when_needed() {
@@ -76,7 +76,7 @@ Task<Result<>> Membership::enter() {
   for (int tries = 0; tries < kMaxEntryTries && state_ == State::kOutside; ++tries) {
     LEVEE_CO_TRY(co_await lease_.read());
     peers_.set(lease_.others().all());
-    LEVEE_CO_TRY(co_await check_for_twin());
+    LEVEE_CO_TRY(co_await check_for_duplicate_queue());
 
     const std::optional<int> chosen = LEVEE_CO_TRY(co_await choose_node_id(has_collided));
     if (!chosen || !LEVEE_CO_TRY(co_await reach_members())) {
@@ -84,7 +84,7 @@ Task<Result<>> Membership::enter() {
     }
 
     LEVEE_CO_TRY(co_await lease_.acquire(*chosen));
-    if (lease_.is_held() && queue_ && queue_->find_twin()) {
+    if (lease_.is_held() && queue_ && queue_->find_duplicate()) {
       LEVEE_CO_TRY(co_await lease_.release());
     }
     if (lease_.is_held() && state_ == State::kOutside) {
@@ -101,14 +101,14 @@ Task<Result<>> Membership::enter() {
   co_return fail(Code::kUnavailable, "this node couldn't claim a node ID");
 }
 
-// Both would take their own copy of the job queue for the ring's.
-Task<Result<>> Membership::check_for_twin() {
-  const std::optional<v1::NodeClaim> twin = queue_ ? queue_->find_twin() : std::nullopt;
-  if (twin && LEVEE_CO_TRY(co_await lease_.is_renewed(*twin, scope_.token()))) {
+// Two nodes with copies of one job queue would each treat their own copy as the ring's.
+Task<Result<>> Membership::check_for_duplicate_queue() {
+  const std::optional<v1::NodeClaim> duplicate = queue_ ? queue_->find_duplicate() : std::nullopt;
+  if (duplicate && LEVEE_CO_TRY(co_await lease_.is_renewed(*duplicate, scope_.token()))) {
     co_return fail(Code::kFailedPrecondition,
                    "--data is a copy of the folder of {}, with the same job queue: give this node "
                    "an empty one",
-                   describe(*twin));
+                   describe(*duplicate));
   }
   co_return Result<>();
 }
@@ -126,11 +126,11 @@ Task<Result<std::optional<int>>> Membership::choose_node_id(bool at_random) {
       co_return named;
     }
 
-    const v1::NodeClaim rival = *others.live_claim_on(*named);
-    if (LEVEE_CO_TRY(co_await lease_.is_renewed(rival, scope_.token()))) {
+    const v1::NodeClaim holder = *others.live_claim_on(*named);
+    if (LEVEE_CO_TRY(co_await lease_.is_renewed(holder, scope_.token()))) {
       co_return fail(Code::kFailedPrecondition,
                      "node ID {} is already in use by {}: give each its own --node-id, or none",
-                     *named, describe(rival));
+                     *named, describe(holder));
     }
     co_return std::nullopt;
   }
@@ -176,8 +176,8 @@ Task<Result<bool>> Membership::reach_members() {
                  failure->error().message);
 }
 
-// Each member writes to this node's channels until it has read the new claim. It says when it has
-// stopped, and a lease later it has in any case.
+// Each member writes to this node's channels until it has read the new claim. It confirms when it
+// has stopped. If it doesn't, its permits have expired one lease later.
 Task<> Membership::take_over(std::int64_t entry) {
   const SteadyClock::time_point deadline = SteadyClock::now() + kLease;
   const std::stop_token stop = scope_.token();
@@ -236,7 +236,7 @@ Task<> Membership::leave() {
   publish();
 
   if (!co_await permits_.drain(std::min(lease_.valid_until(), SteadyClock::now() + kLease))) {
-    doubts_.add(lease_.own().node_id(), permits_.oldest_issued_at(), clock_.now());
+    in_doubt_log_.add(lease_.own().node_id(), permits_.oldest_issued_at(), clock_.now());
   }
 
   // The writes that are waiting here fail only once the others know where to send them instead.
@@ -275,7 +275,7 @@ Task<Result<v1::GreetResponse>> Membership::answer(Greeting request) {
 
   if (request.purpose() == Greeting::PURPOSE_CALL_BACK) {
     const Address address = LEVEE_CO_TRY(Address::parse("address", request.node().address()));
-    const Result<std::uint64_t> found = co_await peers_.who_is_at(address, scope_.token());
+    const Result<std::uint64_t> found = co_await peers_.instance_at(address, scope_.token());
     if (!found || *found != request.node().instance()) {
       response.set_problem(fmt::format(
           "it can't call this node back at {}, so give --grpc an address that it can reach: {}",

@@ -42,7 +42,7 @@ std::vector<Member> lapsed_members(const ClaimTable& claims) {
   return lapsed;
 }
 
-// Who owns what depends on this and nothing else.
+// Channel ownership depends on these node IDs and nothing else.
 std::set<int> owners_in(const View& view) {
   std::set<int> node_ids;
   for (const Member& member : view.members) {
@@ -61,8 +61,8 @@ Membership::Membership(Options options, Loop& loop, Clock& clock, Metrics& metri
       view_(std::make_shared<const View>()),
       node_id_(kNoNodeId),
       registry_(options_.find_stores, scope_),
-      doubts_(registry_, clock),
-      lease_(first_claim(options_), registry_, doubts_, clock),
+      in_doubt_log_(registry_, clock),
+      lease_(first_claim(options_), registry_, in_doubt_log_, clock),
       peers_(options_.credentials),
       permits_(clock) {}
 
@@ -112,7 +112,7 @@ Task<> Membership::keep_renewing() {
       }
     }
     if (co_await refresh() && queue_) {
-      std::ignore = co_await queue_->tend();  // It is tried again in the next round.
+      std::ignore = co_await queue_->maintain();  // It is tried again after the next refresh.
     }
   }
 }
@@ -126,16 +126,16 @@ Task<Result<>> Membership::refresh() {
   if (!loop_.is_current()) {
     co_return co_await run_on(loop_, refresh());
   }
-  co_return co_await rounds_.get("", Duration(0), [this] { return run_round(); });
+  co_return co_await refreshes_.get("", Duration(0), [this] { return run_refresh(); });
 }
 
-Task<Result<>> Membership::run_round() {
+Task<Result<>> Membership::run_refresh() {
   if (state_ == State::kStarting) {
     co_return fail(Code::kUnavailable, "this node is still starting");
   }
 
-  const Time settled_before = std::min(permits_.oldest_issued_at(), doubts_.unwritten_since());
-  lease_.own().set_settled_before(microseconds_of(settled_before));
+  const Time resolved_before = std::min(permits_.oldest_issued_at(), in_doubt_log_.unwritten_since());
+  lease_.own().set_resolved_before(microseconds_of(resolved_before));
 
   Result<> result;
   if (state_ >= State::kReleasing) {
@@ -181,7 +181,7 @@ void Membership::publish() {
   permits_.withdraw();
   if (is_shared_ && state_ == State::kServing && lease_.is_held()) {
     next.permit = permits_.issue({.node_id = self.node_id,
-                                  .term = lease_.term() + peers_.arrivals(),
+                                  .term = lease_.term() + peers_.joins(),
                                   .issued_at = clock_.now(),
                                   .valid_until = lease_.valid_until()});
   }
@@ -197,7 +197,7 @@ void Membership::publish() {
   next.queue_moved = queue_moved_.get_token();
   members_up_.Set(static_cast<double>(std::ranges::count_if(next.members, &Member::is_up)));
 
-  // In this order, so that whoever is woken finds the new owners.
+  // The view is replaced first, so that whoever is woken finds the new owners.
   view_ = std::make_shared<const View>(std::move(next));
   std::ranges::for_each(outdated, &std::stop_source::request_stop);
   published_.notify_all();
@@ -254,7 +254,7 @@ Task<Result<WritePermitPtr>> Membership::acquire(std::string_view channel) {
   co_return permit;
 }
 
-Task<Result<bool>> Membership::has_kept(const messages::WritePermit& permit,
+Task<Result<bool>> Membership::has_owned_since(const messages::WritePermit& permit,
                                         std::string_view channel) {
   if (SteadyClock::now() < permit.valid_until || !is_shared_) {
     co_return true;
@@ -264,7 +264,7 @@ Task<Result<bool>> Membership::has_kept(const messages::WritePermit& permit,
 }
 
 void Membership::abandon(WritePermitPtr permit) {
-  doubts_.add(permit->node_id, permit->issued_at, clock_.now());
+  in_doubt_log_.add(permit->node_id, permit->issued_at, clock_.now());
 }
 
 Task<Result<>> Membership::offer_queue() {

@@ -16,9 +16,9 @@ namespace levee::cluster {
 // Makes this process a member of the ring of all those that share its message store, and keeps its
 // View of the ring current. docs/ring.md describes the steps.
 //
-// The claims in the store decide who owns what. Greetings only show who can be reached, and cut
-// short waits that would otherwise last a lease. While the store isn't shared, this is a ring of
-// one.
+// The claims in the store decide who owns what. Greetings (the Greet call) only show who can be
+// reached, and cut short waits that would otherwise last a lease. While the store isn't shared,
+// this is a ring of one.
 //
 // Any loop may call it, except where a method blocks.
 class Membership final : public messages::Ownership {
@@ -78,16 +78,16 @@ class Membership final : public messages::Ownership {
 
   bool is_shared() const override { return is_shared_; }
   Task<Result<messages::WritePermitPtr>> acquire(std::string_view channel) override;
-  Task<Result<bool>> has_kept(const messages::WritePermit& permit,
+  Task<Result<bool>> has_owned_since(const messages::WritePermit& permit,
                               std::string_view channel) override;
   void abandon(messages::WritePermitPtr permit) override;
-  std::vector<messages::Doubt> doubts_at(Time cursor) const override { return doubts_.at(cursor); }
+  std::vector<messages::InDoubtPeriod> in_doubt_periods_at(Time cursor) const override { return in_doubt_log_.at(cursor); }
 
  private:
   enum class State {
     kStarting,    // Nothing is claimed before `join`.
     kOutside,     // It holds no claim.
-    kTakingOver,  // The others count it in, but may still be writing to its channels.
+    kTakingOver,  // It is a member, but the others may still write to its channels.
     kServing,
     kDraining,   // It is leaving, and finishes the writes that it has begun.
     kReleasing,  // It gives up its claim, and tells the others.
@@ -102,9 +102,9 @@ class Membership final : public messages::Ownership {
 
   Task<Result<>> start(Address own, OwnQueue queue);
   Task<> keep_renewing();
-  Task<Result<>> run_round();
+  Task<Result<>> run_refresh();
   Task<Result<>> enter();
-  Task<Result<>> check_for_twin();
+  Task<Result<>> check_for_duplicate_queue();
   Task<Result<std::optional<int>>> choose_node_id(bool at_random);
   Task<Result<bool>> reach_members();
   Task<> take_over(std::int64_t entry);
@@ -130,7 +130,7 @@ class Membership final : public messages::Ownership {
 
   // These belong to the loop.
   Registry registry_;
-  DoubtLog doubts_;
+  InDoubtLog in_doubt_log_;
   NodeLease lease_;
   Peers peers_;
   Permits permits_;
@@ -140,8 +140,8 @@ class Membership final : public messages::Ownership {
   std::int64_t entries_ = 0;
   std::optional<int> preferred_node_id_;
   std::optional<Address> listening_at_;
-  std::optional<std::string> problem_;  // Why the last round failed.
-  Coalescer<Result<>> rounds_{clock_};
+  std::optional<std::string> problem_;  // Why the last refresh failed.
+  Coalescer<Result<>> refreshes_{clock_};
   std::set<std::uint64_t> being_checked_;
   Signal published_;
   std::stop_source owners_changed_;

@@ -11,22 +11,23 @@ using Claim = v1::NodeClaim;
 
 constexpr Duration kWatchEvery = std::chrono::milliseconds(100);
 
-// So long a claim that has ended stays, to give its data folder the same node ID again.
+// A claim that has ended is kept for this long, so that its data folder gets the same node ID
+// again.
 constexpr Duration kEndedClaimKept = std::chrono::minutes(10);
 
 }  // namespace
 
-NodeLease::NodeLease(Claim own, Registry& registry, DoubtLog& doubts, Clock& clock)
-    : registry_(registry), doubts_(doubts), clock_(clock), own_(std::move(own)), others_(own_) {}
+NodeLease::NodeLease(Claim own, Registry& registry, InDoubtLog& in_doubt_log, Clock& clock)
+    : registry_(registry), in_doubt_log_(in_doubt_log), clock_(clock), own_(std::move(own)), others_(own_) {}
 
 Task<Result<>> NodeLease::read() {
   const Time now = clock_.now();
 
-  ClaimTable::Reading reading{.began = SteadyClock::now()};
-  reading.claims = LEVEE_CO_TRY(co_await registry_.read_claims());
-  reading.ended = SteadyClock::now();
+  ClaimTable::Snapshot snapshot{.began = SteadyClock::now()};
+  snapshot.claims = LEVEE_CO_TRY(co_await registry_.read_claims());
+  snapshot.ended = SteadyClock::now();
 
-  for (const Claim& claim : others_.update(reading)) {
+  for (const Claim& claim : others_.update(snapshot)) {
     LEVEE_CO_TRY(co_await mark_lapsed(claim));
   }
   for (const Claim& claim : others_.all()) {
@@ -36,9 +37,9 @@ Task<Result<>> NodeLease::read() {
   }
 
   // After the claims, so that this finds what a process recorded before it changed its claim.
-  LEVEE_CO_TRY(co_await doubts_.flush());
+  LEVEE_CO_TRY(co_await in_doubt_log_.flush());
   Registry::Records records = LEVEE_CO_TRY(co_await registry_.read_records(records_read_at_));
-  co_await doubts_.merge(std::move(records.doubts));
+  co_await in_doubt_log_.merge(std::move(records.in_doubt_periods));
 
   // A store that a migration has just switched to may not have the record yet.
   if (records.queue.recorded_at() < queue_record_.recorded_at()) {
@@ -50,15 +51,16 @@ Task<Result<>> NodeLease::read() {
   co_return Result<>();
 }
 
-// The doubt goes first, so that whoever finds the claim lapsed finds that too.
+// The in-doubt period is written first, so that whoever finds the claim lapsed finds the period
+// too.
 Task<Result<>> NodeLease::mark_lapsed(Claim claim) {
   const Time renewed_at = time_at(claim.renewed_at());
   const bool is_predecessor = claim.folder_lock() == own_.folder_lock();
   const Time last_write =
       std::min(renewed_at + kLease, is_predecessor ? clock_.now() : Time::max());
 
-  doubts_.add(claim.node_id(), time_at(claim.settled_before()), last_write);
-  LEVEE_CO_TRY(co_await doubts_.flush());
+  in_doubt_log_.add(claim.node_id(), time_at(claim.resolved_before()), last_write);
+  LEVEE_CO_TRY(co_await in_doubt_log_.flush());
 
   claim.set_state(Claim::STATE_LAPSED);
   claim.set_renewed_at(claim.renewed_at() + 1);
@@ -77,7 +79,7 @@ Task<Result<>> NodeLease::acquire(int node_id) {
   const SteadyClock::time_point began = SteadyClock::now();
   LEVEE_CO_TRY(co_await write(Claim::STATE_CANDIDATE));
   LEVEE_CO_TRY(co_await read());
-  if (has_rival(/*counts_candidates=*/true)) {
+  if (has_conflicting_claim(/*counts_candidates=*/true)) {
     co_return co_await release();
   }
 
@@ -85,7 +87,7 @@ Task<Result<>> NodeLease::acquire(int node_id) {
     ++term_;
   }
 
-  // No permit is issued on this, as the others don't count a candidate in.
+  // No permit is issued on this lease yet, since the others don't count a candidate as a member.
   valid_until_ = began + kLease;
   const Result<> renewed = co_await renew();
   if (!renewed) {
@@ -102,7 +104,7 @@ Task<Result<>> NodeLease::renew() {
   }
 
   LEVEE_CO_TRY(co_await read());
-  if (has_rival(/*counts_candidates=*/false)) {
+  if (has_conflicting_claim(/*counts_candidates=*/false)) {
     co_return co_await release();
   }
 
@@ -114,7 +116,7 @@ Task<Result<>> NodeLease::renew() {
 
 Task<Result<>> NodeLease::release() {
   valid_until_ = {};
-  LEVEE_CO_TRY(co_await doubts_.flush());
+  LEVEE_CO_TRY(co_await in_doubt_log_.flush());
   co_return co_await write(Claim::STATE_RELEASED);
 }
 
@@ -135,7 +137,8 @@ Task<Result<bool>> NodeLease::is_renewed(Claim claim, std::stop_token stop) {
 }
 
 Task<Result<>> NodeLease::write(Claim::State state) {
-  // Others mark and erase a claim with the two stamps after its own, and this must outdo both.
+  // Other nodes mark a claim as lapsed, and erase it, with the two stamps after its own. This write
+  // must have a later stamp than both.
   constexpr std::int64_t kLeastStep = 3;
 
   own_.set_state(state);
@@ -143,7 +146,7 @@ Task<Result<>> NodeLease::write(Claim::State state) {
   return registry_.write(own_);
 }
 
-bool NodeLease::has_rival(bool counts_candidates) const {
+bool NodeLease::has_conflicting_claim(bool counts_candidates) const {
   return std::ranges::any_of(others_.all(), [&](const Claim& other) {
     return other.node_id() == own_.node_id() &&
            (counts_candidates ? is_live(other) : other.state() == Claim::STATE_HELD);

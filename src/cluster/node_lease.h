@@ -18,7 +18,7 @@ namespace levee::cluster {
 class NodeLease {
  public:
   // `own` has what never changes: the instance, the folder and the queue.
-  NodeLease(v1::NodeClaim own, Registry& registry, DoubtLog& doubts, Clock& clock);
+  NodeLease(v1::NodeClaim own, Registry& registry, InDoubtLog& in_doubt_log, Clock& clock);
 
   // Changes reach the others with the next write.
   v1::NodeClaim& own() { return own_; }
@@ -26,18 +26,18 @@ class NodeLease {
   const v1::QueueRecord& queue_record() const { return queue_record_; }
   bool has_read() const { return records_read_at_ != Time(); }
 
-  // Until then no other process has this node ID, or counts this node out.
+  // Until then no other process has this node ID, or considers this node gone.
   SteadyClock::time_point valid_until() const { return valid_until_; }
   bool is_held() const { return SteadyClock::now() < valid_until_; }
 
-  // Rises whenever other nodes may have taken this one's channels because its lease ran out.
+  // Rises whenever other nodes may have taken this one's channels because its lease expired.
   std::int64_t term() const { return term_; }
 
-  // Reads the claims and the records, and marks the claims that have run out as lapsed.
+  // Reads the claims and the records, and marks the claims that have expired as lapsed.
   Task<Result<>> read();
 
   // These two write the claim, and then read. If another process wants the ID too, or the lease
-  // runs out on the way, they succeed without holding it.
+  // expires meanwhile, they succeed without holding it.
   Task<Result<>> acquire(int node_id);
   Task<Result<>> renew();
 
@@ -50,11 +50,11 @@ class NodeLease {
  private:
   Task<Result<>> write(v1::NodeClaim::State state);
   Task<Result<>> mark_lapsed(v1::NodeClaim claim);
-  bool has_rival(bool counts_candidates) const;
+  bool has_conflicting_claim(bool counts_candidates) const;
   bool has_been_alone_since_last_held() const;
 
   Registry& registry_;
-  DoubtLog& doubts_;
+  InDoubtLog& in_doubt_log_;
   Clock& clock_;
 
   v1::NodeClaim own_;

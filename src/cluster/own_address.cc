@@ -48,7 +48,7 @@ Task<Result<std::string>> find_own_address(Peers& peers, std::uint64_t instance,
   for (const Address& name : listed) {
     for (const Endpoint& endpoint : co_await resolve(name)) {
       candidates.push_back({endpoint.address().to_string(), name.port});
-      greetings.push_back(peers.who_is_at(candidates.back(), stop));
+      greetings.push_back(peers.instance_at(candidates.back(), stop));
     }
   }
 

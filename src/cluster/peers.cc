@@ -9,13 +9,14 @@ namespace {
 
 constexpr Duration kGreetTimeout = std::chrono::seconds(2);
 
-// A refusal is certain. A late answer may be a busy machine, so it gets a second chance.
-constexpr int kSilencesUntilDown = 2;
+// A refused connection proves that a member is down. A timeout may only mean a busy machine, so it
+// takes this many failures in a row.
+constexpr int kFailuresUntilDown = 2;
 
 Task<Result<v1::GreetResponse>> send_greeting(client::GrpcClient& client,
                                               const v1::GreetRequest& request,
                                               std::stop_token stop) {
-  // The other purposes make the callee wait for something in turn.
+  // The other purposes make the callee wait for something before it answers.
   const bool is_plain = request.purpose() == v1::GreetRequest::PURPOSE_UNSPECIFIED;
   const client::GrpcClient::CallOptions options{
       .timeout = is_plain ? kGreetTimeout : 2 * kGreetTimeout, .stop = std::move(stop)};
@@ -45,17 +46,17 @@ void Peers::set(const std::vector<v1::NodeClaim>& claims) {
           .address = claim.address(),
           .queue = claim.queue(),
           .client = std::make_shared<client::GrpcClient>(address, credentials_)};
-      ++arrivals_;
+      ++joins_;
       spdlog::info("node {} at {} is in the ring", claim.node_id(), printable(claim.address()));
     }
     kept[claim.instance()].member.node_id = claim.node_id();
   }
 
-  // One that has released its claim still answers the calls that it has.
+  // A member that has released its claim still answers the calls that it has received.
   for (auto& [instance, gone] : peers_) {
     const auto claim = std::ranges::find(claims, instance, &v1::NodeClaim::instance);
     if (claim == claims.end() || claim->state() != v1::NodeClaim::STATE_RELEASED) {
-      gone.lost.request_stop();
+      gone.declared_down.request_stop();
     }
     spdlog::info("node {} has left the ring", gone.member.node_id);
   }
@@ -74,7 +75,7 @@ std::vector<std::uint64_t> Peers::instances() const {
 std::vector<Member> Peers::members() const {
   std::vector<Member> members;
   for (const auto& [instance, peer] : peers_) {
-    members.emplace_back(peer.member).lost = peer.lost.get_token();
+    members.emplace_back(peer.member).declared_down = peer.declared_down.get_token();
   }
   return members;
 }
@@ -96,7 +97,7 @@ Task<Result<>> Peers::greet(std::uint64_t instance, v1::GreetRequest request,
   }
 
   if (const auto peer = peers_.find(instance); peer != peers_.end() && !stop.stop_requested()) {
-    response ? answered(peer->second) : failed(peer->second, response.error());
+    response ? record_answer(peer->second) : record_failure(peer->second, response.error());
   }
 
   if (LEVEE_CO_TRY(response).has_problem()) {
@@ -105,7 +106,7 @@ Task<Result<>> Peers::greet(std::uint64_t instance, v1::GreetRequest request,
   co_return Result<>();
 }
 
-Task<Result<std::uint64_t>> Peers::who_is_at(Address address, std::stop_token stop) {
+Task<Result<std::uint64_t>> Peers::instance_at(Address address, std::stop_token stop) {
   client::GrpcClient client(address, credentials_);
   const v1::GreetRequest request;
   co_return LEVEE_CO_TRY(co_await send_greeting(client, request, stop)).node().instance();
@@ -114,22 +115,22 @@ Task<Result<std::uint64_t>> Peers::who_is_at(Address address, std::stop_token st
 void Peers::report_failure(const client::GrpcClient& client, const Error& error) {
   for (auto& [instance, peer] : peers_) {
     if (peer.member.client.get() == &client) {
-      failed(peer, error);
+      record_failure(peer, error);
     }
   }
 }
 
-void Peers::answered(Peer& peer) {
+void Peers::record_answer(Peer& peer) {
   if (peer.member.problem) {
     spdlog::info("node {} at {} is up", peer.member.node_id, printable(peer.member.address));
     peer.member.problem.reset();
-    peer.lost = {};
+    peer.declared_down = {};
   }
   peer.failures = 0;
 }
 
-void Peers::failed(Peer& peer, const Error& error) {
-  if (++peer.failures < kSilencesUntilDown && error.code == Code::kUnknown) {
+void Peers::record_failure(Peer& peer, const Error& error) {
+  if (++peer.failures < kFailuresUntilDown && error.code == Code::kUnknown) {
     return;
   }
 
@@ -142,8 +143,8 @@ void Peers::failed(Peer& peer, const Error& error) {
   member.problem = printable(error.message);
 
   // A connection that has gone quiet may still be answered by a node that is finishing its work.
-  if (peer.failures >= kSilencesUntilDown) {
-    peer.lost.request_stop();
+  if (peer.failures >= kFailuresUntilDown) {
+    peer.declared_down.request_stop();
   }
 }
 

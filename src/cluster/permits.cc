@@ -5,7 +5,7 @@ namespace {
 
 using WeakPermit = std::weak_ptr<const messages::WritePermit>;
 
-constexpr Duration kLookEvery = std::chrono::milliseconds(2);
+constexpr Duration kDrainPollEvery = std::chrono::milliseconds(2);
 
 }  // namespace
 
@@ -34,7 +34,7 @@ Task<bool> Permits::drain(SteadyClock::time_point deadline) {
     if (SteadyClock::now() >= deadline) {
       co_return false;
     }
-    co_await clock_.sleep(kLookEvery);
+    co_await clock_.sleep(kDrainPollEvery);
   }
   co_return true;
 }

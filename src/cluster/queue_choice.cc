@@ -24,13 +24,13 @@ bool QueueChoice::is_here() const {
   if (own_.is_shared || must_take_) {
     return true;
   }
-  if (!lease_.is_held() && find_twin()) {
+  if (!lease_.is_held() && find_duplicate()) {
     return false;
   }
-  return lease_.has_read() ? lease_.queue_record().queue() == own_.id : own_.was_the_rings;
+  return lease_.has_read() ? lease_.queue_record().queue() == own_.id : own_.was_ring_queue;
 }
 
-std::optional<v1::NodeClaim> QueueChoice::find_twin() const {
+std::optional<v1::NodeClaim> QueueChoice::find_duplicate() const {
   for (const v1::NodeClaim& other : lease_.others().all()) {
     if (!own_.is_shared && is_live(other) && other.queue() == own_.id) {
       return other;
@@ -40,12 +40,12 @@ std::optional<v1::NodeClaim> QueueChoice::find_twin() const {
 }
 
 Task<Result<>> QueueChoice::offer() {
-  co_return co_await offers_.get("", Duration(0), [this] { return offer_alone(); });
+  co_return co_await offers_.get("", Duration(0), [this] { return run_offer(); });
 }
 
-// As with a node ID, each says so in its claim and then reads the others'. One that sees another's
-// offer steps back for a random time.
-Task<Result<>> QueueChoice::offer_alone() {
+// As with a node ID, each node writes its offer in its claim and then reads the others' claims. A
+// node that sees another's offer backs off for a random time.
+Task<Result<>> QueueChoice::run_offer() {
   const auto is_offering = [](const v1::NodeClaim& other) {
     return is_live(other) && other.offers_queue();
   };
@@ -75,8 +75,8 @@ Task<Result<>> QueueChoice::take() {
   co_return Result<>();
 }
 
-Task<Result<>> QueueChoice::tend() {
-  // A queue that every node can open goes before one that is on a single node's disk.
+Task<Result<>> QueueChoice::maintain() {
+  // A queue that every node can open is preferred to one that is on a single node's disk.
   if (must_take_ || (own_.is_shared && !lease_.queue_record().is_shared())) {
     co_return co_await take();
   }

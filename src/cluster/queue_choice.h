@@ -12,8 +12,9 @@ struct OwnQueue {
   std::uint64_t id = 0;
   bool is_shared = false;
 
-  // Whether it was the ring's when the node last knew, which counts until the store answers.
-  bool was_the_rings = false;
+  // Whether it was the ring's queue when the node last knew. That is assumed until the store
+  // answers.
+  bool was_ring_queue = false;
 
   // Whether it has ever been given a job or a setting.
   std::function<Task<Result<bool>>()> is_used;
@@ -33,26 +34,28 @@ class QueueChoice {
   bool is_here() const;
 
   // The live claim of a node whose embedded queue has this one's ID, as a copied data folder's has.
-  std::optional<v1::NodeClaim> find_twin() const;
+  std::optional<v1::NodeClaim> find_duplicate() const;
 
   // Records this node's queue, unless the ring has one by then.
   Task<Result<>> offer();
 
-  // Records it whatever the ring has.
+  // Records this node's queue, even if the ring has another.
   Task<Result<>> take();
 
-  // For a store that is this node's alone: its queue is the ring's as soon as there is one.
+  // Call it while this node is the store's only user. Its queue then becomes the ring's as soon as
+  // the store is shared.
   void take_when_shared() { must_take_ = true; }
 
-  // Call it after each renewal. It offers a queue that has something in it.
-  Task<Result<>> tend();
+  // Call it after each renewal. It offers this node's queue if that has been used, and takes over
+  // if it must.
+  Task<Result<>> maintain();
 
   // For a node that is stopping: lets another node's queue be chosen if this one was never used.
   // Says whether it did.
   Task<Result<bool>> withdraw_if_unused();
 
  private:
-  Task<Result<>> offer_alone();
+  Task<Result<>> run_offer();
   Task<Result<>> record(std::uint64_t queue);
   bool is_chosen() const { return lease_.queue_record().queue() != 0; }
 

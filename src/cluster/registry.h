@@ -29,13 +29,13 @@ inline std::int64_t microseconds_of(Time time) {
 // sees every write that ended before it began. Every failure is kUnavailable.
 //
 // During a migration each write is also sent to the other store, in the background, so that the
-// ring is there already when the stores change places. It belongs to one loop.
+// ring's notes are already there when it becomes the primary. It belongs to one loop.
 class Registry {
  public:
   using FindStores = std::function<Task<Result<SharedStores>>()>;
 
   struct Records {
-    std::vector<messages::Doubt> doubts;
+    std::vector<messages::InDoubtPeriod> in_doubt_periods;
     v1::QueueRecord queue;  // Blank if there is none.
   };
 
@@ -44,21 +44,21 @@ class Registry {
 
   Task<Result<std::vector<v1::NodeClaim>>> read_claims();
 
-  // Leaves out the doubts whose watch ended before `since`.
+  // Leaves out the in-doubt periods whose watch ended before `since`.
   Task<Result<Records>> read_records(Time since);
 
   Task<Result<>> write(const v1::NodeClaim& claim);
-  Task<Result<>> write(messages::Doubt doubt);
+  Task<Result<>> write(messages::InDoubtPeriod period);
   Task<Result<>> write(const v1::QueueRecord& record);
 
   Task<Result<>> erase(const v1::NodeClaim& claim);
-  Task<Result<>> erase(messages::Doubt doubt);
+  Task<Result<>> erase(messages::InDoubtPeriod period);
 
  private:
   Task<Result<SharedStores>> stores();
-  Task<Result<std::vector<messages::Note>>> read_shelf(std::string_view shelf, std::string after);
-  Task<Result<>> keep(std::string_view shelf, messages::Note note, Time stamp);
-  Task<> copy_to(messages::MessageStore& secondary, std::string_view shelf, messages::Note note,
+  Task<Result<std::vector<messages::Note>>> read_namespace(std::string_view note_namespace, std::string after);
+  Task<Result<>> write_note(std::string_view note_namespace, messages::Note note, Time stamp);
+  Task<> copy_to(messages::MessageStore& secondary, std::string_view note_namespace, messages::Note note,
                  Time stamp);
 
   const FindStores find_stores_;

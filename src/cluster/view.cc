@@ -5,17 +5,17 @@
 namespace levee::cluster {
 namespace {
 
-const Member* highest_draw(const std::vector<Member>& members, std::string_view channel,
+const Member* highest_scoring(const std::vector<Member>& members, std::string_view channel,
                            bool must_be_up) {
   const Member* winner = nullptr;
   std::uint64_t highest = 0;
 
   for (const Member& member : members) {
     // Nodes of different releases must agree, so this never changes.
-    const std::uint64_t draw = XXH64(channel.data(), channel.size(), member.node_id);
-    if ((member.is_up() || !must_be_up) && (winner == nullptr || draw > highest)) {
+    const std::uint64_t score = XXH64(channel.data(), channel.size(), member.node_id);
+    if ((member.is_up() || !must_be_up) && (winner == nullptr || score > highest)) {
       winner = &member;
-      highest = draw;
+      highest = score;
     }
   }
   return winner;
@@ -24,11 +24,11 @@ const Member* highest_draw(const std::vector<Member>& members, std::string_view 
 }  // namespace
 
 const Member* View::owner_of(std::string_view channel) const {
-  return highest_draw(members, channel, /*must_be_up=*/false);
+  return highest_scoring(members, channel, /*must_be_up=*/false);
 }
 
 const Member* View::reader_of(std::string_view channel) const {
-  return highest_draw(members, channel, /*must_be_up=*/true);
+  return highest_scoring(members, channel, /*must_be_up=*/true);
 }
 
 bool View::owns(std::string_view channel) const {

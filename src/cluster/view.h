@@ -28,13 +28,13 @@ struct Member {
   // Null for this node, and for one that is absent.
   std::shared_ptr<client::GrpcClient> client;
 
-  // Set when the member is given up for down, to end the calls that are still waiting for it.
-  std::stop_token lost;
+  // Triggered when the member is declared down, to end the calls that are still waiting for it.
+  std::stop_token declared_down;
 };
 
 // The ring as one node saw it at one moment. It never changes, so any thread may read it.
 struct View {
-  // Rendezvous hashing: each member draws a number for the channel, and the highest owns it. A node
+  // Rendezvous hashing: each member has a score for the channel, and the highest owns it. A node
   // that joins or leaves moves only its own share, and that evenly. Null without members.
   const Member* owner_of(std::string_view channel) const;
 
@@ -50,7 +50,7 @@ struct View {
   // The nodes that hold a claim, whether or not they are up. If this one does, it comes first.
   std::vector<Member> members;
 
-  // For showing: this node if it is outside the ring, and those whose claims lapsed lately.
+  // For display only: this node if it is outside the ring, and those whose claims lapsed lately.
   std::vector<Member> absent;
 
   // For writes to this node's channels. Empty until their last owners have handed them over.
@@ -60,7 +60,7 @@ struct View {
   v1::QueueRecord queue;
   bool holds_queue = false;
 
-  // Set by a later view.
+  // Triggered when a later view has other owners, or changes whether this node holds the queue.
   std::stop_token owners_changed;
   std::stop_token queue_moved;
 };

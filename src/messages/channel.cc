@@ -5,37 +5,37 @@
 namespace levee::messages {
 
 Task<Result<std::vector<WriteResult>>> Channel::write(std::vector<Write> writes) {
-  const bool is_first = gathering_ == nullptr;
-  if (is_first) {
-    gathering_ = std::make_shared<Round>();
-  } else if (gathering_->writes.size() + writes.size() > kMaxWaitingWrites) {
+  const bool is_leader = next_group_ == nullptr;
+  if (is_leader) {
+    next_group_ = std::make_shared<WriteGroup>();
+  } else if (next_group_->writes.size() + writes.size() > kMaxWaitingWrites) {
     co_return overloaded("writes");
   }
 
-  const std::shared_ptr<Round> round = gathering_;
-  const std::size_t offset = round->writes.size();
-  std::ranges::move(writes, std::back_inserter(round->writes));
+  const std::shared_ptr<WriteGroup> group = next_group_;
+  const std::size_t offset = group->writes.size();
+  std::ranges::move(writes, std::back_inserter(group->writes));
 
-  if (is_first) {
-    co_await lead(*round);
+  if (is_leader) {
+    co_await commit_group(*group);
   } else {
-    co_await round->done.wait();
+    co_await group->done.wait();
   }
 
-  if (!*round->results) {
-    co_return Failure(round->results->error());
+  if (!*group->results) {
+    co_return Failure(group->results->error());
   }
-  const auto own = std::make_move_iterator(round->results->value().begin() + offset);
+  const auto own = std::make_move_iterator(group->results->value().begin() + offset);
   co_return std::vector<WriteResult>(own, own + writes.size());
 }
 
-Task<> Channel::lead(Round& round) {
+Task<> Channel::commit_group(WriteGroup& group) {
   const Semaphore::Permit turn = co_await turn_.acquire();
-  gathering_ = nullptr;
+  next_group_ = nullptr;
 
-  round.results = co_await commit(round.writes);
+  group.results = co_await commit(group.writes);
   end_turn();
-  round.done.notify_all();
+  group.done.notify_all();
 }
 
 Task<Result<std::vector<WriteResult>>> Channel::commit(std::span<Write> writes) {
@@ -43,7 +43,7 @@ Task<Result<std::vector<WriteResult>>> Channel::commit(std::span<Write> writes) 
   const VersionSource versions{
       .sequence = context_.sequence,
       .node_id = permit ? permit->node_id : context_.node_id,
-      .floor = LEVEE_CO_TRY(co_await context_.high_waters.floor_of(name_)),
+      .floor = LEVEE_CO_TRY(co_await context_.high_water_cache.floor_of(name_)),
   };
 
   WritePlan plan = LEVEE_CO_TRY(co_await plan_writes(context_.store, name_, versions, writes));
@@ -59,21 +59,21 @@ Task<Result<std::vector<ImportResult>>> Channel::import(std::vector<Import> impo
       LEVEE_CO_TRY(co_await plan_import(context_.store, context_.clock.now(), name_, imports));
   const Result<> applied =
       co_await context_.writer.apply(std::move(permit), std::move(plan.writes));
-  context_.high_waters.forget(name_);
+  context_.high_water_cache.forget(name_);
   end_turn();
 
   LEVEE_CO_TRY(applied);
   co_return std::move(plan.results);
 }
 
-Task<Result<>> Channel::settle() {
+Task<Result<>> Channel::resolve_in_doubt_write() {
   const Semaphore::Permit turn = co_await turn_.acquire();
   LEVEE_CO_TRY(co_await context_.writer.begin(name_));
   end_turn();
   co_return Result<>();
 }
 
-// Also after a failure, because the write may have landed all the same.
+// This is also called after a failure, because the write may have been stored all the same.
 void Channel::end_turn() {
   context_.generations.advance(name_);
   ++turns_;

@@ -18,8 +18,10 @@ namespace levee::messages {
 
 // One channel's traffic to the store, on the loop that owns it. It exists only while it is in use.
 //
-// Writes take turns, so IDs become visible in order, and those that arrive during a turn share the
-// next. Reads have a few slots. So a flood queues behind itself, and past a limit it alone is shed.
+// Writes take turns: a turn is exclusive use of the channel, from drawing IDs until the store has
+// answered. So IDs become visible in order. Writes that arrive during a turn share the next one
+// (group commit). Reads have a few slots. So a flood of requests waits only behind itself, and past
+// a limit only that channel's requests are refused.
 class Channel {
  public:
   static constexpr std::size_t kConcurrentReads = 4;
@@ -32,7 +34,7 @@ class Channel {
     Clock& clock;
     Sequence& sequence;
     Generations& generations;
-    HighWaters& high_waters;
+    HighWaterCache& high_water_cache;
     FencedWriter& writer;
     int node_id;  // For a store that isn't shared. On one that is, each permit gives it.
   };
@@ -44,13 +46,14 @@ class Channel {
   Task<Result<std::vector<WriteResult>>> write(std::vector<Write> writes);
   Task<Result<std::vector<ImportResult>>> import(std::vector<Import> imports);
 
-  // Tries to finish a write whose outcome is unknown, which every other turn does first too.
-  Task<Result<>> settle();
+  // Tries to resolve the channel's in-doubt write, if it has one. Every other turn does that first
+  // too.
+  Task<Result<>> resolve_in_doubt_write();
 
   // Hold the permit while reading the channel from the store.
   Task<Result<Semaphore::Permit>> begin_read();
 
-  // A point up to which all is visible, and below which nothing more will be written.
+  // A version up to which every write is visible, and below which nothing more will be written.
   Task<Result<Version>> horizon();
 
   // How many turns have ended since this object was made.
@@ -58,13 +61,14 @@ class Channel {
   Signal& turn_ended() { return turn_ended_; }
 
  private:
-  struct Round {
+  // The writes that share one turn. The first caller, the leader, commits them for all.
+  struct WriteGroup {
     std::vector<Write> writes;
     std::optional<Result<std::vector<WriteResult>>> results;
     Signal done;
   };
 
-  Task<> lead(Round& round);
+  Task<> commit_group(WriteGroup& group);
   Task<Result<std::vector<WriteResult>>> commit(std::span<Write> writes);
   void end_turn();
   Failure overloaded(std::string_view what) const;
@@ -73,7 +77,7 @@ class Channel {
   const std::string name_;
 
   Semaphore turn_{1};
-  std::shared_ptr<Round> gathering_;
+  std::shared_ptr<WriteGroup> next_group_;
   Semaphore read_slots_{kConcurrentReads};
 
   std::uint64_t turns_ = 0;

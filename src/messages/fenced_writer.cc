@@ -5,8 +5,9 @@
 namespace levee::messages {
 namespace {
 
-// Nonces go first, by themselves. If they land while the channel is this node's, its next owner
-// finds them and gives a repeat the same ID. If they don't, no row follows them.
+// Nonces are written first, in a step of their own. If they are stored while this node owns the
+// channel, its next owner finds them and gives a repeated send the same ID. If they aren't, no row
+// is written after them.
 std::vector<ChannelWrites> steps_of(ChannelWrites writes) {
   std::vector<ChannelWrites> steps;
   if (!writes.nonces.empty()) {
@@ -19,8 +20,8 @@ std::vector<ChannelWrites> steps_of(ChannelWrites writes) {
 }  // namespace
 
 Task<Result<WritePermitPtr>> FencedWriter::begin(const std::string& channel) {
-  if (unsettled_.contains(channel)) {
-    LEVEE_CO_TRY(co_await settle(channel));
+  if (in_doubt_.contains(channel)) {
+    LEVEE_CO_TRY(co_await resolve(channel));
   }
 
   if (ownership_ == nullptr || !ownership_->is_shared()) {
@@ -30,7 +31,7 @@ Task<Result<WritePermitPtr>> FencedWriter::begin(const std::string& channel) {
 }
 
 Task<Result<>> FencedWriter::confirm(const WritePermitPtr& permit, const std::string& channel) {
-  if (permit && !LEVEE_CO_TRY(co_await ownership_->has_kept(*permit, channel))) {
+  if (permit && !LEVEE_CO_TRY(co_await ownership_->has_owned_since(*permit, channel))) {
     co_return fail(Code::kUnavailable, "this node lost channel {} to another", quote(channel));
   }
   co_return Result<>();
@@ -44,19 +45,20 @@ Task<Result<>> FencedWriter::apply(WritePermitPtr permit, ChannelWrites writes) 
     co_return co_await store_.apply({&writes, 1});
   }
 
-  // The IDs have been drawn by now, so this also shows that the node ID was this node's then.
+  // The IDs have been drawn by now, so this also proves that this node held the node ID when it
+  // drew them.
   const std::string channel = writes.channel;
   LEVEE_CO_TRY(co_await confirm(permit, channel));
 
-  UnsettledWrite write{std::move(permit), steps_of(std::move(writes))};
+  InDoubtWrite write{std::move(permit), steps_of(std::move(writes))};
   Result<> result = co_await apply_and_confirm(write);
   if (!result && result.error().code == Code::kUnknown) {
-    unsettled_[channel] = std::move(write);
+    in_doubt_[channel] = std::move(write);
   }
   co_return result;
 }
 
-Task<Result<>> FencedWriter::apply_and_confirm(const UnsettledWrite& write) {
+Task<Result<>> FencedWriter::apply_and_confirm(const InDoubtWrite& write) {
   bool has_written = false;
 
   for (const ChannelWrites& step : write.steps) {
@@ -72,25 +74,25 @@ Task<Result<>> FencedWriter::apply_and_confirm(const UnsettledWrite& write) {
   co_return Result<>();
 }
 
-Task<Result<>> FencedWriter::settle(const std::string& channel) {
-  UnsettledWrite& write = unsettled_.at(channel);
+Task<Result<>> FencedWriter::resolve(const std::string& channel) {
+  InDoubtWrite& write = in_doubt_.at(channel);
 
   // Another owner may have answered a repeat of the write, so then it must not be applied again.
-  if (!LEVEE_CO_TRY(co_await ownership_->has_kept(*write.permit, channel))) {
+  if (!LEVEE_CO_TRY(co_await ownership_->has_owned_since(*write.permit, channel))) {
     ownership_->abandon(std::move(write.permit));
   } else if (const Result<> done = co_await apply_and_confirm(write); !done) {
     co_return fail(Code::kUnavailable, "an earlier write to channel {} hasn't gone through yet: {}",
                    quote(channel), done.error().message);
   }
 
-  unsettled_.erase(channel);
+  in_doubt_.erase(channel);
   co_return Result<>();
 }
 
-std::vector<std::string> FencedWriter::unsettled_channels() const {
+std::vector<std::string> FencedWriter::in_doubt_channels() const {
   std::vector<std::string> channels;
-  channels.reserve(unsettled_.size());
-  for (const auto& [channel, write] : unsettled_) {
+  channels.reserve(in_doubt_.size());
+  for (const auto& [channel, write] : in_doubt_) {
     channels.push_back(channel);
   }
   return channels;

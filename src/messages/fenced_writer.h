@@ -9,10 +9,12 @@
 
 namespace levee::messages {
 
-// Writes to a shared store only while this node owns the channel, and sees each write through.
+// Fencing: writes to a shared store only while this node owns the channel, and retries each write
+// until its outcome is known.
 //
-// A write that fails with kUnknown may become visible at any later time. So it is kept, and is
-// applied again before the channel's next turn does anything else. No cursor can then pass it.
+// A write that fails with kUnknown is in doubt: it may become visible at any later time. So it is
+// kept, and is applied again before the channel's next turn does anything else. No cursor can then
+// pass it.
 //
 // It is for one loop's channels, and each call is made in the channel's turn. On a store that isn't
 // shared the permit is null, and writes pass straight through.
@@ -21,29 +23,29 @@ class FencedWriter {
   // `ownership` is null where nothing else ever writes to the store.
   FencedWriter(LiveStore& store, Ownership* ownership) : store_(store), ownership_(ownership) {}
 
-  // Begins a turn.
+  // Begins a turn: resolves the channel's in-doubt write, if any, and acquires a permit.
   Task<Result<WritePermitPtr>> begin(const std::string& channel);
 
-  // Fails with kUnavailable unless the channel has been this node's since `begin`.
+  // Fails with kUnavailable unless this node has owned the channel ever since `begin`.
   Task<Result<>> confirm(const WritePermitPtr& permit, const std::string& channel);
 
   Task<Result<>> apply(WritePermitPtr permit, ChannelWrites writes);
 
-  // The channels that have a write with an unknown outcome.
-  std::vector<std::string> unsettled_channels() const;
+  // The channels that have an in-doubt write.
+  std::vector<std::string> in_doubt_channels() const;
 
  private:
-  struct UnsettledWrite {
+  struct InDoubtWrite {
     WritePermitPtr permit;
     std::vector<ChannelWrites> steps;
   };
 
-  Task<Result<>> apply_and_confirm(const UnsettledWrite& write);
-  Task<Result<>> settle(const std::string& channel);
+  Task<Result<>> apply_and_confirm(const InDoubtWrite& write);
+  Task<Result<>> resolve(const std::string& channel);
 
   LiveStore& store_;
   Ownership* const ownership_;
-  std::map<std::string, UnsettledWrite> unsettled_;
+  std::map<std::string, InDoubtWrite> in_doubt_;
 };
 
 }  // namespace levee::messages

@@ -2,21 +2,21 @@
 
 namespace levee::messages {
 
-Task<Result<Version>> HighWaters::floor_of(const std::string& channel) {
+Task<Result<Version>> HighWaterCache::floor_of(const std::string& channel) {
   if (!store_.is_shared()) {
     co_return co_await store_.high_water(channel);
   }
 
-  if (const Time now = clock_.now(); std::chrono::abs(now - cleared_at_) >= kMemory) {
-    remembered_.clear();
+  if (const Time now = clock_.now(); std::chrono::abs(now - cleared_at_) >= kLifetime) {
+    cached_.clear();
     cleared_at_ = now;
   }
-  if (const auto found = remembered_.find(channel); found != remembered_.end()) {
+  if (const auto found = cached_.find(channel); found != cached_.end()) {
     co_return found->second;
   }
 
   const Version stored = LEVEE_CO_TRY(co_await store_.high_water(channel));
-  remembered_[channel] = stored;
+  cached_[channel] = stored;
   co_return stored;
 }
 

@@ -13,7 +13,7 @@ namespace levee::messages {
 inline constexpr std::size_t kMaxContentBytes = 128 << 10;
 inline constexpr std::size_t kMaxMetadataBytes = 128 << 10;
 
-// A message of some channel. Whatever holds it knows which.
+// A message. It doesn't name its channel, which its holder knows.
 struct Message {
   MessageId id{};
   Version version{};  // The ID, until an edit.
@@ -23,14 +23,14 @@ struct Message {
   std::optional<MessageId> reply_to;
   std::optional<Time> edited_at;  // In whole milliseconds.
 
-  // About what it takes in a reply.
+  // Roughly its size in a reply.
   std::size_t size_bytes() const;
 
   bool operator==(const Message&) const = default;
 };
 
-// A hash of what a message says and who said it, but not of when. It is stored, so it never
-// changes.
+// A hash of a message's author, content, metadata and reply_to, but not of its time. It is stored,
+// so its definition must never change.
 enum class Fingerprint : std::uint64_t {};
 Fingerprint fingerprint_of(const Message& message);
 
@@ -39,13 +39,13 @@ struct Row {
   Message message;  // A marker has only the ID, and the deletion's version.
   bool deleted = false;
 
-  // The message's fingerprint before it was first edited or deleted. By this an import knows a
-  // message that it has brought before, and neither doubles nor revives it.
+  // The message's fingerprint before it was first edited or deleted. By this an import recognises a
+  // message that it has imported before, and neither duplicates it nor undoes its deletion.
   std::optional<Fingerprint> origin;
 
   Fingerprint first_fingerprint() const { return origin ? *origin : fingerprint_of(message); }
 
-  // The marker that takes this row's place.
+  // The delete marker that replaces this row.
   Row deleted_at(Version version) const;
 
   bool operator==(const Row&) const = default;

@@ -26,9 +26,10 @@ struct WritePermit {
 
 using WritePermitPtr = std::shared_ptr<const WritePermit>;
 
-// A period in which a node made writes whose outcome nobody knows, usually because it crashed. Such
-// a write may yet become visible, behind the cursors that the channel's next owner has given out.
-struct Doubt {
+// A period in which a node made in-doubt writes: writes whose outcome nobody knows, usually because
+// the node crashed. Such a write may yet become visible, behind the cursors that the channel's next
+// owner has given out.
+struct InDoubtPeriod {
   int node_id = 0;
   Time from;
   Time to;
@@ -36,7 +37,7 @@ struct Doubt {
   // The feed looks for such writes until then.
   Time watched_until;
 
-  auto operator<=>(const Doubt&) const = default;
+  auto operator<=>(const InDoubtPeriod&) const = default;
 };
 
 // Gives each channel of a shared store one writer at a time. The ring implements it. Any loop may
@@ -45,22 +46,22 @@ class Ownership {
  public:
   virtual ~Ownership() = default;
 
-  // False while the store is this process's alone. Writes then need no permit.
+  // False while this process is the store's only user. Writes then need no permit.
   virtual bool is_shared() const = 0;
 
-  // Waits while the channel is being handed to this node. Fails with kUnavailable if it is another
-  // node's, or if this node can't renew its lease.
+  // Waits while the channel is being handed to this node. Fails with kUnavailable if another node
+  // owns it, or if this node can't renew its lease.
   virtual Task<Result<WritePermitPtr>> acquire(std::string_view channel) = 0;
 
   // Whether no other node can have written to the channel since the permit was issued. Fails with
   // kUnavailable while this node can't tell.
-  virtual Task<Result<bool>> has_kept(const WritePermit& permit, std::string_view channel) = 0;
+  virtual Task<Result<bool>> has_owned_since(const WritePermit& permit, std::string_view channel) = 0;
 
-  // Says that a write under this permit is left with an unknown outcome, which makes a Doubt.
+  // Gives up on an in-doubt write that was made under this permit, which records an InDoubtPeriod.
   virtual void abandon(WritePermitPtr permit) = 0;
 
-  // The doubts for which a cursor at this time may have passed a write.
-  virtual std::vector<Doubt> doubts_at(Time cursor) const = 0;
+  // The in-doubt periods from which a cursor at this time may have passed a write.
+  virtual std::vector<InDoubtPeriod> in_doubt_periods_at(Time cursor) const = 0;
 };
 
 }  // namespace levee::messages

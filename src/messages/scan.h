@@ -19,7 +19,7 @@ struct ScanRange {
   std::uint64_t estimated_records = 0;  // From `split`, where the store can tell.
 };
 
-// Something that can be read whole, range by range, side by side.
+// Something that can be scanned whole, in ranges that may be read concurrently.
 class Scannable {
  public:
   virtual ~Scannable() = default;
@@ -27,10 +27,10 @@ class Scannable {
   // Ranges that together cover it once. `wanted` is a hint of how many.
   virtual Task<Result<std::vector<ScanRange>>> split(std::size_t wanted) = 0;
 
-  // Smaller ranges that cover one that keeps failing; none if that can't help.
-  virtual std::vector<ScanRange> narrow(const ScanRange& range) const = 0;
+  // Smaller ranges that together cover one that keeps failing. Gives none if that can't help.
+  virtual std::vector<ScanRange> subdivide(const ScanRange& range) const = 0;
 
-  // For an operator.
+  // Describes the range for an operator.
   virtual std::string describe(const ScanRange& range) const = 0;
 };
 
@@ -38,7 +38,7 @@ class Scannable {
 class ForeignTable : public Scannable {
  public:
   struct Row {
-    std::string place;  // Its key, for an operator.
+    std::string key;  // As text, for an operator.
     std::string json;   // As a line of an import.
   };
 

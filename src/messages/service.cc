@@ -14,11 +14,11 @@ namespace {
 // leads to a resync. Nothing is missed unless a server restarts with its clock this far behind.
 constexpr auto kMaxCursorAge = std::chrono::days(1);
 
-constexpr Duration kSettleEvery = std::chrono::milliseconds(500);
+constexpr Duration kResolveEvery = std::chrono::milliseconds(500);
 
 // Runs `read` in one of the channel's read slots.
 template <class T>
-Task<Result<T>> within_share(Channel& channel, Task<Result<T>> read) {
+Task<Result<T>> in_read_slot(Channel& channel, Task<Result<T>> read) {
   const Semaphore::Permit slot = LEVEE_CO_TRY(co_await channel.begin_read());
   co_return co_await std::move(read);
 }
@@ -34,9 +34,9 @@ struct Service::LoopState {
   };
 
   LoopState(LiveStore& store, Ownership* ownership, Clock& clock, std::size_t cache_bytes)
-      : high_waters(store, clock),
+      : high_water_cache(store, clock),
         writer(store, ownership),
-        late_writes(store, ownership, clock),
+        late_write_finder(store, ownership, clock),
         cache(cache_bytes),
         pages(clock),
         feeds(clock) {}
@@ -60,9 +60,9 @@ struct Service::LoopState {
   }
 
   absl::flat_hash_map<std::string, std::unique_ptr<InUse>> channels;
-  HighWaters high_waters;
+  HighWaterCache high_water_cache;
   FencedWriter writer;
-  LateWrites late_writes;
+  LateWriteFinder late_write_finder;
   PageCache cache;
   Coalescer<Result<EncodedPage>> pages;
   Coalescer<Result<Feed>> feeds;
@@ -86,7 +86,7 @@ Service::Service(LiveStore& store, Loops& loops, Clock& clock, Metrics& metrics,
 
   if (options.ownership != nullptr) {
     for (std::size_t index = 0; index < loops.size(); ++index) {
-      scope_.spawn(loops.at(index), keep_settling());
+      scope_.spawn(loops.at(index), keep_resolving());
     }
   }
 }
@@ -107,24 +107,24 @@ template <class Work>
 std::invoke_result_t<Work, Channel&> Service::with_channel(std::string_view name, Work work) {
   Loop& owner = loops_.owner_of(name);
   LoopState& state = *states_[owner.index()];
-  const Channel::Context context{store_,       clock_,  sequence_, generations_, state.high_waters,
+  const Channel::Context context{store_,       clock_,  sequence_, generations_, state.high_water_cache,
                                  state.writer, node_id_};
   return run_on(owner, state.use(context, name, std::move(work)));
 }
 
-// Finishes the writes with an unknown outcome in channels that nobody is using.
-Task<> Service::keep_settling() {
+// Resolves the in-doubt writes of channels that nobody is using.
+Task<> Service::keep_resolving() {
   const std::stop_token stop = scope_.token();
-  const auto settle = [](Channel& owned) { return owned.settle(); };
+  const auto resolve = [](Channel& owned) { return owned.resolve_in_doubt_write(); };
 
   while (!stop.stop_requested()) {
-    for (const std::string& channel : local().writer.unsettled_channels()) {
+    for (const std::string& channel : local().writer.in_doubt_channels()) {
       if (!stop.stop_requested()) {
-        std::ignore = co_await with_channel(channel, settle);  // It is tried again.
+        std::ignore = co_await with_channel(channel, resolve);  // It is tried again.
       }
     }
-    local().late_writes.forget_idle();
-    co_await clock_.sleep(kSettleEvery, stop);
+    local().late_write_finder.forget_idle();
+    co_await clock_.sleep(kResolveEvery, stop);
   }
 }
 
@@ -154,7 +154,7 @@ Task<Result<std::vector<ImportResult>>> Service::import(std::string_view channel
 
 Task<Result<Message>> Service::get(std::string_view channel, MessageId id) {
   auto rows = LEVEE_CO_TRY(co_await with_channel(channel, [&](Channel& owned) {
-    return within_share(owned, store_.find(channel, {&id, 1}));
+    return in_read_slot(owned, store_.find(channel, {&id, 1}));
   }));
 
   std::optional<Row>& row = rows.front();
@@ -166,7 +166,7 @@ Task<Result<Message>> Service::get(std::string_view channel, MessageId id) {
 
 Task<Result<RowSlice>> Service::read(std::string_view channel, RowQuery query) {
   return with_channel(channel, [=, this](Channel& owned) {
-    return within_share(owned, store_.read(channel, query));
+    return in_read_slot(owned, store_.read(channel, query));
   });
 }
 
@@ -185,8 +185,8 @@ Task<Result<EncodedPage>> Service::page(std::string_view channel, PageQuery quer
   co_return co_await cached_page(channel, key.take(), query, encode);
 }
 
-// Looks in this loop's cache, then in the owner's, and only then queries, with the others who
-// missed.
+// Looks in this loop's cache, and then in that of the loop that owns the channel. Only then does it
+// query the store, once for all the readers that missed.
 Task<Result<EncodedPage>> Service::cached_page(std::string_view channel, const std::string& key,
                                                PageQuery query, PageEncoder encode) {
   LoopState& state = local();
@@ -195,14 +195,15 @@ Task<Result<EncodedPage>> Service::cached_page(std::string_view channel, const s
     co_return page;
   }
 
-  // Readers on another loop gather there first, so that one of them crosses over for all.
+  // Readers on another loop are coalesced there first, so that only one call crosses to the owning
+  // loop.
   Loop& owner = loops_.owner_of(channel);
   const auto fetch = [&] {
     if (!owner.is_current()) {
       return run_on(owner, cached_page(channel, key, query, encode));
     }
     return with_channel(channel, [&](Channel& owned) {
-      return within_share(owned, query_page(owned, query, encode));
+      return in_read_slot(owned, query_page(owned, query, encode));
     });
   };
 
@@ -236,13 +237,13 @@ Task<Result<Feed>> Service::follow(Channel& channel, FeedQuery query, std::stop_
   const bool resync = query.after && time_of(after) < start - kChangeRetention;
 
   while (true) {
-    const Duration until_check = LEVEE_CO_TRY(co_await local().late_writes.check(channel, after));
+    const Duration until_check = LEVEE_CO_TRY(co_await local().late_write_finder.check(channel, after));
 
     const std::uint64_t turns = channel.turns();
     const std::string key =
         ByteWriter().name(channel.name()).ascending(number(after)).varint(query.limit).take();
     Feed feed = LEVEE_CO_TRY(co_await local().feeds.get(key, spacing(), [&] {
-      return within_share(channel, query_feed(channel, after, query.limit));
+      return in_read_slot(channel, query_feed(channel, after, query.limit));
     }));
     feed.resync = resync;
     after = feed.cursor;

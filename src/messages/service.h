@@ -77,7 +77,8 @@ class Service {
   Task<Result<std::vector<std::string>>> channels(std::string_view after, std::size_t limit);
   Task<Result<std::optional<std::chrono::hours>>> bucket_width() { return store_.bucket_width(); }
 
-  // For when the store has become another one. Any thread may call it.
+  // Empties the page caches. Call it when the messages have moved to another store, from any
+  // thread.
   void forget_pages() { generations_.advance_all(); }
 
  private:
@@ -88,7 +89,7 @@ class Service {
   std::invoke_result_t<Work, Channel&> with_channel(std::string_view name, Work work);
 
   LoopState& local();
-  Task<> keep_settling();
+  Task<> keep_resolving();
   void track(std::string_view channel, const activity::ChannelTally& tally);
   Duration spacing() const { return store_.is_shared() ? read_spacing_ : Duration(0); }
   Task<Result<EncodedPage>> cached_page(std::string_view channel, const std::string& key,

@@ -12,8 +12,8 @@ using namespace std::chrono_literals;
 using ::testing::HasSubstr;
 using ::testing::Not;
 
-// A store whose reads of the channel "slow" see their rows at once, and then take until they are
-// let go. Writes to "stuck" wait likewise. It keeps only rows, all in one heap.
+// A store whose reads of the channel "slow" see their rows at once, and then wait until the test
+// releases them. Writes to "stuck" wait likewise. It keeps only rows, in one list for all channels.
 class SlowStore final : public LiveStore {
  public:
   bool is_shared() const override { return shared; }
@@ -115,14 +115,14 @@ class SharedReads : public ::testing::TestWithParam<bool> {
     loop_.run_until_idle();
   }
 
-  void let_go() {
+  void release_store() {
     store_.gate.notify_all();
     loop_.run_until_idle();
   }
 
   void finish_everything() {
     for (pass(kSpacing); store_.gate.waiting() > 0; pass(kSpacing)) {
-      let_go();
+      release_store();
     }
   }
 
@@ -167,7 +167,7 @@ TEST_P(SharedReads, TheFirstReaderLeavingFailsNoOther) {
   const MessageId sent = must(*start_send("slow", "news")).id;
   const FeedQuery query{.after = Cursor::at(predecessor(sent)), .wait = 1min};
 
-  // One query under way, and a second gathering: the first reader of each leaves.
+  // One query is running, and readers wait for a second: the first reader of each leaves.
   std::stop_source leaving;
   start(service_->changes("slow", query, leaving.get_token()));
   start(service_->changes("slow", query, leaving.get_token()));
@@ -189,7 +189,7 @@ TEST_P(SharedReads, OnlyAnExclusiveStoreIsCachedAndALoneReaderNeverWaits) {
 TEST_P(SharedReads, OnASharedStoreAContendedPageIsQueriedOnceInEachSpacing) {
   start_read("slow");
   start_read("slow");
-  let_go();
+  release_store();
 
   pass(kSpacing - 1us);
   EXPECT_EQ(store_.reads, store_.shared ? 1 : 2);
@@ -207,7 +207,7 @@ TEST_P(SharedReads, AFloodOfUnequalReadsHasABoundedShareAndIsShedAlone) {
 
   EXPECT_EQ(store_.reads, Channel::kConcurrentReads);
   EXPECT_THAT(*read_before(-1), FailsWith(Code::kResourceExhausted, "'slow'"));
-  EXPECT_TRUE(*start_read("quick"));
+  EXPECT_TRUE(start_read("quick").value());
 }
 
 TEST_P(SharedReads, AFloodOfWritesIsBatchedAndShedAlone) {
@@ -217,7 +217,7 @@ TEST_P(SharedReads, AFloodOfWritesIsBatchedAndShedAlone) {
   }
 
   EXPECT_THAT(*start_send("stuck", "too many"), FailsWith(Code::kResourceExhausted, "'stuck'"));
-  EXPECT_TRUE(*start_send("quick", "hello"));
+  EXPECT_TRUE(start_send("quick", "hello").value());
 
   finish_everything();
   EXPECT_EQ(store_.applies, 3);
@@ -233,7 +233,7 @@ TEST_P(SharedReads, ABusyChannelSeldomAsksASharedStoreForItsHighWater) {
   const MessageId ahead = first_id_at(clock_.now() + 1h);
   const ChannelWrites elsewhere{.channel = "quick", .rows = {row_at(ahead)}};
   must(*start(store_.apply({&elsewhere, 1})));
-  pass(HighWaters::kMemory);
+  pass(HighWaterCache::kLifetime);
 
   EXPECT_GT(must(*start_send("quick", "back here")).id, ahead);
 }

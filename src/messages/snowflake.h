@@ -46,7 +46,7 @@ constexpr int node_of(Snowflake id) {
   return static_cast<int>(number(id) >> kCounterBits) & kMaxNodeId;
 }
 
-// The first ID of the millisecond. A time that no ID can hold gives the bound on its side.
+// The first ID of the millisecond. A time that no ID can hold gives kBeforeAll or kAfterAll.
 constexpr Snowflake first_id_at(Time time) {
   if (time < time_of(kBeforeAll)) {
     return kBeforeAll;

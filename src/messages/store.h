@@ -26,7 +26,7 @@ struct ChangeRecord {
 
   Version version{};
   Kind kind = Kind::kEdited;
-  MessageId id{};  // For a purge, the ID before which everything went.
+  MessageId id{};  // For a purge, the ID before which all was purged.
 
   bool operator==(const ChangeRecord&) const = default;
 };
@@ -85,7 +85,8 @@ struct ScanPage {
   std::optional<ScanRange> rest;
 };
 
-// Something small that a migration keeps in a store, beside the messages.
+// A small key-value record that a store keeps beside the messages, in a namespace. Migrations and
+// the ring keep their state in notes.
 struct Note {
   std::string key;  // UTF-8, and not empty.
   std::string bytes;
@@ -115,8 +116,9 @@ class LiveStore {
   // After kUnknown any part may have landed, but a row is whole, and never there without its nonce.
   virtual Task<Result<>> apply(std::span<const ChannelWrites> writes) = 0;
 
-  // A value at or above every ID and version written to the channel, across restarts. It may be
-  // higher, but not much above the newest in the whole store. kBeforeAll will do for no writes.
+  // The channel's high-water mark: a value at or above every ID and version written to it, across
+  // restarts. It may be higher, but not much above the newest in the whole store. For a channel
+  // without writes it may be kBeforeAll.
   virtual Task<Result<Version>> high_water(std::string_view channel) = 0;
 
   // The highest `purge_before` so far, or kBeforeAll.
@@ -153,17 +155,18 @@ class MessageStore : public LiveStore, public Scannable {
   virtual Task<Result<>> load(std::span<const ChannelWrites> writes) { return apply(writes); }
 
   // Puts these rows in place whatever is there, markers and higher versions included. It is for
-  // mending a store that someone has changed by hand. Writes that are made after it count as usual.
+  // repairing a store that someone has changed by hand. Writes that are made after it count as
+  // usual.
   virtual Task<Result<>> overwrite(std::string_view channel, std::span<const Row> rows) = 0;
 
-  // Keeps notes durably on a named shelf; one with no bytes is erased. Each write to a key must
-  // have a later stamp than the last. An erased note may come back, so nothing may depend on its
-  // absence.
-  virtual Task<Result<>> keep_notes(std::string_view shelf, std::span<const Note> notes,
+  // Writes notes durably in a namespace. A note with no bytes erases its key. Each write to a key
+  // must have a later stamp than the last. An erased note may come back, so nothing may depend on
+  // its absence.
+  virtual Task<Result<>> write_notes(std::string_view note_namespace, std::span<const Note> notes,
                                     Time stamp) = 0;
 
   // In order of key. Fewer than `limit` means that there are no more.
-  virtual Task<Result<std::vector<Note>>> read_notes(std::string_view shelf, std::string_view after,
+  virtual Task<Result<std::vector<Note>>> read_notes(std::string_view note_namespace, std::string_view after,
                                                      std::size_t limit) = 0;
 };
 

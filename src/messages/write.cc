@@ -7,10 +7,11 @@
 namespace levee::messages {
 namespace {
 
-// What the writes need to know of a channel, and what they have done to it so far.
-class Draft {
+// Plans one group of writes. It holds what they need to know of the channel, and their effects so
+// far.
+class WritePlanner {
  public:
-  Draft(std::string_view channel, VersionSource versions)
+  WritePlanner(std::string_view channel, VersionSource versions)
       : sequence_(versions.sequence),
         node_id_(versions.node_id),
         high_water_(versions.floor),
@@ -22,7 +23,7 @@ class Draft {
   WriteResult operator()(const Edit& edit);
   WriteResult operator()(const Delete& deletion);
   WriteResult operator()(const Purge& purge);
-  WriteResult operator()(const Announce& announce);
+  WriteResult operator()(const Republish& republish);
 
   ChannelWrites finish() &&;
 
@@ -47,7 +48,7 @@ class Draft {
   ChannelWrites writes_;
 };
 
-Task<Result<>> Draft::load(LiveStore& store, std::span<const Write> writes) {
+Task<Result<>> WritePlanner::load(LiveStore& store, std::span<const Write> writes) {
   std::vector<Nonce> nonces;
   std::vector<MessageId> ids;
   for (const Write& write : writes) {
@@ -79,7 +80,7 @@ Task<Result<>> Draft::load(LiveStore& store, std::span<const Write> writes) {
   co_return Result<>();
 }
 
-Task<Result<>> Draft::load_nonces(LiveStore& store, std::span<const Nonce> nonces) {
+Task<Result<>> WritePlanner::load_nonces(LiveStore& store, std::span<const Nonce> nonces) {
   const auto ids = LEVEE_CO_TRY(co_await store.find_nonces(writes_.channel, nonces));
   for (std::size_t index = 0; index < nonces.size(); ++index) {
     if (ids[index]) {
@@ -94,7 +95,7 @@ Task<Result<>> Draft::load_nonces(LiveStore& store, std::span<const Nonce> nonce
   co_return Result<>();
 }
 
-const Row* Draft::find(MessageId id) const {
+const Row* WritePlanner::find(MessageId id) const {
   for (const auto* rows : {&written_, &stored_}) {
     if (const auto found = rows->find(id); found != rows->end() && id >= purged_before_) {
       return &found->second;
@@ -103,7 +104,7 @@ const Row* Draft::find(MessageId id) const {
   return nullptr;
 }
 
-WriteResult Draft::operator()(Send& send) {
+WriteResult WritePlanner::operator()(Send& send) {
   const MessageId id = next_version();
 
   if (send.nonce) {
@@ -119,37 +120,38 @@ WriteResult Draft::operator()(Send& send) {
   return add(std::move(send.message), id);
 }
 
-WriteResult Draft::add(Message message, MessageId id) {
+WriteResult WritePlanner::add(Message message, MessageId id) {
   message.id = id;
   message.version = id;
   written_[id] = {.message = message};
   return message;
 }
 
-WriteResult Draft::repeat(Send& send, MessageId first_id) {
-  const Row* first_try = find(first_id);
+WriteResult WritePlanner::repeat(Send& send, MessageId first_id) {
+  const Row* first_attempt = find(first_id);
 
-  // Whatever the content, so that nobody can confirm a guess at a deleted message.
-  if (first_id < purged_before_ || (first_try != nullptr && first_try->deleted)) {
+  // This doesn't depend on the content, so that nobody can confirm a guess at a deleted message.
+  if (first_id < purged_before_ || (first_attempt != nullptr && first_attempt->deleted)) {
     return fail(Code::kNotFound, "the message sent with nonce {} has been deleted",
                 quote(*send.nonce));
   }
-  if (first_try != nullptr && first_try->first_fingerprint() != fingerprint_of(send.message)) {
+  if (first_attempt != nullptr && first_attempt->first_fingerprint() != fingerprint_of(send.message)) {
     return fail(Code::kFailedPrecondition,
                 "nonce {} was used for message {}, which had other content, metadata or reply_to: "
                 "repeat a send unchanged, and give a new message a new nonce",
                 quote(*send.nonce), number(first_id));
   }
-  if (first_try != nullptr) {
-    return first_try->message;
+  if (first_attempt != nullptr) {
+    return first_attempt->message;
   }
 
-  // The first try got no further than its nonce. This one takes its ID, which cursors have passed.
+  // The first attempt stored its nonce but no row. This attempt takes the same ID, which cursors
+  // have already passed, so it also adds a change record.
   writes_.changes.push_back({next_version(), ChangeRecord::Kind::kEdited, first_id});
   return add(std::move(send.message), first_id);
 }
 
-WriteResult Draft::operator()(const Edit& edit) {
+WriteResult WritePlanner::operator()(const Edit& edit) {
   const Row* current = find(edit.id);
   if (current == nullptr || current->deleted) {
     return no_such_message(writes_.channel, edit.id);
@@ -178,7 +180,7 @@ WriteResult Draft::operator()(const Edit& edit) {
   return message;
 }
 
-WriteResult Draft::operator()(const Delete& deletion) {
+WriteResult WritePlanner::operator()(const Delete& deletion) {
   for (const MessageId id : deletion.ids) {
     if (const Row* current = find(id); current != nullptr && !current->deleted) {
       high_water_ = std::max(high_water_, current->message.version);
@@ -191,8 +193,8 @@ WriteResult Draft::operator()(const Delete& deletion) {
   return {};
 }
 
-WriteResult Draft::operator()(const Purge& purge) {
-  // A purge can't reach past its own place in the sequence, or it would hide later sends.
+WriteResult WritePlanner::operator()(const Purge& purge) {
+  // A purge can't reach past its own position in the sequence, or it would hide later sends.
   const Version version = next_version();
   const MessageId before = std::min(purge.before, version);
 
@@ -202,14 +204,14 @@ WriteResult Draft::operator()(const Purge& purge) {
   return Message{.id = before};
 }
 
-WriteResult Draft::operator()(const Announce& announce) {
-  for (const ChangeRecord& change : announce.changes) {
+WriteResult WritePlanner::operator()(const Republish& republish) {
+  for (const ChangeRecord& change : republish.changes) {
     writes_.changes.push_back({next_version(), change.kind, change.id});
   }
   return {};
 }
 
-ChannelWrites Draft::finish() && {
+ChannelWrites WritePlanner::finish() && {
   writes_.rows.reserve(written_.size());
   for (auto& [id, row] : written_) {
     writes_.rows.push_back(std::move(row));
@@ -221,15 +223,15 @@ ChannelWrites Draft::finish() && {
 
 Task<Result<WritePlan>> plan_writes(LiveStore& store, std::string_view channel,
                                     VersionSource versions, std::span<Write> writes) {
-  Draft draft(channel, versions);
-  LEVEE_CO_TRY(co_await draft.load(store, writes));
+  WritePlanner planner(channel, versions);
+  LEVEE_CO_TRY(co_await planner.load(store, writes));
 
   WritePlan plan;
   plan.results.reserve(writes.size());
   for (Write& write : writes) {
-    plan.results.push_back(std::visit(draft, write));
+    plan.results.push_back(std::visit(planner, write));
   }
-  plan.writes = std::move(draft).finish();
+  plan.writes = std::move(planner).finish();
   co_return plan;
 }
 

@@ -32,14 +32,14 @@ struct Purge {
 };
 
 // Puts earlier changes into the feed again, under new versions.
-struct Announce {
+struct Republish {
   std::vector<ChangeRecord> changes;  // Without versions.
 };
 
-using Write = std::variant<Send, Edit, Delete, Purge, Announce>;
+using Write = std::variant<Send, Edit, Delete, Purge, Republish>;
 
 // A send or an edit gives the message as it then is, and a delete gives a blank one. A purge gives
-// one with only an ID, before which everything went.
+// one with only an ID, before which everything was purged.
 using WriteResult = Result<Message>;
 
 // Where a turn's IDs and versions come from.

@@ -19,7 +19,7 @@ struct Context {
   const RoutedStore& store;
   OldStores& old_stores;
   Comparer& comparer;
-  Mender& mender;
+  Repairer& repairer;
   Loops& loops;
   Clock& clock;
 };

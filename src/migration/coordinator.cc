@@ -14,7 +14,7 @@ namespace {
 using namespace std::chrono_literals;
 using Status = v1::MigrationStatus;
 
-constexpr Duration kTendEvery = 500ms;
+constexpr Duration kPollEvery = 500ms;
 constexpr int kRoundsBetweenThoroughOnes = 20;
 
 std::optional<std::string> problem_of(const Result<>& result) {
@@ -26,37 +26,37 @@ std::optional<std::string> problem_of(const Result<>& result) {
 Coordinator::Coordinator(Context context, Metrics& metrics)
     : context_(std::move(context)),
       phase_(metrics.gauge("levee_migration_phase", "The number of MigrationStatus.Phase.")),
-      jobs_(context_, metrics) {
+      scans_(context_, metrics) {
   scope_.spawn(context_.loops.at(0), keep_advancing());
-  scope_.spawn(context_.loops.at(0), keep_mending());
+  scope_.spawn(context_.loops.at(0), keep_repairing());
 }
 
-bool Coordinator::is_in_charge(const Route& route) const {
+bool Coordinator::is_in_charge(const StoreRoute& route) const {
   return route.is_migrating() && route.record.coordinator() == context_.node_id();
 }
 
-Task<Result<Record>> Coordinator::current_record() {
+Task<Result<MigrationRecord>> Coordinator::current_record() {
   co_return LEVEE_CO_TRY(co_await context_.routing.reread())->record;
 }
 
 Task<Result<std::optional<int>>> Coordinator::other_in_charge() {
-  const RoutePtr route = LEVEE_CO_TRY(co_await context_.routing.reread());
+  const StoreRoutePtr route = LEVEE_CO_TRY(co_await context_.routing.reread());
   const bool is_other = route->is_migrating() && !is_in_charge(*route);
   co_return is_other ? std::optional(route->record.coordinator()) : std::nullopt;
 }
 
 Task<Result<v1::MigrationStatus>> Coordinator::status() {
-  const RoutePtr route = LEVEE_CO_TRY(co_await context_.routing.confirmed());
-  const Record& record = route->record;
+  const StoreRoutePtr route = LEVEE_CO_TRY(co_await context_.routing.confirmed());
+  const MigrationRecord& record = route->record;
 
   v1::MigrationStatus status;
   status.set_phase(phase_of(record));
-  status.set_serving(route->truth_url);
-  if (record.stage() != Record::STAGE_NONE) {
+  status.set_serving(route->primary_url);
+  if (record.stage() != MigrationRecord::STAGE_NONE) {
     status.set_from(record.source_url());
     status.set_to(record.target_url());
   }
-  if (record.stage() == Record::STAGE_ENDED) {
+  if (record.stage() == MigrationRecord::STAGE_ENDED) {
     if (const std::optional<std::string> statement = context_.old_stores.drop_statement(record)) {
       status.set_drop_statement(*statement);
     }
@@ -70,12 +70,12 @@ Task<Result<v1::MigrationStatus>> Coordinator::status() {
 
   status.set_coordinator(record.coordinator());
   *status.mutable_pace() = record.pace();
-  LEVEE_CO_TRY(co_await context_.mender.report(*route, status));
+  LEVEE_CO_TRY(co_await context_.repairer.report(*route, status));
 
-  if (const auto& problem = advancing_problem_ ? advancing_problem_ : mending_problem_) {
+  if (const auto& problem = advancing_problem_ ? advancing_problem_ : repairing_problem_) {
     status.set_problem(*problem);
   }
-  jobs_.report(record, status);
+  scans_.report(record, status);
   if (status.has_problem()) {
     status.set_problem(printable(status.problem()));
   }
@@ -84,7 +84,7 @@ Task<Result<v1::MigrationStatus>> Coordinator::status() {
 
 Task<Result<>> Coordinator::start(std::string url, v1::Pace pace) {
   Semaphore::Permit turn = co_await command_turn_.acquire();
-  const Record current = LEVEE_CO_TRY(co_await current_record());
+  const MigrationRecord current = LEVEE_CO_TRY(co_await current_record());
 
   // So that a start whose answer was lost can be repeated.
   if (context_.routing.latest()->is_migrating() && current.target_url() == url) {
@@ -94,20 +94,20 @@ Task<Result<>> Coordinator::start(std::string url, v1::Pace pace) {
   LEVEE_CO_TRY(require_phase(current, "start another migration",
                              {Status::PHASE_NONE, Status::PHASE_FINISHED, Status::PHASE_ABORTED}));
 
-  Record record;
+  MigrationRecord record;
   record.set_target_url(std::move(url));
-  record.set_stage(Record::STAGE_DUAL_WRITE);
+  record.set_stage(MigrationRecord::STAGE_DUAL_WRITE);
   record.set_coordinator(context_.node_id().value_or(0));
   *record.mutable_pace() = LEVEE_CO_TRY(merged_pace({}, pace));
   LEVEE_CO_TRY(co_await context_.routing.begin(std::move(record)));
 
-  jobs_.ended().notify_all();
+  scans_.ended().notify_all();
   co_return Result<>();
 }
 
 Task<Result<>> Coordinator::resume(v1::Pace pace) {
   const Semaphore::Permit turn = co_await command_turn_.acquire();
-  Record record = LEVEE_CO_TRY(co_await current_record());
+  MigrationRecord record = LEVEE_CO_TRY(co_await current_record());
   if (!context_.routing.latest()->is_migrating()) {
     co_return require_phase(record, "resume", {});
   }
@@ -115,29 +115,29 @@ Task<Result<>> Coordinator::resume(v1::Pace pace) {
   *record.mutable_pace() = LEVEE_CO_TRY(merged_pace(record.pace(), pace));
   record.set_coordinator(context_.node_id().value_or(0));
   LEVEE_CO_TRY(co_await context_.routing.publish(std::move(record)));
-  co_return co_await restart_job();
+  co_return co_await restart_scan();
 }
 
 Task<Result<>> Coordinator::verify(bool repairs) {
   const Semaphore::Permit turn = co_await command_turn_.acquire();
-  Record record = LEVEE_CO_TRY(co_await current_record());
+  MigrationRecord record = LEVEE_CO_TRY(co_await current_record());
   LEVEE_CO_TRY(require_phase(
       record, "verify",
       {Status::PHASE_COPIED, Status::PHASE_VERIFY, Status::PHASE_VERIFIED, Status::PHASE_CUTOVER}));
 
-  // One that is under way goes on from where it is.
-  if (record.stage() != Record::STAGE_VERIFY) {
-    record.set_job(record.epoch());
+  // A comparison that is already running continues from its checkpoints.
+  if (record.stage() != MigrationRecord::STAGE_VERIFY) {
+    record.set_scan_id(record.epoch());
   }
-  record.set_stage(Record::STAGE_VERIFY);
+  record.set_stage(MigrationRecord::STAGE_VERIFY);
   record.set_repairs(repairs);
   LEVEE_CO_TRY(co_await context_.routing.publish(std::move(record)));
-  co_return co_await restart_job();
+  co_return co_await restart_scan();
 }
 
-Task<Result<>> Coordinator::restart_job() {
-  co_await jobs_.stop();
-  co_await context_.routing.reach_mirror();
+Task<Result<>> Coordinator::restart_scan() {
+  co_await scans_.stop();
+  co_await context_.routing.open_secondary();
   retries_stuck_ = true;
 
   if (const Result<> advanced = co_await advance(); !advanced) {
@@ -158,9 +158,9 @@ Task<Result<>> Coordinator::roll_back() {
 Task<Result<>> Coordinator::switch_sides(std::string_view command, Phase from) {
   const Semaphore::Permit turn = co_await command_turn_.acquire();
   LEVEE_CO_TRY(require_phase(LEVEE_CO_TRY(co_await current_record()), command, {from}));
-  co_await context_.routing.reach_mirror();
+  co_await context_.routing.open_secondary();
 
-  const Result<> switched = co_await switch_truth(context_, scope_.token());
+  const Result<> switched = co_await switch_primary(context_, scope_.token());
   if (!switched) {
     advancing_problem_ = problem_of(co_await leave_switch(context_, scope_.token()));
   }
@@ -169,42 +169,42 @@ Task<Result<>> Coordinator::switch_sides(std::string_view command, Phase from) {
 
 Task<Result<>> Coordinator::finish() {
   const Semaphore::Permit turn = co_await command_turn_.acquire();
-  Record record = LEVEE_CO_TRY(co_await current_record());
+  MigrationRecord record = LEVEE_CO_TRY(co_await current_record());
 
   // A comparison with an old store that has gone for good would never end.
-  const Phase verifying = record.truth_is_target() ? Status::PHASE_VERIFY : Status::PHASE_CUTOVER;
+  const Phase verifying = record.primary_is_target() ? Status::PHASE_VERIFY : Status::PHASE_CUTOVER;
   LEVEE_CO_TRY(require_phase(record, "finish", {Status::PHASE_CUTOVER, verifying}));
   co_return co_await end(std::move(record));
 }
 
 Task<Result<>> Coordinator::abort() {
   const Semaphore::Permit turn = co_await command_turn_.acquire();
-  Record record = LEVEE_CO_TRY(co_await current_record());
+  MigrationRecord record = LEVEE_CO_TRY(co_await current_record());
 
-  const Phase verifying = record.truth_is_target() ? Status::PHASE_VERIFIED : Status::PHASE_VERIFY;
+  const Phase verifying = record.primary_is_target() ? Status::PHASE_VERIFIED : Status::PHASE_VERIFY;
   LEVEE_CO_TRY(require_phase(record, "abort",
                              {Status::PHASE_DUAL_WRITE, Status::PHASE_COPY, Status::PHASE_COPIED,
                               Status::PHASE_VERIFIED, verifying}));
   co_return co_await end(std::move(record));
 }
 
-Task<Result<>> Coordinator::end(Record record) {
-  record.set_stage(Record::STAGE_ENDED);
+Task<Result<>> Coordinator::end(MigrationRecord record) {
+  record.set_stage(MigrationRecord::STAGE_ENDED);
   LEVEE_CO_TRY(co_await context_.routing.publish(std::move(record)));
-  co_await jobs_.stop();
-  co_await context_.routing.let_every_node_learn();
+  co_await scans_.stop();
+  co_await context_.routing.wait_for_other_nodes();
 
   // What a failure leaves behind is never read again.
-  const RoutePtr route = context_.routing.latest();
-  std::ignore = co_await context_.mender.clear(*route, scope_.token());
+  const StoreRoutePtr route = context_.routing.latest();
+  std::ignore = co_await context_.repairer.clear(*route, scope_.token());
   co_await drop_old_history();
   co_return Result<>();
 }
 
 // Call it with the command turn, so that no migration into an old store begins meanwhile.
 Task<> Coordinator::drop_old_history() {
-  const RoutePtr route = context_.routing.latest();
-  if (route->record.stage() != Record::STAGE_ENDED) {
+  const StoreRoutePtr route = context_.routing.latest();
+  if (route->record.stage() != MigrationRecord::STAGE_ENDED) {
     co_return;
   }
 
@@ -217,10 +217,10 @@ Task<> Coordinator::drop_old_history() {
 }
 
 // Drops what a crash, a failure or a late write has left in the old stores. Call it between rounds
-// of mending, which write to them too.
+// of repair, which write to them too.
 Task<> Coordinator::finish_dropping() {
-  const auto is_due = [this](const Record& record) {
-    return record.stage() == Record::STAGE_ENDED && record.epoch() != dropped_at_epoch_ &&
+  const auto is_due = [this](const MigrationRecord& record) {
+    return record.stage() == MigrationRecord::STAGE_ENDED && record.epoch() != dropped_at_epoch_ &&
            !context_.store.has_dual_writes();
   };
   if (!is_due(context_.routing.latest()->record)) {
@@ -228,7 +228,7 @@ Task<> Coordinator::finish_dropping() {
   }
 
   const Semaphore::Permit turn = co_await command_turn_.acquire();
-  if (const RoutePtr route = context_.routing.latest(); is_due(route->record)) {
+  if (const StoreRoutePtr route = context_.routing.latest(); is_due(route->record)) {
     co_await drop_old_history();
     dropped_at_epoch_ = dropping_problem_ ? 0 : route->record.epoch();
   }
@@ -241,68 +241,68 @@ Task<> Coordinator::keep_advancing() {
       advancing_problem_ = problem_of(co_await advance());
     }
     phase_.Set(phase_of(context_.routing.latest()->record));
-    co_await jobs_.ended().wait_for(context_.clock, kTendEvery, stop);
+    co_await scans_.ended().wait_for(context_.clock, kPollEvery, stop);
   }
 }
 
 // Does whatever the record calls for next. All that it needs is durable, so this is also recovery.
 Task<Result<>> Coordinator::advance() {
   if (!is_in_charge(*context_.routing.latest())) {
-    co_await jobs_.stop();
+    co_await scans_.stop();
     co_return Result<>();
   }
   LEVEE_CO_TRY(co_await leave_switch(context_, scope_.token()));
 
-  Record record = context_.routing.latest()->record;
-  if (record.stage() == Record::STAGE_DUAL_WRITE) {
-    co_await context_.routing.let_every_node_learn();
-    record.set_stage(Record::STAGE_COPY);
-    record.set_job(record.epoch());
+  MigrationRecord record = context_.routing.latest()->record;
+  if (record.stage() == MigrationRecord::STAGE_DUAL_WRITE) {
+    co_await context_.routing.wait_for_other_nodes();
+    record.set_stage(MigrationRecord::STAGE_COPY);
+    record.set_scan_id(record.epoch());
     LEVEE_CO_TRY(co_await context_.routing.publish(record));
   }
 
-  const RoutePtr route = context_.routing.latest();
+  const StoreRoutePtr route = context_.routing.latest();
   record = route->record;
-  if (record.stage() != Record::STAGE_COPY && record.stage() != Record::STAGE_VERIFY) {
+  if (record.stage() != MigrationRecord::STAGE_COPY && record.stage() != MigrationRecord::STAGE_VERIFY) {
     co_return Result<>();
   }
 
-  if (jobs_.state_of(record) == JobRunner::State::kNotStarted) {
-    co_await jobs_.stop();
+  if (scans_.state_of(record) == ScanRunner::State::kNotStarted) {
+    co_await scans_.stop();
     LEVEE_CO_TRY(co_await check_both_stores(*route));
-    jobs_.start(route, std::exchange(retries_stuck_, false));
-  } else if (jobs_.state_of(record) == JobRunner::State::kDone) {
-    record.set_verified(record.stage() == Record::STAGE_VERIFY);
-    record.set_stage(Record::STAGE_IDLE);
+    scans_.start(route, std::exchange(retries_stuck_, false));
+  } else if (scans_.state_of(record) == ScanRunner::State::kDone) {
+    record.set_verified(record.stage() == MigrationRecord::STAGE_VERIFY);
+    record.set_stage(MigrationRecord::STAGE_IDLE);
     co_return co_await context_.routing.publish(std::move(record));
   }
   co_return Result<>();
 }
 
-Task<> Coordinator::keep_mending() {
+Task<> Coordinator::keep_repairing() {
   const std::stop_token stop = scope_.token();
 
   for (std::size_t round = 0; !stop.stop_requested(); ++round) {
     const bool is_thorough = round % kRoundsBetweenThoroughOnes == 0;
-    const RoutePtr route = context_.routing.latest();
-    mending_problem_ =
-        is_in_charge(*route) ? problem_of(co_await mend(*route, is_thorough)) : std::nullopt;
+    const StoreRoutePtr route = context_.routing.latest();
+    repairing_problem_ =
+        is_in_charge(*route) ? problem_of(co_await repair_round(*route, is_thorough)) : std::nullopt;
 
     if (is_thorough || !dropping_problem_) {
       co_await finish_dropping();
     }
-    co_await context_.clock.sleep(kTendEvery, stop);
+    co_await context_.clock.sleep(kPollEvery, stop);
   }
 }
 
-Task<Result<>> Coordinator::mend(const Route& route, bool is_thorough) {
+Task<Result<>> Coordinator::repair_round(const StoreRoute& route, bool is_thorough) {
   LEVEE_CO_TRY(co_await status());  // For the metrics.
   LEVEE_CO_TRY(co_await check_both_stores(route));
 
   if (!is_thorough) {
-    co_return co_await context_.mender.replay_missed(route, scope_.token());
+    co_return co_await context_.repairer.replay_missed(route, scope_.token());
   }
-  co_return co_await context_.mender.replay_all(route, scope_.token());
+  co_return co_await context_.repairer.replay_all(route, scope_.token());
 }
 
 }  // namespace levee::migration

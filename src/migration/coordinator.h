@@ -4,7 +4,7 @@
 
 namespace levee::migration {
 
-// Carries out an operator's commands, and takes the migration on between them. Every node has one,
+// Carries out an operator's commands, and advances the migration between them. Every node has one,
 // and the record names the node whose coordinator is in charge.
 //
 // Call it on the first loop. The commands are those of migration.proto.
@@ -28,28 +28,28 @@ class Coordinator {
   Task<Result<>> abort();
 
  private:
-  Task<Result<Record>> current_record();
-  Task<Result<>> restart_job();
+  Task<Result<MigrationRecord>> current_record();
+  Task<Result<>> restart_scan();
   Task<Result<>> switch_sides(std::string_view command, v1::MigrationStatus::Phase from);
-  Task<Result<>> end(Record record);
-  bool is_in_charge(const Route& route) const;
+  Task<Result<>> end(MigrationRecord record);
+  bool is_in_charge(const StoreRoute& route) const;
 
   Task<> keep_advancing();
   Task<Result<>> advance();
-  Task<> keep_mending();
-  Task<Result<>> mend(const Route& route, bool is_thorough);
+  Task<> keep_repairing();
+  Task<Result<>> repair_round(const StoreRoute& route, bool is_thorough);
 
   Task<> finish_dropping();
   Task<> drop_old_history();
 
   const Context context_;
   Gauge& phase_;
-  JobRunner jobs_;
+  ScanRunner scans_;
 
   Semaphore command_turn_{1};
   bool retries_stuck_ = false;
   std::optional<std::string> advancing_problem_;
-  std::optional<std::string> mending_problem_;
+  std::optional<std::string> repairing_problem_;
 
   std::int64_t dropped_at_epoch_ = 0;
   std::optional<std::string> dropping_problem_;

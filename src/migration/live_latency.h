@@ -6,8 +6,8 @@
 
 namespace levee::migration {
 
-// A moving average of how long live calls to the store take. Thread-safe; a lost sample is no
-// matter.
+// A moving average of how long live calls to the store take. Thread-safe; a race may lose a sample,
+// which is harmless.
 class LiveLatency {
  public:
   void add(Time start, Time end) {

@@ -10,11 +10,11 @@ Migrator::Migrator(Options options, Loops& loops, Clock& clock, Metrics& metrics
       routing_(options_.open_store, loops.at(0), clock),
       journal_(clock),
       comparer_(journal_, clock, metrics),
-      mender_(journal_, clock, metrics),
+      repairer_(journal_, clock, metrics),
       store_(routing_, journal_, comparer_, clock, metrics) {}
 
-Result<> Migrator::start(std::function<void()> on_new_truth) {
-  LEVEE_TRY(routing_.start(options_.url, std::move(on_new_truth)));
+Result<> Migrator::start(std::function<void()> on_new_primary) {
+  LEVEE_TRY(routing_.start(options_.url, std::move(on_new_primary)));
 
   if (options_.coordinates) {
     Context context{
@@ -24,7 +24,7 @@ Result<> Migrator::start(std::function<void()> on_new_truth) {
         .store = store_,
         .old_stores = *options_.old_stores,
         .comparer = comparer_,
-        .mender = mender_,
+        .repairer = repairer_,
         .loops = loops_,
         .clock = clock_,
     };
@@ -34,14 +34,14 @@ Result<> Migrator::start(std::function<void()> on_new_truth) {
 }
 
 messages::MessageStore* Migrator::sole_store() const {
-  const RoutePtr route = routing_.fresh();
-  return route && !route->is_migrating() && !route->truth->is_shared() ? route->truth : nullptr;
+  const StoreRoutePtr route = routing_.fresh();
+  return route && !route->is_migrating() && !route->primary->is_shared() ? route->primary : nullptr;
 }
 
 std::optional<int> Migrator::coordinator_id() const {
-  const RoutePtr route = routing_.latest();
+  const StoreRoutePtr route = routing_.latest();
   std::error_code ignored;
-  const bool coordinates = route->is_migrating() && (!route->truth->is_shared() ||
+  const bool coordinates = route->is_migrating() && (!route->primary->is_shared() ||
                                                      exists(options_.checkpoint_file, ignored));
   return coordinates ? std::optional(route->record.coordinator()) : std::nullopt;
 }

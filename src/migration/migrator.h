@@ -4,7 +4,7 @@
 
 namespace levee::migration {
 
-// One node's message store, which can move, with all that moves it.
+// One node's message store, together with all the parts that can migrate it to another.
 class Migrator {
  public:
   struct Options {
@@ -14,15 +14,15 @@ class Migrator {
     OpenStore open_store;
     std::unique_ptr<OldStores> old_stores;
 
-    // A command that opens a stopped store follows its migration, but doesn't take it further.
+    // A command that opens a stopped store follows its migration, but doesn't advance it.
     bool coordinates = true;
   };
 
   Migrator(Options options, Loops& loops, Clock& clock, Metrics& metrics);
 
-  // Opens the store, and follows it to wherever it has moved. `on_new_truth` is called on a loop
+  // Opens the store, and follows it to wherever it has moved. `on_new_primary` is called on a loop
   // each time that reads begin to come from another store. Blocks.
-  Result<> start(std::function<void()> on_new_truth);
+  Result<> start(std::function<void()> on_new_primary);
 
   // Blocks until the background work has ended. Call it when no call is in flight, and while the
   // loops are still running.
@@ -30,17 +30,18 @@ class Migrator {
 
   messages::LiveStore& store() { return store_; }
 
-  // Once started: the store behind that, unless a migration is under way or other nodes share it.
+  // The engine's store behind `store()`. Null while a migration is running, or if other nodes share
+  // it. Call it only after `start`.
   messages::MessageStore* sole_store() const;
 
   // The stores as this node last knew them, and as they are now. For any loop.
-  RoutePtr latest_route() const { return routing_.latest(); }
-  Task<Result<RoutePtr>> confirmed_route() { return routing_.confirmed(); }
+  StoreRoutePtr latest_route() const { return routing_.latest(); }
+  Task<Result<StoreRoutePtr>> confirmed_route() { return routing_.confirmed(); }
 
   // The node ID that this data folder coordinates a migration under, if it does.
   std::optional<int> coordinator_id() const;
 
-  // Only once started, and if it coordinates.
+  // Call it only after `start`, and only if `Options::coordinates` is set.
   Coordinator& coordinator() { return *coordinator_; }
 
  private:
@@ -52,7 +53,7 @@ class Migrator {
   Routing routing_;
   Journal journal_;
   Comparer comparer_;
-  Mender mender_;
+  Repairer repairer_;
   RoutedStore store_;
   std::unique_ptr<Coordinator> coordinator_;
 };

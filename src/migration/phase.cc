@@ -19,12 +19,12 @@ Phase phase_of(const v1::MigrationRecord& record) {
     case v1::MigrationRecord::STAGE_VERIFY:
       return Status::PHASE_VERIFY;
     case v1::MigrationRecord::STAGE_IDLE:
-      if (record.truth_is_target()) {
+      if (record.primary_is_target()) {
         return Status::PHASE_CUTOVER;
       }
       return record.verified() ? Status::PHASE_VERIFIED : Status::PHASE_COPIED;
     case v1::MigrationRecord::STAGE_ENDED:
-      return record.truth_is_target() ? Status::PHASE_FINISHED : Status::PHASE_ABORTED;
+      return record.primary_is_target() ? Status::PHASE_FINISHED : Status::PHASE_ABORTED;
     default:
       return Status::PHASE_NONE;
   }

@@ -12,14 +12,15 @@ using messages::RowSlice;
 
 namespace {
 
-// Past this much waiting for the mirror, writes are noted as missed instead.
-constexpr std::size_t kMaxBytesOwed = 32 << 20;
-constexpr std::size_t kOwedBytesPerWrite = 16 << 10;
+// While more than this many bytes wait for the secondary, further writes are recorded as missed
+// instead.
+constexpr std::size_t kMaxPendingBytes = 32 << 20;
+constexpr std::size_t kOverheadBytesPerWrite = 16 << 10;
 
 constexpr std::size_t kMaxSamplesRunning = 8;
 
 std::size_t bytes_of(std::span<const ChannelWrites> writes) {
-  std::size_t bytes = kOwedBytesPerWrite;
+  std::size_t bytes = kOverheadBytesPerWrite;
   for (const ChannelWrites& channel : writes) {
     for (const messages::Row& row : channel.rows) {
       bytes += row.message.size_bytes();
@@ -46,18 +47,18 @@ RoutedStore::RoutedStore(Routing& routing, Journal& journal, Comparer& comparer,
                                      "Live reads that were compared with the other store.")) {}
 
 Task<Result<>> RoutedStore::apply(std::span<const ChannelWrites> writes) {
-  RoutePtr route = LEVEE_CO_TRY(co_await routing_.confirmed());
+  StoreRoutePtr route = LEVEE_CO_TRY(co_await routing_.confirmed());
 
   // The coordinator doesn't wait for writes in flight. One that ends under a newer record than it
-  // began with may have been overlooked, so it is made again by the new rules.
+  // began with may have been overlooked, so it is repeated under the new route.
   for (bool is_repeat = false;; is_repeat = true) {
     const Result<> written = co_await (route->is_migrating() ? apply_to_both(route, writes)
-                                                             : route->truth->apply(writes));
+                                                             : route->primary->apply(writes));
     if (!written) {
       co_return is_repeat ? may_have_landed(written.error()) : written;
     }
 
-    Result<RoutePtr> now = co_await routing_.confirmed();
+    Result<StoreRoutePtr> now = co_await routing_.confirmed();
     if (!now) {
       co_return may_have_landed(now.error());
     }
@@ -68,138 +69,138 @@ Task<Result<>> RoutedStore::apply(std::span<const ChannelWrites> writes) {
   }
 }
 
-Task<Result<>> RoutedStore::apply_to_both(RoutePtr route, std::span<const ChannelWrites> writes) {
+Task<Result<>> RoutedStore::apply_to_both(StoreRoutePtr route, std::span<const ChannelWrites> writes) {
   ++dual_writes_running_;
   const absl::Cleanup count_down = [this] { --dual_writes_running_; };
 
   const bool needs_both = route->record.needs_both();
-  if (needs_both && route->mirror == nullptr) {
+  if (needs_both && route->secondary == nullptr) {
     co_return fail(Code::kUnavailable,
                    "messages are changing stores, and this node can't reach both");
   }
 
-  Owed owed{.route = route};
+  PendingWrite pending{.route = route};
   for (const ChannelWrites& channel : writes) {
-    *owed.footprints.add_channels() = footprint_of(channel);
+    *pending.entry.add_channels() = written_keys_of(channel);
   }
 
   const Time start = clock_.now();
-  owed.slot = LEVEE_CO_TRY(co_await journal_.note_intent(*route, owed.footprints));
-  if (const Result<> written = co_await route->truth->apply(writes); !written) {
+  pending.slot = LEVEE_CO_TRY(co_await journal_.record_intent(*route, pending.entry));
+  if (const Result<> written = co_await route->primary->apply(writes); !written) {
     // Otherwise the intent stays, for a write that may yet land.
     if (written.error().code == Code::kUnavailable) {
-      journal_.free_slot(owed.slot);
+      journal_.free_slot(pending.slot);
     }
     co_return written;
   }
   latency_.add(start, clock_.now());
 
   if (needs_both) {
-    const Result<> paid = co_await pay(owed, writes);
-    co_return paid ? paid : may_have_landed(paid.error());
+    const Result<> written = co_await write_secondary(pending, writes);
+    co_return written ? written : may_have_landed(written.error());
   }
 
   const std::size_t bytes = bytes_of(writes);
-  if (route->mirror == nullptr || bytes_owed_ > kMaxBytesOwed) {
-    co_await note_missed(owed);
+  if (route->secondary == nullptr || pending_bytes_ > kMaxPendingBytes) {
+    co_await record_missed(pending);
   } else {
-    bytes_owed_ += bytes;
+    pending_bytes_ += bytes;
     scope_.spawn(Loop::current(),
-                 pay_later(std::move(owed), {writes.begin(), writes.end()}, bytes));
+                 write_secondary_later(std::move(pending), {writes.begin(), writes.end()}, bytes));
   }
   co_return Result<>();
 }
 
-Task<Result<>> RoutedStore::pay(const Owed& owed, std::span<const ChannelWrites> writes) {
-  const Result<> written = co_await owed.route->mirror->apply(writes);
+Task<Result<>> RoutedStore::write_secondary(const PendingWrite& pending, std::span<const ChannelWrites> writes) {
+  const Result<> written = co_await pending.route->secondary->apply(writes);
   if (written) {
-    journal_.free_slot(owed.slot);
+    journal_.free_slot(pending.slot);
   } else {
-    co_await note_missed(owed);
+    co_await record_missed(pending);
   }
   co_return written;
 }
 
-Task<> RoutedStore::pay_later(Owed owed, std::vector<ChannelWrites> writes, std::size_t bytes) {
-  std::ignore = co_await pay(owed, writes);
-  bytes_owed_ -= bytes;
+Task<> RoutedStore::write_secondary_later(PendingWrite pending, std::vector<ChannelWrites> writes, std::size_t bytes) {
+  std::ignore = co_await write_secondary(pending, writes);
+  pending_bytes_ -= bytes;
 }
 
-// If even this fails, the slot is never freed, and the intent does its work.
-Task<> RoutedStore::note_missed(const Owed& owed) {
+// If this fails too, the slot is never freed, so the write is replayed from its intent.
+Task<> RoutedStore::record_missed(const PendingWrite& pending) {
   missed_writes_.Increment();
-  if (co_await journal_.note_missed(*owed.route, owed.footprints)) {
-    journal_.free_slot(owed.slot);
+  if (co_await journal_.record_missed(*pending.route, pending.entry)) {
+    journal_.free_slot(pending.slot);
   }
 }
 
-template <class Ask>
-std::invoke_result_t<Ask, Store&> RoutedStore::from_truth(Ask ask) {
-  const RoutePtr route = routing_.fresh();
-  return route ? ask(*route->truth) : once_confirmed(ask);
+template <class Query>
+std::invoke_result_t<Query, Store&> RoutedStore::query_primary(Query query) {
+  const StoreRoutePtr route = routing_.fresh();
+  return route ? query(*route->primary) : query_once_confirmed(query);
 }
 
-template <class Ask>
-std::invoke_result_t<Ask, Store&> RoutedStore::once_confirmed(Ask ask) {
-  const RoutePtr route = LEVEE_CO_TRY(co_await routing_.confirmed());
-  co_return co_await ask(*route->truth);
+template <class Query>
+std::invoke_result_t<Query, Store&> RoutedStore::query_once_confirmed(Query query) {
+  const StoreRoutePtr route = LEVEE_CO_TRY(co_await routing_.confirmed());
+  co_return co_await query(*route->primary);
 }
 
 Task<Result<messages::Version>> RoutedStore::high_water(std::string_view channel) {
-  return from_truth([=](Store& truth) { return truth.high_water(channel); });
+  return query_primary([=](Store& primary) { return primary.high_water(channel); });
 }
 
 Task<Result<MessageId>> RoutedStore::purged_before(std::string_view channel) {
-  return from_truth([=](Store& truth) { return truth.purged_before(channel); });
+  return query_primary([=](Store& primary) { return primary.purged_before(channel); });
 }
 
 Task<Result<std::vector<std::optional<messages::Row>>>> RoutedStore::find(
     std::string_view channel, std::span<const MessageId> ids) {
-  return from_truth([=](Store& truth) { return truth.find(channel, ids); });
+  return query_primary([=](Store& primary) { return primary.find(channel, ids); });
 }
 
 Task<Result<std::vector<std::optional<MessageId>>>> RoutedStore::find_nonces(
     std::string_view channel, std::span<const messages::Nonce> nonces) {
-  return from_truth([=](Store& truth) { return truth.find_nonces(channel, nonces); });
+  return query_primary([=](Store& primary) { return primary.find_nonces(channel, nonces); });
 }
 
 Task<Result<std::vector<messages::ChangeRecord>>> RoutedStore::read_changes(
     std::string_view channel, messages::Version after, std::size_t limit) {
-  return from_truth([=](Store& truth) { return truth.read_changes(channel, after, limit); });
+  return query_primary([=](Store& primary) { return primary.read_changes(channel, after, limit); });
 }
 
 Task<Result<std::vector<std::string>>> RoutedStore::channels(std::string_view after,
                                                              std::size_t limit) {
-  return from_truth([=](Store& truth) { return truth.channels(after, limit); });
+  return query_primary([=](Store& primary) { return primary.channels(after, limit); });
 }
 
 Task<Result<RowSlice>> RoutedStore::read(std::string_view channel, messages::RowQuery query) {
   if (routing_.latest()->is_migrating()) {
-    return read_and_watch(channel, query);
+    return read_and_sample(channel, query);
   }
-  return from_truth([=](Store& truth) { return truth.read(channel, query); });
+  return query_primary([=](Store& primary) { return primary.read(channel, query); });
 }
 
-Task<Result<RowSlice>> RoutedStore::read_and_watch(std::string_view channel,
+Task<Result<RowSlice>> RoutedStore::read_and_sample(std::string_view channel,
                                                    messages::RowQuery query) {
-  const RoutePtr route = LEVEE_CO_TRY(co_await routing_.confirmed());
+  const StoreRoutePtr route = LEVEE_CO_TRY(co_await routing_.confirmed());
 
   const Time start = clock_.now();
-  RowSlice slice = LEVEE_CO_TRY(co_await route->truth->read(channel, query));
+  RowSlice slice = LEVEE_CO_TRY(co_await route->primary->read(channel, query));
   latency_.add(start, clock_.now());
 
-  const Record& record = route->record;
+  const MigrationRecord& record = route->record;
   const bool is_copied =
-      record.stage() == Record::STAGE_IDLE || record.stage() == Record::STAGE_VERIFY;
-  const bool is_drawn = std::cmp_less(reads_++ % 100, record.pace().sample_percent());
-  if (is_copied && is_drawn && route->mirror != nullptr && samples_running_ < kMaxSamplesRunning) {
+      record.stage() == MigrationRecord::STAGE_IDLE || record.stage() == MigrationRecord::STAGE_VERIFY;
+  const bool is_sampled = std::cmp_less(reads_++ % 100, record.pace().sample_percent());
+  if (is_copied && is_sampled && route->secondary != nullptr && samples_running_ < kMaxSamplesRunning) {
     ++samples_running_;
     scope_.spawn(Loop::current(), sample(route, std::string(channel), query, slice));
   }
   co_return slice;
 }
 
-Task<> RoutedStore::sample(RoutePtr route, std::string channel, messages::RowQuery query,
+Task<> RoutedStore::sample(StoreRoutePtr route, std::string channel, messages::RowQuery query,
                            RowSlice answer) {
   if (co_await comparer_.compare_read(*route, channel, query, answer)) {
     sampled_reads_.Increment();

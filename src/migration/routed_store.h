@@ -8,11 +8,12 @@
 
 namespace levee::migration {
 
-// The store that the message service sees. Reads go to whichever store is the truth; during a
+// The store that the message service sees. Reads go to whichever store is the primary; during a
 // migration writes go to both.
 //
-// A write is acknowledged once the truth has it, and the mirror gets it in the background, so a
-// slow or absent mirror holds up nobody. The journal makes sure that it gets there in the end.
+// A write is acknowledged once the primary has it, and the secondary gets it in the background, so
+// a slow or absent secondary holds up nobody. The journal makes sure that the write reaches the
+// secondary in the end.
 class RoutedStore final : public messages::LiveStore {
  public:
   RoutedStore(Routing& routing, Journal& journal, Comparer& comparer, Clock& clock,
@@ -24,12 +25,12 @@ class RoutedStore final : public messages::LiveStore {
   const LiveLatency& latency() const { return latency_; }
 
   // Whether a write may still be on its way to the other store of a migration.
-  bool has_dual_writes() const { return dual_writes_running_ > 0 || bytes_owed_ > 0; }
+  bool has_dual_writes() const { return dual_writes_running_ > 0 || pending_bytes_ > 0; }
 
-  bool is_shared() const override { return routing_.latest()->truth->is_shared(); }
+  bool is_shared() const override { return routing_.latest()->primary->is_shared(); }
 
   Task<Result<std::optional<std::chrono::hours>>> bucket_width() override {
-    return routing_.latest()->truth->bucket_width();
+    return routing_.latest()->primary->bucket_width();
   }
 
   Task<Result<>> apply(std::span<const messages::ChannelWrites> writes) override;
@@ -48,27 +49,27 @@ class RoutedStore final : public messages::LiveStore {
                                                   std::size_t limit) override;
 
  private:
-  // A write that the truth has, and the mirror may not.
-  struct Owed {
-    RoutePtr route;
-    v1::Footprints footprints;
+  // A write that the primary has, and the secondary may not.
+  struct PendingWrite {
+    StoreRoutePtr route;
+    v1::JournalEntry entry;
     std::size_t slot = 0;
   };
 
-  // Gives what `ask` makes of the truth.
-  template <class Ask>
-  std::invoke_result_t<Ask, Store&> from_truth(Ask ask);
-  template <class Ask>
-  std::invoke_result_t<Ask, Store&> once_confirmed(Ask ask);
+  // Calls `query` with the primary, after confirming the route if its lease has expired.
+  template <class Query>
+  std::invoke_result_t<Query, Store&> query_primary(Query query);
+  template <class Query>
+  std::invoke_result_t<Query, Store&> query_once_confirmed(Query query);
 
-  Task<Result<>> apply_to_both(RoutePtr route, std::span<const messages::ChannelWrites> writes);
-  Task<Result<>> pay(const Owed& owed, std::span<const messages::ChannelWrites> writes);
-  Task<> pay_later(Owed owed, std::vector<messages::ChannelWrites> writes, std::size_t bytes);
-  Task<> note_missed(const Owed& owed);
+  Task<Result<>> apply_to_both(StoreRoutePtr route, std::span<const messages::ChannelWrites> writes);
+  Task<Result<>> write_secondary(const PendingWrite& pending, std::span<const messages::ChannelWrites> writes);
+  Task<> write_secondary_later(PendingWrite pending, std::vector<messages::ChannelWrites> writes, std::size_t bytes);
+  Task<> record_missed(const PendingWrite& pending);
 
-  Task<Result<messages::RowSlice>> read_and_watch(std::string_view channel,
+  Task<Result<messages::RowSlice>> read_and_sample(std::string_view channel,
                                                   messages::RowQuery query);
-  Task<> sample(RoutePtr route, std::string channel, messages::RowQuery query,
+  Task<> sample(StoreRoutePtr route, std::string channel, messages::RowQuery query,
                 messages::RowSlice answer);
 
   Routing& routing_;
@@ -80,7 +81,7 @@ class RoutedStore final : public messages::LiveStore {
 
   LiveLatency latency_;
   std::atomic<std::size_t> dual_writes_running_ = 0;
-  std::atomic<std::size_t> bytes_owed_ = 0;
+  std::atomic<std::size_t> pending_bytes_ = 0;
   std::atomic<std::size_t> reads_ = 0;
   std::atomic<std::size_t> samples_running_ = 0;
   Scope scope_;

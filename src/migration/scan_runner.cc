@@ -5,42 +5,42 @@
 
 namespace levee::migration {
 
-JobRunner::JobRunner(const Context& context, Metrics& metrics)
+ScanRunner::ScanRunner(const Context& context, Metrics& metrics)
     : context_(context),
       records_(metrics.gauge("levee_migration_records", "Records that the current job has done.")),
       progress_(metrics.gauge("levee_migration_progress", "The current job's progress, 0 to 1.")),
       open_ranges_(metrics.gauge("levee_migration_open_ranges", "Ranges that it has left.")) {}
 
-JobRunner::~JobRunner() {
+ScanRunner::~ScanRunner() {
   scope_.stop();
 }
 
-JobRunner::State JobRunner::state_of(const Record& record) const {
-  return record.job() == record_.job() ? state_ : State::kNotStarted;
+ScanRunner::State ScanRunner::state_of(const MigrationRecord& record) const {
+  return record.scan_id() == record_.scan_id() ? state_ : State::kNotStarted;
 }
 
-void JobRunner::start(RoutePtr route, bool retries_stuck) {
+void ScanRunner::start(StoreRoutePtr route, bool retries_stuck) {
   LEVEE_CHECK(state_ != State::kRunning);
   record_ = route->record;
 
-  const RangeJob::Options options{
+  const ParallelScan::Options options{
       .checkpoint_file = context_.checkpoint_file,
-      .name = std::to_string(record_.job()),
+      .name = std::to_string(record_.scan_id()),
       .pace = record_.pace(),
       .retries_stuck = retries_stuck,
       .live_latency = [this] { return context_.store.latency().recent(context_.clock.now()); },
   };
-  job_.reset();
-  work_ = record_.stage() == Record::STAGE_COPY ? copy_work(route)
+  scan_.reset();
+  work_ = record_.stage() == MigrationRecord::STAGE_COPY ? copy_work(route)
                                                 : verify_work(route, context_.comparer);
-  job_ = std::make_unique<RangeJob>(*work_, options, context_.loops, context_.clock);
+  scan_ = std::make_unique<ParallelScan>(*work_, options, context_.loops, context_.clock);
 
   state_ = State::kRunning;
   stop_ = {};
   scope_.spawn(Loop::current(), run(std::move(route)));
 }
 
-Task<> JobRunner::run(RoutePtr route) {
+Task<> ScanRunner::run(StoreRoutePtr route) {
   const EitherStop stop(stop_.get_token(), scope_.token());
   const Result<bool> is_done = co_await run_to_completion(*route, stop.token());
 
@@ -58,21 +58,21 @@ Task<> JobRunner::run(RoutePtr route) {
   ended_.notify_all();
 }
 
-Task<Result<bool>> JobRunner::run_to_completion(const Route& route, std::stop_token stop) {
-  const bool verifies = route.record.stage() == Record::STAGE_VERIFY;
+Task<Result<bool>> ScanRunner::run_to_completion(const StoreRoute& route, std::stop_token stop) {
+  const bool verifies = route.record.stage() == MigrationRecord::STAGE_VERIFY;
   if (verifies) {
-    LEVEE_CO_TRY(co_await context_.mender.replay_all(route, stop));
+    LEVEE_CO_TRY(co_await context_.repairer.replay_all(route, stop));
   }
 
   failure_.reset();
-  const bool is_done = LEVEE_CO_TRY(co_await job_->run(stop));
+  const bool is_done = LEVEE_CO_TRY(co_await scan_->run(stop));
   if (verifies && is_done) {
-    LEVEE_CO_TRY(co_await context_.mender.review_mismatches(route, route.record.repairs(), stop));
+    LEVEE_CO_TRY(co_await context_.repairer.review_mismatches(route, route.record.repairs(), stop));
   }
   co_return is_done;
 }
 
-Task<> JobRunner::stop() {
+Task<> ScanRunner::stop() {
   stop_.request_stop();
   while (state_ == State::kRunning) {
     co_await ended_.wait();
@@ -80,13 +80,13 @@ Task<> JobRunner::stop() {
   state_ = State::kNotStarted;
 }
 
-void JobRunner::report(const Record& record, v1::MigrationStatus& status) {
-  if (!job_ || record.job() != record_.job()) {
+void ScanRunner::report(const MigrationRecord& record, v1::MigrationStatus& status) {
+  if (!scan_ || record.scan_id() != record_.scan_id()) {
     return;
   }
 
-  *status.mutable_work() = job_->status("levee migrate resume");
-  if (const auto& problem = failure_ ? failure_ : job_->problem()) {
+  *status.mutable_work() = scan_->status("levee migrate resume");
+  if (const auto& problem = failure_ ? failure_ : scan_->problem()) {
     status.set_problem(*problem);
   }
 

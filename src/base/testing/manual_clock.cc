@@ -4,7 +4,7 @@ namespace levee {
 namespace {
 
 struct ManualAlarm final : Clock::Alarm {
-  std::shared_ptr<Callback> ring;
+  std::shared_ptr<Callback> callback;
 };
 
 }  // namespace
@@ -14,12 +14,12 @@ Time ManualClock::now() const {
   return now_;
 }
 
-std::unique_ptr<Clock::Alarm> ManualClock::set_alarm(Duration delay, Callback ring) {
+std::unique_ptr<Clock::Alarm> ManualClock::set_alarm(Duration delay, Callback callback) {
   auto alarm = std::make_unique<ManualAlarm>();
-  alarm->ring = std::make_shared<Callback>(std::move(ring));
+  alarm->callback = std::make_shared<Callback>(std::move(callback));
   {
     const std::scoped_lock lock(mutex_);
-    alarms_.emplace(elapsed_ + delay, Pending{&Loop::current(), alarm->ring});
+    alarms_.emplace(elapsed_ + delay, Pending{&Loop::current(), alarm->callback});
   }
 
   advance(Duration(0));
@@ -33,12 +33,12 @@ void ManualClock::advance(Duration amount) {
 
   while (!alarms_.empty() && alarms_.begin()->first <= elapsed_) {
     const Pending due = alarms_.extract(alarms_.begin()).mapped();
-    if (due.ring.expired()) {
+    if (due.callback.expired()) {
       continue;
     }
-    due.loop->post([wanted = due.ring] {
-      if (const auto ring = wanted.lock()) {
-        (*ring)();
+    due.loop->post([wanted = due.callback] {
+      if (const auto callback = wanted.lock()) {
+        (*callback)();
       }
     });
   }
@@ -51,7 +51,7 @@ void ManualClock::step(Duration amount) {
 
 std::optional<Duration> ManualClock::until_next_alarm() {
   const std::scoped_lock lock(mutex_);
-  while (!alarms_.empty() && alarms_.begin()->second.ring.expired()) {
+  while (!alarms_.empty() && alarms_.begin()->second.callback.expired()) {
     alarms_.erase(alarms_.begin());
   }
   return alarms_.empty() ? std::nullopt : std::optional(alarms_.begin()->first - elapsed_);

@@ -18,7 +18,7 @@ class ManualClock final : public Clock {
   explicit ManualClock(Time start = kStart) : now_(start) {}
 
   Time now() const override;
-  std::unique_ptr<Alarm> set_alarm(Duration delay, Callback ring) override;
+  std::unique_ptr<Alarm> set_alarm(Duration delay, Callback callback) override;
 
   // Lets time pass, and posts the alarms that come due to their loops.
   void advance(Duration amount);
@@ -32,7 +32,7 @@ class ManualClock final : public Clock {
  private:
   struct Pending {
     Loop* loop;
-    std::weak_ptr<Callback> ring;
+    std::weak_ptr<Callback> callback;
   };
 
   mutable std::mutex mutex_;

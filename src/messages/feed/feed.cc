@@ -23,7 +23,7 @@ Change::Type type_of(ChangeRecord::Kind kind) {
   std::unreachable();
 }
 
-// Sends and records in order, complete up to `through`. Edits still lack their messages.
+// Sends and change records in order, complete up to `through`. Edits still lack their messages.
 struct Timeline {
   std::vector<Change> changes;
   Version through{};
@@ -62,15 +62,15 @@ Task<Result<Timeline>> read_timeline(LiveStore& store, std::string_view channel,
   co_return timeline;
 }
 
-// What history now says about some change records.
-struct Present {
+// The current state of the messages that some change records name.
+struct CurrentState {
   std::map<MessageId, Message> messages;  // Without those that are deleted or purged.
   MessageId purged_before = kAfterAll;
 };
 
-// A shared store takes a record before the write itself, which a crash may then prevent. So there
-// deletes and purges are looked up too.
-Task<Result<Present>> read_present(LiveStore& store, std::string_view channel,
+// A shared store writes a change record before the change itself, which a crash may then prevent.
+// So on a shared store, deletes and purges are checked against the current state too.
+Task<Result<CurrentState>> read_current_state(LiveStore& store, std::string_view channel,
                                    std::span<const Change> changes) {
   const bool is_shared = store.is_shared();
   std::vector<MessageId> ids;
@@ -81,36 +81,36 @@ Task<Result<Present>> read_present(LiveStore& store, std::string_view channel,
     }
   }
 
-  Present present;
+  CurrentState current;
   if (!ids.empty()) {
     auto rows = LEVEE_CO_TRY(co_await store.find(channel, ids));
     for (std::optional<Row>& row : rows) {
       if (row && !row->deleted) {
-        present.messages.emplace(row->message.id, row->message);
+        current.messages.emplace(row->message.id, row->message);
       }
     }
   }
   if (is_shared && std::ranges::count(changes, Change::Type::kPurged, &Change::type) > 0) {
-    present.purged_before = LEVEE_CO_TRY(co_await store.purged_before(channel));
+    current.purged_before = LEVEE_CO_TRY(co_await store.purged_before(channel));
   }
-  co_return present;
+  co_return current;
 }
 
-// Gives an edit its message. Returns false for a change that history doesn't bear out.
-bool complete(Change& change, const Present& present) {
+// Fills in an edit's message. Returns false for a change that the current state doesn't confirm.
+bool reconcile(Change& change, const CurrentState& current) {
   switch (change.type) {
     case Change::Type::kSent:
       return true;
     case Change::Type::kDeleted:
-      return !present.messages.contains(change.id);
+      return !current.messages.contains(change.id);
     case Change::Type::kPurged:
-      return change.id <= present.purged_before;
+      return change.id <= current.purged_before;
     case Change::Type::kEdited:
       break;
   }
 
-  const auto found = present.messages.find(change.id);
-  if (found == present.messages.end()) {
+  const auto found = current.messages.find(change.id);
+  if (found == current.messages.end()) {
     return false;  // Its deletion follows.
   }
   change.message = found->second;
@@ -135,7 +135,7 @@ Task<Result<Feed>> read_feed(LiveStore& store, std::string_view channel, FeedWin
   for (std::span rest(timeline.changes); !rest.empty();) {
     const std::span part = rest.first(std::min(rest.size(), kFetchedTogether));
     rest = rest.subspan(part.size());
-    const Present present = LEVEE_CO_TRY(co_await read_present(store, channel, part));
+    const CurrentState current = LEVEE_CO_TRY(co_await read_current_state(store, channel, part));
 
     for (Change& change : part) {
       if (feed.changes.size() == window.limit || bytes >= kMaxReplyBytes) {
@@ -143,7 +143,7 @@ Task<Result<Feed>> read_feed(LiveStore& store, std::string_view channel, FeedWin
       }
 
       feed.cursor = change.version;
-      if (complete(change, present)) {
+      if (reconcile(change, current)) {
         bytes += change.message.size_bytes();
         feed.changes.push_back(std::move(change));
       }

@@ -15,9 +15,9 @@ struct Change {
   enum class Type { kSent, kEdited, kDeleted, kPurged };
 
   Type type = Type::kSent;
-  Version version{};  // Its place in the channel's sequence.
+  Version version{};  // Its position in the channel's sequence.
   Message message;    // Sent or edited: the message as it now is.
-  MessageId id{};     // Deleted: its ID. Purged: the ID before which everything went.
+  MessageId id{};     // Deleted: its ID. Purged: the ID before which all was purged.
 };
 
 struct Feed {

@@ -23,46 +23,46 @@ ChangeRecord record_of(const Change& change) {
 
 }  // namespace
 
-Task<Result<Duration>> LateWrites::check(Channel& channel, Version cursor) {
+Task<Result<Duration>> LateWriteFinder::check(Channel& channel, Version cursor) {
   Duration until_next = Duration::max();
   if (ownership_ == nullptr) {
     co_return until_next;
   }
 
-  for (const Doubt& doubt : ownership_->doubts_at(time_of(cursor))) {
+  for (const InDoubtPeriod& period : ownership_->in_doubt_periods_at(time_of(cursor))) {
     const Time now = clock_.now();
     const Watch unchecked{.started = now, .next_check = now};
-    Watch& watch = watches_.try_emplace({channel.name(), doubt}, unchecked).first->second;
+    Watch& watch = watches_.try_emplace({channel.name(), period}, unchecked).first->second;
     watch.last_used = now;
 
     if (!watch.is_checking && watch.next_check <= now) {
-      LEVEE_CO_TRY(co_await check_now(channel, doubt, watch));
+      LEVEE_CO_TRY(co_await check_now(channel, period, watch));
     }
     until_next = std::min(until_next, std::max(watch.next_check - now, kLeastCheckInterval));
   }
   co_return until_next;
 }
 
-Task<Result<>> LateWrites::check_now(Channel& channel, const Doubt& doubt, Watch& watch) {
+Task<Result<>> LateWriteFinder::check_now(Channel& channel, const InDoubtPeriod& period, Watch& watch) {
   const Time now = clock_.now();
 
   watch.is_checking = true;
-  const Result<> checked = co_await announce_new(channel, doubt, watch);
+  const Result<> checked = co_await republish_new(channel, period, watch);
   watch.is_checking = false;
 
-  if (checked && now >= doubt.watched_until) {
+  if (checked && now >= period.watched_until) {
     watch.next_check = Time::max();
-    watch.announced.clear();
+    watch.republished.clear();
   } else if (checked) {
     const Duration interval = std::max(kLeastCheckInterval, (now - watch.started) / 2);
-    watch.next_check = std::min(now + interval, doubt.watched_until);
+    watch.next_check = std::min(now + interval, period.watched_until);
   }
   co_return checked;
 }
 
-Task<Result<>> LateWrites::announce_new(Channel& channel, const Doubt& doubt, Watch& watch) {
-  FeedWindow window{.after = predecessor(first_id_at(doubt.from)),
-                    .horizon = last_id_at(doubt.to),
+Task<Result<>> LateWriteFinder::republish_new(Channel& channel, const InDoubtPeriod& period, Watch& watch) {
+  FeedWindow window{.after = predecessor(first_id_at(period.from)),
+                    .horizon = last_id_at(period.to),
                     .limit = kMaxFeedLimit};
 
   for (bool has_more = true; has_more;) {
@@ -70,22 +70,22 @@ Task<Result<>> LateWrites::announce_new(Channel& channel, const Doubt& doubt, Wa
     const Feed feed = LEVEE_CO_TRY(co_await read_feed(store_, channel.name(), window));
     slot.reset();
 
-    Announce announcement;
+    Republish republish;
     std::set<std::pair<Version, Version>> found;
     for (const Change& change : feed.changes) {
       const std::pair state(change.version, change.message.version);
-      if (node_of(change.version) == doubt.node_id && !watch.announced.contains(state)) {
-        announcement.changes.push_back(record_of(change));
+      if (node_of(change.version) == period.node_id && !watch.republished.contains(state)) {
+        republish.changes.push_back(record_of(change));
         found.insert(state);
       }
     }
 
     if (!found.empty()) {
-      const auto written = co_await channel.write({std::move(announcement)});
+      const auto written = co_await channel.write({std::move(republish)});
       if (!written) {
         co_return fail(Code::kUnavailable, "{}", written.error().message);
       }
-      watch.announced.merge(found);
+      watch.republished.merge(found);
     }
 
     window.after = feed.cursor;
@@ -94,7 +94,7 @@ Task<Result<>> LateWrites::announce_new(Channel& channel, const Doubt& doubt, Wa
   co_return Result<>();
 }
 
-void LateWrites::forget_idle() {
+void LateWriteFinder::forget_idle() {
   const Time oldest_kept = clock_.now() - kIdleWatchKept;
   std::erase_if(watches_, [&](const auto& entry) {
     return !entry.second.is_checking && entry.second.last_used < oldest_kept;

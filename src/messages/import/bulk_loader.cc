@@ -16,51 +16,52 @@ MessageId id_in(const Row& row) {
 Task<Result<>> BulkLoader::apply(std::span<const ChannelWrites> writes) {
   for (const ChannelWrites& channel : writes) {
     LEVEE_CO_TRY(state_);
-    if (can_hold(channel)) {
-      hold(channel);
+    if (can_buffer(channel)) {
+      add_to_buffer(channel);
     } else {
       LEVEE_CO_TRY(co_await after_flush(store_.apply({&channel, 1})));
     }
   }
 
-  if (held_bytes_ >= run_bytes_) {
+  if (buffered_bytes_ >= run_bytes_) {
     Semaphore::Permit turn = co_await load_turn_.acquire();
 
     // More of the last channel may follow, and runs that overlap would have to be merged.
-    if (held_bytes_ >= run_bytes_) {
-      const bool keeps_last = held_.rbegin()->second.bytes < run_bytes_ / 2;
-      begin_run(std::move(turn), held_.size() - (keeps_last ? 1 : 0));
+    if (buffered_bytes_ >= run_bytes_) {
+      const bool keeps_last = buffer_.rbegin()->second.bytes < run_bytes_ / 2;
+      begin_run(std::move(turn), buffer_.size() - (keeps_last ? 1 : 0));
     }
   }
   co_return state_;
 }
 
 Task<Result<RowSlice>> BulkLoader::read(std::string_view channel, RowQuery query) {
-  const bool must_flush = !state_ || holds_from(channel, query.oldest);
+  const bool must_flush = !state_ || has_unloaded_from(channel, query.oldest);
   Task<Result<RowSlice>> reading = store_.read(channel, query);
   return must_flush ? after_flush(std::move(reading)) : std::move(reading);
 }
 
 Task<Result<>> BulkLoader::flush() {
   Semaphore::Permit turn = co_await load_turn_.acquire();
-  if (!held_.empty()) {
-    begin_run(std::move(turn), held_.size());
+  if (!buffer_.empty()) {
+    begin_run(std::move(turn), buffer_.size());
     turn = co_await load_turn_.acquire();
   }
   co_return state_;
 }
 
-// Rows alone, newest first, and newer than those that are here already.
-bool BulkLoader::can_hold(const ChannelWrites& writes) const {
+// Writes can be buffered if they are rows alone, newest first, and newer than the channel's rows
+// that are already buffered or loading.
+bool BulkLoader::can_buffer(const ChannelWrites& writes) const {
   return !writes.rows.empty() && writes.changes.empty() && writes.nonces.empty() &&
          !writes.purge_before && std::ranges::is_sorted(writes.rows, std::greater(), id_in) &&
-         !holds_from(writes.channel, id_in(writes.rows.back()));
+         !has_unloaded_from(writes.channel, id_in(writes.rows.back()));
 }
 
 // Whether the store may still lack a row of the channel with that ID or a later one.
-bool BulkLoader::holds_from(std::string_view channel, MessageId oldest) const {
-  if (const auto held = held_.find(channel); held != held_.end()) {
-    return id_in(held->second.rows.back()) >= oldest;
+bool BulkLoader::has_unloaded_from(std::string_view channel, MessageId oldest) const {
+  if (const auto buffered = buffer_.find(channel); buffered != buffer_.end()) {
+    return id_in(buffered->second.rows.back()) >= oldest;
   }
 
   const auto loading = std::ranges::lower_bound(loading_, channel, {}, &ChannelWrites::channel);
@@ -68,30 +69,31 @@ bool BulkLoader::holds_from(std::string_view channel, MessageId oldest) const {
          id_in(loading->rows.front()) >= oldest;
 }
 
-void BulkLoader::hold(const ChannelWrites& writes) {
-  Held& held = held_[writes.channel];
-  held.rows.insert(held.rows.end(), writes.rows.rbegin(), writes.rows.rend());
+void BulkLoader::add_to_buffer(const ChannelWrites& writes) {
+  BufferedRows& buffered = buffer_[writes.channel];
+  buffered.rows.insert(buffered.rows.end(), writes.rows.rbegin(), writes.rows.rend());
 
   for (const Row& row : writes.rows) {
-    held.bytes += row.message.size_bytes();
-    held_bytes_ += row.message.size_bytes();
+    buffered.bytes += row.message.size_bytes();
+    buffered_bytes_ += row.message.size_bytes();
   }
 }
 
-// Of the first channels that are held.
+// Begins to load the rows of the first `channels` channels in the buffer.
 void BulkLoader::begin_run(Semaphore::Permit turn, std::size_t channels) {
   for (; channels > 0; --channels) {
-    auto first = held_.extract(held_.begin());
+    auto first = buffer_.extract(buffer_.begin());
     auto& [rows, bytes] = first.mapped();
 
-    held_bytes_ -= bytes;
+    buffered_bytes_ -= bytes;
     std::ranges::reverse(rows);
     loading_.push_back({.channel = std::move(first.key()), .rows = std::move(rows)});
   }
   Loop::current().spawn(load(std::move(turn)));
 }
 
-// None follows one that failed. A repeated import counts on a channel having its rows in order.
+// No load follows one that failed, because a repeated import relies on a channel's rows having been
+// stored in order.
 Task<> BulkLoader::load(Semaphore::Permit turn) {
   if (state_) {
     state_ = co_await store_.load(loading_);

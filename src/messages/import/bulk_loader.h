@@ -10,11 +10,12 @@
 
 namespace levee::messages {
 
-// For an import that has a store to itself. It holds rows back, and loads them in long runs while
-// the next are gathered. An engine takes those much faster, if the channels came in order.
+// A write buffer for an import that is a store's only user. It buffers rows, and loads them in long
+// runs while it collects the next run. An engine takes such runs much faster, if the channels
+// arrive in order.
 //
 // Reads see every row. But unlike any other store, this one has made a write durable only once
-// `flush` has succeeded. After a load has failed, none follows. It belongs to one loop.
+// `flush` has succeeded. After a load has failed, no further load is made. It belongs to one loop.
 class BulkLoader final : public LiveStore {
  public:
   static constexpr std::size_t kDefaultRunBytes = 48 << 20;
@@ -22,7 +23,7 @@ class BulkLoader final : public LiveStore {
   explicit BulkLoader(MessageStore& store, std::size_t run_bytes = kDefaultRunBytes)
       : store_(store), run_bytes_(run_bytes) {}
 
-  // Loads all that is held. It must have returned before this is destroyed.
+  // Loads all buffered rows. It must have returned before this is destroyed.
   Task<Result<>> flush();
 
   bool is_shared() const override { return false; }
@@ -54,7 +55,7 @@ class BulkLoader final : public LiveStore {
   }
 
  private:
-  struct Held {
+  struct BufferedRows {
     std::vector<Row> rows;  // Oldest first.
     std::size_t bytes = 0;
   };
@@ -65,17 +66,17 @@ class BulkLoader final : public LiveStore {
     co_return co_await std::move(task);
   }
 
-  bool can_hold(const ChannelWrites& writes) const;
-  bool holds_from(std::string_view channel, MessageId oldest) const;
-  void hold(const ChannelWrites& writes);
+  bool can_buffer(const ChannelWrites& writes) const;
+  bool has_unloaded_from(std::string_view channel, MessageId oldest) const;
+  void add_to_buffer(const ChannelWrites& writes);
   void begin_run(Semaphore::Permit turn, std::size_t channels);
   Task<> load(Semaphore::Permit turn);
 
   MessageStore& store_;
   const std::size_t run_bytes_;
 
-  std::map<std::string, Held, std::less<>> held_;
-  std::size_t held_bytes_ = 0;
+  std::map<std::string, BufferedRows, std::less<>> buffer_;
+  std::size_t buffered_bytes_ = 0;
 
   Semaphore load_turn_{1};
   std::vector<ChannelWrites> loading_;  // In order of channel, and each newest first.

@@ -8,14 +8,15 @@
 namespace levee::messages {
 namespace {
 
-// IDs can run a little ahead of the clock. More than this would drag new ones along.
+// IDs can run a little ahead of the clock. An import that is further ahead would force the IDs of
+// new messages ahead too.
 constexpr auto kClockTolerance = std::chrono::milliseconds(100);
 
 Fingerprint text_fingerprint(const Message& message) {
   return fingerprint_of({.author_id = message.author_id, .content = message.content});
 }
 
-// An export can hold a message's words outside its usual field, and only some imports find them.
+// An export can hold a message's text outside its usual field, and only some imports find it there.
 bool lacks_text(const Message& message) {
   return message.content.find_first_not_of(" \t\r\n") == std::string::npos;
 }
@@ -24,7 +25,8 @@ bool differ_only_in_having_text(const Message& one, const Message& other) {
   return one.author_id == other.author_id && lacks_text(one) != lacks_text(other);
 }
 
-// Walks up through a channel's rows and markers. It reads ahead, and skips what isn't asked for.
+// Iterates over a channel's rows and delete markers, oldest first. It reads ahead, and skips what
+// isn't asked for.
 class StoredRows {
  public:
   StoredRows(LiveStore& store, std::string_view channel, MessageId newest)
@@ -73,9 +75,9 @@ class StoredRows {
 };
 
 // Decides the imports of one millisecond. Those with an ID must come first, in order of ID.
-class Millisecond {
+class MillisecondPlanner {
  public:
-  Millisecond(std::vector<Row> stored, MessageId purged_before, std::vector<Row>& added)
+  MillisecondPlanner(std::vector<Row> stored, MessageId purged_before, std::vector<Row>& added)
       : stored_(std::move(stored)),
         purged_before_(purged_before),
         added_(added),
@@ -83,7 +85,7 @@ class Millisecond {
     for (const Row& row : stored_) {
       twins_[row.first_fingerprint()].rows.push_back(&row);
 
-      // A file that was written after the edit knows the message as it now is.
+      // A file that was written after the edit holds the message as it now is.
       if (row.origin && !row.deleted && fingerprint_of(row.message) != *row.origin) {
         twins_[fingerprint_of(row.message)].rows.push_back(&row);
       }
@@ -97,7 +99,7 @@ class Millisecond {
     }
   }
 
-  // `is_alone` if no other import of the millisecond has an ID as this does, or lacks one.
+  // `is_alone` says that this is the millisecond's only import with an ID, or its only one without.
   ImportResult decide(Import& import, bool is_alone) {
     const Row* twin = stored_.empty() ? nullptr : claim_twin(import);
     if (twin == nullptr && is_alone && import.match_by_text) {
@@ -109,26 +111,26 @@ class Millisecond {
   }
 
  private:
-  // The stored rows that say the same thing, and how many of them this batch has claimed.
+  // The stored rows that are identical, and how many of them this batch has claimed.
   struct Twins {
     std::vector<const Row*> rows;
     std::size_t claimed = 0;
   };
 
   const Row* claim_twin(const Import& import) {
-    Twins& twins = import.match_by_text ? text_twins_of(import) : twins_[import.likeness()];
-    const std::size_t place = import.earlier_twins + twins.claimed;
-    if (place >= twins.rows.size()) {
+    Twins& twins = import.match_by_text ? text_twins_of(import) : twins_[import.match_fingerprint()];
+    const std::size_t position = import.earlier_twins + twins.claimed;
+    if (position >= twins.rows.size()) {
       return nullptr;
     }
 
     ++twins.claimed;
-    return twins.rows[place];
+    return twins.rows[position];
   }
 
-  // A row that was edited or deleted here has lost its first text, but is known by its origin.
+  // A row that was edited or deleted here has lost its first text, but is recognised by its origin.
   Twins& text_twins_of(const Import& import) {
-    const Fingerprint text = import.likeness();
+    const Fingerprint text = import.match_fingerprint();
     Twins& twins = text_twins_[text];
 
     if (const auto changed = changed_.extract(fingerprint_of(import.message))) {
@@ -191,8 +193,8 @@ class Millisecond {
     return add(message);
   }
 
-  // Of two forms of one export, one may have IDs and the words outside the usual field, and the
-  // other neither. Where the millisecond holds nothing else, those are one message.
+  // A source may be exported in two forms: one with IDs and with the text outside the usual field,
+  // and one with neither. Where the millisecond holds nothing else, the two are one message.
   const Row* other_form_of(const Import& import) const {
     if (stored_.size() + added_.size() - first_added_ != 1) {
       return nullptr;
@@ -206,7 +208,7 @@ class Millisecond {
   }
 
   // Gives a row the text that it lacks, unless it was edited here. Its new version is the lowest
-  // that wins, so that any edit still does.
+  // that replaces the stored one, so that any edit still wins over it.
   Imported complete(const Row& row, Message& message) {
     const MessageId id = row.message.id;
     const bool is_just_added = added_.size() > first_added_ && &row == &added_.back();
@@ -267,7 +269,7 @@ class Millisecond {
 
   const std::vector<Row> stored_;
   const MessageId purged_before_;
-  std::vector<Row>& added_;  // Or completed.
+  std::vector<Row>& added_;  // Also holds the rows that are completed with text.
   const std::size_t first_added_;
   std::map<Fingerprint, Twins> twins_;
   std::map<Fingerprint, Twins> text_twins_;
@@ -276,7 +278,7 @@ class Millisecond {
 
 }  // namespace
 
-Fingerprint Import::likeness() const {
+Fingerprint Import::match_fingerprint() const {
   return match_by_text ? text_fingerprint(message) : fingerprint_of(message);
 }
 
@@ -297,14 +299,14 @@ Task<Result<ImportPlan>> plan_import(LiveStore& store, Time now, std::string_vie
   ChannelWrites writes{.channel = std::string(channel)};
   writes.rows.reserve(imports.size());
   std::optional<Time> time;
-  std::optional<Millisecond> millisecond;
+  std::optional<MillisecondPlanner> millisecond;
 
-  const auto kind_at = [&](std::size_t place) {
-    return std::pair(time_of(imports[order[place]].message.id), imports[order[place]].has_id);
+  const auto kind_at = [&](std::size_t position) {
+    return std::pair(time_of(imports[order[position]].message.id), imports[order[position]].has_id);
   };
 
-  for (std::size_t place = 0; place < order.size(); ++place) {
-    const std::size_t index = order[place];
+  for (std::size_t position = 0; position < order.size(); ++position) {
+    const std::size_t index = order[position];
     const Message& message = imports[index].message;
     const Time newest = std::max(time_of(message.version), message.edited_at.value_or(Time::min()));
     if (newest > now + kClockTolerance) {
@@ -320,8 +322,8 @@ Task<Result<ImportPlan>> plan_import(LiveStore& store, Time now, std::string_vie
       millisecond.emplace(stored.take(*time), purged_before, writes.rows);
     }
 
-    const bool is_alone = (place == 0 || kind_at(place - 1) != kind_at(place)) &&
-                          (place + 1 == order.size() || kind_at(place + 1) != kind_at(place));
+    const bool is_alone = (position == 0 || kind_at(position - 1) != kind_at(position)) &&
+                          (position + 1 == order.size() || kind_at(position + 1) != kind_at(position));
     results[index] = millisecond->decide(imports[index], is_alone);
   }
 

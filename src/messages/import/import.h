@@ -12,20 +12,20 @@ namespace levee::messages {
 // A message from a file.
 struct Import {
   // Equal for two imports that count as identical.
-  Fingerprint likeness() const;
+  Fingerprint match_fingerprint() const;
 
   // Without an ID of its own, it carries the first of its millisecond until it is given a free one.
   Message message;
   bool has_id = false;
 
-  // Identical lines are separate messages: the nth of them is there if the channel has n. This is
-  // how many came in earlier batches from the same file.
+  // Identical lines, called twins, are separate messages: the nth of them is already stored if the
+  // channel has n. This is how many twins came in earlier batches from the same file.
   std::uint32_t earlier_twins = 0;
 
-  // Only its author and content are compared with what the channel has.
+  // If set, only its author and content are compared with what the channel has.
   bool match_by_text = false;
 
-  // Nothing that is imported together with it is written.
+  // If set, nothing in its batch is written.
   bool dry_run = false;
 };
 
@@ -48,9 +48,9 @@ struct ImportPlan {
   ChannelWrites writes;
 };
 
-// Plans to add those that the channel doesn't have. Of those that it has, it changes only one that
-// is matched by text, has none, and was never edited. It only reads. Nothing else may write to the
-// channel until the plan has been applied.
+// Plans to add the messages that the channel doesn't have. It changes a stored message only if that
+// is matched by text, has no text, and was never edited. It only reads. Nothing else may write to
+// the channel until the plan has been applied.
 Task<Result<ImportPlan>> plan_import(LiveStore& store, Time now, std::string_view channel,
                                      std::span<Import> imports);
 

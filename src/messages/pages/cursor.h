@@ -7,7 +7,7 @@
 
 namespace levee::messages {
 
-// A place in a channel: an ID, which need not exist, or the gap before a millisecond's first ID.
+// A position in a channel: an ID, which need not exist, or the gap before a millisecond's first ID.
 class Cursor {
  public:
   static Cursor at(MessageId id) { return {id, id}; }

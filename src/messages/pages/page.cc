@@ -17,7 +17,7 @@ struct Side {
   // Whether there may be more than was read. The other side then can't fill in for this one.
   bool is_open() const { return slice.stopped_at.has_value(); }
 
-  // Drops all but the first `count`, and gives the cursor that leads on from there.
+  // Drops all but the first `count`, and gives the cursor that continues from there.
   std::optional<MessageId> keep(std::size_t count) {
     if (size() <= count) {
       return slice.stopped_at;
@@ -27,7 +27,7 @@ struct Side {
   }
 };
 
-// Reads one row more than is wanted, which tells whether a cursor is due.
+// Reads one row more than is wanted, which tells whether the page needs a cursor on this side.
 Task<Result<Side>> read_side(LiveStore& store, std::string_view channel, Order order,
                              MessageId start, std::size_t wanted, std::size_t max_bytes) {
   RowQuery query{.order = order, .limit = wanted + 1, .max_bytes = max_bytes};
@@ -43,8 +43,8 @@ Task<Result<Side>> read_side(LiveStore& store, std::string_view channel, Order o
   co_return Side{start, LEVEE_CO_TRY(co_await store.read(channel, query))};
 }
 
-// Moves the start of an older side down to `start`, and gives the message that has that ID, if it
-// does begin with one, as the side beyond the gap.
+// Moves the start of an older side down to `start`. If its first message has that ID, this removes
+// the message and gives it as the newer side.
 std::optional<Side> split_off(Side& older, MessageId start) {
   older.start = start;
   std::vector<Row>& rows = older.slice.rows;
@@ -97,7 +97,8 @@ Task<Result<Page>> read_page(LiveStore& store, std::string_view channel, PageQue
     }
   }
 
-  // A side that gave nothing leads on from the gap. The message next to the gap is the same place.
+  // The cursor of a side that gave no messages is at the gap. The ID of the message next to the gap
+  // names the same position.
   if (!page.messages.empty() && page.older == older.start) {
     page.older = page.messages.back().id;
   }

@@ -15,8 +15,9 @@ namespace levee::messages {
 // A reply, encoded once and shared by all its readers.
 using EncodedPage = std::shared_ptr<const std::string>;
 
-// Counts each channel's writes, so that every loop can tell a stale page without a lock or a
-// message. Channels share a fixed number of counters; a clash costs a needless miss. Thread-safe.
+// Counts each channel's writes, so that every loop can tell a stale page without a lock or a call
+// to another loop. Channels share a fixed number of counters; a hash collision costs a needless
+// miss. Thread-safe.
 class Generations {
  public:
   Generations() : counters_(kCounters) {}

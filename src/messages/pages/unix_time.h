@@ -5,12 +5,13 @@
 
 #include "messages/snowflake.h"
 
-// A cursor in digits is an ID, so a Unix time that is given as one names quite another place.
+// A cursor in digits is an ID, so a Unix time that is given as one names a very different position.
 // Seconds, milliseconds and microseconds read as IDs from the first days of 2015. Nanoseconds read
 // as IDs of these years, and so are harder to tell.
 namespace levee::messages {
 
-// A read must take every cursor that Levee hands out. A purge can't be undone, so it doubts more.
+// A read must accept every cursor that Levee hands out. A purge can't be undone, so it treats more
+// numbers as mistaken Unix times.
 enum class CursorUse { kRead, kPurge };
 
 struct UnixTime {

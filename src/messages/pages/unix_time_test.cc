@@ -68,7 +68,7 @@ TEST(UnixTime, AReadTakesACursorThatWasMadeFromATime) {
   EXPECT_EQ(unit_of(first, CursorUse::kPurge), "microseconds");
 }
 
-TEST(UnixTime, APurgeDoubtsNanosecondsThatReadAsAPastId) {
+TEST(UnixTime, APurgeSuspectsNanosecondsThatReadAsAPastId) {
   const MessageId round = in_nanoseconds(kNow - years(10));
   ASSERT_LT(time_of(round), kNow);
   EXPECT_EQ(unit_of(round, CursorUse::kPurge), "nanoseconds");

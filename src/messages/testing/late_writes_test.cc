@@ -65,16 +65,16 @@ class ScriptedOwnership final : public Ownership {
   Task<Result<WritePermitPtr>> acquire(std::string_view /*channel*/) override {
     co_return std::make_shared<const WritePermit>(WritePermit{.node_id = kOwnNode});
   }
-  Task<Result<bool>> has_kept(const WritePermit& /*permit*/,
+  Task<Result<bool>> has_owned_since(const WritePermit& /*permit*/,
                               std::string_view /*channel*/) override {
     co_return !has_lost_channels;
   }
   void abandon(WritePermitPtr /*permit*/) override { ++abandoned; }
-  std::vector<Doubt> doubts_at(Time /*cursor*/) const override { return doubts; }
+  std::vector<InDoubtPeriod> in_doubt_periods_at(Time /*cursor*/) const override { return in_doubt_periods; }
 
   std::atomic<bool> has_lost_channels = false;
   std::atomic<int> abandoned = 0;
-  std::vector<Doubt> doubts;
+  std::vector<InDoubtPeriod> in_doubt_periods;
 };
 
 // A node on such a store, with a client that follows the channel "c".
@@ -174,7 +174,7 @@ TEST_P(MessageStoreConformance, WhatACrashedNodeLeftIsFollowedWheneverItLands) {
 
   FollowedNode node(*store_, *loops_, clock_, metrics_);
   const Time now = clock_.now();
-  node.ownership.doubts = {{kCrashedNode, now - 3s, now - 1s, now + 5min}};
+  node.ownership.in_doubt_periods = {{kCrashedNode, now - 3s, now - 1s, now + 5min}};
 
   must(node.send("next owner's"));
   EXPECT_THAT(node.follow(), ElementsAre("purged", "deleted", "old", "next owner's"));

@@ -145,7 +145,7 @@ TEST_P(MessageStoreConformance, CursorsLeadThroughALongRunOfDeletedRows) {
   EXPECT_THAT(found, ElementsAre(survivor.message));
 }
 
-TEST_P(MessageStoreConformance, AnImportKeepsIdenticalLinesAndNeverDoublesOrRevives) {
+TEST_P(MessageStoreConformance, AnImportKeepsIdenticalLinesAndNeverDuplicatesOrUndeletes) {
   const Time time = clock_.now() - std::chrono::years(20);
   const std::vector<Import> file = {line_at(time, "hi"), line_at(time, "edit me"),
                                     line_at(time, "hi"), line_at(time, "delete me")};
@@ -176,15 +176,15 @@ TEST_P(MessageStoreConformance, ADryRunGivesTheIdsThatTheImportWillAndWritesNoth
 
   std::vector<Import> file = {line_at(time, "new"), line_at(time, "there")};
   file[0].dry_run = true;
-  const std::vector<ImportResult> foreseen = must(run(service_->import("c", file)));
-  EXPECT_THAT(foreseen, ElementsAre(EndsAs(kAdded), EndsAs(kAlreadyThere)));
+  const std::vector<ImportResult> predicted = must(run(service_->import("c", file)));
+  EXPECT_THAT(predicted, ElementsAre(EndsAs(kAdded), EndsAs(kAlreadyThere)));
   EXPECT_EQ(read_all("c").size(), 1);
 
   file[0].dry_run = false;
   must(run(service_->import("c", file)));
   const std::vector<Row> rows = read_all("c");
-  EXPECT_EQ(must(foreseen.at(0)).id, rows.at(0).message.id);
-  EXPECT_EQ(must(foreseen.at(1)).id, rows.at(1).message.id);
+  EXPECT_EQ(must(predicted.at(0)).id, rows.at(0).message.id);
+  EXPECT_EQ(must(predicted.at(1)).id, rows.at(1).message.id);
 }
 
 TEST_P(MessageStoreConformance, AnImportReplacesNothing) {

@@ -241,19 +241,19 @@ TEST_P(MessageStoreConformance, AnOverwriteBeatsAnythingBeforeItAndNothingAfter)
   EXPECT_THAT(read_all("c"), ElementsAre(edit_of(edited, later, "right")));
 }
 
-TEST_P(MessageStoreConformance, NotesAreKeptByShelfInOrderOfKey) {
-  const auto keep = [this](std::string_view shelf, std::vector<Note> notes) {
+TEST_P(MessageStoreConformance, NotesAreKeptByNamespaceInOrderOfKey) {
+  const auto write = [this](std::string_view note_namespace, std::vector<Note> notes) {
     clock_.advance(1us);
-    must(run(store_->keep_notes(shelf, notes, clock_.now())));
+    must(run(store_->write_notes(note_namespace, notes, clock_.now())));
   };
-  keep("shelf", {{"b", "old"}, {"a", std::string(1, '\0')}, {"c", "erased"}, {"d", "last"}});
-  keep("shelf", {{"b", "new"}, {"c", ""}});
-  keep("shelf2", {{"a", "other"}});
+  write("first", {{"b", "old"}, {"a", std::string(1, '\0')}, {"c", "erased"}, {"d", "last"}});
+  write("first", {{"b", "new"}, {"c", ""}});
+  write("first2", {{"a", "other"}});
   restart();
 
-  EXPECT_THAT(must(run(store_->read_notes("shelf", "", 2))),
+  EXPECT_THAT(must(run(store_->read_notes("first", "", 2))),
               ElementsAre(Note{"a", {'\0'}}, Note{"b", "new"}));
-  EXPECT_THAT(must(run(store_->read_notes("shelf", "b", 9))), ElementsAre(Note{"d", "last"}));
+  EXPECT_THAT(must(run(store_->read_notes("first", "b", 9))), ElementsAre(Note{"d", "last"}));
   EXPECT_THAT(must(run(store_->channels("", 9))), IsEmpty());
 }
 

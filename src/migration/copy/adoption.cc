@@ -11,31 +11,31 @@ class AdoptionWork final : public RangeWork {
   AdoptionWork(Adoption adoption, Loops& loops, Clock& clock)
       : adoption_(std::move(adoption)),
         table_(adoption_.table),
-        job_(*this, adoption_.job, loops, clock) {}
+        scan_(*this, adoption_.scan, loops, clock) {}
 
   Task<Result<v1::MigrationStatus::Work>> run() {
-    LEVEE_CO_TRY(co_await job_.run({}));
-    co_return job_.status(adoption_.mend);
+    LEVEE_CO_TRY(co_await scan_.run({}));
+    co_return scan_.status(adoption_.retry_command);
   }
 
   Task<Result<std::vector<ScanRange>>> split(std::size_t wanted) override {
     return table_.split(wanted);
   }
-  std::vector<ScanRange> narrow(const ScanRange& range) const override {
-    return table_.narrow(range);
+  std::vector<ScanRange> subdivide(const ScanRange& range) const override {
+    return table_.subdivide(range);
   }
   std::string describe(const ScanRange& range) const override { return table_.describe(range); }
   std::size_t best_step_size() const override { return kAdoptedRowsAtOnce; }
 
   Task<Result<>> check_stores() override {
     LEVEE_CO_TRY(co_await table_.ping());
-    co_return co_await hand_over({});
+    co_return co_await store_and_report({});
   }
 
   Task<Result<Step>> step(const ScanRange& range, std::size_t limit) override {
     const messages::ForeignTable::Page page = LEVEE_CO_TRY(co_await table_.read(range, limit));
     if (!page.rows.empty()) {
-      LEVEE_CO_TRY(co_await hand_over(page.rows));
+      LEVEE_CO_TRY(co_await store_and_report(page.rows));
     }
     co_return Step{page.rows.size(), page.rest};
   }
@@ -43,21 +43,21 @@ class AdoptionWork final : public RangeWork {
  private:
   static constexpr std::size_t kAdoptedRowsAtOnce = 1000;
 
-  Task<Result<>> hand_over(std::span<const messages::ForeignTable::Row> rows) {
-    const v1::MigrationStatus::Work status = job_.status(adoption_.mend);
+  Task<Result<>> store_and_report(std::span<const messages::ForeignTable::Row> rows) {
+    const v1::MigrationStatus::Work status = scan_.status(adoption_.retry_command);
 
-    Result<> taken;
-    co_await taker_.run([&] {
-      taken = adoption_.take(rows);
-      adoption_.progressed(status);
+    Result<> stored;
+    co_await writer_.run([&] {
+      stored = adoption_.store_rows(rows);
+      adoption_.on_progress(status);
     });
-    co_return taken;
+    co_return stored;
   }
 
   const Adoption adoption_;
   messages::ForeignTable& table_;
-  RangeJob job_;
-  BlockingPool taker_{1};
+  ParallelScan scan_;
+  BlockingPool writer_{1};
 };
 
 }  // namespace

@@ -32,8 +32,8 @@ class Statement {
   template <class... Values>
   Statement(sqlite3* database, const char* text, const Values&... values) : database_(database) {
     sqlite3_prepare_v2(database, text, -1, &statement_, nullptr);
-    [[maybe_unused]] int place = 0;
-    (bind(++place, values), ...);
+    [[maybe_unused]] int position = 0;
+    (bind(++position, values), ...);
   }
   Statement(const Statement&) = delete;
   ~Statement() { sqlite3_finalize(statement_); }
@@ -57,15 +57,15 @@ class Statement {
   }
 
  private:
-  void bind(int place, std::integral auto value) { sqlite3_bind_int64(statement_, place, value); }
-  void bind(int place, double value) { sqlite3_bind_double(statement_, place, value); }
-  void bind(int place, const std::string& value) {
-    sqlite3_bind_blob(statement_, place, value.data(), static_cast<int>(value.size()),
+  void bind(int position, std::integral auto value) { sqlite3_bind_int64(statement_, position, value); }
+  void bind(int position, double value) { sqlite3_bind_double(statement_, position, value); }
+  void bind(int position, const std::string& value) {
+    sqlite3_bind_blob(statement_, position, value.data(), static_cast<int>(value.size()),
                       SQLITE_STATIC);
   }
-  void bind(int place, const std::optional<std::string>& value) {
+  void bind(int position, const std::optional<std::string>& value) {
     if (value) {
-      bind(place, *value);
+      bind(position, *value);
     }
   }
 
@@ -75,14 +75,14 @@ class Statement {
 
 }  // namespace
 
-Checkpoints::Checkpoints(sqlite3* database, std::string job)
-    : database_(database, sqlite3_close), job_(std::move(job)) {}
+Checkpoints::Checkpoints(sqlite3* database, std::string scan_name)
+    : database_(database, sqlite3_close), scan_name_(std::move(scan_name)) {}
 
-Result<Checkpoints> Checkpoints::open(const std::filesystem::path& file, std::string job) {
+Result<Checkpoints> Checkpoints::open(const std::filesystem::path& file, std::string scan_name) {
   sqlite3* database = nullptr;
   const int status = sqlite3_open(file.empty() ? ":memory:" : file.c_str(), &database);
 
-  Checkpoints checkpoints(database, std::move(job));
+  Checkpoints checkpoints(database, std::move(scan_name));
   if (status != SQLITE_OK) {
     return fail(Code::kUnavailable, "can't open {}: {}", file.string(), sqlite3_errstr(status));
   }
@@ -90,16 +90,16 @@ Result<Checkpoints> Checkpoints::open(const std::filesystem::path& file, std::st
   return checkpoints;
 }
 
-Result<std::optional<JobState>> Checkpoints::load() {
-  Statement job(database_.get(), "SELECT records, estimated_records FROM job WHERE name = ?", job_);
-  if (!LEVEE_TRY(job.step())) {
+Result<std::optional<ScanState>> Checkpoints::load() {
+  Statement scan(database_.get(), "SELECT records, estimated_records FROM job WHERE name = ?", scan_name_);
+  if (!LEVEE_TRY(scan.step())) {
     LEVEE_TRY(execute(database_.get(), "DELETE FROM job; DELETE FROM open_range"));
     return std::nullopt;
   }
 
-  JobState state;
-  state.records = job.integer(0);
-  state.estimated_records = job.integer(1);
+  ScanState state;
+  state.records = scan.integer(0);
+  state.estimated_records = scan.integer(1);
 
   Statement ranges(database_.get(),
                    "SELECT id, range_begin, range_end, share, error FROM open_range");
@@ -113,10 +113,10 @@ Result<std::optional<JobState>> Checkpoints::load() {
   return state;
 }
 
-Result<> Checkpoints::save(const Change& change) {
+Result<> Checkpoints::save(const Update& update) {
   LEVEE_TRY(execute(database_.get(), "BEGIN"));
 
-  Result<> saved = write(change);
+  Result<> saved = write(update);
   if (saved) {
     saved = execute(database_.get(), "COMMIT");
   }
@@ -126,10 +126,10 @@ Result<> Checkpoints::save(const Change& change) {
   return saved;
 }
 
-Result<> Checkpoints::write(const Change& change) {
+Result<> Checkpoints::write(const Update& update) {
   sqlite3* database = database_.get();
 
-  for (const auto& [id, range] : change.ranges) {
+  for (const auto& [id, range] : update.ranges) {
     if (range) {
       LEVEE_TRY(Statement(database, "REPLACE INTO open_range VALUES (?, ?, ?, ?, ?)", id,
                           range->rest.begin, range->rest.end, range->share, range->error)
@@ -142,7 +142,7 @@ Result<> Checkpoints::write(const Change& change) {
   LEVEE_TRY(Statement(database,
                       "INSERT INTO job VALUES (?, ?, ?) "
                       "ON CONFLICT DO UPDATE SET records = records + excluded.records",
-                      job_, change.records, change.estimated_records)
+                      scan_name_, update.records, update.estimated_records)
                 .step());
   return {};
 }

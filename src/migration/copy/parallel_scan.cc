@@ -9,26 +9,26 @@ using namespace std::chrono_literals;
 using Seconds = std::chrono::duration<double>;
 
 constexpr std::size_t kRangesWanted = 128;
-constexpr int kTriesBeforeNarrowing = 2;
+constexpr int kTriesBeforeSubdividing = 2;
 constexpr Duration kPauseBetweenTries = 100ms;
 constexpr Duration kPauseWhileDown = 1s;
 constexpr int kStuckRangesShown = 20;
 
-// Each narrowing spends one of these, and each finished range earns one back. So where every part
-// fails just as the whole did, narrowing soon stops.
-constexpr std::size_t kMaxNarrowings = 64;
+// The budget for subdivisions: each spends one, and each finished range earns one back. So where
+// every part fails just as the whole did, subdividing soon stops.
+constexpr std::size_t kMaxSubdivisions = 64;
 
 }  // namespace
 
-RangeJob::RangeJob(RangeWork& work, Options options, Loops& loops, Clock& clock)
+ParallelScan::ParallelScan(RangeWork& work, Options options, Loops& loops, Clock& clock)
     : work_(work),
       options_(std::move(options)),
       loops_(loops),
       clock_(clock),
       throttle_(options_.pace.rate(), std::chrono::milliseconds(options_.pace.max_latency_ms())),
-      narrowings_left_(kMaxNarrowings) {}
+      subdivisions_left_(kMaxSubdivisions) {}
 
-Task<Result<bool>> RangeJob::run(std::stop_token stop) {
+Task<Result<bool>> ParallelScan::run(std::stop_token stop) {
   LEVEE_CO_TRY(co_await load_or_split());
   started_ = clock_.now();
   records_before_ = state_->records;
@@ -53,8 +53,8 @@ Task<Result<bool>> RangeJob::run(std::stop_token stop) {
   co_return failure_ ? Result<bool>(Failure(*failure_)) : state_->ranges.empty();
 }
 
-Task<Result<>> RangeJob::load_or_split() {
-  Result<std::optional<JobState>> loaded;
+Task<Result<>> ParallelScan::load_or_split() {
+  Result<std::optional<ScanState>> loaded;
   const auto load = [this]() -> decltype(loaded) {
     checkpoints_ = LEVEE_TRY(Checkpoints::open(options_.checkpoint_file, options_.name));
     return checkpoints_->load();
@@ -67,7 +67,7 @@ Task<Result<>> RangeJob::load_or_split() {
   }
 
   const auto ranges = LEVEE_CO_TRY(co_await work_.split(kRangesWanted));
-  Checkpoints::Change first;
+  Checkpoints::Update first;
   for (const messages::ScanRange& range : ranges) {
     first.ranges[next_id_++] = {.rest = range, .share = 1.0 / ranges.size()};
     first.estimated_records += range.estimated_records;
@@ -75,10 +75,10 @@ Task<Result<>> RangeJob::load_or_split() {
   co_return co_await save(std::move(first));
 }
 
-Task<> RangeJob::work(Loop& loop, std::stop_token stop) {
+Task<> ParallelScan::work(Loop& loop, std::stop_token stop) {
   while (!stop.stop_requested() && !failure_ && (!unclaimed_.empty() || claimed_ > 0)) {
     if (unclaimed_.empty()) {
-      co_await changed_.wait();  // Another worker's range may yet be narrowed.
+      co_await changed_.wait();  // Another worker's range may yet be subdivided.
       continue;
     }
 
@@ -94,7 +94,7 @@ Task<> RangeJob::work(Loop& loop, std::stop_token stop) {
   }
 }
 
-Task<Result<>> RangeJob::finish_range(std::int64_t id, Loop& loop, const std::stop_token& stop) {
+Task<Result<>> ParallelScan::finish_range(std::int64_t id, Loop& loop, const std::stop_token& stop) {
   for (int failures = 0; state_->ranges.contains(id) && !stop.stop_requested() && !failure_;) {
     const OpenRange range = state_->ranges.at(id);
     const std::size_t limit = throttle_.step_size(work_.best_step_size());
@@ -103,67 +103,67 @@ Task<Result<>> RangeJob::finish_range(std::int64_t id, Loop& loop, const std::st
     if (step) {
       failures = 0;
       problem_.reset();
-      narrowings_left_ = std::min(narrowings_left_ + (step->rest ? 0 : 1), kMaxNarrowings);
+      subdivisions_left_ = std::min(subdivisions_left_ + (step->rest ? 0 : 1), kMaxSubdivisions);
 
-      Checkpoints::Change change{.records = step->records};
-      change.ranges[id] =
+      Checkpoints::Update update{.records = step->records};
+      update.ranges[id] =
           step->rest ? std::optional(OpenRange{*step->rest, range.share}) : std::nullopt;
-      LEVEE_CO_TRY(co_await save(std::move(change)));
+      LEVEE_CO_TRY(co_await save(std::move(update)));
 
       const Duration live = options_.live_latency ? options_.live_latency() : Duration(0);
-      co_await clock_.sleep(throttle_.rest_after(step->records, live, clock_.now()), stop);
+      co_await clock_.sleep(throttle_.pause_after(step->records, live, clock_.now()), stop);
     } else if (const Result<> stores = co_await work_.check_stores(); !stores) {
-      if (options_.is_impatient) {
+      if (options_.fails_if_store_is_down) {
         co_return stores;
       }
       failures = 0;
       problem_ = stores.error().message;
       co_await clock_.sleep(kPauseWhileDown, stop);
-    } else if (++failures < kTriesBeforeNarrowing) {
+    } else if (++failures < kTriesBeforeSubdividing) {
       co_await clock_.sleep(kPauseBetweenTries, stop);
     } else {
-      co_return co_await narrow_or_stick(id, step.error());
+      co_return co_await subdivide_or_mark_stuck(id, step.error());
     }
   }
   co_return Result<>();
 }
 
-Task<Result<>> RangeJob::narrow_or_stick(std::int64_t id, const Error& error) {
+Task<Result<>> ParallelScan::subdivide_or_mark_stuck(std::int64_t id, const Error& error) {
   OpenRange range = state_->ranges.at(id);
-  const std::vector<messages::ScanRange> parts = work_.narrow(range.rest);
+  const std::vector<messages::ScanRange> parts = work_.subdivide(range.rest);
 
-  Checkpoints::Change change;
-  if (parts.empty() || narrowings_left_ == 0) {
+  Checkpoints::Update update;
+  if (parts.empty() || subdivisions_left_ == 0) {
     range.error = printable(error.message);
-    change.ranges[id] = std::move(range);
-    co_return co_await save(std::move(change));
+    update.ranges[id] = std::move(range);
+    co_return co_await save(std::move(update));
   }
 
-  --narrowings_left_;
+  --subdivisions_left_;
   const std::int64_t first_part = next_id_;
-  change.ranges[id] = std::nullopt;
+  update.ranges[id] = std::nullopt;
   for (const messages::ScanRange& part : parts) {
-    change.ranges[next_id_++] = {.rest = part, .share = range.share / parts.size()};
+    update.ranges[next_id_++] = {.rest = part, .share = range.share / parts.size()};
   }
-  LEVEE_CO_TRY(co_await save(std::move(change)));
+  LEVEE_CO_TRY(co_await save(std::move(update)));
 
-  // At the front, so that the parts earn their narrowing back before others are spent.
+  // The parts go to the front, so that they refill the budget before other ranges spend more of it.
   for (std::size_t index = 0; index < parts.size(); ++index) {
     unclaimed_.push_front(first_part + index);
   }
   co_return Result<>();
 }
 
-Task<Result<>> RangeJob::save(Checkpoints::Change change) {
+Task<Result<>> ParallelScan::save(Checkpoints::Update update) {
   Result<> saved;
-  co_await checkpointer_.run([&] { saved = checkpoints_->save(change); });
+  co_await checkpointer_.run([&] { saved = checkpoints_->save(update); });
   LEVEE_CO_TRY(saved);
 
   if (!state_) {
-    state_ = JobState{.estimated_records = change.estimated_records};
+    state_ = ScanState{.estimated_records = update.estimated_records};
   }
-  state_->records += change.records;
-  for (auto& [id, range] : change.ranges) {
+  state_->records += update.records;
+  for (auto& [id, range] : update.ranges) {
     if (range) {
       state_->ranges[id] = std::move(*range);
     } else {
@@ -173,7 +173,7 @@ Task<Result<>> RangeJob::save(Checkpoints::Change change) {
   co_return Result<>();
 }
 
-double RangeJob::progress() const {
+double ParallelScan::progress() const {
   constexpr double kNearlyDone = 0.999;
   if (state_->ranges.empty()) {
     return 1;
@@ -189,7 +189,7 @@ double RangeJob::progress() const {
   return std::clamp(1 - left, 0.0, kNearlyDone);
 }
 
-v1::MigrationStatus::Work RangeJob::status(const std::string& mend) const {
+v1::MigrationStatus::Work ParallelScan::status(const std::string& retry_command) const {
   v1::MigrationStatus::Work status;
   if (!state_) {
     return status;
@@ -215,7 +215,7 @@ v1::MigrationStatus::Work RangeJob::status(const std::string& mend) const {
       v1::MigrationStatus::StuckRange& shown = *status.add_stuck_ranges();
       shown.set_range(work_.describe(range.rest));
       shown.set_error(*range.error);
-      shown.set_mend(mend);
+      shown.set_mend(retry_command);
     }
   }
   status.set_halted(stuck > 0 && stuck == state_->ranges.size());

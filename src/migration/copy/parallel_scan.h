@@ -13,7 +13,7 @@
 
 namespace levee::migration {
 
-// What a RangeJob does with its ranges: a copy, a comparison or an adoption.
+// What a ParallelScan does with its ranges: a copy, a comparison or an adoption.
 class RangeWork : public messages::Scannable {
  public:
   struct Step {
@@ -31,32 +31,32 @@ class RangeWork : public messages::Scannable {
   virtual Task<Result<>> check_stores() = 0;
 };
 
-// Takes some work through all of its ranges, several at a time, with a checkpoint after each step.
+// Runs some work over all of its ranges, several at a time, with a checkpoint after each step.
 //
-// It waits out a store that is down. A range that fails while the stores are up is narrowed, and
-// one that can't be narrowed is left as stuck while the rest go on. It belongs to one loop.
-class RangeJob {
+// It waits while a store is down. A range that fails while the stores are up is subdivided, and one
+// that can't be subdivided is marked as stuck while the rest go on. It belongs to one loop.
+class ParallelScan {
  public:
   struct Options {
     std::filesystem::path checkpoint_file;
-    std::string name;  // A job resumes from the checkpoints of one with its name.
+    std::string name;  // A scan resumes from the checkpoints of one with its name.
     v1::Pace pace;
     bool retries_stuck = false;
 
-    // Where it is absent, nothing live is protected.
+    // How long live calls to the store are taking. If it is absent, the scan never backs off.
     std::function<Duration()> live_latency;
 
     // Whether to give up when a store is down, instead of waiting.
-    bool is_impatient = false;
+    bool fails_if_store_is_down = false;
   };
 
-  RangeJob(RangeWork& work, Options options, Loops& loops, Clock& clock);
+  ParallelScan(RangeWork& work, Options options, Loops& loops, Clock& clock);
 
   // Gives whether every range is done; false after a stop, or with stuck ones left.
   Task<Result<bool>> run(std::stop_token stop);
 
-  // `mend` is the command to name with each stuck range.
-  v1::MigrationStatus::Work status(const std::string& mend) const;
+  // `retry_command` is the command to name with each stuck range.
+  v1::MigrationStatus::Work status(const std::string& retry_command) const;
 
   // Why it is waiting, if it is.
   const std::optional<std::string>& problem() const { return problem_; }
@@ -65,8 +65,8 @@ class RangeJob {
   Task<Result<>> load_or_split();
   Task<> work(Loop& loop, std::stop_token stop);
   Task<Result<>> finish_range(std::int64_t id, Loop& loop, const std::stop_token& stop);
-  Task<Result<>> narrow_or_stick(std::int64_t id, const Error& error);
-  Task<Result<>> save(Checkpoints::Change change);
+  Task<Result<>> subdivide_or_mark_stuck(std::int64_t id, const Error& error);
+  Task<Result<>> save(Checkpoints::Update update);
   double progress() const;
 
   RangeWork& work_;
@@ -77,17 +77,17 @@ class RangeJob {
 
   BlockingPool checkpointer_{1};
   std::optional<Checkpoints> checkpoints_;
-  std::optional<JobState> state_;
+  std::optional<ScanState> state_;
   std::int64_t next_id_ = 0;
 
   std::deque<std::int64_t> unclaimed_;
   std::size_t claimed_ = 0;
   Signal changed_;
-  std::size_t narrowings_left_;
+  std::size_t subdivisions_left_;
   std::optional<Error> failure_;
   std::optional<std::string> problem_;
 
-  // This run's own part, for its speed.
+  // When this run began and how much was done by then, from which its speed is computed.
   Time started_;
   std::optional<Time> ended_;
   std::uint64_t records_before_ = 0;

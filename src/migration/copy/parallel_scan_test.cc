@@ -21,7 +21,7 @@ class NumberWork final : public RangeWork {
     co_return std::vector{range(0, kCount / 2), range(kCount / 2, kCount)};
   }
 
-  std::vector<ScanRange> narrow(const ScanRange& whole) const override {
+  std::vector<ScanRange> subdivide(const ScanRange& whole) const override {
     const auto [begin, end] = bounds(whole);
     const int middle = (begin + end) / 2;
     return middle > begin ? std::vector{range(begin, middle), range(middle, end)}
@@ -69,29 +69,29 @@ class NumberWork final : public RangeWork {
   }
 };
 
-// Every pause is over at once.
-class HastyClock final : public Clock {
+// A clock whose alarms are due at once.
+class NoDelayClock final : public Clock {
  public:
   Time now() const override { return system_.now(); }
-  std::unique_ptr<Alarm> set_alarm(Duration /*delay*/, Callback ring) override {
-    return system_.set_alarm(Duration(0), std::move(ring));
+  std::unique_ptr<Alarm> set_alarm(Duration /*delay*/, Callback callback) override {
+    return system_.set_alarm(Duration(0), std::move(callback));
   }
 
  private:
   SystemClock system_;
 };
 
-class RangeJobs : public ::testing::Test {
+class ParallelScans : public ::testing::Test {
  protected:
-  v1::MigrationStatus::Work run(RangeJob::Options options = {}) {
+  v1::MigrationStatus::Work run(ParallelScan::Options options = {}) {
     options.checkpoint_file = folder_.path() / "checkpoints";
     options.pace = must(merged_pace({}, options.pace));
 
-    RangeJob job(work_, std::move(options), loops_, clock_);
-    outcome_ = block_on(loops_.at(0), job.run(work_.stop.get_token()));
+    ParallelScan scan(work_, std::move(options), loops_, clock_);
+    outcome_ = block_on(loops_.at(0), scan.run(work_.stop.get_token()));
     work_.stop = {};
     work_.stop_after.reset();
-    return job.status("mend it");
+    return scan.status("run it again");
   }
 
   void expect_each_visited_once() {
@@ -100,13 +100,13 @@ class RangeJobs : public ::testing::Test {
   }
 
   TemporaryFolder folder_;
-  HastyClock clock_;
+  NoDelayClock clock_;
   Loops loops_{1};
   NumberWork work_;
   Result<bool> outcome_;
 };
 
-TEST_F(RangeJobs, GoOnFromTheirCheckpointsWithAnotherParallelism) {
+TEST_F(ParallelScans, GoOnFromTheirCheckpointsWithAnotherParallelism) {
   work_.stop_after = 300;
   EXPECT_LT(run().progress(), 1);
   EXPECT_FALSE(must(outcome_));
@@ -117,11 +117,11 @@ TEST_F(RangeJobs, GoOnFromTheirCheckpointsWithAnotherParallelism) {
   EXPECT_TRUE(must(outcome_));
   expect_each_visited_once();
 
-  EXPECT_EQ(run({.name = "another job"}).records(), NumberWork::kCount);
+  EXPECT_EQ(run({.name = "another scan"}).records(), NumberWork::kCount);
   EXPECT_EQ(work_.visited.size(), 2 * NumberWork::kCount);
 }
 
-TEST_F(RangeJobs, NarrowDownToWhatFailsNameItAndNeverSucceedOverIt) {
+TEST_F(ParallelScans, SubdivideDownToWhatFailsNameItAndNeverSucceedOverIt) {
   work_.bad = {123};
   const v1::MigrationStatus::Work stuck = run();
   EXPECT_FALSE(must(outcome_));
@@ -130,7 +130,7 @@ TEST_F(RangeJobs, NarrowDownToWhatFailsNameItAndNeverSucceedOverIt) {
   ASSERT_EQ(stuck.stuck_ranges_size(), 1);
   EXPECT_EQ(stuck.stuck_ranges(0).range(), "123 to 124");
   EXPECT_EQ(stuck.stuck_ranges(0).error(), "unreadable");
-  EXPECT_EQ(stuck.stuck_ranges(0).mend(), "mend it");
+  EXPECT_EQ(stuck.stuck_ranges(0).mend(), "run it again");
 
   work_.bad.clear();
   EXPECT_TRUE(run().halted()) << "it stays stuck across a restart";
@@ -138,16 +138,16 @@ TEST_F(RangeJobs, NarrowDownToWhatFailsNameItAndNeverSucceedOverIt) {
   expect_each_visited_once();
 }
 
-TEST_F(RangeJobs, StopNarrowingWhereEverythingFails) {
+TEST_F(ParallelScans, StopSubdividingWhereEverythingFails) {
   for (int number = 0; number < NumberWork::kCount; ++number) {
     work_.bad.insert(number);
   }
   EXPECT_LT(run().open_ranges(), 100);
 }
 
-TEST_F(RangeJobs, BlameNoRangeForAStoreThatIsDown) {
+TEST_F(ParallelScans, BlameNoRangeForAStoreThatIsDown) {
   work_.is_down = true;
-  const v1::MigrationStatus::Work status = run({.is_impatient = true});
+  const v1::MigrationStatus::Work status = run({.fails_if_store_is_down = true});
 
   EXPECT_THAT(outcome_, FailsWith(Code::kUnavailable, "down"));
   EXPECT_EQ(status.open_ranges(), 2);

@@ -24,61 +24,62 @@ RangeWork::Step step_over(const ScanPage& page) {
 
 class CopyWork final : public RangeWork {
  public:
-  explicit CopyWork(RoutePtr route) : route_(std::move(route)), source_(*route_->truth) {}
+  explicit CopyWork(StoreRoutePtr route) : route_(std::move(route)), source_(*route_->primary) {}
 
   Task<Result<std::vector<ScanRange>>> split(std::size_t wanted) override {
     return source_.split(wanted);
   }
-  std::vector<ScanRange> narrow(const ScanRange& range) const override {
-    return source_.narrow(range);
+  std::vector<ScanRange> subdivide(const ScanRange& range) const override {
+    return source_.subdivide(range);
   }
   std::string describe(const ScanRange& range) const override { return source_.describe(range); }
   Task<Result<>> check_stores() override { return check_both_stores(*route_); }
 
   std::size_t best_step_size() const override {
-    return route_->mirror->is_shared() ? kStepRecords : kEmbeddedStepRecords;
+    return route_->secondary->is_shared() ? kStepRecords : kEmbeddedStepRecords;
   }
 
   Task<Result<Step>> step(const ScanRange& range, std::size_t limit) override {
     const ScanPage page = LEVEE_CO_TRY(co_await source_.scan(range, limit));
     if (!page.writes.empty()) {
-      LEVEE_CO_TRY(co_await route_->mirror->load(page.writes));
+      LEVEE_CO_TRY(co_await route_->secondary->load(page.writes));
     }
     co_return step_over(page);
   }
 
  private:
-  const RoutePtr route_;
+  const StoreRoutePtr route_;
   Store& source_;
 };
 
-// A range here is one of either store's, with a byte before it that says which.
+// A range here belongs to one of the two stores, and begins with a byte that says which.
+// Checkpoints store that byte.
 class VerifyWork final : public RangeWork {
  public:
-  VerifyWork(RoutePtr route, Comparer& comparer) : route_(std::move(route)), comparer_(comparer) {}
+  VerifyWork(StoreRoutePtr route, Comparer& comparer) : route_(std::move(route)), comparer_(comparer) {}
 
   Task<Result<std::vector<ScanRange>>> split(std::size_t wanted) override {
     std::vector<ScanRange> ranges;
     bool is_estimated = true;
-    for (const char side : {kTruth, kMirror}) {
+    for (const char side : {kPrimary, kSecondary}) {
       const auto own = LEVEE_CO_TRY(co_await store(side).split(wanted));
       is_estimated = is_estimated && own.front().estimated_records > 0;
       std::ranges::copy(tagged(side, own), std::back_inserter(ranges));
     }
 
-    // An estimate for one store alone would make the job seem done halfway.
+    // An estimate for one store alone would make the scan seem done halfway.
     for (ScanRange& range : ranges) {
       range.estimated_records *= is_estimated ? 1 : 0;
     }
     co_return ranges;
   }
 
-  std::vector<ScanRange> narrow(const ScanRange& range) const override {
-    return tagged(side_of(range), store(side_of(range)).narrow(untagged(range)));
+  std::vector<ScanRange> subdivide(const ScanRange& range) const override {
+    return tagged(side_of(range), store(side_of(range)).subdivide(untagged(range)));
   }
 
   std::string describe(const ScanRange& range) const override {
-    const bool is_target = (side_of(range) == kTruth) == route_->record.truth_is_target();
+    const bool is_target = (side_of(range) == kPrimary) == route_->record.primary_is_target();
     return fmt::format("{} of {}", store(side_of(range)).describe(untagged(range)),
                        url_of(route_->record, is_target));
   }
@@ -91,7 +92,7 @@ class VerifyWork final : public RangeWork {
     const ScanRange own = untagged(range);
     const ScanPage page = LEVEE_CO_TRY(co_await store(side).scan(own, limit));
     LEVEE_CO_TRY(
-        co_await comparer_.compare_page(*route_, page, store(side == kTruth ? kMirror : kTruth)));
+        co_await comparer_.compare_page(*route_, page, store(side == kPrimary ? kSecondary : kPrimary)));
 
     Step step = step_over(page);
     if (step.rest) {
@@ -101,8 +102,8 @@ class VerifyWork final : public RangeWork {
   }
 
  private:
-  static constexpr char kTruth = 't';
-  static constexpr char kMirror = 'm';
+  static constexpr char kPrimary = 't';
+  static constexpr char kSecondary = 'm';
 
   static char side_of(const ScanRange& range) { return range.begin.front(); }
   static ScanRange untagged(const ScanRange& range) { return {range.begin.substr(1), range.end}; }
@@ -114,30 +115,30 @@ class VerifyWork final : public RangeWork {
     return ranges;
   }
 
-  Store& store(char side) const { return side == kTruth ? *route_->truth : *route_->mirror; }
+  Store& store(char side) const { return side == kPrimary ? *route_->primary : *route_->secondary; }
 
-  const RoutePtr route_;
+  const StoreRoutePtr route_;
   Comparer& comparer_;
 };
 
 }  // namespace
 
-std::unique_ptr<RangeWork> copy_work(RoutePtr route) {
+std::unique_ptr<RangeWork> copy_work(StoreRoutePtr route) {
   return std::make_unique<CopyWork>(std::move(route));
 }
 
-std::unique_ptr<RangeWork> verify_work(RoutePtr route, Comparer& comparer) {
+std::unique_ptr<RangeWork> verify_work(StoreRoutePtr route, Comparer& comparer) {
   return std::make_unique<VerifyWork>(std::move(route), comparer);
 }
 
-Task<Result<>> check_both_stores(const Route& route) {
-  for (const bool is_truth : {true, false}) {
-    const std::string& url = url_of(route.record, is_truth == route.record.truth_is_target());
-    Store* store = is_truth ? route.truth : route.mirror;
+Task<Result<>> check_both_stores(const StoreRoute& route) {
+  for (const bool is_primary : {true, false}) {
+    const std::string& url = url_of(route.record, is_primary == route.record.primary_is_target());
+    Store* store = is_primary ? route.primary : route.secondary;
     if (store == nullptr) {
       co_return fail(Code::kUnavailable, "{} hasn't been reached", url);
     }
-    if (const Result<Record> record = co_await read_record(*store); !record) {
+    if (const Result<MigrationRecord> record = co_await read_record(*store); !record) {
       co_return fail(Code::kUnavailable, "{} isn't answering: {}", url, record.error().message);
     }
   }

@@ -5,17 +5,17 @@
 #include "migration/repair/comparer.h"
 #include "migration/copy/parallel_scan.h"
 
-// A migration's two jobs. The route must have its mirror.
+// A migration's two scans. The route's secondary must be open.
 namespace levee::migration {
 
-// Applies everything in the truth to the mirror. What live writes have put there since is newer,
-// and wins.
-std::unique_ptr<RangeWork> copy_work(RoutePtr route);
+// Applies everything in the primary to the secondary. What live writes have put there since is
+// newer, and wins.
+std::unique_ptr<RangeWork> copy_work(StoreRoutePtr route);
 
 // Scans each store and looks for its records in the other.
-std::unique_ptr<RangeWork> verify_work(RoutePtr route, Comparer& comparer);
+std::unique_ptr<RangeWork> verify_work(StoreRoutePtr route, Comparer& comparer);
 
 // Fails, naming the store, unless both answer.
-Task<Result<>> check_both_stores(const Route& route);
+Task<Result<>> check_both_stores(const StoreRoute& route);
 
 }  // namespace levee::migration

@@ -23,7 +23,7 @@ std::size_t Throttle::step_size(std::size_t wanted) const {
   return is_backing_off() ? std::min(wanted, kBackingOffStepRecords) : wanted;
 }
 
-Duration Throttle::rest_after(std::size_t records, Duration live_latency, Time now) {
+Duration Throttle::pause_after(std::size_t records, Duration live_latency, Time now) {
   if (max_latency_ > Duration(0) && live_latency > max_latency_) {
     back_off_ = std::clamp(2 * back_off_, kLeastBackOff, kMostBackOff);
   } else {
@@ -33,9 +33,9 @@ Duration Throttle::rest_after(std::size_t records, Duration live_latency, Time n
   // The time that the step itself took counts, but idle time saves up no credit beyond that.
   if (rate_ > 0) {
     const Duration cost = Duration(1s) * static_cast<std::int64_t>(records) / rate_;
-    paid_until_ = std::max(paid_until_ + cost, now);
+    next_step_at_ = std::max(next_step_at_ + cost, now);
   }
-  return std::max({back_off_, paid_until_ - now, Duration(0)});
+  return std::max({back_off_, next_step_at_ - now, Duration(0)});
 }
 
 }  // namespace levee::migration

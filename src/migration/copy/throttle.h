@@ -6,11 +6,11 @@
 
 namespace levee::migration {
 
-// Decides how long a job's workers rest between steps: enough to keep to a rate, and more while
-// live traffic is suffering.
+// Decides how long a scan's workers pause between steps: enough to keep to a rate, and longer while
+// live calls are slow.
 class Throttle {
  public:
-  // Zero turns either off.
+  // Zero turns either limit off.
   Throttle(std::int64_t records_a_second, Duration max_latency)
       : rate_(records_a_second), max_latency_(max_latency) {}
 
@@ -18,14 +18,14 @@ class Throttle {
   std::size_t step_size(std::size_t wanted) const;
 
   // Call it after each step, with how long live calls are taking.
-  Duration rest_after(std::size_t records, Duration live_latency, Time now);
+  Duration pause_after(std::size_t records, Duration live_latency, Time now);
 
   bool is_backing_off() const { return back_off_ > Duration(0); }
 
  private:
   const std::int64_t rate_;
   const Duration max_latency_;
-  Time paid_until_;
+  Time next_step_at_;
   Duration back_off_{0};
 };
 

@@ -14,22 +14,22 @@ TEST(Throttles, KeepToTheRate) {
   Time now = start;
   for (std::size_t done = 0; done < 10'000; done += throttle.step_size(4096)) {
     now += 1ms;
-    now += throttle.rest_after(throttle.step_size(4096), 1h, now);
+    now += throttle.pause_after(throttle.step_size(4096), 1h, now);
   }
   EXPECT_NEAR((now - start) / 1ms, 10'000, 100);
 }
 
-TEST(Throttles, BackOffWhileLiveCallsSufferAndThenRecover) {
+TEST(Throttles, BackOffWhileLiveCallsAreSlowAndThenRecover) {
   Throttle throttle(0, 100ms);
   const Time now = from_unix_ms(1'000'000);
-  EXPECT_EQ(throttle.rest_after(1, 99ms, now), 0ms);
+  EXPECT_EQ(throttle.pause_after(1, 99ms, now), 0ms);
 
-  const Duration first = throttle.rest_after(1, 101ms, now);
-  EXPECT_GT(throttle.rest_after(1, 101ms, now), first);
+  const Duration first = throttle.pause_after(1, 101ms, now);
+  EXPECT_GT(throttle.pause_after(1, 101ms, now), first);
   EXPECT_LT(throttle.step_size(100'000), 100'000);
 
-  throttle.rest_after(1, 1ms, now);
-  EXPECT_EQ(throttle.rest_after(1, 1ms, now), 0ms);
+  throttle.pause_after(1, 1ms, now);
+  EXPECT_EQ(throttle.pause_after(1, 1ms, now), 0ms);
   EXPECT_FALSE(throttle.is_backing_off());
 }
 

@@ -16,13 +16,13 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::array kPausesBeforeLooks = {0ms, 100ms, 400ms, 1500ms};
+constexpr std::array kPausesBeforeChecks = {0ms, 100ms, 400ms, 1500ms};
 constexpr std::size_t kChannelsComparedAtOnce = 16;
 
-// Adds the IDs of those rows that `other` lacks, or has differently. Tombstones between the rows
-// can fail the read of their span, so then it adds them all: the careful look asks for each by its
-// ID.
-Task<> add_unlike_rows(Store& other, const std::vector<Row>& rows, v1::Footprint& suspect) {
+// Adds the IDs of the rows that are missing or different in `other`. Tombstones between the rows
+// can make the range read fail. It then adds all of them, since the later check looks each one up
+// by its ID.
+Task<> add_differing_rows(Store& other, const std::vector<Row>& rows, v1::WrittenKeys& suspect) {
   std::map<MessageId, const Row*> unseen;
   for (const Row& row : rows) {
     unseen[row.message.id] = &row;
@@ -46,7 +46,7 @@ Task<> add_unlike_rows(Store& other, const std::vector<Row>& rows, v1::Footprint
                             [&](const Row& each) { return each.message.id <= id; });
 
       const bool is_there = theirs != slice->rows.end() && theirs->message.id == id;
-      if (!look_alike(row, is_there ? &*theirs : nullptr)) {
+      if (!look_the_same(row, is_there ? &*theirs : nullptr)) {
         suspect.add_ids(number(id));
       }
       unseen.erase(id);
@@ -58,12 +58,13 @@ Task<> add_unlike_rows(Store& other, const std::vector<Row>& rows, v1::Footprint
   }
 }
 
-// Rows are many, and get a quick first look. The other records go straight to the careful one.
+// Rows are many, so they are first filtered with one range read. The other records always become
+// suspects, which are checked one by one.
 Task<Result<>> add_suspect(Store& other, const messages::ChannelWrites& writes,
-                           std::vector<v1::Footprint>& suspects) {
-  v1::Footprint suspect = footprint_of(writes);
+                           std::vector<v1::WrittenKeys>& suspects) {
+  v1::WrittenKeys suspect = written_keys_of(writes);
   suspect.clear_ids();
-  co_await add_unlike_rows(other, writes.rows, suspect);
+  co_await add_differing_rows(other, writes.rows, suspect);
 
   if (!suspect.ids().empty() || !writes.changes.empty() || !writes.nonces.empty() ||
       writes.purge_before) {
@@ -80,67 +81,67 @@ Comparer::Comparer(Journal& journal, Clock& clock, Metrics& metrics)
       found_(metrics.counter("levee_migration_mismatches_found_total",
                              "Times that a comparison found a lasting difference in a channel.")) {}
 
-Task<Result<>> Comparer::compare_page(const Route& route, const messages::ScanPage& page,
+Task<Result<>> Comparer::compare_page(const StoreRoute& route, const messages::ScanPage& page,
                                       Store& other) {
-  std::vector<v1::Footprint> suspects;
-  std::vector<Task<Result<>>> looks;
-  looks.reserve(page.writes.size());
+  std::vector<v1::WrittenKeys> suspects;
+  std::vector<Task<Result<>>> checks;
+  checks.reserve(page.writes.size());
   for (const messages::ChannelWrites& writes : page.writes) {
-    looks.push_back(add_suspect(other, writes, suspects));
+    checks.push_back(add_suspect(other, writes, suspects));
   }
 
-  LEVEE_CO_TRY(co_await side_by_side(std::move(looks), kChannelsComparedAtOnce));
-  co_return co_await note_lasting(route, std::move(suspects));
+  LEVEE_CO_TRY(co_await run_bounded(std::move(checks), kChannelsComparedAtOnce));
+  co_return co_await record_persistent(route, std::move(suspects));
 }
 
-Task<Result<>> Comparer::compare_read(const Route& route, const std::string& channel,
+Task<Result<>> Comparer::compare_read(const StoreRoute& route, const std::string& channel,
                                       const messages::RowQuery& query,
                                       const messages::RowSlice& answer) {
-  const messages::RowSlice mirrored = LEVEE_CO_TRY(co_await route.mirror->read(channel, query));
-  if (mirrored.rows == answer.rows) {
+  const messages::RowSlice secondary_answer = LEVEE_CO_TRY(co_await route.secondary->read(channel, query));
+  if (secondary_answer.rows == answer.rows) {
     co_return Result<>();
   }
 
   std::set<MessageId> ids;
-  for (const messages::RowSlice* slice : {&answer, &mirrored}) {
+  for (const messages::RowSlice* slice : {&answer, &secondary_answer}) {
     for (const Row& row : slice->rows) {
       ids.insert(row.message.id);
     }
   }
 
-  std::vector<v1::Footprint> suspects(1);
+  std::vector<v1::WrittenKeys> suspects(1);
   suspects.front().set_channel(channel);
   for (const MessageId id : ids) {
     suspects.front().add_ids(number(id));
   }
-  co_return co_await note_lasting(route, std::move(suspects));
+  co_return co_await record_persistent(route, std::move(suspects));
 }
 
-Task<Result<>> Comparer::note_lasting(const Route& route, std::vector<v1::Footprint> suspects) {
-  for (const Duration pause : kPausesBeforeLooks) {
+Task<Result<>> Comparer::record_persistent(const StoreRoute& route, std::vector<v1::WrittenKeys> suspects) {
+  for (const Duration pause : kPausesBeforeChecks) {
     if (suspects.empty()) {
       break;
     }
     co_await clock_.sleep(pause);
 
-    std::vector<Task<Result<>>> looks;
-    for (v1::Footprint& suspect : std::exchange(suspects, {})) {
-      looks.push_back(keep_if_different(route, std::move(suspect), suspects));
+    std::vector<Task<Result<>>> checks;
+    for (v1::WrittenKeys& suspect : std::exchange(suspects, {})) {
+      checks.push_back(keep_if_different(route, std::move(suspect), suspects));
     }
-    LEVEE_CO_TRY(co_await side_by_side(std::move(looks), kChannelsComparedAtOnce));
+    LEVEE_CO_TRY(co_await run_bounded(std::move(checks), kChannelsComparedAtOnce));
   }
 
-  for (const v1::Footprint& mismatch : suspects) {
+  for (const v1::WrittenKeys& mismatch : suspects) {
     found_.Increment();
-    LEVEE_CO_TRY(co_await journal_.note_mismatch(route, mismatch));
+    LEVEE_CO_TRY(co_await journal_.record_mismatch(route, mismatch));
   }
   co_return Result<>();
 }
 
-Task<Result<>> Comparer::keep_if_different(const Route& route, v1::Footprint suspect,
-                                           std::vector<v1::Footprint>& different) {
+Task<Result<>> Comparer::keep_if_different(const StoreRoute& route, v1::WrittenKeys suspect,
+                                           std::vector<v1::WrittenKeys>& different) {
   if (auto part =
-          LEVEE_CO_TRY(co_await difference(*route.truth, *route.mirror, suspect, clock_.now()))) {
+          LEVEE_CO_TRY(co_await difference(*route.primary, *route.secondary, suspect, clock_.now()))) {
     different.push_back(std::move(*part));
   }
   co_return Result<>();

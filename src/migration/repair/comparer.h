@@ -7,24 +7,25 @@
 
 namespace levee::migration {
 
-// Finds where a route's two stores differ, and notes it in the journal. Any loop may call it, with
-// a route that has its mirror.
+// Finds where a route's two stores differ, and records that in the journal. Any loop may call it,
+// with a route whose secondary is open.
 class Comparer {
  public:
   Comparer(Journal& journal, Clock& clock, Metrics& metrics);
 
   // Compares records that were scanned from one of the stores with `other`.
-  Task<Result<>> compare_page(const Route& route, const messages::ScanPage& page, Store& other);
+  Task<Result<>> compare_page(const StoreRoute& route, const messages::ScanPage& page, Store& other);
 
-  // Repeats on the mirror a read that the truth has answered.
-  Task<Result<>> compare_read(const Route& route, const std::string& channel,
+  // Repeats on the secondary a read that the primary has answered.
+  Task<Result<>> compare_read(const StoreRoute& route, const std::string& channel,
                               const messages::RowQuery& query, const messages::RowSlice& answer);
 
  private:
-  // The mirror is always a moment behind, so a difference counts only if it lasts.
-  Task<Result<>> note_lasting(const Route& route, std::vector<v1::Footprint> suspects);
-  Task<Result<>> keep_if_different(const Route& route, v1::Footprint suspect,
-                                   std::vector<v1::Footprint>& different);
+  // Records the suspects that still differ after several checks. The secondary is always a moment
+  // behind, so a difference counts only if it persists.
+  Task<Result<>> record_persistent(const StoreRoute& route, std::vector<v1::WrittenKeys> suspects);
+  Task<Result<>> keep_if_different(const StoreRoute& route, v1::WrittenKeys suspect,
+                                   std::vector<v1::WrittenKeys>& different);
 
   Journal& journal_;
   Clock& clock_;

@@ -10,29 +10,29 @@ using messages::Note;
 namespace {
 
 constexpr std::size_t kNotesAtOnce = 500;
-constexpr std::size_t kSettledAtOnce = 16;
+constexpr std::size_t kNotesProcessedAtOnce = 16;
 
-std::string shelf_name(const Journal::Place& place) {
-  return fmt::format("{}{}", kShelfPrefixes.at(std::to_underlying(place.shelf)), place.migration);
+std::string namespace_of(const Journal::Section& section) {
+  return fmt::format("{}{}", kJournalNamespacePrefixes.at(std::to_underlying(section.kind)), section.migration_id);
 }
 
-Result<v1::Footprints> parse_note(const Note& note) {
-  v1::Footprints footprints;
-  if (!footprints.ParseFromString(note.bytes)) {
+Result<v1::JournalEntry> parse_note(const Note& note) {
+  v1::JournalEntry entry;
+  if (!entry.ParseFromString(note.bytes)) {
     return fail(Code::kFailedPrecondition, "the migration's note {} is damaged", note.key);
   }
-  return footprints;
+  return entry;
 }
 
-Task<Result<>> settle_note(const Note& note, const Journal::Settle& settle,
+Task<Result<>> process_note(const Note& note, const Journal::Handler& handle,
                            std::vector<Note>& erasures) {
-  const v1::Footprints footprints = LEVEE_CO_TRY(parse_note(note));
+  const v1::JournalEntry entry = LEVEE_CO_TRY(parse_note(note));
 
-  bool is_settled = true;
-  for (const v1::Footprint& footprint : footprints.channels()) {
-    is_settled = LEVEE_CO_TRY(co_await settle(footprint)) && is_settled;
+  bool is_finished = true;
+  for (const v1::WrittenKeys& keys : entry.channels()) {
+    is_finished = LEVEE_CO_TRY(co_await handle(keys)) && is_finished;
   }
-  if (is_settled) {
+  if (is_finished) {
     erasures.push_back({.key = note.key});
   }
   co_return Result<>();
@@ -48,13 +48,13 @@ Time Journal::next_stamp() {
   return last_stamp_;
 }
 
-Task<Result<>> Journal::keep(Place place, std::span<const Note> notes) {
-  const std::string shelf = shelf_name(place);
-  co_return co_await place.store.keep_notes(shelf, notes, next_stamp());
+Task<Result<>> Journal::write(Section section, std::span<const Note> notes) {
+  const std::string note_namespace = namespace_of(section);
+  co_return co_await section.store.write_notes(note_namespace, notes, next_stamp());
 }
 
-Task<Result<std::size_t>> Journal::note_intent(const Route& route,
-                                               const v1::Footprints& footprints) {
+Task<Result<std::size_t>> Journal::record_intent(const StoreRoute& route,
+                                               const v1::JournalEntry& entry) {
   std::size_t slot = 0;
   {
     const std::scoped_lock lock(mutex_);
@@ -65,12 +65,12 @@ Task<Result<std::size_t>> Journal::note_intent(const Route& route,
     free_slots_.pop_back();
   }
 
-  const Note note{fmt::format("{:x}-{}", instance_, slot), footprints.SerializeAsString()};
-  if (const Result<> kept =
-          co_await keep({*route.truth, route.record.id(), Shelf::kIntents}, {&note, 1});
-      !kept) {
+  const Note note{fmt::format("{:x}-{}", instance_, slot), entry.SerializeAsString()};
+  if (const Result<> written =
+          co_await write({*route.primary, route.record.id(), EntryKind::kIntents}, {&note, 1});
+      !written) {
     free_slot(slot);
-    co_return fail(Code::kUnavailable, "{}", kept.error().message);
+    co_return fail(Code::kUnavailable, "{}", written.error().message);
   }
   co_return slot;
 }
@@ -80,65 +80,65 @@ void Journal::free_slot(std::size_t slot) {
   free_slots_.push_back(slot);
 }
 
-Task<Result<>> Journal::note_missed(const Route& route, const v1::Footprints& footprints) {
-  const Note note{fmt::format("{:x}-{}", instance_, missed_++), footprints.SerializeAsString()};
-  co_return co_await keep({*route.truth, route.record.id(), Shelf::kMissed}, {&note, 1});
+Task<Result<>> Journal::record_missed(const StoreRoute& route, const v1::JournalEntry& entry) {
+  const Note note{fmt::format("{:x}-{}", instance_, missed_++), entry.SerializeAsString()};
+  co_return co_await write({*route.primary, route.record.id(), EntryKind::kMissed}, {&note, 1});
 }
 
-Task<Result<>> Journal::note_mismatch(const Route& route, const v1::Footprint& footprint) {
+Task<Result<>> Journal::record_mismatch(const StoreRoute& route, const v1::WrittenKeys& keys) {
   std::vector<Note> notes;
-  const auto add = [&](const std::string& name, const v1::Footprint& part) {
-    v1::Footprints one;
+  const auto add = [&](const std::string& name, const v1::WrittenKeys& part) {
+    v1::JournalEntry one;
     *one.add_channels() = part;
-    notes.push_back({fmt::format("{} {}", footprint.channel(), name), one.SerializeAsString()});
+    notes.push_back({fmt::format("{} {}", keys.channel(), name), one.SerializeAsString()});
   };
 
-  v1::Footprint row;
-  row.set_channel(footprint.channel());
-  for (const std::int64_t id : footprint.ids()) {
+  v1::WrittenKeys row;
+  row.set_channel(keys.channel());
+  for (const std::int64_t id : keys.ids()) {
     row.clear_ids();
     row.add_ids(id);
     add(std::to_string(id), row);
   }
 
-  v1::Footprint rest = footprint;
+  v1::WrittenKeys rest = keys;
   rest.clear_ids();
   if (notes.empty() || !rest.change_versions().empty() || !rest.nonces().empty()) {
     add(fmt::format("#{:x}", std::hash<std::string>{}(rest.SerializeAsString())), rest);
   }
-  co_return co_await keep({*route.truth, route.record.id(), Shelf::kMismatches}, notes);
+  co_return co_await write({*route.primary, route.record.id(), EntryKind::kMismatches}, notes);
 }
 
-Task<Result<>> Journal::work_through(Place place, Settle settle, std::stop_token stop) {
-  const std::string shelf = shelf_name(place);
+Task<Result<>> Journal::process(Section section, Handler handle, std::stop_token stop) {
+  const std::string note_namespace = namespace_of(section);
 
   for (std::string after; !stop.stop_requested();) {
-    const auto notes = LEVEE_CO_TRY(co_await place.store.read_notes(shelf, after, kNotesAtOnce));
+    const auto notes = LEVEE_CO_TRY(co_await section.store.read_notes(note_namespace, after, kNotesAtOnce));
 
     std::vector<Note> erasures;
     std::vector<Task<Result<>>> tasks;
     tasks.reserve(notes.size());
     for (const Note& note : notes) {
-      tasks.push_back(settle_note(note, settle, erasures));
+      tasks.push_back(process_note(note, handle, erasures));
     }
-    const Result<> settled = co_await side_by_side(std::move(tasks), kSettledAtOnce);
+    const Result<> processed = co_await run_bounded(std::move(tasks), kNotesProcessedAtOnce);
 
     if (!erasures.empty()) {
-      LEVEE_CO_TRY(co_await keep(place, erasures));
+      LEVEE_CO_TRY(co_await write(section, erasures));
     }
-    if (!settled || notes.size() < kNotesAtOnce) {
-      co_return settled;
+    if (!processed || notes.size() < kNotesAtOnce) {
+      co_return processed;
     }
     after = notes.back().key;
   }
   co_return fail(Code::kUnavailable, "the server is stopping");
 }
 
-Task<Result<std::vector<v1::Footprints>>> Journal::list(Place place) {
-  const std::string shelf = shelf_name(place);
-  const auto notes = LEVEE_CO_TRY(co_await place.store.read_notes(shelf, "", kMaxCounted));
+Task<Result<std::vector<v1::JournalEntry>>> Journal::list(Section section) {
+  const std::string note_namespace = namespace_of(section);
+  const auto notes = LEVEE_CO_TRY(co_await section.store.read_notes(note_namespace, "", kMaxCounted));
 
-  std::vector<v1::Footprints> entries;
+  std::vector<v1::JournalEntry> entries;
   entries.reserve(notes.size());
   for (const Note& note : notes) {
     entries.push_back(LEVEE_CO_TRY(parse_note(note)));

@@ -12,54 +12,56 @@
 
 namespace levee::migration {
 
-// The footprints that a migration keeps in the store that is the truth.
-enum class Shelf {
-  // Written before each write, in case the node dies between the two stores. A slot is reused once
-  // its write is in both, so these are few, and none is ever erased while the migration runs.
+// The kinds of entry in a migration's journal. Each kind has a namespace of notes to itself.
+enum class EntryKind {
+  // A write's keys, journalled before the write in case the node dies between the two stores. An
+  // intent's key holds a slot number, which is reused once the write is in both stores. So intents
+  // are few, and none is ever erased while the migration runs.
   kIntents,
 
-  kMissed,      // Writes that the mirror didn't take.
+  kMissed,      // Writes that the secondary didn't take.
   kMismatches,  // Where a comparison found the stores to differ.
 };
 
-// In the order of Shelf. The migration's ID follows.
-inline constexpr std::array<std::string_view, 3> kShelfPrefixes = {"intents-", "missed-",
+// The start of each namespace's name, in the order of EntryKind. The migration's ID follows.
+inline constexpr std::array<std::string_view, 3> kJournalNamespacePrefixes = {"intents-", "missed-",
                                                                    "mismatches-"};
 
-// Reads and writes a migration's shelves. Any loop may call it.
+// A migration's journal of WrittenKeys, which it keeps in the primary store. Any loop may call it.
 class Journal {
  public:
   static constexpr std::size_t kMaxCounted = 10'000;
 
-  // A shelf of one migration, in one of its stores.
-  struct Place {
+  // One migration's entries of one kind, in one of its stores.
+  struct Section {
     Store& store;
-    std::int64_t migration;
-    Shelf shelf;
+    std::int64_t migration_id;
+    EntryKind kind;
   };
 
-  // Deals with a footprint, and says whether it can be struck off.
-  using Settle = std::function<Task<Result<bool>>(const v1::Footprint&)>;
+  // Handles one channel's keys from an entry, and says whether they can be erased.
+  using Handler = std::function<Task<Result<bool>>(const v1::WrittenKeys&)>;
 
   explicit Journal(Clock& clock);
 
-  // Gives the slot, to be freed once the write is in the mirror or noted as missed.
-  Task<Result<std::size_t>> note_intent(const Route& route, const v1::Footprints& footprints);
+  // Gives the intent's slot. Free it once the write is in the secondary, or is recorded as missed.
+  Task<Result<std::size_t>> record_intent(const StoreRoute& route, const v1::JournalEntry& entry);
   void free_slot(std::size_t slot);
 
-  Task<Result<>> note_missed(const Route& route, const v1::Footprints& footprints);
+  Task<Result<>> record_missed(const StoreRoute& route, const v1::JournalEntry& entry);
 
-  // The same mismatch found twice is noted once.
-  Task<Result<>> note_mismatch(const Route& route, const v1::Footprint& footprint);
+  // The same mismatch found twice is recorded once.
+  Task<Result<>> record_mismatch(const StoreRoute& route, const v1::WrittenKeys& keys);
 
-  // Goes once through the shelf, and erases what is settled.
-  Task<Result<>> work_through(Place place, Settle settle, std::stop_token stop = {});
+  // Passes each of the section's entries to `handle` once, and erases those that it has finished
+  // with.
+  Task<Result<>> process(Section section, Handler handle, std::stop_token stop = {});
 
-  // The shelf's first entries, up to kMaxCounted.
-  Task<Result<std::vector<v1::Footprints>>> list(Place place);
+  // The section's first entries, up to kMaxCounted.
+  Task<Result<std::vector<v1::JournalEntry>>> list(Section section);
 
  private:
-  Task<Result<>> keep(Place place, std::span<const messages::Note> notes);
+  Task<Result<>> write(Section section, std::span<const messages::Note> notes);
   Time next_stamp();
 
   Clock& clock_;

@@ -6,30 +6,32 @@
 
 namespace levee::migration {
 
-// Works off what a migration's journal holds. The route must have its mirror, except for `report`.
-class Mender {
+// Brings the secondary up to date from a migration's journal. The route's secondary must be open,
+// except for `report` and `clear`.
+class Repairer {
  public:
-  Mender(Journal& journal, Clock& clock, Metrics& metrics);
+  Repairer(Journal& journal, Clock& clock, Metrics& metrics);
 
-  // Gives the mirror the writes that it missed.
-  Task<Result<>> replay_missed(const Route& route, std::stop_token stop);
+  // Applies to the secondary the writes that it missed.
+  Task<Result<>> replay_missed(const StoreRoute& route, std::stop_token stop);
 
-  // The same, and also those that are on their way to it, or were when their node died. Afterwards
-  // the mirror has every write that had been acknowledged before. `backwards` replays the mirror's
-  // journal instead, from when it was the truth.
-  Task<Result<>> replay_all(const Route& route, std::stop_token stop, bool backwards = false);
+  // As `replay_missed`, and also replays the intents: writes that are on their way to the
+  // secondary, or were when their node died. Afterwards the secondary has every write that had been
+  // acknowledged before the call. `backwards` replays the secondary's journal instead, from when
+  // that store was the primary.
+  Task<Result<>> replay_all(const StoreRoute& route, std::stop_token stop, bool backwards = false);
 
-  // Strikes off the mismatches that have gone, after repairing them if that is asked for.
-  Task<Result<>> review_mismatches(const Route& route, bool repairs, std::stop_token stop);
+  // Erases the mismatches that no longer exist. With `repairs`, it repairs them first.
+  Task<Result<>> review_mismatches(const StoreRoute& route, bool repairs, std::stop_token stop);
 
   // Fills in what is open, and brings the metrics up to date.
-  Task<Result<>> report(const Route& route, v1::MigrationStatus& status);
+  Task<Result<>> report(const StoreRoute& route, v1::MigrationStatus& status);
 
-  // Empties the shelves of a migration that has ended.
-  Task<Result<>> clear(const Route& route, std::stop_token stop);
+  // Empties the journal of a migration that has ended.
+  Task<Result<>> clear(const StoreRoute& route, std::stop_token stop);
 
  private:
-  Task<Result<bool>> review(const Route& route, const v1::Footprint& mismatch, bool repairs);
+  Task<Result<bool>> review(const StoreRoute& route, const v1::WrittenKeys& mismatch, bool repairs);
 
   Journal& journal_;
   Clock& clock_;

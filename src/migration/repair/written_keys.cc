@@ -16,16 +16,16 @@ namespace {
 
 constexpr std::size_t kChangesAtOnce = 1000;
 
-void add_nonce(v1::Footprint& footprint, const messages::Nonce& nonce) {
-  v1::Footprint::Nonce& added = *footprint.add_nonces();
+void add_nonce(v1::WrittenKeys& keys, const messages::Nonce& nonce) {
+  v1::WrittenKeys::Nonce& added = *keys.add_nonces();
   added.set_author_id(nonce.author_id);
   added.set_text(nonce.text);
 }
 
-Task<Result<>> fetch_changes(MessageStore& store, const v1::Footprint& footprint,
+Task<Result<>> fetch_changes(MessageStore& store, const v1::WrittenKeys& keys,
                              ChannelWrites& found) {
   std::set<Version> wanted;
-  for (const std::int64_t version : footprint.change_versions()) {
+  for (const std::int64_t version : keys.change_versions()) {
     wanted.insert(Version{version});
   }
 
@@ -42,12 +42,12 @@ Task<Result<>> fetch_changes(MessageStore& store, const v1::Footprint& footprint
   co_return Result<>();
 }
 
-// What the store has of the footprint.
-Task<Result<ChannelWrites>> fetch(MessageStore& store, const v1::Footprint& footprint) {
-  ChannelWrites found{.channel = footprint.channel()};
+// The store's records under these keys.
+Task<Result<ChannelWrites>> fetch(MessageStore& store, const v1::WrittenKeys& keys) {
+  ChannelWrites found{.channel = keys.channel()};
 
   std::set<MessageId> unique;
-  for (const std::int64_t id : footprint.ids()) {
+  for (const std::int64_t id : keys.ids()) {
     unique.insert(MessageId{id});
   }
   if (const std::vector ids(unique.begin(), unique.end()); !ids.empty()) {
@@ -60,7 +60,7 @@ Task<Result<ChannelWrites>> fetch(MessageStore& store, const v1::Footprint& foot
   }
 
   std::vector<messages::Nonce> nonces;
-  for (const v1::Footprint::Nonce& nonce : footprint.nonces()) {
+  for (const v1::WrittenKeys::Nonce& nonce : keys.nonces()) {
     nonces.push_back({nonce.author_id(), nonce.text()});
   }
   if (!nonces.empty()) {
@@ -72,7 +72,7 @@ Task<Result<ChannelWrites>> fetch(MessageStore& store, const v1::Footprint& foot
     }
   }
 
-  LEVEE_CO_TRY(co_await fetch_changes(store, footprint, found));
+  LEVEE_CO_TRY(co_await fetch_changes(store, keys, found));
   const MessageId purged = LEVEE_CO_TRY(co_await store.purged_before(found.channel));
   found.purge_before = purged == messages::kBeforeAll ? std::nullopt : std::optional(purged);
   co_return found;
@@ -87,29 +87,29 @@ const Row* row_with(const std::vector<Row>& rows, std::int64_t id) {
 
 }  // namespace
 
-v1::Footprint footprint_of(const ChannelWrites& writes) {
-  v1::Footprint footprint;
-  footprint.set_channel(writes.channel);
+v1::WrittenKeys written_keys_of(const ChannelWrites& writes) {
+  v1::WrittenKeys keys;
+  keys.set_channel(writes.channel);
   for (const Row& row : writes.rows) {
-    footprint.add_ids(number(row.message.id));
+    keys.add_ids(number(row.message.id));
   }
   for (const messages::ChangeRecord& change : writes.changes) {
-    footprint.add_change_versions(number(change.version));
+    keys.add_change_versions(number(change.version));
   }
   for (const messages::NonceRecord& record : writes.nonces) {
-    add_nonce(footprint, record.nonce);
+    add_nonce(keys, record.nonce);
   }
-  return footprint;
+  return keys;
 }
 
-bool look_alike(const Row* one, const Row* other) {
+bool look_the_same(const Row* one, const Row* other) {
   const auto is_live = [](const Row* row) { return row != nullptr && !row->deleted; };
   return is_live(one) && is_live(other) ? one->message == other->message
                                         : is_live(one) == is_live(other);
 }
 
-Task<Result<>> catch_up(MessageStore& from, MessageStore& to, const v1::Footprint& footprint) {
-  ChannelWrites writes = LEVEE_CO_TRY(co_await fetch(from, footprint));
+Task<Result<>> catch_up(MessageStore& from, MessageStore& to, const v1::WrittenKeys& keys) {
+  ChannelWrites writes = LEVEE_CO_TRY(co_await fetch(from, keys));
 
   // A purge is costly to apply, and nearly always there already.
   if (writes.purge_before &&
@@ -119,66 +119,66 @@ Task<Result<>> catch_up(MessageStore& from, MessageStore& to, const v1::Footprin
   co_return writes.empty() ? Result<>() : co_await to.apply({&writes, 1});
 }
 
-Task<Result<std::optional<v1::Footprint>>> difference(MessageStore& truth, MessageStore& mirror,
-                                                      const v1::Footprint& footprint, Time now) {
-  const ChannelWrites mirrored = LEVEE_CO_TRY(co_await fetch(mirror, footprint));
-  const ChannelWrites actual = LEVEE_CO_TRY(co_await fetch(truth, footprint));
+Task<Result<std::optional<v1::WrittenKeys>>> difference(MessageStore& primary, MessageStore& secondary,
+                                                      const v1::WrittenKeys& keys, Time now) {
+  const ChannelWrites in_secondary = LEVEE_CO_TRY(co_await fetch(secondary, keys));
+  const ChannelWrites in_primary = LEVEE_CO_TRY(co_await fetch(primary, keys));
 
-  v1::Footprint differing;
-  differing.set_channel(footprint.channel());
-  for (const std::int64_t id : footprint.ids()) {
-    if (!look_alike(row_with(actual.rows, id), row_with(mirrored.rows, id))) {
+  v1::WrittenKeys differing;
+  differing.set_channel(keys.channel());
+  for (const std::int64_t id : keys.ids()) {
+    if (!look_the_same(row_with(in_primary.rows, id), row_with(in_secondary.rows, id))) {
       differing.add_ids(id);
     }
   }
 
   // Past their retention, each store drops these in its own time.
-  for (const messages::ChangeRecord& change : actual.changes) {
-    const auto found = std::ranges::lower_bound(mirrored.changes, change.version, {},
+  for (const messages::ChangeRecord& change : in_primary.changes) {
+    const auto found = std::ranges::lower_bound(in_secondary.changes, change.version, {},
                                                 &messages::ChangeRecord::version);
-    const bool is_there = found != mirrored.changes.end() && *found == change;
+    const bool is_there = found != in_secondary.changes.end() && *found == change;
     if (!is_there && time_of(change.version) > now - messages::kChangeRetention) {
       differing.add_change_versions(number(change.version));
     }
   }
 
   std::map<messages::Nonce, MessageId> nonces;
-  for (const auto& [nonce, id] : mirrored.nonces) {
+  for (const auto& [nonce, id] : in_secondary.nonces) {
     nonces[nonce] = id;
   }
-  for (const auto& [nonce, id] : actual.nonces) {
+  for (const auto& [nonce, id] : in_primary.nonces) {
     if (nonces[nonce] != id && time_of(id) > now - messages::kNonceRetention) {
       add_nonce(differing, nonce);
     }
   }
 
   const bool agree = differing.ids().empty() && differing.change_versions().empty() &&
-                     differing.nonces().empty() && actual.purge_before == mirrored.purge_before;
+                     differing.nonces().empty() && in_primary.purge_before == in_secondary.purge_before;
   co_return agree ? std::nullopt : std::optional(std::move(differing));
 }
 
-Task<Result<>> repair(MessageStore& truth, MessageStore& mirror, const v1::Footprint& footprint,
+Task<Result<>> repair(MessageStore& primary, MessageStore& secondary, const v1::WrittenKeys& keys,
                       Time now) {
-  LEVEE_CO_TRY(co_await catch_up(truth, mirror, footprint));
-  ChannelWrites actual = LEVEE_CO_TRY(co_await fetch(truth, footprint));
+  LEVEE_CO_TRY(co_await catch_up(primary, secondary, keys));
+  ChannelWrites in_primary = LEVEE_CO_TRY(co_await fetch(primary, keys));
 
-  // An overwrite can bury a live write that got in just before it. So go on until the truth stands
-  // still.
+  // An overwrite can replace a live write that arrived just before it. So this repeats until the
+  // primary's rows no longer change.
   while (true) {
     std::vector<Row> rows;
-    for (const std::int64_t id : footprint.ids()) {
-      const Row* row = row_with(actual.rows, id);
+    for (const std::int64_t id : keys.ids()) {
+      const Row* row = row_with(in_primary.rows, id);
       const Row absent{.message = {.id = MessageId{id}, .version = messages::first_id_at(now)},
                        .deleted = true};
       rows.push_back(row != nullptr ? *row : absent);
     }
-    LEVEE_CO_TRY(co_await mirror.overwrite(footprint.channel(), rows));
+    LEVEE_CO_TRY(co_await secondary.overwrite(keys.channel(), rows));
 
-    ChannelWrites since = LEVEE_CO_TRY(co_await fetch(truth, footprint));
-    if (since.rows == actual.rows) {
+    ChannelWrites reread = LEVEE_CO_TRY(co_await fetch(primary, keys));
+    if (reread.rows == in_primary.rows) {
       co_return Result<>();
     }
-    actual = std::move(since);
+    in_primary = std::move(reread);
   }
 }
 

@@ -6,26 +6,26 @@
 #include "levee/v1/migration_notes.pb.h"
 #include "messages/store.h"
 
-// Copying and comparing the records that a footprint names. Each of these reads the stores as they
-// are now, so it can be run at any time, and any number of times.
+// Copying and comparing the records that some WrittenKeys name. Each of these reads the stores as
+// they are now, so it can be run at any time, and any number of times.
 namespace levee::migration {
 
-v1::Footprint footprint_of(const messages::ChannelWrites& writes);
+v1::WrittenKeys written_keys_of(const messages::ChannelWrites& writes);
 
-// Whether a client could tell the two apart. A marker and no row at all look the same.
-bool look_alike(const messages::Row* one, const messages::Row* other);
+// Whether the two look the same to a client. A delete marker looks the same as no row at all.
+bool look_the_same(const messages::Row* one, const messages::Row* other);
 
 // Applies to `to` what `from` has. Newer records there stay.
 Task<Result<>> catch_up(messages::MessageStore& from, messages::MessageStore& to,
-                        const v1::Footprint& footprint);
+                        const v1::WrittenKeys& keys);
 
-// The part of the footprint in which the stores differ, or nothing if they agree.
-Task<Result<std::optional<v1::Footprint>>> difference(messages::MessageStore& truth,
-                                                      messages::MessageStore& mirror,
-                                                      const v1::Footprint& footprint, Time now);
+// The keys at which the stores differ, or nothing if they agree.
+Task<Result<std::optional<v1::WrittenKeys>>> difference(messages::MessageStore& primary,
+                                                      messages::MessageStore& secondary,
+                                                      const v1::WrittenKeys& keys, Time now);
 
-// Makes the mirror's rows match the truth's, whatever versions they claim.
-Task<Result<>> repair(messages::MessageStore& truth, messages::MessageStore& mirror,
-                      const v1::Footprint& footprint, Time now);
+// Makes the secondary's rows match the primary's, whatever versions they claim.
+Task<Result<>> repair(messages::MessageStore& primary, messages::MessageStore& secondary,
+                      const v1::WrittenKeys& keys, Time now);
 
 }  // namespace levee::migration

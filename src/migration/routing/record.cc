@@ -3,12 +3,12 @@
 namespace levee::migration {
 namespace {
 
-constexpr std::string_view kRecordShelf = "migration";
+constexpr std::string_view kRecordNamespace = "migration";
 
 }  // namespace
 
 Task<Result<v1::MigrationRecord>> read_record(messages::MessageStore& store) {
-  const auto notes = LEVEE_CO_TRY(co_await store.read_notes(kRecordShelf, "", 1));
+  const auto notes = LEVEE_CO_TRY(co_await store.read_notes(kRecordNamespace, "", 1));
 
   v1::MigrationRecord record;
   if (!notes.empty() && !record.ParseFromString(notes.front().bytes)) {
@@ -21,7 +21,7 @@ Task<Result<>> write_record(messages::MessageStore& store, v1::MigrationRecord r
                             bool is_target) {
   record.set_is_in_target(is_target);
   const messages::Note note{"record", record.SerializeAsString()};
-  co_return co_await store.keep_notes(kRecordShelf, {&note, 1}, Time(Duration(record.epoch())));
+  co_return co_await store.write_notes(kRecordNamespace, {&note, 1}, Time(Duration(record.epoch())));
 }
 
 }  // namespace levee::migration

@@ -18,13 +18,13 @@ std::int64_t epoch_after(std::int64_t epoch, Time now) {
 
 // A store that an earlier migration of this history gave up is only behind, and a copy catches it
 // up. Anything else in a store would be mixed in, and then removed by a repair.
-Task<Result<>> check_target(Store& target, const Record& theirs, const Record& ours) {
-  const bool is_given_up = theirs.is_in_target() != theirs.truth_is_target();
+Task<Result<>> check_target(Store& target, const MigrationRecord& theirs, const MigrationRecord& ours) {
+  const bool is_given_up = theirs.is_in_target() != theirs.primary_is_target();
   if (is_given_up && theirs.lineage() == ours.lineage()) {
     co_return Result<>();
   }
 
-  const bool is_unclaimed = theirs.stage() == Record::STAGE_NONE ||
+  const bool is_unclaimed = theirs.stage() == MigrationRecord::STAGE_NONE ||
                             (is_given_up && theirs.source_url() == ours.source_url());
   if (!is_unclaimed || !LEVEE_CO_TRY(co_await target.channels("", 1)).empty()) {
     co_return fail(Code::kFailedPrecondition, "{} is already in use: migrate to an empty store",
@@ -35,35 +35,35 @@ Task<Result<>> check_target(Store& target, const Record& theirs, const Record& o
 
 }  // namespace
 
-Result<> Routing::start(const std::string& url, std::function<void()> on_new_truth) {
-  on_new_truth_ = std::move(on_new_truth);
+Result<> Routing::start(const std::string& url, std::function<void()> on_new_primary) {
+  on_new_primary_ = std::move(on_new_primary);
   Store* store = LEVEE_TRY(block_on(loop_, store_at(url, IfMissing::kCreate)));
-  route_ = std::make_shared<const Route>(Route{.truth_url = url, .truth = store});
+  route_ = std::make_shared<const StoreRoute>(StoreRoute{.primary_url = url, .primary = store});
 
   // A cluster that is down now may come back.
-  const Result<RoutePtr> route = block_on(loop_, refresh());
+  const Result<StoreRoutePtr> route = block_on(loop_, refresh());
   if (!route && route.error().code != Code::kUnavailable) {
     return Failure(route.error());
   }
 
   scope_.spawn(loop_, keep_confirming());
-  scope_.spawn(loop_, keep_reaching_mirror());
+  scope_.spawn(loop_, keep_opening_secondary());
   return {};
 }
 
-RoutePtr Routing::fresh() const {
-  RoutePtr route = latest();
+StoreRoutePtr Routing::fresh() const {
+  StoreRoutePtr route = latest();
   const bool is_good =
       route->good_until == SteadyClock::time_point::max() || SteadyClock::now() < route->good_until;
   return is_good ? route : nullptr;
 }
 
-Task<Result<RoutePtr>> Routing::confirmed() {
-  if (RoutePtr route = fresh()) {
+Task<Result<StoreRoutePtr>> Routing::confirmed() {
+  if (StoreRoutePtr route = fresh()) {
     co_return route;
   }
 
-  Result<RoutePtr> route = co_await reread();
+  Result<StoreRoutePtr> route = co_await reread();
   if (!route) {
     route.error().code = Code::kUnavailable;
   }
@@ -72,47 +72,48 @@ Task<Result<RoutePtr>> Routing::confirmed() {
 
 // The read starts after the caller arrived, so its answer is good for that caller however long it
 // took.
-Task<Result<RoutePtr>> Routing::refresh() {
+Task<Result<StoreRoutePtr>> Routing::refresh() {
   co_return co_await refreshes_.get("", Duration(0), [this] { return read_route(); });
 }
 
-Task<Result<RoutePtr>> Routing::read_route() {
+Task<Result<StoreRoutePtr>> Routing::read_route() {
   const Semaphore::Permit turn = co_await turn_.acquire();
   const SteadyClock::time_point asked = SteadyClock::now();
-  Route route = *latest();
+  StoreRoute route = *latest();
 
   for (int moves = 0; moves < kMaxMoves; ++moves) {
-    // Just after the truth has changed sides, its own copy of the record is the older one.
-    const Record found = LEVEE_CO_TRY(co_await read_record(*route.truth));
+    // Just after a switch, the new primary's own copy of the record is older than the one already
+    // read.
+    const MigrationRecord found = LEVEE_CO_TRY(co_await read_record(*route.primary));
     if (found.epoch() > route.record.epoch()) {
-      route.mirror = found.id() == route.record.id() ? route.mirror : nullptr;
+      route.secondary = found.id() == route.record.id() ? route.secondary : nullptr;
       route.record = found;
     }
 
-    if (route.record.is_in_target() == route.record.truth_is_target()) {
-      route.good_until = route.truth->is_shared() ? asked + kLease : SteadyClock::time_point::max();
+    if (route.record.is_in_target() == route.record.primary_is_target()) {
+      route.good_until = route.primary->is_shared() ? asked + kLease : SteadyClock::time_point::max();
       install(std::move(route));
       co_return latest();
     }
 
-    const bool side = route.record.truth_is_target();
-    Store* other = route.mirror ? route.mirror : LEVEE_CO_TRY(co_await reach(route.record, side));
-    route.mirror = std::exchange(route.truth, other);
-    route.truth_url = url_of(route.record, side);
+    const bool side = route.record.primary_is_target();
+    Store* other = route.secondary ? route.secondary : LEVEE_CO_TRY(co_await open_checked(route.record, side));
+    route.secondary = std::exchange(route.primary, other);
+    route.primary_url = url_of(route.record, side);
     route.record.set_is_in_target(side);
   }
   co_return fail(Code::kFailedPrecondition, "the stores' migration records lead in a circle");
 }
 
-void Routing::install(Route route) {
+void Routing::install(StoreRoute route) {
   if (!route.is_migrating()) {
-    route.mirror = nullptr;
+    route.secondary = nullptr;
   }
 
-  const RoutePtr previous = route_.exchange(std::make_shared<const Route>(std::move(route)));
-  if (previous->truth != latest()->truth) {
-    spdlog::info("messages have moved from {} to {}", previous->truth_url, latest()->truth_url);
-    on_new_truth_();
+  const StoreRoutePtr previous = route_.exchange(std::make_shared<const StoreRoute>(std::move(route)));
+  if (previous->primary != latest()->primary) {
+    spdlog::info("messages have moved from {} to {}", previous->primary_url, latest()->primary_url);
+    on_new_primary_();
   }
 }
 
@@ -125,8 +126,9 @@ Task<Result<Store*>> Routing::store_at(std::string url, IfMissing if_missing) {
   co_return opened_.at(url).get();
 }
 
-// A URL can mean another store here than it did to the coordinator, so this checks that it doesn't.
-Task<Result<Store*>> Routing::reach(Record record, bool target) {
+// A URL can name a different store on this node than on the coordinator, so this checks the store's
+// lineage.
+Task<Result<Store*>> Routing::open_checked(MigrationRecord record, bool target) {
   const std::string& url = url_of(record, target);
   const Result<Store*> store = co_await store_at(url, IfMissing::kFail);
   if (!store) {
@@ -136,7 +138,7 @@ Task<Result<Store*>> Routing::reach(Record record, bool target) {
 
   if (LEVEE_CO_TRY(co_await read_record(**store)).lineage() != record.lineage()) {
     co_return fail(Code::kFailedPrecondition,
-                   "a migration has moved messages to or from {}, but the store there is another",
+                   "a migration has moved messages to or from {}, but that is now another store",
                    url);
   }
   co_return store;
@@ -151,90 +153,91 @@ Task<> Routing::keep_confirming() {
   }
 }
 
-Task<> Routing::reach_mirror() {
-  const RoutePtr seen = latest();
-  if (!seen->is_migrating() || seen->mirror != nullptr) {
+Task<> Routing::open_secondary() {
+  const StoreRoutePtr seen = latest();
+  if (!seen->is_migrating() || seen->secondary != nullptr) {
     co_return;
   }
-  const Result<Store*> mirror = co_await reach(seen->record, !seen->record.truth_is_target());
+  const Result<Store*> secondary = co_await open_checked(seen->record, !seen->record.primary_is_target());
 
   const Semaphore::Permit turn = co_await turn_.acquire();
-  Route route = *latest();
-  if (mirror && route.record.id() == seen->record.id() && route.truth == seen->truth) {
-    route.mirror = *mirror;
+  StoreRoute route = *latest();
+  if (secondary && route.record.id() == seen->record.id() && route.primary == seen->primary) {
+    route.secondary = *secondary;
     install(std::move(route));
   }
 }
 
-Task<> Routing::keep_reaching_mirror() {
+Task<> Routing::keep_opening_secondary() {
   for (const std::stop_token stop = scope_.token(); !stop.stop_requested();) {
-    co_await reach_mirror();
+    co_await open_secondary();
     co_await clock_.sleep(kConfirmEvery, stop);
   }
 }
 
-Task<Result<>> Routing::begin(Record record) {
-  const RoutePtr route = LEVEE_CO_TRY(co_await confirmed());
+Task<Result<>> Routing::begin(MigrationRecord record) {
+  const StoreRoutePtr route = LEVEE_CO_TRY(co_await confirmed());
   Store* target = LEVEE_CO_TRY(co_await store_at(record.target_url(), IfMissing::kCreate));
-  const Record theirs = LEVEE_CO_TRY(co_await read_record(*target));
+  const MigrationRecord theirs = LEVEE_CO_TRY(co_await read_record(*target));
 
   record.set_epoch(epoch_after(std::max(route->record.epoch(), theirs.epoch()), clock_.now()));
   record.set_id(record.epoch());
   record.set_lineage(route->record.lineage() != 0 ? route->record.lineage() : record.id());
-  record.set_source_url(route->truth_url);
+  record.set_source_url(route->primary_url);
   LEVEE_CO_TRY(co_await check_target(*target, theirs, record));
 
-  // Two URLs can name one store. A blank record that shows up in the source gives that away.
-  Record probe;
+  // Two URLs can name one store. To detect that, this writes a blank record to the target and looks
+  // for it in the source.
+  MigrationRecord probe;
   probe.set_epoch(record.epoch() - 1);
-  if (theirs.stage() == Record::STAGE_NONE) {
+  if (theirs.stage() == MigrationRecord::STAGE_NONE) {
     LEVEE_CO_TRY(co_await write_record(*target, probe, false));
-    if (LEVEE_CO_TRY(co_await read_record(*route->truth)).epoch() == probe.epoch()) {
+    if (LEVEE_CO_TRY(co_await read_record(*route->primary)).epoch() == probe.epoch()) {
       co_return fail(Code::kFailedPrecondition, "{} is the store that is being served",
                      record.target_url());
     }
   }
 
   LEVEE_CO_TRY(co_await write_record(*target, record, true));
-  const Result<> written = co_await write_record(*route->truth, record, false);
+  const Result<> written = co_await write_record(*route->primary, record, false);
   LEVEE_CO_TRY(co_await refresh());
 
   const Semaphore::Permit turn = co_await turn_.acquire();
-  if (Route begun = *latest(); begun.record.id() == record.id()) {
-    begun.mirror = target;
+  if (StoreRoute begun = *latest(); begun.record.id() == record.id()) {
+    begun.secondary = target;
     install(std::move(begun));
   }
   co_return written;
 }
 
-Task<Result<>> Routing::publish(Record record) {
-  const RoutePtr route = LEVEE_CO_TRY(co_await refresh());
+Task<Result<>> Routing::publish(MigrationRecord record) {
+  const StoreRoutePtr route = LEVEE_CO_TRY(co_await refresh());
   if (route->record.epoch() != record.epoch()) {
     co_return fail(Code::kFailedPrecondition, "the migration has changed meanwhile: try again");
   }
 
-  const bool side = route->record.truth_is_target();
+  const bool side = route->record.primary_is_target();
   record.set_epoch(epoch_after(record.epoch(), clock_.now()));
-  const Result<> written = co_await write_record(*route->truth, record, side);
+  const Result<> written = co_await write_record(*route->primary, record, side);
 
-  // The mirror's copy only saves a node that starts there from asking a store that may be gone.
-  if (written && route->mirror != nullptr && record.truth_is_target() != side) {
-    std::ignore = co_await write_record(*route->mirror, record, !side);
+  // The secondary's copy only saves a node that starts there from asking a store that may be gone.
+  if (written && route->secondary != nullptr && record.primary_is_target() != side) {
+    std::ignore = co_await write_record(*route->secondary, record, !side);
   }
 
-  if (const Result<RoutePtr> next = co_await refresh(); !next) {
-    Route doubtful = *latest();
-    doubtful.good_until = {};
-    install(std::move(doubtful));
+  if (const Result<StoreRoutePtr> next = co_await refresh(); !next) {
+    StoreRoute expired = *latest();
+    expired.good_until = {};
+    install(std::move(expired));
     co_return fail(Code::kUnknown, "{}", next.error().message);
   }
   co_return written;
 }
 
-Task<> Routing::let_every_node_learn() {
-  const RoutePtr route = latest();
-  if (route->truth->is_shared() ||
-      (route->mirror != nullptr && route->mirror->is_shared() && route->record.needs_both())) {
+Task<> Routing::wait_for_other_nodes() {
+  const StoreRoutePtr route = latest();
+  if (route->primary->is_shared() ||
+      (route->secondary != nullptr && route->secondary->is_shared() && route->record.needs_both())) {
     co_await clock_.sleep(kLease + kConfirmEvery / 5);
   }
 }

@@ -15,7 +15,7 @@
 
 namespace levee::migration {
 
-using Record = v1::MigrationRecord;
+using v1::MigrationRecord;
 using Store = messages::MessageStore;
 
 // Opens a store by its URL. It blocks, and is called from one thread at a time.
@@ -23,29 +23,29 @@ enum class IfMissing { kCreate, kFail };
 using OpenStore = std::function<Result<std::unique_ptr<Store>>(const std::string& url, IfMissing)>;
 
 // Where reads and writes go under one epoch. It never changes, and its stores outlive it.
-struct Route {
+struct StoreRoute {
   bool is_migrating() const {
-    return record.stage() != Record::STAGE_NONE && record.stage() != Record::STAGE_ENDED;
+    return record.stage() != MigrationRecord::STAGE_NONE && record.stage() != MigrationRecord::STAGE_ENDED;
   }
 
-  Record record;
-  std::string truth_url;
-  Store* truth = nullptr;
+  MigrationRecord record;
+  std::string primary_url;
+  Store* primary = nullptr;
 
-  // The other store of a migration. Null outside one, and until this node has reached it.
-  Store* mirror = nullptr;
+  // The other store of a migration. Null outside one, and until this node has opened it.
+  Store* secondary = nullptr;
 
   // A lease needs a clock that can't step, which the injected one isn't.
   std::chrono::steady_clock::time_point good_until;
 };
 
-using RoutePtr = std::shared_ptr<const Route>;
+using StoreRoutePtr = std::shared_ptr<const StoreRoute>;
 
-// Knows which store is the truth, by following the record that migrations leave in the stores.
+// Knows which store is the primary, by following the record that migrations leave in the stores.
 //
-// The record changes by one write to the current truth. On a shared store, a node's knowledge of it
-// is a short lease: after waiting that long, the coordinator knows that every node either follows
-// the new record or has stopped serving, without hearing from any of them.
+// The record changes by one write to the current primary. On a shared store, a node's knowledge of
+// it is a short lease: after waiting that long, the coordinator knows that every node either
+// follows the new record or has stopped serving, without hearing from any of them.
 class Routing {
  public:
   static constexpr auto kLease = std::chrono::seconds(2);
@@ -53,52 +53,53 @@ class Routing {
   Routing(OpenStore open, Loop& loop, Clock& clock)
       : open_(std::move(open)), loop_(loop), clock_(clock) {}
 
-  // Opens the store that the node was told of, and follows it to the truth. From then on
-  // `on_new_truth` is called on the loop whenever that becomes another store. Blocks.
-  Result<> start(const std::string& url, std::function<void()> on_new_truth);
+  // Opens the store that the node was told of, and follows it to the primary. From then on
+  // `on_new_primary` is called on the loop whenever that becomes another store. Blocks.
+  Result<> start(const std::string& url, std::function<void()> on_new_primary);
 
   // Blocks, so the loop must still be running.
   void stop() { scope_.stop(); }
 
   // These are for any loop. `latest` may be stale; `fresh` is null if it would be.
-  RoutePtr latest() const { return route_.load(); }
-  RoutePtr fresh() const;
-  Task<Result<RoutePtr>> confirmed();
-  Task<Result<RoutePtr>> reread() { return run_on(loop_, refresh()); }
+  StoreRoutePtr latest() const { return route_.load(); }
+  StoreRoutePtr fresh() const;
+  Task<Result<StoreRoutePtr>> confirmed();
+  Task<Result<StoreRoutePtr>> reread() { return run_on(loop_, refresh()); }
 
   // The rest are for the coordinator, on the routing's own loop.
 
   // Starts a migration to the store at `record.target_url`.
-  Task<Result<>> begin(Record record);
+  Task<Result<>> begin(MigrationRecord record);
 
   // Replaces the record, unless it has changed since this one was copied from it.
-  Task<Result<>> publish(Record record);
+  Task<Result<>> publish(MigrationRecord record);
 
   // Tries now to open the migration's other store, if this node hasn't yet.
-  Task<> reach_mirror();
+  Task<> open_secondary();
 
-  // Returns once no node can be acting on an earlier record.
-  Task<> let_every_node_learn();
+  // Waits for the other nodes' leases to expire, after which none can be acting on an earlier
+  // record.
+  Task<> wait_for_other_nodes();
 
  private:
-  Task<Result<RoutePtr>> refresh();
-  Task<Result<RoutePtr>> read_route();
+  Task<Result<StoreRoutePtr>> refresh();
+  Task<Result<StoreRoutePtr>> read_route();
   Task<Result<Store*>> store_at(std::string url, IfMissing if_missing);
-  Task<Result<Store*>> reach(Record record, bool target);
+  Task<Result<Store*>> open_checked(MigrationRecord record, bool target);
   Task<> keep_confirming();
-  Task<> keep_reaching_mirror();
-  void install(Route route);
+  Task<> keep_opening_secondary();
+  void install(StoreRoute route);
 
   const OpenStore open_;
   Loop& loop_;
   Clock& clock_;
-  std::function<void()> on_new_truth_;
-  std::atomic<RoutePtr> route_;
+  std::function<void()> on_new_primary_;
+  std::atomic<StoreRoutePtr> route_;
 
   // These belong to the loop. A store stays open for good, since a call may still be using it.
   BlockingPool opener_{1};
   std::map<std::string, std::unique_ptr<Store>> opened_;
-  Coalescer<Result<RoutePtr>> refreshes_{clock_};
+  Coalescer<Result<StoreRoutePtr>> refreshes_{clock_};
   Semaphore turn_{1};
   Scope scope_;
 };
