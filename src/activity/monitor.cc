@@ -81,7 +81,8 @@ void Monitor::add(Period period) {
   }
 }
 
-void Monitor::HottestReporter::report(const std::string& name, double share, double rate, Time now) {
+void Monitor::HottestReporter::report(const std::string& name, double share, double rate,
+                                      Time now) {
   share_gauge.Set(share);
   if (share < kFloodShare || rate < kFloodRate || now < quiet_until) {
     return;

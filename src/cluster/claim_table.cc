@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "base/text.h"
 #include "messages/snowflake.h"
 
 namespace levee::cluster {
@@ -9,6 +10,14 @@ namespace levee::cluster {
 bool is_live(const v1::NodeClaim& claim) {
   return claim.state() == v1::NodeClaim::STATE_CANDIDATE ||
          claim.state() == v1::NodeClaim::STATE_HELD;
+}
+
+std::string describe_holder(const v1::NodeClaim& claim) {
+  if (claim.address().empty()) {
+    return fmt::format("a command in {}", printable(claim.folder()));
+  }
+  return fmt::format("the node at {} (in {})", printable(claim.address()),
+                     printable(claim.folder()));
 }
 
 std::vector<v1::NodeClaim> ClaimTable::update(const Snapshot& snapshot) {

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -21,6 +22,9 @@ inline constexpr Duration kLease = std::chrono::seconds(4);
 
 // Whether the claim's process may still be acting on it.
 bool is_live(const v1::NodeClaim& claim);
+
+// Names the claim's process, for an error message.
+std::string describe_holder(const v1::NodeClaim& claim);
 
 // The other processes' claims, as this one has read them. It does no I/O, and never compares
 // two machines' clocks.

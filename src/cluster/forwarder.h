@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "cluster/membership.h"
 #include "base/coalescer.h"
+#include "cluster/membership.h"
 
 namespace levee::cluster {
 

@@ -65,7 +65,8 @@ Task<> InDoubtLog::merge(std::vector<InDoubtPeriod> stored) {
 
 Time InDoubtLog::unwritten_since() const {
   const std::scoped_lock lock(mutex_);
-  return unwritten_.empty() ? Time::max() : std::ranges::min(unwritten_, {}, &InDoubtPeriod::from).from;
+  return unwritten_.empty() ? Time::max()
+                            : std::ranges::min(unwritten_, {}, &InDoubtPeriod::from).from;
 }
 
 std::vector<InDoubtPeriod> InDoubtLog::at(Time cursor) const {

@@ -1,12 +1,10 @@
-// Holding a claim, and handing out permits on it. joining.cc has the ways into the ring and out.
-
 #include "cluster/membership.h"
 
 #include <spdlog/spdlog.h>
 
-#include "base/log.h"
 #include "base/random.h"
 #include "base/text.h"
+#include "cluster/own_address.h"
 
 namespace levee::cluster {
 namespace {
@@ -14,6 +12,9 @@ namespace {
 using messages::WritePermitPtr;
 
 constexpr Duration kRenewEvery = std::chrono::milliseconds(500);
+constexpr Duration kLongestDrain = std::chrono::seconds(1);
+constexpr Duration kLongestEntryBackoff = std::chrono::milliseconds(100);
+constexpr int kMaxEntryTries = 20;
 
 v1::NodeClaim first_claim(const Membership::Options& options) {
   v1::NodeClaim claim;
@@ -42,39 +43,30 @@ std::vector<Member> lapsed_members(const ClaimTable& claims) {
   return lapsed;
 }
 
-// Channel ownership depends on these node IDs and nothing else.
-std::set<int> owners_in(const View& view) {
-  std::set<int> node_ids;
-  for (const Member& member : view.members) {
-    node_ids.insert(member.node_id);
-  }
-  return node_ids;
-}
-
 }  // namespace
 
 Membership::Membership(Options options, Loop& loop, Clock& clock, Metrics& metrics)
     : options_(std::move(options)),
       loop_(loop),
       clock_(clock),
-      members_up_(metrics.gauge("levee_ring_members_up", "Nodes that are up, this one included.")),
-      view_(std::make_shared<const View>()),
-      node_id_(kNoNodeId),
+      views_(loop, clock, metrics),
       registry_(options_.find_stores, scope_),
       in_doubt_log_(registry_, clock),
       lease_(first_claim(options_), registry_, in_doubt_log_, clock),
+      node_id_(options_.named_node_id, options_.folder, lease_),
       peers_(options_.credentials),
+      greeter_(lease_, node_id_, peers_, clock, scope_, [this] { publish(); }),
       permits_(clock) {}
 
 void Membership::use_store(bool is_shared, std::optional<int> preferred_node_id) {
   is_shared_ = is_shared;
   if (!is_shared && !node_id()) {
-    set_node_id(options_.named_node_id.value_or(preferred_node_id.value_or(0)));
+    node_id_.set(options_.named_node_id.value_or(preferred_node_id.value_or(0)));
   }
 
   loop_.post([=, this] {
     if (preferred_node_id) {
-      preferred_node_id_ = preferred_node_id;
+      node_id_.prefer(*preferred_node_id);
     }
     if (!is_shared && queue_) {
       queue_->take_when_shared();
@@ -83,16 +75,39 @@ void Membership::use_store(bool is_shared, std::optional<int> preferred_node_id)
   });
 }
 
-std::optional<int> Membership::node_id() const {
-  const int node_id = node_id_;
-  return node_id == kNoNodeId ? std::nullopt : std::optional(node_id);
+Result<> Membership::join(const Address& own, OwnQueue queue) {
+  const Result<> started = block_on(loop_, start(own, std::move(queue)));
+  scope_.spawn(loop_, keep_renewing());
+
+  // Any other reason why it can't join may be temporary, and has been logged.
+  return started || started.error().code != Code::kFailedPrecondition ? Result<>() : started;
 }
 
-void Membership::set_node_id(int node_id) {
-  node_id_ = node_id;
-  if (node_id != kNoNodeId) {
-    set_logged_node_id(node_id);
+Task<Result<>> Membership::start(Address own, OwnQueue queue) {
+  listening_at_ = own;
+  if (!is_wildcard(own.host)) {
+    lease_.own().set_address(own.to_string());
   }
+  lease_.own().set_queue(queue.id);
+  queue_.emplace(std::move(queue), lease_, registry_, [this] { return refresh(); }, clock_);
+  state_ = State::kOutside;
+
+  if (!is_shared_) {
+    queue_->take_when_shared();
+    publish();
+    co_return Result<>();
+  }
+
+  LEVEE_CO_TRY(co_await refresh());
+  const SteadyClock::time_point deadline = SteadyClock::now() + kFailover;
+  while (state_ == State::kTakingOver && co_await view_changed(view(), deadline)) {
+  }
+  co_return co_await queue_->maintain();
+}
+
+void Membership::join_when_needed() {
+  loop_.post([this] { state_ = State::kOutside; });
+  scope_.spawn(loop_, keep_renewing());
 }
 
 Task<> Membership::keep_renewing() {
@@ -105,21 +120,13 @@ Task<> Membership::keep_renewing() {
       continue;
     }
 
-    // Not awaited, so that a silent node delays neither another's check nor the renewal.
-    for (const std::uint64_t instance : peers_.instances()) {
-      if (queue_ && being_checked_.insert(instance).second) {
-        scope_.spawn(loop_, check_peer(instance));
-      }
+    if (queue_) {
+      greeter_.start_health_checks();
     }
     if (co_await refresh() && queue_) {
       std::ignore = co_await queue_->maintain();  // It is tried again after the next refresh.
     }
   }
-}
-
-Task<> Membership::check_peer(std::uint64_t instance) {
-  co_await greet({instance}, v1::GreetRequest::PURPOSE_UNSPECIFIED);
-  being_checked_.erase(instance);
 }
 
 Task<Result<>> Membership::refresh() {
@@ -134,7 +141,8 @@ Task<Result<>> Membership::run_refresh() {
     co_return fail(Code::kUnavailable, "this node is still starting");
   }
 
-  const Time resolved_before = std::min(permits_.oldest_issued_at(), in_doubt_log_.unwritten_since());
+  const Time resolved_before =
+      std::min(permits_.oldest_issued_at(), in_doubt_log_.unwritten_since());
   lease_.own().set_resolved_before(microseconds_of(resolved_before));
 
   Result<> result;
@@ -157,6 +165,135 @@ Task<Result<>> Membership::run_refresh() {
   co_return result;
 }
 
+Task<Result<>> Membership::enter() {
+  state_ = State::kOutside;
+  publish();
+
+  if (listening_at_ && lease_.own().address().empty()) {
+    lease_.own().set_address(LEVEE_CO_TRY(co_await find_own_address(
+        peers_, lease_.own().instance(), options_.listed_peers, options_.database_address(),
+        listening_at_->port, scope_.token())));
+  }
+
+  // Nodes that start together would go on choosing the same ID.
+  bool has_collided = false;
+  for (int tries = 0; tries < kMaxEntryTries && state_ == State::kOutside; ++tries) {
+    LEVEE_CO_TRY(co_await lease_.read());
+    peers_.set(lease_.others().all());
+    LEVEE_CO_TRY(co_await check_for_duplicate_queue());
+
+    const std::optional<int> chosen =
+        LEVEE_CO_TRY(co_await node_id_.choose(has_collided, scope_.token()));
+    if (!chosen ||
+        !LEVEE_CO_TRY(co_await greeter_.reach_members(/*is_server=*/queue_.has_value()))) {
+      continue;
+    }
+
+    LEVEE_CO_TRY(co_await lease_.acquire(*chosen));
+    if (lease_.is_held() && queue_ && queue_->find_duplicate()) {
+      LEVEE_CO_TRY(co_await lease_.release());
+    }
+    if (lease_.is_held() && state_ == State::kOutside) {
+      node_id_.set(*chosen);
+      peers_.set(lease_.others().all());
+      state_ = State::kTakingOver;
+      scope_.spawn(loop_, take_over(++entries_));
+      co_return Result<>();
+    }
+
+    has_collided = true;
+    co_await clock_.sleep(Duration(random_number() % kLongestEntryBackoff.count()));
+  }
+  co_return fail(Code::kUnavailable, "this node couldn't claim a node ID");
+}
+
+// Two nodes with copies of one job queue would each treat their own copy as the ring's.
+Task<Result<>> Membership::check_for_duplicate_queue() {
+  const std::optional<v1::NodeClaim> duplicate = queue_ ? queue_->find_duplicate() : std::nullopt;
+  if (duplicate && LEVEE_CO_TRY(co_await lease_.is_renewed(*duplicate, scope_.token()))) {
+    co_return fail(Code::kFailedPrecondition,
+                   "--data is a copy of the folder of {}, with the same job queue: give this node "
+                   "an empty one",
+                   describe_holder(*duplicate));
+  }
+  co_return Result<>();
+}
+
+Task<> Membership::take_over(std::int64_t entry) {
+  co_await greeter_.wait_for_handover();
+
+  if (entry == entries_ && state_ == State::kTakingOver && !scope_.token().stop_requested()) {
+    spdlog::info("this is node {} of its ring", lease_.own().node_id());
+    state_ = State::kServing;
+    publish();
+  }
+}
+
+void Membership::hand_over() {
+  if (is_shared_ && view()->members.size() > 1) {
+    block_on(loop_, leave());
+  }
+}
+
+void Membership::stop() {
+  if (is_shared_) {
+    block_on(loop_, leave());
+    if (queue_ && entries_ > 0) {
+      block_on(loop_, withdraw_queue());
+    }
+  }
+  scope_.stop();
+}
+
+// After a failure the queue stays the ring's.
+Task<> Membership::withdraw_queue() {
+  if ((co_await queue_->withdraw_if_unused()).value_or(false)) {
+    co_await greeter_.announce_change();
+  }
+}
+
+Task<> Membership::leave() {
+  if (state_ == State::kLeft) {
+    co_return;
+  }
+  state_ = State::kDraining;
+  publish();
+
+  if (!co_await permits_.drain(std::min(lease_.valid_until(), SteadyClock::now() + kLease))) {
+    in_doubt_log_.add(lease_.own().node_id(), permits_.oldest_issued_at(), clock_.now());
+  }
+
+  // The writes that are waiting here fail only once the others know where to send them instead.
+  state_ = State::kReleasing;
+  if (lease_.is_held() && co_await refresh()) {
+    co_await greeter_.announce_change();
+  }
+  state_ = State::kLeft;
+  publish();
+}
+
+Task<Result<v1::GreetResponse>> Membership::answer(v1::GreetRequest request) {
+  if (!loop_.is_current()) {
+    co_return co_await run_on(loop_, answer(std::move(request)));
+  }
+
+  v1::GreetResponse response;
+  *response.mutable_node() = greeter_.identity();
+
+  if (request.purpose() == v1::GreetRequest::PURPOSE_CALL_BACK) {
+    if (const auto problem = LEVEE_CO_TRY(co_await greeter_.call_back(request.node()))) {
+      response.set_problem(*problem);
+    }
+  } else if (request.purpose() == v1::GreetRequest::PURPOSE_HAND_OVER && is_shared_) {
+    const bool is_done =
+        co_await refresh() && co_await permits_.drain(SteadyClock::now() + kLongestDrain);
+    if (!is_done) {
+      response.set_problem("it still has writes under way");
+    }
+  }
+  co_return response;
+}
+
 void Membership::publish() {
   const Member self{.node_id = node_id().value_or(options_.named_node_id.value_or(0)),
                     .is_this_node = true,
@@ -171,8 +308,8 @@ void Membership::publish() {
     std::erase_if(next.absent, [&](const Member& gone) { return gone.node_id == self.node_id; });
   }
 
-  const bool is_counted_in = state_ == State::kTakingOver || state_ == State::kServing;
-  if (!is_shared_ || (is_counted_in && lease_.is_held())) {
+  const bool has_entered = state_ == State::kTakingOver || state_ == State::kServing;
+  if (!is_shared_ || (has_entered && lease_.is_held())) {
     next.members.insert(next.members.begin(), self);
   } else {
     next.absent.emplace_back(self).problem = printable(problem_.value_or("it holds no claim"));
@@ -185,35 +322,7 @@ void Membership::publish() {
                                   .issued_at = clock_.now(),
                                   .valid_until = lease_.valid_until()});
   }
-
-  std::vector<std::stop_source> outdated;
-  if (owners_in(next) != owners_in(*view())) {
-    outdated.push_back(std::exchange(owners_changed_, {}));
-  }
-  if (next.holds_queue != view()->holds_queue) {
-    outdated.push_back(std::exchange(queue_moved_, {}));
-  }
-  next.owners_changed = owners_changed_.get_token();
-  next.queue_moved = queue_moved_.get_token();
-  members_up_.Set(static_cast<double>(std::ranges::count_if(next.members, &Member::is_up)));
-
-  // The view is replaced first, so that whoever is woken finds the new owners.
-  view_ = std::make_shared<const View>(std::move(next));
-  std::ranges::for_each(outdated, &std::stop_source::request_stop);
-  published_.notify_all();
-}
-
-Task<bool> Membership::view_changed(std::shared_ptr<const View> seen,
-                                    SteadyClock::time_point deadline) {
-  if (!loop_.is_current()) {
-    co_return co_await run_on(loop_, view_changed(std::move(seen), deadline));
-  }
-
-  const auto left = std::chrono::ceil<Duration>(deadline - SteadyClock::now());
-  if (view() == seen && left > Duration(0)) {
-    co_await published_.wait_for(clock_, left);
-  }
-  co_return view() != seen&& left > Duration(0);
+  views_.publish(std::move(next));
 }
 
 WritePermitPtr Membership::ready_permit_for(std::string_view channel) const {
@@ -255,7 +364,7 @@ Task<Result<WritePermitPtr>> Membership::acquire(std::string_view channel) {
 }
 
 Task<Result<bool>> Membership::has_owned_since(const messages::WritePermit& permit,
-                                        std::string_view channel) {
+                                               std::string_view channel) {
   if (SteadyClock::now() < permit.valid_until || !is_shared_) {
     co_return true;
   }
@@ -283,7 +392,7 @@ Task<Result<>> Membership::take_queue() {
                      "the ring's queue is in FoundationDB: start this node with the same --queue");
     }
     LEVEE_CO_TRY(co_await queue_->take());
-    co_await greet(peers_.instances(), v1::GreetRequest::PURPOSE_HAND_OVER);
+    co_await greeter_.announce_change();
   }
   co_return Result<>();
 }

@@ -3,13 +3,15 @@
 #include <atomic>
 #include <memory>
 #include <optional>
-#include <set>
 #include <vector>
 
 #include "base/metrics.h"
+#include "cluster/greeter.h"
+#include "cluster/node_id_choice.h"
 #include "cluster/peers.h"
 #include "cluster/permits.h"
 #include "cluster/queue_choice.h"
+#include "cluster/view_publisher.h"
 
 namespace levee::cluster {
 
@@ -60,11 +62,13 @@ class Membership final : public messages::Ownership {
   // Releases the claim and ends the background work. Blocks, so the loop must still be running.
   void stop();
 
-  std::shared_ptr<const View> view() const { return view_.load(); }
-  std::optional<int> node_id() const;
+  std::shared_ptr<const View> view() const { return views_.current(); }
+  std::optional<int> node_id() const { return node_id_.current(); }
 
   // Waits until the view is no longer `seen`, and gives false if it still is at `deadline`.
-  Task<bool> view_changed(std::shared_ptr<const View> seen, SteadyClock::time_point deadline);
+  Task<bool> view_changed(std::shared_ptr<const View> seen, SteadyClock::time_point deadline) {
+    return views_.changed(std::move(seen), deadline);
+  }
 
   // Reads the claims and records now, and fails unless this node then holds its claim.
   Task<Result<>> refresh();
@@ -79,9 +83,11 @@ class Membership final : public messages::Ownership {
   bool is_shared() const override { return is_shared_; }
   Task<Result<messages::WritePermitPtr>> acquire(std::string_view channel) override;
   Task<Result<bool>> has_owned_since(const messages::WritePermit& permit,
-                              std::string_view channel) override;
+                                     std::string_view channel) override;
   void abandon(messages::WritePermitPtr permit) override;
-  std::vector<messages::InDoubtPeriod> in_doubt_periods_at(Time cursor) const override { return in_doubt_log_.at(cursor); }
+  std::vector<messages::InDoubtPeriod> in_doubt_periods_at(Time cursor) const override {
+    return in_doubt_log_.at(cursor);
+  }
 
  private:
   enum class State {
@@ -94,8 +100,6 @@ class Membership final : public messages::Ownership {
     kLeft,
   };
 
-  static constexpr int kNoNodeId = -1;
-
   // Null if the channel is another node's.
   Task<Result<messages::WritePermitPtr>> permit_for(std::string_view channel);
   messages::WritePermitPtr ready_permit_for(std::string_view channel) const;
@@ -105,47 +109,36 @@ class Membership final : public messages::Ownership {
   Task<Result<>> run_refresh();
   Task<Result<>> enter();
   Task<Result<>> check_for_duplicate_queue();
-  Task<Result<std::optional<int>>> choose_node_id(bool at_random);
-  Task<Result<bool>> reach_members();
   Task<> take_over(std::int64_t entry);
   Task<> leave();
   Task<> withdraw_queue();
 
-  Task<> check_peer(std::uint64_t instance);
-  Task<std::vector<Result<>>> greet(std::vector<std::uint64_t> instances,
-                                    v1::GreetRequest::Purpose purpose);
-  v1::NodeIdentity identity();
-  void set_node_id(int node_id);
+  // Builds a View of the current state, with a new permit if this node may write.
   void publish();
 
   const Options options_;
   Loop& loop_;
   Clock& clock_;
-  Gauge& members_up_;
   Scope scope_;
 
-  std::atomic<std::shared_ptr<const View>> view_;
+  ViewPublisher views_;
   std::atomic<bool> is_shared_ = false;
-  std::atomic<int> node_id_;
 
-  // These belong to the loop.
+  // These belong to the loop, except where their classes say otherwise.
   Registry registry_;
   InDoubtLog in_doubt_log_;
   NodeLease lease_;
+  NodeIdChoice node_id_;
   Peers peers_;
+  Greeter greeter_;
   Permits permits_;
   std::optional<QueueChoice> queue_;  // Only on a server.
 
   State state_ = State::kStarting;
-  std::int64_t entries_ = 0;
-  std::optional<int> preferred_node_id_;
+  std::int64_t entries_ = 0;  // How many times it has entered the ring.
   std::optional<Address> listening_at_;
   std::optional<std::string> problem_;  // Why the last refresh failed.
   Coalescer<Result<>> refreshes_{clock_};
-  std::set<std::uint64_t> being_checked_;
-  Signal published_;
-  std::stop_source owners_changed_;
-  std::stop_source queue_moved_;
 };
 
 }  // namespace levee::cluster

@@ -18,7 +18,11 @@ constexpr Duration kEndedClaimKept = std::chrono::minutes(10);
 }  // namespace
 
 NodeLease::NodeLease(Claim own, Registry& registry, InDoubtLog& in_doubt_log, Clock& clock)
-    : registry_(registry), in_doubt_log_(in_doubt_log), clock_(clock), own_(std::move(own)), others_(own_) {}
+    : registry_(registry),
+      in_doubt_log_(in_doubt_log),
+      clock_(clock),
+      own_(std::move(own)),
+      others_(own_) {}
 
 Task<Result<>> NodeLease::read() {
   const Time now = clock_.now();

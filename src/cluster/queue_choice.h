@@ -2,8 +2,8 @@
 
 #include <functional>
 
-#include "cluster/node_lease.h"
 #include "base/coalescer.h"
+#include "cluster/node_lease.h"
 
 namespace levee::cluster {
 

@@ -49,7 +49,8 @@ Task<Result<std::vector<v1::NodeClaim>>> Registry::read_claims() {
 
 Task<Result<Registry::Records>> Registry::read_records(Time since) {
   Records records;
-  for (const Note& note : LEVEE_CO_TRY(co_await read_namespace(kRecordNamespace, period_key_prefix(since)))) {
+  for (const Note& note :
+       LEVEE_CO_TRY(co_await read_namespace(kRecordNamespace, period_key_prefix(since)))) {
     if (note.key == kQueueKey) {
       records.queue = LEVEE_CO_TRY(decode<v1::QueueRecord>(note));
       continue;
@@ -57,15 +58,16 @@ Task<Result<Registry::Records>> Registry::read_records(Time since) {
 
     const auto period = LEVEE_CO_TRY(decode<v1::InDoubtPeriodRecord>(note));
     records.in_doubt_periods.push_back({.node_id = period.node_id(),
-                              .from = time_at(period.from()),
-                              .to = time_at(period.to()),
-                              .watched_until = time_at(period.watched_until())});
+                                        .from = time_at(period.from()),
+                                        .to = time_at(period.to()),
+                                        .watched_until = time_at(period.watched_until())});
   }
   co_return records;
 }
 
 Task<Result<>> Registry::write(const v1::NodeClaim& claim) {
-  return write_note(kClaimNamespace, {key_of(claim), claim.SerializeAsString()}, time_at(claim.renewed_at()));
+  return write_note(kClaimNamespace, {key_of(claim), claim.SerializeAsString()},
+                    time_at(claim.renewed_at()));
 }
 
 Task<Result<>> Registry::write(InDoubtPeriod period) {
@@ -79,7 +81,7 @@ Task<Result<>> Registry::write(InDoubtPeriod period) {
 
 Task<Result<>> Registry::write(const v1::QueueRecord& record) {
   return write_note(kRecordNamespace, {std::string(kQueueKey), record.SerializeAsString()},
-              time_at(record.recorded_at()));
+                    time_at(record.recorded_at()));
 }
 
 Task<Result<>> Registry::erase(const v1::NodeClaim& claim) {
@@ -98,12 +100,14 @@ Task<Result<SharedStores>> Registry::stores() {
   co_return found;
 }
 
-Task<Result<std::vector<Note>>> Registry::read_namespace(std::string_view note_namespace, std::string after) {
+Task<Result<std::vector<Note>>> Registry::read_namespace(std::string_view note_namespace,
+                                                         std::string after) {
   messages::MessageStore& store = *LEVEE_CO_TRY(co_await stores()).primary;
 
   std::vector<Note> notes;
   while (true) {
-    std::vector<Note> page = LEVEE_CO_TRY(co_await store.read_notes(note_namespace, after, kNotesPerRead));
+    std::vector<Note> page =
+        LEVEE_CO_TRY(co_await store.read_notes(note_namespace, after, kNotesPerRead));
     std::ranges::move(page, std::back_inserter(notes));
     if (page.size() < kNotesPerRead) {
       co_return notes;
@@ -119,15 +123,16 @@ Task<Result<>> Registry::write_note(std::string_view note_namespace, Note note, 
     scope_.spawn(Loop::current(), copy_to(*secondary, note_namespace, note, stamp));
   }
 
-  if (const Result<> kept = co_await primary->write_notes(note_namespace, {&note, 1}, stamp); !kept) {
+  if (const Result<> kept = co_await primary->write_notes(note_namespace, {&note, 1}, stamp);
+      !kept) {
     co_return fail(Code::kUnavailable, "{}", kept.error().message);
   }
   co_return Result<>();
 }
 
 // A claim's next renewal makes up for a copy that fails.
-Task<> Registry::copy_to(messages::MessageStore& secondary, std::string_view note_namespace, Note note,
-                         Time stamp) {
+Task<> Registry::copy_to(messages::MessageStore& secondary, std::string_view note_namespace,
+                         Note note, Time stamp) {
   std::ignore = co_await secondary.write_notes(note_namespace, {&note, 1}, stamp);
   --copies_under_way_;
 }

@@ -56,10 +56,11 @@ class Registry {
 
  private:
   Task<Result<SharedStores>> stores();
-  Task<Result<std::vector<messages::Note>>> read_namespace(std::string_view note_namespace, std::string after);
+  Task<Result<std::vector<messages::Note>>> read_namespace(std::string_view note_namespace,
+                                                           std::string after);
   Task<Result<>> write_note(std::string_view note_namespace, messages::Note note, Time stamp);
-  Task<> copy_to(messages::MessageStore& secondary, std::string_view note_namespace, messages::Note note,
-                 Time stamp);
+  Task<> copy_to(messages::MessageStore& secondary, std::string_view note_namespace,
+                 messages::Note note, Time stamp);
 
   const FindStores find_stores_;
   Scope& scope_;

@@ -6,7 +6,7 @@ namespace levee::cluster {
 namespace {
 
 const Member* highest_scoring(const std::vector<Member>& members, std::string_view channel,
-                           bool must_be_up) {
+                              bool must_be_up) {
   const Member* winner = nullptr;
   std::uint64_t highest = 0;
 

@@ -55,7 +55,8 @@ class Ownership {
 
   // Whether no other node can have written to the channel since the permit was issued. Fails with
   // kUnavailable while this node can't tell.
-  virtual Task<Result<bool>> has_owned_since(const WritePermit& permit, std::string_view channel) = 0;
+  virtual Task<Result<bool>> has_owned_since(const WritePermit& permit,
+                                             std::string_view channel) = 0;
 
   // Gives up on an in-doubt write that was made under this permit, which records an InDoubtPeriod.
   virtual void abandon(WritePermitPtr permit) = 0;

@@ -38,8 +38,8 @@ class Scannable {
 class ForeignTable : public Scannable {
  public:
   struct Row {
-    std::string key;  // As text, for an operator.
-    std::string json;   // As a line of an import.
+    std::string key;   // As text, for an operator.
+    std::string json;  // As a line of an import.
   };
 
   struct Page {

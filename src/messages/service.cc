@@ -107,8 +107,8 @@ template <class Work>
 std::invoke_result_t<Work, Channel&> Service::with_channel(std::string_view name, Work work) {
   Loop& owner = loops_.owner_of(name);
   LoopState& state = *states_[owner.index()];
-  const Channel::Context context{store_,       clock_,  sequence_, generations_, state.high_water_cache,
-                                 state.writer, node_id_};
+  const Channel::Context context{
+      store_, clock_, sequence_, generations_, state.high_water_cache, state.writer, node_id_};
   return run_on(owner, state.use(context, name, std::move(work)));
 }
 
@@ -237,7 +237,8 @@ Task<Result<Feed>> Service::follow(Channel& channel, FeedQuery query, std::stop_
   const bool resync = query.after && time_of(after) < start - kChangeRetention;
 
   while (true) {
-    const Duration until_check = LEVEE_CO_TRY(co_await local().late_write_finder.check(channel, after));
+    const Duration until_check =
+        LEVEE_CO_TRY(co_await local().late_write_finder.check(channel, after));
 
     const std::uint64_t turns = channel.turns();
     const std::string key =

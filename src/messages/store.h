@@ -163,11 +163,11 @@ class MessageStore : public LiveStore, public Scannable {
   // must have a later stamp than the last. An erased note may come back, so nothing may depend on
   // its absence.
   virtual Task<Result<>> write_notes(std::string_view note_namespace, std::span<const Note> notes,
-                                    Time stamp) = 0;
+                                     Time stamp) = 0;
 
   // In order of key. Fewer than `limit` means that there are no more.
-  virtual Task<Result<std::vector<Note>>> read_notes(std::string_view note_namespace, std::string_view after,
-                                                     std::size_t limit) = 0;
+  virtual Task<Result<std::vector<Note>>> read_notes(std::string_view note_namespace,
+                                                     std::string_view after, std::size_t limit) = 0;
 };
 
 }  // namespace levee::messages

@@ -135,7 +135,8 @@ WriteResult WritePlanner::repeat(Send& send, MessageId first_id) {
     return fail(Code::kNotFound, "the message sent with nonce {} has been deleted",
                 quote(*send.nonce));
   }
-  if (first_attempt != nullptr && first_attempt->first_fingerprint() != fingerprint_of(send.message)) {
+  if (first_attempt != nullptr &&
+      first_attempt->first_fingerprint() != fingerprint_of(send.message)) {
     return fail(Code::kFailedPrecondition,
                 "nonce {} was used for message {}, which had other content, metadata or reply_to: "
                 "repeat a send unchanged, and give a new message a new nonce",

@@ -12,7 +12,6 @@ namespace levee::migration {
 namespace {
 
 using namespace std::chrono_literals;
-using Status = v1::MigrationStatus;
 
 constexpr Duration kPollEvery = 500ms;
 constexpr int kRoundsBetweenThoroughOnes = 20;
@@ -181,7 +180,8 @@ Task<Result<>> Coordinator::abort() {
   const Semaphore::Permit turn = co_await command_turn_.acquire();
   MigrationRecord record = LEVEE_CO_TRY(co_await current_record());
 
-  const Phase verifying = record.primary_is_target() ? Status::PHASE_VERIFIED : Status::PHASE_VERIFY;
+  const Phase verifying =
+      record.primary_is_target() ? Status::PHASE_VERIFIED : Status::PHASE_VERIFY;
   LEVEE_CO_TRY(require_phase(record, "abort",
                              {Status::PHASE_DUAL_WRITE, Status::PHASE_COPY, Status::PHASE_COPIED,
                               Status::PHASE_VERIFIED, verifying}));
@@ -263,7 +263,8 @@ Task<Result<>> Coordinator::advance() {
 
   const StoreRoutePtr route = context_.routing.latest();
   record = route->record;
-  if (record.stage() != MigrationRecord::STAGE_COPY && record.stage() != MigrationRecord::STAGE_VERIFY) {
+  if (record.stage() != MigrationRecord::STAGE_COPY &&
+      record.stage() != MigrationRecord::STAGE_VERIFY) {
     co_return Result<>();
   }
 
@@ -285,8 +286,9 @@ Task<> Coordinator::keep_repairing() {
   for (std::size_t round = 0; !stop.stop_requested(); ++round) {
     const bool is_thorough = round % kRoundsBetweenThoroughOnes == 0;
     const StoreRoutePtr route = context_.routing.latest();
-    repairing_problem_ =
-        is_in_charge(*route) ? problem_of(co_await repair_round(*route, is_thorough)) : std::nullopt;
+    repairing_problem_ = is_in_charge(*route)
+                             ? problem_of(co_await repair_round(*route, is_thorough))
+                             : std::nullopt;
 
     if (is_thorough || !dropping_problem_) {
       co_await finish_dropping();

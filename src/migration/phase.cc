@@ -4,8 +4,6 @@
 
 namespace levee::migration {
 
-using Status = v1::MigrationStatus;
-
 Phase phase_of(const v1::MigrationRecord& record) {
   if (record.needs_both()) {
     return Status::PHASE_SWITCHING;

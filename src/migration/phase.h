@@ -9,7 +9,8 @@
 // A migration's record, as an operator sees it.
 namespace levee::migration {
 
-using Phase = v1::MigrationStatus::Phase;
+using Status = v1::MigrationStatus;
+using Phase = Status::Phase;
 
 Phase phase_of(const v1::MigrationRecord& record);
 

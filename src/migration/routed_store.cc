@@ -69,7 +69,8 @@ Task<Result<>> RoutedStore::apply(std::span<const ChannelWrites> writes) {
   }
 }
 
-Task<Result<>> RoutedStore::apply_to_both(StoreRoutePtr route, std::span<const ChannelWrites> writes) {
+Task<Result<>> RoutedStore::apply_to_both(StoreRoutePtr route,
+                                          std::span<const ChannelWrites> writes) {
   ++dual_writes_running_;
   const absl::Cleanup count_down = [this] { --dual_writes_running_; };
 
@@ -111,7 +112,8 @@ Task<Result<>> RoutedStore::apply_to_both(StoreRoutePtr route, std::span<const C
   co_return Result<>();
 }
 
-Task<Result<>> RoutedStore::write_secondary(const PendingWrite& pending, std::span<const ChannelWrites> writes) {
+Task<Result<>> RoutedStore::write_secondary(const PendingWrite& pending,
+                                            std::span<const ChannelWrites> writes) {
   const Result<> written = co_await pending.route->secondary->apply(writes);
   if (written) {
     journal_.free_slot(pending.slot);
@@ -121,7 +123,8 @@ Task<Result<>> RoutedStore::write_secondary(const PendingWrite& pending, std::sp
   co_return written;
 }
 
-Task<> RoutedStore::write_secondary_later(PendingWrite pending, std::vector<ChannelWrites> writes, std::size_t bytes) {
+Task<> RoutedStore::write_secondary_later(PendingWrite pending, std::vector<ChannelWrites> writes,
+                                          std::size_t bytes) {
   std::ignore = co_await write_secondary(pending, writes);
   pending_bytes_ -= bytes;
 }
@@ -182,7 +185,7 @@ Task<Result<RowSlice>> RoutedStore::read(std::string_view channel, messages::Row
 }
 
 Task<Result<RowSlice>> RoutedStore::read_and_sample(std::string_view channel,
-                                                   messages::RowQuery query) {
+                                                    messages::RowQuery query) {
   const StoreRoutePtr route = LEVEE_CO_TRY(co_await routing_.confirmed());
 
   const Time start = clock_.now();
@@ -190,10 +193,11 @@ Task<Result<RowSlice>> RoutedStore::read_and_sample(std::string_view channel,
   latency_.add(start, clock_.now());
 
   const MigrationRecord& record = route->record;
-  const bool is_copied =
-      record.stage() == MigrationRecord::STAGE_IDLE || record.stage() == MigrationRecord::STAGE_VERIFY;
+  const bool is_copied = record.stage() == MigrationRecord::STAGE_IDLE ||
+                         record.stage() == MigrationRecord::STAGE_VERIFY;
   const bool is_sampled = std::cmp_less(reads_++ % 100, record.pace().sample_percent());
-  if (is_copied && is_sampled && route->secondary != nullptr && samples_running_ < kMaxSamplesRunning) {
+  if (is_copied && is_sampled && route->secondary != nullptr &&
+      samples_running_ < kMaxSamplesRunning) {
     ++samples_running_;
     scope_.spawn(Loop::current(), sample(route, std::string(channel), query, slice));
   }

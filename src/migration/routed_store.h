@@ -3,8 +3,8 @@
 #include <atomic>
 
 #include "base/scope.h"
-#include "migration/repair/comparer.h"
 #include "migration/live_latency.h"
+#include "migration/repair/comparer.h"
 
 namespace levee::migration {
 
@@ -62,13 +62,16 @@ class RoutedStore final : public messages::LiveStore {
   template <class Query>
   std::invoke_result_t<Query, Store&> query_once_confirmed(Query query);
 
-  Task<Result<>> apply_to_both(StoreRoutePtr route, std::span<const messages::ChannelWrites> writes);
-  Task<Result<>> write_secondary(const PendingWrite& pending, std::span<const messages::ChannelWrites> writes);
-  Task<> write_secondary_later(PendingWrite pending, std::vector<messages::ChannelWrites> writes, std::size_t bytes);
+  Task<Result<>> apply_to_both(StoreRoutePtr route,
+                               std::span<const messages::ChannelWrites> writes);
+  Task<Result<>> write_secondary(const PendingWrite& pending,
+                                 std::span<const messages::ChannelWrites> writes);
+  Task<> write_secondary_later(PendingWrite pending, std::vector<messages::ChannelWrites> writes,
+                               std::size_t bytes);
   Task<> record_missed(const PendingWrite& pending);
 
   Task<Result<messages::RowSlice>> read_and_sample(std::string_view channel,
-                                                  messages::RowQuery query);
+                                                   messages::RowQuery query);
   Task<> sample(StoreRoutePtr route, std::string channel, messages::RowQuery query,
                 messages::RowSlice answer);
 

@@ -32,7 +32,7 @@ void ScanRunner::start(StoreRoutePtr route, bool retries_stuck) {
   };
   scan_.reset();
   work_ = record_.stage() == MigrationRecord::STAGE_COPY ? copy_work(route)
-                                                : verify_work(route, context_.comparer);
+                                                         : verify_work(route, context_.comparer);
   scan_ = std::make_unique<ParallelScan>(*work_, options, context_.loops, context_.clock);
 
   state_ = State::kRunning;

@@ -71,7 +71,7 @@ struct CurrentState {
 // A shared store writes a change record before the change itself, which a crash may then prevent.
 // So on a shared store, deletes and purges are checked against the current state too.
 Task<Result<CurrentState>> read_current_state(LiveStore& store, std::string_view channel,
-                                   std::span<const Change> changes) {
+                                              std::span<const Change> changes) {
   const bool is_shared = store.is_shared();
   std::vector<MessageId> ids;
   for (const Change& change : changes) {

@@ -43,7 +43,8 @@ Task<Result<Duration>> LateWriteFinder::check(Channel& channel, Version cursor) 
   co_return until_next;
 }
 
-Task<Result<>> LateWriteFinder::check_now(Channel& channel, const InDoubtPeriod& period, Watch& watch) {
+Task<Result<>> LateWriteFinder::check_now(Channel& channel, const InDoubtPeriod& period,
+                                          Watch& watch) {
   const Time now = clock_.now();
 
   watch.is_checking = true;
@@ -60,7 +61,8 @@ Task<Result<>> LateWriteFinder::check_now(Channel& channel, const InDoubtPeriod&
   co_return checked;
 }
 
-Task<Result<>> LateWriteFinder::republish_new(Channel& channel, const InDoubtPeriod& period, Watch& watch) {
+Task<Result<>> LateWriteFinder::republish_new(Channel& channel, const InDoubtPeriod& period,
+                                              Watch& watch) {
   FeedWindow window{.after = predecessor(first_id_at(period.from)),
                     .horizon = last_id_at(period.to),
                     .limit = kMaxFeedLimit};

@@ -118,7 +118,8 @@ class MillisecondPlanner {
   };
 
   const Row* claim_twin(const Import& import) {
-    Twins& twins = import.match_by_text ? text_twins_of(import) : twins_[import.match_fingerprint()];
+    Twins& twins =
+        import.match_by_text ? text_twins_of(import) : twins_[import.match_fingerprint()];
     const std::size_t position = import.earlier_twins + twins.claimed;
     if (position >= twins.rows.size()) {
       return nullptr;
@@ -322,8 +323,9 @@ Task<Result<ImportPlan>> plan_import(LiveStore& store, Time now, std::string_vie
       millisecond.emplace(stored.take(*time), purged_before, writes.rows);
     }
 
-    const bool is_alone = (position == 0 || kind_at(position - 1) != kind_at(position)) &&
-                          (position + 1 == order.size() || kind_at(position + 1) != kind_at(position));
+    const bool is_alone =
+        (position == 0 || kind_at(position - 1) != kind_at(position)) &&
+        (position + 1 == order.size() || kind_at(position + 1) != kind_at(position));
     results[index] = millisecond->decide(imports[index], is_alone);
   }
 

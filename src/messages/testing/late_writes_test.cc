@@ -66,11 +66,13 @@ class ScriptedOwnership final : public Ownership {
     co_return std::make_shared<const WritePermit>(WritePermit{.node_id = kOwnNode});
   }
   Task<Result<bool>> has_owned_since(const WritePermit& /*permit*/,
-                              std::string_view /*channel*/) override {
+                                     std::string_view /*channel*/) override {
     co_return !has_lost_channels;
   }
   void abandon(WritePermitPtr /*permit*/) override { ++abandoned; }
-  std::vector<InDoubtPeriod> in_doubt_periods_at(Time /*cursor*/) const override { return in_doubt_periods; }
+  std::vector<InDoubtPeriod> in_doubt_periods_at(Time /*cursor*/) const override {
+    return in_doubt_periods;
+  }
 
   std::atomic<bool> has_lost_channels = false;
   std::atomic<int> abandoned = 0;

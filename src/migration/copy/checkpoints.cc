@@ -57,7 +57,9 @@ class Statement {
   }
 
  private:
-  void bind(int position, std::integral auto value) { sqlite3_bind_int64(statement_, position, value); }
+  void bind(int position, std::integral auto value) {
+    sqlite3_bind_int64(statement_, position, value);
+  }
   void bind(int position, double value) { sqlite3_bind_double(statement_, position, value); }
   void bind(int position, const std::string& value) {
     sqlite3_bind_blob(statement_, position, value.data(), static_cast<int>(value.size()),
@@ -91,7 +93,8 @@ Result<Checkpoints> Checkpoints::open(const std::filesystem::path& file, std::st
 }
 
 Result<std::optional<ScanState>> Checkpoints::load() {
-  Statement scan(database_.get(), "SELECT records, estimated_records FROM job WHERE name = ?", scan_name_);
+  Statement scan(database_.get(), "SELECT records, estimated_records FROM job WHERE name = ?",
+                 scan_name_);
   if (!LEVEE_TRY(scan.step())) {
     LEVEE_TRY(execute(database_.get(), "DELETE FROM job; DELETE FROM open_range"));
     return std::nullopt;

@@ -94,7 +94,8 @@ Task<> ParallelScan::work(Loop& loop, std::stop_token stop) {
   }
 }
 
-Task<Result<>> ParallelScan::finish_range(std::int64_t id, Loop& loop, const std::stop_token& stop) {
+Task<Result<>> ParallelScan::finish_range(std::int64_t id, Loop& loop,
+                                          const std::stop_token& stop) {
   for (int failures = 0; state_->ranges.contains(id) && !stop.stop_requested() && !failure_;) {
     const OpenRange range = state_->ranges.at(id);
     const std::size_t limit = throttle_.step_size(work_.best_step_size());

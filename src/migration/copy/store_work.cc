@@ -56,7 +56,8 @@ class CopyWork final : public RangeWork {
 // Checkpoints store that byte.
 class VerifyWork final : public RangeWork {
  public:
-  VerifyWork(StoreRoutePtr route, Comparer& comparer) : route_(std::move(route)), comparer_(comparer) {}
+  VerifyWork(StoreRoutePtr route, Comparer& comparer)
+      : route_(std::move(route)), comparer_(comparer) {}
 
   Task<Result<std::vector<ScanRange>>> split(std::size_t wanted) override {
     std::vector<ScanRange> ranges;
@@ -91,8 +92,8 @@ class VerifyWork final : public RangeWork {
     const char side = side_of(range);
     const ScanRange own = untagged(range);
     const ScanPage page = LEVEE_CO_TRY(co_await store(side).scan(own, limit));
-    LEVEE_CO_TRY(
-        co_await comparer_.compare_page(*route_, page, store(side == kPrimary ? kSecondary : kPrimary)));
+    LEVEE_CO_TRY(co_await comparer_.compare_page(*route_, page,
+                                                 store(side == kPrimary ? kSecondary : kPrimary)));
 
     Step step = step_over(page);
     if (step.rest) {

@@ -2,8 +2,8 @@
 
 #include <memory>
 
-#include "migration/repair/comparer.h"
 #include "migration/copy/parallel_scan.h"
+#include "migration/repair/comparer.h"
 
 // A migration's two scans. The route's secondary must be open.
 namespace levee::migration {

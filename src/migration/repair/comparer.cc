@@ -97,7 +97,8 @@ Task<Result<>> Comparer::compare_page(const StoreRoute& route, const messages::S
 Task<Result<>> Comparer::compare_read(const StoreRoute& route, const std::string& channel,
                                       const messages::RowQuery& query,
                                       const messages::RowSlice& answer) {
-  const messages::RowSlice secondary_answer = LEVEE_CO_TRY(co_await route.secondary->read(channel, query));
+  const messages::RowSlice secondary_answer =
+      LEVEE_CO_TRY(co_await route.secondary->read(channel, query));
   if (secondary_answer.rows == answer.rows) {
     co_return Result<>();
   }
@@ -117,7 +118,8 @@ Task<Result<>> Comparer::compare_read(const StoreRoute& route, const std::string
   co_return co_await record_persistent(route, std::move(suspects));
 }
 
-Task<Result<>> Comparer::record_persistent(const StoreRoute& route, std::vector<v1::WrittenKeys> suspects) {
+Task<Result<>> Comparer::record_persistent(const StoreRoute& route,
+                                           std::vector<v1::WrittenKeys> suspects) {
   for (const Duration pause : kPausesBeforeChecks) {
     if (suspects.empty()) {
       break;
@@ -140,8 +142,8 @@ Task<Result<>> Comparer::record_persistent(const StoreRoute& route, std::vector<
 
 Task<Result<>> Comparer::keep_if_different(const StoreRoute& route, v1::WrittenKeys suspect,
                                            std::vector<v1::WrittenKeys>& different) {
-  if (auto part =
-          LEVEE_CO_TRY(co_await difference(*route.primary, *route.secondary, suspect, clock_.now()))) {
+  if (auto part = LEVEE_CO_TRY(
+          co_await difference(*route.primary, *route.secondary, suspect, clock_.now()))) {
     different.push_back(std::move(*part));
   }
   co_return Result<>();

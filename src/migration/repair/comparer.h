@@ -14,7 +14,8 @@ class Comparer {
   Comparer(Journal& journal, Clock& clock, Metrics& metrics);
 
   // Compares records that were scanned from one of the stores with `other`.
-  Task<Result<>> compare_page(const StoreRoute& route, const messages::ScanPage& page, Store& other);
+  Task<Result<>> compare_page(const StoreRoute& route, const messages::ScanPage& page,
+                              Store& other);
 
   // Repeats on the secondary a read that the primary has answered.
   Task<Result<>> compare_read(const StoreRoute& route, const std::string& channel,

@@ -13,7 +13,8 @@ constexpr std::size_t kNotesAtOnce = 500;
 constexpr std::size_t kNotesProcessedAtOnce = 16;
 
 std::string namespace_of(const Journal::Section& section) {
-  return fmt::format("{}{}", kJournalNamespacePrefixes.at(std::to_underlying(section.kind)), section.migration_id);
+  return fmt::format("{}{}", kJournalNamespacePrefixes.at(std::to_underlying(section.kind)),
+                     section.migration_id);
 }
 
 Result<v1::JournalEntry> parse_note(const Note& note) {
@@ -25,7 +26,7 @@ Result<v1::JournalEntry> parse_note(const Note& note) {
 }
 
 Task<Result<>> process_note(const Note& note, const Journal::Handler& handle,
-                           std::vector<Note>& erasures) {
+                            std::vector<Note>& erasures) {
   const v1::JournalEntry entry = LEVEE_CO_TRY(parse_note(note));
 
   bool is_finished = true;
@@ -54,7 +55,7 @@ Task<Result<>> Journal::write(Section section, std::span<const Note> notes) {
 }
 
 Task<Result<std::size_t>> Journal::record_intent(const StoreRoute& route,
-                                               const v1::JournalEntry& entry) {
+                                                 const v1::JournalEntry& entry) {
   std::size_t slot = 0;
   {
     const std::scoped_lock lock(mutex_);
@@ -113,7 +114,8 @@ Task<Result<>> Journal::process(Section section, Handler handle, std::stop_token
   const std::string note_namespace = namespace_of(section);
 
   for (std::string after; !stop.stop_requested();) {
-    const auto notes = LEVEE_CO_TRY(co_await section.store.read_notes(note_namespace, after, kNotesAtOnce));
+    const auto notes =
+        LEVEE_CO_TRY(co_await section.store.read_notes(note_namespace, after, kNotesAtOnce));
 
     std::vector<Note> erasures;
     std::vector<Task<Result<>>> tasks;
@@ -136,7 +138,8 @@ Task<Result<>> Journal::process(Section section, Handler handle, std::stop_token
 
 Task<Result<std::vector<v1::JournalEntry>>> Journal::list(Section section) {
   const std::string note_namespace = namespace_of(section);
-  const auto notes = LEVEE_CO_TRY(co_await section.store.read_notes(note_namespace, "", kMaxCounted));
+  const auto notes =
+      LEVEE_CO_TRY(co_await section.store.read_notes(note_namespace, "", kMaxCounted));
 
   std::vector<v1::JournalEntry> entries;
   entries.reserve(notes.size());

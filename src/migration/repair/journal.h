@@ -25,7 +25,7 @@ enum class EntryKind {
 
 // The start of each namespace's name, in the order of EntryKind. The migration's ID follows.
 inline constexpr std::array<std::string_view, 3> kJournalNamespacePrefixes = {"intents-", "missed-",
-                                                                   "mismatches-"};
+                                                                              "mismatches-"};
 
 // A migration's journal of WrittenKeys, which it keeps in the primary store. Any loop may call it.
 class Journal {

@@ -13,7 +13,7 @@ Task<Result<bool>> replay(Store& from, Store& to, const v1::WrittenKeys& keys, E
 }
 
 Task<Result<>> replay_section(Journal& journal, Journal::Section section, Store& to,
-                            std::stop_token stop) {
+                              std::stop_token stop) {
   const auto handle = [section, &to](const v1::WrittenKeys& keys) {
     return replay(section.store, to, keys, section.kind);
   };
@@ -47,8 +47,8 @@ Repairer::Repairer(Journal& journal, Clock& clock, Metrics& metrics)
       repaired_(metrics.counter("levee_migration_repaired_total", "Mismatches repaired.")) {}
 
 Task<Result<>> Repairer::replay_missed(const StoreRoute& route, std::stop_token stop) {
-  return replay_section(journal_, {*route.primary, route.record.id(), EntryKind::kMissed}, *route.secondary,
-                      std::move(stop));
+  return replay_section(journal_, {*route.primary, route.record.id(), EntryKind::kMissed},
+                        *route.secondary, std::move(stop));
 }
 
 Task<Result<>> Repairer::replay_all(const StoreRoute& route, std::stop_token stop, bool backwards) {
@@ -62,15 +62,17 @@ Task<Result<>> Repairer::replay_all(const StoreRoute& route, std::stop_token sto
   co_return Result<>();
 }
 
-Task<Result<>> Repairer::review_mismatches(const StoreRoute& route, bool repairs, std::stop_token stop) {
+Task<Result<>> Repairer::review_mismatches(const StoreRoute& route, bool repairs,
+                                           std::stop_token stop) {
   const auto handle = [this, &route, repairs](const v1::WrittenKeys& mismatch) {
     return review(route, mismatch, repairs);
   };
   return journal_.process({*route.primary, route.record.id(), EntryKind::kMismatches}, handle,
-                               std::move(stop));
+                          std::move(stop));
 }
 
-Task<Result<bool>> Repairer::review(const StoreRoute& route, const v1::WrittenKeys& mismatch, bool repairs) {
+Task<Result<bool>> Repairer::review(const StoreRoute& route, const v1::WrittenKeys& mismatch,
+                                    bool repairs) {
   const auto compare = [&] {
     return difference(*route.primary, *route.secondary, mismatch, clock_.now());
   };
@@ -88,7 +90,8 @@ Task<Result<bool>> Repairer::review(const StoreRoute& route, const v1::WrittenKe
 
 Task<Result<>> Repairer::report(const StoreRoute& route, v1::MigrationStatus& status) {
   const std::int64_t id = route.record.id();
-  const auto missed = LEVEE_CO_TRY(co_await journal_.list({*route.primary, id, EntryKind::kMissed}));
+  const auto missed =
+      LEVEE_CO_TRY(co_await journal_.list({*route.primary, id, EntryKind::kMissed}));
   const auto mismatches =
       LEVEE_CO_TRY(co_await journal_.list({*route.primary, id, EntryKind::kMismatches}));
 

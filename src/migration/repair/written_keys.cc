@@ -119,8 +119,9 @@ Task<Result<>> catch_up(MessageStore& from, MessageStore& to, const v1::WrittenK
   co_return writes.empty() ? Result<>() : co_await to.apply({&writes, 1});
 }
 
-Task<Result<std::optional<v1::WrittenKeys>>> difference(MessageStore& primary, MessageStore& secondary,
-                                                      const v1::WrittenKeys& keys, Time now) {
+Task<Result<std::optional<v1::WrittenKeys>>> difference(MessageStore& primary,
+                                                        MessageStore& secondary,
+                                                        const v1::WrittenKeys& keys, Time now) {
   const ChannelWrites in_secondary = LEVEE_CO_TRY(co_await fetch(secondary, keys));
   const ChannelWrites in_primary = LEVEE_CO_TRY(co_await fetch(primary, keys));
 
@@ -153,7 +154,8 @@ Task<Result<std::optional<v1::WrittenKeys>>> difference(MessageStore& primary, M
   }
 
   const bool agree = differing.ids().empty() && differing.change_versions().empty() &&
-                     differing.nonces().empty() && in_primary.purge_before == in_secondary.purge_before;
+                     differing.nonces().empty() &&
+                     in_primary.purge_before == in_secondary.purge_before;
   co_return agree ? std::nullopt : std::optional(std::move(differing));
 }
 

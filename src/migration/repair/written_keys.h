@@ -21,8 +21,8 @@ Task<Result<>> catch_up(messages::MessageStore& from, messages::MessageStore& to
 
 // The keys at which the stores differ, or nothing if they agree.
 Task<Result<std::optional<v1::WrittenKeys>>> difference(messages::MessageStore& primary,
-                                                      messages::MessageStore& secondary,
-                                                      const v1::WrittenKeys& keys, Time now);
+                                                        messages::MessageStore& secondary,
+                                                        const v1::WrittenKeys& keys, Time now);
 
 // Makes the secondary's rows match the primary's, whatever versions they claim.
 Task<Result<>> repair(messages::MessageStore& primary, messages::MessageStore& secondary,

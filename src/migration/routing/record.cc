@@ -21,7 +21,8 @@ Task<Result<>> write_record(messages::MessageStore& store, v1::MigrationRecord r
                             bool is_target) {
   record.set_is_in_target(is_target);
   const messages::Note note{"record", record.SerializeAsString()};
-  co_return co_await store.write_notes(kRecordNamespace, {&note, 1}, Time(Duration(record.epoch())));
+  co_return co_await store.write_notes(kRecordNamespace, {&note, 1},
+                                       Time(Duration(record.epoch())));
 }
 
 }  // namespace levee::migration

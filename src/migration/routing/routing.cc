@@ -18,7 +18,8 @@ std::int64_t epoch_after(std::int64_t epoch, Time now) {
 
 // A store that an earlier migration of this history gave up is only behind, and a copy catches it
 // up. Anything else in a store would be mixed in, and then removed by a repair.
-Task<Result<>> check_target(Store& target, const MigrationRecord& theirs, const MigrationRecord& ours) {
+Task<Result<>> check_target(Store& target, const MigrationRecord& theirs,
+                            const MigrationRecord& ours) {
   const bool is_given_up = theirs.is_in_target() != theirs.primary_is_target();
   if (is_given_up && theirs.lineage() == ours.lineage()) {
     co_return Result<>();
@@ -91,13 +92,15 @@ Task<Result<StoreRoutePtr>> Routing::read_route() {
     }
 
     if (route.record.is_in_target() == route.record.primary_is_target()) {
-      route.good_until = route.primary->is_shared() ? asked + kLease : SteadyClock::time_point::max();
+      route.good_until =
+          route.primary->is_shared() ? asked + kLease : SteadyClock::time_point::max();
       install(std::move(route));
       co_return latest();
     }
 
     const bool side = route.record.primary_is_target();
-    Store* other = route.secondary ? route.secondary : LEVEE_CO_TRY(co_await open_checked(route.record, side));
+    Store* other =
+        route.secondary ? route.secondary : LEVEE_CO_TRY(co_await open_checked(route.record, side));
     route.secondary = std::exchange(route.primary, other);
     route.primary_url = url_of(route.record, side);
     route.record.set_is_in_target(side);
@@ -110,7 +113,8 @@ void Routing::install(StoreRoute route) {
     route.secondary = nullptr;
   }
 
-  const StoreRoutePtr previous = route_.exchange(std::make_shared<const StoreRoute>(std::move(route)));
+  const StoreRoutePtr previous =
+      route_.exchange(std::make_shared<const StoreRoute>(std::move(route)));
   if (previous->primary != latest()->primary) {
     spdlog::info("messages have moved from {} to {}", previous->primary_url, latest()->primary_url);
     on_new_primary_();
@@ -158,7 +162,8 @@ Task<> Routing::open_secondary() {
   if (!seen->is_migrating() || seen->secondary != nullptr) {
     co_return;
   }
-  const Result<Store*> secondary = co_await open_checked(seen->record, !seen->record.primary_is_target());
+  const Result<Store*> secondary =
+      co_await open_checked(seen->record, !seen->record.primary_is_target());
 
   const Semaphore::Permit turn = co_await turn_.acquire();
   StoreRoute route = *latest();
@@ -237,7 +242,8 @@ Task<Result<>> Routing::publish(MigrationRecord record) {
 Task<> Routing::wait_for_other_nodes() {
   const StoreRoutePtr route = latest();
   if (route->primary->is_shared() ||
-      (route->secondary != nullptr && route->secondary->is_shared() && route->record.needs_both())) {
+      (route->secondary != nullptr && route->secondary->is_shared() &&
+       route->record.needs_both())) {
     co_await clock_.sleep(kLease + kConfirmEvery / 5);
   }
 }

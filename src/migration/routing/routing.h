@@ -8,9 +8,9 @@
 #include <string>
 
 #include "base/blocking_pool.h"
+#include "base/coalescer.h"
 #include "base/scope.h"
 #include "levee/v1/migration_notes.pb.h"
-#include "base/coalescer.h"
 #include "messages/store.h"
 
 namespace levee::migration {
@@ -25,7 +25,8 @@ using OpenStore = std::function<Result<std::unique_ptr<Store>>(const std::string
 // Where reads and writes go under one epoch. It never changes, and its stores outlive it.
 struct StoreRoute {
   bool is_migrating() const {
-    return record.stage() != MigrationRecord::STAGE_NONE && record.stage() != MigrationRecord::STAGE_ENDED;
+    return record.stage() != MigrationRecord::STAGE_NONE &&
+           record.stage() != MigrationRecord::STAGE_ENDED;
   }
 
   MigrationRecord record;
