@@ -1,55 +1,82 @@
 #include "client/grpc_client.h"
 
-#include <filesystem>
-#include <fstream>
+#include <atomic>
+#include <semaphore>
 
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/ip/tcp.hpp>
-#include <gtest/gtest.h>
+#include <grpcpp/client_context.h>
 
+#include "base/testing/support.h"
 #include "levee/v1/messages.pb.h"
 
 namespace levee::client {
 namespace {
 
-// A thread that has been joined stays listed for a moment, but the kernel has marked it by then.
-bool has_callback_threads() {
-  constexpr int kFlagsField = 9;  // See proc_pid_stat(5).
-  constexpr unsigned kExiting = 0x4;
+// Pauses the thread that destroys a call, at a point where the call still holds its channel.
+class CallDestructionPause final : public grpc::ClientContext::GlobalCallbacks {
+ public:
+  // gRPC accepts such callbacks once in a process, and keeps them for good.
+  static CallDestructionPause& installed() {
+    static CallDestructionPause* const instance = [] {
+      auto* created = new CallDestructionPause();
+      grpc::ClientContext::SetGlobalCallbacks(created);
+      return created;
+    }();
+    return *instance;
+  }
 
-  for (const auto& thread : std::filesystem::directory_iterator("/proc/self/task")) {
-    std::ifstream stat(thread.path() / "stat");
-    std::string name;
-    stat >> name >> name;
+  // It pauses only the next call that is destroyed.
+  void arm() { is_armed_ = true; }
+  void wait_until_paused() { paused_.acquire(); }
+  void resume() { resumed_.release(); }
 
-    std::string skipped;
-    for (int field = 3; field < kFlagsField; ++field) {
-      stat >> skipped;
-    }
+  void DefaultConstructor(grpc::ClientContext* /*context*/) override {}
 
-    unsigned flags = 0;
-    if (stat >> flags && name == "(nexting_thread)" && (flags & kExiting) == 0) {
-      return true;
+  void Destructor(grpc::ClientContext* /*context*/) override {
+    if (is_armed_.exchange(false)) {
+      paused_.release();
+      resumed_.acquire();
     }
   }
-  return false;
-}
 
-// If one of those threads were the last to hold the channel, it would free its own queue.
-TEST(GrpcClient, IsTheLastToHoldItsChannel) {
+ private:
+  std::atomic<bool> is_armed_ = false;
+  std::binary_semaphore paused_{0};
+  std::binary_semaphore resumed_{0};
+};
+
+// The caller may destroy the client as soon as it has the outcome. If the call were still alive,
+// gRPC's thread would then drop the last reference to the channel, and free its queue twice.
+TEST(GrpcClient, DestroysACallBeforeReportingItsOutcome) {
+  // A socket that is bound but doesn't listen refuses every connection.
   using boost::asio::ip::tcp;
   boost::asio::io_context context;
-  const tcp::socket deaf(context, tcp::endpoint(boost::asio::ip::address_v4::loopback(), 0));
-  const Address address{.host = "127.0.0.1", .port = deaf.local_endpoint().port()};
+  const tcp::socket refusing(context, tcp::endpoint(boost::asio::ip::address_v4::loopback(), 0));
+  GrpcClient client({.host = "127.0.0.1", .port = refusing.local_endpoint().port()}, {});
 
-  for (int round = 0; round < 30; ++round) {
-    {
-      GrpcClient client(address, {});
-      const auto reply = client.call<v1::ListChannelsResponse>(v1::ListChannelsRequest());
-      ASSERT_EQ(reply.error().code, Code::kUnavailable);
-    }
-    ASSERT_FALSE(has_callback_threads());
-  }
+  CallDestructionPause& destruction = CallDestructionPause::installed();
+  destruction.arm();
+
+  Loop loop;
+  const v1::ListChannelsRequest request;
+  const GrpcClient::CallOptions options;
+  std::optional<GrpcClient::Outcome> outcome;
+  loop.spawn(keep_result(client.send(request, options), outcome));
+  loop.run_until_idle();
+
+  destruction.wait_until_paused();
+  loop.run_until_idle();
+  EXPECT_FALSE(outcome.has_value()) << "it was reported while the call held the channel";
+
+  destruction.resume();
+  loop.run_until([&] { return outcome.has_value(); });
+  EXPECT_THAT(outcome->reply, FailsWith(Code::kUnavailable, "can't reach"));
+  EXPECT_FALSE(outcome->was_answered);
+
+  // A blocking call reports the same failure.
+  EXPECT_THAT(client.call<v1::ListChannelsResponse>(request),
+              FailsWith(Code::kUnavailable, "can't reach"));
 }
 
 }  // namespace
