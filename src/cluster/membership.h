@@ -3,22 +3,24 @@
 #include <atomic>
 #include <memory>
 #include <optional>
-#include <set>
 #include <vector>
 
 #include "base/metrics.h"
+#include "cluster/greeter.h"
+#include "cluster/node_id_choice.h"
 #include "cluster/peers.h"
 #include "cluster/permits.h"
 #include "cluster/queue_choice.h"
+#include "cluster/view_publisher.h"
 
 namespace levee::cluster {
 
 // Makes this process a member of the ring of all those that share its message store, and keeps its
 // View of the ring current. docs/ring.md describes the steps.
 //
-// The claims in the store decide who owns what. Greetings only show who can be reached, and cut
-// short waits that would otherwise last a lease. While the store isn't shared, this is a ring of
-// one.
+// The claims in the store decide who owns what. Greetings (the Greet call) only show who can be
+// reached, and cut short waits that would otherwise last a lease. While the store isn't shared,
+// this is a ring of one.
 //
 // Any loop may call it, except where a method blocks.
 class Membership final : public messages::Ownership {
@@ -60,11 +62,13 @@ class Membership final : public messages::Ownership {
   // Releases the claim and ends the background work. Blocks, so the loop must still be running.
   void stop();
 
-  std::shared_ptr<const View> view() const { return view_.load(); }
-  std::optional<int> node_id() const;
+  std::shared_ptr<const View> view() const { return views_.current(); }
+  std::optional<int> node_id() const { return node_id_.current(); }
 
   // Waits until the view is no longer `seen`, and gives false if it still is at `deadline`.
-  Task<bool> view_changed(std::shared_ptr<const View> seen, SteadyClock::time_point deadline);
+  Task<bool> view_changed(std::shared_ptr<const View> seen, SteadyClock::time_point deadline) {
+    return views_.changed(std::move(seen), deadline);
+  }
 
   // Reads the claims and records now, and fails unless this node then holds its claim.
   Task<Result<>> refresh();
@@ -78,23 +82,23 @@ class Membership final : public messages::Ownership {
 
   bool is_shared() const override { return is_shared_; }
   Task<Result<messages::WritePermitPtr>> acquire(std::string_view channel) override;
-  Task<Result<bool>> has_kept(const messages::WritePermit& permit,
-                              std::string_view channel) override;
+  Task<Result<bool>> has_owned_since(const messages::WritePermit& permit,
+                                     std::string_view channel) override;
   void abandon(messages::WritePermitPtr permit) override;
-  std::vector<messages::Doubt> doubts_at(Time cursor) const override { return doubts_.at(cursor); }
+  std::vector<messages::InDoubtPeriod> in_doubt_periods_at(Time cursor) const override {
+    return in_doubt_log_.at(cursor);
+  }
 
  private:
   enum class State {
     kStarting,    // Nothing is claimed before `join`.
     kOutside,     // It holds no claim.
-    kTakingOver,  // The others count it in, but may still be writing to its channels.
+    kTakingOver,  // It is a member, but the others may still write to its channels.
     kServing,
     kDraining,   // It is leaving, and finishes the writes that it has begun.
     kReleasing,  // It gives up its claim, and tells the others.
     kLeft,
   };
-
-  static constexpr int kNoNodeId = -1;
 
   // Null if the channel is another node's.
   Task<Result<messages::WritePermitPtr>> permit_for(std::string_view channel);
@@ -102,50 +106,39 @@ class Membership final : public messages::Ownership {
 
   Task<Result<>> start(Address own, OwnQueue queue);
   Task<> keep_renewing();
-  Task<Result<>> run_round();
+  Task<Result<>> run_refresh();
   Task<Result<>> enter();
-  Task<Result<>> check_for_twin();
-  Task<Result<std::optional<int>>> choose_node_id(bool at_random);
-  Task<Result<bool>> reach_members();
+  Task<Result<>> check_for_duplicate_queue();
   Task<> take_over(std::int64_t entry);
   Task<> leave();
   Task<> withdraw_queue();
 
-  Task<> check_peer(std::uint64_t instance);
-  Task<std::vector<Result<>>> greet(std::vector<std::uint64_t> instances,
-                                    v1::GreetRequest::Purpose purpose);
-  v1::NodeIdentity identity();
-  void set_node_id(int node_id);
+  // Builds a View of the current state, with a new permit if this node may write.
   void publish();
 
   const Options options_;
   Loop& loop_;
   Clock& clock_;
-  Gauge& members_up_;
   Scope scope_;
 
-  std::atomic<std::shared_ptr<const View>> view_;
+  ViewPublisher views_;
   std::atomic<bool> is_shared_ = false;
-  std::atomic<int> node_id_;
 
-  // These belong to the loop.
+  // These belong to the loop, except where their classes say otherwise.
   Registry registry_;
-  DoubtLog doubts_;
+  InDoubtLog in_doubt_log_;
   NodeLease lease_;
+  NodeIdChoice node_id_;
   Peers peers_;
+  Greeter greeter_;
   Permits permits_;
   std::optional<QueueChoice> queue_;  // Only on a server.
 
   State state_ = State::kStarting;
-  std::int64_t entries_ = 0;
-  std::optional<int> preferred_node_id_;
+  std::int64_t entries_ = 0;  // How many times it has entered the ring.
   std::optional<Address> listening_at_;
-  std::optional<std::string> problem_;  // Why the last round failed.
-  messages::Coalescer<Result<>> rounds_{clock_};
-  std::set<std::uint64_t> being_checked_;
-  Signal published_;
-  std::stop_source owners_changed_;
-  std::stop_source queue_moved_;
+  std::optional<std::string> problem_;  // Why the last refresh failed.
+  Coalescer<Result<>> refreshes_{clock_};
 };
 
 }  // namespace levee::cluster

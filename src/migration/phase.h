@@ -9,7 +9,8 @@
 // A migration's record, as an operator sees it.
 namespace levee::migration {
 
-using Phase = v1::MigrationStatus::Phase;
+using Status = v1::MigrationStatus;
+using Phase = Status::Phase;
 
 Phase phase_of(const v1::MigrationRecord& record);
 
@@ -19,8 +20,5 @@ Result<> require_phase(const v1::MigrationRecord& record, std::string_view comma
 
 // What an operator should know or do in this phase.
 std::string_view advice_in(Phase phase);
-
-// `current` with the fields that `asked` sets, and the defaults for those that neither does.
-Result<v1::Pace> merged_pace(const v1::Pace& current, const v1::Pace& asked);
 
 }  // namespace levee::migration
