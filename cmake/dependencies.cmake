@@ -26,7 +26,7 @@ else()
   find_library(librocksdb librocksdb.a REQUIRED)
   set(rocksdb ${librocksdb} bz2 gflags lz4 snappy z zstd)
 
-  # See src/engines/rocksdb/crc32c.h.
+  # See src/engines/rocksdb/files/crc32c.h.
   list(APPEND rocksdb -Wl,--wrap=_ZN7rocksdb6crc32c6ExtendEjPKcm)
 endif()
 

@@ -10,8 +10,8 @@ endforeach()
 
 file(WRITE ${OUTPUT} "#include \"console/files.h\"
 
-std::span<const levee::console::File> levee::console::files() {
-  static constexpr File kFiles[] = {
+std::span<const levee::console::EmbeddedFile> levee::console::files() {
+  static constexpr EmbeddedFile kFiles[] = {
 ${entries}  };
   return kFiles;
 }

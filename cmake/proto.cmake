@@ -1,4 +1,4 @@
-# Messages and descriptors only. Both fronts and the client work from the descriptors, so there are
+# Messages and descriptors only. The frontends and the client work from descriptors, so there are
 # no generated gRPC stubs.
 file(GLOB protos CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/proto proto/levee/v1/*.proto)
 set(generated ${PROJECT_BINARY_DIR}/generated)

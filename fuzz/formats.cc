@@ -2,7 +2,7 @@
 // the same records in it however it is cut into blocks.
 
 #include "archive/formats/any_format.h"
-#include "archive/formats/encoding.h"
+#include "archive/text/encoding.h"
 #include "fuzz/targets.h"
 
 namespace levee::fuzz {
@@ -10,8 +10,9 @@ namespace {
 
 class Transcript final : public archive::RecordSink {
  public:
-  Result<> take(const archive::Place& place, Result<archive::Record> record) override {
-    lines.push_back(fmt::format("{}:{} {}", place.line, place.record,
+  Result<> add(const archive::RecordLocation& location,
+               Result<archive::ImportRecord> record) override {
+    lines.push_back(fmt::format("{}:{} {}", location.line, location.record,
                                 record ? record->message.SerializeAsString() : "refused"));
     return {};
   }
@@ -30,7 +31,7 @@ std::vector<std::string> read_in_blocks(std::string_view name, std::string_view 
       .timezone = absl::FixedTimeZone(3600),
   };
 
-  archive::Input input([&]() -> Result<std::string_view> {
+  archive::BufferedInput input([&]() -> Result<std::string_view> {
     const std::string_view block = contents.substr(0, block_bytes);
     contents.remove_prefix(block.size());
     return block;
@@ -38,7 +39,7 @@ std::vector<std::string> read_in_blocks(std::string_view name, std::string_view 
 
   Transcript transcript;
   archive::PendingExports pending;
-  const archive::Source source{
+  const archive::SourceFile source{
       .path = name, .folder = "folder", .is_named = true, .options = kOptions, .sink = transcript};
   LEVEE_CHECK(archive::decode(input, ""));
   const bool is_whole = read_any_format(input, source, pending).has_value();

@@ -11,8 +11,8 @@ namespace {
 
 archive::ImportSummary import_file(const std::string& path, const archive::ReadOptions& options) {
   const archive::ImportObserver silent{
-      .progressed = [](const archive::Progress&) {},
-      .noted = [](const std::string&, const std::string&) {},
+      .on_progress = [](const archive::TransferProgress&) {},
+      .on_note = [](const std::string&, const std::string&) {},
   };
 
   archive::ImportSummary summary;

@@ -1,13 +1,13 @@
 // A short text, given to every parser of times, cursors, addresses and tokens.
 
 #include "api/access/tokens.h"
-#include "archive/formats/times.h"
+#include "archive/times/time_reader.h"
 #include "base/address.h"
 #include "base/text.h"
 #include "engines/cql/options.h"
 #include "engines/fdb/url.h"
 #include "fuzz/targets.h"
-#include "messages/cursor.h"
+#include "messages/pages/cursor.h"
 #include "queue/job.h"
 #include "wire/json_reader.h"
 

@@ -86,7 +86,7 @@ def test_a_target_must_be_another_store_and_empty(server, data, new):
     assert migrate(server, "status")["phase"] == "none"
 
 
-def test_writes_that_the_other_store_missed_block_a_cutover_and_are_mended(server, new):
+def test_writes_that_the_other_store_missed_block_a_cutover_and_are_replayed(server, new):
     migrate(server, "start", "--to", f"rocksdb:{new}", "--wait")
     migrate(server, "verify", "--wait")
     server.stop()

@@ -11,8 +11,8 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "engines/cql/buckets.h"
-#include "engines/cql/row_format.h"
+#include "engines/cql/messages/row_format.h"
+#include "engines/cql/schema/buckets.h"
 #include "engines/cql/session.h"
 
 namespace levee::bench {

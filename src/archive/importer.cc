@@ -104,12 +104,12 @@ Result<> import_rows(std::span<const messages::ForeignTable::Row> rows, const Im
     }
 
     if (!read) {
-      refuse(row.place, read.error());
+      refuse(row.key, read.error());
     } else if (const Result<messages::Import> checked = wire::to_import(message); !checked) {
-      refuse(row.place, checked.error());
+      refuse(row.key, checked.error());
     } else {
       *batch.add_messages() = std::move(message);
-      locations.push_back(&row.place);
+      locations.push_back(&row.key);
     }
   }
 

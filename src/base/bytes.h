@@ -54,6 +54,9 @@ class ByteReader {
   std::string_view raw(std::size_t size);
   std::string_view rest() { return raw(rest_.size()); }
 
+  // For a decoder that finds a value impossible.
+  void reject() { ok_ = false; }
+
   bool ok() const { return ok_; }
   bool at_end() const { return rest_.empty(); }
 

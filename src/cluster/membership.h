@@ -47,8 +47,8 @@ class Membership final : public messages::Ownership {
   // `preferred_node_id` if that is free.
   void use_store(bool is_shared, std::optional<int> preferred_node_id = std::nullopt);
 
-  // For a server, once its gRPC front listens at `own`. Blocks until it is in the ring, or can't be
-  // for now. Fails only if another process has its named node ID, or a copy of its data folder.
+  // For a server, once its gRPC frontend listens at `own`. Blocks until it is in the ring, or can't
+  // be for now. Fails only if another process has its named node ID, or a copy of its data folder.
   Result<> join(const Address& own, OwnQueue queue);
 
   // For a command, which claims a node ID when it first writes, and only while no server is

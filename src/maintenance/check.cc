@@ -16,7 +16,7 @@ constexpr int kMaxListedProblems = 100;
 // A check reads each block once, so a cache does it little good.
 constexpr std::size_t kCheckMemoryBytes = 64 << 20;
 
-rocks::Report reporter(v1::CheckReport& report, const std::filesystem::path& folder) {
+rocks::ProblemCallback reporter(v1::CheckReport& report, const std::filesystem::path& folder) {
   return [&report, folder](const std::string& problem) {
     report.set_problem_count(report.problem_count() + 1);
     if (report.problems_size() < kMaxListedProblems) {
@@ -26,7 +26,7 @@ rocks::Report reporter(v1::CheckReport& report, const std::filesystem::path& fol
 }
 
 template <class Audit>
-void audit_or_report(const rocks::Report& report, const Audit& audit) {
+void audit_or_report(const rocks::ProblemCallback& report, const Audit& audit) {
   if (const Result<> audited = rocks::catch_abort(audit); !audited) {
     report("the queue can't be checked to its end: " + audited.error().message);
   }
@@ -63,7 +63,7 @@ Result<v1::CheckReport> check_stopped_store(const std::string& data) {
   std::uint64_t records = 0;
   for (const std::filesystem::path& folder : inventory->folders) {
     rocks::Database& database = *LEVEE_TRY(opener.open_folder(folder));
-    const rocks::Report in_folder = reporter(report, folder);
+    const rocks::ProblemCallback in_folder = reporter(report, folder);
     report.add_folders(folder.string());
 
     rocks::verify_checksums(database, in_folder);
@@ -80,7 +80,7 @@ Result<v1::CheckReport> check_stopped_store(const std::string& data) {
   }
   report.set_records(records);
 
-  const rocks::Report in_directory = reporter(report, own);
+  const rocks::ProblemCallback in_directory = reporter(report, own);
   audit_or_report(in_directory, [&] { queue::audit_placement(readers, in_directory); });
   return report;
 }

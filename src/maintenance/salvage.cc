@@ -87,7 +87,7 @@ class Salvage {
     bool is_changed = false;
   };
 
-  rocks::Report reporter(std::string place) {
+  rocks::ProblemCallback reporter(std::string place) {
     return [this, place = std::move(place)](const std::string& loss) {
       report_.set_loss_count(report_.loss_count() + 1);
       if (report_.losses_size() < kMaxListedLosses) {
@@ -110,7 +110,7 @@ class Salvage {
     Folder& folder = folders_[*path] = {copy, rocks::has_unfinished_salvage(*path)};
     report_.add_folders(path->string());
 
-    const rocks::Report report = reporter(*path);
+    const rocks::ProblemCallback report = reporter(*path);
     if (folder.is_changed) {
       report("an earlier salvage was cut short: `levee check` on its copy says what was damaged");
     }
@@ -166,7 +166,7 @@ class Salvage {
       }
     }
 
-    const rocks::Report report = reporter("the queue");
+    const rocks::ProblemCallback report = reporter("the queue");
     LEVEE_TRY(block_on(loops.at(0), queue::rebuild_placement(databases, random_number(), report)));
     for (const std::unique_ptr<kv::Kv>& kv : kvs) {
       LEVEE_TRY(block_on(loops.at(0),

@@ -3,8 +3,8 @@
 #include <string_view>
 
 #include "base/clock.h"
+#include "messages/pages/unix_time.h"
 #include "messages/service.h"
-#include "messages/unix_time.h"
 
 namespace levee::messages {
 

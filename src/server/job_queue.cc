@@ -25,8 +25,8 @@ Result<> check_no_accounts_left_behind(const std::string& url, stores::Opener& o
   const auto kv = LEVEE_TRY(opener.open_queue(embedded, /*may_create=*/true));
   if (LEVEE_TRY(block_on(loop, queue::is_used(*kv)))) {
     return fail(Code::kFailedPrecondition,
-                "the queue in {} has accounts, which --queue default=... would leave behind: run "
-                "`levee shards relocate` first, or give another --data",
+                "the queue in {} has jobs or settings, which --queue default=... would leave "
+                "behind: run `levee shards relocate` first, or give another --data",
                 embedded);
   }
   return {};
@@ -59,17 +59,15 @@ Result<std::unique_ptr<JobQueue>> JobQueue::open(const Settings& settings, bool 
   const queue::Options options = LEVEE_TRY(settings.queue.options());
   Kvs kvs = LEVEE_TRY(open_kvs(settings.queue, opener, home));
 
-  const queue::AccountsByTier missing =
+  const queue::PairedQueue paired =
       LEVEE_TRY(block_on(home, queue::pair_databases(as_databases(kvs), random_number())));
-  if (needs_every_tier && !missing.empty()) {
-    const std::string& tier = missing.begin()->first;
+  if (needs_every_tier && !paired.missing_tiers.empty()) {
+    const std::string& tier = paired.missing_tiers.begin()->first;
     return fail(Code::kFailedPrecondition, "tier {} has accounts: give --queue {}=URL", quote(tier),
                 tier);
   }
 
-  const std::uint64_t id =
-      LEVEE_TRY(block_on(home, queue::read_queue_id(*kvs.at(std::string(queue::kDefaultName)))));
-  return std::make_unique<JobQueue>(std::move(kvs), id, options, context);
+  return std::make_unique<JobQueue>(std::move(kvs), paired.id, options, context);
 }
 
 JobQueue::JobQueue(Kvs kvs, std::uint64_t id, const queue::Options& options, const Context& context)

@@ -13,7 +13,7 @@
 #include "api/handlers/migration_handlers.h"
 #include "api/handlers/partition_handlers.h"
 #include "maintenance/backup_runner.h"
-#include "messages/bulk_loader.h"
+#include "messages/import/bulk_loader.h"
 #include "migration/migrator.h"
 #include "server/config/memory_split.h"
 #include "server/config/settings.h"

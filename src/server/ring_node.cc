@@ -42,8 +42,8 @@ Result<std::string> folder_lock_name(const std::filesystem::path& folder) {
 }
 
 Task<Result<cluster::SharedStores>> find_stores(migration::Migrator& migrator) {
-  const migration::RoutePtr route = LEVEE_CO_TRY(co_await migrator.confirmed_route());
-  co_return cluster::SharedStores{route->truth, route->mirror};
+  const migration::StoreRoutePtr route = LEVEE_CO_TRY(co_await migrator.confirmed_route());
+  co_return cluster::SharedStores{route->primary, route->secondary};
 }
 
 void set_marker(const std::filesystem::path& marker, bool is_set) {
@@ -72,7 +72,7 @@ Result<std::unique_ptr<RingNode>> RingNode::create(const Settings& settings,
       .folder_lock = LEVEE_TRY(folder_lock_name(data)),
       .find_stores = [&migrator] { return find_stores(migrator); },
       .database_address =
-          [&migrator] { return stores::first_database_node(migrator.latest_route()->truth_url); },
+          [&migrator] { return stores::first_database_node(migrator.latest_route()->primary_url); },
       .listed_peers = std::move(peers),
       .credentials = for_peers,
   };
@@ -100,7 +100,7 @@ Result<> RingNode::join(const Address& own, JobQueue& jobs) {
   std::error_code ignored;
   LEVEE_TRY(membership_.join(own, {.id = jobs.id(),
                                    .is_shared = jobs.is_shared(),
-                                   .was_the_rings = exists(queue_marker_, ignored),
+                                   .was_ring_queue = exists(queue_marker_, ignored),
                                    .is_used = [&jobs] { return jobs.is_used(); }}));
 
   if (!jobs.is_shared()) {

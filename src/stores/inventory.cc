@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "engines/rocksdb/kv/table_reader.h"
 #include "kv/codec.h"
-#include "migration/record.h"
+#include "migration/routing/record.h"
 #include "queue/directory/directory.h"
 #include "queue/directory/identity.h"
 #include "queue/storage/keys.h"
@@ -20,7 +20,7 @@ namespace {
 std::optional<std::string> other_store_in_use(const v1::MigrationRecord& record) {
   const bool has_ended = record.stage() == v1::MigrationRecord::STAGE_NONE ||
                          record.stage() == v1::MigrationRecord::STAGE_ENDED;
-  if (has_ended && record.is_in_target() == record.truth_is_target()) {
+  if (has_ended && record.is_in_target() == record.primary_is_target()) {
     return std::nullopt;
   }
   return migration::url_of(record, !record.is_in_target());

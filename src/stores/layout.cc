@@ -3,7 +3,7 @@
 #include <spdlog/spdlog.h>
 
 #include "engines/rocksdb/database.h"
-#include "migration/record.h"
+#include "migration/routing/record.h"
 #include "stores/embedded_notes.h"
 
 namespace levee::stores {
@@ -23,7 +23,7 @@ Result<v1::StoreLayout> read_layout(messages::MessageStore& store) {
 
 Result<> write_layout(messages::MessageStore& store, const v1::StoreLayout& layout) {
   const messages::Note note{"stores", layout.SerializeAsString()};
-  return run_blocking(store.keep_notes(kLayoutNamespace, {&note, 1}, Time()));
+  return run_blocking(store.write_notes(kLayoutNamespace, {&note, 1}, Time()));
 }
 
 }  // namespace

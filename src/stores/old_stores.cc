@@ -5,8 +5,8 @@
 #include "engines/cql/options.h"
 #include "engines/rocksdb/messages/history_drop.h"
 #include "engines/rocksdb/messages/message_store.h"
-#include "migration/journal.h"
-#include "migration/record.h"
+#include "migration/repair/journal.h"
+#include "migration/routing/record.h"
 #include "stores/data_folder.h"
 #include "stores/embedded_notes.h"
 #include "stores/url.h"
@@ -14,25 +14,25 @@
 namespace levee::stores {
 namespace {
 
-using migration::Record;
+using migration::MigrationRecord;
 
-Result<Record> record_in(const std::shared_ptr<rocks::Database>& database) {
+Result<MigrationRecord> record_in(const std::shared_ptr<rocks::Database>& database) {
   const auto store = LEVEE_TRY(rocks::open_message_store(database));
   return run_blocking(migration::read_record(*store));
 }
 
 // If the store's record is the later one, this node serves a restored copy, and the store belongs
 // to the original.
-bool is_abandoned(const Record& theirs, const Record& ended) {
+bool is_abandoned(const MigrationRecord& theirs, const MigrationRecord& ended) {
   return theirs.lineage() == ended.lineage() && theirs.epoch() <= ended.epoch() &&
-         theirs.is_in_target() != theirs.truth_is_target();
+         theirs.is_in_target() != theirs.primary_is_target();
 }
 
 class LocalOldStores final : public migration::OldStores {
  public:
   LocalOldStores(Opener& opener, const Clock& clock) : opener_(opener), clock_(clock) {}
 
-  Result<> drop_history(const Record& ended) override {
+  Result<> drop_history(const MigrationRecord& ended) override {
     std::set<std::string> to_visit = opener_.opened_message_urls();
     to_visit.insert({LEVEE_TRY(opener_.resolve("")), ended.source_url(), ended.target_url()});
 
@@ -52,21 +52,22 @@ class LocalOldStores final : public migration::OldStores {
     return outcome;
   }
 
-  std::optional<std::string> drop_statement(const Record& ended) const override {
-    const Result<cql::Url> url = cql::parse_url(migration::url_of(ended, !ended.truth_is_target()));
+  std::optional<std::string> drop_statement(const MigrationRecord& ended) const override {
+    const Result<cql::Url> url =
+        cql::parse_url(migration::url_of(ended, !ended.primary_is_target()));
     return url ? std::optional(fmt::format("DROP KEYSPACE \"{}\";", url->keyspace)) : std::nullopt;
   }
 
  private:
   // Adds the stores that the folder's record names to `to_visit`.
-  Result<> drop_if_abandoned(const std::filesystem::path& folder, const Record& ended,
+  Result<> drop_if_abandoned(const std::filesystem::path& folder, const MigrationRecord& ended,
                              std::set<std::string>& to_visit) {
     auto database = open_temporarily(folder, /*is_read_only=*/true);
     if (!database && database.error().code == Code::kFailedPrecondition) {
       return {};  // It belongs to another Levee, which will drop the history itself.
     }
 
-    const Record theirs = LEVEE_TRY(record_in(LEVEE_TRY(database)));
+    const MigrationRecord theirs = LEVEE_TRY(record_in(LEVEE_TRY(database)));
     if (!is_abandoned(theirs, ended)) {
       return {};
     }
@@ -77,7 +78,7 @@ class LocalOldStores final : public migration::OldStores {
 
     database->reset();
     LEVEE_TRY(rocks::drop_history(*LEVEE_TRY(open_temporarily(folder, /*is_read_only=*/false)),
-                                  migration::kShelfPrefixes));
+                                  migration::kJournalNamespacePrefixes));
     spdlog::info("dropped the history that a migration left in {}", folder.string());
     return {};
   }

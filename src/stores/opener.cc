@@ -2,14 +2,14 @@
 
 #include "base/loop.h"
 #include "base/text.h"
-#include "engines/cql/foreign_table.h"
-#include "engines/cql/message_store.h"
+#include "engines/cql/messages/message_store.h"
+#include "engines/cql/scan/foreign_table.h"
 #include "engines/fdb/fdb_kv.h"
 #include "engines/rocksdb/database.h"
 #include "engines/rocksdb/kv/rocks_kv.h"
 #include "engines/rocksdb/messages/message_store.h"
-#include "stores/data_folder.h"
 #include "queue/format/upgrade.h"
+#include "stores/data_folder.h"
 #include "stores/url.h"
 
 namespace levee::stores {

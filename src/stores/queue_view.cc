@@ -41,8 +41,9 @@ Result<std::unique_ptr<QueueView>> QueueView::open(rocks::Database& database) {
 
 Result<> QueueView::read_from_upgraded_copy() {
   scratch_.emplace(LEVEE_TRY(ScratchFolder::create("levee-upgrade")));
-  copy_ = LEVEE_TRY(rocks::Database::open(
-      scratch_->path(), clock_, {.memory = std::make_shared<rocks::MemoryBudget>(kCopyMemoryBytes)}));
+  copy_ = LEVEE_TRY(
+      rocks::Database::open(scratch_->path(), clock_,
+                            {.memory = std::make_shared<rocks::MemoryBudget>(kCopyMemoryBytes)}));
 
   Loops loops(1);
   rocks::RocksKv copy(copy_);

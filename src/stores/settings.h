@@ -13,7 +13,7 @@ struct Settings {
 
   std::string data = "data";
   std::string messages_url;  // Empty for the embedded store under `data`.
-  cql::Access cql;
+  cql::ConnectOptions cql;
   std::string memory;  // Empty for the default.
 };
 

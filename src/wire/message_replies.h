@@ -4,8 +4,8 @@
 #include <string_view>
 
 #include "levee/v1/messages.pb.h"
-#include "messages/feed.h"
-#include "messages/page.h"
+#include "messages/feed/feed.h"
+#include "messages/pages/page.h"
 
 // From the service's results to the API's replies.
 namespace levee::wire {

@@ -8,12 +8,12 @@ namespace levee::api {
 namespace {
 
 void track_report(activity::Tracker& tracker, const queue::Report& report) {
-  if (const auto* extension = std::get_if<queue::Extend>(&report.verdict)) {
+  if (const auto* extension = std::get_if<queue::Extend>(&report.action)) {
     tracker.lease_extended(report.lease, extension->duration);
   } else {
     tracker.lease_ended(report.lease,
-                        {.completed = std::holds_alternative<queue::Complete>(report.verdict),
-                         .failed = std::holds_alternative<queue::Fail>(report.verdict)});
+                        {.completed = std::holds_alternative<queue::Complete>(report.action),
+                         .failed = std::holds_alternative<queue::Fail>(report.action)});
   }
 }
 

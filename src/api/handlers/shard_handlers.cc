@@ -63,16 +63,16 @@ Task<Result<v1::Shard>> ShardHandlers::update(const v1::UpdateShardRequest& requ
 
 Task<Result<v1::RebalanceShardsResponse>> ShardHandlers::rebalance(
     const v1::RebalanceShardsRequest& request, const Call& /*call*/) {
-  const std::vector<queue::Transfer> transfers =
+  const std::vector<queue::PlannedMove> plan =
       LEVEE_CO_TRY(co_await admin_.rebalance(request.dry_run()));
 
   v1::RebalanceShardsResponse response;
-  for (const queue::Transfer& transfer : transfers) {
+  for (const queue::PlannedMove& planned : plan) {
     v1::RebalanceShardsResponse::Move& move = *response.add_moves();
-    move.set_account(transfer.account);
-    move.set_from(transfer.from);
-    move.set_to(transfer.to);
-    move.set_load(transfer.load);
+    move.set_account(planned.account);
+    move.set_from(planned.from);
+    move.set_to(planned.to);
+    move.set_load(planned.load);
   }
   co_return response;
 }

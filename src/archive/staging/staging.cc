@@ -67,7 +67,7 @@ Result<> Staging::add(const RecordLocation& location, Result<ImportRecord> recor
   const StagedRecord staged{.record = std::move(*record),
                             .location = location,
                             .id = import->message.id,
-                            .fingerprint = import->likeness(),
+                            .fingerprint = import->match_fingerprint(),
                             .series = file.series,
                             .position = (file.part << kLineBits) + line};
   return import->match_by_text && !import->has_id ? add_by_time_order(staged)

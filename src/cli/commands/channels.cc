@@ -1,4 +1,4 @@
-#include "archive/exporter.h"
+#include "archive/channels/listing.h"
 #include "cli/commands/commands.h"
 #include "cli/output/print.h"
 #include "cli/request/target.h"

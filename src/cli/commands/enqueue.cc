@@ -1,5 +1,5 @@
-#include "archive/formats/encoding.h"
-#include "archive/json_file.h"
+#include "archive/json/json_file.h"
+#include "archive/text/encoding.h"
 #include "base/text.h"
 #include "cli/commands/commands.h"
 #include "cli/output/print.h"

@@ -1,6 +1,7 @@
 #include <unistd.h>
 
-#include "archive/accounts.h"
+#include "archive/channels/accounts.h"
+#include "archive/channels/listing.h"
 #include "archive/exporter.h"
 #include "base/text.h"
 #include "cli/commands/commands.h"
@@ -37,11 +38,11 @@ struct ExportOptions {
     if (account && channels.empty()) {
       selection.channels = LEVEE_TRY(archive::channels_of_account(*client, *account));
     }
-    const auto output = LEVEE_TRY(archive::Output::open(path));
+    const auto output = LEVEE_TRY(archive::OutputFile::open(path));
 
     ProgressBar bar;
     const std::uint64_t count = LEVEE_TRY(archive::export_channels(
-        *client, selection, *output, [&](const archive::Progress& progress) {
+        *client, selection, *output, [&](const archive::TransferProgress& progress) {
           // Where the messages go to the terminal too, a bar would be drawn into them.
           if (path != "-" || isatty(STDOUT_FILENO) == 0) {
             bar.show(progress);

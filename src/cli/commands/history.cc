@@ -4,7 +4,7 @@
 #include "cli/request/fields.h"
 #include "cli/request/target.h"
 #include "levee/v1/messages.pb.h"
-#include "messages/page.h"
+#include "messages/pages/page.h"
 
 namespace levee::cli {
 namespace {

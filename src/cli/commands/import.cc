@@ -1,7 +1,7 @@
 
 #include "archive/importer.h"
-#include "base/text.h"
 #include "base/file.h"
+#include "base/text.h"
 #include "cli/commands/commands.h"
 #include "cli/import/read_flags.h"
 #include "cli/import/table_import.h"
@@ -81,8 +81,8 @@ struct ImportOptions {
 
     ProgressBar bar;
     const archive::ImportObserver observer{
-        .progressed = [&](const archive::Progress& progress) { bar.show(progress); },
-        .noted =
+        .on_progress = [&](const archive::TransferProgress& progress) { bar.show(progress); },
+        .on_note =
             [&](const std::string& place, const std::string& text) {
               bar.clear();
               fmt::print(stderr, "{}: {}\n", printable(place), printable(text));

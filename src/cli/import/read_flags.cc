@@ -2,8 +2,8 @@
 
 #include <absl/strings/str_split.h>
 
-#include "archive/accounts.h"
-#include "archive/formats/encoding.h"
+#include "archive/channels/accounts.h"
+#include "archive/text/encoding.h"
 #include "base/text.h"
 
 namespace levee::cli {

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "archive/formats/reader.h"
+#include "archive/run/read_options.h"
 #include "base/flag.h"
 
 namespace levee::cli {

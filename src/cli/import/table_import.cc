@@ -2,8 +2,8 @@
 
 #include "base/text.h"
 #include "cli/output/migration_status.h"
-#include "migration/adoption.h"
-#include "migration/phase.h"
+#include "migration/copy/adoption.h"
+#include "migration/copy/pace.h"
 #include "stores/opener.h"
 
 namespace levee::cli {
@@ -45,17 +45,17 @@ Result<> TableImport::run(const std::string& url, const archive::ImportRun& impo
 
   const v1::MigrationStatus::Work outcome = LEVEE_TRY(migration::adopt({
       .table = *source,
-      .job = {.checkpoint_file = checkpoint_file,
-              .name = url + " " + table,
-              .pace = LEVEE_TRY(migration::merged_pace({}, requested)),
-              .retries_stuck = true,
-              .is_impatient = true},
-      .take = [&](auto rows) { return archive::import_rows(rows, import); },
-      .progressed =
+      .scan = {.checkpoint_file = checkpoint_file,
+               .name = url + " " + table,
+               .pace = LEVEE_TRY(migration::merged_pace({}, requested)),
+               .retries_stuck = true,
+               .fails_if_store_is_down = true},
+      .store_rows = [&](auto rows) { return archive::import_rows(rows, import); },
+      .on_progress =
           [&](const auto& work) {
-            import.observer.progressed({"copying", work.records(), work.progress()});
+            import.observer.on_progress({"copying", work.records(), work.progress()});
           },
-      .mend = "this import, again",
+      .retry_command = "this import, again",
   }));
 
   if (outcome.open_ranges() > 0) {

@@ -22,7 +22,7 @@ std::string draw_bar(double fraction) {
 
 ProgressBar::ProgressBar() : is_terminal_(isatty(STDERR_FILENO) != 0) {}
 
-void ProgressBar::show(const archive::Progress& progress) {
+void ProgressBar::show(const archive::TransferProgress& progress) {
   show(progress.stage, progress.fraction,
        fmt::format("{} messages", fmt::group_digits(progress.messages)));
 }

@@ -3,7 +3,7 @@
 #include <chrono>
 #include <string>
 
-#include "archive/progress.h"
+#include "archive/run/progress.h"
 
 namespace levee::cli {
 
@@ -16,7 +16,7 @@ class ProgressBar {
   ProgressBar();
   ~ProgressBar() { clear(); }
 
-  void show(const archive::Progress& progress);
+  void show(const archive::TransferProgress& progress);
   void show(std::string_view stage, std::optional<double> fraction, std::string_view detail);
 
   // Makes room for other output. The next `show` brings it back.

@@ -184,7 +184,7 @@ class PowerLossHarness : public queue::QueueHarness {
       for (const queue::JobRecord& job : queue::stored_jobs(reader)) {
         found["job " + job.name.id] = std::to_string(std::to_underlying(job.stage));
       }
-      problems = queue::miscounts(reader);
+      problems = queue::audit_problems(reader);
     })));
     verify_checksums(host_.database(),
                      [&](std::string each) { problems.push_back(std::move(each)); });

@@ -30,7 +30,8 @@ TEST(RocksUpgrade, GoesOnFromTheStepThatWasCutShort) {
   const auto database = must(Database::open(folder.path(), clock));
 
   std::array<UpgradeStep, 3> steps = {&append_to_trace<'a'>, &crash_in_step, &append_to_trace<'c'>};
-  EXPECT_THAT(upgrade(*database, folder.path(), 1, steps), FailsWith(Code::kUnavailable, "crashed"));
+  EXPECT_THAT(upgrade(*database, folder.path(), 1, steps),
+              FailsWith(Code::kUnavailable, "crashed"));
   ASSERT_EQ(must(check_format(folder.path())), 2);
 
   steps[1] = &append_to_trace<'b'>;

@@ -51,8 +51,8 @@ class Audit : public QueueInMemory {
 
   std::vector<kv::KeyValue> all_rows() {
     std::vector<kv::KeyValue> rows;
-    must(run(
-        kv_->read([&](kv::Reader& reader) { rows = reader.scan_chunk(keys::all(), 1 << 30).rows; })));
+    must(run(kv_->read(
+        [&](kv::Reader& reader) { rows = reader.scan_chunk(keys::all(), 1 << 30).rows; })));
     return rows;
   }
 };

@@ -89,7 +89,8 @@ constexpr Shape kJob =
     struct_of<text, text, text, number, number, kOptionalNumber, number, number, number, number,
               number, number, number, number, kTwoNumbers, text, number, number, text>;
 
-// The letters that say what a key holds: its first one or two, or `a` and the one after the account.
+// The letters that say what a key holds: its first one or two, or `a` and the one after the
+// account.
 std::string kind_of(std::string_view key) {
   ByteReader reader(key);
   std::string kind(reader.raw(1));
@@ -106,15 +107,26 @@ std::string kind_of(std::string_view key) {
 // None for a value that holds no struct, or isn't in format 1.
 std::optional<std::string> convert(const kv::KeyValue& record) {
   static const std::map<std::string, Shape> kShapes = {
-      {"ab", kBundle},           {"ae", kEnvironmentSettings},
-      {"af", kFunction},         {"aj", kJob},
-      {"al", kKeyQueue},         {"as", kFunctionSettings},
-      {"au", kTwoNumbers},       {"da", kDirectoryEntry},
-      {"dc", kTwoNumbers}, {"dl", kLoadReport}, {"dm", kMove},
-      {"dr", kRebalancing},      {"gf", kFunctionDefaults},
-      {"gs", kShard},            {"j", kDirtyPage},
-      {"ni", kIdentity},         {"nn", kNotice}, {"nv", kTwoNumbers},
-      {"o", kAccount},           {"t", kTimer},
+      {"ab", kBundle},
+      {"ae", kEnvironmentSettings},
+      {"af", kFunction},
+      {"aj", kJob},
+      {"al", kKeyQueue},
+      {"as", kFunctionSettings},
+      {"au", kTwoNumbers},
+      {"da", kDirectoryEntry},
+      {"dc", kTwoNumbers},
+      {"dl", kLoadReport},
+      {"dm", kMove},
+      {"dr", kRebalancing},
+      {"gf", kFunctionDefaults},
+      {"gs", kShard},
+      {"j", kDirtyPage},
+      {"ni", kIdentity},
+      {"nn", kNotice},
+      {"nv", kTwoNumbers},
+      {"o", kAccount},
+      {"t", kTimer},
   };
   const auto shape = kShapes.find(kind_of(record.key));
   if (shape == kShapes.end()) {

@@ -110,15 +110,15 @@ TEST(PinnedBytes, Settings) {
 
 TEST(PinnedBytes, AccountsAndWhereTheyAre) {
   const AccountRecord account{Ownership::kCopyingIn, 1, {2, 3, true}, 5, "c", 6, {7, 8, 9}};
-  EXPECT_TRUE(reads_and_writes(account,
-                               "07 04 01 03 01" + kTwoAsDouble + "0103 01 05 010163 06 03070809"));
+  EXPECT_TRUE(
+      reads_and_writes(account, "07 04 01 03 01" + kTwoAsDouble + "0103 01 05 010163 06 03070809"));
 
   EXPECT_TRUE(reads_and_writes(DirtyLogPage{{"k"}, 2}, "02 01016b 02"));
   EXPECT_TRUE(reads_and_writes(DirectoryEntry{1, 2, 3, at_micros(2)}, "04 01 0102 03 04"));
   EXPECT_TRUE(reads_and_writes(Move{"a", 1, 2, 3}, "04 0161 01 02 03"));
   EXPECT_TRUE(reads_and_writes(ShardRecord{2, "t", "p", true}, "04 02 0174 0170 01"));
-  EXPECT_TRUE(reads_and_writes(Identity{1, "t", 3, Identity::State::kRetired, 4},
-                               "05 01 0174 03 02 04"));
+  EXPECT_TRUE(
+      reads_and_writes(Identity{1, "t", 3, Identity::State::kRetired, 4}, "05 01 0174 03 02 04"));
 }
 
 TEST(PinnedBytes, WhatServersTellEachOther) {

@@ -18,8 +18,8 @@ using Records = std::vector<kv::KeyValue>;
 
 // The queue's records in one tier of the FoundationDB fixture. See tests/releases/README.md.
 Records released_records(std::string_view tier) {
-  const std::string command =
-      fmt::format("gzip -dc '{}/tests/releases/0.1.0/foundationdb-{}.txt.gz'", LEVEE_SOURCE_DIR, tier);
+  const std::string command = fmt::format(
+      "gzip -dc '{}/tests/releases/0.1.0/foundationdb-{}.txt.gz'", LEVEE_SOURCE_DIR, tier);
   const std::unique_ptr<FILE, int (*)(FILE*)> pipe(popen(command.c_str(), "r"), &pclose);
 
   std::string text;
@@ -144,7 +144,8 @@ TEST(QueueUpgrade, EndsTheSameAfterAFaultInEveryTransaction) {
     BareDatabase database(*site, released);
 
     // Each start commits one record's upgrade before the fault, unless the fault itself lands one.
-    const bool lands = fault == kv::Fault::kCrashAfterCommit || fault == kv::Fault::kUnknownAndLanded;
+    const bool lands =
+        fault == kv::Fault::kCrashAfterCommit || fault == kv::Fault::kUnknownAndLanded;
     bool is_spared = false;
     database.faults.fault_of = [&](const kv::Transaction& transaction) {
       is_spared = !lands && !is_spared;
@@ -164,7 +165,8 @@ TEST(QueueUpgrade, ADatabaseThatHasLostItsVersionIsNotUpgradedTwice) {
   const Records once = upgraded(released_records(kDefaultName));
 
   Records without_version = once;
-  ASSERT_EQ(std::erase_if(without_version, [](auto& each) { return each.key == keys::format(); }), 1);
+  ASSERT_EQ(std::erase_if(without_version, [](auto& each) { return each.key == keys::format(); }),
+            1);
   EXPECT_EQ(upgraded(without_version), once);
 }
 

@@ -5,9 +5,9 @@
 #include "base/text.h"
 #include "kv/codec.h"
 #include "queue/directory/globals.h"
+#include "queue/format/upgrade.h"
 #include "queue/salvage/placement_scan.h"
 #include "queue/salvage/rewriting.h"
-#include "queue/format/upgrade.h"
 #include "queue/storage/keys.h"
 
 namespace levee::queue {

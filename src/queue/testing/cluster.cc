@@ -12,8 +12,8 @@ class SkewedClock final : public Clock {
 
   Time now() const override { return base_.now() + offset_; }
 
-  std::unique_ptr<Alarm> set_alarm(Duration delay, Callback ring) override {
-    return base_.set_alarm(delay, std::move(ring));
+  std::unique_ptr<Alarm> set_alarm(Duration delay, Callback callback) override {
+    return base_.set_alarm(delay, std::move(callback));
   }
 
  private:

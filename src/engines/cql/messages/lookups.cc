@@ -3,7 +3,7 @@
 #include <map>
 #include <set>
 
-#include "base/side_by_side.h"
+#include "base/run_bounded.h"
 #include "engines/cql/messages/channel_index.h"
 #include "engines/cql/messages/row_format.h"
 
@@ -51,7 +51,7 @@ Task<Result<Rows>> read_concurrently(Session& session, std::string_view statemen
     queries.push_back(read_into(all, session, statement, std::move(each)));
   }
 
-  LEVEE_CO_TRY(co_await side_by_side(std::move(queries), kLookupsAtOnce));
+  LEVEE_CO_TRY(co_await run_bounded(std::move(queries), kLookupsAtOnce));
   co_return all;
 }
 

@@ -94,8 +94,8 @@ class CqlMessageStore final : public messages::MessageStore {
     co_return store_ranges().split(wanted);
   }
 
-  std::vector<messages::ScanRange> narrow(const messages::ScanRange& range) const override {
-    return store_ranges().narrow(range);
+  std::vector<messages::ScanRange> subdivide(const messages::ScanRange& range) const override {
+    return store_ranges().subdivide(range);
   }
 
   std::string describe(const messages::ScanRange& range) const override {
@@ -113,8 +113,8 @@ class CqlMessageStore final : public messages::MessageStore {
     co_return co_await overwrite_rows(*session_, buckets, channel, rows);
   }
 
-  Task<Result<>> keep_notes(std::string_view note_namespace, std::span<const messages::Note> notes,
-                            Time stamp) override {
+  Task<Result<>> write_notes(std::string_view note_namespace, std::span<const messages::Note> notes,
+                             Time stamp) override {
     LEVEE_CO_TRY(co_await ensure_open());
     co_return co_await write_notes(*session_, note_namespace, notes, stamp);
   }

@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "base/side_by_side.h"
+#include "base/run_bounded.h"
 #include "engines/cql/batches.h"
 #include "engines/cql/messages/channel_index.h"
 #include "engines/cql/messages/row_format.h"
@@ -109,7 +109,7 @@ class MessageWriter {
     if (const Version newest = newest_revision(writes); newest != kBeforeAll) {
       statements.push_back(raise(kRaiseHighWater, channel, newest));
     }
-    LEVEE_CO_TRY(co_await side_by_side(std::move(statements), kStatementsAtOnce));
+    LEVEE_CO_TRY(co_await run_bounded(std::move(statements), kStatementsAtOnce));
 
     for (const Bucket bucket : new_buckets) {
       listed_.add(channel, bucket);
@@ -161,7 +161,7 @@ class MessageWriter {
       erasures.push_back(
           write(kEraseRows, Cells().bigint(timestamp).text(channel).integer(bucket).id(before)));
     }
-    LEVEE_CO_TRY(co_await side_by_side(std::move(erasures), kStatementsAtOnce));
+    LEVEE_CO_TRY(co_await run_bounded(std::move(erasures), kStatementsAtOnce));
 
     const Bucket first_kept = std::min(last, list.buckets.back() + 1);
     co_return co_await write(kEraseBuckets,
@@ -211,7 +211,7 @@ Task<Result<>> apply_writes(Session& session, Buckets buckets, ListedBuckets& li
     channels.push_back(writer.apply(channel));
   }
 
-  Result<> result = co_await side_by_side(std::move(channels), kChannelsAtOnce);
+  Result<> result = co_await run_bounded(std::move(channels), kChannelsAtOnce);
   if (!result && writer.may_have_written()) {
     result.error().code = Code::kUnknown;
   }

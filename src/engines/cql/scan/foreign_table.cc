@@ -144,8 +144,8 @@ class CqlForeignTable final : public messages::ForeignTable {
     co_return ranges_.split(wanted);
   }
 
-  std::vector<ScanRange> narrow(const ScanRange& range) const override {
-    return ranges_.narrow(range);
+  std::vector<ScanRange> subdivide(const ScanRange& range) const override {
+    return ranges_.subdivide(range);
   }
   std::string describe(const ScanRange& range) const override { return ranges_.describe(range); }
 

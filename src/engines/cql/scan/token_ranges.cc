@@ -95,7 +95,7 @@ std::vector<ScanRange> TokenRanges::split(std::size_t count) const {
   return ranges;
 }
 
-std::vector<ScanRange> TokenRanges::narrow(const ScanRange& range) const {
+std::vector<ScanRange> TokenRanges::subdivide(const ScanRange& range) const {
   const TokenSpan span = TokenSpan::of(range);
   const Interval unread{std::max(span.tokens.first, span.reached), span.tokens.last};
 

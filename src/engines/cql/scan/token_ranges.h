@@ -36,7 +36,7 @@ class TokenRanges {
   explicit TokenRanges(std::vector<TokenTable> tables) : tables_(std::move(tables)) {}
 
   std::vector<messages::ScanRange> split(std::size_t count) const;
-  std::vector<messages::ScanRange> narrow(const messages::ScanRange& range) const;
+  std::vector<messages::ScanRange> subdivide(const messages::ScanRange& range) const;
   std::string describe(const messages::ScanRange& range) const;
 
   Task<Result<Page>> read(Session& session, const messages::ScanRange& range,

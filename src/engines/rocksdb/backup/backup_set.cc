@@ -110,7 +110,8 @@ Result<> BackupSet::verify(Number number) const {
   return to_result(number, engine_->VerifyBackup(number, /*verify_with_checksum=*/true));
 }
 
-Result<> BackupSet::restore(Number number, const std::filesystem::path& data_folder, int format) const {
+Result<> BackupSet::restore(Number number, const std::filesystem::path& data_folder,
+                            int format) const {
   LEVEE_TRY(create_folder(data_folder));
 
   // After a failure an engine keeps copying until it is closed, so this call opens its own engine.

@@ -75,7 +75,7 @@ Result<> create_folder(const std::filesystem::path& folder) {
 
 void make_store_private(const std::filesystem::path& folder) {
   make_private(folder, {kFormatFile, kDatabaseFolder, "folders", "foundationdb", "migration.sqlite",
-                        "migration.sqlite-shm", "migration.sqlite-wal", "RING_QUEUE"});
+                        "migration.sqlite-shm", "migration.sqlite-wal", kRingQueueMarker});
 }
 
 Result<> sync_folder(const std::filesystem::path& folder) {

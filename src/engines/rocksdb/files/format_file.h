@@ -17,6 +17,9 @@ inline constexpr std::string_view kFormatFile = "FORMAT";
 // The folder inside a data folder that holds RocksDB's files.
 inline constexpr std::string_view kDatabaseFolder = "rocksdb";
 
+// An empty file in a data folder, which exists while its job queue is the one that the ring uses.
+inline constexpr std::string_view kRingQueueMarker = "RING_QUEUE";
+
 // The folder inside kDatabaseFolder where table files are built before RocksDB ingests them.
 inline constexpr std::string_view kIngestionFolder = "ingestion";
 

@@ -64,7 +64,7 @@ TEST_F(RocksQueue, DrainingSkipsFewerTombstonesThanJobs) {
   const std::uint64_t skipped = tombstones_skipped() - before;
   EXPECT_GT(skipped, 0) << "RocksDB did not count";
   EXPECT_LE(skipped, kJobs);
-  EXPECT_THAT(debris(), ::testing::IsEmpty());
+  EXPECT_THAT(leftovers_and_problems(), ::testing::IsEmpty());
 }
 
 TEST(RocksQueueKv, AScanThatReachesADamagedFileFailsRatherThanEnds) {

@@ -1,4 +1,4 @@
-#include "messages/bulk_loader.h"
+#include "messages/import/bulk_loader.h"
 
 #include <random>
 

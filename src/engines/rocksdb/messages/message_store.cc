@@ -82,8 +82,8 @@ class RocksMessageStore final : public messages::MessageStore {
   }
 
   // Only one process writes to this store, in order, so the timestamp isn't needed.
-  Task<Result<>> keep_notes(std::string_view note_namespace, std::span<const messages::Note> notes,
-                            Time /*stamp*/) override {
+  Task<Result<>> write_notes(std::string_view note_namespace, std::span<const messages::Note> notes,
+                             Time /*stamp*/) override {
     return database_->commit([=, this](rocksdb::WriteBatch& batch) {
       for (const auto& [key, bytes] : notes) {
         if (bytes.empty()) {
@@ -173,7 +173,7 @@ class RocksMessageStore final : public messages::MessageStore {
   }
 
   // A read here fails only on a damaged file, which a smaller range can't avoid.
-  std::vector<ScanRange> narrow(const ScanRange& /*range*/) const override { return {}; }
+  std::vector<ScanRange> subdivide(const ScanRange& /*range*/) const override { return {}; }
 
   std::string describe(const ScanRange& range) const override {
     return fmt::format("the records from channel {} on, in table {}",
