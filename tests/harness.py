@@ -16,7 +16,7 @@ BINARY = os.environ.get("LEVEE_TEST_BINARY", str(ROOT / "build/release/levee"))
 IS_SANITIZED = os.environ.get("LEVEE_PRESET", "release") != "release"
 ANY_PORTS = ["--http", "127.0.0.1:0", "--grpc", "127.0.0.1:0"]
 SERVING = re.compile(r"serving HTTP on (\S+) and gRPC on (\S+)")
-PATIENCE_SECONDS = 60
+TIMEOUT_SECONDS = 60
 
 
 def environment(**variables):
@@ -31,7 +31,7 @@ def levee(*arguments, stdin=b"", check=True, env=None):
         [BINARY, *map(str, arguments)],
         input=stdin,
         capture_output=True,
-        timeout=PATIENCE_SECONDS,
+        timeout=TIMEOUT_SECONDS,
         env=environment(**(env or {})),
     )
     done.stdout = done.stdout.decode()
@@ -41,7 +41,7 @@ def levee(*arguments, stdin=b"", check=True, env=None):
 
 
 def wait_until(condition):
-    deadline = time.monotonic() + PATIENCE_SECONDS
+    deadline = time.monotonic() + TIMEOUT_SECONDS
     while not (result := condition()):
         assert time.monotonic() < deadline, "the condition never held"
         time.sleep(0.01)
@@ -59,10 +59,10 @@ class Http:
         self.headers = headers or {}
         if tls:
             self.connection = http.client.HTTPSConnection(
-                address, timeout=PATIENCE_SECONDS, context=tls
+                address, timeout=TIMEOUT_SECONDS, context=tls
             )
         else:
-            self.connection = http.client.HTTPConnection(address, timeout=PATIENCE_SECONDS)
+            self.connection = http.client.HTTPConnection(address, timeout=TIMEOUT_SECONDS)
 
     def fetch(self, method, path, body=None):
         """Gives the response, with all of its body as `text`."""
@@ -135,7 +135,7 @@ class Server:
     def stop(self):
         """Sends SIGTERM, and expects a clean exit."""
         self.process.send_signal(signal.SIGTERM)
-        assert self.process.wait(PATIENCE_SECONDS) == 0, "".join(self.log)
+        assert self.process.wait(TIMEOUT_SECONDS) == 0, "".join(self.log)
 
     def kill(self):
         self.process.kill()

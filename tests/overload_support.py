@@ -9,7 +9,7 @@ from pathlib import Path
 
 import grpc
 from google.protobuf import message_factory
-from harness import IS_SANITIZED, PATIENCE_SECONDS, Server
+from harness import IS_SANITIZED, TIMEOUT_SECONDS, Server
 from stock_grpc import StockClient
 
 MIB = 1 << 20
@@ -30,7 +30,7 @@ def shed(server: Server, limit: str) -> float:
 
 def connect(address: str) -> socket.socket:
     host, port = address.split(":")
-    return socket.create_connection((host, int(port)), timeout=PATIENCE_SECONDS)
+    return socket.create_connection((host, int(port)), timeout=TIMEOUT_SECONDS)
 
 
 def has_ended(connection: socket.socket) -> bool:

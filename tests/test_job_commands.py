@@ -177,14 +177,14 @@ def test_cancelling_a_job_stops_its_command(http, jobs, start_worker, tmp_path):
     assert jobs.counts() == {}
 
 
-@pytest.mark.parametrize("mishap", [signal.SIGKILL, signal.SIGSTOP], ids=["dies", "hangs"])
+@pytest.mark.parametrize("fault", [signal.SIGKILL, signal.SIGSTOP], ids=["dies", "hangs"])
 def test_a_command_is_stopped_when_its_lease_runs_out_without_a_server(
-    server, jobs, start_worker, tmp_path, mishap
+    server, jobs, start_worker, tmp_path, fault
 ):
     jobs.enqueue({})
     worker = start_worker(STOPPABLE, "--lease-ms", "1000")
 
-    server.process.send_signal(mishap)
+    server.process.send_signal(fault)
     try:
         wait_until((tmp_path / "stopped").exists)
     finally:

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import grpc
 import pytest
-from harness import ANY_PORTS, PATIENCE_SECONDS, Server, channel_path, levee, wait_until
+from harness import ANY_PORTS, TIMEOUT_SECONDS, Server, channel_path, levee, wait_until
 from job_client import Jobs
 from overload_support import MIB, connect, encode, open_channel, peak_memory, shed
 from stock_grpc import StockClient
@@ -61,7 +61,7 @@ def grpc_sender(server: Server, path: str, body: bytes) -> Sender:
 
     def send() -> Outcome:
         try:
-            call(body, timeout=PATIENCE_SECONDS)
+            call(body, timeout=TIMEOUT_SECONDS)
         except grpc.RpcError as error:
             if error.code() == grpc.StatusCode.RESOURCE_EXHAUSTED:
                 return Outcome.SHED
@@ -73,12 +73,12 @@ def grpc_sender(server: Server, path: str, body: bytes) -> Sender:
     return send
 
 
-def flood_senders(server: Server, front: str) -> tuple[list[Sender], list[Sender]]:
+def flood_senders(server: Server, protocol: str) -> tuple[list[Sender], list[Sender]]:
     """Those of the channel "flood", and those of the account "flood"."""
     messages = [{"channel_id": "flood", "author_id": "u1", "content": TEXT}] * ITEMS
     job = {"function": "f", "account": "flood"}
 
-    if front == "http":
+    if protocol == "http":
         sender = http_sender
         sends = "/v1/messages/batch", json.dumps({"messages": messages}).encode()
         enqueues = "/v1/jobs", json.dumps({"jobs": [job | {"payload": TEXT}] * ITEMS}).encode()
@@ -98,7 +98,7 @@ def flood_senders(server: Server, front: str) -> tuple[list[Sender], list[Sender
 
 
 class QuietTenant:
-    """Uses a channel and an account of its own, over both fronts. Nothing of it may be refused."""
+    """Uses a channel and an account of its own, over both protocols. Nothing of it may be refused."""
 
     def __init__(self, server: Server) -> None:
         self.http = server.http()
@@ -115,19 +115,19 @@ class QuietTenant:
         assert self.jobs.report("complete", job) == {}
 
 
-@pytest.mark.parametrize("front", ["http", "grpc"])
+@pytest.mark.parametrize("protocol", ["http", "grpc"])
 def test_at_ten_times_its_capacity_memory_holds_and_the_quiet_are_answered(
-    start_server: Callable[..., Server], data: Path, front: str
+    start_server: Callable[..., Server], data: Path, protocol: str
 ) -> None:
     server = start_server("--data", data, *ANY_PORTS, "--in-flight-mb", IN_FLIGHT_MB)
     quiet = QuietTenant(server)
-    channel_senders, account_senders = flood_senders(server, front)
+    channel_senders, account_senders = flood_senders(server, protocol)
     at_rest = peak_memory(server)
 
     together = threading.Barrier(CLIENTS)
 
     def flood(send: Sender) -> list[Outcome]:
-        together.wait(PATIENCE_SECONDS)
+        together.wait(TIMEOUT_SECONDS)
         return [send() for _ in range(4)]
 
     quiet_rounds = 0

@@ -1,4 +1,4 @@
-"""Clients that stop halfway use up neither the connections nor the memory, on either front."""
+"""Clients that stop halfway use up neither the connections nor the memory, on either protocol."""
 
 import contextlib
 import socket
@@ -8,7 +8,7 @@ from pathlib import Path
 import grpc
 import pytest
 from access_support import WITH_TOKENS, Certificate
-from harness import ANY_PORTS, PATIENCE_SECONDS, Server, channel_path, wait_until
+from harness import ANY_PORTS, TIMEOUT_SECONDS, Server, channel_path, wait_until
 from overload_support import (
     MIB,
     StallingRelay,
@@ -63,7 +63,7 @@ def expect_served(server: Server) -> None:
 
 
 @pytest.mark.parametrize(
-    ("front", "start"),
+    ("protocol", "start"),
     [
         ("http", b""),
         ("http", b"GET /healthz HTTP/1.1\r\nHost: loc"),
@@ -75,13 +75,13 @@ def expect_served(server: Server) -> None:
     ids=["silent", "slow-headers", "idle", "slow-body", "grpc-silent", "grpc-idle"],
 )
 def test_stalled_connections_make_way(
-    start_server: Start, data: Path, cleanup: contextlib.ExitStack, front: str, start: bytes
+    start_server: Start, data: Path, cleanup: contextlib.ExitStack, protocol: str, start: bytes
 ) -> None:
     server = start_server("--data", data, *ANY_PORTS, "--max-connections", MAX_CONNECTIONS)
     stream = StockClient(server.grpc_address).WatchChanges(channel_id="quiet")
     next(stream)
 
-    address = getattr(server, f"{front}_address")
+    address = getattr(server, f"{protocol}_address")
     stalled = [stall(cleanup, address, start) for _ in range(10 * MAX_CONNECTIONS)]
     wait_until(lambda: sum(not has_ended(each) for each in stalled) <= MAX_CONNECTIONS)
     assert shed(server, "connections") >= 9 * MAX_CONNECTIONS
@@ -133,7 +133,7 @@ def test_the_token_is_checked_before_the_body_is_read(
     relay = cleanup.enter_context(contextlib.closing(StallingRelay(server.grpc_address, 10_000)))
     channel = cleanup.enter_context(open_channel(relay.address))
     with pytest.raises(grpc.RpcError) as failure:
-        channel.unary_unary(SEND_BATCH)(bytes(MIB), timeout=PATIENCE_SECONDS)
+        channel.unary_unary(SEND_BATCH)(bytes(MIB), timeout=TIMEOUT_SECONDS)
     assert failure.value.code() == grpc.StatusCode.UNAUTHENTICATED
 
 
@@ -160,7 +160,7 @@ def test_unfinished_grpc_requests_are_refused(
         relay = StallingRelay(small.grpc_address, 12 * MIB)
         cleanup.callback(relay.close)
         channel = cleanup.enter_context(open_channel(relay.address))
-        calls.append(channel.unary_unary(method).future(request, timeout=PATIENCE_SECONDS))
+        calls.append(channel.unary_unary(method).future(request, timeout=TIMEOUT_SECONDS))
         wait_until(lambda relay=relay: relay.left == 0 or calls[-1].done())
 
     wait_until(lambda: sum(call.done() for call in calls) >= 36)
@@ -169,9 +169,9 @@ def test_unfinished_grpc_requests_are_refused(
     expect_served(small)
 
 
-@pytest.mark.parametrize("front", ["http", "grpc"])
+@pytest.mark.parametrize("protocol", ["http", "grpc"])
 def test_replies_that_are_never_read_are_dropped(
-    small: Server, cleanup: contextlib.ExitStack, front: str
+    small: Server, cleanup: contextlib.ExitStack, protocol: str
 ) -> None:
     http = small.http()
     rpc = StockClient(small.grpc_address)
@@ -179,13 +179,13 @@ def test_replies_that_are_never_read_are_dropped(
     # JSON spells these in six bytes each, which makes a reply too large for the kernel to take.
     for _ in range(30):
         http.send("large", "\x01" * 100_000)
-    readers = 30 if front == "http" else 160
+    readers = 30 if protocol == "http" else 160
     answered = 'levee_request_seconds_count{operation="ExportMessages"}'
     at_rest = peak_memory(small)
 
     unread = []
     for number in range(1, readers + 1):
-        if front == "http":
+        if protocol == "http":
             request = f"GET {channel_path('large', 'export')} HTTP/1.1\r\n\r\n"
             unread.append(stall(cleanup, small.http_address, request.encode()))
         else:

@@ -7,7 +7,7 @@ import tarfile
 
 import pytest
 from cql_support import ACCESS, needs_cql, shared_session
-from harness import ANY_PORTS, PATIENCE_SECONDS, channel_path, environment, levee
+from harness import ANY_PORTS, TIMEOUT_SECONDS, channel_path, environment, levee
 from job_client import Jobs
 from migration_support import complete, migrate
 from release_support import HOME, RELEASES, SERVE, empty_home, history_of, queue_of, read_json
@@ -135,7 +135,7 @@ def older_refusal(*arguments):
         [OLDER_BINARY, "serve", *map(str, arguments)],
         capture_output=True,
         text=True,
-        timeout=PATIENCE_SECONDS,
+        timeout=TIMEOUT_SECONDS,
         env=environment(**ACCESS),
     )
     assert done.returncode == 1

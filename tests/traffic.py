@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from http.client import HTTPException
 
-from harness import PATIENCE_SECONDS, channel_path, wait_until
+from harness import TIMEOUT_SECONDS, channel_path, wait_until
 
 
 def import_history(server, channels, each):
@@ -42,7 +42,7 @@ class Client:
         self.followed = dict(self.expected)
 
     def call(self, method, rest, body=None, **query):
-        deadline = time.monotonic() + PATIENCE_SECONDS
+        deadline = time.monotonic() + TIMEOUT_SECONDS
         while True:
             server = self.random.choice(self.servers)
             http = self.connections.setdefault(server.http_address, server.http())

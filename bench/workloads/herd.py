@@ -100,14 +100,14 @@ def compare(run: Run, replicas: int) -> None:
         url = f"cql://{cluster.addresses}/{KEYSPACE}?replication={replicas}"
         with serve_ring(url, run) as nodes:
             load(nodes[0], corpus.load_texts(run.corpus))
-            fronts = ",".join(node.http_address for node in nodes)
+            addresses = ",".join(node.http_address for node in nodes)
 
-            for target in (url, fronts):
+            for target in (url, addresses):
                 run_clients(target, WARM_UP_ROUNDS * run.seconds, session, nodes)
 
             # In turns, so that a noisy spell hits both.
             rounds = [
-                [run_clients(target, run.seconds, session, nodes) for target in (fronts, url)]
+                [run_clients(target, run.seconds, session, nodes) for target in (addresses, url)]
                 for _ in range(ROUNDS)
             ]
 

@@ -42,8 +42,8 @@ void show_mismatch(const v1::WrittenKeys& keys, v1::MigrationStatus& status) {
 Repairer::Repairer(Journal& journal, Clock& clock, Metrics& metrics)
     : journal_(journal),
       clock_(clock),
-      missed_open_(metrics.gauge("levee_migration_missed_writes", "Missed writes not yet mended.")),
-      mismatches_open_(metrics.gauge("levee_migration_mismatches", "Mismatches not yet mended.")),
+      missed_open_(metrics.gauge("levee_migration_missed_writes", "Missed writes not yet replayed.")),
+      mismatches_open_(metrics.gauge("levee_migration_mismatches", "Mismatches not yet repaired.")),
       repaired_(metrics.counter("levee_migration_repaired_total", "Mismatches repaired.")) {}
 
 Task<Result<>> Repairer::replay_missed(const StoreRoute& route, std::stop_token stop) {

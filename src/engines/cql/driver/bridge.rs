@@ -74,7 +74,7 @@ mod ffi {
         fn start_driver(options: &Options) -> Result<Box<Driver>>;
 
         /// Connects, unless connected, and replies with two cells a node: its datacenter and its
-        /// rack. Once connected, the driver mends broken connections by itself.
+        /// rack. Once connected, the driver reopens broken connections by itself.
         fn connect(self: &Driver, completion: UniquePtr<Completion>);
 
         /// Sends every later statement to the nodes of this datacenter.
