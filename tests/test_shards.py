@@ -1,15 +1,21 @@
 """Shards, tiers, moves and relocation in the real binary, on embedded databases."""
 
 import json
-import time
+import resource
+import signal
 from collections.abc import Callable
+from contextlib import suppress
+from http.client import HTTPException
 from pathlib import Path
 
 import pytest
-from harness import ANY_PORTS, Http, Server, levee, wait_until
+from damage_support import newest_log
+from harness import ANY_PORTS, TIMEOUT_SECONDS, Http, Server, levee, wait_until
 from job_client import Jobs
 from job_traffic import JobTraffic, Json
 from shard_support import StartServer, add_backlog, check_relocation, refusal, settled, take_backlog
+
+LOG_LIMIT_BYTES = 1_000_000
 
 
 @pytest.fixture
@@ -114,8 +120,10 @@ def test_rebalancing_follows_its_switch(start_server: StartServer, data: Path, m
 
     under_load(lambda: shards(server, "create"))
     if mode != "on":
-        enough = time.monotonic() + 1.5
-        wait_until(lambda: under_load(lambda: time.monotonic() > enough))
+        # Each interval reports another load, and the rebalancer would act after the second.
+        loads = set()
+        while len(loads) < 6:
+            loads.add(under_load(lambda: http.call("GET", "/v1/shards")["shards"][0]["load"]))
         wait_until(lambda: under_load(lambda: shards(server, "rebalance", "--dry-run")["moves"]))
         assert moved() == 0
         assert any("would move" in line for line in server.log) == (mode == "dry-run")
@@ -137,21 +145,28 @@ def test_no_enqueue_fails_while_an_account_moves_back_and_forth(tiered: Server) 
     assert take_backlog(tiered) == 5000
 
 
-def test_a_move_resumes_after_each_kill(tiered: Server) -> None:
+def kill_half_way_through_move(server: Server, tier: str, target: Path) -> None:
+    """The kernel kills the server when a log reaches 1 MB, which is less than the move must write."""
+    server.restart()  # Its logs begin again, empty.
+    resource.prlimit(server.process.pid, resource.RLIMIT_CORE, (0, 0))
+    resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (LOG_LIMIT_BYTES, LOG_LIMIT_BYTES))
+
+    with suppress(OSError, HTTPException):
+        server.http().call("PATCH", "/v1/accounts/mover", {"tier": tier})
+    assert server.process.wait(TIMEOUT_SECONDS) == -signal.SIGXFSZ
+    assert newest_log(target).stat().st_size == LOG_LIMIT_BYTES
+
+
+def test_a_move_resumes_after_a_kill(tiered: Server, data: Path, tmp_path: Path) -> None:
     add_backlog(tiered, "mover", thousands=30)
-    interrupted = 0
 
-    with JobTraffic([tiered], ["mover", "bystander"]).running():
-        for tier in ["gold", "default"]:
-            account = tiered.http().call("PATCH", "/v1/accounts/mover", {"tier": tier})
-            while "moving_to" in account:
-                time.sleep(0.02 * interrupted)
-                tiered.kill()
-                tiered.start()
-                interrupted += 1
-                account = tiered.http().call("GET", "/v1/accounts/mover")
+    for tier, target in [("gold", tmp_path / "gold"), ("default", data)]:
+        kill_half_way_through_move(tiered, tier, target)
+        tiered.start()
 
-    assert interrupted > 2
+        with JobTraffic([tiered], ["mover", "bystander"]).running():
+            assert settled(tiered, "mover")["tier"] == tier
+
     assert take_backlog(tiered) == 30_000
 
 

@@ -69,9 +69,9 @@ def check_whole(server, answers):
         leased += [job["id"] for job in some]
         assert all(jobs.report("complete", job) == {} for job in some)
 
-    waiting = ["plain", "urgent", "large", "dead", "behind-the-leased", "keyed", "late"]
+    waiting = ["plain", "urgent", "large", "dead", "behind-the-leased", "keyed"]
     assert sorted(leased) == sorted([*waiting, *(f"m{number:02}" for number in range(1, 40))])
-    assert jobs.counts("acme") == {"scheduled": 1}
+    assert jobs.counts("acme") == jobs.counts("mover") == {"scheduled": 1}
 
 
 def test_a_store_opens_whole_during_a_move_and_a_migration(unpacked, start_server, answers):

@@ -2,7 +2,6 @@
 
 import gzip
 import json
-import os
 import re
 import subprocess
 import tarfile
@@ -97,7 +96,7 @@ def kill_during_move(server, has_begun):
     while not has_begun():
         pass
 
-    job = {"account": "mover", "function": "late", "id": "late", "run_at": "2020-01-01T00:00:00Z"}
+    job = {"account": "mover", "function": "late", "id": "late"}
     Jobs(server.http()).enqueue(job)
     assert "moving_to" in server.http().call("GET", "/v1/accounts/mover"), "too late: run it again"
     server.kill()
@@ -107,12 +106,13 @@ def without_machine(member):
     """Leaves out RocksDB's own logs, and the owner."""
     if Path(member.name).name.startswith("LOG"):
         return None
-    return member.replace(uid=0, gid=0, uname="", gname="")
+    return member.replace(uid=0, gid=0, uname="", gname="", deep=False)
 
 
 def test_embedded(start_server, release, answers):
-    library = subprocess.check_output(["faketime", "now", "printenv", "LD_PRELOAD"], text=True)
-    in_2060 = {"LD_PRELOAD": library.strip(), "FAKETIME": "@2060-01-01 00:00:00"}
+    names = ["DATEFUDGE", "LD_LIBRARY_PATH", "LD_PRELOAD"]
+    values = subprocess.check_output(["datefudge", "2060-01-01", "printenv", *names], text=True)
+    in_2060 = dict(zip(names, values.split(), strict=True))
 
     with empty_home():
         server = start_server(*SERVE, "--rebalance", "off")
@@ -122,7 +122,7 @@ def test_embedded(start_server, release, answers):
         server.http().send("new", "during the migration")
         server.stop()
 
-        server = start_server(*SERVE, env=in_2060 | {"FAKETIME_DONT_FAKE_MONOTONIC": "1"})
+        server = start_server(*SERVE, env=in_2060)
         answers["leased"] = add_timed_jobs(server)
         gold_log = max((HOME / "gold/rocksdb").glob("*.log"))
         kill_during_move(server, lambda: gold_log.stat().st_size > len(MOVER_PAYLOAD))
@@ -190,13 +190,12 @@ def records_of(url):
     return [(unescaped(key), unescaped(value)) for key, value in rows]
 
 
-def test_foundationdb(start_server, data, release, answers):
+def test_foundationdb(start_server, data, release):
     urls = {"default": fresh_fdb_url(), "gold": fresh_fdb_url()}
     tiers = [f"--queue={tier}={url}" for tier, url in urls.items()]
-    client = {name: os.environ[name] for name in ["LEVEE_FDB_LIBRARY"] if name in os.environ}
     often = ["--rebalance", "dry-run", "--rebalance-interval-ms", 500]
 
-    server = start_server("--data", data, *tiers, *often, *ANY_PORTS, env=client)
+    server = start_server("--data", data, *tiers, *often, *ANY_PORTS)
     add_waiting_jobs(server)
     add_timed_jobs(server)
     wait_until(lambda: any(key == b"/q/dr" for key, _ in records_of(urls["default"])))

@@ -5,6 +5,7 @@
 
 #include "archive/run/read_options.h"
 #include "base/flag.h"
+#include "base/result.h"
 
 namespace levee::cli {
 

@@ -104,8 +104,8 @@ std::string kind_of(std::string_view key) {
   return kind;
 }
 
-// None for a value that holds no struct, or isn't in format 1.
-std::optional<std::string> convert(const kv::KeyValue& record) {
+// Null for a key whose value holds no struct.
+Shape shape_of(std::string_view key) {
   static const std::map<std::string, Shape> kShapes = {
       {"ab", kBundle},
       {"ae", kEnvironmentSettings},
@@ -128,14 +128,20 @@ std::optional<std::string> convert(const kv::KeyValue& record) {
       {"o", kAccount},
       {"t", kTimer},
   };
-  const auto shape = kShapes.find(kind_of(record.key));
-  if (shape == kShapes.end()) {
+  const auto shape = kShapes.find(kind_of(key));
+  return shape == kShapes.end() ? nullptr : shape->second;
+}
+
+// None for a value that holds no struct, or isn't in format 1.
+std::optional<std::string> convert(const kv::KeyValue& record) {
+  const Shape shape = shape_of(record.key);
+  if (shape == nullptr) {
     return std::nullopt;
   }
 
   ByteReader from(record.value);
   ByteWriter to;
-  shape->second(from, to);
+  shape(from, to);
   return from.ok() && from.at_end() ? std::optional(to.take()) : std::nullopt;
 }
 
@@ -157,6 +163,22 @@ std::optional<std::string> add_field_counts(kv::Transaction& transaction, const 
     }
   }
   return chunk.next;
+}
+
+// The directory is left out, because its entries parse in both formats.
+bool has_format_1_records(kv::Reader& reader) {
+  constexpr std::size_t kSampleBytes = 256 << 10;
+
+  std::int64_t lead = 0;
+  for (const char* const prefix : {"a", "g", "ni", "o"}) {
+    const kv::ScanChunk sample = reader.scan_chunk(kv::KeyRange::starting_with(prefix), kSampleBytes);
+    for (const kv::KeyValue& record : sample.rows) {
+      if (format_1::shape_of(record.key) != nullptr) {
+        lead += format_1::convert(record) ? 1 : -1;
+      }
+    }
+  }
+  return lead > 0;
 }
 
 }  // namespace levee::queue

@@ -13,4 +13,8 @@ namespace levee::queue {
 std::optional<std::string> add_field_counts(kv::Transaction& transaction, const std::string& cursor,
                                             std::size_t bytes);
 
+// Whether most of a sample of the records parse in format 1. One record proves nothing: it may be
+// damaged, and a few values of later formats happen to parse too.
+bool has_format_1_records(kv::Reader& reader);
+
 }  // namespace levee::queue

@@ -30,20 +30,26 @@ FormatRecord format_after(std::span<const UpgradeStep> steps) {
   return {.version = steps.size() + 1};
 }
 
-FormatRecord read_format(kv::Reader& reader) {
+// None if it is missing or damaged.
+std::optional<FormatRecord> stored_format(kv::Reader& reader) {
   const auto format = kv::try_load<FormatRecord>(reader, keys::format());
-  return format && format->version > 1 ? *format : FormatRecord();
+  return format && format->version > 1 ? format : std::nullopt;
 }
 
-bool has_no_records(kv::Reader& reader) {
-  return reader.scan(keys::all(), 1, kv::Isolation::kSerializable).empty();
+// A database without the record is in format 1, or is empty, or has lost it. To upgrade one that has
+// lost it would convert its records twice, so the records themselves decide.
+FormatRecord find_format(kv::Reader& reader, const FormatRecord& latest) {
+  if (const std::optional<FormatRecord> stored = stored_format(reader)) {
+    return *stored;
+  }
+  return has_format_1_records(reader) ? FormatRecord() : latest;
 }
 
 // Returns whether the database was already up to date.
 Result<bool> upgrade_some(kv::Transaction& transaction, std::size_t bytes,
                           std::span<const UpgradeStep> steps) {
   const FormatRecord latest = format_after(steps);
-  FormatRecord format = read_format(transaction);
+  FormatRecord format = find_format(transaction, latest);
 
   if (format.version > latest.version) {
     return fail(Code::kFailedPrecondition,
@@ -51,7 +57,10 @@ Result<bool> upgrade_some(kv::Transaction& transaction, std::size_t bytes,
                 "newer Levee",
                 format.version, latest.version);
   }
-  if (format == latest || has_no_records(transaction)) {
+  if (format == latest) {
+    if (!stored_format(transaction) && transaction.get(keys::identity())) {
+      kv::store(transaction, keys::format(), latest);
+    }
     return true;
   }
 
@@ -82,7 +91,8 @@ Task<Result<>> upgrade_records(kv::Kv& kv, std::size_t step_bytes,
 }
 
 bool needs_upgrade(kv::Reader& reader) {
-  return read_format(reader) != format_after(kUpgradeSteps) && !has_no_records(reader);
+  const FormatRecord latest = format_after(kUpgradeSteps);
+  return find_format(reader, latest) != latest;
 }
 
 void record_format(kv::Transaction& transaction) {
@@ -90,7 +100,7 @@ void record_format(kv::Transaction& transaction) {
 }
 
 void check_not_superseded(kv::Reader& reader) {
-  const std::size_t version = read_format(reader).version;
+  const std::size_t version = stored_format(reader).value_or(FormatRecord()).version;
   if (version > format_after(kUpgradeSteps).version) {
     throw kv::Abort(fmt::format(
         "a newer Levee has upgraded the job queue to record format {}: upgrade this server",

@@ -12,8 +12,7 @@
 namespace levee::queue {
 
 // Does about `bytes` of the change from one format to the next, from the key `cursor` on. Returns
-// where to go on, or nothing at the end. It must leave alone a record that it doesn't recognise:
-// that may be damaged, or already upgraded in a database that has lost its version.
+// where to go on, or nothing at the end. It leaves a damaged record as it is, for the repair.
 using UpgradeStep = std::optional<std::string> (*)(kv::Transaction& transaction,
                                                    const std::string& cursor, std::size_t bytes);
 
@@ -35,7 +34,7 @@ bool needs_upgrade(kv::Reader& reader);
 void record_format(kv::Transaction& transaction);
 
 // Throws Abort once a newer Levee has begun to upgrade the database. A transaction that calls this
-// can't commit after that, so a server that is left running misreads and overwrites nothing.
+// can't commit after that, so a server that is left running overwrites nothing.
 void check_not_superseded(kv::Reader& reader);
 
 }  // namespace levee::queue

@@ -105,7 +105,7 @@ class UpgradedQueue : public QueueHarness {
 TEST_P(ReleasedQueue, OpensWholeAndFinishesItsMove) {
   UpgradedQueue queue(GetParam());
   queue.wait_until([&] { return !queue.account("mover").moving_to; });
-  queue.pass(queue.find("acme", "delayed").enqueued_at - queue.now());
+  queue.pass(queue.find("mover", "late").enqueued_at - queue.now());
 
   EXPECT_EQ(queue.account("mover").tier, kGold);
   EXPECT_EQ(queue.counts("mover"), (Counts{.ready = 40, .leased = 1}));
@@ -168,12 +168,17 @@ TEST(QueueUpgrade, ADatabaseThatHasLostItsVersionIsNotUpgradedTwice) {
   ASSERT_EQ(std::erase_if(without_version, [](auto& each) { return each.key == keys::format(); }),
             1);
   EXPECT_EQ(upgraded(without_version), once);
+
+  without_version.push_back({keys::format(), "\xff"});
+  EXPECT_EQ(upgraded(without_version), once);
 }
 
 TEST(QueueUpgrade, ADamagedRecordIsKeptForTheRepairAndAnEmptyDatabaseStaysEmpty) {
   const kv::KeyValue damaged{keys::job({"a", "1"}), "\xff\xff"};
+  Records released = released_records(kDefaultName);
+  released.push_back(damaged);
 
-  EXPECT_THAT(upgraded({damaged}), ::testing::Contains(damaged));
+  EXPECT_THAT(upgraded(released), ::testing::Contains(damaged));
   EXPECT_THAT(upgraded({}), IsEmpty());
 }
 

@@ -116,7 +116,7 @@ class CqlMessageStore final : public messages::MessageStore {
   Task<Result<>> write_notes(std::string_view note_namespace, std::span<const messages::Note> notes,
                              Time stamp) override {
     LEVEE_CO_TRY(co_await ensure_open());
-    co_return co_await write_notes(*session_, note_namespace, notes, stamp);
+    co_return co_await cql::write_notes(*session_, note_namespace, notes, stamp);
   }
 
   Task<Result<std::vector<messages::Note>>> read_notes(std::string_view note_namespace,

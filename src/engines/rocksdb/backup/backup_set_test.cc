@@ -6,6 +6,7 @@
 #include <rocksdb/db.h>
 
 #include "base/testing/support.h"
+#include "engines/rocksdb/files/format_file.h"
 
 namespace levee::rocks {
 namespace {
@@ -46,7 +47,7 @@ TEST(BackupSet, WritesNothingMoreOnceARestoreHasFailed) {
   damage_table_files(parent.path() / "backups");
 
   const fs::path restored = parent.path() / "restored";
-  ASSERT_FALSE(backup_set->restore(copy.number, restored));
+  ASSERT_FALSE(backup_set->restore(copy.number, restored, kFormatVersion));
   const std::vector<fs::path> on_return = files_in(restored);
   backup_set.reset();
 
