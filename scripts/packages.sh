@@ -9,7 +9,9 @@ build_packages=(
   libxxhash-dev prometheus-cpp-dev tzdata
 )
 test_packages=(libgmock-dev libgtest-dev zstd)
-blackbox_packages=(chromium chromium-driver e2fsprogs fonts-dejavu-core openssl systemd zsh)
+blackbox_packages=(
+  chromium chromium-driver curl e2fsprogs fonts-dejavu-core jq openssl systemd zsh
+)
 bench_packages=(libnghttp2-dev)
 deb_packages=(dpkg-dev file)
 sanitizer_packages=(libclang-rt-19-dev llvm-19)
