@@ -160,11 +160,10 @@ def kill_half_way_through_move(server: Server, tier: str, target: Path) -> None:
 def test_a_move_resumes_after_a_kill(tiered: Server, data: Path, tmp_path: Path) -> None:
     add_backlog(tiered, "mover", thousands=30)
 
-    for tier, target in [("gold", tmp_path / "gold"), ("default", data)]:
-        kill_half_way_through_move(tiered, tier, target)
-        tiered.start()
-
-        with JobTraffic([tiered], ["mover", "bystander"]).running():
+    with JobTraffic([tiered], ["mover", "bystander"]).running():
+        for tier, target in [("gold", tmp_path / "gold"), ("default", data)]:
+            kill_half_way_through_move(tiered, tier, target)
+            tiered.start()
             assert settled(tiered, "mover")["tier"] == tier
 
     assert take_backlog(tiered) == 30_000

@@ -45,8 +45,13 @@ def keyspace(release, url):
         for statement in dump["schema"]:
             session.execute(statement.replace("$keyspace", name))
         for cell in dump["cells"]:
-            insert = f"INSERT INTO {name}.{cell['table']} JSON %s DEFAULT UNSET USING TIMESTAMP %s"
-            session.execute(insert, [cell["json"], cell["at"]])
+            columns = json.loads(cell["json"])
+            values = ", ".join("fromJson(%s)" for _ in columns)
+            session.execute(
+                f"INSERT INTO {name}.{cell['table']} ({', '.join(columns)}) VALUES ({values}) "
+                f"USING TIMESTAMP {cell['at']}",
+                [json.dumps(value) for value in columns.values()],
+            )
     return url
 
 

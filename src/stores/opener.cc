@@ -1,5 +1,7 @@
 #include "stores/opener.h"
 
+#include <spdlog/spdlog.h>
+
 #include "base/loop.h"
 #include "base/text.h"
 #include "engines/cql/messages/message_store.h"
@@ -89,8 +91,11 @@ Result<std::string> Opener::resolve_queue(std::string_view url) const {
 Result<std::unique_ptr<kv::Kv>> Opener::open_queue(std::string_view url, bool may_create) {
   std::unique_ptr<kv::Kv> kv = LEVEE_TRY(open_queue_engine(url, may_create));
 
+  const auto announce = [url](std::size_t format) {
+    spdlog::info("upgrading the queue's records in {} to format {}", printable(url), format);
+  };
   Loops loops(1);
-  LEVEE_TRY(block_on(loops.at(0), queue::upgrade_records(*kv)));
+  LEVEE_TRY(block_on(loops.at(0), queue::upgrade_records(*kv, {.on_step = announce})));
   return kv;
 }
 

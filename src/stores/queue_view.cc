@@ -22,7 +22,7 @@ Task<Result<>> copy_and_upgrade(kv::Reader& original, kv::Kv& copy) {
     }));
     from = std::move(chunk.next);
   }
-  co_return co_await queue::upgrade_records(copy, kCopyChunkBytes);
+  co_return co_await queue::upgrade_records(copy, {.step_bytes = kCopyChunkBytes});
 }
 
 }  // namespace

@@ -96,7 +96,7 @@ def kill_during_move(server, has_begun):
     while not has_begun():
         pass
 
-    job = {"account": "mover", "function": "late", "id": "late"}
+    job = {"account": "mover", "function": "late", "id": "late", "delay_ms": DAY_MS}
     Jobs(server.http()).enqueue(job)
     assert "moving_to" in server.http().call("GET", "/v1/accounts/mover"), "too late: run it again"
     server.kill()

@@ -200,11 +200,10 @@ void Auditor::examine_shard(const kv::KeyValue& row) {
   const ShardId id = kv::decode<ShardRecord>(row.key, row.value).id;
   require_key(row.key == keys::shard(id));
 
-  // An account count holds the shard's ID, and then the count.
-  if (const kv::Value count = reader_.get(keys::account_count(id))) {
-    ByteReader fields(*count);
-    require(std::cmp_equal(fields.varint(), id), "a shard has another's count");
-    add(rule::kAccountCount, keys::account_count(id), negated(fields.varint()));
+  if (const kv::Value value = reader_.get(keys::account_count(id))) {
+    const auto count = kv::decode<AccountCountRecord>(keys::account_count(id), *value);
+    require(count.shard == id, "a shard has another's count");
+    add(rule::kAccountCount, keys::account_count(id), negated(count.accounts));
   }
 }
 

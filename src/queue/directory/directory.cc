@@ -12,13 +12,6 @@ namespace {
 
 constexpr std::size_t kAccountsPerDrainStep = 64;
 
-struct AccountCountRecord {
-  ShardId shard = 0;
-  std::int64_t accounts = 0;
-
-  auto fields(this auto& self) { return std::tie(self.shard, self.accounts); }
-};
-
 [[noreturn]] void throw_missing_shard(ShardId id) {
   throw kv::Damage(keys::shard(id), fmt::format("the record of shard {} is missing", id));
 }

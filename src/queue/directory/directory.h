@@ -44,6 +44,14 @@ inline constexpr std::size_t kMaxActiveMoves = 256;
 // Returns up to that many moves, ordered by account. One whose record is damaged is left out.
 std::vector<Move> read_moves(kv::Reader& reader);
 
+// How many accounts a shard has.
+struct AccountCountRecord {
+  ShardId shard = 0;
+  std::int64_t accounts = 0;
+
+  auto fields(this auto& self) { return std::tie(self.shard, self.accounts); }
+};
+
 struct Shard {
   ShardRecord record;
   std::int64_t accounts = 0;  // One that is moving counts at both ends.

@@ -115,6 +115,7 @@ TEST(PinnedBytes, AccountsAndWhereTheyAre) {
 
   EXPECT_TRUE(reads_and_writes(DirtyLogPage{{"k"}, 2}, "02 01016b 02"));
   EXPECT_TRUE(reads_and_writes(DirectoryEntry{1, 2, 3, at_micros(2)}, "04 01 0102 03 04"));
+  EXPECT_TRUE(reads_and_writes(AccountCountRecord{1, 3}, "02 01 03"));
   EXPECT_TRUE(reads_and_writes(Move{"a", 1, 2, 3}, "04 0161 01 02 03"));
   EXPECT_TRUE(reads_and_writes(ShardRecord{2, "t", "p", true}, "04 02 0174 0170 01"));
   EXPECT_TRUE(

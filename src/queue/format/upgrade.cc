@@ -2,8 +2,6 @@
 
 #include <array>
 
-#include <spdlog/spdlog.h>
-
 #include "kv/codec.h"
 #include "queue/format/format_1.h"
 #include "queue/storage/keys.h"
@@ -46,9 +44,8 @@ FormatRecord find_format(kv::Reader& reader, const FormatRecord& latest) {
 }
 
 // Returns whether the database was already up to date.
-Result<bool> upgrade_some(kv::Transaction& transaction, std::size_t bytes,
-                          std::span<const UpgradeStep> steps) {
-  const FormatRecord latest = format_after(steps);
+Result<bool> upgrade_some(kv::Transaction& transaction, const UpgradeOptions& options) {
+  const FormatRecord latest = format_after(options.steps);
   FormatRecord format = find_format(transaction, latest);
 
   if (format.version > latest.version) {
@@ -58,7 +55,7 @@ Result<bool> upgrade_some(kv::Transaction& transaction, std::size_t bytes,
                 format.version, latest.version);
   }
   if (format == latest) {
-    if (!stored_format(transaction) && transaction.get(keys::identity())) {
+    if (!stored_format(transaction) && !transaction.scan(keys::all(), 1, kv::Isolation::kSnapshot).empty()) {
       kv::store(transaction, keys::format(), latest);
     }
     return true;
@@ -66,9 +63,9 @@ Result<bool> upgrade_some(kv::Transaction& transaction, std::size_t bytes,
 
   if (!format.cursor) {
     format = {.version = format.version + 1, .cursor = ""};
-    spdlog::info("upgrading the job queue's records to format {}", format.version);
+    options.on_step(format.version);
   }
-  format.cursor = steps[format.version - 2](transaction, *format.cursor, bytes);
+  format.cursor = options.steps[format.version - 2](transaction, *format.cursor, options.step_bytes);
   kv::store(transaction, keys::format(), format);
   return false;
 }
@@ -79,12 +76,11 @@ std::span<const UpgradeStep> upgrade_steps() {
   return kUpgradeSteps;
 }
 
-Task<Result<>> upgrade_records(kv::Kv& kv, std::size_t step_bytes,
-                               std::span<const UpgradeStep> steps) {
+Task<Result<>> upgrade_records(kv::Kv& kv, UpgradeOptions options) {
   Result<bool> is_done = false;
   while (!LEVEE_CO_TRY(is_done)) {
     LEVEE_CO_TRY(co_await kv.transact([&](kv::Transaction& transaction) {
-      is_done = upgrade_some(transaction, step_bytes, steps);
+      is_done = upgrade_some(transaction, options);
     }));
   }
   co_return Result<>();

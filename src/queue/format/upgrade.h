@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
@@ -19,13 +20,18 @@ using UpgradeStep = std::optional<std::string> (*)(kv::Transaction& transaction,
 // The first leads from format 1 to format 2, and the last to today's.
 std::span<const UpgradeStep> upgrade_steps();
 
-inline constexpr std::size_t kUpgradeStepBytes = 256 << 10;
+struct UpgradeOptions {
+  std::size_t step_bytes = 256 << 10;  // For each transaction.
+  std::span<const UpgradeStep> steps = upgrade_steps();
+
+  // Called as the step to that format begins, on the engine's thread.
+  std::function<void(std::size_t format)> on_step = [](std::size_t /*format*/) {};
+};
 
 // Takes the steps that the database lacks, and refuses one in a newer format. Each transaction
 // records its progress, so a crash loses nothing, and several servers may call this at once. An
 // empty database stays empty.
-Task<Result<>> upgrade_records(kv::Kv& kv, std::size_t step_bytes = kUpgradeStepBytes,
-                               std::span<const UpgradeStep> steps = upgrade_steps());
+Task<Result<>> upgrade_records(kv::Kv& kv, UpgradeOptions options = {});
 
 // Whether `upgrade_records` would change something, or refuse.
 bool needs_upgrade(kv::Reader& reader);

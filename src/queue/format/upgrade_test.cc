@@ -51,9 +51,8 @@ class BareDatabase {
 
   Result<> transact(kv::Kv::Body body) { return run_to_end(loop_, kv_.transact(std::move(body))); }
 
-  Result<> upgrade(std::size_t step_bytes = kUpgradeStepBytes,
-                   std::span<const UpgradeStep> steps = upgrade_steps()) {
-    return run_to_end(loop_, upgrade_records(kv_, step_bytes, steps));
+  Result<> upgrade(UpgradeOptions options = {}) {
+    return run_to_end(loop_, upgrade_records(kv_, std::move(options)));
   }
 
   Records records() {
@@ -65,7 +64,6 @@ class BareDatabase {
   kv::FaultPlan faults;
 
  private:
-  QuietLog quiet_;
   ManualClock clock_;
   Loop loop_;
   kv::FaultyKv kv_;
@@ -108,7 +106,7 @@ TEST_P(ReleasedQueue, OpensWholeAndFinishesItsMove) {
   queue.pass(queue.find("mover", "late").enqueued_at - queue.now());
 
   EXPECT_EQ(queue.account("mover").tier, kGold);
-  EXPECT_EQ(queue.counts("mover"), (Counts{.ready = 40, .leased = 1}));
+  EXPECT_EQ(queue.counts("mover"), (Counts{.scheduled = 1, .ready = 39, .leased = 1}));
   EXPECT_EQ(queue.counts("acme"), (Counts{.scheduled = 1, .ready = 5, .leased = 1, .dead = 1}));
   EXPECT_EQ(queue.account("acme").settings, (AccountSettings{.weight = 4, .concurrency = 7}));
   EXPECT_EQ(queue.find("acme", "completed").state, JobState::kCompleted);
@@ -153,7 +151,7 @@ TEST(QueueUpgrade, EndsTheSameAfterAFaultInEveryTransaction) {
     };
 
     std::size_t faults_met = 0;
-    for (; !database.upgrade(/*step_bytes=*/1); ++faults_met) {
+    for (; !database.upgrade({.step_bytes = 1}); ++faults_met) {
       database.faults.has_crashed = false;
     }
     EXPECT_GE(faults_met, released.size() - 1);
@@ -198,7 +196,7 @@ TEST_F(QueueInMemory, ANewerLeveeThatBeginsAnUpgradeStopsThisOne) {
   const std::string newer = fmt::format("record format {}", newer_steps.size() + 1);
 
   const QuietLog quiet;
-  EXPECT_THAT(run(upgrade_records(*kv_, kUpgradeStepBytes, newer_steps)),
+  EXPECT_THAT(run(upgrade_records(*kv_, {.steps = newer_steps})),
               FailsWith(Code::kUnavailable, "half way"));
 
   EXPECT_THAT(run(service_->enqueue({job_for("a")})), FailsWith(Code::kUnavailable, newer));
