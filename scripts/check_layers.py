@@ -8,8 +8,8 @@ from pathlib import Path
 SOURCE = Path(__file__).resolve().parent.parent / "src"
 
 # For each folder with subfolders, its parts from the top layer down. A part may include only itself
-# and the lines below its own. A part is a subfolder, a file and its header ("service.*"), or all the
-# folder's other files ("*").
+# and the lines below its own. A part is a subfolder, a file and its header ("service.*"), or all
+# the folder's other files ("*").
 LAYERS = {
     "": """
         cli

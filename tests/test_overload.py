@@ -98,7 +98,7 @@ def flood_senders(server: Server, protocol: str) -> tuple[list[Sender], list[Sen
 
 
 class QuietTenant:
-    """Uses a channel and an account of its own, over both protocols. Nothing of it may be refused."""
+    """Uses a channel and an account of its own, over both protocols. None of it is refused."""
 
     def __init__(self, server: Server) -> None:
         self.http = server.http()

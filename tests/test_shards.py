@@ -146,7 +146,7 @@ def test_no_enqueue_fails_while_an_account_moves_back_and_forth(tiered: Server) 
 
 
 def kill_half_way_through_move(server: Server, tier: str, target: Path) -> None:
-    """The kernel kills the server when a log reaches 1 MB, which is less than the move must write."""
+    """The kernel kills the server when a log reaches 1 MB, less than the move must write."""
     server.restart()  # Its logs begin again, empty.
     resource.prlimit(server.process.pid, resource.RLIMIT_CORE, (0, 0))
     resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (LOG_LIMIT_BYTES, LOG_LIMIT_BYTES))

@@ -28,7 +28,7 @@ class InDoubtLog {
   // The earliest time in a period that isn't in the registry yet, or Time::max().
   Time unwritten_since() const;
 
-  // As messages::Ownership::in_doubt_periods_at. For any thread.
+  // As messages::ChannelOwnership::in_doubt_periods_at. For any thread.
   std::vector<messages::InDoubtPeriod> at(Time cursor) const;
 
  private:

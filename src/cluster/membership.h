@@ -23,7 +23,7 @@ namespace levee::cluster {
 // this is a ring of one.
 //
 // Any loop may call it, except where a method blocks.
-class Membership final : public messages::Ownership {
+class Membership final : public messages::ChannelOwnership {
  public:
   struct Options {
     std::optional<int> named_node_id;

@@ -36,24 +36,24 @@ auto about(int from, int to, int channels) {
               ::testing::AllOf(::testing::Gt(channels * 0.95), ::testing::Lt(channels * 1.05)));
 }
 
-TEST(Ownership, EveryNodeAgrees) {
+TEST(ChannelOwnership, EveryNodeAgrees) {
   EXPECT_THAT(moves_between(view_of({0, 1, 2}), view_of({2, 0, 1})), ::testing::IsEmpty());
 }
 
-TEST(Ownership, AFourthNodeTakesAQuarterEvenlyAndNothingElseMoves) {
+TEST(ChannelOwnership, AFourthNodeTakesAQuarterEvenlyAndNothingElseMoves) {
   constexpr int kShare = kChannels / 4 / 3;
   EXPECT_THAT(
       moves_between(view_of({0, 1, 2}), view_of({0, 1, 2, 3})),
       ::testing::ElementsAre(about(0, 3, kShare), about(1, 3, kShare), about(2, 3, kShare)));
 }
 
-TEST(Ownership, ANodeThatHasLeftGivesItsChannelsEvenlyToTheOthers) {
+TEST(ChannelOwnership, ANodeThatHasLeftGivesItsChannelsEvenlyToTheOthers) {
   constexpr int kShare = kChannels / 3 / 2;
   EXPECT_THAT(moves_between(view_of({0, 1, 2}), view_of({0, 2})),
               ::testing::ElementsAre(about(1, 0, kShare), about(1, 2, kShare)));
 }
 
-TEST(Ownership, ANodeThatIsDownKeepsItsChannelsAndOthersServeTheirReads) {
+TEST(ChannelOwnership, ANodeThatIsDownKeepsItsChannelsAndOthersServeTheirReads) {
   View degraded = view_of({0, 1, 2});
   degraded.members[1].problem = "down";
   EXPECT_THAT(moves_between(view_of({0, 1, 2}), degraded), ::testing::IsEmpty());

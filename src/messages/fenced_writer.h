@@ -21,7 +21,8 @@ namespace levee::messages {
 class FencedWriter {
  public:
   // `ownership` is null where nothing else ever writes to the store.
-  FencedWriter(LiveStore& store, Ownership* ownership) : store_(store), ownership_(ownership) {}
+  FencedWriter(LiveStore& store, ChannelOwnership* ownership)
+      : store_(store), ownership_(ownership) {}
 
   // Begins a turn: resolves the channel's in-doubt write, if any, and acquires a permit.
   Task<Result<WritePermitPtr>> begin(const std::string& channel);
@@ -44,7 +45,7 @@ class FencedWriter {
   Task<Result<>> resolve(const std::string& channel);
 
   LiveStore& store_;
-  Ownership* const ownership_;
+  ChannelOwnership* const ownership_;
   std::map<std::string, InDoubtWrite> in_doubt_;
 };
 

@@ -42,9 +42,9 @@ struct InDoubtPeriod {
 
 // Gives each channel of a shared store one writer at a time. The ring implements it. Any loop may
 // call it.
-class Ownership {
+class ChannelOwnership {
  public:
-  virtual ~Ownership() = default;
+  virtual ~ChannelOwnership() = default;
 
   // False while this process is the store's only user. Writes then need no permit.
   virtual bool is_shared() const = 0;

@@ -33,7 +33,7 @@ struct Service::LoopState {
     std::size_t users = 0;
   };
 
-  LoopState(LiveStore& store, Ownership* ownership, Clock& clock, std::size_t cache_bytes)
+  LoopState(LiveStore& store, ChannelOwnership* ownership, Clock& clock, std::size_t cache_bytes)
       : high_water_cache(store, clock),
         writer(store, ownership),
         late_write_finder(store, ownership, clock),

@@ -26,7 +26,7 @@ struct ServiceOptions {
   int node_id = 0;
 
   // Needed wherever another process may write to the store. It then gives the node ID.
-  Ownership* ownership = nullptr;
+  ChannelOwnership* ownership = nullptr;
 
   // For all loops together. A shared store gets no cache.
   std::size_t page_cache_bytes = 64 << 20;

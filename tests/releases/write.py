@@ -187,6 +187,7 @@ def records_of(url):
         return text.encode().decode("unicode_escape").encode("latin-1")
 
     rows = re.findall(rf"^`{prefix}(.*?)' is `(.*)'$", printed, re.MULTILINE)
+    assert rows, printed
     return [(unescaped(key), unescaped(value)) for key, value in rows]
 
 
@@ -198,7 +199,8 @@ def test_foundationdb(start_server, data, release):
     server = start_server("--data", data, *tiers, *often, *ANY_PORTS)
     add_waiting_jobs(server)
     add_timed_jobs(server)
-    wait_until(lambda: any(key == b"/q/dr" for key, _ in records_of(urls["default"])))
+    wait_until(lambda: server.http().call("GET", "/v1/shards")["shards"][0]["load"])
+    server.http().call("POST", "/v1/shards/rebalance", {})
 
     committed = f'levee_fdb_transactions_total{{database="{urls["gold"]}",outcome="committed"}}'
     http = server.http()

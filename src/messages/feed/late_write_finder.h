@@ -18,7 +18,7 @@ namespace levee::messages {
 class LateWriteFinder {
  public:
   // `ownership` may be null, and there are then no in-doubt periods.
-  LateWriteFinder(LiveStore& store, const Ownership* ownership, const Clock& clock)
+  LateWriteFinder(LiveStore& store, const ChannelOwnership* ownership, const Clock& clock)
       : store_(store), ownership_(ownership), clock_(clock) {}
 
   // Makes the checks that are due for a follower at `cursor`, and gives the time until the next one
@@ -44,7 +44,7 @@ class LateWriteFinder {
   Task<Result<>> republish_new(Channel& channel, const InDoubtPeriod& period, Watch& watch);
 
   LiveStore& store_;
-  const Ownership* const ownership_;
+  const ChannelOwnership* const ownership_;
   const Clock& clock_;
   std::map<std::pair<std::string, InDoubtPeriod>, Watch> watches_;
 };

@@ -58,7 +58,7 @@ class UnreliableStore final : public LiveStore {
   LiveStore& store_;
 };
 
-class ScriptedOwnership final : public Ownership {
+class ScriptedOwnership final : public ChannelOwnership {
  public:
   bool is_shared() const override { return true; }
 

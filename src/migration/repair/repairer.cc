@@ -42,7 +42,8 @@ void show_mismatch(const v1::WrittenKeys& keys, v1::MigrationStatus& status) {
 Repairer::Repairer(Journal& journal, Clock& clock, Metrics& metrics)
     : journal_(journal),
       clock_(clock),
-      missed_open_(metrics.gauge("levee_migration_missed_writes", "Missed writes not yet replayed.")),
+      missed_open_(
+          metrics.gauge("levee_migration_missed_writes", "Missed writes not yet replayed.")),
       mismatches_open_(metrics.gauge("levee_migration_mismatches", "Mismatches not yet repaired.")),
       repaired_(metrics.counter("levee_migration_repaired_total", "Mismatches repaired.")) {}
 

@@ -171,7 +171,8 @@ bool has_format_1_records(kv::Reader& reader) {
 
   std::int64_t lead = 0;
   for (const char* const prefix : {"a", "g", "ni", "o"}) {
-    const kv::ScanChunk sample = reader.scan_chunk(kv::KeyRange::starting_with(prefix), kSampleBytes);
+    const kv::ScanChunk sample =
+        reader.scan_chunk(kv::KeyRange::starting_with(prefix), kSampleBytes);
     for (const kv::KeyValue& record : sample.rows) {
       if (format_1::shape_of(record.key) != nullptr) {
         lead += format_1::convert(record) ? 1 : -1;

@@ -1,6 +1,6 @@
 // Users' databases hold these bytes. If a record has gained a field, add a step in upgrade.cc and a
-// check of the new bytes. Keep the old check as EXPECT_FALSE: those bytes must still be read, though
-// they are no longer written. Any other change needs a step that rewrites the records.
+// check of the new bytes. Keep the old check as EXPECT_FALSE: those bytes must still be read,
+// though they are no longer written. Any other change needs a step that rewrites the records.
 
 #include <absl/strings/escaping.h>
 #include <absl/strings/str_replace.h>

@@ -34,8 +34,8 @@ std::optional<FormatRecord> stored_format(kv::Reader& reader) {
   return format && format->version > 1 ? format : std::nullopt;
 }
 
-// A database without the record is in format 1, or is empty, or has lost it. To upgrade one that has
-// lost it would convert its records twice, so the records themselves decide.
+// A database without the record is in format 1, or is empty, or has lost it. To upgrade one that
+// has lost it would convert its records twice, so the records themselves decide.
 FormatRecord find_format(kv::Reader& reader, const FormatRecord& latest) {
   if (const std::optional<FormatRecord> stored = stored_format(reader)) {
     return *stored;
@@ -55,7 +55,8 @@ Result<bool> upgrade_some(kv::Transaction& transaction, const UpgradeOptions& op
                 format.version, latest.version);
   }
   if (format == latest) {
-    if (!stored_format(transaction) && !transaction.scan(keys::all(), 1, kv::Isolation::kSnapshot).empty()) {
+    if (!stored_format(transaction) &&
+        !transaction.scan(keys::all(), 1, kv::Isolation::kSnapshot).empty()) {
       kv::store(transaction, keys::format(), latest);
     }
     return true;
@@ -65,7 +66,8 @@ Result<bool> upgrade_some(kv::Transaction& transaction, const UpgradeOptions& op
     format = {.version = format.version + 1, .cursor = ""};
     options.on_step(format.version);
   }
-  format.cursor = options.steps[format.version - 2](transaction, *format.cursor, options.step_bytes);
+  format.cursor =
+      options.steps[format.version - 2](transaction, *format.cursor, options.step_bytes);
   kv::store(transaction, keys::format(), format);
   return false;
 }
@@ -79,9 +81,8 @@ std::span<const UpgradeStep> upgrade_steps() {
 Task<Result<>> upgrade_records(kv::Kv& kv, UpgradeOptions options) {
   Result<bool> is_done = false;
   while (!LEVEE_CO_TRY(is_done)) {
-    LEVEE_CO_TRY(co_await kv.transact([&](kv::Transaction& transaction) {
-      is_done = upgrade_some(transaction, options);
-    }));
+    LEVEE_CO_TRY(co_await kv.transact(
+        [&](kv::Transaction& transaction) { is_done = upgrade_some(transaction, options); }));
   }
   co_return Result<>();
 }

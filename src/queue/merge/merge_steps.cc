@@ -148,7 +148,7 @@ std::vector<MergeSource> sources_of(const std::string& account) {
   };
 }
 
-Result<> complete_and_check(MergeBatch& batch) {
+Result<> validate_received(MergeBatch& batch) {
   LEVEE_TRY(check_range("the number of jobs", std::ssize(batch.jobs), 0, kRowsPerBatch));
 
   for (auto& [job, payload] : batch.jobs) {

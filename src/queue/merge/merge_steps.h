@@ -58,7 +58,7 @@ MergeSource defaults_source();
 std::vector<MergeSource> sources_of(const std::string& account);
 
 // For a batch from outside: gives each job its account, and checks it as an enqueue would.
-Result<> complete_and_check(MergeBatch& batch);
+Result<> validate_received(MergeBatch& batch);
 
 // Adds a job in the state that it had, unless an earlier try has.
 void adopt_job(RoundState& round, const MergedJob& merged);

@@ -129,7 +129,7 @@ Task<Result<>> Merger::receive(std::string_view bytes) {
   if (!batch) {
     co_return invalid("batch isn't one that this release of Levee makes");
   }
-  LEVEE_CO_TRY(complete_and_check(*batch));
+  LEVEE_CO_TRY(validate_received(*batch));
 
   const auto fill_gaps = [](const auto& current, const auto& sent) {
     return filled(current, sent);

@@ -78,8 +78,8 @@ void KeyRoundRobin::add_new_key(const std::string& key) {
 }
 
 std::optional<std::string> KeyRoundRobin::take_new_key() {
-  record_.new_key_is_next = !record_.new_key_is_next;
-  if (record_.new_key_is_next || record_.new_keys.empty()) {
+  const bool is_next = std::exchange(record_.new_key_is_next, !record_.new_key_is_next);
+  if (!is_next || record_.new_keys.empty()) {
     return std::nullopt;
   }
 
