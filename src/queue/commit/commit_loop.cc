@@ -126,6 +126,9 @@ void CommitLoop::apply_notices() {
 
   for (const WakeNotice& notice : wake_listener_.take_notices()) {
     rescans_wanted_ += notice.needs_rescan ? 1 : 0;
+    if (notice.has_new_defaults) {
+      schedulers_.resume_all(now);
+    }
     for (const ReadyHint& hint : notice.hints) {
       Scheduler& scheduler = schedulers_.for_pool(hint.pool);
       scheduler.wake_by(hint.path, hint.due, now);

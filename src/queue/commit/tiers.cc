@@ -60,11 +60,16 @@ Task<Result<>> Tiers::update_globals(CommitLoop& tier) {
   }
 
   // A shared database posts a notice. In another, only this server can have changed anything.
-  const Result<bool> was_behind = co_await copy_globals(default_tier().kv(), tier.kv());
-  if (was_behind.value_or(!tier.kv().is_shared())) {
+  const Result<GlobalsChange> missed = co_await copy_globals(default_tier().kv(), tier.kv());
+  bool needs_rescan = missed ? *missed == GlobalsChange::kMajor : !tier.kv().is_shared();
+  if (missed && *missed == GlobalsChange::kMinor) {
+    needs_rescan = !co_await tier.submit(
+        [](RoundState& round) { round.schedulers().resume_all(round.now()); });
+  }
+  if (needs_rescan) {
     tier.rescan();
   }
-  LEVEE_CO_TRY(was_behind);
+  LEVEE_CO_TRY(missed);
   co_return Result<>();
 }
 

@@ -7,14 +7,21 @@
 // outside.
 namespace levee::queue {
 
+enum class GlobalsChange {
+  kNone,
+  kMinor,  // Of no shard and no limit. The schedulers need only check their paused functions.
+  kMajor,  // The schedulers must read all the pointers again.
+};
+
 // Call it in each transaction that changes one of them.
-void note_changed_globals(kv::Transaction& transaction);
+void note_changed_globals(kv::Transaction& transaction,
+                          GlobalsChange change = GlobalsChange::kMajor);
 
 // Call it on a copy that is damaged, to have it made again.
 void note_damaged_globals(kv::Transaction& copy);
 
-// Makes the copy at least as new as the original was at the call. Returns whether the copy was
-// behind. Any number of servers may do this at once.
-Task<Result<bool>> copy_globals(kv::Kv& original, kv::Kv& copy);
+// Makes the copy at least as new as the original was at the call. Returns what the copy had
+// missed. Any number of servers may do this at once.
+Task<Result<GlobalsChange>> copy_globals(kv::Kv& original, kv::Kv& copy);
 
 }  // namespace levee::queue

@@ -128,7 +128,7 @@ TEST(PinnedBytes, WhatServersTellEachOther) {
 
   const WakeNotice notice{7, true, {{"p", kPinnedPath, at_micros(1)}}, {"a"}, {{3, at_micros(2)}}};
   EXPECT_TRUE(
-      reads_and_writes(notice, "05 07 01 01 03 0170 03016101650166 02 010161 01 02 03 0104"));
+      reads_and_writes(notice, "06 07 01 01 03 0170 03016101650166 02 010161 01 02 03 0104 00"));
 }
 
 TEST(PinnedBytes, Keys) {

@@ -44,6 +44,11 @@ OpenAccount* account_for_turn(RoundState& round, Scheduler& scheduler, WorkerGro
     return nullptr;
   }
 
+  if (round.is_paused(path.function)) {
+    scheduler.pause(path.function, round.now());
+    return nullptr;
+  }
+
   if (account.is_blocked()) {
     scheduler.park(group, path.account, round.now());
     return nullptr;

@@ -146,7 +146,13 @@ FunctionQueue& RoundState::function(const FunctionPath& path) {
 
 FunctionSettings RoundState::settings_of(const FunctionPath& path) {
   const auto own = kv::load<FunctionSettings>(transaction_, keys::function_settings(path));
-  return defaults_.open(keys::defaults(path.function)).applied_to(own);
+  FunctionSettings settings = defaults_.open(keys::defaults(path.function)).applied_to(own);
+  settings.paused = own.paused;
+  return settings;
+}
+
+bool RoundState::is_paused(const std::string& function) {
+  return defaults_.open(keys::defaults(function)).applied_to({}).paused;
 }
 
 Weights RoundState::weights(const FunctionQueue& function) {
@@ -185,6 +191,11 @@ void RoundState::publish() {
 void RoundState::announce(const FunctionPath& path) {
   function(path);
   add_hint(functions_.at(path));
+}
+
+void RoundState::announce_defaults() {
+  schedulers().resume_all(now_);
+  summary_.notice.has_new_defaults = true;
 }
 
 void RoundState::add_hint(const OpenFunction& function) {

@@ -102,6 +102,10 @@ class RoundState {
   FunctionQueue& function(const FunctionPath& path);
   Weights weights(const FunctionQueue& function);
 
+  // Whether its defaults pause the function in every account. A FunctionQueue doesn't know of that
+  // pause, so the schedulers go on hearing of its work, and can resume it without a read.
+  bool is_paused(const std::string& function);
+
   std::string make_job_id();
   std::uint64_t make_lease_number() { return next_lease_++; }
   double random_jitter();  // From -1 to 1.
@@ -114,6 +118,9 @@ class RoundState {
   // itself for a function that has become ready sooner.
   void announce(const FunctionPath& path);
   void announce_all() { summary_.notice.needs_rescan = true; }
+
+  // Makes every server's schedulers check again which functions are paused.
+  void announce_defaults();
 
   // Tells the scheduler that granted the lease, on whichever server.
   void change_lease(const LeaseChange& change);

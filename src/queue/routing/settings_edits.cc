@@ -59,9 +59,19 @@ Task<Result<>> edit_defaults(AccountRouter& router, std::string function,
   LEVEE_CO_TRY(check_name("function", function));
 
   const auto step = [&](RoundState& round) -> Result<> {
-    LEVEE_TRY(edit_record(round, keys::defaults(function), edit));
-    note_changed_globals(round.transaction());
-    round.announce_all();
+    const std::string key = keys::defaults(function);
+    const FunctionSettings was = kv::load<FunctionDefaults>(round.transaction(), key).defaults;
+    LEVEE_TRY(edit_record(round, key, edit));
+    const FunctionSettings is = kv::load<FunctionDefaults>(round.transaction(), key).defaults;
+
+    // The schedulers know the functions that a pause holds back, but not those that a limit does.
+    if (is.limits == was.limits && is.key_limits == was.key_limits) {
+      note_changed_globals(round.transaction(), GlobalsChange::kMinor);
+      round.announce_defaults();
+    } else {
+      note_changed_globals(round.transaction(), GlobalsChange::kMajor);
+      round.announce_all();
+    }
     return {};
   };
   LEVEE_CO_TRY(

@@ -33,6 +33,12 @@ void PoolSchedulers::unpark_all(Time now) {
   }
 }
 
+void PoolSchedulers::resume_all(Time now) {
+  for (auto& [pool, scheduler] : schedulers_) {
+    scheduler.resume_all(now);
+  }
+}
+
 bool PoolSchedulers::change_lease(const LeaseChange& change, Time now) {
   for (auto& [pool, scheduler] : schedulers_) {
     if (!scheduler.has_lease(change.lease)) {

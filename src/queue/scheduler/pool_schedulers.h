@@ -27,6 +27,7 @@ class PoolSchedulers {
   Time advance(Time now);
   void unpark(const std::string& account, Time now);
   void unpark_all(Time now);
+  void resume_all(Time now);
   void commit();
   void roll_back(Time now);
   void prune(Time now);

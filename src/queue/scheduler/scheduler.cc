@@ -6,15 +6,13 @@ namespace {
 constexpr Duration kPruneInterval = std::chrono::seconds(1);
 constexpr Duration kWorkerGroupRetention = std::chrono::minutes(1);
 
-const std::string kAnyFunction;
+void remove_candidates(auto& candidates, Time now) {
+  while (!candidates.empty()) {
+    candidates.front().group->remove(candidates.front(), now);
+  }
+}
 
 }  // namespace
-
-bool Scheduler::ByFunctionFirst::operator()(const FunctionPath& left,
-                                            const FunctionPath& right) const {
-  return std::tie(left.function, left.account, left.environment) <
-         std::tie(right.function, right.account, right.environment);
-}
 
 WorkerGroup* Scheduler::worker_group(const FunctionList& wanted, Time now) {
   auto known = groups_.find(wanted);
@@ -22,112 +20,76 @@ WorkerGroup* Scheduler::worker_group(const FunctionList& wanted, Time now) {
     if (groups_.size() == kMaxWorkerGroups) {
       return nullptr;
     }
-    known = groups_.try_emplace(wanted).first;
-    add_group(known->second.group, wanted, now);
+    const WorkerGroup::Shared shared{index_, waiting_accounts_, debtors_};
+    known = groups_.try_emplace(wanted, shared, wanted).first;
   }
 
   known->second.last_seen = now;
   return &known->second.group;
 }
 
-void Scheduler::add_group(WorkerGroup& group, const FunctionList& wanted, Time now) {
-  std::multimap<Time, const FunctionPath*> ready;
-
-  for (const std::string& name : wanted.empty() ? FunctionList{kAnyFunction} : wanted) {
-    groups_by_function_.emplace(name, &group);
-
-    for (auto entry = functions_.lower_bound({.function = name});
-         entry != functions_.end() && (name == kAnyFunction || entry->first.function == name);
-         ++entry) {
-      if (entry->second.is_ready) {
-        ready.emplace(entry->second.readiness.waiting_since, &entry->first);
-      }
-    }
-  }
-
-  // Longest-waiting first, as if the group had existed all along.
-  for (const auto& [waiting_since, path] : ready) {
-    group.add(*path, waiting_since, now);
-  }
-}
-
+// Only the groups in which the function is a candidate hear of a change. Each has paid for that
+// when it took the function in.
 void Scheduler::update(const FunctionPath& path, const Readiness& readiness, Time now) {
-  const auto entry = functions_.try_emplace(path).first;
-  Function& function = entry->second;
-  const Function was = std::exchange(function, {readiness, readiness.ready_at <= now});
-
-  if (!function.is_ready && readiness.ready_at > was.readiness.ready_at) {
-    uncommitted_.postponed.push_back(path);
-  }
-  update_groups(path, was, function, now);
-
-  if (was.sleeping) {
-    sleepers_.erase(*was.sleeping);
-  }
-  if (readiness.ready_at == kNever) {
-    functions_.erase(entry);
-  } else if (!function.is_ready) {
-    function.sleeping = sleepers_.emplace(readiness.ready_at, &entry->first);
-  }
-}
-
-void Scheduler::update_groups(const FunctionPath& path, const Function& was, const Function& is,
-                              Time now) {
-  const Time old_since = was.readiness.waiting_since;
-  const Time since = is.readiness.waiting_since;
-  if (was.is_ready == is.is_ready && (!is.is_ready || old_since == since)) {
+  KnownFunction* const known = index_.find(path.fields());
+  if (known == nullptr && readiness.ready_at == kNever) {
     return;
   }
 
-  for (const std::string* name : {&kAnyFunction, &path.function}) {
-    const auto [first, end] = groups_by_function_.equal_range(*name);
-    for (auto entry = first; entry != end; ++entry) {
-      WorkerGroup& group = *entry->second;
-      if (!was.is_ready) {
-        group.add(path, since, now);
-      } else if (!is.is_ready) {
-        group.remove(path, old_since, now);
-      } else {
-        group.change_waiting_since(path, old_since, since);
+  KnownFunction& function = known != nullptr ? *known : index_.add(path);
+  const Readiness was = function.readiness;
+  index_.set_readiness(function, readiness, now);
+
+  if (function.is_ready) {
+    if (readiness.waiting_since < was.waiting_since) {
+      for (Candidate& candidate : function.candidates) {
+        candidate.group->update_age(candidate);
       }
     }
+    return;
+  }
+
+  if (readiness.ready_at > was.ready_at) {
+    uncommitted_.postponed.push_back(path);
+  }
+  remove_candidates(function.candidates, now);
+  if (readiness.ready_at == kNever) {
+    index_.erase(function);
   }
 }
 
 void Scheduler::wake_by(const FunctionPath& path, Time time, Time now) {
-  const auto known = functions_.find(path);
-  if (known == functions_.end() ||
-      (!known->second.is_ready && time < known->second.readiness.ready_at)) {
+  const KnownFunction* const known = index_.find(path.fields());
+  if (known == nullptr || (!known->is_ready && time < known->readiness.ready_at)) {
     update(path, {.ready_at = time, .waiting_since = time}, now);
   }
 }
 
 Time Scheduler::advance(Time now) {
-  while (!sleepers_.empty() && sleepers_.begin()->first <= now) {
-    const FunctionPath& path = *sleepers_.begin()->second;
-    update(path, Readiness(functions_.at(path).readiness), now);
+  while (KnownFunction* const sleeper = index_.first_sleeper()) {
+    const Readiness readiness = sleeper->readiness;
+    if (readiness.ready_at > now) {
+      return readiness.ready_at;
+    }
+    index_.set_readiness(*sleeper, readiness, now);
   }
-  return sleepers_.empty() ? kNever : sleepers_.begin()->first;
+  return kNever;
 }
 
 void Scheduler::park(WorkerGroup& group, const std::string& account, Time now) {
-  parked_.insert(account);
   uncommitted_.parked.push_back(account);
-  group.set_parked(account, true, now);
+  index_.park(account);
+  group.park(account, now);
 }
 
-void Scheduler::unpark(const std::string& account, Time now) {
-  if (parked_.erase(account) > 0) {
-    for (auto& [wanted, known] : groups_) {
-      known.group.set_parked(account, false, now);
-    }
-  }
+void Scheduler::pause(const std::string& function, Time now) {
+  uncommitted_.paused.push_back(function);
+  remove_candidates(index_.pause(function).candidates, now);
 }
 
 void Scheduler::unpark_all(Time now) {
-  while (!parked_.empty()) {
-    unpark(std::string(*parked_.begin()), now);
-  }
+  index_.unpark_all(now);
+  index_.resume_all(now);
 }
 
 void Scheduler::begin_lease(std::uint64_t lease, const WorkerGroup::Charge& charge,
@@ -157,6 +119,9 @@ void Scheduler::roll_back(Time now) {
   for (const std::string& account : undone.parked) {
     unpark(account, now);
   }
+  for (const std::string& function : undone.paused) {
+    index_.resume(function, now);
+  }
   for (const std::uint64_t lease : undone.leases) {
     if (const auto known = leases_.extract(lease)) {
       known.mapped().charge.roll_back(now);
@@ -177,15 +142,21 @@ void Scheduler::prune(Time now) {
     }
   }
 
-  std::set<const WorkerGroup*> gone;
-  for (const auto& [wanted, known] : groups_) {
-    if (!known.group.has_jobs_running() && now - known.last_seen > kWorkerGroupRetention) {
-      gone.insert(&known.group);
-    }
+  std::erase_if(groups_, [&](const auto& entry) {
+    const KnownGroup& known = entry.second;
+    return !known.group.has_jobs_running() && now - known.last_seen > kWorkerGroupRetention;
+  });
+  for (auto& [wanted, known] : groups_) {
+    known.group.trim(now);
   }
-  std::erase_if(groups_by_function_,
-                [&](const auto& entry) { return gone.contains(entry.second); });
-  std::erase_if(groups_, [&](const auto& entry) { return gone.contains(&entry.second.group); });
+}
+
+Scheduler::Statistics Scheduler::statistics() const {
+  Statistics statistics{.functions = index_.size(), .list_lookups = index_.lookups()};
+  for (const auto& [wanted, known] : groups_) {
+    statistics.tracked_accounts += known.group.tracked_accounts();
+  }
+  return statistics;
 }
 
 }  // namespace levee::queue

@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <map>
-#include <set>
 #include <string>
 #include <vector>
 
@@ -12,7 +11,8 @@
 namespace levee::queue {
 
 // Knows which functions have work, and whose turn it is. It is all in memory, is rebuilt from the
-// shards' pointers, and grows with the functions and the leases but not with the backlog.
+// shards' pointers, and grows with the sum of the functions, the worker groups and the leases, but
+// not with the backlog.
 //
 // What it knows is a hint, which a transaction checks. It may consider a function ready too early,
 // which costs a read, but never too late. So transactions update it as they run, and if one doesn't
@@ -23,6 +23,18 @@ class Scheduler {
   using FunctionList = std::vector<std::string>;
 
   static constexpr std::size_t kMaxWorkerGroups = 4096;
+
+  // About how many waiting accounts the groups track together, and how many idle ones with a debt.
+  static constexpr std::int64_t kTrackedAccounts = 16'384;
+
+  struct Statistics {
+    std::size_t functions = 0;
+    std::size_t tracked_accounts = 0;  // An account counts once for each group that tracks it.
+    std::int64_t list_lookups = 0;     // Since the start.
+  };
+
+  explicit Scheduler(std::int64_t tracked_accounts = kTrackedAccounts)
+      : waiting_accounts_(tracked_accounts), debtors_(tracked_accounts) {}
 
   // Null if the group is new and there are too many. The pointer is valid until `prune`.
   WorkerGroup* worker_group(const FunctionList& wanted, Time now);
@@ -37,7 +49,14 @@ class Scheduler {
 
   // Parks an account that is paused or at its limit. It costs leases nothing until it is unparked.
   void park(WorkerGroup& group, const std::string& account, Time now);
-  void unpark(const std::string& account, Time now);
+  void unpark(const std::string& account, Time now) { index_.unpark(account, now); }
+
+  // Takes the functions of that name out of the competition, in all accounts. They can still be
+  // updated, and cost leases nothing until they are resumed.
+  void pause(const std::string& function, Time now);
+  void resume_all(Time now) { index_.resume_all(now); }
+
+  // Unparks every account, and resumes every function.
   void unpark_all(Time now);
 
   // An account is charged for a lease until that ends or expires. Unknown leases are ignored.
@@ -51,21 +70,16 @@ class Scheduler {
   void roll_back(Time now);
 
   // Drops the worker groups that have stopped asking, and the leases that another server ended.
+  // Trims the groups that track more than their part of the accounts.
   void prune(Time now);
 
+  Statistics statistics() const;
+
  private:
-  struct ByFunctionFirst {
-    bool operator()(const FunctionPath& left, const FunctionPath& right) const;
-  };
-  using Sleepers = std::multimap<Time, const FunctionPath*>;
-
-  struct Function {
-    Readiness readiness;
-    bool is_ready = false;
-    std::optional<Sleepers::iterator> sleeping;
-  };
-
   struct KnownGroup {
+    KnownGroup(const WorkerGroup::Shared& shared, const FunctionList& wanted)
+        : group(shared, wanted) {}
+
     WorkerGroup group;
     Time last_seen;
   };
@@ -78,20 +92,14 @@ class Scheduler {
   struct Uncommitted {
     std::vector<FunctionPath> postponed;
     std::vector<std::string> parked;
+    std::vector<std::string> paused;
     std::vector<std::uint64_t> leases;
   };
 
-  void add_group(WorkerGroup& group, const FunctionList& wanted, Time now);
-  void update_groups(const FunctionPath& path, const Function& was, const Function& is, Time now);
-
-  std::map<FunctionPath, Function, ByFunctionFirst> functions_;
-  Sleepers sleepers_;
-  std::set<std::string> parked_;
-
+  FunctionIndex index_;
+  Budget waiting_accounts_;
+  Budget debtors_;
   std::map<FunctionList, KnownGroup> groups_;
-
-  // The group that takes any function is under "".
-  std::multimap<std::string, WorkerGroup*> groups_by_function_;
 
   std::map<std::uint64_t, Lease> leases_;
   Uncommitted uncommitted_;

@@ -39,13 +39,16 @@ struct WakeNotice {
   std::vector<ReadyHint> hints;
   std::vector<std::string> unblocked_accounts;
   std::vector<LeaseChange> leases;
+  bool has_new_defaults = false;  // A paused function may have been resumed.
 
   bool is_empty() const {
-    return !needs_rescan && hints.empty() && unblocked_accounts.empty() && leases.empty();
+    return !needs_rescan && !has_new_defaults && hints.empty() && unblocked_accounts.empty() &&
+           leases.empty();
   }
 
   auto fields(this auto& self) {
-    return std::tie(self.id, self.needs_rescan, self.hints, self.unblocked_accounts, self.leases);
+    return std::tie(self.id, self.needs_rescan, self.hints, self.unblocked_accounts, self.leases,
+                    self.has_new_defaults);
   }
 };
 
