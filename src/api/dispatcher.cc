@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "cluster/forwarder.h"
+#include "levee/v1/shards.pb.h"
 
 namespace levee::api {
 namespace {
@@ -38,6 +39,7 @@ Operation& Dispatcher::declare(const wire::Proto& prototype) {
       .prototype = prototype,
       .channel_field = method.input_type()->FindFieldByName("channel_id"),
       .is_for_queue = method.service()->options().GetExtension(v1::uses_job_queue),
+      .is_peer_call = method.input_type() == v1::CallPeerRequest::descriptor(),
       .seconds = metrics_.latency("levee_request_seconds", "Time taken to answer a request.",
                                   {{"operation", method.name()}}),
   });

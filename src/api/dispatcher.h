@@ -33,6 +33,7 @@ struct Operation {
   const wire::Proto& prototype;
   const wire::Field* channel_field;  // Null unless the operation is about one channel.
   bool is_for_queue;                 // Its service has the option `uses_job_queue`.
+  bool is_peer_call;                 // It carries a request from another server of the queue.
   Histogram& seconds;
   Counter* pages_served = nullptr;  // Only for the page read. Forwarded calls don't count.
 

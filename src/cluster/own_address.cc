@@ -40,6 +40,15 @@ bool is_wildcard(std::string_view host) {
   return host == "0.0.0.0" || host == "::";
 }
 
+Task<Result<std::string>> find_address_towards(Address database, int port) {
+  for (const Endpoint& endpoint : co_await resolve(database)) {
+    if (const std::optional<std::string> host = interface_towards(endpoint)) {
+      co_return Address{*host, port}.to_string();
+    }
+  }
+  co_return fail(Code::kUnavailable, "no interface leads to {}", database.to_string());
+}
+
 Task<Result<std::string>> find_own_address(Peers& peers, std::uint64_t instance,
                                            std::vector<Address> listed, Address database, int port,
                                            std::stop_token stop) {
@@ -58,13 +67,7 @@ Task<Result<std::string>> find_own_address(Peers& peers, std::uint64_t instance,
       co_return candidates[index].to_string();
     }
   }
-
-  for (const Endpoint& endpoint : co_await resolve(database)) {
-    if (const std::optional<std::string> host = interface_towards(endpoint)) {
-      co_return Address{*host, port}.to_string();
-    }
-  }
-  co_return fail(Code::kUnavailable, "no interface leads to {}", database.to_string());
+  co_return co_await find_address_towards(std::move(database), port);
 }
 
 }  // namespace levee::cluster

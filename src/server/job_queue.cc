@@ -1,8 +1,12 @@
 #include "server/job_queue.h"
 
+#include <spdlog/spdlog.h>
+
 #include "base/random.h"
 #include "base/text.h"
+#include "cluster/own_address.h"
 #include "queue/directory/pairing.h"
+#include "stores/url.h"
 
 namespace levee::server {
 namespace {
@@ -51,6 +55,16 @@ Result<JobQueue::Kvs> open_kvs(const QueueSettings& settings, stores::Opener& op
   return kvs;
 }
 
+// An empty address if every tier is embedded.
+Address any_database_node(const stores::TierUrls& urls) {
+  for (const auto& [tier, url] : urls) {
+    if (Address node = stores::first_database_node(url); !node.host.empty()) {
+      return node;
+    }
+  }
+  return {};
+}
+
 }  // namespace
 
 Result<std::unique_ptr<JobQueue>> JobQueue::open(const Settings& settings, bool needs_every_tier,
@@ -67,17 +81,54 @@ Result<std::unique_ptr<JobQueue>> JobQueue::open(const Settings& settings, bool 
                 tier);
   }
 
-  return std::make_unique<JobQueue>(std::move(kvs), paired.id, options, context);
+  Address node = any_database_node(LEVEE_TRY(settings.queue.urls()));
+  return std::make_unique<JobQueue>(std::move(kvs), std::move(node), paired.id, options, context);
 }
 
-JobQueue::JobQueue(Kvs kvs, std::uint64_t id, const queue::Options& options, const Context& context)
-    : kvs_(std::move(kvs)),
+JobQueue::JobQueue(Kvs kvs, Address database_node, std::uint64_t id, const queue::Options& options,
+                   const Context& context)
+    : context_(context),
+      kvs_(std::move(kvs)),
+      database_node_(std::move(database_node)),
       id_(id),
       service_(as_databases(kvs_), options, context.home, scope_, context.clock, context.metrics,
                random_number()),
       job_handlers_(context.dispatcher, service_),
       account_handlers_(context.dispatcher, service_),
-      shard_handlers_(context.dispatcher, service_.shards()) {}
+      shard_handlers_(context.dispatcher, service_.shards()),
+      peer_handlers_(context.dispatcher, service_) {}
+
+JobQueue::~JobQueue() {
+  leave();
+  scope_.stop();
+}
+
+void JobQueue::join(const Address& own) {
+  if (std::ranges::none_of(kvs_, [](const auto& tier) { return tier.second->is_shared(); })) {
+    return;
+  }
+
+  Result<std::string> address = own.to_string();
+  if (cluster::is_wildcard(own.host)) {
+    address = block_on(context_.home, cluster::find_address_towards(database_node_, own.port));
+  }
+  if (!address) {
+    spdlog::warn(
+        "this server schedules every shard by itself, because it can't find its own address ({}): "
+        "give --grpc an address that the queue's other servers can reach",
+        printable(address.error().message));
+    return;
+  }
+
+  service_.join(peers_.emplace(*address, context_.for_peers, context_.clock), *address);
+  has_joined_ = true;
+}
+
+void JobQueue::leave() {
+  if (std::exchange(has_joined_, false)) {
+    block_on(context_.home, service_.leave());
+  }
+}
 
 Task<Result<bool>> JobQueue::is_used() const {
   return queue::is_used(default_tier());

@@ -2,10 +2,13 @@
 
 #include <map>
 #include <memory>
+#include <optional>
 
 #include "api/handlers/account_handlers.h"
 #include "api/handlers/job_handlers.h"
+#include "api/handlers/queue_peer_handlers.h"
 #include "api/handlers/shard_handlers.h"
+#include "cluster/queue_peers.h"
 #include "server/config/settings.h"
 #include "stores/opener.h"
 
@@ -22,6 +25,7 @@ class JobQueue {
     Loop& home;
     Clock& clock;
     Metrics& metrics;
+    client::Credentials for_peers;
   };
 
   // A server needs the database of every tier that has accounts. A single command runs with the
@@ -29,8 +33,16 @@ class JobQueue {
   static Result<std::unique_ptr<JobQueue>> open(const Settings& settings, bool needs_every_tier,
                                                 stores::Opener& opener, const Context& context);
 
-  JobQueue(Kvs kvs, std::uint64_t id, const queue::Options& options, const Context& context);
-  ~JobQueue() { scope_.stop(); }
+  JobQueue(Kvs kvs, Address database_node, std::uint64_t id, const queue::Options& options,
+           const Context& context);
+  ~JobQueue();
+
+  // If any tier is shared, makes this server known to the queue's others, so that they divide the
+  // shards. Call it once, when gRPC listens at `own`. Blocks.
+  void join(const Address& own);
+
+  // Gives this server's shards to the others, if it has joined them. Blocks.
+  void leave();
 
   // Random, and the same on every server that has this queue's databases.
   std::uint64_t id() const { return id_; }
@@ -44,13 +56,21 @@ class JobQueue {
  private:
   kv::Kv& default_tier() const { return *kvs_.at(std::string(queue::kDefaultName)); }
 
+  const Context context_;
   Kvs kvs_;
+  const Address database_node_;  // Of a shared tier, if there is one.
   const std::uint64_t id_;
+
+  // The service may call its peers until it is destroyed, even after it has left them.
+  std::optional<cluster::QueuePeers> peers_;
+  bool has_joined_ = false;
+
   Scope scope_;
   queue::Service service_;
   api::JobHandlers job_handlers_;
   api::AccountHandlers account_handlers_;
   api::ShardHandlers shard_handlers_;
+  api::QueuePeerHandlers peer_handlers_;
 };
 
 }  // namespace levee::server

@@ -33,7 +33,7 @@ Result<std::unique_ptr<Node>> Node::open(const Settings& settings, Purpose purpo
 
   auto node = std::make_unique<Node>(settings, purpose, memory);
   LEVEE_TRY(node->start_messages(settings, purpose, for_peers));
-  LEVEE_TRY(node->start_jobs(settings, purpose));
+  LEVEE_TRY(node->start_jobs(settings, purpose, for_peers));
   if (purpose == Purpose::kServing) {
     node->ring_->forward_requests();
     node->start_migration_handlers(!settings.peers.empty());
@@ -71,6 +71,17 @@ Node::~Node() {
 
 Result<> Node::flush() {
   return bulk_loader_ ? block_on(loops_.at(0), bulk_loader_->flush()) : Result<>();
+}
+
+Result<> Node::join(const Address& own) {
+  LEVEE_TRY(ring_->join(own, *jobs_));
+  jobs_->join(ring_->announced_address().value_or(own));
+  return {};
+}
+
+void Node::leave() {
+  jobs_->leave();
+  ring_->membership().hand_over();
 }
 
 Result<> Node::start_messages(const Settings& settings, Purpose purpose,
@@ -141,10 +152,11 @@ void Node::create_message_service(const Settings& settings) {
   messages_ = std::make_unique<messages::Service>(store, loops_, clock_, metrics_, options);
 }
 
-Result<> Node::start_jobs(const Settings& settings, Purpose purpose) {
+Result<> Node::start_jobs(const Settings& settings, Purpose purpose,
+                          const client::Credentials& for_peers) {
   const bool is_serving = purpose == Purpose::kServing;
-  Result<std::unique_ptr<JobQueue>> opened =
-      JobQueue::open(settings, is_serving, opener_, {dispatcher_, loops_.at(0), clock_, metrics_});
+  const JobQueue::Context parts{dispatcher_, loops_.at(0), clock_, metrics_, for_peers};
+  Result<std::unique_ptr<JobQueue>> opened = JobQueue::open(settings, is_serving, opener_, parts);
 
   if (opened) {
     jobs_ = std::move(*opened);

@@ -45,18 +45,20 @@ class Node {
   // What a bulk import has added is durable only once this has succeeded. Blocks.
   Result<> flush();
 
-  // Call it once the gRPC frontend listens. Until then a node on a shared store takes no writes.
-  Result<> join_ring(const Address& own) { return ring_->join(own, *jobs_); }
+  // Joins the ring, and the other servers of the queue. Call it once the gRPC frontend listens.
+  // Until then a node on a shared store takes no writes.
+  Result<> join(const Address& own);
 
   // Call it before the frontends stop, so that requests pass to the other nodes without failing.
-  void leave_ring() { ring_->membership().hand_over(); }
+  void leave();
 
  private:
   Result<> start_messages(const Settings& settings, Purpose purpose,
                           const client::Credentials& for_peers);
   Result<> start_migrator(const Settings& settings, std::function<void()> on_move);
   void create_message_service(const Settings& settings);
-  Result<> start_jobs(const Settings& settings, Purpose purpose);
+  Result<> start_jobs(const Settings& settings, Purpose purpose,
+                      const client::Credentials& for_peers);
   void start_migration_handlers(bool has_peers);
   Result<> start_backups(const Settings& settings);
   Result<> update_layout();

@@ -92,6 +92,17 @@ bool RingNode::has_other_members() const {
   return !std::ranges::all_of(membership_.view()->members, &cluster::Member::is_this_node);
 }
 
+std::optional<Address> RingNode::announced_address() const {
+  const std::shared_ptr<const cluster::View> view = membership_.view();
+  const auto self = std::ranges::find_if(view->members, &cluster::Member::is_this_node);
+  if (self == view->members.end()) {
+    return std::nullopt;
+  }
+
+  const Result<Address> address = Address::parse("address", self->address);
+  return address ? std::optional(*address) : std::nullopt;
+}
+
 void RingNode::follow_store() {
   membership_.use_store(migrator_.store().is_shared(), migrator_.coordinator_id());
 }

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <memory>
+#include <optional>
 
 #include "api/frontend/frontend.h"
 #include "api/handlers/ring_handlers.h"
@@ -29,6 +30,9 @@ class RingNode {
 
   cluster::Membership& membership() { return membership_; }
   bool has_other_members() const;
+
+  // Where the other members call this node. Absent until the ring has found that out.
+  std::optional<Address> announced_address() const;
 
   // Call it once the migrator has started, and whenever the messages move to another store.
   void follow_store();

@@ -75,7 +75,7 @@ Result<> serve(const Settings& settings) {
   // HTTP comes last, so that when /healthz answers, everything does.
   const auto grpc =
       LEVEE_TRY(api::rpc::start_frontend({grpc_address, authorizer, admission, tls}, context));
-  LEVEE_TRY(node->join_ring(grpc->address()));
+  LEVEE_TRY(node->join(grpc->address()));
   const auto http = LEVEE_TRY(api::http::start_frontend({http_address, authorizer, admission, tls},
                                                         context, console_pages()));
   announce(http->address().to_string(), grpc->address().to_string(), tls != nullptr);
@@ -84,7 +84,7 @@ Result<> serve(const Settings& settings) {
   sigwait(&stop_signals, &signal);
   spdlog::info("stopping");
 
-  node->leave_ring();
+  node->leave();
 
   // Both stop taking requests now. Leaving this scope waits for those in flight.
   http->request_stop();

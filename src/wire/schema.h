@@ -20,6 +20,9 @@ using Method = google::protobuf::MethodDescriptor;
 
 inline constexpr std::size_t kMaxRequestBytes = 32 << 20;
 
+// A server passes the largest request on in the queue's own encoding, which spells out defaults.
+inline constexpr std::size_t kMaxPeerCallBytes = kMaxRequestBytes + (1 << 20);
+
 // Each method has a request type of its own, so the type is enough to name it.
 const Method& method_taking(const google::protobuf::Descriptor& request);
 

@@ -24,7 +24,8 @@ std::size_t items_in(const wire::Proto& request) {
 }
 
 bool is_long_poll(const Operation& operation, const wire::Proto& request) {
-  if (!operation.options.waits()) {
+  // A peer's call may wait too, but its client already holds a long poll on the calling server.
+  if (!operation.options.waits() || operation.is_peer_call) {
     return false;
   }
 
@@ -53,6 +54,7 @@ AdmissionControl::AdmissionControl(const Options& options, Dispatcher& dispatche
       shed_long_polls_(shed_counter(metrics, "long_polls")),
       transfers_(options.request_bytes, clock, shed_counter(metrics, "transfers")),
       memory_(options.request_bytes, TransferBudget::kSmallBytes),
+      peer_memory_(options.request_bytes, TransferBudget::kSmallBytes),
       long_polls_(options.long_polls, /*small=*/1) {}
 
 Result<AdmissionControl::Permit> AdmissionControl::admit(const Operation& operation,
@@ -74,7 +76,11 @@ Result<AdmissionControl::Permit> AdmissionControl::admit(const Operation& operat
   const bool waits = is_long_poll(operation, request);
   const std::size_t cost =
       bytes + items_in(request) * kBytesPerItem + (waits ? 1 : kBytesPerRequest);
-  std::optional<TenantQuota::Reservation> memory = memory_.reserve(key, cost);
+
+  // A client's request holds its quota while it waits for a peer. With one budget for both, busy
+  // servers would refuse the very calls that free each other's.
+  TenantQuota& quota = operation.is_peer_call ? peer_memory_ : memory_;
+  std::optional<TenantQuota::Reservation> memory = quota.reserve(key, cost);
   if (!memory) {
     return refuse(shed_requests_, "requests");
   }

@@ -19,7 +19,8 @@ class AdmissionControl {
     std::size_t connections;  // On each port.
     std::size_t long_polls;   // Streams count as long polls.
 
-    // Transfers have a budget of this size, and the requests being answered have another.
+    // There are three budgets of this size: for transfers, for the clients' requests that are being
+    // answered, and for the calls of the queue's other servers.
     std::size_t request_bytes;
   };
 
@@ -57,6 +58,7 @@ class AdmissionControl {
 
   TransferBudget transfers_;
   TenantQuota memory_;
+  TenantQuota peer_memory_;
   TenantQuota long_polls_;
 };
 

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "base/text.h"
+#include "levee/v1/shards.pb.h"
 #include "queue/job.h"
 
 namespace levee::api {
@@ -60,6 +61,10 @@ std::optional<Tenant> tenant_of_batch(const wire::Proto& request) {
 }  // namespace
 
 Tenant tenant_of(const Operation& operation, const wire::Proto& request) {
+  if (operation.is_peer_call) {
+    const std::string_view caller = static_cast<const v1::CallPeerRequest&>(request).caller();
+    return {Tenant::kServer, caller.substr(0, kMaxNameBytes)};
+  }
   if (const auto named = TenantFields(*request.GetDescriptor()).read(request)) {
     return *named;
   }

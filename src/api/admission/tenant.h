@@ -6,10 +6,11 @@
 
 namespace levee::api {
 
-// The channel, account or operation whose quota a request counts against.
+// The channel, account, server or operation whose quota a request counts against.
 struct Tenant {
   static constexpr std::string_view kChannel = "channel";
   static constexpr std::string_view kAccount = "account";
+  static constexpr std::string_view kServer = "server";
   static constexpr std::string_view kOperation = "operation";
 
   std::string_view kind;

@@ -81,7 +81,7 @@ class GrpcFrontend final : public Frontend {
     builder.AddChannelArgument(GRPC_ARG_SERVER_HANDSHAKE_TIMEOUT_MS,
                                static_cast<int>(kHandshakeTimeout.count()));
     builder.AddChannelArgument(GRPC_ARG_ENABLE_CHANNELZ, 0);  // Counters that nothing here reads.
-    builder.SetMaxReceiveMessageSize(wire::kMaxRequestBytes);
+    builder.SetMaxReceiveMessageSize(wire::kMaxPeerCallBytes);
 
     // The bandwidth-delay probe would widen every flow-control window, until whole requests arrived
     // before Levee had asked for them.

@@ -56,6 +56,13 @@ class OperationCall {
         forwarded_.empty() ? operation_.options.scope() : v1::SCOPE_ADMIN));
 
     const grpc::Slice bytes = LEVEE_CO_TRY(co_await metered_.read());
+
+    // gRPC has one limit for all methods, so it enforces only the higher one of a peer's call.
+    if (bytes.size() > wire::kMaxRequestBytes && !operation_.is_peer_call) {
+      co_return fail(Code::kResourceExhausted, "the request is over {} MiB",
+                     wire::kMaxRequestBytes >> 20);
+    }
+
     LEVEE_CO_TRY(wire::read_protobuf(text_of(bytes), request));
     co_return context_.admission.admit(operation_, request, bytes.size());
   }

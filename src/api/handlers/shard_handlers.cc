@@ -11,6 +11,9 @@ v1::Shard shard_reply(const queue::Shard& shard) {
   out.set_accounts(shard.accounts);
   out.set_draining(shard.record.is_draining);
   out.set_load(shard.load);
+  if (!shard.server.empty()) {
+    out.set_server(shard.server);
+  }
   return out;
 }
 

@@ -6,7 +6,7 @@
 
 namespace levee::api {
 
-// The operations of shards.proto.
+// The operations of the service Shards, in shards.proto.
 class ShardHandlers {
  public:
   ShardHandlers(Dispatcher& dispatcher, queue::ShardAdmin& admin);

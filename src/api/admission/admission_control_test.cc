@@ -1,0 +1,88 @@
+#include "api/admission/admission_control.h"
+
+#include <list>
+
+#include "activity/tracker.h"
+#include "base/testing/manual_clock.h"
+#include "base/testing/support.h"
+#include "levee/v1/jobs.pb.h"
+#include "levee/v1/shards.pb.h"
+
+namespace levee::api {
+namespace {
+
+class PeerAdmission : public ::testing::Test {
+ protected:
+  static constexpr std::size_t kLongPolls = 8;
+  static constexpr std::size_t kBudgetBytes = 1 << 20;
+  static constexpr std::size_t kCallBytes = 4 << 10;
+
+  PeerAdmission() {
+    dispatcher_.add(*this, &PeerAdmission::ignore<v1::CallPeerRequest>);
+    dispatcher_.add(*this, &PeerAdmission::ignore<v1::LeaseJobsRequest>);
+  }
+
+  static v1::CallPeerRequest call_from(const std::string& caller) {
+    v1::CallPeerRequest request;
+    request.set_caller(caller);
+    return request;
+  }
+
+  static v1::LeaseJobsRequest lease(std::int64_t wait_ms) {
+    v1::LeaseJobsRequest request;
+    request.set_wait_ms(wait_ms);
+    return request;
+  }
+
+  // Repeats the request until it is refused, and returns how many are now held.
+  std::size_t flood(const wire::Proto& request) {
+    for (std::size_t count = 0;; ++count) {
+      auto permit = admission_.admit(dispatcher_.operation_for(request), request, /*bytes=*/0);
+      if (!permit) {
+        EXPECT_EQ(permit.error().code, Code::kResourceExhausted);
+        return count;
+      }
+      held_.push_back(std::move(*permit));
+    }
+  }
+
+ private:
+  template <class Request>
+  Task<Result<Reply>> ignore(const Request& /*request*/, const Call& /*call*/) {
+    co_return nullptr;
+  }
+
+  ManualClock clock_;
+  Metrics metrics_;
+  Loops loops_{1};
+  activity::Tracker tracker_{loops_, clock_, metrics_};
+  Dispatcher dispatcher_{clock_, metrics_, tracker_};
+  AdmissionControl admission_{
+      {.connections = 16, .long_polls = kLongPolls, .request_bytes = kBudgetBytes},
+      dispatcher_,
+      clock_,
+      metrics_};
+  std::list<AdmissionControl::Permit> held_;
+};
+
+TEST_F(PeerAdmission, EachServerHasABoundedQuotaOfItsOwn) {
+  EXPECT_EQ(flood(call_from("first:1")), kBudgetBytes / 2 / kCallBytes);
+  EXPECT_EQ(flood(call_from("second:1")), kBudgetBytes / 4 / kCallBytes);
+}
+
+TEST_F(PeerAdmission, ServersTakeNothingFromClients) {
+  flood(call_from("first:1"));
+
+  EXPECT_EQ(flood(lease(/*wait_ms=*/1000)), kLongPolls / 2);
+  EXPECT_GE(flood(lease(/*wait_ms=*/0)), kBudgetBytes / 2 / kCallBytes - 1);
+}
+
+TEST_F(PeerAdmission, ClientsTakeNothingFromServers) {
+  flood(lease(/*wait_ms=*/1000));
+  flood(lease(/*wait_ms=*/0));
+
+  EXPECT_EQ(flood(call_from("first:1")), kBudgetBytes / 2 / kCallBytes);
+}
+
+}  // namespace
+}  // namespace levee::api
