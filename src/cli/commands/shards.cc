@@ -14,14 +14,27 @@ namespace {
 
 constexpr std::chrono::milliseconds kShardPoll(50);
 
-void print_shards(const google::protobuf::RepeatedPtrField<v1::Shard>& shards) {
-  constexpr std::string_view kRow = "{:>5}  {:<12}  {:<12}  {:>8}  {:>9}  {}\n";
+std::string_view shard_state(const v1::Shard& shard) {
+  if (!shard.draining()) {
+    return "open";
+  }
+  return shard.accounts() > 0 ? "draining" : "drained";
+}
 
-  fmt::print(kRow, "SHARD", "TIER", "POOL", "ACCOUNTS", "LOAD", "STATE");
+// Only a queue in a shared database has the column SERVER.
+void print_shards(const google::protobuf::RepeatedPtrField<v1::Shard>& shards) {
+  constexpr std::string_view kFirstColumns = "{:>5}  {:<12}  {:<12}  {:>8}  {:>9}  ";
+  const bool has_servers = std::ranges::any_of(shards, &v1::Shard::has_server);
+  const auto end_row = [has_servers](std::string_view state, std::string_view server) {
+    has_servers ? fmt::print("{:<8}  {}\n", state, server) : fmt::print("{}\n", state);
+  };
+
+  fmt::print(kFirstColumns, "SHARD", "TIER", "POOL", "ACCOUNTS", "LOAD");
+  end_row("STATE", "SERVER");
   for (const v1::Shard& shard : shards) {
-    const std::string_view closed = shard.accounts() > 0 ? "draining" : "drained";
-    fmt::print(kRow, shard.id(), printable(shard.tier()), printable(shard.pool()), shard.accounts(),
-               fmt::format("{:.1f}", shard.load()), shard.draining() ? closed : "open");
+    fmt::print(kFirstColumns, shard.id(), printable(shard.tier()), printable(shard.pool()),
+               shard.accounts(), fmt::format("{:.1f}", shard.load()));
+    end_row(shard_state(shard), shard.has_server() ? printable(shard.server()) : "-");
   }
 }
 
@@ -230,7 +243,8 @@ Command shards_command() {
   Command shards =
       make_command<ListShardsOptions>("shards", "List the queue's shards, or change them");
   shards.subcommands = {
-      make_command<ListShardsOptions>("list", "List the shards, with their accounts and load"),
+      make_command<ListShardsOptions>("list",
+                                      "List the shards, with their accounts, load and servers"),
       make_command<CreateShardOptions>("create", "Open a shard"),
       make_command<UpdateShardOptions>("update", "Give a shard to another pool, or reopen it"),
       make_command<DrainShardOptions>("drain", "Move all accounts out of a shard"),

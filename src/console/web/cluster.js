@@ -41,6 +41,9 @@ const SHARD_COLUMNS = [
   numberColumn("Load/s", (shard) => shard.load, "Jobs enqueued or leased, in the last interval"),
 ];
 
+/** @type {Column<Shard>} */
+const SERVER_COLUMN = { title: "Scheduled by", cell: (shard) => shard.server };
+
 /** @type {Column<Move>[]} */
 const MOVE_COLUMNS = [
   { title: "Account", cell: (move) => nameLink("account", move.account) },
@@ -87,7 +90,12 @@ async function showRing() {
 }
 
 async function showShards() {
-  return [table(SHARD_COLUMNS, (await get("shards")).shards, "The first job makes one.")];
+  const { shards } = await get("shards");
+
+  // Only a shard in a shared database has a server.
+  const hasServers = shards.some((/** @type {Shard} */ shard) => shard.server);
+  const columns = hasServers ? [...SHARD_COLUMNS, SERVER_COLUMN] : SHARD_COLUMNS;
+  return [table(columns, shards, "The first job makes one.")];
 }
 
 async function showMoves() {

@@ -125,6 +125,7 @@ interface Shard {
   accounts: number;
   draining: boolean;
   load: number;
+  server?: string;
 }
 
 interface Move {
