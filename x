@@ -33,7 +33,7 @@ Usage: ./x COMMAND
 
   cassandra start [N], stop, erase   Run N Cassandra nodes on 127.0.0.1 to 127.0.0.N, port 9042
   nodetool ARGS                      Run Cassandra's nodetool on the first of them
-  with-fdb COMMAND                   Run COMMAND with a fresh fdbserver in LEVEE_TEST_FDB
+  with-fdb [--processes 3] COMMAND   Run COMMAND with a fresh FoundationDB in LEVEE_TEST_FDB
   fuzz [SECONDS [TARGET...]]         Run the libFuzzer targets, each for a minute by default
   try-super-disk                     Run deploy/super-disk.sh in a virtual machine
 

@@ -1,11 +1,12 @@
 """Runs Levee for a benchmark."""
 
+import itertools
 import json
 import re
 import subprocess
 import sys
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from http.client import HTTPConnection
@@ -16,6 +17,7 @@ from bench.run import SERVER_CORES, expect, pinned
 
 BINARY = Path(__file__).resolve().parent.parent / "build/release/levee"
 SERVING = re.compile(r"serving HTTP on (\S+) and gRPC on (\S+)")
+LARGEST_BATCH = 1000
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,18 @@ class Levee:
 
     def call(self, method: str, path: str, body: object = None) -> Any:
         return json.loads(self.fetch(method, path, body))
+
+    def enqueue(self, jobs: Iterable[object]) -> None:
+        """Any number of them."""
+        left = iter(jobs)
+        while batch := list(itertools.islice(left, LARGEST_BATCH)):
+            reply = self.fetch("POST", "/v1/jobs", {"jobs": batch})
+            expect(b'"error":' not in reply, f"an enqueue failed: {reply[:300]!r}")
+
+    def complete(self, jobs: Iterable[Any]) -> None:
+        body = {"jobs": [{"lease": job["lease"]} for job in jobs]}
+        reply = self.fetch("POST", "/v1/jobs/complete", body)
+        expect(b'"error":' not in reply, f"a completion failed: {reply[:300]!r}")
 
     def metric(self, name: str, **labels: str) -> float:
         """The sum of a metric's samples that have those labels."""

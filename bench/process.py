@@ -16,6 +16,14 @@ def cpu_seconds(pid: int) -> float:
     return sum(t.user + t.system + t.children_user + t.children_system for t in spent)
 
 
-def peak_megabytes(pid: int) -> float:
+def status_megabytes(pid: int, field: str) -> float:
     status = Path(f"/proc/{pid}/status").read_text()
-    return int(re.findall(r"VmHWM:\s*(\d+) kB", status)[0]) * 1024 / 1e6
+    return int(re.findall(rf"{field}:\s*(\d+) kB", status)[0]) * 1024 / 1e6
+
+
+def resident_megabytes(pid: int) -> float:
+    return status_megabytes(pid, "VmRSS")
+
+
+def peak_megabytes(pid: int) -> float:
+    return status_megabytes(pid, "VmHWM")

@@ -9,6 +9,7 @@ from urllib.parse import quote
 import pytest
 from access_support import TOKENS, WITH_TOKENS, bearer
 from browser import Browser
+from fdb_support import fresh_fdb_url, needs_fdb
 from harness import ANY_PORTS, channel_path, wait_until
 from job_client import Jobs
 from migration_support import migrate
@@ -160,6 +161,15 @@ def test_the_cluster_view_follows_a_migration(browser, server, http, tmp_path):
     browser.open(server, "cluster")
     browser.wait_for("copied", ".badge.current")
     assert {"video", server.grpc_address} <= set(browser.texts("td"))
+
+
+@needs_fdb
+def test_the_cluster_view_shows_who_schedules_a_shard(browser, start_server, data):
+    server = start_server("--data", data, f"--queue=default={fresh_fdb_url()}", *ANY_PORTS)
+    Jobs(server.http()).enqueue({})
+
+    browser.open(server, "cluster")
+    wait_until(lambda: browser.texts("td").count(server.grpc_address) == 2)  # The ring has it too.
 
 
 def test_the_cluster_view_shows_a_move(browser, start_server, data, tmp_path):

@@ -8,12 +8,14 @@ from contextlib import suppress
 from http.client import HTTPException
 from pathlib import Path
 
+import grpc
 import pytest
 from damage_support import newest_log
 from harness import ANY_PORTS, TIMEOUT_SECONDS, Http, Server, levee, wait_until
 from job_client import Jobs
 from job_traffic import JobTraffic, Json
 from shard_support import StartServer, add_backlog, check_relocation, refusal, settled, take_backlog
+from stock_grpc import StockClient
 
 LOG_LIMIT_BYTES = 1_000_000
 
@@ -213,3 +215,15 @@ def test_a_stopped_queue_is_relocated_with_its_directory(
     start_server: StartServer, data: Path, gold: list[str], tmp_path: Path
 ) -> None:
     check_relocation(start_server, data, gold, f"rocksdb:{tmp_path / 'new'}")
+
+
+def test_only_a_peers_call_may_be_larger_than_a_request(server):
+    def refusal_of(service, method, **fields):
+        with pytest.raises(grpc.RpcError) as refused:
+            getattr(StockClient(server.grpc_address, f"levee.v1.{service}"), method)(**fields)
+        return refused.value.code()
+
+    too_large = grpc.StatusCode.RESOURCE_EXHAUSTED
+    assert refusal_of("Jobs", "MergeJobs", batch=bytes(32 << 20)) == too_large
+    assert refusal_of("QueuePeers", "CallPeer", request=b"\xff" * (32 << 20)) != too_large
+    assert refusal_of("QueuePeers", "CallPeer", request=b"\xff" * (33 << 20)) == too_large

@@ -38,9 +38,13 @@ std::vector<std::string> read_requests(const char* path) {
 
 LanePlan read_plan(std::span<char*> arguments) {
   const std::map<std::string_view, std::unique_ptr<Protocol> (*)()> protocols = {
-      {"http", http_protocol},           {"grpc", grpc_protocol},
-      {"postgres", postgres_protocol},   {"redis", redis_protocol},
-      {"levee-job", levee_job_protocol}, {"beanstalkd-job", beanstalkd_job_protocol},
+      {"http", http_protocol},
+      {"grpc", grpc_protocol},
+      {"postgres", postgres_protocol},
+      {"redis", redis_protocol},
+      {"levee-job", levee_job_protocol},
+      {"levee-batch", levee_batch_protocol},
+      {"beanstalkd-job", beanstalkd_job_protocol},
   };
   return {
       .make_protocol = protocols.at(arguments[0]),

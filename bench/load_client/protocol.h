@@ -37,6 +37,9 @@ std::unique_ptr<Protocol> grpc_protocol();
 std::unique_ptr<Protocol> levee_job_protocol();
 std::unique_ptr<Protocol> beanstalkd_job_protocol();
 
+// The same for a request that enqueues any number of jobs. Its leases may wait, or come short.
+std::unique_ptr<Protocol> levee_batch_protocol();
+
 inline void expect_reply(bool is_right, std::string_view reply) {
   constexpr std::size_t kShownBytes = 400;
   if (!is_right) {

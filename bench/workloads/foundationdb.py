@@ -40,7 +40,7 @@ prefixes = itertools.count()
 
 
 @contextmanager
-def serve_queue(run: Run, database: foundationdb.Server, count: int) -> Iterator[Servers]:
+def serve_queue(run: Run, database: foundationdb.Cluster, count: int) -> Iterator[Servers]:
     """Servers that share a new, empty queue."""
     prefix = f"bench_{next(prefixes)}"
     tier = f"default=fdb:{database.cluster_file}?prefix={prefix}"
@@ -62,7 +62,7 @@ def attempts(servers: Servers) -> Counter[str]:
     return counts
 
 
-def measure_transactions(run: Run, database: foundationdb.Server) -> None:
+def measure_transactions(run: Run, database: foundationdb.Cluster) -> None:
     loads = {
         "100 a request": {"jobs": run.scaled(JOBS)},
         "1 a request": {"jobs": run.scaled(SINGLE_JOBS), "batch": 1, "clients": SINGLE_CLIENTS},
@@ -88,7 +88,7 @@ def work(choose: Callable[[], levee.Levee], end: float) -> Counter[str]:
     """Gives the milliseconds that each account has had of it, with the requests' own time."""
     worked: Counter[str] = Counter()
     while (start := time.monotonic()) < end:
-        jobs = choose().call("POST", "/v1/jobs/lease", {})["jobs"]
+        jobs = choose().call("POST", "/v1/jobs/lease", {"wait_ms": 10_000})["jobs"]
         expect(len(jobs) == 1, "a worker got no job")
 
         account = jobs[0]["account"]
@@ -115,9 +115,14 @@ def shares_of_time(servers: Servers, seconds: int, is_balanced: bool) -> list[st
     return [f"{worked[account] / worked.total():.1%}" for account in WEIGHTS]
 
 
-def measure_fairness(run: Run, database: foundationdb.Server) -> None:
-    rows = [["By weight", *(f"{each / sum(WEIGHTS.values()):.1%}" for each in WEIGHTS.values())]]
+def print_shares(rows: Sequence[Sequence[str]]) -> None:
+    accounts = [f"Weight {WEIGHTS[each]}, {JOB_SECONDS[each]} s a job" for each in WEIGHTS]
+    fair = [f"{each / sum(WEIGHTS.values()):.1%}" for each in WEIGHTS.values()]
+    print_table(["Share of worker time", *accounts], [["By weight", *fair], *rows])
 
+
+def measure_fairness(run: Run, database: foundationdb.Cluster) -> None:
+    rows = []
     for name, count, is_balanced in [
         ("One server", 1, False),
         ("Three, each worker on one", 3, False),
@@ -127,8 +132,7 @@ def measure_fairness(run: Run, database: foundationdb.Server) -> None:
             seconds = FAIRNESS_PERIODS * run.seconds
             rows.append([name, *shares_of_time(servers, seconds, is_balanced)])
 
-    accounts = [f"Weight {WEIGHTS[each]}, {JOB_SECONDS[each]} s a job" for each in WEIGHTS]
-    print_table(["Share of worker time", *accounts], rows)
+    print_shares(rows)
 
 
 def seconds_to_wake(producer: levee.Levee, consumer: levee.Levee) -> float:
@@ -145,7 +149,7 @@ def seconds_to_wake(producer: levee.Levee, consumer: levee.Levee) -> float:
     return seconds
 
 
-def measure_wake_ups(run: Run, database: foundationdb.Server) -> None:
+def measure_wake_ups(run: Run, database: foundationdb.Cluster) -> None:
     with serve_queue(run, database, 2) as servers:
         rounds = [[seconds_to_wake(servers[0], each) for each in servers] for _ in range(WAKE_UPS)]
 
@@ -161,7 +165,7 @@ def measure(run: Run) -> None:
         print(f"foundationdb was skipped: {foundationdb.NOT_INSTALLED}", file=sys.stderr)
         return
 
-    with foundationdb.temporary_server() as database:
+    with foundationdb.temporary_cluster() as database:
         measure_transactions(run, database)
         measure_fairness(run, database)
         measure_wake_ups(run, database)
