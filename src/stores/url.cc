@@ -2,6 +2,8 @@
 
 #include "base/text.h"
 #include "engines/cql/options.h"
+#include "engines/fdb/cluster_file.h"
+#include "engines/fdb/url.h"
 
 namespace levee::stores {
 
@@ -21,6 +23,11 @@ bool is_shared_message_store(std::string_view url) {
 }
 
 Address first_database_node(std::string_view url) {
+  if (url.starts_with(fdb::kUrlScheme)) {
+    const fdb::Url cluster = fdb::parse_url(url).value_or(fdb::Url());
+    return fdb::first_coordinator(cluster.cluster_file).value_or(Address());
+  }
+
   const Result<cql::Url> parsed = cql::parse_url(url);
   return Address::parse("a node", parsed ? parsed->nodes.front() : "").value_or(Address());
 }

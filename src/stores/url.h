@@ -23,7 +23,8 @@ std::optional<std::filesystem::path> folder_of(std::string_view url);
 // Whether the URL names a message store that several nodes can serve at once.
 bool is_shared_message_store(std::string_view url);
 
-// The first database node in a shared message store's URL. Otherwise an empty address.
+// The first database node of a store in a cluster. Otherwise an empty address. For FoundationDB it
+// reads the cluster file, and so blocks.
 Address first_database_node(std::string_view url);
 
 // The URL of each tier's database, by the tier's name.

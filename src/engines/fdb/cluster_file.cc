@@ -1,5 +1,7 @@
 #include "engines/fdb/cluster_file.h"
 
+#include <sstream>
+
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -56,6 +58,20 @@ Result<fs::path> rewritable_cluster_file(const fs::path& file, const fs::path& f
                 file.string(), fallback_folder.string(), error.message());
   }
   return copy;
+}
+
+// Apart from comments, the file has one line: DESCRIPTION:ID@HOST:PORT[:tls],HOST:PORT[:tls],...
+Result<Address> first_coordinator(const fs::path& file) {
+  std::istringstream lines(LEVEE_TRY(read_small_file("the cluster file", file)));
+
+  for (std::string line; std::getline(lines >> std::ws, line);) {
+    if (!line.starts_with('#') && line.contains('@')) {
+      std::string_view first = std::string_view(line).substr(line.find('@') + 1);
+      first = first.substr(0, std::min(first.find_first_of(",( \r"), first.find(":tls")));
+      return Address::parse("a coordinator", first);
+    }
+  }
+  return invalid("the cluster file {} lists no coordinator", file.string());
 }
 
 }  // namespace levee::fdb

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include "base/address.h"
 #include "base/result.h"
 
 namespace levee::fdb {
@@ -13,5 +14,8 @@ namespace levee::fdb {
 // copy is reused, with the client's changes, for as long as `file` stays the same. Blocks.
 Result<std::filesystem::path> rewritable_cluster_file(const std::filesystem::path& file,
                                                       const std::filesystem::path& fallback_folder);
+
+// The address of the first coordinator that a cluster file lists. Blocks.
+Result<Address> first_coordinator(const std::filesystem::path& file);
 
 }  // namespace levee::fdb

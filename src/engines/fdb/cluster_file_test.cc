@@ -70,5 +70,19 @@ TEST_F(ClusterFile, ACopyKeepsTheClientsChangesUntilTheOriginalChanges) {
   EXPECT_EQ(text_of(resolve_without_privileges()), "other:third@127.0.0.3:4500\n");
 }
 
+TEST_F(ClusterFile, NamesItsFirstCoordinator) {
+  const auto first_in = [this](std::string_view text) {
+    std::ofstream(original_) << text;
+    return must(first_coordinator(original_)).to_string();
+  };
+
+  EXPECT_EQ(first_in("chat:first@10.0.0.1:4500\r\n"), "10.0.0.1:4500");
+  EXPECT_EQ(first_in("# Ask ops@example.com\n\na:b@db1:4500,db2:4500:tls"), "db1:4500");
+  EXPECT_EQ(first_in("a:b@[fd00::1]:4500:tls,[fd00::2]:4500:tls\n"), "[fd00::1]:4500");
+
+  std::ofstream(original_) << "# Nothing yet\n";
+  EXPECT_THAT(first_coordinator(original_), FailsWith(Code::kInvalidArgument, "no coordinator"));
+}
+
 }  // namespace
 }  // namespace levee::fdb
