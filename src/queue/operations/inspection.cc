@@ -52,6 +52,101 @@ Account placed(std::string id, const DirectoryEntry& entry, const std::vector<Sh
           .tier = listed_shard(shards, entry.destination()).record.tier};
 }
 
+Result<Page<Account>> read_entry_page(kv::Reader& reader, const std::vector<Shard>& shards,
+                                      const PageRequest& request) {
+  const std::string prefix = keys::entries();
+  const auto add = [&](const kv::KeyValue& row, std::vector<Account>& accounts) {
+    if (const auto entry = kv::try_decode<DirectoryEntry>(row.value)) {
+      accounts.push_back(placed(row.key.substr(prefix.size()), *entry, shards));
+    }
+    return true;
+  };
+  return read_page<Account>(reader, prefix, "", request, add);
+}
+
+// Each account's record of one kind, in one round trip.
+std::vector<kv::Value> get_for_accounts(kv::Reader& reader, std::span<Account* const> accounts,
+                                        std::string (*key_of)(std::string_view account)) {
+  std::vector<std::string> record_keys;
+  record_keys.reserve(accounts.size());
+  for (const Account* const account : accounts) {
+    record_keys.push_back(key_of(account->id));
+  }
+  return reader.get_many(record_keys);
+}
+
+// Leaves out the accounts that the directory's own database knows to have no dead jobs.
+void add_if_may_have_dead_jobs(kv::Reader& reader, std::vector<Account> accounts,
+                               std::vector<Account>& found) {
+  std::vector<std::string> count_keys;
+  count_keys.reserve(accounts.size());
+  for (const Account& account : accounts) {
+    count_keys.push_back(keys::job_counts(account.id));
+  }
+  const std::vector<kv::Value> values = reader.get_many(count_keys);
+
+  for (std::size_t index = 0; index < accounts.size(); ++index) {
+    Account& account = accounts[index];
+    const kv::Value& value = values[index];
+    const auto counts = value ? kv::try_decode<AccountJobCounts>(*value) : AccountJobCounts{};
+    const bool is_here = account.tier == kDefaultName && !account.moving_to;
+    if (!is_here || !counts || counts->dead > 0) {
+      found.push_back(std::move(account));
+    }
+  }
+}
+
+Result<Page<Account>> locate_accounts_with_dead_jobs(kv::Reader& reader,
+                                                     const std::vector<Shard>& shards,
+                                                     const PageRequest& request) {
+  LEVEE_TRY(check_range("limit", request.limit, 1, kMaxBatch));
+
+  Page<Account> page{.cursor = request.cursor};
+  for (std::size_t rows = 0; rows < kMaxRowsPerPage; rows += kMaxBatch) {
+    Page<Account> batch = LEVEE_TRY(read_entry_page(reader, shards, {kMaxBatch, page.cursor}));
+    add_if_may_have_dead_jobs(reader, std::move(batch.items), page.items);
+    page.cursor = std::move(batch.cursor);
+    if (page.cursor.empty() || std::ssize(page.items) >= request.limit) {
+      break;
+    }
+  }
+
+  if (std::ssize(page.items) > request.limit) {
+    page.cursor = absl::WebSafeBase64Escape(page.items[request.limit].id);
+    page.items.resize(request.limit);
+  }
+  return page;
+}
+
+// Sets the counts of accounts that are in the order of their IDs.
+void count_jobs_of(kv::Reader& reader, std::span<Account* const> accounts, Time now,
+                   Readahead readahead) {
+  // An account's delayed counts, in two ranges, and then its functions.
+  constexpr std::size_t kRangesPerAccount = 3;
+
+  std::vector<kv::KeyRange> ranges;
+  ranges.reserve(kRangesPerAccount * accounts.size());
+  for (Account* const account : accounts) {
+    account->counts = {};
+    std::ranges::move(DelayedCounts::ranges_after(account->id, now), std::back_inserter(ranges));
+    ranges.push_back(kv::KeyRange::starting_with(keys::functions(account->id)));
+  }
+
+  scan_ranges(reader, ranges, readahead, [&](std::size_t range, const kv::KeyValue& row) {
+    Counts& counts = accounts[range / kRangesPerAccount]->counts;
+    if (range % kRangesPerAccount == kRangesPerAccount - 1) {
+      const auto function = kv::decode<FunctionRecord>(row.key, row.value);
+      counts.ready += function.waiting;
+      counts.leased += function.leased;
+      counts.dead += function.dead;
+    } else {
+      const auto delayed = kv::decode<std::int64_t>(row.key, row.value);
+      counts.scheduled += delayed;
+      counts.ready -= delayed;
+    }
+  });
+}
+
 }  // namespace
 
 bool JobFilter::matches(const JobRecord& job) const {
@@ -128,44 +223,34 @@ Account locate_account(kv::Reader& reader, const std::string& id, std::int64_t s
 
 Result<Page<Account>> locate_accounts(kv::Reader& reader, const AccountQuery& query) {
   const std::vector<Shard> shards = read_shards(reader);
-  const std::string prefix = keys::entries();
-
-  const auto add = [&](const kv::KeyValue& row, std::vector<Account>& accounts) {
-    const auto entry = kv::try_decode<DirectoryEntry>(row.value);
-    if (!entry) {
-      return true;
-    }
-    Account account = placed(row.key.substr(prefix.size()), *entry, shards);
-
-    const bool is_here = account.tier == kDefaultName && !account.moving_to;
-    const auto may_have_dead_jobs = [&] {
-      const auto counts = kv::try_load<AccountJobCounts>(reader, keys::job_counts(account.id));
-      return !is_here || !counts || counts->dead > 0;
-    };
-    if (!query.only_with_dead_jobs || may_have_dead_jobs()) {
-      accounts.push_back(std::move(account));
-    }
-    return true;
-  };
-  return read_page<Account>(reader, prefix, "", query.page, add);
+  return query.only_with_dead_jobs ? locate_accounts_with_dead_jobs(reader, shards, query.page)
+                                   : read_entry_page(reader, shards, query.page);
 }
 
 void describe_account(kv::Reader& reader, Account& account, Time now) {
-  const std::string& id = account.id;
-  account.settings = kv::load<AccountRecord>(reader, keys::account(id)).settings;
+  account.settings = kv::load<AccountRecord>(reader, keys::account(account.id)).settings;
+  count_jobs_of(reader, std::array{&account}, now, Readahead::kOff);
+}
 
-  Counts& counts = account.counts;
-  counts = {};
-  reader.for_each(kv::KeyRange::starting_with(keys::functions(id)), [&](const kv::KeyValue& row) {
-    const auto function = kv::decode<FunctionRecord>(row.key, row.value);
-    counts.ready += function.waiting;
-    counts.leased += function.leased;
-    counts.dead += function.dead;
-    return true;
-  });
+std::vector<Account*> describe_accounts(kv::Reader& reader, std::span<Account* const> accounts,
+                                        Time now, Readahead readahead) {
+  const std::vector<kv::Value> repairs = get_for_accounts(reader, accounts, keys::repair);
+  const std::vector<kv::Value> records = get_for_accounts(reader, accounts, keys::account);
 
-  counts.scheduled = DelayedCounts::count_after(reader, id, now);
-  counts.ready -= counts.scheduled;
+  std::vector<Account*> served;
+  std::vector<Account*> others;
+  for (std::size_t index = 0; index < accounts.size(); ++index) {
+    const auto record = kv::try_decode<AccountRecord>(records[index].value_or(""));
+    if (!repairs[index] && record && record->is_served()) {
+      accounts[index]->settings = record->settings;
+      served.push_back(accounts[index]);
+    } else {
+      others.push_back(accounts[index]);
+    }
+  }
+
+  count_jobs_of(reader, served, now, readahead);
+  return others;
 }
 
 }  // namespace levee::queue

@@ -2,11 +2,13 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "kv/kv.h"
 #include "queue/job.h"
+#include "queue/storage/range_scan.h"
 #include "queue/storage/records.h"
 
 // Read-only queries, answered from a snapshot. They never delay a write.
@@ -86,5 +88,10 @@ Result<Page<Account>> locate_accounts(kv::Reader& reader, const AccountQuery& qu
 
 // Adds the settings and the counts, from the account's own database.
 void describe_account(kv::Reader& reader, Account& account, Time now);
+
+// The same for accounts that the directory lists, in the order of their IDs. Returns those that
+// this database doesn't serve, which it leaves as they are.
+std::vector<Account*> describe_accounts(kv::Reader& reader, std::span<Account* const> accounts,
+                                        Time now, Readahead readahead);
 
 }  // namespace levee::queue

@@ -30,6 +30,39 @@ Task<Result<>> describe_elsewhere(AccountRouter& router, Account& account) {
   });
 }
 
+// Describes the accounts that the tier serves, and returns the others.
+std::vector<Account*> describe_in_tier(const CommitLoop& tier, kv::Reader& reader,
+                                       const std::vector<Account*>& accounts, Time now) {
+  const Readahead readahead = tier.kv().is_shared() ? Readahead::kOn : Readahead::kOff;
+  try {
+    return describe_accounts(reader, accounts, now, readahead);
+  } catch (const kv::Damage&) {
+    return accounts;  // Reading them through the router has the damaged one repaired.
+  }
+}
+
+// Describes accounts with one read for each of their tiers. Returns those that the router must
+// find, because they are moving or under repair.
+Task<Result<std::vector<Account*>>> describe_by_tier(Tiers& tiers, std::vector<Account>& accounts) {
+  std::vector<Account*> remaining;
+  std::map<CommitLoop*, std::vector<Account*>> by_tier;
+  for (Account& account : accounts) {
+    const Result<CommitLoop*> tier = tiers.find(account.tier);
+    (tier && !account.moving_to ? by_tier[*tier] : remaining).push_back(&account);
+  }
+
+  for (CommitLoop& tier : tiers.all()) {
+    if (by_tier.contains(&tier)) {
+      const auto describe = [&](kv::Reader& reader) {
+        return describe_in_tier(tier, reader, by_tier.at(&tier), tiers.clock().now());
+      };
+      const auto others = LEVEE_CO_TRY(co_await read_from<std::vector<Account*>>(tier, describe));
+      remaining.insert(remaining.end(), others.begin(), others.end());
+    }
+  }
+  co_return remaining;
+}
+
 }  // namespace
 
 Task<Result<Account>> read_account(AccountRouter& router, std::string id) {
@@ -49,26 +82,17 @@ Task<Result<Account>> read_account(AccountRouter& router, std::string id) {
 }
 
 Task<Result<Page<Account>>> read_accounts(AccountRouter& router, AccountQuery query) {
-  const auto locate = [&](kv::Reader& directory) -> Result<Page<LocatedAccount>> {
-    Page<Account> located = LEVEE_TRY(locate_accounts(directory, query));
-    Page<LocatedAccount> described{.cursor = std::move(located.cursor)};
-    for (Account& account : located.items) {
-      described.items.push_back(
-          describe_if_here(directory, std::move(account), router.tiers().clock().now()));
-    }
-    return described;
-  };
-  Page<LocatedAccount> found =
-      LEVEE_CO_TRY(co_await read_from<Page<LocatedAccount>>(router.tiers().default_tier(), locate));
+  const auto locate = [&](kv::Reader& directory) { return locate_accounts(directory, query); };
+  Page<Account> page =
+      LEVEE_CO_TRY(co_await read_from<Page<Account>>(router.tiers().default_tier(), locate));
 
-  Page<Account> page{.cursor = std::move(found.cursor)};
-  for (LocatedAccount& each : found.items) {
-    if (!each.is_described) {
-      LEVEE_CO_TRY(co_await describe_elsewhere(router, each.account));
-    }
-    if (!query.only_with_dead_jobs || each.account.counts.dead > 0) {
-      page.items.push_back(std::move(each.account));
-    }
+  const auto remaining = LEVEE_CO_TRY(co_await describe_by_tier(router.tiers(), page.items));
+  for (Account* const account : remaining) {
+    LEVEE_CO_TRY(co_await describe_elsewhere(router, *account));
+  }
+
+  if (query.only_with_dead_jobs) {
+    std::erase_if(page.items, [](const Account& account) { return account.counts.dead == 0; });
   }
   co_return page;
 }

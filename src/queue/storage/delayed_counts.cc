@@ -36,21 +36,15 @@ void DelayedCounts::count(const JobRecord& job, std::int64_t change) {
       change;
 }
 
-std::int64_t DelayedCounts::count_after(kv::Reader& reader, std::string_view account, Time now) {
-  std::int64_t total = 0;
-  const auto add_intervals = [&](std::uint8_t scale, std::int64_t first, std::int64_t end) {
-    const kv::KeyRange intervals{keys::delayed_count(account, scale, first),
-                                 keys::delayed_count(account, scale, end)};
-    reader.for_each(intervals, [&](const kv::KeyValue& row) {
-      total += kv::decode<std::int64_t>(row.key, row.value);
-      return true;
-    });
+std::array<kv::KeyRange, 2> DelayedCounts::ranges_after(std::string_view account, Time now) {
+  const auto intervals = [&](std::uint8_t scale, std::int64_t first, std::int64_t end) {
+    return kv::KeyRange{keys::delayed_count(account, scale, first),
+                        keys::delayed_count(account, scale, end)};
   };
 
   const std::int64_t next_minute = to_unix_ms(now) / kMillisecondsPerMinute + 1;
-  add_intervals(kByMillisecond, to_unix_ms(now) + 1, next_minute * kMillisecondsPerMinute);
-  add_intervals(kByMinute, next_minute, std::numeric_limits<std::int64_t>::max());
-  return total;
+  return {intervals(kByMillisecond, to_unix_ms(now) + 1, next_minute * kMillisecondsPerMinute),
+          intervals(kByMinute, next_minute, std::numeric_limits<std::int64_t>::max())};
 }
 
 }  // namespace levee::queue

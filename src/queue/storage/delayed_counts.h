@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 
 #include "kv/write_back_cache.h"
@@ -20,7 +21,9 @@ class DelayedCounts {
 
   void save() { counts_.save(); }
 
-  static std::int64_t count_after(kv::Reader& reader, std::string_view account, Time now);
+  // The counts in these ranges, which ascend, add up to the account's jobs that are due after
+  // `now`.
+  static std::array<kv::KeyRange, 2> ranges_after(std::string_view account, Time now);
 
  private:
   void count(const JobRecord& job, std::int64_t change);

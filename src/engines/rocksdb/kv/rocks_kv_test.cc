@@ -67,6 +67,43 @@ TEST_F(RocksQueue, DrainingSkipsFewerTombstonesThanJobs) {
   EXPECT_THAT(leftovers_and_problems(), ::testing::IsEmpty());
 }
 
+TEST(RocksQueueKv, ScansOfNeighbouringRangesReadEachBlockOnce) {
+  constexpr int kRows = 5000;
+  const auto key_of = [](int number) { return fmt::format("x{:05}", number); };
+
+  const TemporaryFolder folder;
+  ManualClock clock;
+  Loop loop;
+  const auto database = must(rocks::Database::open(folder.path(), clock));
+  rocks::RocksKv kv(database);
+  must(run_to_end(loop, kv.transact([&](kv::Transaction& transaction) {
+    for (int number = 0; number < kRows; ++number) {
+      transaction.put(key_of(number), "value");
+    }
+  })));
+  ASSERT_TRUE(database->raw().Flush({}, database->table(rocks::Table::kQueue)).ok());
+
+  must(run_to_end(loop, kv.read([&](kv::Reader& reader) {
+    const auto rows_between = [&](int first, int end) {
+      return reader.scan({key_of(first), key_of(end)}, kRows, kv::Isolation::kSerializable).size();
+    };
+
+    rocksdb::SetPerfLevel(rocksdb::kEnableCount);
+    rocksdb::get_perf_context()->Reset();
+    for (int number = 0; number < kRows; ++number) {
+      ASSERT_EQ(rows_between(number, number + 1), 1);
+    }
+    EXPECT_GT(rocksdb::get_perf_context()->block_read_count, 0) << "RocksDB did not count";
+    EXPECT_LT(rocksdb::get_perf_context()->block_read_count, kRows / 50);
+
+    // A scan is bounded by its own range, wherever the last one ended.
+    EXPECT_EQ(rows_between(0, kRows), kRows);
+    EXPECT_EQ(rows_between(10, 20), 10);
+    EXPECT_EQ(rows_between(15, 15), 0);
+    EXPECT_EQ(rows_between(5, 3000), 2995);
+  })));
+}
+
 TEST(RocksQueueKv, AScanThatReachesADamagedFileFailsRatherThanEnds) {
   const TemporaryFolder folder;
   ManualClock clock;

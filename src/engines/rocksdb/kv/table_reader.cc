@@ -1,7 +1,5 @@
 #include "engines/rocksdb/kv/table_reader.h"
 
-#include "engines/rocksdb/range_iterator.h"
-
 namespace levee::rocks {
 
 kv::Value TableReader::get(const std::string& key) {
@@ -28,7 +26,15 @@ std::vector<kv::Value> TableReader::get_many(std::span<const std::string> keys) 
 
 std::vector<kv::KeyValue> TableReader::scan(const kv::KeyRange& range, std::size_t limit,
                                             kv::Isolation /*isolation*/) {
-  const RangeIterator row(database_, Table::kQueue, options_, range.begin, range.end);
+  scan_end_ = range.end;
+  upper_bound_ = scan_end_;
+
+  std::unique_ptr<rocksdb::Iterator> row = std::move(iterator_);
+  if (!row) {
+    rocksdb::ReadOptions bounded = options_;
+    bounded.iterate_upper_bound = &upper_bound_;
+    row.reset(database_.raw().NewIterator(bounded, table_));
+  }
 
   std::vector<kv::KeyValue> rows;
   for (row->Seek(range.begin); row->Valid(); row->Next()) {
@@ -40,6 +46,11 @@ std::vector<kv::KeyValue> TableReader::scan(const kv::KeyRange& range, std::size
     }
   }
   is_found(row->status());
+
+  // Without a snapshot, the next scan must see what has been written since.
+  if (options_.snapshot != nullptr) {
+    iterator_ = std::move(row);
+  }
   return rows;
 }
 
