@@ -6,7 +6,6 @@
 #include "base/text.h"
 #include "queue/commit/pointer_scan.h"
 #include "queue/format/upgrade.h"
-#include "queue/operations/expire.h"
 #include "queue/repair/repair.h"
 #include "queue/storage/keys.h"
 
@@ -29,17 +28,13 @@ constexpr std::size_t kEverything = std::numeric_limits<std::size_t>::max();
 // The longest sleep, and the pause after the engine has failed.
 constexpr Duration kTickInterval = 1s;
 
-// How far in the past another server's timer can appear, given a slow commit and a slow clock.
-constexpr Duration kSharedTimerLag = 10s;
-
 }  // namespace
 
 struct CommitLoop::RoundOutcome {
   bool has_reached_steps = false;
   std::size_t steps_taken = 0;
-  std::optional<Sweep> sweep;
   bool has_seen_repairs = false;
-  Time earliest_timer = kNever;
+  TimerChanges timers;
   RoundState::Summary summary;
   std::optional<kv::Damage> damage;  // The damage that aborted it.
 };
@@ -102,11 +97,11 @@ Task<> CommitLoop::run_rounds(std::stop_token stop) {
     }
 
     const Time now = context_.clock.now();
-    const Time next_wake = std::min(schedulers_.advance(now), next_sweep_);
+    const Time next_wake = std::min(schedulers_.advance(now), sweeper_.next_at());
     wake_waiters(now);
     schedulers_.prune(now);
 
-    if (has_steps() || next_sweep_ <= now) {
+    if (has_steps() || sweeper_.next_at() <= now) {
       co_await run_round();
     } else if (!is_rescanning() && !wake_listener_.has_notices() && !is_repairing_) {
       co_await activity_.wait_for(context_.clock, std::min(next_wake - now, kTickInterval), stop);
@@ -193,10 +188,8 @@ Task<> CommitLoop::run_round() {
   damaged_keys_.clear();
   is_failing_ = !result;
   if (!result) {
-    next_sweep_ = std::min(context_.clock.now() + kTickInterval, outcome.earliest_timer);
-  } else if (outcome.sweep) {
-    swept_until_ = std::min(outcome.sweep->done_until, outcome.earliest_timer);
-    next_sweep_ = std::min(outcome.sweep->next_at, outcome.earliest_timer);
+    sweeper_.back_off(context_.clock.now());
+  } else {
     is_repairing_ = is_repairing_ || outcome.has_seen_repairs;
   }
   answer(outcome.steps_taken, result);
@@ -204,16 +197,16 @@ Task<> CommitLoop::run_round() {
 
 void CommitLoop::take_steps(RoundState& round, RoundOutcome& outcome) {
   outcome.has_reached_steps = false;
-  outcome.sweep.reset();
-  if (next_sweep_ <= round.now()) {
-    outcome.sweep = sweep_timers(round, swept_until_ - (kv_.is_shared() ? kSharedTimerLag : 0s));
+  if (sweeper_.next_at() <= round.now()) {
+    sweeper_.sweep(round);
     outcome.has_seen_repairs = round.has_repairs();
   }
 
+  const std::size_t swept_bytes = round.transaction().bytes_touched();
   outcome.has_reached_steps = !admitted_.empty();
   for (outcome.steps_taken = 0; outcome.steps_taken < admitted_.size();) {
     admitted_[outcome.steps_taken++].step(round);
-    if (round.transaction().bytes_touched() >= kRoundBytes) {
+    if (round.transaction().bytes_touched() >= swept_bytes + kRoundBytes) {
       break;
     }
   }
@@ -246,7 +239,7 @@ Task<Result<>> CommitLoop::transact(RoundOutcome& outcome, Step work) {
     if (kv_.is_shared()) {
       check_not_superseded(transaction);
     }
-    outcome.earliest_timer = round.timers().earliest_set();
+    outcome.timers = round.timers().take_changes();
   });
 
   if (result) {
@@ -259,8 +252,7 @@ Task<Result<>> CommitLoop::transact(RoundOutcome& outcome, Step work) {
   }
 
   // A commit that failed may have landed, so all this holds for it as well.
-  swept_until_ = std::min(swept_until_, outcome.earliest_timer);
-  next_sweep_ = std::min(next_sweep_, outcome.earliest_timer);
+  sweeper_.note_round(outcome.timers, result.has_value(), context_.clock.now());
   rescans_wanted_ += outcome.summary.notice.needs_rescan ? 1 : 0;
   for (const auto& [pool, scheduler] : schedulers_.by_pool()) {
     pool_names_.insert(pool);
@@ -291,7 +283,7 @@ Task<> CommitLoop::work_around_damage(const RoundOutcome& outcome) {
   }
 
   if (!outcome.has_reached_steps) {
-    next_sweep_ = context_.clock.now() + kTickInterval;
+    sweeper_.back_off(context_.clock.now());
     co_return;
   }
 

@@ -13,6 +13,7 @@
 #include "base/signal.h"
 #include "queue/commit/commit_metrics.h"
 #include "queue/commit/inbox.h"
+#include "queue/commit/timer_sweeper.h"
 #include "queue/commit/wake_listener.h"
 #include "queue/options.h"
 #include "queue/round/round_state.h"
@@ -127,8 +128,7 @@ class CommitLoop {
   std::int64_t rescans_done_ = 0;
   bool is_failing_ = false;
   bool has_stopped_ = false;
-  Time swept_until_;
-  Time next_sweep_;
+  TimerSweeper sweeper_{[](ShardId /*shard*/) { return true; }};
 
   bool is_repairing_ = false;
   std::set<std::string> unreadable_accounts_;

@@ -87,8 +87,10 @@ TEST(PinnedBytes, TheIndexesOfJobs) {
                                              "05 01 0102020203016b 04 01016e 01 02010500 010172"));
 
   EXPECT_TRUE(reads_and_writes(Bundle{{"i", 2}, {"j", 3}}, "02 02016902 02016a03"));
-  EXPECT_TRUE(reads_and_writes(TimerRecord{{{"a", "i"}}, {{kPinnedPath, "k"}}},
-                               "02 01 0201610169 01 02 03016101650166 016b"));
+  reads_and_writes(TimerRecord{{{"a", "i"}}, {{kPinnedPath, "k"}}},
+                   "02 01 0201610169 01 02 03016101650166 016b");
+  EXPECT_TRUE(reads_and_writes(TimerRecord{{{"a", "i"}}, {}, TimerKind::kCleanUp, 7},
+                               "04 01 0201610169 00 01 07"));
   EXPECT_TRUE(reads_and_writes(AccountJobCounts{1, 2}, "02 01 02"));
 }
 

@@ -199,7 +199,7 @@ void adopt_job(RoundState& round, const MergedJob& merged) {
   }
 
   if (job.has_timer()) {
-    job.timer = round.timers().set(std::max(job.timer.at, round.now()), job.name);
+    job.timer = round.timers().set(std::max(job.timer.at, round.now()), job);
   }
   store_job(round.transaction(), job);
 }

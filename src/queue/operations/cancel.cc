@@ -12,7 +12,7 @@ namespace {
 void revoke_cancelled_lease(RoundState& round, const JobRecord& job) {
   JobRecord revoked = revoked_lease_of(job, Stage::kLeased, "the job was cancelled");
   round.timers().clear(job.timer, job.name);
-  revoked.timer = round.timers().set(std::max(job.timer.at, round.now()), revoked.name);
+  revoked.timer = round.timers().set(std::max(job.timer.at, round.now()), revoked);
   store_job(round.transaction(), revoked);
 }
 

@@ -7,12 +7,6 @@
 namespace levee::queue {
 namespace {
 
-constexpr std::size_t kTimersPerSweep = 4;
-
-// How far ahead a sweep looks for the next timer. Looking further would pass the tombstones of all
-// the leases that ended in time.
-constexpr Duration kSweepLookahead = std::chrono::seconds(1);
-
 // How much later a timer is tried again, if its account is under repair.
 constexpr Duration kTimerPostponement = std::chrono::seconds(1);
 
@@ -52,9 +46,7 @@ void postpone_for_job(RoundState& round, const TimerId& id, const JobName& name)
 }
 
 // The timers of an account that has gone to another database are set again there.
-void fire_timer(RoundState& round, const TimerId& id) {
-  const TimerRecord timer = round.timers().take(id);
-
+void fire_timer(RoundState& round, const TimerId& id, const TimerRecord& timer) {
   for (const JobName& name : timer.jobs) {
     if (round.owns(name.account)) {
       fire_for_job(round, id, name);
@@ -72,23 +64,45 @@ void fire_timer(RoundState& round, const TimerId& id) {
   }
 }
 
+// Fetches in three round trips most of what firing these timers will read.
+void prefetch_for_timers(RoundState& round, std::span<const TimerRecord> timers) {
+  std::vector<std::string> job_keys;
+  std::set<std::string> account_keys;
+  std::vector<FunctionPath> paths;
+  for (const TimerRecord& timer : timers) {
+    for (const JobName& name : timer.jobs) {
+      job_keys.push_back(keys::job(name));
+      account_keys.insert(keys::account(name.account));
+    }
+    for (const KeyQueueName& key_queue : timer.key_queues) {
+      paths.push_back(key_queue.path);
+    }
+  }
+
+  const std::vector<kv::Value> values = round.transaction().get_many(job_keys);
+  for (std::size_t index = 0; index < values.size(); ++index) {
+    const auto job = try_decode_job(keys::job_of(job_keys[index]), values[index].value_or(""));
+    if (job && !job->has_ended()) {
+      paths.push_back(job->path());
+    }
+  }
+  round.prefetch(paths);
+
+  job_keys.insert(job_keys.end(), account_keys.begin(), account_keys.end());
+  round.transaction().prefetch(std::move(job_keys));
+}
+
 }  // namespace
 
-Sweep sweep_timers(RoundState& round, Time from) {
-  const Time horizon = round.now() + kSweepLookahead;
-  const std::vector<TimerId> timers = round.timers().between(from, horizon, kTimersPerSweep);
-
-  for (const TimerId& timer : timers) {
-    if (timer.at > round.now()) {
-      return {.done_until = round.now(), .next_at = timer.at};
-    }
-    fire_timer(round, timer);
+void fire_timers(RoundState& round, std::span<const TimerId> ids) {
+  const std::vector<TimerRecord> timers = round.timers().take(ids);
+  if (round.is_shared()) {
+    prefetch_for_timers(round, timers);
   }
 
-  if (timers.size() == kTimersPerSweep) {
-    return {.done_until = timers.back().at, .next_at = round.now()};
+  for (std::size_t index = 0; index < ids.size(); ++index) {
+    fire_timer(round, ids[index], timers[index]);
   }
-  return {.done_until = round.now(), .next_at = horizon};
 }
 
 }  // namespace levee::queue

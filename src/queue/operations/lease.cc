@@ -114,7 +114,7 @@ Job grant_lease(RoundState& round, const Pick& pick, Time expires_at) {
   job.stage = Stage::kLeased;
   job.has_started = true;
   job.lease = pick.lease;
-  job.timer = round.timers().set(expires_at, job.name);
+  job.timer = round.timers().set(expires_at, job);
   store_job(round.transaction(), job);
   ++round.events().leased;
 

@@ -61,7 +61,7 @@ void end_job(RoundState& round, JobRecord& job, Stage stage) {
 }
 
 void store_ended(RoundState& round, JobRecord& job) {
-  job.timer = round.timers().set(round.now() + kIdRetention, job.name);
+  job.timer = round.timers().set(round.now() + kIdRetention, job);
   store_job(round.transaction(), job);
 }
 
@@ -91,7 +91,7 @@ void fail_attempt(RoundState& round, JobRecord& job, const Fail& failure) {
 
 void move_timer(RoundState& round, JobRecord& job, Time at) {
   round.timers().clear(job.timer, job.name);
-  job.timer = round.timers().set(std::max(at, round.now()), job.name);
+  job.timer = round.timers().set(std::max(at, round.now()), job);
   store_job(round.transaction(), job);
 }
 

@@ -25,7 +25,10 @@ RoundState::RoundState(kv::Transaction& transaction, const Context& context, Tim
     : transaction_(transaction),
       context_(context),
       now_(now),
-      timers_(transaction, context.random()),
+      timers_(transaction, context.random(),
+              [this](const std::string& account) {
+                return is_unreadable(account) ? ShardId() : record_of(account).shard;
+              }),
       delayed_counts_(transaction),
       account_records_(transaction),
       job_counts_(transaction),

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <tuple>
+#include <utility>
 #include <vector>
 
 #include "queue/job.h"
@@ -189,6 +190,12 @@ struct TimerId {
 
   auto fields(this auto& self) { return std::tie(self.at, self.number); }
   bool operator==(const TimerId&) const = default;
+
+  // The order of their record keys, in which the number is signed.
+  auto operator<=>(const TimerId& other) const {
+    return std::pair(at, static_cast<std::int64_t>(number)) <=>
+           std::pair(other.at, static_cast<std::int64_t>(other.number));
+  }
 };
 
 struct KeyQueueName {
@@ -199,11 +206,25 @@ struct KeyQueueName {
   bool operator==(const KeyQueueName&) const = default;
 };
 
+enum class TimerKind {
+  kExpiry,   // Ends leases, so jobs and slots wait for it.
+  kCleanUp,  // Only erases records that are no longer needed.
+};
+
 struct TimerRecord {
   std::vector<JobName> jobs;  // Jobs whose lease expires, or whose ended record is erased.
   std::vector<KeyQueueName> key_queues;  // Idle queues, kept only for their token bucket.
 
-  auto fields(this auto& self) { return std::tie(self.jobs, self.key_queues); }
+  // These decide how soon it fires and on which server, but never what it does. A timer from format
+  // 1 has the defaults, whatever it lists.
+  TimerKind kind = TimerKind::kExpiry;
+  ShardId shard = 0;  // That of the first account that it was set for.
+
+  std::size_t size() const { return jobs.size() + key_queues.size(); }
+
+  auto fields(this auto& self) {
+    return std::tie(self.jobs, self.key_queues, self.kind, self.shard);
+  }
   bool operator==(const TimerRecord&) const = default;
 };
 

@@ -5,30 +5,87 @@
 namespace levee::queue {
 namespace {
 
-// Sorts before every timer of that time.
-std::string timers_from(Time time) {
-  return keys::timer({time, static_cast<std::uint64_t>(std::numeric_limits<std::int64_t>::min())});
+// A page ends after this many scans, or with the scan that brings it to this size.
+constexpr std::size_t kTimersPerScan = 128;
+constexpr std::size_t kScansPerTimerPage = 8;
+constexpr std::size_t kTimerPageBytes = 512 << 10;
+
+TimerSummary summary_of_timer(const TimerId& id, const TimerRecord& record) {
+  TimerSummary summary{id, record.kind, record.shard, std::max<std::size_t>(record.size(), 1)};
+  const auto add = [&accounts = summary.accounts](const std::string& account) {
+    if (accounts.empty() || accounts.back() != account) {
+      accounts.push_back(account);
+    }
+  };
+
+  for (const JobName& job : record.jobs) {
+    add(job.account);
+  }
+  for (const KeyQueueName& key_queue : record.key_queues) {
+    add(key_queue.path.account);
+  }
+  return summary;
 }
 
 }  // namespace
 
-Timers::Timers(kv::Transaction& transaction, std::uint64_t first_number)
-    : transaction_(transaction), records_(transaction), next_number_(first_number) {}
+TimerId first_timer_at(Time time) {
+  return {time, static_cast<std::uint64_t>(std::numeric_limits<std::int64_t>::min())};
+}
 
-TimerId Timers::set(Time at, const JobName& job) {
-  const OpenRecord& open = make_room(at);
-  open.record->jobs.push_back(job);
+TimerPage read_timer_page(kv::Reader& reader, const TimerId& from, const TimerId& until) {
+  TimerPage page{.next = from};
+  std::size_t bytes = 0;
+
+  for (std::size_t scans = 0; page.next && scans < kScansPerTimerPage && bytes < kTimerPageBytes;
+       ++scans) {
+    // At snapshot, or every lease that another server grants would conflict with this.
+    std::vector<kv::KeyValue> rows = reader.scan({keys::timer(*page.next), keys::timer(until)},
+                                                 kTimersPerScan + 1, kv::Isolation::kSnapshot);
+    page.next.reset();
+    if (rows.size() > kTimersPerScan) {
+      page.next = keys::timer_of(rows.back().key);
+      rows.pop_back();
+    }
+
+    for (const kv::KeyValue& row : rows) {
+      const auto record = kv::try_decode<TimerRecord>(row.value).value_or(TimerRecord{});
+      page.timers.push_back(summary_of_timer(keys::timer_of(row.key), record));
+      bytes += row.key.size() + row.value.size();
+    }
+  }
+  return page;
+}
+
+Timers::Timers(kv::Transaction& transaction, std::uint64_t first_number, ShardOf shard_of)
+    : transaction_(transaction),
+      shard_of_(std::move(shard_of)),
+      records_(transaction),
+      next_number_(first_number) {}
+
+TimerId Timers::set(Time at, const JobRecord& job) {
+  const TimerKind kind = job.has_ended() ? TimerKind::kCleanUp : TimerKind::kExpiry;
+  const NewRecord& open = make_room(at, kind, job.name.account);
+  open.record->jobs.push_back(job.name);
   return open.id;
 }
 
 void Timers::set(Time at, const KeyQueueName& key_queue) {
-  make_room(at).record->key_queues.push_back(key_queue);
+  make_room(at, TimerKind::kCleanUp, key_queue.path.account)
+      .record->key_queues.push_back(key_queue);
 }
 
 void Timers::clear(const TimerId& id, const JobName& job) {
-  std::vector<JobName>& jobs = records_.open(keys::timer(id)).jobs;
-  if (const auto found = std::ranges::find(jobs, job); found != jobs.end()) {
-    jobs.erase(found);
+  TimerRecord& record = records_.open(keys::timer(id));
+  const auto found = std::ranges::find(record.jobs, job);
+  if (found == record.jobs.end()) {
+    return;
+  }
+
+  record.jobs.erase(found);
+  if (record.size() == 0) {
+    record = {};
+    changes_.erased.push_back(id);
   }
 }
 
@@ -37,36 +94,44 @@ bool Timers::lists(const TimerId& id, const JobName& job) {
   return std::ranges::find(jobs, job) != jobs.end();
 }
 
-std::vector<TimerId> Timers::between(Time from, Time until, std::size_t limit) {
-  const kv::KeyRange range{timers_from(from), timers_from(until + Duration(1))};
+std::vector<TimerRecord> Timers::take(std::span<const TimerId> ids) {
+  std::vector<std::string> timer_keys;
+  std::ranges::transform(ids, std::back_inserter(timer_keys), keys::timer);
+  transaction_.prefetch(timer_keys);
 
-  // At snapshot, or every lease that another server grants would conflict with this.
-  std::vector<TimerId> ids;
-  for (const kv::KeyValue& row : transaction_.scan(range, limit, kv::Isolation::kSnapshot)) {
-    ids.push_back(keys::timer_of(row.key));
+  std::vector<TimerRecord> taken;
+  taken.reserve(ids.size());
+  for (const std::string& key : timer_keys) {
+    taken.push_back(std::exchange(records_.open(key), {}));
   }
-  return ids;
-}
-
-TimerRecord Timers::take(const TimerId& id) {
-  return std::exchange(records_.open(keys::timer(id)), {});
+  changes_.erased.insert(changes_.erased.end(), ids.begin(), ids.end());
+  return taken;
 }
 
 void Timers::save() {
+  for (const auto& [time_and_kind, records] : new_records_) {
+    for (const NewRecord& made : records) {
+      if (made.record->size() > 0) {
+        changes_.set.push_back(summary_of_timer(made.id, *made.record));
+      }
+    }
+  }
+  new_records_.clear();
   records_.save();
-  open_records_.clear();
 }
 
-const Timers::OpenRecord& Timers::make_room(Time at) {
-  OpenRecord& open = open_records_[at];
-  if (open.record == nullptr || open.size == kBundleSize) {
+// A record that has been emptied is not filled again, because it already counts as erased.
+const Timers::NewRecord& Timers::make_room(Time at, TimerKind kind, const std::string& account) {
+  std::vector<NewRecord>& records = new_records_[{at, kind}];
+  if (records.empty() || records.back().size == kBundleSize || records.back().record->size() == 0) {
     const TimerId id{at, next_number_++};
-    open = {id, &records_.create(keys::timer(id))};
+    TimerRecord& record = records_.create(keys::timer(id));
+    record = {.kind = kind, .shard = shard_of_(account)};
+    records.push_back({id, &record});
   }
 
-  ++open.size;
-  earliest_set_ = std::min(earliest_set_, at);
-  return open;
+  ++records.back().size;
+  return records.back();
 }
 
 }  // namespace levee::queue

@@ -1,7 +1,12 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <utility>
 #include <vector>
 
 #include "kv/write_back_cache.h"
@@ -9,44 +14,76 @@
 
 namespace levee::queue {
 
-// The database's index of what must happen at a later time, during one transaction. Timers for the
-// same time share a record.
+// What it takes to decide when a timer fires, and on which server.
+struct TimerSummary {
+  TimerId id;
+  TimerKind kind = TimerKind::kExpiry;
+  ShardId shard = 0;
+  std::size_t size = 1;               // How many jobs and key queues it lists.
+  std::vector<std::string> accounts;  // Their accounts. One may be repeated.
+};
+
+// What one transaction did to the timers. A timer can be in both lists, and was then set first.
+struct TimerChanges {
+  std::vector<TimerSummary> set;
+  std::vector<TimerId> erased;
+};
+
+// The first timers of a range.
+struct TimerPage {
+  std::vector<TimerSummary> timers;
+  std::optional<TimerId> next;  // The timer to continue with. None if the range has ended.
+};
+
+// Sorts before every other timer of that time.
+TimerId first_timer_at(Time time);
+
+// Reads a few milliseconds' worth of the timers from `from` up to, but without, `until`. No writer
+// conflicts with it. A damaged timer appears as an expiry for no account, and throws when it fires.
+TimerPage read_timer_page(kv::Reader& reader, const TimerId& from, const TimerId& until);
+
+// The database's index of what must happen at a later time, during one transaction.
+//
+// Timers of one kind for the same time share a record, even across shards. A round's leases are all
+// in shards that its server schedules, so that server is the right one to fire the whole record.
 class Timers {
  public:
-  // Records are numbered from `first_number`, which must be random.
-  Timers(kv::Transaction& transaction, std::uint64_t first_number);
+  using ShardOf = std::function<ShardId(const std::string& account)>;
 
-  TimerId set(Time at, const JobName& job);
+  // Records are numbered from `first_number`, which must be random.
+  Timers(kv::Transaction& transaction, std::uint64_t first_number, ShardOf shard_of);
+
+  // The job's stage decides the timer's kind, so set the stage first.
+  TimerId set(Time at, const JobRecord& job);
   void set(Time at, const KeyQueueName& key_queue);
   void clear(const TimerId& id, const JobName& job);
   bool lists(const TimerId& id, const JobName& job);
 
-  // The first `limit` timers from `from` up to and with `until`. Those set in this transaction
-  // appear only after `save`.
-  std::vector<TimerId> between(Time from, Time until, std::size_t limit);
-
-  // Removes a timer, and returns what it was set for.
-  TimerRecord take(const TimerId& id);
-
-  // The earliest time that this transaction has set a timer for.
-  Time earliest_set() const { return earliest_set_; }
+  // Removes timers, and returns what each was set for. One that doesn't exist is empty.
+  std::vector<TimerRecord> take(std::span<const TimerId> ids);
 
   void save();
 
+  // Call it after the last `save`.
+  TimerChanges take_changes() { return std::move(changes_); }
+
  private:
-  struct OpenRecord {
+  struct NewRecord {
     TimerId id;
     TimerRecord* record = nullptr;
     std::size_t size = 0;
   };
 
-  const OpenRecord& make_room(Time at);
+  const NewRecord& make_room(Time at, TimerKind kind, const std::string& account);
 
   kv::Transaction& transaction_;
+  const ShardOf shard_of_;
   kv::WriteBackCache<TimerRecord> records_;
-  std::map<Time, OpenRecord> open_records_;
   std::uint64_t next_number_;
-  Time earliest_set_ = kNever;
+
+  // The records made since the last `save`. The last of each list is the one being filled.
+  std::map<std::pair<Time, TimerKind>, std::vector<NewRecord>> new_records_;
+  TimerChanges changes_;
 };
 
 }  // namespace levee::queue

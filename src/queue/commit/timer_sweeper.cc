@@ -1,0 +1,159 @@
+#include "queue/commit/timer_sweeper.h"
+
+#include "queue/operations/expire.h"
+
+namespace levee::queue {
+namespace {
+
+constexpr Duration kTimerScanInterval = std::chrono::seconds(1);
+
+// Long enough to read millions of timers before they come due together. Most leases have ended by
+// the time that the scan reaches their expiry, so those never take memory.
+constexpr Duration kTimerLookahead = std::chrono::seconds(5);
+
+// How far in the past another server's timer can appear, given a slow commit and a slow clock.
+constexpr Duration kSharedTimerLag = std::chrono::seconds(10);
+
+// For how many jobs and key queues one sweep fires timers. Clean-up gets what the expiries leave,
+// but always a little, so that it can't starve.
+constexpr std::size_t kSweepBudget = 256;
+constexpr std::size_t kLeastCleanUpBudget = 32;
+
+// Sorts after every timer of that time.
+TimerId first_timer_after(Time time) {
+  return first_timer_at(time + Duration(1));
+}
+
+}  // namespace
+
+Time TimerSweeper::next_at() const {
+  if (wants_restart_ || recent_) {
+    return paused_until_;
+  }
+  return std::max(paused_until_, std::min({next_scan_, expiries_.next_at(), clean_ups_.next_at()}));
+}
+
+void TimerSweeper::sweep(RoundState& round) {
+  if (wants_restart_.exchange(false)) {
+    scanned_until_ = first_timer_at(Time::min());
+    next_scan_ = round.now();
+  }
+
+  if (next_scan_ <= round.now()) {
+    if (round.is_shared()) {
+      begin_recent_scan(round.now());
+    }
+    scan_ahead(round);
+  }
+  if (recent_) {
+    scan_recent(round);
+  }
+  refill(round, expiries_);
+  refill(round, clean_ups_);
+
+  const std::size_t used = fire(round, expiries_, kSweepBudget);
+  fire(round, clean_ups_, kSweepBudget - std::min(used, kSweepBudget - kLeastCleanUpBudget));
+}
+
+void TimerSweeper::note_round(const TimerChanges& changes, bool has_committed, Time now) {
+  // A scan that is still working through a backlog would find even the near ones late.
+  const TimerId horizon = std::max(scanned_until_, first_timer_after(now + kTimerLookahead));
+  for (const TimerSummary& timer : changes.set) {
+    if (timer.id < horizon) {
+      add(timer);
+    }
+  }
+
+  if (has_committed) {
+    for (const TimerId& id : changes.erased) {
+      expiries_.erase(id);
+      clean_ups_.erase(id);
+    }
+  }
+
+  // The clock may have stepped back.
+  next_scan_ = std::min(next_scan_, now + kTimerScanInterval);
+  paused_until_ = std::min(paused_until_, now + kTimerScanInterval);
+}
+
+void TimerSweeper::back_off(Time now) {
+  paused_until_ = now + kTimerScanInterval;
+}
+
+// It covers the times for which another server may have set a timer since the last one began, as
+// far as those are due before the next one. What lies beyond the scan ahead is left to that.
+void TimerSweeper::begin_recent_scan(Time now) {
+  if (recent_ || std::chrono::abs(now - recent_scan_began_) < kTimerScanInterval) {
+    return;
+  }
+
+  recent_ = Range{.from = first_timer_at(std::min(recent_scan_began_, now) - kSharedTimerLag),
+                  .until = std::min(scanned_until_, first_timer_after(now + kTimerScanInterval))};
+  recent_scan_began_ = now;
+}
+
+void TimerSweeper::scan_ahead(RoundState& round) {
+  const TimerId horizon =
+      std::max(scanned_until_, first_timer_after(round.now() + kTimerLookahead));
+  const TimerPage page = read_timer_page(round.transaction(), scanned_until_, horizon);
+  for (const TimerSummary& timer : page.timers) {
+    add(timer);
+  }
+
+  scanned_until_ = page.next.value_or(horizon);
+  next_scan_ = page.next ? round.now() : round.now() + kTimerScanInterval;
+}
+
+void TimerSweeper::scan_recent(RoundState& round) {
+  const TimerPage page = read_timer_page(round.transaction(), recent_->from, recent_->until);
+  for (const TimerSummary& timer : page.timers) {
+    add(timer);
+  }
+
+  if (page.next) {
+    recent_->from = *page.next;
+  } else {
+    recent_.reset();
+  }
+}
+
+void TimerSweeper::refill(RoundState& round, TimerQueue& queue) {
+  if (const std::optional<TimerId> from = queue.refill_from(round.now())) {
+    TimerPage page = read_timer_page(round.transaction(), *from, scanned_until_);
+    std::erase_if(page.timers, [&](const TimerSummary& timer) {
+      return &queue_for(timer.kind) != &queue || !schedules_(timer.shard);
+    });
+    queue.refill(page);
+  }
+}
+
+// Returns how much of the budget it has used, which may be a little more than all.
+std::size_t TimerSweeper::fire(RoundState& round, TimerQueue& queue, std::size_t budget) {
+  std::vector<TimerId> ids;
+  std::size_t used = 0;
+  for (const TimerQueue::DueTimer& timer : queue.next_due(round.now(), budget)) {
+    if (schedules_(timer.shard)) {
+      ids.push_back(timer.id);
+      used += timer.size;
+    } else {
+      queue.erase(timer.id);
+    }
+  }
+
+  if (!ids.empty()) {
+    fire_timers(round, ids);
+  }
+  return used;
+}
+
+void TimerSweeper::add(const TimerSummary& timer) {
+  if (schedules_(timer.shard)) {
+    queue_for(timer.kind).add(timer);
+  }
+}
+
+TimerQueue& TimerSweeper::queue_for(TimerKind kind) {
+  return kind == TimerKind::kCleanUp ? clean_ups_ : expiries_;
+}
+
+}  // namespace levee::queue
