@@ -72,7 +72,7 @@ LAYERS = {
         service.*
         salvage merge shards
         routing
-        moves
+        moves servers
         commit
         repair check
         operations

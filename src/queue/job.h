@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/result.h"
+#include "base/text.h"
 #include "base/time.h"
 
 namespace levee::queue {
@@ -49,6 +50,8 @@ struct JobName {
 struct Payload {
   std::string bytes;       // Empty if the job has none.
   bool is_binary = false;  // Otherwise JSON text.
+
+  auto fields(this auto& self) { return std::tie(self.bytes, self.is_binary); }
 };
 
 struct NewJob {
@@ -60,11 +63,18 @@ struct NewJob {
   Duration delay{0};
   std::int64_t priority = 0;
   std::optional<std::int64_t> max_attempts;
+
+  auto fields(this auto& self) {
+    return std::tie(self.path, self.key, self.id, self.payload, self.run_at, self.delay,
+                    self.priority, self.max_attempts);
+  }
 };
 
 struct Enqueued {
   std::string id;
   bool duplicate = false;
+
+  auto fields(this auto& self) { return std::tie(self.id, self.duplicate); }
 };
 
 enum class JobState { kScheduled, kReady, kLeased, kDead, kCompleted, kCancelled };
@@ -83,6 +93,12 @@ struct Job {
   std::string last_error;
   std::string lease;  // Only in the reply to the worker that holds it.
   std::optional<Time> lease_expires_at;
+
+  auto fields(this auto& self) {
+    return std::tie(self.id, self.path, self.key, self.payload, self.state, self.priority,
+                    self.attempt, self.max_attempts, self.enqueued_at, self.run_at, self.last_error,
+                    self.lease, self.lease_expires_at);
+  }
 };
 
 struct LeaseRequest {
@@ -91,6 +107,10 @@ struct LeaseRequest {
   Duration duration = kDefaultLease;
   Duration wait{0};
   std::string pool{kDefaultName};
+
+  auto fields(this auto& self) {
+    return std::tie(self.functions, self.max_jobs, self.duration, self.wait, self.pool);
+  }
 };
 
 // What a worker can say about a job that it holds.
@@ -100,6 +120,8 @@ struct Fail {
   std::string error;
   std::optional<Duration> retry_in;  // Instead of the function's backoff.
   bool permanent = false;
+
+  auto fields(this auto& self) { return std::tie(self.error, self.retry_in, self.permanent); }
 };
 
 struct Extend {
@@ -125,6 +147,8 @@ struct LeaseToken {
 
   std::string to_text() const;
   static Result<LeaseToken> parse(std::string_view text);
+
+  auto fields(this auto& self) { return std::tie(self.job, self.number, self.queue); }
 };
 
 // Each error names the field as clients spell it, and its bounds.
@@ -134,5 +158,17 @@ Result<> check(const NewJob& job);
 Result<> check(const LeaseRequest& request);
 Result<> check(const Report& report);
 Result<> check_ms(std::string_view field, Duration value, Duration least, Duration most);
+
+template <class Item>
+Result<> check_batch(const std::vector<Item>& items) {
+  LEVEE_TRY(check_range("the number of jobs", std::ssize(items), 0, kMaxBatch));
+
+  for (std::size_t index = 0; index < items.size(); ++index) {
+    if (const Result<> checked = check(items[index]); !checked) {
+      return invalid("jobs[{}]: {}", index, checked.error().message);
+    }
+  }
+  return {};
+}
 
 }  // namespace levee::queue

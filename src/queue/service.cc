@@ -5,28 +5,14 @@
 #include "queue/operations/cancel.h"
 #include "queue/operations/redrive.h"
 #include "queue/routing/account_reads.h"
-#include "queue/routing/batch.h"
+#include "queue/routing/forwarder.h"
+#include "queue/routing/peer_calls.h"
 #include "queue/routing/poll.h"
 #include "queue/routing/settings_edits.h"
 #include "queue/shards/rebalancer.h"
 #include "queue/storage/keys.h"
 
 namespace levee::queue {
-namespace {
-
-template <class Item>
-Result<> check_batch(const std::vector<Item>& items) {
-  LEVEE_TRY(check_range("the number of jobs", std::ssize(items), 0, kMaxBatch));
-
-  for (std::size_t index = 0; index < items.size(); ++index) {
-    if (const Result<> checked = check(items[index]); !checked) {
-      return invalid("jobs[{}]: {}", index, checked.error().message);
-    }
-  }
-  return {};
-}
-
-}  // namespace
 
 struct Service::Parts {
   Parts(const Databases& databases, const Options& options, Loop& home, Scope& scope, Clock& clock,
@@ -36,6 +22,8 @@ struct Service::Parts {
   Tiers tiers;
   Mover mover;
   AccountRouter router{tiers, mover};
+  Servers servers{tiers};
+  Forwarder forwarder{router, servers};
   Rebalancer rebalancer{tiers, mover};
   ShardAdmin shards{tiers, mover, rebalancer};
   Merger merger{router};
@@ -53,9 +41,22 @@ ShardAdmin& Service::shards() {
   return parts_->shards;
 }
 
+void Service::join(Peers& peers, std::string own_address) {
+  parts_->tiers.spawn(parts_->servers.join(peers, std::move(own_address)));
+}
+
+Task<> Service::leave() {
+  return run_on(home_, parts_->servers.leave());
+}
+
+Task<Result<std::string>> Service::answer_peer(std::string request, std::stop_token stop) {
+  return run_on(home_,
+                answer_call(parts_->tiers, parts_->forwarder, std::move(request), std::move(stop)));
+}
+
 Task<Result<std::vector<Result<Enqueued>>>> Service::enqueue(std::vector<NewJob> jobs) {
   LEVEE_CO_TRY(check_batch(jobs));
-  co_return co_await run_on(home_, write_batch(parts_->router, jobs));
+  co_return co_await run_on(home_, parts_->forwarder.enqueue(std::move(jobs)));
 }
 
 Task<Result<std::vector<Job>>> Service::lease(LeaseRequest request, std::stop_token stop) {
@@ -65,8 +66,8 @@ Task<Result<std::vector<Job>>> Service::lease(LeaseRequest request, std::stop_to
   std::ranges::sort(functions);
   functions.erase(std::ranges::unique(functions).begin(), functions.end());
 
-  std::vector<Job> jobs =
-      LEVEE_CO_TRY(co_await run_on(home_, poll(parts_->tiers, std::move(request), stop)));
+  std::vector<Job> jobs = LEVEE_CO_TRY(
+      co_await run_on(home_, poll(parts_->tiers, parts_->servers, std::move(request), stop)));
   if (stop.stop_requested()) {
     co_await release_unsent(std::exchange(jobs, {}));
   }
@@ -96,7 +97,7 @@ Task<Result<std::vector<Result<>>>> Service::report(std::vector<Report> reports)
     }
     parsed.push_back({std::move(*token), std::move(each.action)});
   }
-  co_return co_await run_on(home_, write_batch(parts_->router, parsed));
+  co_return co_await run_on(home_, parts_->forwarder.report(std::move(parsed)));
 }
 
 Task<Result<Job>> Service::cancel(JobName name) {

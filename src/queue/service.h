@@ -14,6 +14,7 @@
 #include "queue/job.h"
 #include "queue/operations/inspection.h"
 #include "queue/options.h"
+#include "queue/peers.h"
 #include "queue/settings.h"
 #include "queue/shards/shard_admin.h"
 
@@ -32,6 +33,18 @@ class Service {
   ~Service();
 
   ShardAdmin& shards();
+
+  // Lets it share the scheduling of shared tiers with their other servers, which reach it at
+  // `own_address`. Until then it schedules every shard itself. Call it at most once, from any
+  // thread, when the server listens. `peers` must last until the scope has stopped.
+  void join(Peers& peers, std::string own_address);
+
+  // Gives its shards to the other servers before a clean stop. It returns within a few seconds,
+  // even if a database is down.
+  Task<> leave();
+
+  // Answers what another server has sent through its Peers. After an error nothing was done.
+  Task<Result<std::string>> answer_peer(std::string request, std::stop_token stop);
 
   Task<Result<std::vector<Result<Enqueued>>>> enqueue(std::vector<NewJob> jobs);
 

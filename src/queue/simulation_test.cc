@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "kv/codec.h"
+#include "queue/directory/assignment.h"
 #include "queue/storage/keys.h"
 #include "queue/testing/audit.h"
 #include "queue/testing/cluster.h"
@@ -9,7 +10,8 @@
 #include "queue/testing/quiet_log.h"
 
 // Several services share two databases, while commits conflict, go missing and land late, processes
-// crash and, in some runs, accounts move and indexes are damaged. A seed replays a run exactly;
+// crash, calls between them are lost and, in some runs, accounts move, indexes are damaged and
+// servers take over each other's shards. A seed replays a run exactly;
 // LEVEE_SIMULATION_SEEDS=1000 runs more of them.
 namespace levee::queue {
 namespace {
@@ -28,6 +30,10 @@ constexpr kv::FaultRates kFrequentFaults{
     .max_latency = 20ms, .failed_read = 0.002, .repeated_body = 0.05, .unknown_commit = 0.1};
 constexpr kv::FaultRates kLatencyOnly{.max_latency = 5ms};
 
+constexpr NetworkFaults kLossyNetwork{
+    .max_delay = 10ms, .refused_call = 0.02, .lost_request = 0.02, .lost_reply = 0.02};
+constexpr NetworkFaults kDelaysOnly{.max_delay = 2ms};
+
 // The limits of "serial" and "capped" are fixed, and checked. Those of "shifting" keep changing.
 const std::vector<std::string> kSimulatedFunctions = {"serial", "capped", "shifting"};
 const std::vector<std::string> kSimulatedAccounts = {"limited", "free"};
@@ -40,16 +46,25 @@ constexpr Options kSimulatedOptions{.move_step_bytes = 300};
 
 enum class Accounts { kStay, kMove, kMoveAndAreDamaged };
 
+enum class Processes { kCrash, kCrashAndNeverJoin, kLoseTheirShards };
+
 class Simulation {
  public:
-  Simulation(std::uint64_t seed, Accounts accounts)
-      : random_(seed), cluster_(3, seed, kSimulatedOptions), accounts_(accounts) {
+  Simulation(std::uint64_t seed, Accounts accounts, Processes processes = Processes::kCrash)
+      : random_(seed),
+        joins_(processes == Processes::kCrashAndNeverJoin ? Joins::kNo : Joins::kYes),
+        cluster_(3, seed, kSimulatedOptions, joins_),
+        accounts_(accounts),
+        has_takeovers_(processes == Processes::kLoseTheirShards) {
     for (kv::MemoryDatabase* const database : databases()) {
       database->on_commit([this] { check_records(); });
     }
   }
 
   SimulatedCluster& cluster() { return cluster_; }
+
+  // How many times the others have taken the shards of a server that was still running.
+  int takeovers() const { return takeovers_; }
 
   // How many times accounts have left a database.
   std::int64_t departures() {
@@ -63,21 +78,24 @@ class Simulation {
     cluster_.run_until([&] { return cluster_.running() == 0; }, 1s);
 
     cluster_.set_faults(kFrequentFaults);
+    cluster_.network().set_faults(kLossyNetwork);
     start_clients();
-    for (int crash = 0; crash < 6; ++crash) {
-      cluster_.run_until([] { return false; }, below(2s));
-      cluster_.crash_one();
+    if (has_takeovers_) {
+      disturb_servers();
+    } else {
+      crash_servers();
     }
 
     // Polls outlast this, so a wake-up that is missed fails the run.
     has_faults_ = false;
     cluster_.set_faults(kLatencyOnly);
+    cluster_.network().set_faults(kDelaysOnly);
     EXPECT_TRUE(cluster_.run_until([&] { return is_drained(); }, 2min));
 
     finished_.request_stop();
-    cluster_.run_until([] { return false; }, 10s);
+    pass(10s);
     cluster_.skip(kIdRetention);
-    cluster_.run_until([] { return false; }, 10s);
+    pass(10s);
 
     EXPECT_THAT(leftovers(cluster_.database()), IsEmpty());
     EXPECT_THAT(leftovers(cluster_.gold_database()), IsEmpty());
@@ -89,6 +107,8 @@ class Simulation {
   }
 
  private:
+  using Joins = SimulatedCluster::Joins;
+
   // What the clients know of a job.
   struct JobHistory {
     Time not_before;
@@ -103,6 +123,58 @@ class Simulation {
 
   std::array<kv::MemoryDatabase*, 2> databases() {
     return {&cluster_.database(), &cluster_.gold_database()};
+  }
+
+  void pass(Duration time) {
+    cluster_.run_until([] { return false; }, time);
+  }
+
+  void crash_servers() {
+    for (int crash = 0; crash < 6; ++crash) {
+      pass(below(2s));
+      cluster_.restart(below(cluster_.size()), joins_);
+    }
+  }
+
+  // Each trouble lasts long enough for the shards to move.
+  void disturb_servers() {
+    std::array troubles{&Simulation::pause_server, &Simulation::pause_server,
+                        &Simulation::partition_server, &Simulation::replace_server};
+    std::ranges::shuffle(troubles, random_);
+
+    for (const auto trouble : troubles) {
+      pass(1s + below(1s));
+      (this->*trouble)(below(cluster_.size()));
+    }
+  }
+
+  void pause_server(std::size_t index) {
+    const auto has_shards = [&] {
+      return std::ranges::any_of(
+          read_assignment(cluster_.database()).servers, [&](const ServerEntry& server) {
+            return server.address == cluster_.address(index) && !server.shards.empty();
+          });
+    };
+
+    const bool had_shards = has_shards();
+    cluster_.pause_heartbeats(index, true);
+    pass(5s + below(2s));
+    takeovers_ += had_shards && !has_shards() ? 1 : 0;
+    cluster_.pause_heartbeats(index, false);
+  }
+
+  void partition_server(std::size_t index) {
+    cluster_.network().cut(cluster_.address(index),
+                           cluster_.address((index + 1) % cluster_.size()));
+    pass(5s + below(4s));
+    cluster_.network().heal();
+  }
+
+  void replace_server(std::size_t index) {
+    cluster_.restart(index, Joins::kNo);
+    pass(below(3s));
+    cluster_.restart(index);
+    pass(4s);
   }
 
   void start_clients() {
@@ -190,7 +262,7 @@ class Simulation {
       }
 
       // By then the job may be running.
-      co_await cluster_.sleep(below(500ms));
+      co_await cluster_.sleep(below(has_takeovers_ ? 3s : 500ms));
       if (below(10) == 0) {
         histories_[job.id].may_be_cancelled = true;
         std::ignore = co_await cluster_.any_service().cancel({path.account, job.id});
@@ -338,8 +410,11 @@ class Simulation {
   }
 
   std::mt19937_64 random_;
+  const Joins joins_;
   SimulatedCluster cluster_;
   const Accounts accounts_;
+  const bool has_takeovers_;
+  int takeovers_ = 0;
   std::stop_source finished_;
   bool has_faults_ = true;
   int producing_ = 0;
@@ -382,6 +457,25 @@ TEST_F(QueueSimulation, TheSameHoldsWhileIndexesAreDamagedAndRepaired) {
   for (int seed = 0; seed < simulation_seeds() && !HasFailure(); ++seed) {
     SCOPED_TRACE(fmt::format("seed {}", seed));
     Simulation(seed, Accounts::kMoveAndAreDamaged).run();
+  }
+}
+
+TEST_F(QueueSimulation, TheSameHoldsWhileServersTakeOverShardsFromOneThatStillRuns) {
+  int takeovers = 0;
+  for (int seed = 0; seed < simulation_seeds() && !HasFailure(); ++seed) {
+    SCOPED_TRACE(fmt::format("seed {}", seed));
+    Simulation simulation(seed, seed % 2 == 0 ? Accounts::kStay : Accounts::kMove,
+                          Processes::kLoseTheirShards);
+    simulation.run();
+    takeovers += simulation.takeovers();
+  }
+  EXPECT_GE(takeovers, simulation_seeds() / 2);
+}
+
+TEST_F(QueueSimulation, TheSameHoldsIfEveryServerIsStandalone) {
+  for (int seed = 0; seed < simulation_seeds() / 2 && !HasFailure(); ++seed) {
+    SCOPED_TRACE(fmt::format("seed {}", seed));
+    Simulation(seed, Accounts::kMove, Processes::kCrashAndNeverJoin).run();
   }
 }
 

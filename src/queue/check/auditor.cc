@@ -3,6 +3,7 @@
 #include <absl/cleanup/cleanup.h>
 
 #include "kv/codec.h"
+#include "queue/directory/assignment.h"
 #include "queue/directory/directory.h"
 #include "queue/directory/identity.h"
 #include "queue/directory/load.h"
@@ -103,6 +104,9 @@ const std::map<std::string, Auditor::Examine>& Auditor::examiners() {
       {kind_of(keys::notice(keys::wake_log(0), 0)), &Auditor::examine_notice},
       {kind_of(keys::globals_version()), &Auditor::examine_numbers},
       {kind_of(keys::departures()), &Auditor::examine_numbers},
+      {kind_of(keys::assignment()), &Auditor::examine_format<Assignment>},
+      {kind_of(keys::assignment_version()), &Auditor::examine_numbers},
+      {kind_of(keys::heartbeats()), &Auditor::examine_format<Heartbeat>},
       {kind_of(keys::repair_flag()), &Auditor::examine_flag},
       {kind_of(keys::repair("")), &Auditor::examine_repair},
       {kind_of(keys::all_set_aside("")), &Auditor::examine_set_aside},

@@ -4,8 +4,8 @@
 
 #include "base/loop.h"
 #include "base/text.h"
-#include "queue/commit/pointer_scan.h"
 #include "queue/format/upgrade.h"
+#include "queue/operations/lease.h"
 #include "queue/repair/repair.h"
 #include "queue/storage/keys.h"
 
@@ -46,6 +46,7 @@ CommitLoop::CommitLoop(std::string name, kv::Kv& kv, const Context& context, std
       random_(seed),
       inbox_(kMaxWaitingSteps),
       wake_listener_(kv, context.clock, activity_),
+      levels_(context.clock, activity_),
       metrics_(context.metrics) {}
 
 Task<> CommitLoop::run(std::stop_token stop) {
@@ -79,6 +80,11 @@ void CommitLoop::rescan() {
   activity_.notify_one();
 }
 
+void CommitLoop::set_assignment(Assignment assignment) {
+  assignment_ = std::move(assignment);
+  activity_.notify_one();
+}
+
 Task<> CommitLoop::run_rounds(std::stop_token stop) {
   const auto has_steps = [this] { return !inbox_.empty() || !admitted_.empty(); };
 
@@ -92,6 +98,7 @@ Task<> CommitLoop::run_rounds(std::stop_token stop) {
       is_failing_ = true;
       admit_steps(kEverything);
       answer(admitted_.size(), read);
+      answer_level_queries(context_.clock.now());
       co_await activity_.wait_for(context_.clock, kTickInterval, stop);
       continue;
     }
@@ -99,11 +106,12 @@ Task<> CommitLoop::run_rounds(std::stop_token stop) {
     const Time now = context_.clock.now();
     const Time next_wake = std::min(schedulers_.advance(now), sweeper_.next_at());
     wake_waiters(now);
+    answer_level_queries(now);
     schedulers_.prune(now);
 
     if (has_steps() || sweeper_.next_at() <= now) {
       co_await run_round();
-    } else if (!is_rescanning() && !wake_listener_.has_notices() && !is_repairing_) {
+    } else if (!has_pointers_to_read() && !wake_listener_.has_notices() && !is_repairing_) {
       co_await activity_.wait_for(context_.clock, std::min(next_wake - now, kTickInterval), stop);
     }
   }
@@ -125,10 +133,12 @@ void CommitLoop::apply_notices() {
       schedulers_.resume_all(now);
     }
     for (const ReadyHint& hint : notice.hints) {
-      Scheduler& scheduler = schedulers_.for_pool(hint.pool);
-      scheduler.wake_by(hint.path, hint.due, now);
-      scheduler.unpark(hint.path.account, now);
       pool_names_.insert(hint.pool);
+      if (schedules(hint.shard)) {
+        Scheduler& scheduler = schedulers_.for_pool(hint.pool);
+        scheduler.wake_by(hint.path, hint.due, now);
+        scheduler.unpark(hint.path.account, now);
+      }
     }
     for (const std::string& account : notice.unblocked_accounts) {
       schedulers_.unpark(account, now);
@@ -139,30 +149,68 @@ void CommitLoop::apply_notices() {
   }
 }
 
+bool CommitLoop::has_pointers_to_read() const {
+  return is_rescanning() || assignment_.version != duty_.version();
+}
+
+// Reads the pointers of the shards that the server gains or loses, and in a rescan of all its own.
 Task<Result<>> CommitLoop::read_pointers() {
-  if (!is_rescanning()) {
+  if (!has_pointers_to_read()) {
     co_return Result<>();
   }
 
   const std::int64_t wanted = rescans_wanted_;
-  for (std::optional<std::string> from = keys::pointers(); from;) {
+  Duty duty(assignment_, context_.load.server());
+  const auto is_wanted = [&](ShardId shard) {
+    return duty.schedules(shard) ? is_rescanning() || duty.gains(shard, duty_)
+                                 : duty_.schedules(shard);
+  };
+
+  std::deque<kv::KeyRange> unread =
+      pointer_ranges(std::max(duty.first_unlisted(), duty_.first_unlisted()), is_wanted);
+  do {
     PointerPage page;
     LEVEE_CO_TRY(co_await kv_.read(
-        [&](kv::Reader& reader) { page = read_pointer_page(reader, name_, *from); }));
+        [&](kv::Reader& reader) { page = read_pointer_page(reader, name_, unread); }));
+    apply_pointers(page, duty);
+    unread = std::move(page.unread);
+  } while (!unread.empty());
 
-    const Time now = context_.clock.now();
-    for (const ReadyHint& hint : page.hints) {
-      schedulers_.for_pool(hint.pool).wake_by(hint.path, hint.due, now);
-    }
-    queue_id_ = page.queue_id;
-    pool_names_.merge(page.pools);
-    from = std::move(page.next);
-  }
-
+  take_up(std::move(duty));
   schedulers_.unpark_all(context_.clock.now());
   rescans_done_ = wanted;
   is_failing_ = false;
   co_return Result<>();
+}
+
+// A lease would drop a lost shard's functions too, but would pay a round trip for each.
+void CommitLoop::apply_pointers(PointerPage& page, const Duty& duty) {
+  const Time now = context_.clock.now();
+  for (const ReadyHint& hint : page.hints) {
+    if (duty.schedules(hint.shard)) {
+      schedulers_.for_pool(hint.pool).wake_by(hint.path, hint.due, now);
+    } else {
+      schedulers_.forget(hint.path, now);
+    }
+  }
+  schedulers_.commit();
+
+  queue_id_ = page.queue_id;
+  pool_names_.merge(page.pools);
+}
+
+void CommitLoop::take_up(Duty duty) {
+  const ShardId last = std::max(duty.first_unlisted(), duty_.first_unlisted());
+  bool has_gained = false;
+  for (ShardId shard = 0; shard <= last && !has_gained; ++shard) {
+    has_gained = duty.gains(shard, duty_);
+  }
+  duty_ = std::move(duty);
+
+  // A shard that is gained may have timers that are overdue.
+  if (has_gained) {
+    sweeper_.restart();
+  }
 }
 
 // Tops up the admitted steps until they come to `bytes`.
@@ -225,7 +273,8 @@ Task<Result<>> CommitLoop::transact(RoundOutcome& outcome, Step work) {
                                       random_,
                                       kv_.is_shared(),
                                       queue_id_,
-                                      unreadable_accounts_};
+                                      unreadable_accounts_,
+                                      duty_};
     RoundState round(transaction, context, now);
 
     try {
@@ -238,6 +287,7 @@ Task<Result<>> CommitLoop::transact(RoundOutcome& outcome, Step work) {
     }
     if (kv_.is_shared()) {
       check_not_superseded(transaction);
+      fence_lost_commit(transaction);
     }
     outcome.timers = round.timers().take_changes();
   });
@@ -246,6 +296,8 @@ Task<Result<>> CommitLoop::transact(RoundOutcome& outcome, Step work) {
     note_commit(outcome);
   } else {
     schedulers_.roll_back(context_.clock.now());
+    has_lost_commit_ =
+        has_lost_commit_ || (result.error().code == Code::kUnknown && duty_.is_exclusive());
   }
   if (!result && !outcome.damage) {
     spdlog::warn("a transaction of tier {} failed: {}", quote(name_), result.error().message);
@@ -260,8 +312,21 @@ Task<Result<>> CommitLoop::transact(RoundOutcome& outcome, Step work) {
   co_return result;
 }
 
+// A commit whose result is unknown may land after later rounds have looked for its jobs in vain. If
+// it has no notice, nothing would wake them. But then it has read the assignment's version, so
+// writing that again makes it land before this round or never.
+void CommitLoop::fence_lost_commit(kv::Transaction& transaction) const {
+  if (!has_lost_commit_) {
+    return;
+  }
+  if (kv::Value version = transaction.get(keys::assignment_version())) {
+    transaction.put(keys::assignment_version(), std::move(*version));
+  }
+}
+
 void CommitLoop::note_commit(const RoundOutcome& outcome) {
   schedulers_.commit();
+  has_lost_commit_ = false;
   for (const std::string& loss : outcome.summary.losses) {
     spdlog::error("in tier {}, {}", quote(name_), loss);
   }
@@ -270,6 +335,11 @@ void CommitLoop::note_commit(const RoundOutcome& outcome) {
   }
   context_.load.add(outcome.summary.traffic);
   metrics_.count_commit(outcome.summary.events);
+  if (kv_.is_shared()) {
+    for (const Traffic& traffic : outcome.summary.traffic) {
+      traffic_[traffic.shard] += traffic.jobs;
+    }
+  }
 
   if (outcome.summary.notice.id != 0) {
     wake_listener_.note_own_notice(outcome.summary.notice.id);
@@ -347,6 +417,12 @@ void CommitLoop::wake_waiters(Time now) {
       }
     }
   }
+}
+
+void CommitLoop::answer_level_queries(Time now) {
+  levels_.answer([&](const WorkerGroupName& group) {
+    return is_failing_ ? GroupLevel() : level_of(schedulers_, group.pool, group.functions, now);
+  });
 }
 
 void CommitLoop::answer(std::size_t count, const Result<>& result) {

@@ -13,20 +13,14 @@
 #include "base/signal.h"
 #include "queue/commit/commit_metrics.h"
 #include "queue/commit/inbox.h"
+#include "queue/commit/level_queries.h"
+#include "queue/commit/pointer_scan.h"
 #include "queue/commit/timer_sweeper.h"
 #include "queue/commit/wake_listener.h"
 #include "queue/options.h"
 #include "queue/round/round_state.h"
 
 namespace levee::queue {
-
-// Names a worker group: the workers of one pool that ask for the same functions.
-struct WorkerGroupName {
-  std::string pool;
-  Scheduler::FunctionList functions;
-
-  auto operator<=>(const WorkerGroupName&) const = default;
-};
 
 // The waiting long polls. A pool can span tiers, so any tier may wake them.
 using Waiters = std::map<WorkerGroupName, Signal>;
@@ -73,6 +67,20 @@ class CommitLoop {
   // Makes the schedulers read all the pointers again, before the next round.
   void rescan();
 
+  // The latest assignment that this server has read. The loop takes up its duty under that before
+  // the next round. A tier that isn't shared has an empty one.
+  const Assignment& assignment() const { return assignment_; }
+  void set_assignment(Assignment assignment);
+
+  // Whether this server schedules the shard. A round's body may call it too.
+  bool schedules(ShardId shard) const { return duty_.schedules(shard); }
+
+  LevelQueries& levels() { return levels_; }
+
+  // How many jobs each shard has enqueued or leased here since the last call, if the tier is
+  // shared.
+  std::map<ShardId, std::int64_t> take_traffic() { return std::exchange(traffic_, {}); }
+
   // Whether the tier has had a shard in that pool. A rescan may be about to find one.
   bool has_pool(const std::string& pool) const { return pool_names_.contains(pool); }
   bool is_rescanning() const { return rescans_done_ < rescans_wanted_; }
@@ -96,12 +104,16 @@ class CommitLoop {
 
   Task<> run_rounds(std::stop_token stop);
   void apply_notices();
+  bool has_pointers_to_read() const;
   Task<Result<>> read_pointers();
+  void apply_pointers(PointerPage& page, const Duty& duty);
+  void take_up(Duty duty);
 
   void admit_steps(std::size_t bytes);
   Task<> run_round();
   void take_steps(RoundState& round, RoundOutcome& outcome);
   Task<Result<>> transact(RoundOutcome& outcome, Step work);
+  void fence_lost_commit(kv::Transaction& transaction) const;
   void note_commit(const RoundOutcome& outcome);
 
   Task<> work_around_damage(const RoundOutcome& outcome);
@@ -109,6 +121,7 @@ class CommitLoop {
   Task<> repair_some();
 
   void wake_waiters(Time now);
+  void answer_level_queries(Time now);
   void answer(std::size_t count, const Result<>& result);
 
   const std::string name_;
@@ -123,12 +136,18 @@ class CommitLoop {
   std::deque<Request> admitted_;  // This round's steps, then those that it had no room for.
   Signal activity_;
   WakeListener wake_listener_;
+  LevelQueries levels_;
+
+  Assignment assignment_;
+  Duty duty_;  // It changes only between rounds.
+  bool has_lost_commit_ = false;
+  std::map<ShardId, std::int64_t> traffic_;
 
   std::int64_t rescans_wanted_ = 1;
   std::int64_t rescans_done_ = 0;
   bool is_failing_ = false;
   bool has_stopped_ = false;
-  TimerSweeper sweeper_{[](ShardId /*shard*/) { return true; }};
+  TimerSweeper sweeper_{[this](ShardId shard) { return schedules(shard); }};
 
   bool is_repairing_ = false;
   std::set<std::string> unreadable_accounts_;

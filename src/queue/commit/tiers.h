@@ -29,6 +29,7 @@ class Tiers {
   void spawn(Task<> task) { scope_.spawn(home_, std::move(task)); }
   std::stop_token stop_token() const { return scope_.token(); }
 
+  ServerId server() const { return load_.server(); }
   Loop& home() { return home_; }
   Clock& clock() { return clock_; }
   const Options& options() const { return options_; }

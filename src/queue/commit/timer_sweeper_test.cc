@@ -65,7 +65,8 @@ class FairTimers : public QueueInMemory {
     EventCounts events;
 
     must(run(kv_->transact([&](kv::Transaction& transaction) {
-      const RoundState::Context context{nullptr, schedulers, random_, true, 0, unreadable};
+      const Duty duty;
+      const RoundState::Context context{nullptr, schedulers, random_, true, 0, unreadable, duty};
       RoundState round(transaction, context, clock_.now());
       sweeper.sweep(round);
       events = round.close().events;

@@ -56,6 +56,9 @@ struct Shard {
   ShardRecord record;
   std::int64_t accounts = 0;  // One that is moving counts at both ends.
   double load = 0;            // Jobs enqueued or leased in a second. `read_shards` leaves it out.
+
+  // The address of its scheduling server, if it has one. `read_shards` leaves it out too.
+  std::string server;
 };
 
 // The shards with one database and the same workers. Which of them has an account makes no

@@ -7,6 +7,7 @@
 #include <gmock/gmock.h>
 
 #include "kv/codec.h"
+#include "queue/directory/assignment.h"
 #include "queue/directory/directory.h"
 #include "queue/directory/identity.h"
 #include "queue/directory/load.h"
@@ -128,9 +129,15 @@ TEST(PinnedBytes, WhatServersTellEachOther) {
   EXPECT_TRUE(reads_and_writes(LoadReport{1, 3, at_micros(2), 0, {{"a", 2}}},
                                "05 01 03 04 00 01 020161" + kTwoAsDouble));
 
-  const WakeNotice notice{7, true, {{"p", kPinnedPath, at_micros(1)}}, {"a"}, {{3, at_micros(2)}}};
+  const WakeNotice notice{
+      7, true, {{"p", kPinnedPath, at_micros(1), 5}}, {"a"}, {{3, at_micros(2)}}};
   EXPECT_TRUE(
-      reads_and_writes(notice, "06 07 01 01 03 0170 03016101650166 02 010161 01 02 03 0104 00"));
+      reads_and_writes(notice, "06 07 01 01 04 0170 03016101650166 02 05 010161 01 02 03 0104 00"));
+  EXPECT_TRUE(kv::try_decode<ReadyHint>(from_hex("0301700301610165016602")));
+
+  EXPECT_TRUE(reads_and_writes(Assignment{7, 6, {{1, "a", false, {2, 3}}}},
+                               "03 07 06 01 04 01 0161 00 020203"));
+  EXPECT_TRUE(reads_and_writes(Heartbeat{4, {{3, 2}}}, "02 04 01 02 03" + kTwoAsDouble));
 }
 
 TEST(PinnedBytes, Keys) {

@@ -31,7 +31,7 @@ OpenAccount* account_for_turn(RoundState& round, Scheduler& scheduler, WorkerGro
     round.prefetch({&path, 1});
   }
 
-  if (!round.owns(path.account)) {
+  if (!round.owns(path.account) || !round.schedules(round.record_of(path.account).shard)) {
     scheduler.update(path, {}, round.now());
     return nullptr;
   }
@@ -57,7 +57,7 @@ OpenAccount* account_for_turn(RoundState& round, Scheduler& scheduler, WorkerGro
 }
 
 Search pick_jobs(RoundState& round, Scheduler& scheduler, WorkerGroup& group,
-                 const LeaseRequest& request, const Grant& earlier) {
+                 const LeaseRequest& request, const Grant& earlier, const Rivals& rivals) {
   const std::size_t wanted = request.max_jobs - earlier.jobs.size();
   const Time now = round.now();
 
@@ -65,6 +65,9 @@ Search pick_jobs(RoundState& round, Scheduler& scheduler, WorkerGroup& group,
   std::vector<FunctionPath> skipped;
 
   while (search.picks.size() < wanted && group.has_work()) {
+    if (rivals.has_turn && !group.level(now).has_newcomer) {
+      break;
+    }
     if (earlier.bytes + search.bytes + kMaxPayloadBytes > kMaxReplyBytes ||
         round.transaction().bytes_touched() > kMaxSearchBytes) {
       search.was_cut_short = true;
@@ -124,9 +127,39 @@ Job grant_lease(RoundState& round, const Pick& pick, Time expires_at) {
   return leased;
 }
 
+// The level at which this server's accounts join the pool's, if that isn't its own. Once no server
+// has an account waiting, it is the level at which all their debts are dropped.
+std::optional<double> pool_level_for(WorkerGroup& group, const Rivals& rivals, Time now) {
+  if (rivals.least_ranked_level || !rivals.highest_level) {
+    return rivals.least_ranked_level;
+  }
+
+  const GroupLevel own = group.level(now);
+  return own.has_ranked_work ? std::nullopt
+                             : std::optional(std::max(*rivals.highest_level, own.level));
+}
+
 }  // namespace
 
-Result<Grant> lease_jobs(RoundState& round, const LeaseRequest& request, const Grant& earlier) {
+void Grant::add(Grant part) {
+  std::ranges::move(part.jobs, std::back_inserter(jobs));
+  bytes += part.bytes;
+  was_cut_short = was_cut_short || part.was_cut_short;
+}
+
+GroupLevel level_of(PoolSchedulers& schedulers, const std::string& pool,
+                    const Scheduler::FunctionList& functions, Time now) {
+  Scheduler* const scheduler = schedulers.find(pool);
+  if (scheduler == nullptr) {
+    return {};
+  }
+
+  WorkerGroup* const group = scheduler->worker_group(functions, now);
+  return group == nullptr ? GroupLevel{.has_work = true} : group->level(now);
+}
+
+Result<Grant> lease_jobs(RoundState& round, const LeaseRequest& request, const Grant& earlier,
+                         const Rivals& rivals) {
   // Jobs that came earlier in this transaction can be leased in it.
   round.publish();
 
@@ -141,7 +174,9 @@ Result<Grant> lease_jobs(RoundState& round, const LeaseRequest& request, const G
                 "workers already ask for {} different lists of functions, which is the limit",
                 Scheduler::kMaxWorkerGroups);
   }
-  const Search search = pick_jobs(round, *scheduler, *group, request, earlier);
+
+  group->set_pool_level(pool_level_for(*group, rivals, round.now()));
+  const Search search = pick_jobs(round, *scheduler, *group, request, earlier, rivals);
 
   std::vector<std::string> job_keys;
   job_keys.reserve(search.picks.size());

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "queue/job.h"
@@ -13,10 +14,32 @@ struct Grant {
 
   // The search stopped early to let other requests run. Another search may find more at once.
   bool was_cut_short = false;
+
+  void add(Grant part);
+
+  auto fields(this auto& self) { return std::tie(self.jobs, self.bytes, self.was_cut_short); }
+};
+
+// Where the worker group stands on the tier's other scheduling servers. Empty if there are none.
+struct Rivals {
+  std::optional<double> least_ranked_level;
+  std::optional<double> highest_level;
+
+  // It is a rival's turn, so only this server's newcomers may go first.
+  bool has_turn = false;
+
+  auto fields(this auto& self) {
+    return std::tie(self.least_ranked_level, self.highest_level, self.has_turn);
+  }
 };
 
 // A step of a round: leases jobs in the order that the scheduler picks. The request's functions
 // must be sorted and distinct. `earlier` is what other databases have given the same request.
-Result<Grant> lease_jobs(RoundState& round, const LeaseRequest& request, const Grant& earlier);
+Result<Grant> lease_jobs(RoundState& round, const LeaseRequest& request, const Grant& earlier,
+                         const Rivals& rivals = {});
+
+// A group that the scheduler has no room for seems to have work, so that a lease reports the error.
+GroupLevel level_of(PoolSchedulers& schedulers, const std::string& pool,
+                    const Scheduler::FunctionList& functions, Time now);
 
 }  // namespace levee::queue

@@ -98,6 +98,9 @@ void RoundState::prefetch(std::span<const FunctionPath> paths) {
     if (is_shared()) {
       wanted.insert(keys::format());
     }
+    if (context_.duty.is_exclusive()) {
+      wanted.insert(keys::assignment_version());
+    }
     transaction_.prefetch({wanted.begin(), wanted.end()});
   }
 }
@@ -182,7 +185,8 @@ void RoundState::publish() {
   for (OpenFunction* const function : unpublished_) {
     const FunctionPath& path = function->queue.path();
     OpenAccount& owner = function->account;
-    owner.scheduler.update(path, function->queue.readiness(), now_);
+    const bool is_scheduled = schedules(owner.record.shard);
+    owner.scheduler.update(path, is_scheduled ? function->queue.readiness() : Readiness(), now_);
     if (!owner.is_blocked()) {
       owner.scheduler.unpark(path.account, now_);
     }
@@ -201,11 +205,25 @@ void RoundState::announce_defaults() {
   summary_.notice.has_new_defaults = true;
 }
 
+// Reading the version makes the round conflict with a new assignment. So a server that gains the
+// shard either finds this round's changes among the pointers, or gets a notice of them.
+bool RoundState::needs_notice(const OpenAccount& account) {
+  if (!context_.duty.is_exclusive() || !schedules(account.record.shard)) {
+    return is_shared();
+  }
+
+  if (!is_duty_current_) {
+    is_duty_current_ =
+        transaction_.get(keys::assignment_version()) == kv::encode(context_.duty.version());
+  }
+  return !*is_duty_current_;
+}
+
 void RoundState::add_hint(const OpenFunction& function) {
   const Time ready_at = function.queue.readiness().ready_at;
-  if (is_shared() && ready_at != kNever) {
-    summary_.notice.hints.push_back(
-        {function.account.pool, function.queue.path(), std::max(ready_at, now_)});
+  if (ready_at != kNever && needs_notice(function.account)) {
+    summary_.notice.hints.push_back({function.account.pool, function.queue.path(),
+                                     std::max(ready_at, now_), function.account.record.shard});
   }
 }
 
@@ -234,7 +252,9 @@ void RoundState::save() {
   for (const auto& [name, open] : accounts_) {
     if (open.was_blocked && !open.is_blocked()) {
       open.scheduler.unpark(name, now_);
-      summary_.notice.unblocked_accounts.push_back(name);
+      if (needs_notice(open)) {
+        summary_.notice.unblocked_accounts.push_back(name);
+      }
     }
   }
   accounts_.clear();

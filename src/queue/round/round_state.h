@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "queue/directory/assignment.h"
 #include "queue/directory/directory.h"
 #include "queue/directory/load.h"
 #include "queue/scheduler/pool_schedulers.h"
@@ -55,6 +56,7 @@ class RoundState {
     bool is_shared;          // Then other servers need notices, and each read is a round trip.
     std::uint64_t queue_id;  // The same in all the databases of a queue.
     const std::set<std::string>& unreadable_accounts;  // Their own records are damaged.
+    const Duty& duty;
   };
 
   struct Summary {
@@ -95,6 +97,9 @@ class RoundState {
   // Fetches in one round trip what opening these would read.
   void prefetch(std::span<const FunctionPath> paths);
   bool is_shared() const { return context_.is_shared; }
+
+  // Whether this server schedules the shard. A step may touch the accounts of any other, too.
+  bool schedules(ShardId shard) const { return context_.duty.schedules(shard); }
 
   // These references are valid until `save`. Opening a new account adds it to the directory.
   AccountRecord& record_of(const std::string& account);
@@ -143,6 +148,7 @@ class RoundState {
 
   bool is_new(const std::string& account);
   const std::string& pool_of(const std::string& account);
+  bool needs_notice(const OpenAccount& account);
   void add_hint(const OpenFunction& function);
   FunctionSettings settings_of(const FunctionPath& path);
 
@@ -163,6 +169,7 @@ class RoundState {
   std::map<ShardId, std::string> pools_of_shards_;
   std::set<std::string> copying_out_;
   std::optional<bool> has_repairs_;
+  std::optional<bool> is_duty_current_;
 
   const std::string id_prefix_;
   std::size_t ids_made_ = 0;

@@ -45,8 +45,12 @@ class BatchWriter {
   using Items = std::vector<const Item*>;
   using Slice = std::span<const Item* const>;
 
-  BatchWriter(AccountRouter& router, const std::vector<Item>& items)
-      : router_(router), items_(items), outcomes_(items.size()), lookup_(router.begin_lookup()) {}
+  BatchWriter(AccountRouter& router, const std::vector<Item>& items, ShardCache* shards)
+      : router_(router),
+        items_(items),
+        shards_(shards),
+        outcomes_(items.size()),
+        lookup_(router.begin_lookup()) {}
 
   Task<Result<std::vector<Outcome>>> run() {
     Items pending;
@@ -88,6 +92,7 @@ class BatchWriter {
     Items deferred;
     std::set<std::string> absent;  // Accounts not served here. Other deferred ones are throttled.
     std::vector<Outcome> outcomes;
+    std::vector<ShardId> shards;  // Of the served items, if they are wanted.
   };
 
   std::vector<std::pair<CommitLoop*, Items>> by_tier(const Items& items) {
@@ -172,6 +177,11 @@ class BatchWriter {
     }
 
     reply.outcomes = Kind::kApply(round, reply.served);
+    if (shards_ != nullptr) {
+      for (const Item* const item : reply.served) {
+        reply.shards.push_back(round.record_of(Kind::account_of(*item)).shard);
+      }
+    }
     return reply;
   }
 
@@ -179,6 +189,9 @@ class BatchWriter {
     for (std::size_t index = 0; index < reply.served.size(); ++index) {
       outcome_of(reply.served[index]) = std::move(reply.outcomes[index]);
       has_committed_ = true;
+    }
+    for (std::size_t index = 0; index < reply.shards.size(); ++index) {
+      shards_->note(Kind::account_of(*reply.served[index]), reply.shards[index]);
     }
     for (const Item* const item : reply.deferred) {
       deferred_.push_back(item);
@@ -202,6 +215,7 @@ class BatchWriter {
 
   AccountRouter& router_;
   const std::vector<Item>& items_;
+  ShardCache* const shards_;
   std::vector<Outcome> outcomes_;
 
   AccountRouter::Lookup lookup_;
@@ -216,14 +230,16 @@ class BatchWriter {
 }  // namespace
 
 Task<Result<std::vector<Result<Enqueued>>>> write_batch(AccountRouter& router,
-                                                        const std::vector<NewJob>& jobs) {
-  BatchWriter<Enqueueing> writer(router, jobs);
+                                                        const std::vector<NewJob>& jobs,
+                                                        ShardCache* shards) {
+  BatchWriter<Enqueueing> writer(router, jobs, shards);
   co_return co_await writer.run();
 }
 
 Task<Result<std::vector<Result<>>>> write_batch(AccountRouter& router,
-                                                const std::vector<ParsedReport>& reports) {
-  BatchWriter<Reporting> writer(router, reports);
+                                                const std::vector<ParsedReport>& reports,
+                                                ShardCache* shards) {
+  BatchWriter<Reporting> writer(router, reports, shards);
   co_return co_await writer.run();
 }
 

@@ -22,11 +22,11 @@ bool is_known_pool(Tiers& tiers, const std::string& pool) {
 
 // The order is random, so that each tier is first equally often for every worker group. A tier
 // whose database is down is left out unless all are, because it would keep the workers from the
-// others.
-std::vector<CommitLoop*> tiers_to_ask(Tiers& tiers, const std::string& pool) {
+// others. A peer may know of a new pool before this server does.
+std::vector<CommitLoop*> tiers_to_ask(Tiers& tiers, Servers& servers, const std::string& pool) {
   std::vector<CommitLoop*> chosen;
   for (CommitLoop& tier : tiers.all()) {
-    if (tier.has_pool(pool) || tier.is_rescanning()) {
+    if (tier.has_pool(pool) || tier.is_rescanning() || servers.with_peers(tier) != nullptr) {
       chosen.push_back(&tier);
     }
   }
@@ -38,26 +38,33 @@ std::vector<CommitLoop*> tiers_to_ask(Tiers& tiers, const std::string& pool) {
   return chosen;
 }
 
-Task<Result<Grant>> lease_from_tiers(Tiers& tiers, const LeaseRequest& request,
+// Adds the tier's jobs to `total`. While its database is down, only a round can report why.
+Task<Result<>> lease_from_tier(CommitLoop& tier, Servers& servers, const LeaseRequest& request,
+                               Grant& total, std::stop_token stop) {
+  if (SharedTier* const shared = servers.with_peers(tier); shared && !tier.is_failing()) {
+    co_return co_await shared->leases.lease(request, total, std::move(stop));
+  }
+
+  const auto step = [&](RoundState& round) -> Result<Grant> {
+    return stop.stop_requested() ? Grant() : lease_jobs(round, request, total);
+  };
+  Grant part = LEVEE_CO_TRY(co_await write_to<Grant>(tier, step));
+  total.add(std::move(part));
+  co_return Result<>();
+}
+
+Task<Result<Grant>> lease_from_tiers(Tiers& tiers, Servers& servers, const LeaseRequest& request,
                                      std::stop_token stop) {
   Grant total;
   Result<> failure;
 
-  for (CommitLoop* const tier : tiers_to_ask(tiers, request.pool)) {
-    Result<Grant> part = co_await write_to<Grant>(*tier, [&](RoundState& round) -> Result<Grant> {
-      return stop.stop_requested() ? Grant() : lease_jobs(round, request, total);
-    });
-    if (!part) {
-      // Another tier's refusal must not hide that this one may have leased jobs.
-      if (failure || part.error().code == Code::kUnknown) {
-        failure = Failure(part.error());
-      }
-      continue;
-    }
+  for (CommitLoop* const tier : tiers_to_ask(tiers, servers, request.pool)) {
+    const Result<> leased = co_await lease_from_tier(*tier, servers, request, total, stop);
 
-    std::ranges::move(part->jobs, std::back_inserter(total.jobs));
-    total.bytes += part->bytes;
-    total.was_cut_short = total.was_cut_short || part->was_cut_short;
+    // Another tier's refusal must not hide that this one may have leased jobs.
+    if (!leased && (failure || leased.error().code == Code::kUnknown)) {
+      failure = leased;
+    }
     if (std::ssize(total.jobs) == request.max_jobs) {
       break;
     }
@@ -70,8 +77,8 @@ Task<Result<Grant>> lease_from_tiers(Tiers& tiers, const LeaseRequest& request,
 }
 
 // Returns false after the timeout or on a stop, and true once the worker group may have work.
-Task<bool> wait_for_work(Tiers& tiers, const LeaseRequest& request, Duration timeout,
-                         std::stop_token stop) {
+Task<bool> wait_for_work(Tiers& tiers, Servers& servers, const LeaseRequest& request,
+                         Duration timeout, std::stop_token stop) {
   if (timeout <= Duration(0) || tiers.stop_token().stop_requested()) {
     co_return false;
   }
@@ -81,14 +88,20 @@ Task<bool> wait_for_work(Tiers& tiers, const LeaseRequest& request, Duration tim
     tier.check_waiters();
   }
 
-  Signal& waiters = tiers.waiters()[{request.pool, request.functions}];
+  const WorkerGroupName group{request.pool, request.functions};
+  for (SharedTier& shared : servers.shared_tiers()) {
+    shared.leases.watch(group);
+  }
+
+  Signal& waiters = tiers.waiters()[group];
   const bool was_woken = co_await waiters.wait_for(tiers.clock(), timeout, std::move(stop));
   co_return was_woken && !tiers.stop_token().stop_requested();
 }
 
 }  // namespace
 
-Task<Result<std::vector<Job>>> poll(Tiers& tiers, LeaseRequest request, std::stop_token stop) {
+Task<Result<std::vector<Job>>> poll(Tiers& tiers, Servers& servers, LeaseRequest request,
+                                    std::stop_token stop) {
   const Time deadline = tiers.clock().now() + request.wait;
 
   if (!is_known_pool(tiers, request.pool)) {
@@ -98,7 +111,7 @@ Task<Result<std::vector<Job>>> poll(Tiers& tiers, LeaseRequest request, std::sto
   }
 
   while (!stop.stop_requested()) {
-    Grant grant = LEVEE_CO_TRY(co_await lease_from_tiers(tiers, request, stop));
+    Grant grant = LEVEE_CO_TRY(co_await lease_from_tiers(tiers, servers, request, stop));
     if (!grant.jobs.empty()) {
       co_return std::move(grant.jobs);
     }
@@ -107,7 +120,7 @@ Task<Result<std::vector<Job>>> poll(Tiers& tiers, LeaseRequest request, std::sto
     }
 
     const Duration left = std::min(deadline - tiers.clock().now(), request.wait);
-    if (!co_await wait_for_work(tiers, request, left, stop)) {
+    if (!co_await wait_for_work(tiers, servers, request, left, stop)) {
       break;
     }
   }

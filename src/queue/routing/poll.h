@@ -5,11 +5,13 @@
 
 #include "queue/commit/tiers.h"
 #include "queue/job.h"
+#include "queue/servers/servers.h"
 
 namespace levee::queue {
 
 // Leases from the tiers that have shards in the request's pool, and waits for work if it may. The
 // request's functions must be sorted and distinct. Call it on the tiers' loop.
-Task<Result<std::vector<Job>>> poll(Tiers& tiers, LeaseRequest request, std::stop_token stop);
+Task<Result<std::vector<Job>>> poll(Tiers& tiers, Servers& servers, LeaseRequest request,
+                                    std::stop_token stop);
 
 }  // namespace levee::queue

@@ -124,8 +124,9 @@ class PlacementRebuild {
   // The functions' defaults are copied to the other tiers at the next start.
   Task<Result<>> write_globals(const std::string& tier, kv::Kv& kv) {
     // These matter only to services that are running.
-    for (const std::string& example : {keys::wake_key(), keys::wake_logs(),
-                                       keys::notice(keys::wake_log(0), 0), keys::departures()}) {
+    for (const std::string& example :
+         {keys::wake_key(), keys::wake_logs(), keys::notice(keys::wake_log(0), 0),
+          keys::departures(), keys::assignment(), keys::assignment_version(), keys::heartbeats()}) {
       LEVEE_CO_TRY(co_await erase_kind(kv, example));
     }
 

@@ -24,9 +24,27 @@ void add_if_new(RoundState& round, const std::string& account) {
 }  // namespace
 
 Task<Result<std::vector<Shard>>> ShardAdmin::list() {
-  return read_from<std::vector<Shard>>(tiers_.default_tier(), [this](kv::Reader& directory) {
+  return run_on(tiers_.home(), read_list());
+}
+
+Task<Result<std::vector<Shard>>> ShardAdmin::read_list() {
+  const auto query = [this](kv::Reader& directory) {
     return read_loaded_shards(directory, tiers_.clock().now(), tiers_.options().load_interval);
-  });
+  };
+
+  std::vector<Shard> shards =
+      LEVEE_CO_TRY(co_await read_from<std::vector<Shard>>(tiers_.default_tier(), query));
+  for (Shard& shard : shards) {
+    add_server(shard);
+  }
+  co_return shards;
+}
+
+void ShardAdmin::add_server(Shard& shard) {
+  if (const Result<CommitLoop*> tier = tiers_.find(shard.record.tier)) {
+    const ServerEntry* const server = (*tier)->assignment().server_of(shard.record.id);
+    shard.server = server == nullptr ? "" : server->address;
+  }
 }
 
 Task<Result<std::vector<Move>>> ShardAdmin::moves() {
@@ -70,8 +88,7 @@ Task<Result<Shard>> ShardAdmin::update(ShardId id, ShardEdit edit) {
 }
 
 Task<Result<Shard>> ShardAdmin::change_shard(std::function<Result<Shard>(RoundState&)> step) {
-  const Shard shard =
-      LEVEE_CO_TRY(co_await write_to<Shard>(tiers_.default_tier(), std::move(step)));
+  Shard shard = LEVEE_CO_TRY(co_await write_to<Shard>(tiers_.default_tier(), std::move(step)));
   mover_.wake();
 
   // The other tiers learn of it in a few seconds, or sooner if a move needs them to.
@@ -81,6 +98,7 @@ Task<Result<Shard>> ShardAdmin::change_shard(std::function<Result<Shard>(RoundSt
                      shard.record.id, updated.error().message);
     }
   }
+  add_server(shard);
   co_return shard;
 }
 

@@ -41,6 +41,9 @@ class ShardAdmin {
  private:
   using DirectoryStep = std::function<Result<>(RoundState&)>;
 
+  Task<Result<std::vector<Shard>>> read_list();
+  void add_server(Shard& shard);
+
   Task<Result<Shard>> change_shard(std::function<Result<Shard>(RoundState&)> step);
   Task<Result<>> begin_move(const std::string& account, DirectoryStep step);
 

@@ -31,13 +31,16 @@ enum class InDirectory : char {
 };
 enum class InGlobals : char { kDefaults = 'f', kShard = 's' };
 enum class InMetadata : char {
+  kAssignment = 'a',
   kWakeKey = 'b',
   kWakeLog = 'c',
   kDepartures = 'd',
   kFormat = 'f',
+  kHeartbeat = 'h',
   kIdentity = 'i',
   kNotice = 'n',
   kRepairFlag = 'r',
+  kAssignmentVersion = 's',
   kVersion = 'v',
 };
 
@@ -239,6 +242,22 @@ std::string repair_flag() {
   return finish(start(InMetadata::kRepairFlag));
 }
 
+std::string assignment() {
+  return finish(start(InMetadata::kAssignment));
+}
+
+std::string assignment_version() {
+  return finish(start(InMetadata::kAssignmentVersion));
+}
+
+std::string heartbeats() {
+  return finish(start(InMetadata::kHeartbeat));
+}
+
+std::string heartbeat(std::uint64_t server) {
+  return finish(start(InMetadata::kHeartbeat).ascending(server));
+}
+
 std::string repair(std::string_view account) {
   return finish(start(Space::kRepair).raw(account));
 }
@@ -278,6 +297,10 @@ std::string dirty_log_page(std::string_view account, std::int64_t number) {
 
 std::string pointers() {
   return finish(start(Space::kPointer));
+}
+
+std::string pointers_in(ShardId shard) {
+  return finish(start(Space::kPointer).ascending(shard));
 }
 
 std::string pointer(const Pointer& pointer) {

@@ -47,6 +47,10 @@ std::string notice(std::string_view log_key, std::uint8_t index);
 std::string globals_version();
 std::string departures();
 std::string repair_flag();  // It exists while any repair is under way.
+std::string assignment();
+std::string assignment_version();
+std::string heartbeats();
+std::string heartbeat(std::uint64_t server);
 
 std::string repair(std::string_view account);
 
@@ -67,6 +71,7 @@ struct Pointer {
 };
 
 std::string pointers();
+std::string pointers_in(ShardId shard);
 std::string pointer(const Pointer& pointer);
 Pointer pointer_of(std::string_view pointer_key);
 

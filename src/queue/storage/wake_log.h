@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "kv/kv.h"
-#include "queue/job.h"
+#include "queue/storage/records.h"
 
 // How the servers of one database tell each other's schedulers what has changed.
 //
@@ -21,8 +21,9 @@ struct ReadyHint {
   std::string pool;
   FunctionPath path;
   Time due;
+  ShardId shard = 0;
 
-  auto fields(this auto& self) { return std::tie(self.pool, self.path, self.due); }
+  auto fields(this auto& self) { return std::tie(self.pool, self.path, self.due, self.shard); }
 };
 
 // For the server that granted a lease, and is charging its account for it.

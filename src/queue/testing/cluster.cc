@@ -1,6 +1,7 @@
 #include "queue/testing/cluster.h"
 
 #include "queue/directory/pairing.h"
+#include "queue/storage/keys.h"
 #include "queue/testing/harness.h"
 
 namespace levee::queue {
@@ -21,30 +22,66 @@ class SkewedClock final : public Clock {
   const Duration offset_;
 };
 
+// While it is paused, heartbeats fail and the watch on the assignment doesn't fire.
+struct HeartbeatPausingKv final : kv::Kv {
+  HeartbeatPausingKv(kv::MemoryDatabase& database, Clock& own_clock, std::uint64_t seed)
+      : stored(database, own_clock, seed), clock(own_clock) {}
+
+  Task<Result<>> transact(Body body) override {
+    return stored.transact([this, body = std::move(body)](kv::Transaction& transaction) {
+      body(transaction);
+
+      const auto written = transaction.writes().lower_bound(keys::heartbeats());
+      if (is_paused && written != transaction.writes().end() &&
+          written->first.starts_with(keys::heartbeats())) {
+        throw kv::Abort("heartbeats are paused");
+      }
+    });
+  }
+
+  Task<Result<>> read(Query query) override { return stored.read(std::move(query)); }
+  bool is_shared() const override { return true; }
+
+  Task<> watch(std::string key, kv::Value seen, std::stop_token stop) override {
+    co_await stored.watch(key, std::move(seen), stop);
+    while (is_paused && key == keys::assignment_version() && !stop.stop_requested()) {
+      co_await clock.sleep(std::chrono::milliseconds(100), stop);
+    }
+  }
+
+  kv::MemoryKv stored;
+  Clock& clock;
+  bool is_paused = false;
+};
+
 }  // namespace
 
 struct SimulatedCluster::Process {
-  explicit Process(SimulatedCluster& cluster)
-      : clock(cluster.clock_, Duration(cluster.random_() % kMaxSkew.count()) - kMaxSkew / 2),
+  Process(SimulatedCluster& cluster, std::string own_address)
+      : address(std::move(own_address)),
+        clock(cluster.clock_, Duration(cluster.random_() % kMaxSkew.count()) - kMaxSkew / 2),
         kv(cluster.database_, clock, cluster.random_()),
         gold_kv(cluster.gold_database_, clock, cluster.random_()),
         service({{std::string(kDefaultName), &kv}, {kGold, &gold_kv}}, cluster.options_,
                 cluster.loop_, scope, clock, metrics, cluster.random_()) {}
 
   void set_faults(const kv::FaultRates& faults) {
-    kv.set_faults(faults);
-    gold_kv.set_faults(faults);
+    kv.stored.set_faults(faults);
+    gold_kv.stored.set_faults(faults);
   }
 
+  const std::string address;
   SkewedClock clock;
-  kv::MemoryKv kv;
-  kv::MemoryKv gold_kv;
+  HeartbeatPausingKv kv;
+  HeartbeatPausingKv gold_kv;
+  std::unique_ptr<Peers> peers;
   Metrics metrics;
   Scope scope;
   Service service;
 };
 
-SimulatedCluster::SimulatedCluster(std::size_t services, std::uint64_t seed, const Options& options)
+SimulatedCluster::SimulatedCluster(std::size_t services, std::uint64_t seed, const Options& options,
+                                   Joins joins)
     : random_(seed), options_(options) {
   kv::MemoryKv kv(database_, clock_);
   kv::MemoryKv gold_kv(gold_database_, clock_);
@@ -52,15 +89,20 @@ SimulatedCluster::SimulatedCluster(std::size_t services, std::uint64_t seed, con
                   pair_databases({{std::string(kDefaultName), &kv}, {kGold, &gold_kv}}, seed)));
 
   while (alive_.size() < services) {
-    alive_.push_back(start_process());
+    alive_.push_back(start_process(fmt::format("server-{}", alive_.size()), joins));
   }
 }
 
 SimulatedCluster::~SimulatedCluster() = default;
 
-SimulatedCluster::Process* SimulatedCluster::start_process() {
-  Process& process = *processes_.emplace_back(std::make_unique<Process>(*this));
+SimulatedCluster::Process* SimulatedCluster::start_process(std::string address, Joins joins) {
+  Process& process = *processes_.emplace_back(std::make_unique<Process>(*this, std::move(address)));
   process.set_faults(faults_);
+
+  if (joins == Joins::kYes) {
+    process.peers = network_.attach(process.address, process.service);
+    process.service.join(*process.peers, process.address);
+  }
   return &process;
 }
 
@@ -72,6 +114,15 @@ Service& SimulatedCluster::any_service() {
   return service(random_() % alive_.size());
 }
 
+const std::string& SimulatedCluster::address(std::size_t index) const {
+  return alive_.at(index)->address;
+}
+
+double SimulatedCluster::jobs_leased_by(std::size_t index) {
+  Metrics& metrics = alive_.at(index)->metrics;
+  return metrics.counter("levee_jobs_total", "Jobs, by event", {{"event", "leased"}}).Value();
+}
+
 void SimulatedCluster::set_faults(const kv::FaultRates& faults) {
   faults_ = faults;
   for (Process* const process : alive_) {
@@ -79,12 +130,26 @@ void SimulatedCluster::set_faults(const kv::FaultRates& faults) {
   }
 }
 
-void SimulatedCluster::crash_one() {
-  Process*& victim = alive_[random_() % alive_.size()];
-  victim->kv.crash();
-  victim->gold_kv.crash();
-  victim->scope.request_stop();
-  victim = start_process();
+void SimulatedCluster::end_process(Process& process) {
+  process.kv.stored.crash();
+  process.gold_kv.stored.crash();
+  process.scope.request_stop();
+  network_.detach(process.address);
+}
+
+void SimulatedCluster::crash(std::size_t index) {
+  end_process(*alive_.at(index));
+  alive_.erase(alive_.begin() + index);
+}
+
+void SimulatedCluster::restart(std::size_t index, Joins joins) {
+  end_process(*alive_.at(index));
+  alive_[index] = start_process(alive_[index]->address, joins);
+}
+
+void SimulatedCluster::pause_heartbeats(std::size_t index, bool is_paused) {
+  alive_.at(index)->kv.is_paused = is_paused;
+  alive_.at(index)->gold_kv.is_paused = is_paused;
 }
 
 void SimulatedCluster::spawn(Task<> client) {
@@ -111,8 +176,10 @@ void SimulatedCluster::stop() {
   }
 
   const auto is_idle = [](const auto& process) { return process->scope.is_idle(); };
-  LEVEE_CHECK(run_until([&] { return running() == 0 && std::ranges::all_of(processes_, is_idle); },
-                        std::chrono::minutes(1)));
+  const auto has_stopped = [&] {
+    return running() == 0 && network_.is_idle() && std::ranges::all_of(processes_, is_idle);
+  };
+  LEVEE_CHECK(run_until(has_stopped, std::chrono::minutes(1)));
 }
 
 }  // namespace levee::queue

@@ -8,6 +8,7 @@
 #include "base/testing/manual_clock.h"
 #include "kv/testing/memory_kv.h"
 #include "queue/service.h"
+#include "queue/testing/network.h"
 
 namespace levee::queue {
 
@@ -18,19 +19,34 @@ class SimulatedCluster {
   // The most by which two of the clocks differ.
   static constexpr Duration kMaxSkew = std::chrono::milliseconds(800);
 
-  SimulatedCluster(std::size_t services, std::uint64_t seed, const Options& options = {});
+  // Whether a service is given the network. One that isn't stays standalone.
+  enum class Joins { kYes, kNo };
+
+  SimulatedCluster(std::size_t services, std::uint64_t seed, const Options& options = {},
+                   Joins joins = Joins::kYes);
   ~SimulatedCluster();
 
   kv::MemoryDatabase& database() { return database_; }
   kv::MemoryDatabase& gold_database() { return gold_database_; }
 
+  SimulatedNetwork& network() { return network_; }
+
+  std::size_t size() const { return alive_.size(); }
   Service& service(std::size_t index);
   Service& any_service();
+  const std::string& address(std::size_t index) const;
+  double jobs_leased_by(std::size_t index);
 
   void set_faults(const kv::FaultRates& faults);
 
-  // Replaces a service, whatever it is in the middle of, with a new one.
-  void crash_one();
+  // Ends a service, whatever it is in the middle of. The later ones move up.
+  void crash(std::size_t index);
+
+  // The same, but a new one takes its place and its address.
+  void restart(std::size_t index, Joins joins = Joins::kYes);
+
+  // Meanwhile the service seems dead to the others, and doesn't learn that they take its shards.
+  void pause_heartbeats(std::size_t index, bool is_paused);
 
   // Starts a client.
   void spawn(Task<> client);
@@ -51,11 +67,13 @@ class SimulatedCluster {
  private:
   struct Process;
 
-  Process* start_process();
+  Process* start_process(std::string address, Joins joins);
+  void end_process(Process& process);
 
   std::mt19937_64 random_;
   ManualClock clock_;
   Loop loop_;
+  SimulatedNetwork network_{loop_, clock_, random_()};
   kv::MemoryDatabase database_;
   kv::MemoryDatabase gold_database_;
   const Options options_;

@@ -1,0 +1,139 @@
+#include "queue/servers/beat.h"
+
+#include "kv/codec.h"
+#include "queue/format/upgrade.h"
+#include "queue/servers/spread.h"
+#include "queue/storage/keys.h"
+
+namespace levee::queue {
+namespace {
+
+// More servers than an assignment has room for.
+constexpr std::size_t kMaxHeartbeats = 8192;
+
+// A higher load is a damaged one.
+constexpr double kMaxShardLoad = 1e12;
+
+// The stored values, by their keys.
+using Heartbeats = std::map<std::string, std::string>;
+
+// At snapshot, or every beat would conflict with the other servers'.
+Heartbeats read_heartbeats(kv::Reader& reader) {
+  Heartbeats heartbeats;
+  for (kv::KeyValue& row : reader.scan(kv::KeyRange::starting_with(keys::heartbeats()),
+                                       kMaxHeartbeats, kv::Isolation::kSnapshot)) {
+    heartbeats.emplace(std::move(row.key), std::move(row.value));
+  }
+  return heartbeats;
+}
+
+Silences count_silences(const std::vector<ServerEntry>& servers, const Heartbeats& heartbeats,
+                        const Silences& earlier) {
+  Silences silences;
+  for (const ServerEntry& server : servers) {
+    Silence& silence = silences[server.id];
+    if (const auto stored = heartbeats.find(keys::heartbeat(server.id));
+        stored != heartbeats.end()) {
+      silence.heartbeat = stored->second;
+    }
+
+    const auto before = earlier.find(server.id);
+    if (before != earlier.end() && before->second.heartbeat == silence.heartbeat) {
+      silence.beats = before->second.beats + 1;
+    }
+  }
+  return silences;
+}
+
+// A server stops being standalone once it has reached all the scheduling servers, and starts again
+// when it has lost one. Of two that lose each other only one does, because the second to commit
+// sees that the first schedules no shard.
+void update_own_entry(std::vector<ServerEntry>& servers, const Beat& beat) {
+  auto own = std::ranges::find(servers, beat.server, &ServerEntry::id);
+  if (own == servers.end()) {
+    own = servers.insert(own, {.id = beat.server, .is_standalone = true});
+  }
+
+  const auto is_out_of_reach = [&](const ServerEntry& other) {
+    return other.id != beat.server && !other.is_standalone &&
+           (own->is_standalone ? !beat.reached.contains(other.id) : beat.lost.contains(other.id));
+  };
+  own->is_standalone = !beat.address || std::ranges::any_of(servers, is_out_of_reach);
+  own->address = beat.address.value_or("");
+  if (own->is_standalone) {
+    own->shards.clear();
+  }
+}
+
+// A shard's load is the sum of what the servers saw of it, so it stays the same across a move.
+ShardLoads read_shard_loads(kv::Reader& reader, const std::string& tier,
+                            const Heartbeats& heartbeats) {
+  ShardLoads loads;
+  reader.for_each(kv::KeyRange::starting_with(keys::shards()), [&](const kv::KeyValue& row) {
+    const auto shard = kv::try_decode<ShardRecord>(row.value);
+    if (shard && shard->tier == tier && row.key == keys::shard(shard->id)) {
+      loads[shard->id] = 0;
+    }
+    return true;
+  });
+
+  for (const auto& [key, value] : heartbeats) {
+    const auto heartbeat = kv::try_decode<Heartbeat>(value).value_or(Heartbeat());
+    for (const ShardRate& rate : heartbeat.rates) {
+      if (loads.contains(rate.shard) && rate.load > 0 && rate.load < kMaxShardLoad) {
+        loads[rate.shard] += rate.load;
+      }
+    }
+  }
+  return loads;
+}
+
+void erase_unlisted_heartbeats(kv::Transaction& transaction, Heartbeats heartbeats,
+                               const std::vector<ServerEntry>& servers) {
+  for (const ServerEntry& server : servers) {
+    heartbeats.erase(keys::heartbeat(server.id));
+  }
+  for (const auto& [key, value] : heartbeats) {
+    transaction.erase(key);
+  }
+}
+
+}  // namespace
+
+BeatOutcome write_beat(kv::Transaction& transaction, const Beat& beat) {
+  check_not_superseded(transaction);
+
+  Assignment stored = read_assignment(transaction);
+  Heartbeats heartbeats = read_heartbeats(transaction);
+  Silences silences = count_silences(stored.servers, heartbeats, beat.silences);
+
+  Assignment next{beat.next_version, stored.version, stored.servers};
+  std::erase_if(next.servers, [&](const ServerEntry& server) {
+    return server.id == beat.server ? beat.is_leaving
+                                    : silences.at(server.id).beats >= kBeatsUntilDead;
+  });
+  if (!beat.is_leaving) {
+    update_own_entry(next.servers, beat);
+    transaction.put(keys::heartbeat(beat.server), kv::encode(beat.heartbeat));
+  }
+
+  // While the servers stay the same, only the first looks after the shards.
+  const bool have_servers_changed = next.servers != stored.servers;
+  const ServerEntry* const first = next.first_server();
+  if (have_servers_changed || (first != nullptr && first->id == beat.server)) {
+    const ShardLoads loads = read_shard_loads(transaction, beat.tier, heartbeats);
+    place_shards(next.servers, loads);
+    if (have_servers_changed || beat.may_even_out) {
+      even_out_servers(next.servers, loads);
+    }
+  }
+
+  erase_unlisted_heartbeats(transaction, std::move(heartbeats), next.servers);
+  if (next.servers == stored.servers) {
+    return {std::move(stored), std::move(silences)};
+  }
+  store_assignment(transaction, next);
+  return {std::move(next), std::move(silences)};
+}
+
+}  // namespace levee::queue
