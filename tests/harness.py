@@ -108,8 +108,8 @@ class Http:
 class Server:
     """`levee serve` with the given arguments, from construction until it is stopped or killed."""
 
-    def __init__(self, *arguments, env=None):
-        self.command = [BINARY, "serve", *map(str, arguments)]
+    def __init__(self, *arguments, env=None, binary=BINARY):
+        self.command = [binary, "serve", *map(str, arguments)]
         self.environment = environment(**(env or {}))
         self.start()
 

@@ -7,6 +7,7 @@ import tarfile
 
 import pytest
 from cql_support import ACCESS, needs_cql, shared_session
+from fdb_support import fresh_fdb_url, needs_fdb
 from harness import ANY_PORTS, TIMEOUT_SECONDS, channel_path, environment, levee
 from job_client import Jobs
 from migration_support import complete, migrate
@@ -161,3 +162,22 @@ def test_the_last_release_refuses_an_upgraded_keyspace_by_its_version(keyspace, 
 
     refusal = older_refusal("--data", data, "--messages", keyspace, *ANY_PORTS)
     assert "has schema version 2" in refusal
+
+
+@needs_older_binary
+@needs_fdb
+def test_the_last_release_stops_writing_to_a_queue_that_is_upgraded(start_server, tmp_path):
+    shared = ["--queue", f"default={fresh_fdb_url()}", *ANY_PORTS]
+    old = start_server("--data", tmp_path / "old", *shared, binary=OLDER_BINARY)
+    Jobs(old.http()).enqueue({"id": "leased"}, {"id": "waiting"})
+    (leased,) = Jobs(old.http()).lease(lease_ms=600_000)
+
+    new = Jobs(start_server("--data", tmp_path / "new", *shared).http())
+    status, reply = old.http().request("POST", "/v1/jobs", {"jobs": [{"function": "f"}]})
+    assert (status, reply["error"]["code"]) == (503, "unavailable")
+
+    assert new.report("complete", leased) == {}
+    assert [job["id"] for job in new.lease(max_jobs=5)] == ["waiting"]
+
+    old.stop()
+    assert "storage format 'levee 2'" in older_refusal("--data", tmp_path / "old", *shared)
