@@ -121,11 +121,10 @@ void JobQueue::join(const Address& own) {
   }
 
   service_.join(peers_.emplace(*address, context_.for_peers, context_.clock), *address);
-  has_joined_ = true;
 }
 
 void JobQueue::leave() {
-  if (std::exchange(has_joined_, false)) {
+  if (!std::exchange(has_left_, true)) {
     block_on(context_.home, service_.leave());
   }
 }

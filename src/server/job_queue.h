@@ -63,7 +63,7 @@ class JobQueue {
 
   // The service may call its peers until it is destroyed, even after it has left them.
   std::optional<cluster::QueuePeers> peers_;
-  bool has_joined_ = false;
+  bool has_left_ = false;
 
   Scope scope_;
   queue::Service service_;

@@ -2,11 +2,11 @@
 
 namespace levee::queue {
 
-Task<GroupLevel> LevelQueries::read(const WorkerGroupName& group, Duration timeout,
-                                    std::stop_token stop) {
+Task<std::optional<GroupLevel>> LevelQueries::read(const WorkerGroupName& group, Duration timeout,
+                                                   std::stop_token stop) {
   const std::optional<GroupLevel> level = co_await ask({.group = group}, timeout, stop);
   is_stalled_ = !level && !stop.stop_requested();
-  co_return level.value_or(GroupLevel());
+  co_return level;
 }
 
 Task<GroupLevel> LevelQueries::wait_for_work(const WorkerGroupName& group, Duration timeout,

@@ -26,8 +26,9 @@ class LevelQueries {
   // Notifies `was_asked` of each new question.
   LevelQueries(Clock& clock, Signal& was_asked) : clock_(clock), was_asked_(was_asked) {}
 
-  // Returns a level that was read after the call, or no work if `timeout` passes first.
-  Task<GroupLevel> read(const WorkerGroupName& group, Duration timeout, std::stop_token stop);
+  // Returns a level that was read after the call, or nothing if `timeout` passes first.
+  Task<std::optional<GroupLevel>> read(const WorkerGroupName& group, Duration timeout,
+                                       std::stop_token stop);
 
   // The same, but goes on waiting while the group has no work.
   Task<GroupLevel> wait_for_work(const WorkerGroupName& group, Duration timeout,

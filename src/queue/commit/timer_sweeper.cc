@@ -87,7 +87,12 @@ void TimerSweeper::begin_recent_scan(Time now) {
     return;
   }
 
-  recent_ = Range{.from = first_timer_at(std::min(recent_scan_began_, now) - kSharedTimerLag),
+  // A server whose clock is far behind sets timers that only a scan from the beginning finds.
+  constexpr int kScansPerFullScan = 60;
+  const bool is_full = ++recent_scans_ % kScansPerFullScan == 0;
+  const Time from = is_full ? Time() : std::min(recent_scan_began_, now) - kSharedTimerLag;
+
+  recent_ = Range{.from = first_timer_at(from),
                   .until = std::min(scanned_until_, first_timer_after(now + kTimerScanInterval))};
   recent_scan_began_ = now;
 }

@@ -71,6 +71,7 @@ class TimerSweeper {
   Time next_scan_;
 
   std::optional<Range> recent_;  // What the scan of recent timers has yet to read.
+  std::int64_t recent_scans_ = 0;
   Time recent_scan_began_;
 
   Time paused_until_;

@@ -85,12 +85,12 @@ class CallAnswerer {
   Task<BatchReply> carry_out(const EnqueueCall& call) { return forwarder_.write_here(call); }
   Task<BatchReply> carry_out(const ReportCall& call) { return forwarder_.write_here(call); }
 
-  Task<GroupLevel> carry_out(const LevelCall& call) {
+  Task<std::optional<GroupLevel>> carry_out(const LevelCall& call) {
     if (call.wait > Duration(0)) {
       co_return co_await tier_.levels().wait_for_work(call.group, call.wait, stop_);
     }
     if (tier_.levels().is_stalled()) {
-      co_return GroupLevel();
+      co_return std::nullopt;
     }
     co_return co_await tier_.levels().read(call.group, kPeerLevelTimeout, stop_);
   }

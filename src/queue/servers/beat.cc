@@ -65,6 +65,9 @@ void update_own_entry(std::vector<ServerEntry>& servers, const Beat& beat) {
   }
 }
 
+// So that the assignment fits one value. The first server schedules any further shards.
+constexpr std::size_t kMaxAssignedShards = 20'000;
+
 // A shard's load is the sum of what the servers saw of it, so it stays the same across a move.
 ShardLoads read_shard_loads(kv::Reader& reader, const std::string& tier,
                             const Heartbeats& heartbeats) {
@@ -74,7 +77,7 @@ ShardLoads read_shard_loads(kv::Reader& reader, const std::string& tier,
     if (shard && shard->tier == tier && row.key == keys::shard(shard->id)) {
       loads[shard->id] = 0;
     }
-    return true;
+    return loads.size() < kMaxAssignedShards;
   });
 
   for (const auto& [key, value] : heartbeats) {

@@ -116,7 +116,7 @@ struct ReportCall {
 struct LevelCall {
   static constexpr CallKind kKind = CallKind::kLevel;
   static constexpr Duration kTimeout = std::chrono::seconds(1);  // Beyond `wait`.
-  using Reply = GroupLevel;
+  using Reply = std::optional<GroupLevel>;  // None if a slow round keeps the server from saying.
 
   WorkerGroupName group;
   Duration wait{0};  // For how long the reply may wait for the group to have work.

@@ -174,6 +174,16 @@ TEST_F(Forwarding, AServerThatHangsHoldsUpOneLease) {
   EXPECT_LT(cluster_.now() - began_at, 10 * 200ms + 1200ms);
 }
 
+TEST_F(Forwarding, ALeaseDoesNotSayThatNoJobIsReadyWhileTheirServerIsOutOfReach) {
+  enqueue(0, {job_for(add_account(shards_of(1)[0]))});
+  cluster_.network().cut(cluster_.address(0), cluster_.address(1));
+
+  std::optional<Result<std::vector<Job>>> jobs;
+  cluster_.spawn(keep_result(cluster_.service(0).lease({}), jobs));
+  cluster_.run_until([&] { return jobs.has_value(); }, 5s);
+  EXPECT_THAT(jobs.value(), FailsWith(Code::kUnavailable, "didn't answer"));
+}
+
 TEST_F(Forwarding, AJobThatIsLeasedForAClientThatHasGoneIsReleased) {
   const std::string account = add_account(shards_of(1)[0]);
   enqueue(0, {job_for(account)});

@@ -71,6 +71,7 @@ struct LeaseRouter::Attempt {
   std::set<ServerId> asked;
   std::set<ServerId> asked_for_newcomers;
   Result<> failure;
+  bool has_lost_call = false;  // Another server may have had jobs, but failed.
 
   std::int64_t missing() const { return request.max_jobs - std::ssize(total.jobs); }
   bool is_over() const { return missing() <= 0 || stop.stop_requested(); }
@@ -131,6 +132,16 @@ Task<Result<>> LeaseRouter::lease(const LeaseRequest& request, Grant& total, std
     });
     co_await ask_in_turn(attempt);
   }
+
+  // Without an answer from every server, "no job is ready" could be wrong.
+  const auto is_unheard = [&](ServerId server) {
+    return group->view[server].question <= earlier_questions;
+  };
+  const bool is_certain =
+      !attempt.has_lost_call && std::ranges::none_of(links_.servers(), is_unheard);
+  if (!waits && !is_certain && attempt.failure && !attempt.is_over()) {
+    co_return fail(Code::kUnavailable, "a server that schedules some of the shards didn't answer");
+  }
   co_return attempt.failure;
 }
 
@@ -160,11 +171,11 @@ Task<> LeaseRouter::refresh(Group& group, ServerId server,
 
   standing.is_refreshing = true;
   const std::int64_t question = ++questions_;
-  Result<GroupLevel> level;
+  std::optional<GroupLevel> level;
   if (is_here) {
     level = co_await tier_.levels().read(group.name, kOwnLevelTimeout, tiers_.stop_token());
   } else {
-    level = co_await links_.call(server, LevelCall{group.name});
+    level = (co_await links_.call(server, LevelCall{group.name})).value_or(std::nullopt);
   }
 
   if (level) {
@@ -201,7 +212,7 @@ Task<> LeaseRouter::ask_in_turn(Attempt& attempt) {
 }
 
 // A call to another server goes on after the client has gone, so that its jobs can be released. If
-// that server fails, the client can do no more about it than if it had no work.
+// that server fails, a long poll goes on waiting.
 Task<> LeaseRouter::ask(Attempt& attempt, ServerId server, Rivals rivals) {
   LeaseCall call{attempt.request, attempt.total.bytes, rivals};
   call.request.max_jobs = attempt.missing();
@@ -219,6 +230,7 @@ Task<> LeaseRouter::ask(Attempt& attempt, ServerId server, Rivals rivals) {
   }
   standing.jobs_asked -= call.request.max_jobs;
 
+  attempt.has_lost_call = attempt.has_lost_call || !reply || reply->error;
   if (!reply) {
     co_return;
   }
@@ -253,8 +265,9 @@ Task<> LeaseRouter::watch_server(std::shared_ptr<Group> group, ServerId server) 
 
   while (links_.is_reachable(server) && !tier_.is_failing()) {
     const std::int64_t question = ++questions_;
-    const Result<GroupLevel> level =
-        co_await links_.call(server, call, kWatchTime + LevelCall::kTimeout);
+    const std::optional<GroupLevel> level =
+        (co_await links_.call(server, call, kWatchTime + LevelCall::kTimeout))
+            .value_or(std::nullopt);
     if (!level) {
       break;
     }
