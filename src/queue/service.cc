@@ -5,7 +5,7 @@
 #include "queue/operations/cancel.h"
 #include "queue/operations/redrive.h"
 #include "queue/routing/account_reads.h"
-#include "queue/routing/forwarder.h"
+#include "queue/routing/batch_router.h"
 #include "queue/routing/peer_calls.h"
 #include "queue/routing/poll.h"
 #include "queue/routing/settings_edits.h"
@@ -23,7 +23,7 @@ struct Service::Parts {
   Mover mover;
   AccountRouter router{tiers, mover};
   Servers servers{tiers};
-  Forwarder forwarder{router, servers};
+  BatchRouter batch_router{router, servers};
   Rebalancer rebalancer{tiers, mover};
   ShardAdmin shards{tiers, mover, rebalancer};
   Merger merger{router};
@@ -50,13 +50,13 @@ Task<> Service::leave() {
 }
 
 Task<Result<std::string>> Service::answer_peer(std::string request, std::stop_token stop) {
-  return run_on(home_,
-                answer_call(parts_->tiers, parts_->forwarder, std::move(request), std::move(stop)));
+  return run_on(
+      home_, answer_call(parts_->tiers, parts_->batch_router, std::move(request), std::move(stop)));
 }
 
 Task<Result<std::vector<Result<Enqueued>>>> Service::enqueue(std::vector<NewJob> jobs) {
   LEVEE_CO_TRY(check_batch(jobs));
-  co_return co_await run_on(home_, parts_->forwarder.enqueue(std::move(jobs)));
+  co_return co_await run_on(home_, parts_->batch_router.enqueue(std::move(jobs)));
 }
 
 Task<Result<std::vector<Job>>> Service::lease(LeaseRequest request, std::stop_token stop) {
@@ -97,7 +97,7 @@ Task<Result<std::vector<Result<>>>> Service::report(std::vector<Report> reports)
     }
     parsed.push_back({std::move(*token), std::move(each.action)});
   }
-  co_return co_await run_on(home_, parts_->forwarder.report(std::move(parsed)));
+  co_return co_await run_on(home_, parts_->batch_router.report(std::move(parsed)));
 }
 
 Task<Result<Job>> Service::cancel(JobName name) {

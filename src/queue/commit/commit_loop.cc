@@ -150,7 +150,7 @@ void CommitLoop::apply_notices() {
 }
 
 bool CommitLoop::has_pointers_to_read() const {
-  return is_rescanning() || assignment_.version != duty_.version();
+  return is_rescanning() || assignment_.version != scheduled_shards_.version();
 }
 
 // Reads the pointers of the shards that the server gains or loses, and in a rescan of all its own.
@@ -160,23 +160,24 @@ Task<Result<>> CommitLoop::read_pointers() {
   }
 
   const std::int64_t wanted = rescans_wanted_;
-  Duty duty(assignment_, context_.load.server());
+  ScheduledShards scheduled_shards(assignment_, context_.load.server());
   const auto is_wanted = [&](ShardId shard) {
-    return duty.schedules(shard) ? is_rescanning() || duty.gains(shard, duty_)
-                                 : duty_.schedules(shard);
+    return scheduled_shards.schedules(shard)
+               ? is_rescanning() || scheduled_shards.gains(shard, scheduled_shards_)
+               : scheduled_shards_.schedules(shard);
   };
 
-  std::deque<kv::KeyRange> unread =
-      pointer_ranges(std::max(duty.first_unlisted(), duty_.first_unlisted()), is_wanted);
+  std::deque<kv::KeyRange> unread = pointer_ranges(
+      std::max(scheduled_shards.first_unlisted(), scheduled_shards_.first_unlisted()), is_wanted);
   do {
     PointerPage page;
     LEVEE_CO_TRY(co_await kv_.read(
         [&](kv::Reader& reader) { page = read_pointer_page(reader, name_, unread); }));
-    apply_pointers(page, duty);
+    apply_pointers(page, scheduled_shards);
     unread = std::move(page.unread);
   } while (!unread.empty());
 
-  take_up(std::move(duty));
+  set_scheduled_shards(std::move(scheduled_shards));
   schedulers_.unpark_all(context_.clock.now());
   rescans_done_ = wanted;
   is_failing_ = false;
@@ -184,10 +185,10 @@ Task<Result<>> CommitLoop::read_pointers() {
 }
 
 // A lease would drop a lost shard's functions too, but would pay a round trip for each.
-void CommitLoop::apply_pointers(PointerPage& page, const Duty& duty) {
+void CommitLoop::apply_pointers(PointerPage& page, const ScheduledShards& scheduled_shards) {
   const Time now = context_.clock.now();
   for (const ReadyHint& hint : page.hints) {
-    if (duty.schedules(hint.shard)) {
+    if (scheduled_shards.schedules(hint.shard)) {
       schedulers_.for_pool(hint.pool).wake_by(hint.path, hint.due, now);
     } else {
       schedulers_.forget(hint.path, now);
@@ -199,13 +200,14 @@ void CommitLoop::apply_pointers(PointerPage& page, const Duty& duty) {
   pool_names_.merge(page.pools);
 }
 
-void CommitLoop::take_up(Duty duty) {
-  const ShardId last = std::max(duty.first_unlisted(), duty_.first_unlisted());
+void CommitLoop::set_scheduled_shards(ScheduledShards scheduled_shards) {
+  const ShardId last =
+      std::max(scheduled_shards.first_unlisted(), scheduled_shards_.first_unlisted());
   bool has_gained = false;
   for (ShardId shard = 0; shard <= last && !has_gained; ++shard) {
-    has_gained = duty.gains(shard, duty_);
+    has_gained = scheduled_shards.gains(shard, scheduled_shards_);
   }
-  duty_ = std::move(duty);
+  scheduled_shards_ = std::move(scheduled_shards);
 
   // A shard that is gained may have timers that are overdue.
   if (has_gained) {
@@ -274,7 +276,7 @@ Task<Result<>> CommitLoop::transact(RoundOutcome& outcome, Step work) {
                                       kv_.is_shared(),
                                       queue_id_,
                                       unreadable_accounts_,
-                                      duty_};
+                                      scheduled_shards_};
     RoundState round(transaction, context, now);
 
     try {
@@ -296,8 +298,8 @@ Task<Result<>> CommitLoop::transact(RoundOutcome& outcome, Step work) {
     note_commit(outcome);
   } else {
     schedulers_.roll_back(context_.clock.now());
-    has_lost_commit_ =
-        has_lost_commit_ || (result.error().code == Code::kUnknown && duty_.is_exclusive());
+    has_lost_commit_ = has_lost_commit_ ||
+                       (result.error().code == Code::kUnknown && scheduled_shards_.is_exclusive());
   }
   if (!result && !outcome.damage) {
     spdlog::warn("a transaction of tier {} failed: {}", quote(name_), result.error().message);

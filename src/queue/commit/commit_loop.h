@@ -67,13 +67,13 @@ class CommitLoop {
   // Makes the schedulers read all the pointers again, before the next round.
   void rescan();
 
-  // The latest assignment that this server has read. The loop takes up its duty under that before
+  // The latest assignment that this server has read. The loop switches to its shards in that before
   // the next round. A tier that isn't shared has an empty one.
   const Assignment& assignment() const { return assignment_; }
   void set_assignment(Assignment assignment);
 
   // Whether this server schedules the shard. A round's body may call it too.
-  bool schedules(ShardId shard) const { return duty_.schedules(shard); }
+  bool schedules(ShardId shard) const { return scheduled_shards_.schedules(shard); }
 
   LevelQueries& levels() { return levels_; }
 
@@ -106,8 +106,8 @@ class CommitLoop {
   void apply_notices();
   bool has_pointers_to_read() const;
   Task<Result<>> read_pointers();
-  void apply_pointers(PointerPage& page, const Duty& duty);
-  void take_up(Duty duty);
+  void apply_pointers(PointerPage& page, const ScheduledShards& scheduled_shards);
+  void set_scheduled_shards(ScheduledShards scheduled_shards);
 
   void admit_steps(std::size_t bytes);
   Task<> run_round();
@@ -139,7 +139,7 @@ class CommitLoop {
   LevelQueries levels_;
 
   Assignment assignment_;
-  Duty duty_;  // It changes only between rounds.
+  ScheduledShards scheduled_shards_;  // It changes only between rounds.
   bool has_lost_commit_ = false;
   std::map<ShardId, std::int64_t> traffic_;
 

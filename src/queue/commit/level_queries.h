@@ -19,11 +19,11 @@ struct WorkerGroupName {
   auto operator<=>(const WorkerGroupName&) const = default;
 };
 
-// Questions about the levels of worker groups. The schedulers belong to the engine's thread during
-// a round, so a question waits until the commit loop is between two. It belongs to that loop.
+// Queries about the levels of worker groups. The schedulers belong to the engine's thread during
+// a round, so a query waits until the commit loop is between two. It belongs to that loop.
 class LevelQueries {
  public:
-  // Notifies `was_asked` of each new question.
+  // Notifies `was_asked` of each new query.
   LevelQueries(Clock& clock, Signal& was_asked) : clock_(clock), was_asked_(was_asked) {}
 
   // Returns a level that was read after the call, or nothing if `timeout` passes first.

@@ -65,8 +65,9 @@ class FairTimers : public QueueInMemory {
     EventCounts events;
 
     must(run(kv_->transact([&](kv::Transaction& transaction) {
-      const Duty duty;
-      const RoundState::Context context{nullptr, schedulers, random_, true, 0, unreadable, duty};
+      const ScheduledShards scheduled_shards;
+      const RoundState::Context context{nullptr, schedulers, random_,         true,
+                                        0,       unreadable, scheduled_shards};
       RoundState round(transaction, context, clock_.now());
       sweeper.sweep(round);
       events = round.close().events;

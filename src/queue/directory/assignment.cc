@@ -62,7 +62,7 @@ void store_assignment(kv::Transaction& transaction, const Assignment& assignment
   transaction.put(keys::assignment_version(), kv::encode(assignment.version));
 }
 
-Duty::Duty(const Assignment& assignment, ServerId server)
+ScheduledShards::ScheduledShards(const Assignment& assignment, ServerId server)
     : version_(assignment.version), previous_(assignment.previous) {
   const ServerEntry* const own = assignment.find(server);
   is_listed_ = own != nullptr;
@@ -84,7 +84,7 @@ Duty::Duty(const Assignment& assignment, ServerId server)
 
 // Nobody posts notices for a server that isn't listed, and under a version that this one skipped,
 // another may have had the shard.
-bool Duty::gains(ShardId shard, const Duty& earlier) const {
+bool ScheduledShards::gains(ShardId shard, const ScheduledShards& earlier) const {
   const bool is_informed = earlier.is_listed_ && previous_ == earlier.version_;
   return version_ != earlier.version_ && schedules(shard) &&
          !(is_informed && earlier.schedules(shard));

@@ -71,10 +71,10 @@ struct Heartbeat {
 };
 
 // What an assignment asks of one server. By default it schedules every shard, and so may others.
-class Duty {
+class ScheduledShards {
  public:
-  Duty() = default;
-  Duty(const Assignment& assignment, ServerId server);
+  ScheduledShards() = default;
+  ScheduledShards(const Assignment& assignment, ServerId server);
 
   std::uint64_t version() const { return version_; }
 
@@ -90,7 +90,7 @@ class Duty {
 
   // Whether the server has to read the shard's pointers when it comes here from `earlier`, because
   // it may not have heard of all that happened in the shard.
-  bool gains(ShardId shard, const Duty& earlier) const;
+  bool gains(ShardId shard, const ScheduledShards& earlier) const;
 
  private:
   std::uint64_t version_ = 0;

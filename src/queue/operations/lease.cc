@@ -57,7 +57,7 @@ OpenAccount* account_for_turn(RoundState& round, Scheduler& scheduler, WorkerGro
 }
 
 Search pick_jobs(RoundState& round, Scheduler& scheduler, WorkerGroup& group,
-                 const LeaseRequest& request, const Grant& earlier, const Rivals& rivals) {
+                 const LeaseRequest& request, const Grant& earlier, const PeerLevels& peer_levels) {
   const std::size_t wanted = request.max_jobs - earlier.jobs.size();
   const Time now = round.now();
 
@@ -65,7 +65,7 @@ Search pick_jobs(RoundState& round, Scheduler& scheduler, WorkerGroup& group,
   std::vector<FunctionPath> skipped;
 
   while (search.picks.size() < wanted && group.has_work()) {
-    if (rivals.has_turn && !group.level(now).has_newcomer) {
+    if (peer_levels.newcomers_only && !group.level(now).has_newcomer) {
       break;
     }
     if (earlier.bytes + search.bytes + kMaxPayloadBytes > kMaxReplyBytes ||
@@ -129,14 +129,14 @@ Job grant_lease(RoundState& round, const Pick& pick, Time expires_at) {
 
 // The level at which this server's accounts join the pool's, if that isn't its own. Once no server
 // has an account waiting, it is the level at which all their debts are dropped.
-std::optional<double> pool_level_for(WorkerGroup& group, const Rivals& rivals, Time now) {
-  if (rivals.least_ranked_level || !rivals.highest_level) {
-    return rivals.least_ranked_level;
+std::optional<double> pool_level_for(WorkerGroup& group, const PeerLevels& peer_levels, Time now) {
+  if (peer_levels.least_ranked_level || !peer_levels.highest_level) {
+    return peer_levels.least_ranked_level;
   }
 
   const GroupLevel own = group.level(now);
   return own.has_ranked_work ? std::nullopt
-                             : std::optional(std::max(*rivals.highest_level, own.level));
+                             : std::optional(std::max(*peer_levels.highest_level, own.level));
 }
 
 }  // namespace
@@ -159,7 +159,7 @@ GroupLevel level_of(PoolSchedulers& schedulers, const std::string& pool,
 }
 
 Result<Grant> lease_jobs(RoundState& round, const LeaseRequest& request, const Grant& earlier,
-                         const Rivals& rivals) {
+                         const PeerLevels& peer_levels) {
   // Jobs that came earlier in this transaction can be leased in it.
   round.publish();
 
@@ -175,8 +175,8 @@ Result<Grant> lease_jobs(RoundState& round, const LeaseRequest& request, const G
                 Scheduler::kMaxWorkerGroups);
   }
 
-  group->set_pool_level(pool_level_for(*group, rivals, round.now()));
-  const Search search = pick_jobs(round, *scheduler, *group, request, earlier, rivals);
+  group->set_pool_level(pool_level_for(*group, peer_levels, round.now()));
+  const Search search = pick_jobs(round, *scheduler, *group, request, earlier, peer_levels);
 
   std::vector<std::string> job_keys;
   job_keys.reserve(search.picks.size());

@@ -20,23 +20,23 @@ struct Grant {
   auto fields(this auto& self) { return std::tie(self.jobs, self.bytes, self.was_cut_short); }
 };
 
-// Where the worker group stands on the tier's other scheduling servers. Empty if there are none.
-struct Rivals {
+// The worker group's levels on the tier's other scheduling servers. Empty if there are none.
+struct PeerLevels {
   std::optional<double> least_ranked_level;
   std::optional<double> highest_level;
 
-  // It is a rival's turn, so only this server's newcomers may go first.
-  bool has_turn = false;
+  // It is another server's turn, so only this server's newcomers may go first.
+  bool newcomers_only = false;
 
   auto fields(this auto& self) {
-    return std::tie(self.least_ranked_level, self.highest_level, self.has_turn);
+    return std::tie(self.least_ranked_level, self.highest_level, self.newcomers_only);
   }
 };
 
 // A step of a round: leases jobs in the order that the scheduler picks. The request's functions
 // must be sorted and distinct. `earlier` is what other databases have given the same request.
 Result<Grant> lease_jobs(RoundState& round, const LeaseRequest& request, const Grant& earlier,
-                         const Rivals& rivals = {});
+                         const PeerLevels& peer_levels = {});
 
 // A group that the scheduler has no room for seems to have work, so that a lease reports the error.
 GroupLevel level_of(PoolSchedulers& schedulers, const std::string& pool,

@@ -98,7 +98,7 @@ void RoundState::prefetch(std::span<const FunctionPath> paths) {
     if (is_shared()) {
       wanted.insert(keys::format());
     }
-    if (context_.duty.is_exclusive()) {
+    if (context_.scheduled_shards.is_exclusive()) {
       wanted.insert(keys::assignment_version());
     }
     transaction_.prefetch({wanted.begin(), wanted.end()});
@@ -208,15 +208,15 @@ void RoundState::announce_defaults() {
 // Reading the version makes the round conflict with a new assignment. So a server that gains the
 // shard either finds this round's changes among the pointers, or gets a notice of them.
 bool RoundState::needs_notice(const OpenAccount& account) {
-  if (!context_.duty.is_exclusive() || !schedules(account.record.shard)) {
+  if (!context_.scheduled_shards.is_exclusive() || !schedules(account.record.shard)) {
     return is_shared();
   }
 
-  if (!is_duty_current_) {
-    is_duty_current_ =
-        transaction_.get(keys::assignment_version()) == kv::encode(context_.duty.version());
+  if (!is_assignment_current_) {
+    is_assignment_current_ = transaction_.get(keys::assignment_version()) ==
+                             kv::encode(context_.scheduled_shards.version());
   }
-  return !*is_duty_current_;
+  return !*is_assignment_current_;
 }
 
 void RoundState::add_hint(const OpenFunction& function) {

@@ -56,7 +56,7 @@ class RoundState {
     bool is_shared;          // Then other servers need notices, and each read is a round trip.
     std::uint64_t queue_id;  // The same in all the databases of a queue.
     const std::set<std::string>& unreadable_accounts;  // Their own records are damaged.
-    const Duty& duty;
+    const ScheduledShards& scheduled_shards;
   };
 
   struct Summary {
@@ -99,7 +99,7 @@ class RoundState {
   bool is_shared() const { return context_.is_shared; }
 
   // Whether this server schedules the shard. A step may touch the accounts of any other, too.
-  bool schedules(ShardId shard) const { return context_.duty.schedules(shard); }
+  bool schedules(ShardId shard) const { return context_.scheduled_shards.schedules(shard); }
 
   // These references are valid until `save`. Opening a new account adds it to the directory.
   AccountRecord& record_of(const std::string& account);
@@ -169,7 +169,7 @@ class RoundState {
   std::map<ShardId, std::string> pools_of_shards_;
   std::set<std::string> copying_out_;
   std::optional<bool> has_repairs_;
-  std::optional<bool> is_duty_current_;
+  std::optional<bool> is_assignment_current_;
 
   const std::string id_prefix_;
   std::size_t ids_made_ = 0;

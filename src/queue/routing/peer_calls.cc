@@ -49,8 +49,8 @@ Result<> check_call(const LevelCall& call) {
 }
 
 Result<> check_call(const LeaseCall& call) {
-  if (!std::isfinite(call.rivals.least_ranked_level.value_or(0)) ||
-      !std::isfinite(call.rivals.highest_level.value_or(0))) {
+  if (!std::isfinite(call.peer_levels.least_ranked_level.value_or(0)) ||
+      !std::isfinite(call.peer_levels.highest_level.value_or(0))) {
     return invalid("a level must be finite");
   }
   if (call.earlier_bytes > 2 * kMaxReplyBytes) {
@@ -62,8 +62,8 @@ Result<> check_call(const LeaseCall& call) {
 
 class CallAnswerer {
  public:
-  CallAnswerer(CommitLoop& tier, Forwarder& forwarder, std::stop_token stop)
-      : tier_(tier), forwarder_(forwarder), stop_(std::move(stop)) {}
+  CallAnswerer(CommitLoop& tier, BatchRouter& batch_router, std::stop_token stop)
+      : tier_(tier), batch_router_(batch_router), stop_(std::move(stop)) {}
 
   template <class Call>
   Task<Result<std::string>> answer(std::string_view bytes) {
@@ -80,10 +80,10 @@ class CallAnswerer {
   static Task<bool> carry_out(const PingCall& /*call*/) { co_return true; }
 
   Task<std::vector<ShardId>> carry_out(const AddAccountsCall& call) {
-    return forwarder_.add_accounts_here(call);
+    return batch_router_.add_accounts_here(call);
   }
-  Task<BatchReply> carry_out(const EnqueueCall& call) { return forwarder_.write_here(call); }
-  Task<BatchReply> carry_out(const ReportCall& call) { return forwarder_.write_here(call); }
+  Task<BatchReply> carry_out(const EnqueueCall& call) { return batch_router_.write_here(call); }
+  Task<BatchReply> carry_out(const ReportCall& call) { return batch_router_.write_here(call); }
 
   Task<std::optional<GroupLevel>> carry_out(const LevelCall& call) {
     if (call.wait > Duration(0)) {
@@ -104,13 +104,13 @@ class CallAnswerer {
       }
 
       // If this fails, the leases expire.
-      co_await forwarder_.write_here(releases);
+      co_await batch_router_.write_here(releases);
     }
     co_return reply;
   }
 
   CommitLoop& tier_;
-  Forwarder& forwarder_;
+  BatchRouter& batch_router_;
   const std::stop_token stop_;
 };
 
@@ -136,7 +136,7 @@ Result<CommitLoop*> find_called_tier(Tiers& tiers, const CallHeader& header) {
 
 }  // namespace
 
-Task<Result<std::string>> answer_call(Tiers& tiers, Forwarder& forwarder, std::string request,
+Task<Result<std::string>> answer_call(Tiers& tiers, BatchRouter& batch_router, std::string request,
                                       std::stop_token stop) {
   ByteReader reader(request);
   CallHeader header;
@@ -147,7 +147,7 @@ Task<Result<std::string>> answer_call(Tiers& tiers, Forwarder& forwarder, std::s
 
   CommitLoop* const tier = LEVEE_CO_TRY(find_called_tier(tiers, header));
   const EitherStop either(stop, tiers.stop_token());
-  CallAnswerer answerer(*tier, forwarder, either.token());
+  CallAnswerer answerer(*tier, batch_router, either.token());
 
   switch (header.kind) {
     case CallKind::kPing:

@@ -62,11 +62,11 @@ class IndexRebuild {
     Directory directory(transaction, 0);
     PoolSchedulers schedulers;
     const std::set<std::string> unreadable_accounts;
-    const Duty duty;
+    const ScheduledShards scheduled_shards;
 
     RoundState round(transaction,
                      {identity.tier == kDefaultName ? &directory : nullptr, schedulers, random_,
-                      /*is_shared=*/false, identity.queue, unreadable_accounts, duty},
+                      /*is_shared=*/false, identity.queue, unreadable_accounts, scheduled_shards},
                      now_);
     work(round);
     std::ranges::for_each(round.close().losses, report_);

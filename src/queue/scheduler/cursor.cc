@@ -5,16 +5,16 @@
 namespace levee::queue {
 
 void Cursor::add(ReadyList& list, Arrival after, Arrival newest) {
-  if (stretches_.size() >= merge_at_) {
-    merge_stretches();
+  if (ranges_.size() >= merge_at_) {
+    merge_ranges();
   }
-  stretches_.push_back({list.shared_from_this(), after, newest});
-  std::ranges::push_heap(stretches_, {}, &Stretch::newest);
+  ranges_.push_back({list.shared_from_this(), after, newest});
+  std::ranges::push_heap(ranges_, {}, &ArrivalRange::newest);
 }
 
 KnownFunction* Cursor::peek() {
-  while (!stretches_.empty()) {
-    const auto& [list, after, newest] = stretches_.front();
+  while (!ranges_.empty()) {
+    const auto& [list, after, newest] = ranges_.front();
     KnownFunction* const function = list->is_paused ? nullptr : index_.newest_up_to(*list, newest);
 
     if (function == nullptr) {
@@ -31,38 +31,38 @@ KnownFunction* Cursor::peek() {
 }
 
 void Cursor::pop() {
-  shorten_first(stretches_.front().newest - 1);
+  shorten_first(ranges_.front().newest - 1);
 }
 
 void Cursor::shorten_first(Arrival newest) {
-  std::ranges::pop_heap(stretches_, {}, &Stretch::newest);
-  if (newest <= stretches_.back().after) {
-    stretches_.pop_back();
+  std::ranges::pop_heap(ranges_, {}, &ArrivalRange::newest);
+  if (newest <= ranges_.back().after) {
+    ranges_.pop_back();
     return;
   }
 
-  stretches_.back().newest = newest;
-  std::ranges::push_heap(stretches_, {}, &Stretch::newest);
+  ranges_.back().newest = newest;
+  std::ranges::push_heap(ranges_, {}, &ArrivalRange::newest);
 }
 
-// Leaves one stretch for each list. The functions in the gaps are then met a second time.
-void Cursor::merge_stretches() {
-  std::ranges::sort(stretches_, {}, [](const Stretch& stretch) {
-    return std::tie(stretch.list->name, stretch.after);
+// Leaves one range for each list. The functions in the gaps are then met a second time.
+void Cursor::merge_ranges() {
+  std::ranges::sort(ranges_, {}, [](const ArrivalRange& range) {
+    return std::tie(range.list->name, range.after);
   });
 
-  std::vector<Stretch> merged;
-  for (Stretch& stretch : stretches_) {
-    if (!merged.empty() && merged.back().list == stretch.list) {
-      merged.back().newest = std::max(merged.back().newest, stretch.newest);
+  std::vector<ArrivalRange> merged;
+  for (ArrivalRange& range : ranges_) {
+    if (!merged.empty() && merged.back().list == range.list) {
+      merged.back().newest = std::max(merged.back().newest, range.newest);
     } else {
-      merged.push_back(std::move(stretch));
+      merged.push_back(std::move(range));
     }
   }
 
-  stretches_ = std::move(merged);
-  std::ranges::make_heap(stretches_, {}, &Stretch::newest);
-  merge_at_ = 2 * stretches_.size() + kSpareStretches;
+  ranges_ = std::move(merged);
+  std::ranges::make_heap(ranges_, {}, &ArrivalRange::newest);
+  merge_at_ = 2 * ranges_.size() + kSpareRanges;
 }
 
 }  // namespace levee::queue

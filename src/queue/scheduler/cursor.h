@@ -7,7 +7,7 @@
 
 namespace levee::queue {
 
-// Goes through stretches of ready lists, from the newest arrival to the oldest. Its size depends on
+// Goes through ranges of ready lists, from the newest arrival to the oldest. Its size depends on
 // the number of lists, and not on their lengths. The lists may change between calls.
 class Cursor {
  public:
@@ -24,20 +24,20 @@ class Cursor {
   void pop();
 
  private:
-  struct Stretch {
+  struct ArrivalRange {
     std::shared_ptr<ReadyList> list;
     Arrival after = 0;
     Arrival newest = 0;
   };
 
-  static constexpr std::size_t kSpareStretches = 64;
+  static constexpr std::size_t kSpareRanges = 64;
 
   void shorten_first(Arrival newest);
-  void merge_stretches();
+  void merge_ranges();
 
   FunctionIndex& index_;
-  std::vector<Stretch> stretches_;  // A heap, with the newest first.
-  std::size_t merge_at_ = kSpareStretches;
+  std::vector<ArrivalRange> ranges_;  // A heap, with the newest first.
+  std::size_t merge_at_ = kSpareRanges;
 };
 
 }  // namespace levee::queue

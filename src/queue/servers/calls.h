@@ -141,9 +141,11 @@ struct LeaseCall {
 
   LeaseRequest request;
   std::size_t earlier_bytes = 0;  // What the client's reply holds already.
-  Rivals rivals;
+  PeerLevels peer_levels;
 
-  auto fields(this auto& self) { return std::tie(self.request, self.earlier_bytes, self.rivals); }
+  auto fields(this auto& self) {
+    return std::tie(self.request, self.earlier_bytes, self.peer_levels);
+  }
 };
 
 // The format that this server puts into a header, and expects in one.

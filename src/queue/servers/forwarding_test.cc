@@ -210,7 +210,7 @@ TEST_F(Forwarding, ACallIsCheckedAsAClientsRequestIs) {
               FailsWith(Code::kInvalidArgument, "sorted"));
   EXPECT_THAT(call_first(LeaseCall{.request = {.max_jobs = 0}}),
               FailsWith(Code::kInvalidArgument, "max_jobs"));
-  EXPECT_THAT(call_first(LeaseCall{.rivals = {.highest_level = std::nan("")}}),
+  EXPECT_THAT(call_first(LeaseCall{.peer_levels = {.highest_level = std::nan("")}}),
               FailsWith(Code::kInvalidArgument, "finite"));
 
   Service& service = cluster_.service(0);

@@ -20,7 +20,7 @@ constexpr std::size_t kMaxPollsWoken = 64;
 
 constexpr std::size_t kMaxRoutedGroups = 4 * Scheduler::kMaxWorkerGroups;
 constexpr Duration kRoutedGroupRetention = 10s;
-constexpr Duration kTendingInterval = 500ms;
+constexpr Duration kMaintenanceInterval = 500ms;
 
 Result<LeaseReply> lease_and_measure(RoundState& round, const LeaseCall& call) {
   const LeaseRequest& request = call.request;
@@ -31,7 +31,8 @@ Result<LeaseReply> lease_and_measure(RoundState& round, const LeaseCall& call) {
 
   const GroupLevel before = measure();
   LeaseReply reply;
-  reply.grant = LEVEE_TRY(lease_jobs(round, request, {.bytes = call.earlier_bytes}, call.rivals));
+  reply.grant =
+      LEVEE_TRY(lease_jobs(round, request, {.bytes = call.earlier_bytes}, call.peer_levels));
   reply.level = measure();
 
   if (before.has_ranked_work && reply.level.has_ranked_work && !before.has_newcomer &&
@@ -80,7 +81,7 @@ struct LeaseRouter::Attempt {
 LeaseRouter::LeaseRouter(Tiers& tiers, CommitLoop& tier, PeerLinks& links,
                          Signal& assignment_changed)
     : tiers_(tiers), tier_(tier), links_(links) {
-  tiers.spawn(tend_groups(assignment_changed));
+  tiers.spawn(maintain_groups(assignment_changed));
 }
 
 // Null if the group is new and there are too many.
@@ -114,28 +115,28 @@ Task<Result<>> LeaseRouter::lease(const LeaseRequest& request, Grant& total, std
   }
 
   const Time began_at = tiers_.clock().now();
-  const std::int64_t earlier_questions = questions_;
+  const std::int64_t earlier_queries = query_count_;
   Attempt attempt{*group, request, total, std::move(stop)};
 
-  co_await refresh_all(*group, [&](const Standing& standing) {
-    return !standing.is_watched && standing.question <= earlier_questions &&
-           std::chrono::abs(began_at - standing.heard_at) > kLevelLifetime;
+  co_await refresh_all(*group, [&](const ServerLevel& server_level) {
+    return !server_level.is_watched && server_level.query_number <= earlier_queries &&
+           std::chrono::abs(began_at - server_level.heard_at) > kLevelLifetime;
   });
   co_await ask_in_turn(attempt);
 
-  // Only a question that is asked after the request began is sure to find the jobs that were
+  // Only a query that is asked after the request began is sure to find the jobs that were
   // acknowledged before it. A long poll can leave that to the watches.
   const bool waits = request.wait > Duration(0);
   if (!attempt.is_over() && (!waits || total.jobs.empty())) {
-    co_await refresh_all(*group, [&](const Standing& standing) {
-      return standing.question <= earlier_questions && !(waits && standing.is_watched);
+    co_await refresh_all(*group, [&](const ServerLevel& server_level) {
+      return server_level.query_number <= earlier_queries && !(waits && server_level.is_watched);
     });
     co_await ask_in_turn(attempt);
   }
 
   // Without an answer from every server, "no job is ready" could be wrong.
   const auto is_unheard = [&](ServerId server) {
-    return group->view[server].question <= earlier_questions;
+    return group->view[server].query_number <= earlier_queries;
   };
   const bool is_certain =
       !attempt.has_lost_call && std::ranges::none_of(links_.servers(), is_unheard);
@@ -146,7 +147,7 @@ Task<Result<>> LeaseRouter::lease(const LeaseRequest& request, Grant& total, std
 }
 
 Task<> LeaseRouter::refresh_all(Group& group,
-                                const std::function<bool(const Standing&)>& is_stale) {
+                                const std::function<bool(const ServerLevel&)>& is_stale) {
   std::vector<Task<>> refreshes;
   for (const ServerId server : reachable_servers()) {
     if (is_stale(group.view[server])) {
@@ -158,19 +159,19 @@ Task<> LeaseRouter::refresh_all(Group& group,
 
 // Concurrent requests share a call (single flight).
 Task<> LeaseRouter::refresh(Group& group, ServerId server,
-                            const std::function<bool(const Standing&)>& is_stale) {
+                            const std::function<bool(const ServerLevel&)>& is_stale) {
   while (group.view[server].is_refreshing && is_stale(group.view[server])) {
     co_await group.refreshed.wait();
   }
 
   const bool is_here = server == tiers_.server();
-  Standing& standing = group.view[server];
-  if (!is_stale(standing) || (!is_here && !links_.is_reachable(server))) {
+  ServerLevel& server_level = group.view[server];
+  if (!is_stale(server_level) || (!is_here && !links_.is_reachable(server))) {
     co_return;
   }
 
-  standing.is_refreshing = true;
-  const std::int64_t question = ++questions_;
+  server_level.is_refreshing = true;
+  const std::int64_t query_number = ++query_count_;
   std::optional<GroupLevel> level;
   if (is_here) {
     level = co_await tier_.levels().read(group.name, kOwnLevelTimeout, tiers_.stop_token());
@@ -179,9 +180,9 @@ Task<> LeaseRouter::refresh(Group& group, ServerId server,
   }
 
   if (level) {
-    standing.note(*level, question, tiers_.clock().now());
+    server_level.note(*level, query_number, tiers_.clock().now());
   }
-  standing.is_refreshing = false;
+  server_level.is_refreshing = false;
   group.refreshed.notify_all();
 }
 
@@ -204,39 +205,39 @@ Task<> LeaseRouter::ask_in_turn(Attempt& attempt) {
     });
     const ServerId chosen = view.next_with_newcomer(candidates).value_or(*next);
 
-    Rivals rivals = view.rivals_of(chosen, servers);
-    rivals.has_turn = chosen != *next;
-    (rivals.has_turn ? attempt.asked_for_newcomers : attempt.asked).insert(chosen);
-    co_await ask(attempt, chosen, rivals);
+    PeerLevels peer_levels = view.peer_levels_for(chosen, servers);
+    peer_levels.newcomers_only = chosen != *next;
+    (peer_levels.newcomers_only ? attempt.asked_for_newcomers : attempt.asked).insert(chosen);
+    co_await ask(attempt, chosen, peer_levels);
   }
 }
 
 // A call to another server goes on after the client has gone, so that its jobs can be released. If
 // that server fails, a long poll goes on waiting.
-Task<> LeaseRouter::ask(Attempt& attempt, ServerId server, Rivals rivals) {
-  LeaseCall call{attempt.request, attempt.total.bytes, rivals};
+Task<> LeaseRouter::ask(Attempt& attempt, ServerId server, PeerLevels peer_levels) {
+  LeaseCall call{attempt.request, attempt.total.bytes, peer_levels};
   call.request.max_jobs = attempt.missing();
 
-  Standing& standing = attempt.group.view[server];
-  const std::int64_t question = ++questions_;
+  ServerLevel& server_level = attempt.group.view[server];
+  const std::int64_t query_number = ++query_count_;
   const bool is_here = server == tiers_.server();
 
-  standing.jobs_asked += call.request.max_jobs;
+  server_level.jobs_asked += call.request.max_jobs;
   Result<LeaseReply> reply;
   if (is_here) {
     reply = co_await lease_here(tier_, call, attempt.stop);
   } else {
     reply = co_await links_.call(server, call);
   }
-  standing.jobs_asked -= call.request.max_jobs;
+  server_level.jobs_asked -= call.request.max_jobs;
 
   attempt.has_lost_call = attempt.has_lost_call || !reply || reply->error;
   if (!reply) {
     co_return;
   }
   if (!reply->error) {
-    standing.note(reply->level, question, tiers_.clock().now());
-    standing.note_rise(reply->rise.value_or(standing.rise));
+    server_level.note(reply->level, query_number, tiers_.clock().now());
+    server_level.note_rise(reply->rise.value_or(server_level.rise));
     attempt.total.add(std::move(reply->grant));
   } else if (!attempt.stop.stop_requested() &&
              (is_here || reply->error->code == Code::kResourceExhausted)) {
@@ -260,11 +261,11 @@ void LeaseRouter::watch(const WorkerGroupName& name) {
 
 Task<> LeaseRouter::watch_server(std::shared_ptr<Group> group, ServerId server) {
   const LevelCall call{group->name, kWatchTime};
-  Standing& standing = group->view[server];
+  ServerLevel& server_level = group->view[server];
   std::size_t polls_to_wake = 1;
 
   while (links_.is_reachable(server) && !tier_.is_failing()) {
-    const std::int64_t question = ++questions_;
+    const std::int64_t query_number = ++query_count_;
     const std::optional<GroupLevel> level =
         (co_await links_.call(server, call, kWatchTime + LevelCall::kTimeout))
             .value_or(std::nullopt);
@@ -272,8 +273,8 @@ Task<> LeaseRouter::watch_server(std::shared_ptr<Group> group, ServerId server) 
       break;
     }
 
-    polls_to_wake = standing.level.has_work ? std::min(2 * polls_to_wake, kMaxPollsWoken) : 1;
-    standing.note(*level, question, tiers_.clock().now());
+    polls_to_wake = server_level.level.has_work ? std::min(2 * polls_to_wake, kMaxPollsWoken) : 1;
+    server_level.note(*level, query_number, tiers_.clock().now());
 
     Signal* const waiters = find_waiters(group->name);
     for (std::size_t woken = 0; waiters != nullptr && level->has_work && woken < polls_to_wake;
@@ -284,7 +285,7 @@ Task<> LeaseRouter::watch_server(std::shared_ptr<Group> group, ServerId server) 
       break;
     }
   }
-  standing.is_watched = false;
+  server_level.is_watched = false;
 }
 
 Signal* LeaseRouter::find_waiters(const WorkerGroupName& name) {
@@ -294,7 +295,7 @@ Signal* LeaseRouter::find_waiters(const WorkerGroupName& name) {
 
 // Watches the servers that have come, or come back, while long polls were waiting. Drops the groups
 // that nobody asks for.
-Task<> LeaseRouter::tend_groups(Signal& assignment_changed) {
+Task<> LeaseRouter::maintain_groups(Signal& assignment_changed) {
   const std::stop_token stop = tiers_.stop_token();
 
   while (!stop.stop_requested()) {
@@ -314,7 +315,7 @@ Task<> LeaseRouter::tend_groups(Signal& assignment_changed) {
     for (const auto& [name, group] : groups_) {
       group->view.keep_only(servers);
     }
-    co_await assignment_changed.wait_for(tiers_.clock(), kTendingInterval, stop);
+    co_await assignment_changed.wait_for(tiers_.clock(), kMaintenanceInterval, stop);
   }
 }
 

@@ -33,22 +33,22 @@ class LeaseRouter {
   std::shared_ptr<Group> find_group(const WorkerGroupName& name);
   std::vector<ServerId> reachable_servers() const;
 
-  Task<> refresh_all(Group& group, const std::function<bool(const Standing&)>& is_stale);
+  Task<> refresh_all(Group& group, const std::function<bool(const ServerLevel&)>& is_stale);
   Task<> refresh(Group& group, ServerId server,
-                 const std::function<bool(const Standing&)>& is_stale);
+                 const std::function<bool(const ServerLevel&)>& is_stale);
 
   Task<> ask_in_turn(Attempt& attempt);
-  Task<> ask(Attempt& attempt, ServerId server, Rivals rivals);
+  Task<> ask(Attempt& attempt, ServerId server, PeerLevels peer_levels);
 
   Task<> watch_server(std::shared_ptr<Group> group, ServerId server);
   Signal* find_waiters(const WorkerGroupName& name);
-  Task<> tend_groups(Signal& assignment_changed);
+  Task<> maintain_groups(Signal& assignment_changed);
 
   Tiers& tiers_;
   CommitLoop& tier_;
   PeerLinks& links_;
   std::map<WorkerGroupName, std::shared_ptr<Group>> groups_;  // Leases and watches share them.
-  std::int64_t questions_ = 0;  // Numbers the calls whose answers carry a level.
+  std::int64_t query_count_ = 0;  // Numbers the calls whose answers carry a level.
 };
 
 }  // namespace levee::queue

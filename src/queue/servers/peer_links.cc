@@ -4,23 +4,23 @@
 
 #include "base/either_stop.h"
 #include "base/text.h"
-#include "queue/servers/beat.h"
+#include "queue/servers/heartbeat.h"
 
 namespace levee::queue {
 namespace {
 
 // Longer than it takes to die, so that a crash doesn't make the other servers standalone.
-constexpr int kBeatsUntilLost = kBeatsUntilDead + 3;
+constexpr int kHeartbeatsUntilLost = kHeartbeatsUntilDead + 3;
 
 }  // namespace
 
 struct PeerLinks::Link {
   std::string address;
   bool has_answered = false;
-  bool is_quiet = true;  // It hasn't answered since the last beat.
+  bool is_quiet = true;  // It hasn't answered since the last heartbeat.
   bool is_pinging = false;
   std::optional<Error> failure;  // That of the last call to end.
-  int beats_unreachable = 0;
+  int heartbeats_unreachable = 0;
 
   // A write whose call is ended has an unknown result, so it outlasts a ping that fails.
   std::stop_source has_gone;
@@ -78,10 +78,10 @@ void PeerLinks::ping_quiet_servers() {
   }
 }
 
-void PeerLinks::count_beat() {
+void PeerLinks::count_heartbeat() {
   for (const auto& [server, link] : links_) {
-    if (link->failure && link->beats_unreachable < kBeatsUntilLost &&
-        ++link->beats_unreachable == kBeatsUntilLost) {
+    if (link->failure && link->heartbeats_unreachable < kHeartbeatsUntilLost &&
+        ++link->heartbeats_unreachable == kHeartbeatsUntilLost) {
       spdlog::warn(
           "can't reach the server at {}, which schedules shards of tier {}: {}. Until it can, this "
           "server schedules every shard itself, which is slower",
@@ -107,7 +107,7 @@ std::set<ServerId> PeerLinks::reached() const {
 std::set<ServerId> PeerLinks::lost() const {
   std::set<ServerId> servers;
   for (const auto& [server, link] : links_) {
-    if (link->beats_unreachable == kBeatsUntilLost) {
+    if (link->heartbeats_unreachable == kHeartbeatsUntilLost) {
       servers.insert(server);
     }
   }
@@ -132,7 +132,7 @@ Task<Result<std::string>> PeerLinks::send(ServerId server, CallKind kind, std::s
     link->has_answered = true;
     link->is_quiet = false;
     link->failure.reset();
-    link->beats_unreachable = 0;
+    link->heartbeats_unreachable = 0;
   } else if (!stop.token().stop_requested()) {
     link->failure = reply.error();
     start_ping(server, link);

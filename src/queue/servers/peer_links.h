@@ -27,9 +27,10 @@ class PeerLinks {
   // Ends all calls, for good.
   void close();
 
-  // Call these at each beat: the first in any case, and the second if the beat has committed.
+  // Call these at each heartbeat: the first in any case, and the second if the heartbeat has
+  // committed.
   void ping_quiet_servers();
-  void count_beat();
+  void count_heartbeat();
 
   // The other servers that have shards, reachable or not. Empty while this one is standalone.
   const std::vector<ServerId>& servers() const { return servers_; }
@@ -37,7 +38,7 @@ class PeerLinks {
   // Whether a request should go to that server. One that hasn't been tried yet counts.
   bool is_reachable(ServerId server) const;
 
-  // As in Beat.
+  // As in HeartbeatUpdate.
   std::set<ServerId> reached() const;
   std::set<ServerId> lost() const;
 

@@ -11,27 +11,27 @@ constexpr double kRiseInertia = 8;
 }  // namespace
 
 // Answers can overtake each other. To believe in work wrongly costs only a call.
-void Standing::note(const GroupLevel& heard, std::int64_t asked, Time now) {
-  if (asked >= question || heard.has_work) {
+void ServerLevel::note(const GroupLevel& heard, std::int64_t asked, Time now) {
+  if (asked >= query_number || heard.has_work) {
     level = heard;
     heard_at = now;
-    question = std::max(question, asked);
+    query_number = std::max(query_number, asked);
   }
 }
 
-void Standing::note_rise(double heard) {
+void ServerLevel::note_rise(double heard) {
   rise += (heard - rise) / kRiseInertia;
 }
 
 std::optional<ServerId> PoolView::next(std::span<const ServerId> candidates) {
   const auto rank = [this](ServerId server) {
-    const Standing& standing = standings_[server];
-    return std::pair(standing.expected_level(), standing.jobs_asked);
+    const ServerLevel& server_level = server_levels_[server];
+    return std::pair(server_level.expected_level(), server_level.jobs_asked);
   };
 
   std::optional<ServerId> best;
   for (const ServerId server : candidates) {
-    if (standings_[server].level.has_work && (!best || rank(server) < rank(*best))) {
+    if (server_levels_[server].level.has_work && (!best || rank(server) < rank(*best))) {
       best = server;
     }
   }
@@ -41,32 +41,33 @@ std::optional<ServerId> PoolView::next(std::span<const ServerId> candidates) {
 std::optional<ServerId> PoolView::next_with_newcomer(std::span<const ServerId> candidates) {
   std::vector<ServerId> with_newcomer;
   for (const ServerId server : candidates) {
-    if (standings_[server].level.has_newcomer && standings_[server].jobs_asked == 0) {
+    if (server_levels_[server].level.has_newcomer && server_levels_[server].jobs_asked == 0) {
       with_newcomer.push_back(server);
     }
   }
   return next(with_newcomer);
 }
 
-Rivals PoolView::rivals_of(ServerId server, std::span<const ServerId> servers) {
-  Rivals rivals;
+PeerLevels PoolView::peer_levels_for(ServerId server, std::span<const ServerId> servers) {
+  PeerLevels peer_levels;
   for (const ServerId other : servers) {
     if (other == server) {
       continue;
     }
 
-    const GroupLevel& heard = standings_[other].level;
-    rivals.highest_level = std::max(rivals.highest_level.value_or(heard.level), heard.level);
+    const GroupLevel& heard = server_levels_[other].level;
+    peer_levels.highest_level =
+        std::max(peer_levels.highest_level.value_or(heard.level), heard.level);
     if (heard.has_ranked_work) {
-      rivals.least_ranked_level =
-          std::min(rivals.least_ranked_level.value_or(heard.level), heard.level);
+      peer_levels.least_ranked_level =
+          std::min(peer_levels.least_ranked_level.value_or(heard.level), heard.level);
     }
   }
-  return rivals;
+  return peer_levels;
 }
 
 void PoolView::keep_only(std::span<const ServerId> servers) {
-  std::erase_if(standings_, [&](const auto& entry) {
+  std::erase_if(server_levels_, [&](const auto& entry) {
     return !entry.second.is_in_use() && std::ranges::find(servers, entry.first) == servers.end();
   });
 }

@@ -9,10 +9,10 @@
 namespace levee::queue {
 
 // What this server has heard of one worker group on one scheduling server.
-struct Standing {
+struct ServerLevel {
   GroupLevel level;
   Time heard_at;
-  std::int64_t question = 0;  // The number of the latest question that was answered.
+  std::int64_t query_number = 0;  // The number of the latest query that was answered.
 
   std::int64_t jobs_asked = 0;  // By the leases that are on their way.
   double rise = 0;              // By how much a job has lately raised the level.
@@ -33,7 +33,7 @@ struct Standing {
 // so to lease from the one with the least continues weighted fair queueing across them.
 class PoolView {
  public:
-  Standing& operator[](ServerId server) { return standings_[server]; }
+  ServerLevel& operator[](ServerId server) { return server_levels_[server]; }
 
   // Of the candidates that have work, the one with the least level.
   std::optional<ServerId> next(std::span<const ServerId> candidates);
@@ -41,12 +41,12 @@ class PoolView {
   // The same among those with a newcomer that no lease is on its way to.
   std::optional<ServerId> next_with_newcomer(std::span<const ServerId> candidates);
 
-  Rivals rivals_of(ServerId server, std::span<const ServerId> servers);
+  PeerLevels peer_levels_for(ServerId server, std::span<const ServerId> servers);
 
   void keep_only(std::span<const ServerId> servers);
 
  private:
-  std::map<ServerId, Standing> standings_;
+  std::map<ServerId, ServerLevel> server_levels_;
 };
 
 }  // namespace levee::queue

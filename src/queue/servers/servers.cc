@@ -13,7 +13,7 @@ Servers::Servers(Tiers& tiers) {
 Task<> Servers::join(Peers& peers, std::string own_address) {
   for (SharedTier& shared : shared_tiers_) {
     shared.links.join(peers);
-    shared.membership.join(own_address);
+    shared.assignment_updater.join(own_address);
   }
   co_return;
 }
@@ -21,7 +21,7 @@ Task<> Servers::join(Peers& peers, std::string own_address) {
 Task<> Servers::leave() {
   std::vector<Task<>> leaving;
   for (SharedTier& shared : shared_tiers_) {
-    leaving.push_back(shared.membership.leave());
+    leaving.push_back(shared.assignment_updater.leave());
   }
   co_await run_all(std::move(leaving));
 }

@@ -3,8 +3,8 @@
 #include <deque>
 #include <string>
 
+#include "queue/servers/assignment_updater.h"
 #include "queue/servers/lease_router.h"
-#include "queue/servers/membership.h"
 
 namespace levee::queue {
 
@@ -13,15 +13,15 @@ struct SharedTier {
   SharedTier(Tiers& tiers, CommitLoop& commit_loop)
       : tier(commit_loop),
         links(tiers, tier),
-        membership(tiers, tier, links),
-        leases(tiers, tier, links, membership.changed()) {}
+        assignment_updater(tiers, tier, links),
+        leases(tiers, tier, links, assignment_updater.changed()) {}
 
   // Whether other servers schedule some of the tier's shards for this one.
   bool has_peers() const { return !links.servers().empty(); }
 
   CommitLoop& tier;
   PeerLinks links;
-  Membership membership;
+  AssignmentUpdater assignment_updater;
   LeaseRouter leases;
 };
 

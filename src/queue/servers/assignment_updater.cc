@@ -1,4 +1,4 @@
-#include "queue/servers/membership.h"
+#include "queue/servers/assignment_updater.h"
 
 #include <spdlog/spdlog.h>
 
@@ -12,7 +12,7 @@ using namespace std::chrono_literals;
 
 constexpr Duration kLeaveTimeout = 2s;
 
-// A shard's load moves this fraction of the way towards each beat's: 1 in 10.
+// A shard's load moves this fraction of the way towards each heartbeat's: 1 in 10.
 constexpr double kLoadInertia = 10;
 constexpr double kNegligibleLoad = 0.1;
 
@@ -21,19 +21,19 @@ constexpr std::size_t kRatesPerHeartbeat = 1024;
 
 }  // namespace
 
-Membership::Membership(Tiers& tiers, CommitLoop& tier, PeerLinks& links)
+AssignmentUpdater::AssignmentUpdater(Tiers& tiers, CommitLoop& tier, PeerLinks& links)
     : tiers_(tiers), tier_(tier), links_(links) {
   tiers.spawn(follow_assignment());
-  tiers.spawn(keep_beating());
+  tiers.spawn(run_heartbeats());
 }
 
-void Membership::join(std::string address) {
+void AssignmentUpdater::join(std::string address) {
   address_ = std::move(address);
   is_woken_ = true;
   woken_.notify_one();
 }
 
-Task<> Membership::leave() {
+Task<> AssignmentUpdater::leave() {
   is_leaving_ = true;
   is_woken_ = true;
   woken_.notify_one();
@@ -43,20 +43,20 @@ Task<> Membership::leave() {
   }
 }
 
-Task<> Membership::follow_assignment() {
+Task<> AssignmentUpdater::follow_assignment() {
   const std::stop_token stop = tiers_.stop_token();
 
   while (!stop.stop_requested()) {
     if (Result<kv::Value> version = co_await read_latest()) {
       co_await tier_.kv().watch(keys::assignment_version(), std::move(*version), stop);
     } else {
-      co_await tiers_.clock().sleep(kBeatInterval, stop);
+      co_await tiers_.clock().sleep(kHeartbeatInterval, stop);
     }
   }
 }
 
 // Returns the stored version.
-Task<Result<kv::Value>> Membership::read_latest() {
+Task<Result<kv::Value>> AssignmentUpdater::read_latest() {
   const Semaphore::Permit permit = co_await reading_.acquire();
 
   kv::Value version;
@@ -65,13 +65,13 @@ Task<Result<kv::Value>> Membership::read_latest() {
     version = reader.get(keys::assignment_version());
     assignment = version ? read_assignment(reader) : Assignment();
   }));
-  adopt(std::move(assignment));
+  apply_assignment(std::move(assignment));
   co_return version;
 }
 
 // A server that is leaving finishes its requests under its last assignment. Under the next it
 // would be standalone, and would read every shard's pointers.
-void Membership::adopt(Assignment assignment) {
+void AssignmentUpdater::apply_assignment(Assignment assignment) {
   if (is_leaving_ || assignment.version == tier_.assignment().version) {
     return;
   }
@@ -81,7 +81,7 @@ void Membership::adopt(Assignment assignment) {
   changed_.notify_all();
 }
 
-Task<> Membership::keep_beating() {
+Task<> AssignmentUpdater::run_heartbeats() {
   const std::stop_token stop = tiers_.stop_token();
   bool was_failing = false;
 
@@ -90,7 +90,7 @@ Task<> Membership::keep_beating() {
     measure_load();
     links_.ping_quiet_servers();
 
-    const Result<> result = co_await beat();
+    const Result<> result = co_await send_heartbeat();
     if (!result && !was_failing) {
       spdlog::warn("this server's heartbeat in tier {} failed: {}", quote(tier_.name()),
                    result.error().message);
@@ -98,7 +98,7 @@ Task<> Membership::keep_beating() {
     was_failing = !result;
 
     if (!is_woken_ && !has_left_) {
-      co_await woken_.wait_for(tiers_.clock(), kBeatInterval, stop);
+      co_await woken_.wait_for(tiers_.clock(), kHeartbeatInterval, stop);
     }
   }
 
@@ -107,55 +107,55 @@ Task<> Membership::keep_beating() {
   links_.close();
 }
 
-Task<Result<>> Membership::beat() {
+Task<Result<>> AssignmentUpdater::send_heartbeat() {
   if (!address_ && tier_.assignment().servers.empty()) {
     has_left_ = is_leaving_;
     co_return Result<>();
   }
 
   const Semaphore::Permit permit = co_await reading_.acquire();
-  const Beat prepared = prepare_beat();
-  BeatOutcome outcome;
+  const HeartbeatUpdate prepared = prepare_heartbeat();
+  HeartbeatOutcome outcome;
   LEVEE_CO_TRY(co_await tier_.kv().transact(
-      [&](kv::Transaction& transaction) { outcome = write_beat(transaction, prepared); }));
+      [&](kv::Transaction& transaction) { outcome = write_heartbeat(transaction, prepared); }));
 
   has_left_ = prepared.is_leaving;
-  silences_ = std::move(outcome.silences);
-  adopt(std::move(outcome.assignment));
-  links_.count_beat();
+  missed_ = std::move(outcome.missed);
+  apply_assignment(std::move(outcome.assignment));
+  links_.count_heartbeat();
   co_return Result<>();
 }
 
-Beat Membership::prepare_beat() {
-  Heartbeat heartbeat{.number = ++beats_};
+HeartbeatUpdate AssignmentUpdater::prepare_heartbeat() {
+  Heartbeat heartbeat{.number = ++heartbeat_count_};
   for (const auto& [shard, load] : loads_) {
     heartbeat.rates.push_back({shard, load});
   }
   std::ranges::sort(heartbeat.rates, std::greater(), &ShardRate::load);
   heartbeat.rates.resize(std::min(heartbeat.rates.size(), kRatesPerHeartbeat));
 
-  const std::int64_t beats_per_interval =
-      std::max<std::int64_t>(tiers_.options().load_interval / kBeatInterval, 1);
+  const std::int64_t heartbeats_per_interval =
+      std::max<std::int64_t>(tiers_.options().load_interval / kHeartbeatInterval, 1);
   return {.tier = tier_.name(),
           .server = tiers_.server(),
           .address = address_,
           .is_leaving = is_leaving_,
           .heartbeat = std::move(heartbeat),
-          .silences = silences_,
+          .missed = missed_,
           .reached = links_.reached(),
           .lost = links_.lost(),
-          .may_even_out = beats_ % beats_per_interval == 0,
+          .may_even_out = heartbeat_count_ % heartbeats_per_interval == 0,
           .next_version = std::max<std::uint64_t>(tiers_.random()(), 1)};
 }
 
-void Membership::measure_load() {
-  constexpr double kBeatsPerSecond = 1.0s / kBeatInterval;
+void AssignmentUpdater::measure_load() {
+  constexpr double kHeartbeatsPerSecond = 1.0s / kHeartbeatInterval;
 
   for (auto& [shard, load] : loads_) {
     load -= load / kLoadInertia;
   }
   for (const auto& [shard, jobs] : tier_.take_traffic()) {
-    loads_[shard] += jobs * kBeatsPerSecond / kLoadInertia;
+    loads_[shard] += jobs * kHeartbeatsPerSecond / kLoadInertia;
   }
   std::erase_if(loads_, [](const auto& entry) { return entry.second < kNegligibleLoad; });
 }

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "queue/servers/beat.h"
+#include "queue/servers/heartbeat.h"
 #include "queue/servers/peer_links.h"
 
 namespace levee::queue {
@@ -12,9 +12,9 @@ namespace levee::queue {
 // Keeps this server in a shared tier's assignment, and passes each new assignment on to the tier's
 // commit loop and links. Its transactions bypass the commit loop, so a busy server doesn't seem
 // dead. It belongs to the tiers' loop.
-class Membership {
+class AssignmentUpdater {
  public:
-  Membership(Tiers& tiers, CommitLoop& tier, PeerLinks& links);
+  AssignmentUpdater(Tiers& tiers, CommitLoop& tier, PeerLinks& links);
 
   // Until this call the server is standalone, and writes nothing while no other is listed.
   void join(std::string address);
@@ -28,11 +28,11 @@ class Membership {
  private:
   Task<> follow_assignment();
   Task<Result<kv::Value>> read_latest();
-  void adopt(Assignment assignment);
+  void apply_assignment(Assignment assignment);
 
-  Task<> keep_beating();
-  Task<Result<>> beat();
-  Beat prepare_beat();
+  Task<> run_heartbeats();
+  Task<Result<>> send_heartbeat();
+  HeartbeatUpdate prepare_heartbeat();
   void measure_load();
 
   Tiers& tiers_;
@@ -46,8 +46,8 @@ class Membership {
 
   Signal woken_;
   bool is_woken_ = false;
-  std::int64_t beats_ = 0;
-  Silences silences_;
+  std::int64_t heartbeat_count_ = 0;
+  MissedByServer missed_;
   std::map<ShardId, double> loads_;
 
   bool is_leaving_ = false;

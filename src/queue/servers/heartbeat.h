@@ -10,29 +10,29 @@
 // The transaction in which a server shows that it is alive, and brings the assignment up to date.
 namespace levee::queue {
 
-inline constexpr Duration kBeatInterval = std::chrono::milliseconds(500);
+inline constexpr Duration kHeartbeatInterval = std::chrono::milliseconds(500);
 
-// A server is dead once another has made this many beats without seeing its heartbeat change. So
+// A server is dead once another has written this many heartbeats and seen no new one of it. So
 // no clocks are compared, and nobody dies while the database is down.
-inline constexpr int kBeatsUntilDead = 6;
+inline constexpr int kHeartbeatsUntilDead = 6;
 
-// For how many beats another server's heartbeat has had that value.
-struct Silence {
+// Another server's last heartbeat, and how many this server has written since it first saw that.
+struct MissedHeartbeats {
   std::string heartbeat;
-  int beats = 0;
+  int count = 0;
 };
 
-using Silences = std::map<ServerId, Silence>;
+using MissedByServer = std::map<ServerId, MissedHeartbeats>;
 
-// What a server brings to a beat.
-struct Beat {
+// The input of one heartbeat transaction.
+struct HeartbeatUpdate {
   std::string tier;
   ServerId server = 0;
   std::optional<std::string> address;  // None if it can't call other servers.
   bool is_leaving = false;
 
   Heartbeat heartbeat;
-  Silences silences;
+  MissedByServer missed;
   std::set<ServerId> reached;  // The servers that answer its calls.
   std::set<ServerId> lost;     // Those that have failed to for longer than it takes to die.
 
@@ -40,11 +40,11 @@ struct Beat {
   std::uint64_t next_version = 0;
 };
 
-struct BeatOutcome {
+struct HeartbeatOutcome {
   Assignment assignment;
-  Silences silences;
+  MissedByServer missed;
 };
 
-BeatOutcome write_beat(kv::Transaction& transaction, const Beat& beat);
+HeartbeatOutcome write_heartbeat(kv::Transaction& transaction, const HeartbeatUpdate& update);
 
 }  // namespace levee::queue

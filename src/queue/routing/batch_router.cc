@@ -1,4 +1,4 @@
-#include "queue/routing/forwarder.h"
+#include "queue/routing/batch_router.h"
 
 #include "queue/routing/batch.h"
 #include "queue/storage/keys.h"
@@ -88,14 +88,14 @@ std::vector<ShardId> open_accounts(RoundState& round, const std::vector<std::str
 
 // The items of a batch that go to one server.
 template <class Call>
-struct Forwarder::Part {
+struct BatchRouter::Part {
   Destination destination;
   Call call;
   std::vector<std::size_t> positions;  // In the batch.
   BatchReply reply;
 };
 
-Task<Result<std::vector<Result<Enqueued>>>> Forwarder::enqueue(std::vector<NewJob> jobs) {
+Task<Result<std::vector<Result<Enqueued>>>> BatchRouter::enqueue(std::vector<NewJob> jobs) {
   if (!servers_.has_peers()) {
     co_return co_await write_batch(router_, jobs);
   }
@@ -105,7 +105,7 @@ Task<Result<std::vector<Result<Enqueued>>>> Forwarder::enqueue(std::vector<NewJo
   co_return to_item_results<Enqueued>(std::move(replies));
 }
 
-Task<Result<std::vector<Result<>>>> Forwarder::report(std::vector<ParsedReport> reports) {
+Task<Result<std::vector<Result<>>>> BatchRouter::report(std::vector<ParsedReport> reports) {
   if (!servers_.has_peers()) {
     co_return co_await write_batch(router_, reports);
   }
@@ -119,18 +119,18 @@ Task<Result<std::vector<Result<>>>> Forwarder::report(std::vector<ParsedReport> 
   co_return to_item_results<void>(std::move(replies));
 }
 
-Task<BatchReply> Forwarder::write_here(const EnqueueCall& call) {
+Task<BatchReply> BatchRouter::write_here(const EnqueueCall& call) {
   co_return to_batch_reply(call.jobs, co_await write_batch(router_, call.jobs, &shards_), shards_);
 }
 
-Task<BatchReply> Forwarder::write_here(const ReportCall& call) {
+Task<BatchReply> BatchRouter::write_here(const ReportCall& call) {
   std::vector<ParsedReport> parsed;
   parsed.reserve(call.reports.size());
   std::ranges::transform(call.reports, std::back_inserter(parsed), &FlatReport::to_parsed);
   co_return to_batch_reply(call.reports, co_await write_batch(router_, parsed, &shards_), shards_);
 }
 
-Task<std::vector<ShardId>> Forwarder::add_accounts_here(const AddAccountsCall& call) {
+Task<std::vector<ShardId>> BatchRouter::add_accounts_here(const AddAccountsCall& call) {
   const std::vector<std::string>& accounts = call.accounts;
 
   std::vector<ShardId> shards;
@@ -140,7 +140,7 @@ Task<std::vector<ShardId>> Forwarder::add_accounts_here(const AddAccountsCall& c
   co_return added ? shards : std::vector(accounts.size(), kUnlistedShard);
 }
 
-Forwarder::Destination Forwarder::destination_in(SharedTier* shared, ShardId shard) {
+BatchRouter::Destination BatchRouter::destination_in(SharedTier* shared, ShardId shard) {
   const ServerEntry* const server =
       shared == nullptr ? nullptr : shared->tier.assignment().server_of(shard);
   if (server == nullptr || !shared->links.is_reachable(server->id)) {
@@ -150,7 +150,7 @@ Forwarder::Destination Forwarder::destination_in(SharedTier* shared, ShardId sha
 }
 
 // A shard that no tier lists is new, and most likely the default tier's.
-Forwarder::Destination Forwarder::destination_of(ShardId shard) {
+BatchRouter::Destination BatchRouter::destination_of(ShardId shard) {
   for (SharedTier& shared : servers_.shared_tiers()) {
     for (const ServerEntry& server : shared.tier.assignment().servers) {
       if (std::ranges::find(server.shards, shard) != server.shards.end()) {
@@ -161,7 +161,7 @@ Forwarder::Destination Forwarder::destination_of(ShardId shard) {
   return destination_in(servers_.with_peers(tiers_.default_tier()), kUnlistedShard);
 }
 
-Task<std::vector<std::string>> Forwarder::look_up(std::vector<std::string> accounts) {
+Task<std::vector<std::string>> BatchRouter::look_up(std::vector<std::string> accounts) {
   std::vector<std::string> absent;
   if (accounts.empty() || tiers_.default_tier().is_failing()) {
     co_return absent;
@@ -188,7 +188,7 @@ Task<std::vector<std::string>> Forwarder::look_up(std::vector<std::string> accou
 
 // One server adds all new accounts, because each changes its shard's count. If this fails, the
 // enqueue adds them.
-Task<> Forwarder::add_accounts(std::vector<std::string> accounts) {
+Task<> BatchRouter::add_accounts(std::vector<std::string> accounts) {
   if (accounts.empty()) {
     co_return;
   }
@@ -212,7 +212,7 @@ Task<> Forwarder::add_accounts(std::vector<std::string> accounts) {
 }
 
 template <class Call, class Item>
-Task<Result<std::vector<ItemReply>>> Forwarder::write_in_parts(std::vector<Item> items) {
+Task<Result<std::vector<ItemReply>>> BatchRouter::write_in_parts(std::vector<Item> items) {
   std::vector<Part<Call>> parts;
   std::map<ShardId, Destination> destinations;
   for (std::size_t position = 0; position < items.size(); ++position) {
@@ -260,7 +260,7 @@ Task<Result<std::vector<ItemReply>>> Forwarder::write_in_parts(std::vector<Item>
 }
 
 template <class Call>
-Task<> Forwarder::write_part(Part<Call>& part) {
+Task<> BatchRouter::write_part(Part<Call>& part) {
   const auto& [links, server] = part.destination;
   const auto& items = items_of_call(part.call);
 

@@ -1,8 +1,8 @@
-#include "queue/servers/beat.h"
+#include "queue/servers/heartbeat.h"
 
 #include "kv/codec.h"
 #include "queue/format/upgrade.h"
-#include "queue/servers/spread.h"
+#include "queue/servers/assign_shards.h"
 #include "queue/storage/keys.h"
 
 namespace levee::queue {
@@ -17,7 +17,7 @@ constexpr double kMaxShardLoad = 1e12;
 // The stored values, by their keys.
 using Heartbeats = std::map<std::string, std::string>;
 
-// At snapshot, or every beat would conflict with the other servers'.
+// At snapshot, or every heartbeat would conflict with the other servers'.
 Heartbeats read_heartbeats(kv::Reader& reader) {
   Heartbeats heartbeats;
   for (kv::KeyValue& row : reader.scan(kv::KeyRange::starting_with(keys::heartbeats()),
@@ -27,39 +27,41 @@ Heartbeats read_heartbeats(kv::Reader& reader) {
   return heartbeats;
 }
 
-Silences count_silences(const std::vector<ServerEntry>& servers, const Heartbeats& heartbeats,
-                        const Silences& earlier) {
-  Silences silences;
+MissedByServer count_missed_heartbeats(const std::vector<ServerEntry>& servers,
+                                       const Heartbeats& heartbeats,
+                                       const MissedByServer& earlier) {
+  MissedByServer missed;
   for (const ServerEntry& server : servers) {
-    Silence& silence = silences[server.id];
+    MissedHeartbeats& entry = missed[server.id];
     if (const auto stored = heartbeats.find(keys::heartbeat(server.id));
         stored != heartbeats.end()) {
-      silence.heartbeat = stored->second;
+      entry.heartbeat = stored->second;
     }
 
     const auto before = earlier.find(server.id);
-    if (before != earlier.end() && before->second.heartbeat == silence.heartbeat) {
-      silence.beats = before->second.beats + 1;
+    if (before != earlier.end() && before->second.heartbeat == entry.heartbeat) {
+      entry.count = before->second.count + 1;
     }
   }
-  return silences;
+  return missed;
 }
 
 // A server stops being standalone once it has reached all the scheduling servers, and starts again
 // when it has lost one. Of two that lose each other only one does, because the second to commit
 // sees that the first schedules no shard.
-void update_own_entry(std::vector<ServerEntry>& servers, const Beat& beat) {
-  auto own = std::ranges::find(servers, beat.server, &ServerEntry::id);
+void update_own_entry(std::vector<ServerEntry>& servers, const HeartbeatUpdate& update) {
+  auto own = std::ranges::find(servers, update.server, &ServerEntry::id);
   if (own == servers.end()) {
-    own = servers.insert(own, {.id = beat.server, .is_standalone = true});
+    own = servers.insert(own, {.id = update.server, .is_standalone = true});
   }
 
   const auto is_out_of_reach = [&](const ServerEntry& other) {
-    return other.id != beat.server && !other.is_standalone &&
-           (own->is_standalone ? !beat.reached.contains(other.id) : beat.lost.contains(other.id));
+    return other.id != update.server && !other.is_standalone &&
+           (own->is_standalone ? !update.reached.contains(other.id)
+                               : update.lost.contains(other.id));
   };
-  own->is_standalone = !beat.address || std::ranges::any_of(servers, is_out_of_reach);
-  own->address = beat.address.value_or("");
+  own->is_standalone = !update.address || std::ranges::any_of(servers, is_out_of_reach);
+  own->address = update.address.value_or("");
   if (own->is_standalone) {
     own->shards.clear();
   }
@@ -103,40 +105,40 @@ void erase_unlisted_heartbeats(kv::Transaction& transaction, Heartbeats heartbea
 
 }  // namespace
 
-BeatOutcome write_beat(kv::Transaction& transaction, const Beat& beat) {
+HeartbeatOutcome write_heartbeat(kv::Transaction& transaction, const HeartbeatUpdate& update) {
   check_not_superseded(transaction);
 
   Assignment stored = read_assignment(transaction);
   Heartbeats heartbeats = read_heartbeats(transaction);
-  Silences silences = count_silences(stored.servers, heartbeats, beat.silences);
+  MissedByServer missed = count_missed_heartbeats(stored.servers, heartbeats, update.missed);
 
-  Assignment next{beat.next_version, stored.version, stored.servers};
+  Assignment next{update.next_version, stored.version, stored.servers};
   std::erase_if(next.servers, [&](const ServerEntry& server) {
-    return server.id == beat.server ? beat.is_leaving
-                                    : silences.at(server.id).beats >= kBeatsUntilDead;
+    return server.id == update.server ? update.is_leaving
+                                      : missed.at(server.id).count >= kHeartbeatsUntilDead;
   });
-  if (!beat.is_leaving) {
-    update_own_entry(next.servers, beat);
-    transaction.put(keys::heartbeat(beat.server), kv::encode(beat.heartbeat));
+  if (!update.is_leaving) {
+    update_own_entry(next.servers, update);
+    transaction.put(keys::heartbeat(update.server), kv::encode(update.heartbeat));
   }
 
   // While the servers stay the same, only the first looks after the shards.
   const bool have_servers_changed = next.servers != stored.servers;
   const ServerEntry* const first = next.first_server();
-  if (have_servers_changed || (first != nullptr && first->id == beat.server)) {
-    const ShardLoads loads = read_shard_loads(transaction, beat.tier, heartbeats);
+  if (have_servers_changed || (first != nullptr && first->id == update.server)) {
+    const ShardLoads loads = read_shard_loads(transaction, update.tier, heartbeats);
     place_shards(next.servers, loads);
-    if (have_servers_changed || beat.may_even_out) {
+    if (have_servers_changed || update.may_even_out) {
       even_out_servers(next.servers, loads);
     }
   }
 
   erase_unlisted_heartbeats(transaction, std::move(heartbeats), next.servers);
   if (next.servers == stored.servers) {
-    return {std::move(stored), std::move(silences)};
+    return {std::move(stored), std::move(missed)};
   }
   store_assignment(transaction, next);
-  return {std::move(next), std::move(silences)};
+  return {std::move(next), std::move(missed)};
 }
 
 }  // namespace levee::queue

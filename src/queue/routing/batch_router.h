@@ -11,9 +11,9 @@ namespace levee::queue {
 // Splits a batch by the scheduling servers of its accounts, and has the parts written at once. A
 // part whose server surely didn't get it is written here. The results are as in batch.h. It
 // belongs to the tiers' loop.
-class Forwarder {
+class BatchRouter {
  public:
-  Forwarder(AccountRouter& router, Servers& servers)
+  BatchRouter(AccountRouter& router, Servers& servers)
       : router_(router), tiers_(router.tiers()), servers_(servers) {}
 
   Task<Result<std::vector<Result<Enqueued>>>> enqueue(std::vector<NewJob> jobs);

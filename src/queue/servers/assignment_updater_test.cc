@@ -60,11 +60,11 @@ TEST_F(ShardAssignment, TwoBusyShardsOfOneServerAreSeparated) {
   cluster_.spawn(work(1, 20));
 
   pass(11s);
-  const Assignment spread = assignment();
-  EXPECT_NE(spread.server_of(busy[0]), spread.server_of(busy[1]));
+  const Assignment balanced = assignment();
+  EXPECT_NE(balanced.server_of(busy[0]), balanced.server_of(busy[1]));
 
   pass(20s);
-  EXPECT_EQ(assignment().version, spread.version);
+  EXPECT_EQ(assignment().version, balanced.version);
 }
 
 TEST_F(ShardAssignment, ADeadServersShardsAreServedWithinFiveSeconds) {

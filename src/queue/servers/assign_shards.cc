@@ -1,4 +1,4 @@
-#include "queue/servers/spread.h"
+#include "queue/servers/assign_shards.h"
 
 #include <algorithm>
 #include <cmath>
