@@ -85,14 +85,14 @@ class CallAnswerer {
   Task<BatchReply> carry_out(const EnqueueCall& call) { return batch_router_.write_here(call); }
   Task<BatchReply> carry_out(const ReportCall& call) { return batch_router_.write_here(call); }
 
-  Task<std::optional<GroupLevel>> carry_out(const LevelCall& call) {
+  Task<LevelReply> carry_out(const LevelCall& call) {
     if (call.wait > Duration(0)) {
-      co_return co_await tier_.levels().wait_for_work(call.group, call.wait, stop_);
+      co_return LevelReply{co_await tier_.levels().wait_for_work(call.group, call.wait, stop_)};
     }
     if (tier_.levels().is_stalled()) {
-      co_return std::nullopt;
+      co_return LevelReply();
     }
-    co_return co_await tier_.levels().read(call.group, kPeerLevelTimeout, stop_);
+    co_return LevelReply{co_await tier_.levels().read(call.group, kPeerLevelTimeout, stop_)};
   }
 
   Task<LeaseReply> carry_out(const LeaseCall& call) {

@@ -112,11 +112,17 @@ struct ReportCall {
   auto fields(this auto& self) { return std::tie(self.reports); }
 };
 
+struct LevelReply {
+  std::optional<GroupLevel> level;  // None if a slow round keeps the server from saying.
+
+  auto fields(this auto& self) { return std::tie(self.level); }
+};
+
 // Asks for a worker group's level, which takes no transaction.
 struct LevelCall {
   static constexpr CallKind kKind = CallKind::kLevel;
   static constexpr Duration kTimeout = std::chrono::seconds(1);  // Beyond `wait`.
-  using Reply = std::optional<GroupLevel>;  // None if a slow round keeps the server from saying.
+  using Reply = LevelReply;
 
   WorkerGroupName group;
   Duration wait{0};  // For how long the reply may wait for the group to have work.

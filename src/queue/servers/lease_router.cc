@@ -176,7 +176,7 @@ Task<> LeaseRouter::refresh(Group& group, ServerId server,
   if (is_here) {
     level = co_await tier_.levels().read(group.name, kOwnLevelTimeout, tiers_.stop_token());
   } else {
-    level = (co_await links_.call(server, LevelCall{group.name})).value_or(std::nullopt);
+    level = (co_await links_.call(server, LevelCall{group.name})).value_or(LevelReply()).level;
   }
 
   if (level) {
@@ -268,7 +268,8 @@ Task<> LeaseRouter::watch_server(std::shared_ptr<Group> group, ServerId server) 
     const std::int64_t query_number = ++query_count_;
     const std::optional<GroupLevel> level =
         (co_await links_.call(server, call, kWatchTime + LevelCall::kTimeout))
-            .value_or(std::nullopt);
+            .value_or(LevelReply())
+            .level;
     if (!level) {
       break;
     }
