@@ -15,6 +15,9 @@ struct Grant {
   // The search stopped early to let other requests run. Another search may find more at once.
   bool was_cut_short = false;
 
+  // A server that schedules some of the shards didn't answer, so it may have jobs too.
+  bool has_missed_server = false;
+
   void add(Grant part);
 
   auto fields(this auto& self) { return std::tie(self.jobs, self.bytes, self.was_cut_short); }

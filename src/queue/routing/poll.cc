@@ -6,6 +6,10 @@
 namespace levee::queue {
 namespace {
 
+// Together they outlast the takeover of a dead server's shards.
+constexpr Duration kRetryPause = std::chrono::milliseconds(250);
+constexpr int kMaxRetries = 28;
+
 Result<> find_pool(kv::Reader& directory, const std::string& pool) {
   const auto is_in_pool = [&](const Shard& shard) { return shard.record.pool == pool; };
   if (!std::ranges::any_of(read_shards(directory), is_in_pool)) {
@@ -103,6 +107,7 @@ Task<bool> wait_for_work(Tiers& tiers, Servers& servers, const LeaseRequest& req
 Task<Result<std::vector<Job>>> poll(Tiers& tiers, Servers& servers, LeaseRequest request,
                                     std::stop_token stop) {
   const Time deadline = tiers.clock().now() + request.wait;
+  int retries = 0;
 
   if (!is_known_pool(tiers, request.pool)) {
     LEVEE_CO_TRY(co_await read_from<void>(tiers.default_tier(), [&](kv::Reader& directory) {
@@ -116,6 +121,15 @@ Task<Result<std::vector<Job>>> poll(Tiers& tiers, Servers& servers, LeaseRequest
       co_return std::move(grant.jobs);
     }
     if (grant.was_cut_short) {
+      continue;
+    }
+
+    // "No job is ready" could be wrong, until that server answers or has lost its shards.
+    if (grant.has_missed_server && request.wait <= Duration(0)) {
+      if (++retries > kMaxRetries || tiers.stop_token().stop_requested()) {
+        co_return fail(Code::kUnavailable, "a server that schedules some shards doesn't answer");
+      }
+      co_await tiers.clock().sleep(kRetryPause, stop);
       continue;
     }
 

@@ -142,7 +142,7 @@ struct LeaseReply {
 // Leases from the server's own shards, without waiting for work.
 struct LeaseCall {
   static constexpr CallKind kKind = CallKind::kLease;
-  static constexpr Duration kTimeout = std::chrono::seconds(2);
+  static constexpr Duration kTimeout = kWriteCallTimeout;
   using Reply = LeaseReply;
 
   LeaseRequest request;

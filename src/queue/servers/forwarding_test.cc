@@ -180,8 +180,8 @@ TEST_F(Forwarding, ALeaseDoesNotSayThatNoJobIsReadyWhileTheirServerIsOutOfReach)
 
   std::optional<Result<std::vector<Job>>> jobs;
   cluster_.spawn(keep_result(cluster_.service(0).lease({}), jobs));
-  cluster_.run_until([&] { return jobs.has_value(); }, 5s);
-  EXPECT_THAT(jobs.value(), FailsWith(Code::kUnavailable, "didn't answer"));
+  cluster_.run_until([&] { return jobs.has_value(); }, 10s);
+  EXPECT_EQ(must(jobs.value()).size(), 1);
 }
 
 TEST_F(Forwarding, AJobThatIsLeasedForAClientThatHasGoneIsReleased) {

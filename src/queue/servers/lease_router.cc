@@ -134,15 +134,11 @@ Task<Result<>> LeaseRouter::lease(const LeaseRequest& request, Grant& total, std
     co_await ask_in_turn(attempt);
   }
 
-  // Without an answer from every server, "no job is ready" could be wrong.
   const auto is_unheard = [&](ServerId server) {
     return group->view[server].query_number <= earlier_queries;
   };
-  const bool is_certain =
-      !attempt.has_lost_call && std::ranges::none_of(links_.servers(), is_unheard);
-  if (!waits && !is_certain && attempt.failure && !attempt.is_over()) {
-    co_return fail(Code::kUnavailable, "a server that schedules some of the shards didn't answer");
-  }
+  total.has_missed_server = total.has_missed_server || attempt.has_lost_call ||
+                            std::ranges::any_of(links_.servers(), is_unheard);
   co_return attempt.failure;
 }
 
@@ -212,8 +208,7 @@ Task<> LeaseRouter::ask_in_turn(Attempt& attempt) {
   }
 }
 
-// A call to another server goes on after the client has gone, so that its jobs can be released. If
-// that server fails, a long poll goes on waiting.
+// A call to another server goes on after the client has gone, so that its jobs can be released.
 Task<> LeaseRouter::ask(Attempt& attempt, ServerId server, PeerLevels peer_levels) {
   LeaseCall call{attempt.request, attempt.total.bytes, peer_levels};
   call.request.max_jobs = attempt.missing();

@@ -56,9 +56,8 @@ void PeerLinks::update() {
     }
   }
 
-  // A server that has left but still answers finishes the writes that it was sent.
+  // A server that has left but still answers finishes the calls that it was sent.
   for (const auto& [server, link] : old_links) {
-    link->has_hung.request_stop();
     if (link->failure || peers_ == nullptr) {
       link->has_gone.request_stop();
     }
@@ -121,8 +120,7 @@ Task<Result<std::string>> PeerLinks::send(ServerId server, CallKind kind, std::s
   }
 
   const std::shared_ptr<Link> link = links_.at(server);
-  const bool is_write =
-      kind == CallKind::kEnqueue || kind == CallKind::kReport || kind == CallKind::kLease;
+  const bool is_write = kind == CallKind::kEnqueue || kind == CallKind::kReport;
   const EitherStop stop(link->has_gone.get_token(),
                         is_write ? std::stop_token() : link->has_hung.get_token());
   Result<std::string> reply =
