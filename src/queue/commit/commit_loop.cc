@@ -4,9 +4,8 @@
 
 #include "base/loop.h"
 #include "base/text.h"
-#include "queue/commit/pointer_scan.h"
 #include "queue/format/upgrade.h"
-#include "queue/operations/expire.h"
+#include "queue/operations/lease.h"
 #include "queue/repair/repair.h"
 #include "queue/storage/keys.h"
 
@@ -29,17 +28,13 @@ constexpr std::size_t kEverything = std::numeric_limits<std::size_t>::max();
 // The longest sleep, and the pause after the engine has failed.
 constexpr Duration kTickInterval = 1s;
 
-// How far in the past another server's timer can appear, given a slow commit and a slow clock.
-constexpr Duration kSharedTimerLag = 10s;
-
 }  // namespace
 
 struct CommitLoop::RoundOutcome {
   bool has_reached_steps = false;
   std::size_t steps_taken = 0;
-  std::optional<Sweep> sweep;
   bool has_seen_repairs = false;
-  Time earliest_timer = kNever;
+  TimerChanges timers;
   RoundState::Summary summary;
   std::optional<kv::Damage> damage;  // The damage that aborted it.
 };
@@ -51,6 +46,7 @@ CommitLoop::CommitLoop(std::string name, kv::Kv& kv, const Context& context, std
       random_(seed),
       inbox_(kMaxWaitingSteps),
       wake_listener_(kv, context.clock, activity_),
+      levels_(context.clock, activity_),
       metrics_(context.metrics) {}
 
 Task<> CommitLoop::run(std::stop_token stop) {
@@ -84,6 +80,11 @@ void CommitLoop::rescan() {
   activity_.notify_one();
 }
 
+void CommitLoop::set_assignment(Assignment assignment) {
+  assignment_ = std::move(assignment);
+  activity_.notify_one();
+}
+
 Task<> CommitLoop::run_rounds(std::stop_token stop) {
   const auto has_steps = [this] { return !inbox_.empty() || !admitted_.empty(); };
 
@@ -97,18 +98,20 @@ Task<> CommitLoop::run_rounds(std::stop_token stop) {
       is_failing_ = true;
       admit_steps(kEverything);
       answer(admitted_.size(), read);
+      answer_level_queries(context_.clock.now());
       co_await activity_.wait_for(context_.clock, kTickInterval, stop);
       continue;
     }
 
     const Time now = context_.clock.now();
-    const Time next_wake = std::min(schedulers_.advance(now), next_sweep_);
+    const Time next_wake = std::min(schedulers_.advance(now), sweeper_.next_at());
     wake_waiters(now);
+    answer_level_queries(now);
     schedulers_.prune(now);
 
-    if (has_steps() || next_sweep_ <= now) {
+    if (has_steps() || sweeper_.next_at() <= now) {
       co_await run_round();
-    } else if (!is_rescanning() && !wake_listener_.has_notices() && !is_repairing_) {
+    } else if (!has_pointers_to_read() && !wake_listener_.has_notices() && !is_repairing_) {
       co_await activity_.wait_for(context_.clock, std::min(next_wake - now, kTickInterval), stop);
     }
   }
@@ -126,11 +129,16 @@ void CommitLoop::apply_notices() {
 
   for (const WakeNotice& notice : wake_listener_.take_notices()) {
     rescans_wanted_ += notice.needs_rescan ? 1 : 0;
+    if (notice.has_new_defaults) {
+      schedulers_.resume_all(now);
+    }
     for (const ReadyHint& hint : notice.hints) {
-      Scheduler& scheduler = schedulers_.for_pool(hint.pool);
-      scheduler.wake_by(hint.path, hint.due, now);
-      scheduler.unpark(hint.path.account, now);
       pool_names_.insert(hint.pool);
+      if (schedules(hint.shard)) {
+        Scheduler& scheduler = schedulers_.for_pool(hint.pool);
+        scheduler.wake_by(hint.path, hint.due, now);
+        scheduler.unpark(hint.path.account, now);
+      }
     }
     for (const std::string& account : notice.unblocked_accounts) {
       schedulers_.unpark(account, now);
@@ -141,30 +149,70 @@ void CommitLoop::apply_notices() {
   }
 }
 
+bool CommitLoop::has_pointers_to_read() const {
+  return is_rescanning() || assignment_.version != scheduled_shards_.version();
+}
+
+// Reads the pointers of the shards that the server gains or loses, and in a rescan of all its own.
 Task<Result<>> CommitLoop::read_pointers() {
-  if (!is_rescanning()) {
+  if (!has_pointers_to_read()) {
     co_return Result<>();
   }
 
   const std::int64_t wanted = rescans_wanted_;
-  for (std::optional<std::string> from = keys::pointers(); from;) {
+  ScheduledShards scheduled_shards(assignment_, context_.load.server());
+  const auto is_wanted = [&](ShardId shard) {
+    return scheduled_shards.schedules(shard)
+               ? is_rescanning() || scheduled_shards.gains(shard, scheduled_shards_)
+               : scheduled_shards_.schedules(shard);
+  };
+
+  std::deque<kv::KeyRange> unread = pointer_ranges(
+      std::max(scheduled_shards.first_unlisted(), scheduled_shards_.first_unlisted()), is_wanted);
+  do {
     PointerPage page;
     LEVEE_CO_TRY(co_await kv_.read(
-        [&](kv::Reader& reader) { page = read_pointer_page(reader, name_, *from); }));
+        [&](kv::Reader& reader) { page = read_pointer_page(reader, name_, unread); }));
+    apply_pointers(page, scheduled_shards);
+    unread = std::move(page.unread);
+  } while (!unread.empty());
 
-    const Time now = context_.clock.now();
-    for (const ReadyHint& hint : page.hints) {
-      schedulers_.for_pool(hint.pool).wake_by(hint.path, hint.due, now);
-    }
-    queue_id_ = page.queue_id;
-    pool_names_.merge(page.pools);
-    from = std::move(page.next);
-  }
-
+  set_scheduled_shards(std::move(scheduled_shards));
   schedulers_.unpark_all(context_.clock.now());
   rescans_done_ = wanted;
   is_failing_ = false;
   co_return Result<>();
+}
+
+// A lease would drop a lost shard's functions too, but would pay a round trip for each.
+void CommitLoop::apply_pointers(PointerPage& page, const ScheduledShards& scheduled_shards) {
+  const Time now = context_.clock.now();
+  for (const ReadyHint& hint : page.hints) {
+    if (scheduled_shards.schedules(hint.shard)) {
+      schedulers_.for_pool(hint.pool).wake_by(hint.path, hint.due, now);
+    } else {
+      schedulers_.forget(hint.path, now);
+    }
+  }
+  schedulers_.commit();
+
+  queue_id_ = page.queue_id;
+  pool_names_.merge(page.pools);
+}
+
+void CommitLoop::set_scheduled_shards(ScheduledShards scheduled_shards) {
+  const ShardId last =
+      std::max(scheduled_shards.first_unlisted(), scheduled_shards_.first_unlisted());
+  bool has_gained = false;
+  for (ShardId shard = 0; shard <= last && !has_gained; ++shard) {
+    has_gained = scheduled_shards.gains(shard, scheduled_shards_);
+  }
+  scheduled_shards_ = std::move(scheduled_shards);
+
+  // A shard that is gained may have timers that are overdue.
+  if (has_gained) {
+    sweeper_.restart();
+  }
 }
 
 // Tops up the admitted steps until they come to `bytes`.
@@ -190,10 +238,8 @@ Task<> CommitLoop::run_round() {
   damaged_keys_.clear();
   is_failing_ = !result;
   if (!result) {
-    next_sweep_ = std::min(context_.clock.now() + kTickInterval, outcome.earliest_timer);
-  } else if (outcome.sweep) {
-    swept_until_ = std::min(outcome.sweep->done_until, outcome.earliest_timer);
-    next_sweep_ = std::min(outcome.sweep->next_at, outcome.earliest_timer);
+    sweeper_.back_off(context_.clock.now());
+  } else {
     is_repairing_ = is_repairing_ || outcome.has_seen_repairs;
   }
   answer(outcome.steps_taken, result);
@@ -201,16 +247,16 @@ Task<> CommitLoop::run_round() {
 
 void CommitLoop::take_steps(RoundState& round, RoundOutcome& outcome) {
   outcome.has_reached_steps = false;
-  outcome.sweep.reset();
-  if (next_sweep_ <= round.now()) {
-    outcome.sweep = sweep_timers(round, swept_until_ - (kv_.is_shared() ? kSharedTimerLag : 0s));
+  if (sweeper_.next_at() <= round.now()) {
+    sweeper_.sweep(round);
     outcome.has_seen_repairs = round.has_repairs();
   }
 
+  const std::size_t swept_bytes = round.transaction().bytes_touched();
   outcome.has_reached_steps = !admitted_.empty();
   for (outcome.steps_taken = 0; outcome.steps_taken < admitted_.size();) {
     admitted_[outcome.steps_taken++].step(round);
-    if (round.transaction().bytes_touched() >= kRoundBytes) {
+    if (round.transaction().bytes_touched() >= swept_bytes + kRoundBytes) {
       break;
     }
   }
@@ -229,7 +275,8 @@ Task<Result<>> CommitLoop::transact(RoundOutcome& outcome, Step work) {
                                       random_,
                                       kv_.is_shared(),
                                       queue_id_,
-                                      unreadable_accounts_};
+                                      unreadable_accounts_,
+                                      scheduled_shards_};
     RoundState round(transaction, context, now);
 
     try {
@@ -242,22 +289,24 @@ Task<Result<>> CommitLoop::transact(RoundOutcome& outcome, Step work) {
     }
     if (kv_.is_shared()) {
       check_not_superseded(transaction);
+      fence_lost_commit(transaction);
     }
-    outcome.earliest_timer = round.timers().earliest_set();
+    outcome.timers = round.timers().take_changes();
   });
 
   if (result) {
     note_commit(outcome);
   } else {
     schedulers_.roll_back(context_.clock.now());
+    has_lost_commit_ = has_lost_commit_ ||
+                       (result.error().code == Code::kUnknown && scheduled_shards_.is_exclusive());
   }
   if (!result && !outcome.damage) {
     spdlog::warn("a transaction of tier {} failed: {}", quote(name_), result.error().message);
   }
 
   // A commit that failed may have landed, so all this holds for it as well.
-  swept_until_ = std::min(swept_until_, outcome.earliest_timer);
-  next_sweep_ = std::min(next_sweep_, outcome.earliest_timer);
+  sweeper_.note_round(outcome.timers, result.has_value(), context_.clock.now());
   rescans_wanted_ += outcome.summary.notice.needs_rescan ? 1 : 0;
   for (const auto& [pool, scheduler] : schedulers_.by_pool()) {
     pool_names_.insert(pool);
@@ -265,8 +314,21 @@ Task<Result<>> CommitLoop::transact(RoundOutcome& outcome, Step work) {
   co_return result;
 }
 
+// A commit whose result is unknown may land after later rounds have looked for its jobs in vain. If
+// it has no notice, nothing would wake them. But then it has read the assignment's version, so
+// writing that again makes it land before this round or never.
+void CommitLoop::fence_lost_commit(kv::Transaction& transaction) const {
+  if (!has_lost_commit_) {
+    return;
+  }
+  if (kv::Value version = transaction.get(keys::assignment_version())) {
+    transaction.put(keys::assignment_version(), std::move(*version));
+  }
+}
+
 void CommitLoop::note_commit(const RoundOutcome& outcome) {
   schedulers_.commit();
+  has_lost_commit_ = false;
   for (const std::string& loss : outcome.summary.losses) {
     spdlog::error("in tier {}, {}", quote(name_), loss);
   }
@@ -275,6 +337,11 @@ void CommitLoop::note_commit(const RoundOutcome& outcome) {
   }
   context_.load.add(outcome.summary.traffic);
   metrics_.count_commit(outcome.summary.events);
+  if (kv_.is_shared()) {
+    for (const Traffic& traffic : outcome.summary.traffic) {
+      traffic_[traffic.shard] += traffic.jobs;
+    }
+  }
 
   if (outcome.summary.notice.id != 0) {
     wake_listener_.note_own_notice(outcome.summary.notice.id);
@@ -288,7 +355,7 @@ Task<> CommitLoop::work_around_damage(const RoundOutcome& outcome) {
   }
 
   if (!outcome.has_reached_steps) {
-    next_sweep_ = context_.clock.now() + kTickInterval;
+    sweeper_.back_off(context_.clock.now());
     co_return;
   }
 
@@ -352,6 +419,12 @@ void CommitLoop::wake_waiters(Time now) {
       }
     }
   }
+}
+
+void CommitLoop::answer_level_queries(Time now) {
+  levels_.answer([&](const WorkerGroupName& group) {
+    return is_failing_ ? GroupLevel() : level_of(schedulers_, group.pool, group.functions, now);
+  });
 }
 
 void CommitLoop::answer(std::size_t count, const Result<>& result) {

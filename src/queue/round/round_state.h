@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "queue/directory/assignment.h"
 #include "queue/directory/directory.h"
 #include "queue/directory/load.h"
 #include "queue/scheduler/pool_schedulers.h"
@@ -55,6 +56,7 @@ class RoundState {
     bool is_shared;          // Then other servers need notices, and each read is a round trip.
     std::uint64_t queue_id;  // The same in all the databases of a queue.
     const std::set<std::string>& unreadable_accounts;  // Their own records are damaged.
+    const ScheduledShards& scheduled_shards;
   };
 
   struct Summary {
@@ -96,11 +98,18 @@ class RoundState {
   void prefetch(std::span<const FunctionPath> paths);
   bool is_shared() const { return context_.is_shared; }
 
+  // Whether this server schedules the shard. A step may touch the accounts of any other, too.
+  bool schedules(ShardId shard) const { return context_.scheduled_shards.schedules(shard); }
+
   // These references are valid until `save`. Opening a new account adds it to the directory.
   AccountRecord& record_of(const std::string& account);
   OpenAccount& account(const std::string& name);
   FunctionQueue& function(const FunctionPath& path);
   Weights weights(const FunctionQueue& function);
+
+  // Whether its defaults pause the function in every account. A FunctionQueue doesn't know of that
+  // pause, so the schedulers go on hearing of its work, and can resume it without a read.
+  bool is_paused(const std::string& function);
 
   std::string make_job_id();
   std::uint64_t make_lease_number() { return next_lease_++; }
@@ -114,6 +123,9 @@ class RoundState {
   // itself for a function that has become ready sooner.
   void announce(const FunctionPath& path);
   void announce_all() { summary_.notice.needs_rescan = true; }
+
+  // Makes every server's schedulers check again which functions are paused.
+  void announce_defaults();
 
   // Tells the scheduler that granted the lease, on whichever server.
   void change_lease(const LeaseChange& change);
@@ -136,6 +148,7 @@ class RoundState {
 
   bool is_new(const std::string& account);
   const std::string& pool_of(const std::string& account);
+  bool needs_notice(const OpenAccount& account);
   void add_hint(const OpenFunction& function);
   FunctionSettings settings_of(const FunctionPath& path);
 
@@ -156,6 +169,7 @@ class RoundState {
   std::map<ShardId, std::string> pools_of_shards_;
   std::set<std::string> copying_out_;
   std::optional<bool> has_repairs_;
+  std::optional<bool> is_assignment_current_;
 
   const std::string id_prefix_;
   std::size_t ids_made_ = 0;

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "kv/kv.h"
-#include "queue/job.h"
+#include "queue/storage/records.h"
 
 // How the servers of one database tell each other's schedulers what has changed.
 //
@@ -21,8 +21,9 @@ struct ReadyHint {
   std::string pool;
   FunctionPath path;
   Time due;
+  ShardId shard = 0;
 
-  auto fields(this auto& self) { return std::tie(self.pool, self.path, self.due); }
+  auto fields(this auto& self) { return std::tie(self.pool, self.path, self.due, self.shard); }
 };
 
 // For the server that granted a lease, and is charging its account for it.
@@ -39,13 +40,16 @@ struct WakeNotice {
   std::vector<ReadyHint> hints;
   std::vector<std::string> unblocked_accounts;
   std::vector<LeaseChange> leases;
+  bool has_new_defaults = false;  // A paused function may have been resumed.
 
   bool is_empty() const {
-    return !needs_rescan && hints.empty() && unblocked_accounts.empty() && leases.empty();
+    return !needs_rescan && !has_new_defaults && hints.empty() && unblocked_accounts.empty() &&
+           leases.empty();
   }
 
   auto fields(this auto& self) {
-    return std::tie(self.id, self.needs_rescan, self.hints, self.unblocked_accounts, self.leases);
+    return std::tie(self.id, self.needs_rescan, self.hints, self.unblocked_accounts, self.leases,
+                    self.has_new_defaults);
   }
 };
 
