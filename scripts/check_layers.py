@@ -20,6 +20,7 @@ LAYERS = {
         engines cluster migration archive partitions
         client
         wire
+        outbox
         messages queue
         activity kv
         base""",
@@ -59,9 +60,11 @@ LAYERS = {
     "messages": """
         cursor_check.*
         service.*
-        feed
+        feed sidebar backfill
         channel.*
         pages import
+        write.*
+        chat
         *""",
     "migration": """
         *
@@ -89,7 +92,7 @@ LAYERS = {
 ENGINE_USERS = {"engines", "stores", "maintenance"}
 KNOWN_TO_ENGINES = {"engines", "messages", "kv", "base"}
 
-DOMAIN = {"base", "activity", "kv", "messages", "queue"}
+DOMAIN = {"base", "activity", "kv", "messages", "queue", "outbox"}
 FOREIGN_TO_DOMAIN = ("rocksdb/", "grpc", "boost/beast", "google/protobuf/", "levee/v1/")
 
 INCLUDE = re.compile(r'^#include ([<"])(.+)[>"]', re.MULTILINE)

@@ -9,7 +9,16 @@ namespace levee::messages {
 std::size_t Message::size_bytes() const {
   // The channel's name at its longest, the numbers, and the framing.
   constexpr std::size_t kOverheadBytes = 340;
-  return kOverheadBytes + author_id.size() + content.size() + metadata.size();
+  constexpr std::size_t kListItemBytes = 16;
+
+  std::size_t bytes = kOverheadBytes + author_id.size() + content.size() + metadata.size();
+  for (const std::string& user : mentions) {
+    bytes += kListItemBytes + user.size();
+  }
+  for (const Reaction& reaction : summary.reactions) {
+    bytes += kListItemBytes + reaction.emoji.size();
+  }
+  return bytes;
 }
 
 Fingerprint fingerprint_of(const Message& message) {

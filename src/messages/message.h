@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "base/time.h"
 #include "messages/snowflake.h"
@@ -12,6 +13,25 @@ namespace levee::messages {
 
 inline constexpr std::size_t kMaxContentBytes = 128 << 10;
 inline constexpr std::size_t kMaxMetadataBytes = 128 << 10;
+inline constexpr std::size_t kMaxMentions = 100;
+
+struct Reaction {
+  std::string emoji;
+  std::int64_t count = 0;
+
+  bool operator==(const Reaction&) const = default;
+};
+
+// What has happened around a message. It is the same for every reader, and changes without a new
+// version of the message.
+struct Summary {
+  std::int64_t reply_count = 0;
+  std::optional<MessageId> last_reply_id;
+  std::vector<Reaction> reactions;  // In the order in which the emojis were first used.
+  bool is_pinned = false;
+
+  bool operator==(const Summary&) const = default;
+};
 
 // A message. It doesn't name its channel, which its holder knows.
 struct Message {
@@ -21,7 +41,11 @@ struct Message {
   std::string content;
   std::string metadata;  // A JSON object on one line, or empty for none.
   std::optional<MessageId> reply_to;
-  std::optional<Time> edited_at;  // In whole milliseconds.
+  std::optional<Time> edited_at;      // In whole milliseconds.
+  std::vector<std::string> mentions;  // Distinct users. An edit keeps them.
+
+  // No part of a Row, where it is always blank. The service adds it to the messages that it gives.
+  Summary summary;
 
   // Roughly its size in a reply.
   std::size_t size_bytes() const;
@@ -29,8 +53,8 @@ struct Message {
   bool operator==(const Message&) const = default;
 };
 
-// A hash of a message's author, content, metadata and reply_to, but not of its time. It is stored,
-// so its definition must never change.
+// A hash of a message's author, content, metadata and reply_to, but not of its time or mentions. It
+// is stored, so its definition must never change.
 enum class Fingerprint : std::uint64_t {};
 Fingerprint fingerprint_of(const Message& message);
 

@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string_view>
 #include <vector>
@@ -39,6 +40,10 @@ struct InDoubtPeriod {
 
   auto operator<=>(const InDoubtPeriod&) const = default;
 };
+
+// Whether this node owns the channel just now, for background work that the nodes divide. Any loop
+// may call it.
+using OwnsChannel = std::function<bool(std::string_view channel)>;
 
 // Gives each channel of a shared store one writer at a time. The ring implements it. Any loop may
 // call it.

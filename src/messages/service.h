@@ -12,6 +12,7 @@
 #include "base/metrics.h"
 #include "base/scope.h"
 #include "messages/channel.h"
+#include "messages/chat/queries.h"
 #include "messages/feed/feed.h"
 #include "messages/pages/page.h"
 
@@ -45,6 +46,7 @@ struct FeedQuery {
   std::optional<Cursor> after;  // Absent means now.
   std::size_t limit = kDefaultFeedLimit;
   Duration wait{0};
+  bool with_updates = false;
 };
 
 // Message history, with the promises of docs/architecture.md, on any store.
@@ -72,9 +74,54 @@ class Service {
   // Waits up to `query.wait` for a change, or until a stop. An empty feed is caught up.
   Task<Result<Feed>> changes(std::string_view channel, FeedQuery query, std::stop_token stop);
 
-  // Plain reads of the store, for export and for lists.
+  // A channel that was never written to has neither metadata nor a message.
+  Task<Result<ChannelInfo>> channel_info(std::string_view channel);
+
+  // These two give users in the order of their bytes, from after `query.after`.
+  Task<Result<Listing<Member>>> members(std::string_view channel, ListQuery query);
+  Task<Result<Listing<std::string>>> reactors(std::string_view channel, MessageId id,
+                                              std::string_view emoji, ListQuery query);
+
+  // In the order of `ids`, of which those that are no message's are left out.
+  Task<Result<std::vector<UserReaction>>> reactions_of(std::string_view channel,
+                                                       std::string_view user,
+                                                       std::span<const MessageId> ids);
+
+  // Last pinned first.
+  Task<Result<Listing<Message>>> pins(std::string_view channel, ListQuery query);
+
+  // The user's channels, of one account unless that is empty. The one with the newest last message
+  // comes first, and those without any come last, by name. Any node of a ring can answer it. Fails
+  // with kFailedPrecondition if there are more than kMaxUserChannels.
+  Task<Result<Listing<UserChannel>>> user_channels(std::string_view user, std::string_view account,
+                                                   ListQuery query);
+
+  // From now on the listener is told of new outbox entries. Call it at most once, before any write.
+  // The listener must outlive every write.
+  void listen_to_outbox(OutboxListener& listener) { outbox_listener_ = &listener; }
+
+  // The channels, of any owner, that may have a half-made write or an outbox entry.
+  Task<Result<Listing<std::string>>> unfinished_channels(ListQuery query);
+
+  // Takes a turn, in which it completes the channel's half-made write, if there is one. Returns
+  // whether the outbox has entries. If it has none, the channel is no longer unfinished.
+  Task<Result<bool>> finish(std::string_view channel);
+
+  // The channel's unsettled entries, oldest first. The write of each is visible.
+  Task<Result<Listing<OutboxEntry>>> read_outbox(std::string_view channel, ListQuery query);
+
+  // Counts the replies that an upgraded store had before, in the channels that this node `owns`.
+  // It retries after failures, and returns once the whole store is counted, or after a stop. On a
+  // store that needs none of that it costs one read.
+  Task<> count_old_replies(OwnsChannel owns, std::stop_token stop);
+
+  // Plain reads of the store, for export and for lists. Only `read_with_summaries` fills in those.
+  Task<Result<RowSlice>> read_with_summaries(std::string_view channel, RowQuery query);
   Task<Result<RowSlice>> read(std::string_view channel, RowQuery query);
   Task<Result<std::vector<std::string>>> channels(std::string_view after, std::size_t limit);
+  Task<Result<std::vector<std::string>>> account_channels(std::string_view account,
+                                                          std::string_view after,
+                                                          std::size_t limit);
   Task<Result<std::optional<std::chrono::hours>>> bucket_width() { return store_.bucket_width(); }
 
   // Empties the page caches. Call it when the messages have moved to another store, from any
@@ -104,6 +151,7 @@ class Service {
   const int node_id_;
   const Duration read_spacing_;
   activity::Tracker* const tracker_;
+  OutboxListener* outbox_listener_ = nullptr;
   Sequence sequence_;
   Generations generations_;
   std::vector<std::unique_ptr<LoopState>> states_;

@@ -12,6 +12,7 @@
 #include "base/task.h"
 #include "messages/message.h"
 #include "messages/scan.h"
+#include "messages/side.h"
 
 namespace levee::messages {
 
@@ -22,7 +23,8 @@ inline constexpr auto kNonceRetention = std::chrono::hours(1);
 // The record that an edit, delete or purge leaves for the change feed. A send is its own record,
 // but one that became visible late also gets a kEdited, which says "read this message again".
 struct ChangeRecord {
-  enum class Kind { kEdited = 1, kDeleted = 2, kPurged = 3 };
+  // kUpdated says that the message's Summary has changed.
+  enum class Kind { kEdited = 1, kDeleted = 2, kPurged = 3, kUpdated = 4 };
 
   Version version{};
   Kind kind = Kind::kEdited;
@@ -45,15 +47,18 @@ struct NonceRecord {
   bool operator==(const NonceRecord&) const = default;
 };
 
-// Writes to one channel. An ID appears in `rows` at most once.
+// Writes to one channel. An ID appears in `rows` at most once, and a key in `side`.
 struct ChannelWrites {
   std::string channel;
   std::vector<Row> rows;
   std::vector<ChangeRecord> changes;
   std::vector<NonceRecord> nonces;
   std::optional<MessageId> purge_before;
+  std::vector<SideRecord> side;  // Each names its own scope, which need not be `channel`.
 
-  bool empty() const { return rows.empty() && changes.empty() && nonces.empty() && !purge_before; }
+  bool empty() const {
+    return rows.empty() && changes.empty() && nonces.empty() && !purge_before && side.empty();
+  }
 };
 
 enum class Order { kNewestFirst, kOldestFirst };
@@ -70,6 +75,9 @@ struct RowQuery {
   std::size_t max_bytes = 3 << 20;
 
   bool with_markers = false;
+
+  // If false, rows with a `reply_to` are skipped, with the same bound on the work as markers are.
+  bool with_replies = true;
 };
 
 struct RowSlice {
@@ -78,6 +86,31 @@ struct RowSlice {
   // The last ID that was looked at; absent only if the range holds nothing further. A store may
   // stop early, even with no rows, to bound its work on deleted ones, but it always advances.
   std::optional<MessageId> stopped_at;
+
+  // False only if no row here has a record in Space::kSummaries. An engine gives false for a
+  // channel that has never had one, and learns that without a further round trip.
+  bool may_have_summaries = true;
+};
+
+struct SideQuery {
+  SideList list;
+
+  // `from` is included, and `to` is not. An empty one is no bound.
+  std::string from;
+  std::string to;
+
+  Order order = Order::kOldestFirst;  // Lowest key first. kNewestFirst is highest first.
+  std::size_t limit = 1;              // At least 1.
+
+  // Reading stops after the record whose `size_bytes` takes the sum to this.
+  std::size_t max_bytes = 3 << 20;
+};
+
+struct SideSlice {
+  std::vector<SideRecord> records;  // Without markers.
+
+  // As RowSlice::stopped_at. Go on with `from = key_after(*stopped_at)`, or `to = *stopped_at`.
+  std::optional<std::string> stopped_at;
 };
 
 struct ScanPage {
@@ -114,11 +147,13 @@ class LiveStore {
   // applied twice, late or in any order, with the same outcome.
   //
   // After kUnknown any part may have landed, but a row is whole, and never there without its nonce.
+  // A channel's side records are written after its rows. A store that isn't shared writes all of
+  // one ChannelWrites or none of it.
   virtual Task<Result<>> apply(std::span<const ChannelWrites> writes) = 0;
 
   // The channel's high-water mark: a value at or above every ID and version written to it, across
   // restarts. It may be higher, but not much above the newest in the whole store. For a channel
-  // without writes it may be kBeforeAll.
+  // without writes it may be kBeforeAll. A shared store need not count side records' versions.
   virtual Task<Result<Version>> high_water(std::string_view channel) = 0;
 
   // The highest `purge_before` so far, or kBeforeAll.
@@ -138,17 +173,33 @@ class LiveStore {
                                                                Version after,
                                                                std::size_t limit) = 0;
 
-  // The channels that have had a row or a purge, in an order of the store's choosing: up to `limit`
-  // that follow `after`, which is empty at the start. Fewer means that there are no more.
+  // One entry for each key, in order: its record or marker, or nothing. Keys may repeat, and may be
+  // of any lists. A purge hides no side record.
+  virtual Task<Result<std::vector<std::optional<SideRecord>>>> find_side(
+      std::span<const SideKey> keys) = 0;
+
+  // A part of one list, in the order of the keys' bytes.
+  virtual Task<Result<SideSlice>> read_side(SideQuery query) = 0;
+
+  // The channels that have had a row, a purge, or a record in a space that `lists_channel`, in an
+  // order of the store's choosing: up to `limit` that follow `after`, which is empty at the start.
+  // Fewer means that there are no more.
   virtual Task<Result<std::vector<std::string>>> channels(std::string_view after,
                                                           std::size_t limit) = 0;
+
+  // Those of them whose `account_of` is `account`, in the order of their bytes. It doesn't read the
+  // channels of other accounts one by one.
+  virtual Task<Result<std::vector<std::string>>> account_channels(std::string_view account,
+                                                                  std::string_view after,
+                                                                  std::size_t limit) = 0;
 };
 
 // What an engine implements: a LiveStore that can also be moved to another.
 class MessageStore : public LiveStore, public Scannable {
  public:
   // About `limit` records from the start of the range, as the writes that would recreate them:
-  // rows, markers, purges, changes and nonces. A page can be empty while more follows.
+  // rows, markers, purges, changes, nonces and side records. Side records and their markers come
+  // with their scope as the `channel`. A page can be empty while more follows.
   virtual Task<Result<ScanPage>> scan(const ScanRange& range, std::size_t limit) = 0;
 
   // As `apply`, for a scanned page. An engine may have a quicker way to take many rows.
@@ -158,6 +209,7 @@ class MessageStore : public LiveStore, public Scannable {
   // repairing a store that someone has changed by hand. Writes that are made after it count as
   // usual.
   virtual Task<Result<>> overwrite(std::string_view channel, std::span<const Row> rows) = 0;
+  virtual Task<Result<>> overwrite_side(std::span<const SideRecord> records) = 0;
 
   // Writes notes durably in a namespace. A note with no bytes erases its key. Each write to a key
   // must have a later stamp than the last. An erased note may come back, so nothing may depend on

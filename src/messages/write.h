@@ -6,14 +6,18 @@
 #include <variant>
 #include <vector>
 
+#include "messages/chat/writes.h"
 #include "messages/sequence.h"
 #include "messages/store.h"
 
 namespace levee::messages {
 
+// A send, an edit and a delete may have `jobs`: bytes that this service doesn't read. If the write
+// changes a message, they go into the channel's outbox together with it. See messages/outbox.h.
 struct Send {
   Message message;  // Without ID and version.
   std::optional<std::string> nonce;
+  std::string jobs;
 };
 
 struct Edit {
@@ -21,10 +25,12 @@ struct Edit {
   std::optional<std::string> content;
   std::optional<std::string> metadata;  // Empty clears it.
   std::optional<Version> if_version;
+  std::string jobs;
 };
 
 struct Delete {
   std::vector<MessageId> ids;
+  std::string jobs;
 };
 
 struct Purge {
@@ -36,10 +42,12 @@ struct Republish {
   std::vector<ChangeRecord> changes;  // Without versions.
 };
 
-using Write = std::variant<Send, Edit, Delete, Purge, Republish>;
+using Write = std::variant<Send, Edit, Delete, Purge, Republish, React, AddUnnamedReactions, Pin,
+                           SetMetadata, SetMember, MarkRead, CountReplies, SettleJobs>;
 
 // A send or an edit gives the message as it then is, and a delete gives a blank one. A purge gives
-// one with only an ID, before which everything was purged.
+// one with only an ID, before which everything was purged. The writes of chat/writes.h give a
+// blank one, unless they say otherwise.
 using WriteResult = Result<Message>;
 
 // Where a turn's IDs and versions come from.
@@ -52,6 +60,7 @@ struct VersionSource {
 struct WritePlan {
   std::vector<WriteResult> results;  // They hold once `writes` have been applied.
   ChannelWrites writes;
+  std::vector<OutboxEntry> outbox;  // The entries that `writes` add.
 };
 
 // Works out a channel's writes as if they ran one after another, for one write to the store. It

@@ -54,6 +54,19 @@ struct Payload {
   auto fields(this auto& self) { return std::tie(self.bytes, self.is_binary); }
 };
 
+// The write to a channel that a job came with.
+struct JobMessage {
+  std::string channel;
+  std::vector<std::int64_t> ids;  // Exactly one, unless `is_deletion`.
+  bool is_deletion = false;
+  std::int64_t version = 0;  // Tells two writes to one message apart. Clients don't see it.
+
+  auto fields(this auto& self) {
+    return std::tie(self.channel, self.ids, self.is_deletion, self.version);
+  }
+  bool operator==(const JobMessage&) const = default;
+};
+
 struct NewJob {
   FunctionPath path;
   std::string key;  // Empty for none.
@@ -64,9 +77,13 @@ struct NewJob {
   std::int64_t priority = 0;
   std::optional<std::int64_t> max_attempts;
 
+  // Only the outbox sets this. It may send a job again, so a job with the same ID and message is a
+  // duplicate even if it was cancelled.
+  std::optional<JobMessage> message;
+
   auto fields(this auto& self) {
     return std::tie(self.path, self.key, self.id, self.payload, self.run_at, self.delay,
-                    self.priority, self.max_attempts);
+                    self.priority, self.max_attempts, self.message);
   }
 };
 
@@ -93,11 +110,12 @@ struct Job {
   std::string last_error;
   std::string lease;  // Only in the reply to the worker that holds it.
   std::optional<Time> lease_expires_at;
+  std::optional<JobMessage> message;
 
   auto fields(this auto& self) {
     return std::tie(self.id, self.path, self.key, self.payload, self.state, self.priority,
                     self.attempt, self.max_attempts, self.enqueued_at, self.run_at, self.last_error,
-                    self.lease, self.lease_expires_at);
+                    self.lease, self.lease_expires_at, self.message);
   }
 };
 

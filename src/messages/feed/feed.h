@@ -12,11 +12,11 @@ inline constexpr std::size_t kDefaultFeedLimit = 100;
 inline constexpr std::size_t kMaxFeedLimit = 1000;
 
 struct Change {
-  enum class Type { kSent, kEdited, kDeleted, kPurged };
+  enum class Type { kSent, kEdited, kDeleted, kPurged, kUpdated };
 
   Type type = Type::kSent;
   Version version{};  // Its position in the channel's sequence.
-  Message message;    // Sent or edited: the message as it now is.
+  Message message;    // Sent, edited or updated: the message as it now is.
   MessageId id{};     // Deleted: its ID. Purged: the ID before which all was purged.
 };
 
@@ -39,6 +39,7 @@ struct FeedWindow {
   Version horizon{};
 
   std::size_t limit = kDefaultFeedLimit;
+  bool with_updates = false;
 };
 
 // Merges the channel's sends with its change records. The feed may be empty though not caught up.

@@ -22,6 +22,10 @@ struct PageQuery {
   Anchor anchor = Anchor::kNewest;
   Cursor cursor = Cursor::at(kAfterAll);
   std::size_t limit = kDefaultPageLimit;
+  bool with_replies = true;
+
+  // If set, the page has only the replies to this ID, which need not be a message's.
+  std::optional<MessageId> thread;
 };
 
 struct Page {
