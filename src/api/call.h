@@ -21,6 +21,9 @@ struct Call {
   // The request claims to come from another node of the ring. Anyone can claim that, so it grants
   // no rights.
   bool is_forwarded = false;
+
+  // The request's size on the wire, by which a handler decides what to `offload`.
+  std::size_t request_bytes = 0;
 };
 
 // An encoded response. Many calls may share one.

@@ -89,9 +89,7 @@ void Dispatcher::track_activity(const Operation& operation, const wire::Proto& r
   const v1::Scope scope = operation.options.scope();
 
   if (!succeeded) {
-    if (operation.channel_field != nullptr && validate(operation, request)) {
-      period.channels.add(channel_of(operation, request), {.errors = 1});
-    }
+    track_failure(operation, request);
   } else if (operation.pages_served != nullptr) {
     period.channels.add(channel_of(operation, request), {.reads = 1});
     period.page_reads.add(taken);
@@ -101,6 +99,12 @@ void Dispatcher::track_activity(const Operation& operation, const wire::Proto& r
     period.enqueues.add(taken);
   } else if (operation.channel_field != nullptr) {
     period.channels.add(channel_of(operation, request), {.other_reads = 1});
+  }
+}
+
+void Dispatcher::track_failure(const Operation& operation, const wire::Proto& request) {
+  if (operation.channel_field != nullptr && validate(operation, request)) {
+    tracker_.local().channels.add(channel_of(operation, request), {.errors = 1});
   }
 }
 

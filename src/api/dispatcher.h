@@ -8,6 +8,7 @@
 #include "api/call.h"
 #include "base/clock.h"
 #include "base/metrics.h"
+#include "base/offload.h"
 
 namespace levee::activity {
 class Tracker;
@@ -98,6 +99,9 @@ class Dispatcher {
   // Counts a failure. The frontends call it for requests that never get as far as `call`.
   void count_failure(const Operation& operation, const Error& error);
 
+  // Counts a failure in the activity of the request's channel, if it has one.
+  void track_failure(const Operation& operation, const wire::Proto& request);
+
  private:
   Operation& declare(const wire::Proto& prototype);
   void track_activity(const Operation& operation, const wire::Proto& request, bool succeeded,
@@ -109,7 +113,13 @@ class Dispatcher {
 
   template <class Response>
   static Task<Result<Reply>> encoded(Task<Result<Response>> handling, Encoding encoding) {
-    co_return encode(LEVEE_CO_TRY(co_await std::move(handling)), encoding);
+    Response response = LEVEE_CO_TRY(co_await std::move(handling));
+    const std::size_t bytes = response.ByteSizeLong();
+    if (bytes <= kMaxBytesOnLoop) {
+      co_return encode(response, encoding);
+    }
+    co_return co_await offload(bytes,
+                               [&] { return encode(Response(std::move(response)), encoding); });
   }
   static Task<Result<Reply>> encoded(Task<Result<Reply>> handling, Encoding /*encoding*/) {
     return handling;

@@ -14,7 +14,14 @@
 namespace levee {
 namespace {
 
+// The helper then gets about a quarter of a core that the loop keeps busy.
+constexpr int kHelperNiceness = 5;
+
 thread_local Loop* running_loop = nullptr;
+
+std::chrono::nanoseconds steady_time() {
+  return std::chrono::steady_clock::now().time_since_epoch();
+}
 
 // Marks a loop as this thread's, and keeps it from stopping for lack of work.
 class Running {
@@ -33,7 +40,7 @@ class Running {
 // An io_context that waits on its condition variable is signalled after the posting thread has
 // unlocked it. By then it may have run the work and been destroyed. A context that has ever had a
 // timer waits in epoll instead, and is woken under the lock, so this creates one.
-Loop::Loop(std::size_t index) : index_(index) {
+Loop::Loop(std::size_t index) : index_(index), run_queue_(steady_time) {
   const boost::asio::steady_timer timer(context_);
 }
 
@@ -50,7 +57,47 @@ void Loop::post(Callback work) {
   boost::asio::post(executor(), std::move(work));
 }
 
-void Loop::spawn(Task<> task, Callback done) {
+void Loop::post(TenantId tenant, Callback work) {
+  if (tenant == TenantId::kNone) {
+    post(std::move(work));
+  } else if (is_current()) {
+    run_queue_.push(tenant, std::move(work));
+    schedule_slice();
+  } else {
+    boost::asio::post(executor(), [this, tenant, work = std::move(work)]() mutable {
+      post(tenant, std::move(work));
+    });
+  }
+}
+
+// Between two slices, Asio polls the sockets and runs the work that has no tenant.
+void Loop::schedule_slice() {
+  if (std::exchange(is_slice_scheduled_, true)) {
+    return;
+  }
+
+  boost::asio::post(executor(), [this] {
+    run_queue_.run_slice();
+    is_slice_scheduled_ = false;
+    if (!run_queue_.empty()) {
+      schedule_slice();
+    }
+  });
+}
+
+BlockingPool& Loop::helper() {
+  return helper_ ? *helper_ : helper_.emplace(1, kHelperNiceness);
+}
+
+void Loop::spawn(Task<> task, Callback done, TenantId tenant) {
+  if (tenant != TenantId::kNone && (!is_current() || tenant != current_tenant())) {
+    return post(tenant, [this, tenant, task = std::move(task), done = std::move(done)]() mutable {
+      spawn(std::move(task), std::move(done), tenant);
+    });
+  }
+
+  // On the loop's own thread, the task starts inside this call.
+  const TenantScope scope(tenant);
   boost::asio::co_spawn(executor(), std::move(task),
                         [done = std::move(done)](const std::exception_ptr& exception) mutable {
                           if (exception) {
@@ -106,12 +153,12 @@ Loop& Loops::owner_of(std::string_view key) {
   return *loops_[std::hash<std::string_view>{}(key) % loops_.size()];
 }
 
-Task<> run_on(Loop& loop, Task<> task) {
-  if (loop.is_current()) {
+Task<> run_on(Loop& loop, Task<> task, TenantId tenant) {
+  if (loop.is_current() && tenant == current_tenant()) {
     return task;
   }
-  return suspend([&loop, task = std::move(task)](Callback resume) mutable {
-    loop.spawn(std::move(task), std::move(resume));
+  return suspend([&loop, tenant, task = std::move(task)](Callback resume) mutable {
+    loop.spawn(std::move(task), std::move(resume), tenant);
   });
 }
 
@@ -136,12 +183,13 @@ Task<> run_all(std::vector<Task<>> tasks) {
   Callback all_done;
   co_await suspend([&](Callback resume) {
     all_done = std::move(resume);
+    const auto count_done = [&] {
+      if (--running == 0) {
+        all_done();
+      }
+    };
     for (Task<>& task : tasks) {
-      Loop::current().spawn(std::move(task), [&] {
-        if (--running == 0) {
-          all_done();
-        }
-      });
+      Loop::current().spawn(std::move(task), count_done, current_tenant());
     }
   });
 }

@@ -7,12 +7,17 @@
 #include <thread>
 #include <vector>
 
+#include "base/blocking_pool.h"
+#include "base/run_queue.h"
 #include "base/task.h"
 
 namespace levee {
 
 // A single-threaded event loop. State that belongs to one loop needs no lock.
 // Nothing that runs on a loop may block. `post` and `spawn` may be called from any thread.
+//
+// Work without a tenant runs in order of arrival, and must be brief. Tenants' work waits in the
+// RunQueue, which divides the rest of the loop's time among them.
 class Loop {
  public:
   explicit Loop(std::size_t index = 0);
@@ -26,9 +31,14 @@ class Loop {
   Executor executor() { return context_.get_executor(); }
 
   void post(Callback work);
+  void post(TenantId tenant, Callback work);
 
   // Starts `task`, and calls `done` on this loop after it. Prefer Scope::spawn, which can wait.
-  void spawn(Task<> task, Callback done = nullptr);
+  void spawn(Task<> task, Callback done = nullptr, TenantId tenant = TenantId::kNone);
+
+  // Only the loop itself may call these two.
+  std::size_t backlog_of(TenantId tenant) const { return run_queue_.size_of(tenant); }
+  BlockingPool& helper();  // See base/offload.h.
 
   // Runs the loop on the calling thread until `stop`.
   void run();
@@ -39,8 +49,13 @@ class Loop {
   void run_until(const std::function<bool()>& done);
 
  private:
+  void schedule_slice();
+
   const std::size_t index_;
   boost::asio::io_context context_{1};
+  RunQueue run_queue_;
+  bool is_slice_scheduled_ = false;
+  std::optional<BlockingPool> helper_;
 };
 
 // Some loops, each on a thread of its own, from construction until `stop` or destruction.
@@ -69,19 +84,20 @@ Task<> keep_result(Task<T> task, std::optional<T>& result) {
   result.emplace(co_await std::move(task));
 }
 
-// Runs `task` on `loop`, and returns to the caller's loop with its result.
-Task<> run_on(Loop& loop, Task<> task);
+// Runs `task` on `loop`, and returns to the caller's loop and tenant with its result.
+Task<> run_on(Loop& loop, Task<> task, TenantId tenant = current_tenant());
 
 template <class T>
-Task<T> run_elsewhere(Loop& loop, Task<T> task) {
+Task<T> run_elsewhere(Loop& loop, Task<T> task, TenantId tenant) {
   std::optional<T> result;
-  co_await run_on(loop, keep_result(std::move(task), result));
+  co_await run_on(loop, keep_result(std::move(task), result), tenant);
   co_return std::move(*result);
 }
 
 template <class T>
-Task<T> run_on(Loop& loop, Task<T> task) {
-  return loop.is_current() ? std::move(task) : run_elsewhere(loop, std::move(task));
+Task<T> run_on(Loop& loop, Task<T> task, TenantId tenant = current_tenant()) {
+  const bool is_here = loop.is_current() && tenant == current_tenant();
+  return is_here ? std::move(task) : run_elsewhere(loop, std::move(task), tenant);
 }
 
 // Runs `task` on `loop`, and blocks until it ends. For threads that are not loops.

@@ -7,6 +7,8 @@
 #include <boost/asio/awaitable.hpp>
 #include <boost/asio/io_context.hpp>
 
+#include "base/tenant.h"
+
 namespace levee {
 
 using Executor = boost::asio::io_context::executor_type;
@@ -15,6 +17,9 @@ using Executor = boost::asio::io_context::executor_type;
 //
 // Nothing cancels a Task from outside, so what it borrows from its awaiter stays valid. One that
 // may wait for long takes a std::stop_token, and returns early by itself.
+//
+// A Task works for a tenant, whose share of each resource it uses. It keeps its tenant whenever it
+// waits through the functions below, but has none after a bare Asio operation.
 template <class T = void>
 using Task = boost::asio::awaitable<T, Executor>;
 
@@ -25,11 +30,15 @@ using Callback = std::move_only_function<void()>;
 Task<> suspend(std::move_only_function<void(Callback resume)> start);
 
 // As `suspend`, for a callback that is called on the Task's own loop after `start` has returned.
-// The Task resumes inside that call, so it doesn't wait behind the other work that is ready.
+// A Task without a tenant resumes inside that call, so it doesn't wait behind the other work.
 Task<> suspend_here(std::move_only_function<void(Callback resume)> start);
 
-// Lets everything else that is ready on this loop run first.
+// Lets other work that is ready on this loop run first.
 Task<> yield();
+
+// Waits for that tenant's turn on this loop. The calling Task, and those that await it, work for
+// that tenant from then on.
+Task<> continue_as(TenantId tenant);
 
 Task<> until_stopped(std::stop_token stop);
 

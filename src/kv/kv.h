@@ -131,6 +131,13 @@ class Kv {
   // Runs the query on a snapshot that holds every transaction acknowledged before the call.
   virtual Task<Result<>> read(Query query) = 0;
 
+  // Call this before writing about `bytes` of new data for the current tenant. While the engine
+  // can't keep up with its writes, it delays the tenants that write much.
+  virtual Task<> throttle(std::size_t /*bytes*/) { co_return; }
+
+  // Whether the engine can't keep up with this database's own writes.
+  virtual bool is_congested() const { return false; }
+
   // Whether other processes may write to this database.
   virtual bool is_shared() const = 0;
 

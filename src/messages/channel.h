@@ -20,13 +20,17 @@ namespace levee::messages {
 //
 // Writes take turns: a turn is exclusive use of the channel, from drawing IDs until the store has
 // answered. So IDs become visible in order. Writes that arrive during a turn share the next one
-// (group commit). Reads have a few slots. So a flood of requests waits only behind itself, and past
-// a limit only that channel's requests are refused.
+// (group commit), up to a size that keeps a turn short. Reads have a few slots. So a flood of
+// requests waits only behind itself, and past a limit only that channel's requests are refused.
 class Channel {
  public:
   static constexpr std::size_t kConcurrentReads = 4;
   static constexpr std::size_t kMaxWaitingReads = 2048;
   static constexpr std::size_t kMaxWaitingWrites = 20'000;
+
+  // About how much one turn writes. Other tenants wait for a turn's write, so a larger batch takes
+  // several turns.
+  static constexpr std::size_t kTurnBytes = 512 << 10;
 
   // What a loop's channels share.
   struct Context {
@@ -43,6 +47,7 @@ class Channel {
 
   const std::string& name() const { return name_; }
 
+  // If a later turn of a batch fails, its items and those after it get errors of their own.
   Task<Result<std::vector<WriteResult>>> write(std::vector<Write> writes);
   Task<Result<std::vector<ImportResult>>> import(std::vector<Import> imports);
 
@@ -64,12 +69,16 @@ class Channel {
   // The writes that share one turn. The first caller, the leader, commits them for all.
   struct WriteGroup {
     std::vector<Write> writes;
+    std::size_t bytes = 0;
     std::optional<Result<std::vector<WriteResult>>> results;
     Signal done;
   };
 
+  Task<Result<>> write_in_group(std::span<Write> writes, std::size_t bytes,
+                                std::vector<WriteResult>& results);
   Task<> commit_group(WriteGroup& group);
   Task<Result<std::vector<WriteResult>>> commit(std::span<Write> writes);
+  Task<Result<std::vector<ImportResult>>> import_in_turn(std::span<Import> imports);
   void end_turn();
   Failure overloaded(std::string_view what) const;
 
@@ -77,7 +86,8 @@ class Channel {
   const std::string name_;
 
   Semaphore turn_{1};
-  std::shared_ptr<WriteGroup> next_group_;
+  std::shared_ptr<WriteGroup> next_group_;  // The last of those that wait for a turn.
+  std::size_t waiting_writes_ = 0;
   Semaphore read_slots_{kConcurrentReads};
 
   std::uint64_t turns_ = 0;

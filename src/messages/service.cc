@@ -5,6 +5,7 @@
 #include "activity/tracker.h"
 #include "base/bytes.h"
 #include "base/coalescer.h"
+#include "base/offload.h"
 #include "messages/feed/late_write_finder.h"
 
 namespace levee::messages {
@@ -39,6 +40,7 @@ struct Service::LoopState {
         late_write_finder(store, ownership, clock),
         cache(cache_bytes),
         pages(clock),
+        horizons(clock),
         feeds(clock) {}
 
   template <class Work>
@@ -65,6 +67,7 @@ struct Service::LoopState {
   LateWriteFinder late_write_finder;
   PageCache cache;
   Coalescer<Result<EncodedPage>> pages;
+  Coalescer<Result<Version>> horizons;
   Coalescer<Result<Feed>> feeds;
 };
 
@@ -109,7 +112,7 @@ std::invoke_result_t<Work, Channel&> Service::with_channel(std::string_view name
   LoopState& state = *states_[owner.index()];
   const Channel::Context context{
       store_, clock_, sequence_, generations_, state.high_water_cache, state.writer, node_id_};
-  return run_on(owner, state.use(context, name, std::move(work)));
+  return run_on(owner, state.use(context, name, std::move(work)), Tenant::of_channel(name).id());
 }
 
 // Resolves the in-doubt writes of channels that nobody is using.
@@ -221,7 +224,13 @@ Task<Result<EncodedPage>> Service::query_page(Channel& channel, PageQuery query,
   pages_queried_.Increment();
   track(channel.name(), {.store_reads = 1});
   const Page page = LEVEE_CO_TRY(co_await read_page(store_, channel.name(), query));
-  co_return std::make_shared<const std::string>(encode(channel.name(), page));
+
+  std::size_t bytes = 0;
+  for (const Message& message : page.messages) {
+    bytes += message.size_bytes();
+  }
+  co_return std::make_shared<const std::string>(
+      co_await offload(bytes, [&] { return encode(channel.name(), page); }));
 }
 
 Task<Result<Feed>> Service::changes(std::string_view channel, FeedQuery query,
@@ -231,9 +240,14 @@ Task<Result<Feed>> Service::changes(std::string_view channel, FeedQuery query,
   });
 }
 
+// Finding the horizon takes the channel's turn, so a crowd of followers shares one.
+Task<Result<Version>> Service::horizon_of(Channel& channel) {
+  return local().horizons.get(channel.name(), spacing(), [&channel] { return channel.horizon(); });
+}
+
 Task<Result<Feed>> Service::follow(Channel& channel, FeedQuery query, std::stop_token stop) {
   const Time start = clock_.now();
-  Version after = query.after ? query.after->after() : LEVEE_CO_TRY(co_await channel.horizon());
+  Version after = query.after ? query.after->after() : LEVEE_CO_TRY(co_await horizon_of(channel));
   const bool resync = query.after && time_of(after) < start - kChangeRetention;
 
   while (true) {
@@ -271,7 +285,7 @@ Task<Result<Feed>> Service::follow(Channel& channel, FeedQuery query, std::stop_
 }
 
 Task<Result<Feed>> Service::query_feed(Channel& channel, Version after, std::size_t limit) {
-  const Version horizon = LEVEE_CO_TRY(co_await channel.horizon());
+  const Version horizon = LEVEE_CO_TRY(co_await horizon_of(channel));
   Feed feed = LEVEE_CO_TRY(co_await read_feed(store_, channel.name(), {after, horizon, limit}));
 
   if (feed.caught_up) {

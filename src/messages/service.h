@@ -84,7 +84,8 @@ class Service {
  private:
   struct LoopState;
 
-  // Runs `work`, which takes the Channel and returns a Task, on the loop that owns the channel.
+  // Runs `work`, which takes the Channel and returns a Task, on the loop that owns the channel,
+  // and as the channel's tenant.
   template <class Work>
   std::invoke_result_t<Work, Channel&> with_channel(std::string_view name, Work work);
 
@@ -95,6 +96,7 @@ class Service {
   Task<Result<EncodedPage>> cached_page(std::string_view channel, const std::string& key,
                                         PageQuery query, PageEncoder encode);
   Task<Result<EncodedPage>> query_page(Channel& channel, PageQuery query, PageEncoder encode);
+  Task<Result<Version>> horizon_of(Channel& channel);
   Task<Result<Feed>> follow(Channel& channel, FeedQuery query, std::stop_token stop);
   Task<Result<Feed>> query_feed(Channel& channel, Version after, std::size_t limit);
 

@@ -13,13 +13,18 @@ using ::testing::HasSubstr;
 using ::testing::Not;
 
 // A store whose reads of the channel "slow" see their rows at once, and then wait until the test
-// releases them. Writes to "stuck" wait likewise. It keeps only rows, in one list for all channels.
+// releases them. Writes to "stuck" and the high-water mark of "crowded" wait likewise. It keeps
+// only rows, in one list for all channels.
 class SlowStore final : public LiveStore {
  public:
   bool is_shared() const override { return shared; }
 
   Task<Result<>> apply(std::span<const ChannelWrites> writes) override {
     ++applies;
+    tenants.push_back(current_tenant());
+    if (applies == failing_apply) {
+      co_return fail(Code::kUnknown, "the disk has gone");
+    }
     if (writes.front().channel == "stuck") {
       co_await gate.wait();
     }
@@ -40,8 +45,11 @@ class SlowStore final : public LiveStore {
     co_return slice;
   }
 
-  Task<Result<Version>> high_water(std::string_view /*channel*/) override {
+  Task<Result<Version>> high_water(std::string_view channel) override {
     ++high_water_reads;
+    if (channel == "crowded") {
+      co_await gate.wait();
+    }
     co_return rows_.empty() ? kBeforeAll : rows_.front().message.id;
   }
 
@@ -71,6 +79,8 @@ class SlowStore final : public LiveStore {
   Signal gate;
   int reads = 0;
   int applies = 0;
+  int failing_apply = 0;
+  std::vector<TenantId> tenants;  // Of the applies.
   int high_water_reads = 0;
 
  private:
@@ -108,6 +118,11 @@ class SharedReads : public ::testing::TestWithParam<bool> {
 
   auto& start_send(std::string_view channel, std::string content) {
     return start(service_->write(channel, Send{.message = {.content = std::move(content)}}));
+  }
+
+  // Four of these fill a turn.
+  static std::vector<Write> large_sends(std::size_t count) {
+    return {count, Send{.message = {.content = std::string(Channel::kTurnBytes / 4, 'x')}}};
   }
 
   void pass(Duration time) {
@@ -211,7 +226,6 @@ TEST_P(SharedReads, AFloodOfUnequalReadsHasABoundedShareAndIsShedAlone) {
 }
 
 TEST_P(SharedReads, AFloodOfWritesIsBatchedAndShedAlone) {
-  start_send("stuck", "under way");
   for (std::size_t count = 0; count < Channel::kMaxWaitingWrites; count += 1000) {
     start(service_->write("stuck", std::vector<Write>(1000)));
   }
@@ -220,7 +234,58 @@ TEST_P(SharedReads, AFloodOfWritesIsBatchedAndShedAlone) {
   EXPECT_TRUE(start_send("quick", "hello").value());
 
   finish_everything();
-  EXPECT_EQ(store_.applies, 3);
+  EXPECT_EQ(store_.applies, 12) << "one quick, one first batch, and the other 19 in pairs";
+}
+
+TEST_P(SharedReads, ASmallSendWaitsForOneTurnOfALargeBatch) {
+  const auto& batch = start(service_->write("stuck", large_sends(40)));
+  const auto& small = start_send("stuck", "hello");
+  release_store();
+  release_store();
+  EXPECT_TRUE(small.value());
+  EXPECT_FALSE(batch.has_value());
+
+  finish_everything();
+  EXPECT_EQ(store_.applies, 11);
+  const std::vector<WriteResult> sent = must(batch.value());
+  EXPECT_EQ(sent.size(), 40);
+  EXPECT_TRUE(std::ranges::is_sorted(sent, {}, [](const WriteResult& one) { return one->id; }));
+}
+
+TEST_P(SharedReads, ABatchThatFailsMidwaySaysWhatBecameOfEachItem) {
+  store_.failing_apply = 2;
+  const std::vector<WriteResult> sent = must(*start(service_->write("quick", large_sends(12))));
+
+  ASSERT_EQ(sent.size(), 12);
+  EXPECT_TRUE(sent[3]);
+  EXPECT_THAT(sent[4], FailsWith(Code::kUnknown, "the disk has gone"));
+  EXPECT_THAT(sent[7], FailsWith(Code::kUnknown, "the disk has gone"));
+  EXPECT_THAT(sent[8], FailsWith(Code::kUnavailable, "an earlier item"));
+  EXPECT_EQ(store_.applies, 2);
+}
+
+TEST_P(SharedReads, AnAccountsChannelsAreOneTenantAndTheDefaultAccountsAreMany) {
+  for (const char* channel : {"acme/a", "acme/b", "a", "b"}) {
+    must(*start_send(channel, "hello"));
+  }
+
+  const TenantId acme = Tenant::of_account("acme").id();
+  EXPECT_THAT(store_.tenants, ::testing::ElementsAre(acme, acme, Tenant::of_channel("a").id(),
+                                                     Tenant::of_channel("b").id()));
+  EXPECT_NE(store_.tenants[2], store_.tenants[3]);
+}
+
+TEST_P(SharedReads, ASendWaitsForOneTurnOfACrowdThatBeginsToFollow) {
+  for (int follower = 0; follower < 3000; ++follower) {
+    start(service_->changes("crowded", {}, {}));
+  }
+  const auto& sent = start_send("crowded", "hello");
+
+  release_store();
+  release_store();
+  EXPECT_TRUE(sent.value());
+  finish_everything();
+  EXPECT_LE(store_.high_water_reads, 8);
 }
 
 TEST_P(SharedReads, ABusyChannelSeldomAsksASharedStoreForItsHighWater) {

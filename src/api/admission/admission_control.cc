@@ -1,8 +1,8 @@
 #include "api/admission/admission_control.h"
 
-#include "activity/tracker.h"
 #include "api/admission/tenant.h"
 #include "base/text.h"
+#include "levee/v1/jobs.pb.h"
 
 namespace levee::api {
 namespace {
@@ -38,6 +38,15 @@ bool is_long_poll(const Operation& operation, const wire::Proto& request) {
                                                         : reflection.GetInt32(request, wait) > 0;
 }
 
+bool is_lease(const wire::Proto& request) {
+  return request.GetDescriptor() == v1::LeaseJobsRequest::descriptor();
+}
+
+Failure no_room(std::string_view what, const Tenant& tenant) {
+  return fail(Code::kResourceExhausted, "the server has no room for more {} of {} {}", what,
+              tenant.kind, quote(tenant.name));
+}
+
 Counter& shed_counter(Metrics& metrics, const std::string& limit) {
   return metrics.counter("levee_shed_total", "What was refused or dropped, by the limit it met.",
                          {{"limit", limit}});
@@ -59,23 +68,23 @@ AdmissionControl::AdmissionControl(const Options& options, Dispatcher& dispatche
 
 Result<AdmissionControl::Permit> AdmissionControl::admit(const Operation& operation,
                                                          const wire::Proto& request,
-                                                         std::size_t bytes) {
+                                                         RequestSize size) {
   const Tenant tenant = tenant_of(operation, request);
   const std::string key = fmt::format("{} {}", tenant.kind, tenant.name);
 
   const auto refuse = [&](Counter& shed, std::string_view what) {
     shed.Increment();
-    if (tenant.kind == Tenant::kChannel && check_name("channel_id", tenant.name)) {
-      dispatcher_.tracker().local().channels.add(tenant.name, {.errors = 1});
-    }
-    return fail(Code::kResourceExhausted, "the server has no room for more {} of {} {}", what,
-                tenant.kind, quote(tenant.name));
+    dispatcher_.track_failure(operation, request);
+    return no_room(what, tenant);
   };
 
   // Long polls have a quota of their own, so here one is charged only for its contents.
   const bool waits = is_long_poll(operation, request);
-  const std::size_t cost =
-      bytes + items_in(request) * kBytesPerItem + (waits ? 1 : kBytesPerRequest);
+  std::size_t cost =
+      size.bytes + items_in(request) * kBytesPerItem + (waits ? 1 : kBytesPerRequest);
+  if (size.holds_connection && !waits) {
+    cost = std::max(cost, options_.request_bytes / options_.connections);
+  }
 
   // A client's request holds its quota while it waits for a peer. With one budget for both, busy
   // servers would refuse the very calls that free each other's.
@@ -85,12 +94,45 @@ Result<AdmissionControl::Permit> AdmissionControl::admit(const Operation& operat
     return refuse(shed_requests_, "requests");
   }
 
-  std::optional<TenantQuota::Reservation> long_poll =
-      waits ? long_polls_.reserve(key, 1) : std::nullopt;
-  if (waits && !long_poll) {
+  if (!waits) {
+    return Permit{tenant.id(), std::move(*memory)};
+  }
+
+  // Workers are one tenant, so they leave half for the followers of channels. Those are many
+  // tenants, so they must leave a quarter for the workers.
+  const std::size_t keep_free = is_lease(request) ? 0 : (options_.long_polls + 3) / 4;
+  std::optional<TenantQuota::Reservation> long_poll = long_polls_.reserve(key, 1, keep_free);
+  if (!long_poll && !is_lease(request)) {
     return refuse(shed_long_polls_, "long polls");
   }
-  return Permit{std::move(*memory), std::move(long_poll)};
+
+  const bool must_not_wait = !long_poll;
+  return Permit{tenant.id(), std::move(*memory), std::move(long_poll), must_not_wait};
+}
+
+Task<Result<Reply>> AdmissionControl::call(const Permit& permit, const Operation& operation,
+                                           const wire::Proto& request, const Call& call) {
+  co_await continue_as(permit.tenant);
+  co_return co_await (permit.must_not_wait ? lease_without_waiting(operation, request, call)
+                                           : dispatcher_.call(operation, request, call));
+}
+
+// Without a job it is refused, since a worker would answer an empty reply by asking again at once.
+Task<Result<Reply>> AdmissionControl::lease_without_waiting(const Operation& operation,
+                                                            const wire::Proto& request,
+                                                            const Call& call) {
+  auto at_once = static_cast<const v1::LeaseJobsRequest&>(request);
+  at_once.clear_wait_ms();
+
+  const Reply reply = LEVEE_CO_TRY(co_await dispatcher_.call(operation, at_once, call));
+  if (*reply != *encode(v1::LeaseJobsResponse(), call.encoding)) {
+    co_return reply;
+  }
+
+  const Failure refusal = no_room("long polls", tenant_of(operation, request));
+  shed_long_polls_.Increment();
+  dispatcher_.count_failure(operation, refusal.error());
+  co_return refusal;
 }
 
 Error AdmissionControl::transfer_dropped_error() {

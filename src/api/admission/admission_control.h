@@ -26,20 +26,31 @@ class AdmissionControl {
 
   // The quota that one request holds. Keep it until the request has been answered.
   struct Permit {
+    TenantId tenant;
     TenantQuota::Reservation memory;
     std::optional<TenantQuota::Reservation> long_poll;
+
+    // It is a lease that would wait, but there is no room for that. It may still take ready jobs.
+    bool must_not_wait = false;
+  };
+
+  struct RequestSize {
+    std::size_t bytes = 0;  // On the wire.
+
+    // If so, it is charged enough that a tenant's quota of memory also bounds its connections.
+    bool holds_connection = false;
   };
 
   AdmissionControl(const Options& options, Dispatcher& dispatcher, const Clock& clock,
                    Metrics& metrics);
 
-  // Admits a decoded request, unless its tenant has used up its quota. `bytes` is the request's
-  // size on the wire. Call it on a loop.
-  Result<Permit> admit(const Operation& operation, const wire::Proto& request, std::size_t bytes);
+  // Admits a decoded request, unless its tenant has used up its quota. Call it on a loop.
+  Result<Permit> admit(const Operation& operation, const wire::Proto& request, RequestSize size);
 
-  // The least that a request should be charged if it occupies a connection, so that a tenant's
-  // quota of memory also bounds its connections.
-  std::size_t bytes_per_connection() const { return options_.request_bytes / options_.connections; }
+  // Waits for the tenant's turn on this loop, and dispatches the request. The caller then goes on
+  // working for that tenant.
+  Task<Result<Reply>> call(const Permit& permit, const Operation& operation,
+                           const wire::Proto& request, const Call& call);
 
   std::size_t max_connections() const { return options_.connections; }
   void count_shed_connection() { shed_connections_.Increment(); }
@@ -50,6 +61,9 @@ class AdmissionControl {
   static Error transfer_dropped_error();
 
  private:
+  Task<Result<Reply>> lease_without_waiting(const Operation& operation, const wire::Proto& request,
+                                            const Call& call);
+
   const Options options_;
   Dispatcher& dispatcher_;
   Counter& shed_connections_;

@@ -6,20 +6,22 @@
 #include "base/testing/manual_clock.h"
 #include "base/testing/support.h"
 #include "levee/v1/jobs.pb.h"
+#include "levee/v1/messages.pb.h"
 #include "levee/v1/shards.pb.h"
 
 namespace levee::api {
 namespace {
 
-class PeerAdmission : public ::testing::Test {
+class Admission : public ::testing::Test {
  protected:
   static constexpr std::size_t kLongPolls = 8;
   static constexpr std::size_t kBudgetBytes = 1 << 20;
   static constexpr std::size_t kCallBytes = 4 << 10;
 
-  PeerAdmission() {
-    dispatcher_.add(*this, &PeerAdmission::ignore<v1::CallPeerRequest>);
-    dispatcher_.add(*this, &PeerAdmission::ignore<v1::LeaseJobsRequest>);
+  Admission() {
+    dispatcher_.add(*this, &Admission::ignore<v1::CallPeerRequest>);
+    dispatcher_.add(*this, &Admission::ignore<v1::LeaseJobsRequest>);
+    dispatcher_.add(*this, &Admission::ignore<v1::ListChangesRequest>);
   }
 
   static v1::CallPeerRequest call_from(const std::string& caller) {
@@ -34,10 +36,20 @@ class PeerAdmission : public ::testing::Test {
     return request;
   }
 
-  // Repeats the request until it is refused, and returns how many are now held.
+  static v1::ListChangesRequest follow(const std::string& channel) {
+    v1::ListChangesRequest request;
+    request.set_channel_id(channel);
+    request.set_wait_ms(1000);
+    return request;
+  }
+
+  // Repeats the request until it is refused or may not wait, and returns how many are now held.
   std::size_t flood(const wire::Proto& request) {
     for (std::size_t count = 0;; ++count) {
-      auto permit = admission_.admit(dispatcher_.operation_for(request), request, /*bytes=*/0);
+      auto permit = admission_.admit(dispatcher_.operation_for(request), request, {});
+      if (permit && permit->must_not_wait) {
+        return count;
+      }
       if (!permit) {
         EXPECT_EQ(permit.error().code, Code::kResourceExhausted);
         return count;
@@ -65,23 +77,44 @@ class PeerAdmission : public ::testing::Test {
   std::list<AdmissionControl::Permit> held_;
 };
 
-TEST_F(PeerAdmission, EachServerHasABoundedQuotaOfItsOwn) {
+TEST_F(Admission, EachServerHasABoundedQuotaOfItsOwn) {
   EXPECT_EQ(flood(call_from("first:1")), kBudgetBytes / 2 / kCallBytes);
   EXPECT_EQ(flood(call_from("second:1")), kBudgetBytes / 4 / kCallBytes);
 }
 
-TEST_F(PeerAdmission, ServersTakeNothingFromClients) {
+TEST_F(Admission, ServersTakeNothingFromClients) {
   flood(call_from("first:1"));
 
   EXPECT_EQ(flood(lease(/*wait_ms=*/1000)), kLongPolls / 2);
   EXPECT_GE(flood(lease(/*wait_ms=*/0)), kBudgetBytes / 2 / kCallBytes - 1);
 }
 
-TEST_F(PeerAdmission, ClientsTakeNothingFromServers) {
+TEST_F(Admission, ClientsTakeNothingFromServers) {
   flood(lease(/*wait_ms=*/1000));
   flood(lease(/*wait_ms=*/0));
 
   EXPECT_EQ(flood(call_from("first:1")), kBudgetBytes / 2 / kCallBytes);
+}
+
+TEST_F(Admission, AnAccountsChannelsShareOneQuota) {
+  EXPECT_EQ(flood(follow("acme/a")), kLongPolls / 2);
+  EXPECT_EQ(flood(follow("acme/b")), 0);
+  EXPECT_GT(flood(follow("globex/a")), 0);
+}
+
+TEST_F(Admission, FollowersOfManyChannelsLeaveRoomForWorkers) {
+  std::size_t followers = 0;
+  for (std::size_t channel = 0; channel < 2 * kLongPolls; ++channel) {
+    followers += flood(follow(std::to_string(channel)));
+  }
+
+  EXPECT_EQ(followers, kLongPolls / 4 * 3);
+  EXPECT_GT(flood(lease(/*wait_ms=*/1000)), 0);
+}
+
+TEST_F(Admission, WorkersLeaveRoomForFollowers) {
+  flood(lease(/*wait_ms=*/1000));
+  EXPECT_GT(flood(follow("general")), 0);
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 #include "api/admission/tenant.h"
 
+#include <bit>
 #include <optional>
 
 #include "base/text.h"
@@ -9,6 +10,12 @@
 namespace levee::api {
 namespace {
 
+// The name hasn't been checked yet, so it could be of any length.
+std::string_view name_in(const wire::Proto& message, const wire::Field& field) {
+  const std::string& text = message.GetReflection()->GetStringReference(message, &field, nullptr);
+  return std::string_view(text).substr(0, kMaxNameBytes);
+}
+
 // The fields by which the messages of one type name a tenant.
 class TenantFields {
  public:
@@ -17,22 +24,16 @@ class TenantFields {
 
   std::optional<Tenant> read(const wire::Proto& message) const {
     if (channel_ != nullptr) {
-      return Tenant{Tenant::kChannel, text_of(message, *channel_)};
+      return Tenant::of_channel(name_in(message, *channel_));
     }
     if (account_ != nullptr) {
-      const std::string_view account = text_of(message, *account_);
-      return Tenant{Tenant::kAccount, account.empty() ? queue::kDefaultName : account};
+      const std::string_view account = name_in(message, *account_);
+      return Tenant::of_account(account.empty() ? queue::kDefaultName : account);
     }
     return std::nullopt;
   }
 
  private:
-  // The name hasn't been checked yet, so it could be of any length.
-  static std::string_view text_of(const wire::Proto& message, const wire::Field& field) {
-    const std::string& text = message.GetReflection()->GetStringReference(message, &field, nullptr);
-    return std::string_view(text).substr(0, kMaxNameBytes);
-  }
-
   const wire::Field* channel_;
   const wire::Field* account_;
 };
@@ -63,12 +64,20 @@ std::optional<Tenant> tenant_of_batch(const wire::Proto& request) {
 Tenant tenant_of(const Operation& operation, const wire::Proto& request) {
   if (operation.is_peer_call) {
     const std::string_view caller = static_cast<const v1::CallPeerRequest&>(request).caller();
-    return {Tenant::kServer, caller.substr(0, kMaxNameBytes)};
+    return {"server", caller.substr(0, kMaxNameBytes)};
+  }
+  if (operation.channel_field != nullptr) {
+    return Tenant::of_channel(name_in(request, *operation.channel_field));
   }
   if (const auto named = TenantFields(*request.GetDescriptor()).read(request)) {
     return *named;
   }
-  return tenant_of_batch(request).value_or(Tenant{Tenant::kOperation, operation.method.name()});
+  return tenant_of_batch(request).value_or(Tenant::of_operation(operation.method.name()));
+}
+
+TenantId tenant_of_upload(std::size_t bytes) {
+  const char size_class = static_cast<char>(std::bit_width(bytes));
+  return Tenant{"upload", {&size_class, 1}}.id();
 }
 
 }  // namespace levee::api

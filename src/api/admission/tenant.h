@@ -1,26 +1,21 @@
 #pragma once
 
-#include <string_view>
+#include <cstddef>
 
 #include "api/dispatcher.h"
+#include "base/tenant.h"
 
 namespace levee::api {
 
-// The channel, account, server or operation whose quota a request counts against.
-struct Tenant {
-  static constexpr std::string_view kChannel = "channel";
-  static constexpr std::string_view kAccount = "account";
-  static constexpr std::string_view kServer = "server";
-  static constexpr std::string_view kOperation = "operation";
-
-  std::string_view kind;
-  std::string_view name;
-
-  bool operator==(const Tenant&) const = default;
-};
-
-// The result points into the arguments. Requests that belong to no single tenant, such as leases
-// and mixed batches, count as one tenant for each operation.
+// The tenant that a request is for. The result points into the arguments. Requests that belong to
+// no single tenant, such as leases and mixed batches, count as one tenant for each operation.
 Tenant tenant_of(const Operation& operation, const wire::Proto& request);
+
+// A request up to this size is decoded as soon as it has arrived, without waiting for a turn.
+inline constexpr std::size_t kSmallRequestBytes = 16 << 10;
+
+// Who pays for receiving and decoding a larger request, which hasn't yet named its tenant. Requests
+// of about one size share a tenant, so that none waits behind much larger ones.
+TenantId tenant_of_upload(std::size_t bytes);
 
 }  // namespace levee::api

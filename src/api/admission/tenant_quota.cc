@@ -16,11 +16,12 @@ TenantQuota::Reservation::~Reservation() {
 }
 
 std::optional<TenantQuota::Reservation> TenantQuota::reserve(const std::string& tenant,
-                                                             std::size_t amount) {
+                                                             std::size_t amount,
+                                                             std::size_t keep_free) {
   const std::scoped_lock lock(mutex_);
   const auto usage = usage_by_tenant_.try_emplace(tenant, 0).first;
 
-  if (!may_reserve(usage->second, amount)) {
+  if (!may_reserve(usage->second, amount, keep_free)) {
     if (usage->second == 0) {
       usage_by_tenant_.erase(usage);
     }
@@ -32,13 +33,12 @@ std::optional<TenantQuota::Reservation> TenantQuota::reserve(const std::string& 
   return Reservation(*this, *usage, amount);
 }
 
-bool TenantQuota::may_reserve(std::size_t held, std::size_t amount) const {
+bool TenantQuota::may_reserve(std::size_t held, std::size_t amount, std::size_t keep_free) const {
   if (total_ == 0) {
     return true;
   }
 
-  const std::size_t limit = amount <= small_ ? capacity_ : capacity_ - capacity_ / 8;
-  if (total_ + amount > limit) {
+  if (total_ + amount + std::max(keep_free, amount <= small_ ? 0 : capacity_ / 8) > capacity_) {
     return false;
   }
   return held == 0 || held + amount <= capacity_ - total_ - amount;

@@ -42,11 +42,13 @@ class TenantQuota {
   // The last eighth of the capacity is only for amounts up to `small`.
   TenantQuota(std::size_t capacity, std::size_t small) : capacity_(capacity), small_(small) {}
 
-  // `amount` must not be 0. While nothing is held, any amount is granted.
-  std::optional<Reservation> reserve(const std::string& tenant, std::size_t amount);
+  // `amount` must not be 0. While nothing is held, any amount is granted. Otherwise at least
+  // `keep_free` of the capacity must remain.
+  std::optional<Reservation> reserve(const std::string& tenant, std::size_t amount,
+                                     std::size_t keep_free = 0);
 
  private:
-  bool may_reserve(std::size_t held, std::size_t amount) const;
+  bool may_reserve(std::size_t held, std::size_t amount, std::size_t keep_free) const;
 
   const std::size_t capacity_;
   const std::size_t small_;

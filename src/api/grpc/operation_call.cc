@@ -1,6 +1,7 @@
 #include "api/grpc/operation_call.h"
 
 #include "api/grpc/metered_call.h"
+#include "base/offload.h"
 #include "cluster/forwarder.h"
 #include "wire/protobuf_reader.h"
 
@@ -17,23 +18,27 @@ class OperationCall {
         forwarded_(server_call.metadata(cluster::kForwardedKey)) {}
 
   Task<> serve() {
-    Result<Reply> reply = co_await answer();
+    std::unique_ptr<wire::Proto> request = operation_.new_request();
+    Result<Reply> reply = co_await answer(*request);
+    discard(request_bytes_, std::move(request));
+
     const bool only_read = operation_.options.scope() == v1::SCOPE_READ;
     co_await metered_.finish(std::move(reply), /*may_refuse=*/only_read);
   }
 
  private:
   // Returns null for a stream, which has already written its replies.
-  Task<Result<Reply>> answer() {
-    const std::unique_ptr<wire::Proto> request = operation_.new_request();
-    const Result<AdmissionControl::Permit> permit = co_await receive(*request);
+  Task<Result<Reply>> answer(wire::Proto& request) {
+    const Result<AdmissionControl::Permit> permit = co_await receive(request);
     metered_.release_request();
     if (!permit) {
       context_.dispatcher.count_failure(operation_, permit.error());
       co_return Failure(permit.error());
     }
 
-    Call call{.stop = server_call_.stop_source().get_token(), .is_forwarded = !forwarded_.empty()};
+    Call call{.stop = server_call_.stop_source().get_token(),
+              .is_forwarded = !forwarded_.empty(),
+              .request_bytes = request_bytes_};
     if (forwarded_ == cluster::kForwardedForJson && operation_.handler) {
       call.encoding = Encoding::kJson;
     }
@@ -42,9 +47,10 @@ class OperationCall {
         [this] { server_call_.stop_source().request_stop(); });
 
     if (operation_.handler) {
-      co_return co_await context_.dispatcher.call(operation_, *request, call);
+      co_return co_await context_.admission.call(*permit, operation_, request, call);
     }
-    LEVEE_CO_TRY(co_await context_.dispatcher.stream(operation_, *request, call, metered_));
+    co_await continue_as(permit->tenant);
+    LEVEE_CO_TRY(co_await context_.dispatcher.stream(operation_, request, call, metered_));
     co_return nullptr;
   }
 
@@ -55,7 +61,8 @@ class OperationCall {
          .origin = server_call_.metadata("origin")},
         forwarded_.empty() ? operation_.options.scope() : v1::SCOPE_ADMIN));
 
-    const grpc::Slice bytes = LEVEE_CO_TRY(co_await metered_.read());
+    grpc::Slice bytes = LEVEE_CO_TRY(co_await metered_.read());
+    request_bytes_ = bytes.size();
 
     // gRPC has one limit for all methods, so it enforces only the higher one of a peer's call.
     if (bytes.size() > wire::kMaxRequestBytes && !operation_.is_peer_call) {
@@ -63,8 +70,10 @@ class OperationCall {
                      wire::kMaxRequestBytes >> 20);
     }
 
-    LEVEE_CO_TRY(wire::read_protobuf(text_of(bytes), request));
-    co_return context_.admission.admit(operation_, request, bytes.size());
+    const auto decode = [&] { return wire::read_protobuf(text_of(bytes), request); };
+    LEVEE_CO_TRY(co_await offload(request_bytes_, decode));
+    discard(request_bytes_, std::move(bytes));
+    co_return context_.admission.admit(operation_, request, {.bytes = request_bytes_});
   }
 
   const CallContext& context_;
@@ -72,6 +81,7 @@ class OperationCall {
   ServerCall& server_call_;
   MeteredCall metered_;
   const std::string_view forwarded_;
+  std::size_t request_bytes_ = 0;
 };
 
 }  // namespace

@@ -2,6 +2,8 @@
 
 #include <grpc/grpc.h>
 
+#include "api/admission/tenant.h"
+#include "base/offload.h"
 #include "client/grpc_types.h"
 
 namespace levee::api::rpc {
@@ -27,8 +29,17 @@ Task<Result<grpc::Slice>> ServerCall::read() {
     co_return invalid("the call has no request, or one that is too large");
   }
 
+  if (request.Length() > kSmallRequestBytes) {
+    co_await continue_as(tenant_of_upload(request.Length()));
+  }
+
   grpc::Slice bytes;
-  if (!request.TrySingleSlice(&bytes).ok() && !request.DumpToSingleSlice(&bytes).ok()) {
+  const auto join_slices = [&] {
+    const bool is_joined = request.DumpToSingleSlice(&bytes).ok();
+    request.Clear();
+    return is_joined;
+  };
+  if (!request.TrySingleSlice(&bytes).ok() && !co_await offload(request.Length(), join_slices)) {
     co_return invalid("the request can't be decompressed");
   }
   co_return bytes;

@@ -31,7 +31,8 @@ class ServerCall {
   // A stop is requested when the client has gone. The source has no state unless the call may wait.
   std::stop_source& stop_source() { return stop_; }
 
-  // Reads the request. Its bytes may be in the slice itself.
+  // Reads the request. Its bytes may be in the slice itself. After a large request, the caller
+  // works for `tenant_of_upload`.
   Task<Result<grpc::Slice>> read();
 
   // Waits while the client is behind. Returns false if it has gone.

@@ -1,6 +1,7 @@
 #include "api/handlers/job_handlers.h"
 
 #include "activity/tracker.h"
+#include "base/offload.h"
 #include "wire/job_replies.h"
 #include "wire/job_requests.h"
 
@@ -35,8 +36,9 @@ JobHandlers::JobHandlers(Dispatcher& dispatcher, queue::Service& service)
 }
 
 Task<Result<v1::EnqueueJobsResponse>> JobHandlers::enqueue(const v1::EnqueueJobsRequest& request,
-                                                           const Call& /*call*/) {
-  std::vector<queue::NewJob> jobs = LEVEE_CO_TRY(wire::to_new_jobs(request));
+                                                           const Call& call) {
+  const auto convert = [&] { return wire::to_new_jobs(request); };
+  std::vector<queue::NewJob> jobs = LEVEE_CO_TRY(co_await offload(call.request_bytes, convert));
   auto results = LEVEE_CO_TRY(co_await service_.enqueue(std::move(jobs)));
 
   v1::EnqueueJobsResponse response;
@@ -60,15 +62,19 @@ Task<Result<Reply>> JobHandlers::lease(const v1::LeaseJobsRequest& request, cons
   std::vector<queue::Job> jobs =
       LEVEE_CO_TRY(co_await service_.lease(std::move(wanted), call.stop));
 
+  std::size_t bytes = 0;
   for (const queue::Job& job : jobs) {
+    bytes += job.payload.bytes.size();
     tracker_.lease_granted({.token = job.lease,
                             .account = job.path.account,
                             .due = std::max(job.run_at, job.enqueued_at),
                             .expires = *job.lease_expires_at});
   }
-  co_return std::make_shared<const std::string>(call.encoding == Encoding::kJson
-                                                    ? wire::leases_as_json(jobs)
-                                                    : wire::leases_as_protobuf(std::move(jobs)));
+
+  co_return std::make_shared<const std::string>(co_await offload(bytes, [&] {
+    return call.encoding == Encoding::kJson ? wire::leases_as_json(jobs)
+                                            : wire::leases_as_protobuf(std::move(jobs));
+  }));
 }
 
 template <class Request>

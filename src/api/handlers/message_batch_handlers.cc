@@ -3,6 +3,7 @@
 #include <map>
 
 #include "api/handlers/batch_replies.h"
+#include "base/offload.h"
 #include "cluster/forwarder.h"
 #include "wire/json_reader.h"
 #include "wire/message_replies.h"
@@ -10,6 +11,9 @@
 
 namespace levee::api {
 namespace {
+
+// How many of a batch's channels are written at once.
+constexpr std::size_t kConcurrentParts = 1000;
 
 // What differs between the two kinds of batch.
 struct Sends {
@@ -90,14 +94,13 @@ class Batch {
       : request_(request), call_(call), service_(service), forwarder_(forwarder) {}
 
   Task<Result<Response>> write() {
-    auto parts = LEVEE_CO_TRY(split_by_channel());
+    const auto split = [this] { return split_by_channel(); };
+    Parts parts = LEVEE_CO_TRY(co_await offload(call_.request_bytes, split));
 
-    std::vector<Task<>> writes;
-    writes.reserve(parts.size());
-    for (auto& [channel, part] : parts) {
-      writes.push_back(write_part(channel, std::move(part)));
-    }
-    co_await run_all(std::move(writes));
+    auto next = parts.begin();
+    std::vector<Task<>> writers(std::min(parts.size(), kConcurrentParts));
+    std::ranges::generate(writers, [&] { return write_parts(next, parts.end()); });
+    co_await run_all(std::move(writers));
 
     // A node forwards each channel's part by itself, and tries a new owner only if the call fails.
     if (call_.is_forwarded && parts.size() == 1 && failure_) {
@@ -113,10 +116,12 @@ class Batch {
     std::vector<int> indexes;
   };
 
-  Result<std::map<std::string_view, Part>> split_by_channel() {
+  using Parts = std::map<std::string_view, Part>;
+
+  Result<Parts> split_by_channel() {
     LEVEE_TRY(check_range("the number of messages", request_.messages_size(), 0, Kind::kMaxItems));
 
-    std::map<std::string_view, Part> parts;
+    Parts parts;
     for (int index = 0; index < request_.messages_size(); ++index) {
       auto item = Kind::item(request_, index);
       if (!item) {
@@ -129,6 +134,14 @@ class Batch {
       response_.add_messages();
     }
     return parts;
+  }
+
+  // Several of these run at once, and share `next`.
+  Task<> write_parts(Parts::iterator& next, Parts::iterator end) {
+    while (next != end) {
+      auto& [channel, part] = *next++;
+      co_await write_part(channel, std::move(part));
+    }
   }
 
   Task<> write_part(std::string_view channel, Part part) {
@@ -211,7 +224,7 @@ Task<Result<typename Kind::Response>> write_batch(const typename Kind::Request& 
 
   // A forwarding node accepts a reply of any size, and shrinks it itself if its client needs that.
   if (call.encoding == Encoding::kProtobuf && !call.is_forwarded) {
-    fit_for_grpc(response);
+    co_await offload(call.request_bytes, [&] { fit_for_grpc(response); });
   }
   co_return response;
 }

@@ -1,5 +1,6 @@
 #include "api/handlers/message_handlers.h"
 
+#include "base/offload.h"
 #include "wire/message_replies.h"
 #include "wire/message_requests.h"
 
@@ -171,9 +172,11 @@ Task<Result<v1::ExportMessagesResponse>> MessageHandlers::export_messages(
   messages::RowSlice slice = LEVEE_CO_TRY(co_await service_.read(request.channel_id(), query));
 
   v1::ExportMessagesResponse response;
-  for (messages::Row& row : slice.rows) {
-    *response.add_messages() = wire::to_proto(request.channel_id(), std::move(row.message));
-  }
+  co_await offload(slice.rows.size() * sizeof(messages::Row), [&] {
+    for (messages::Row& row : slice.rows) {
+      *response.add_messages() = wire::to_proto(request.channel_id(), std::move(row.message));
+    }
+  });
   if (slice.stopped_at) {
     response.set_cursor(wire::to_cursor(*slice.stopped_at));
   }

@@ -3,8 +3,9 @@
 #include <boost/beast/core/flat_buffer.hpp>
 #include <fmt/compile.h>
 
+#include "api/admission/tenant.h"
 #include "api/http/request_parser.h"
-#include "base/loop.h"
+#include "base/offload.h"
 
 namespace levee::api::http {
 namespace {
@@ -17,7 +18,7 @@ constexpr std::size_t kBodyReadBytes = 64 << 10;
 
 // Any connection may hold a body or a reply up to this size. A larger one counts as a transfer,
 // and a larger body is read only after the client has been authorized.
-constexpr std::size_t kUncountedBytes = 16 << 10;
+constexpr std::size_t kUncountedBytes = kSmallRequestBytes;
 
 constexpr Duration kHandshakeTimeout = 10s;
 
@@ -46,6 +47,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   Task<bool> read(Parser& parser);
   bool may_read_body(const Parser& parser, bool is_first_time);
 
+  TenantId payer_of(const Parser& parser) const;
   void count_reply(Response& response, bool may_refuse);
   void begin_transfer();
   void abandon_transfer();
@@ -121,7 +123,7 @@ Task<> Connection::answer_requests() {
 
     // Free both buffers now: the client may be slow to read the reply, or to send its next request.
     if (request.body.size() > kUncountedBytes) {
-      std::string().swap(parser.get().body());
+      discard(request.body.size(), std::exchange(parser.get().body(), {}));
       received_.shrink_to_fit();
     }
     if (response.body->size() > kUncountedBytes) {
@@ -132,6 +134,7 @@ Task<> Connection::answer_requests() {
     const std::string_view body = request.method == "HEAD" ? "" : std::string_view(*response.body);
     const bool is_written = co_await transport_.write(format_head(response, keep_alive), body);
     transfer_.reset();
+    discard(body.size(), std::move(response.body));
     if (!is_written) {
       break;
     }
@@ -143,8 +146,9 @@ Task<bool> Connection::read(Parser& parser) {
   parser.body_limit(wire::kMaxRequestBytes);
 
   // Let the loop's other connections run first. A pipelined request must not keep them waiting,
-  // and a read straight after a reply would find nothing yet.
-  co_await yield();
+  // and a read straight after a reply would find nothing yet. The next request may be another
+  // tenant's, so it doesn't wait for the last one's turn.
+  co_await continue_as(TenantId::kNone);
 
   for (bool has_begun_body = false;;) {
     beast::error_code error;
@@ -177,7 +181,7 @@ Task<bool> Connection::read(Parser& parser) {
     }
 
     const auto buffer = received_.prepare(transfer_ ? kBodyReadBytes : kHeaderReadBytes);
-    const auto [read_error, bytes] = co_await transport_.read_some(buffer);
+    const auto [read_error, bytes] = co_await transport_.read_some(buffer, payer_of(parser));
     if (transfer_ && transfer_->is_dropped()) {
       refusal_ = error_response(AdmissionControl::transfer_dropped_error());
     }
@@ -203,6 +207,12 @@ bool Connection::may_read_body(const Parser& parser, bool is_first_time) {
     refusal_ = error_response(AdmissionControl::transfer_dropped_error());
   }
   return !refusal_;
+}
+
+// Who pays for receiving the rest of this request.
+TenantId Connection::payer_of(const Parser& parser) const {
+  return transfer_ ? tenant_of_upload(parser.content_length().value_or(parser.get().body().size()))
+                   : TenantId::kNone;
 }
 
 void Connection::count_reply(Response& response, bool may_refuse) {
@@ -246,7 +256,9 @@ Task<> Connection::refuse(Response response) {
   beast::error_code error;
   std::ignore = transport_.socket().shutdown(Socket::shutdown_send, error);
   while (!error) {
-    error = std::get<0>(co_await transport_.read_some(received_.prepare(kUncountedBytes)));
+    const auto buffer = received_.prepare(kUncountedBytes);
+    error =
+        std::get<0>(co_await transport_.read_some(buffer, Tenant::of_operation("refusal").id()));
   }
 }
 

@@ -7,13 +7,18 @@
 #include <boost/url/parse.hpp>
 #include <boost/url/url_view.hpp>
 
+#include "api/admission/tenant.h"
 #include "api/http/openapi.h"
+#include "base/offload.h"
 #include "base/text.h"
 #include "wire/field_text.h"
 #include "wire/json_reader.h"
 
 namespace levee::api::http {
 namespace {
+
+// A tenant that has more tasks than this waiting on a loop is flooding it.
+constexpr std::size_t kMaxUnchargedReads = 256;
 
 Response text_page(std::string_view content_type, std::string text) {
   return {.content_type = content_type, .body = std::make_shared<std::string>(std::move(text))};
@@ -134,38 +139,47 @@ Task<Response> Router::answer(const Request& request) const {
   }
 
   const Operation& operation = *route->operation;
-  const std::unique_ptr<wire::Proto> message = operation.new_request();
-  if (const Result<> decoded = decode_request(*message, *route, *target, request.body); !decoded) {
+  std::unique_ptr<wire::Proto> message = operation.new_request();
+  const auto decode = [&] { return decode_request(*message, *route, *target, request.body); };
+  const Result<> decoded =
+      request.body.empty() ? decode() : co_await offload(request.body.size(), decode);
+
+  Result<Reply> reply;
+  if (decoded) {
+    reply = co_await call_if_admitted(operation, *message, request);
+  } else {
     dispatcher_.count_failure(operation, decoded.error());
-    co_return error_response(decoded.error());
+    reply = Failure(decoded.error());
   }
 
-  if (operation.options.waits()) {
-    request.watch_client();
-  }
-  const Call call{.encoding = Encoding::kJson, .stop = request.stop};
-
-  // A page read bypasses admission control: it holds little more than its connection, and each
-  // channel bounds its own waiting reads.
-  const bool is_plain_page_read = operation.pages_served != nullptr && request.body.empty();
-  Result<Reply> reply =
-      co_await (is_plain_page_read ? dispatcher_.call(operation, *message, call)
-                                   : call_if_admitted(operation, *message, call, request));
+  discard(request.body.size(), std::move(message));
   co_return reply ? Response{.body = std::move(*reply)} : error_response(reply.error());
 }
 
 Task<Result<Reply>> Router::call_if_admitted(const Operation& operation, const wire::Proto& message,
-                                             const Call& call, const Request& request) const {
-  // Long polls have a bound of their own, which leaves connections for the rest.
-  const std::size_t min_bytes = operation.options.waits() ? 0 : admission_.bytes_per_connection();
-  const std::size_t bytes = std::max(request.target.size() + request.body.size(), min_bytes);
+                                             const Request& request) const {
+  if (operation.options.waits()) {
+    request.watch_client();
+  }
+  const std::size_t bytes = request.target.size() + request.body.size();
+  const Call call{.encoding = Encoding::kJson, .stop = request.stop, .request_bytes = bytes};
 
-  const Result<AdmissionControl::Permit> permit = admission_.admit(operation, message, bytes);
+  // A page read holds little more than its connection, so it needs no quota until many are waiting.
+  if (operation.pages_served != nullptr && request.body.empty()) {
+    const TenantId tenant = tenant_of(operation, message).id();
+    if (Loop::current().backlog_of(tenant) < kMaxUnchargedReads) {
+      co_await continue_as(tenant);
+      co_return co_await dispatcher_.call(operation, message, call);
+    }
+  }
+
+  const Result<AdmissionControl::Permit> permit =
+      admission_.admit(operation, message, {.bytes = bytes, .holds_connection = true});
   if (!permit) {
     dispatcher_.count_failure(operation, permit.error());
     co_return Failure(permit.error());
   }
-  co_return co_await dispatcher_.call(operation, message, call);
+  co_return co_await admission_.call(*permit, operation, message, call);
 }
 
 Result<> Router::authorize(const Route& route, const Request& request) const {

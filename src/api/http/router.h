@@ -31,6 +31,7 @@ class Router {
   Router(Dispatcher& dispatcher, const Authorizer& authorizer, AdmissionControl& admission,
          const Metrics& metrics, std::vector<PublicPage> pages);
 
+  // Afterwards the caller works for the request's tenant.
   Task<Response> answer(const Request& request) const;
 
   // Checks the route and the caller before the body is read. Returns the refusal, if there is one.
@@ -61,7 +62,7 @@ class Router {
                                                    const Result<ParsedUrl>& target) const;
   Result<> authorize(const Route& route, const Request& request) const;
   Task<Result<Reply>> call_if_admitted(const Operation& operation, const wire::Proto& message,
-                                       const Call& call, const Request& request) const;
+                                       const Request& request) const;
   Response no_route(const Request& request, const ParsedUrl& target) const;
   static Result<> decode_request(wire::Proto& message, const Route& route, const ParsedUrl& target,
                                  std::string_view body);

@@ -1,11 +1,15 @@
 #include "api/http/transport.h"
 
 #include <boost/asio/as_tuple.hpp>
+#include <boost/asio/bind_executor.hpp>
 #include <boost/asio/ssl/context.hpp>
 #include <boost/asio/ssl/error.hpp>
 #include <boost/asio/ssl/stream.hpp>
 #include <boost/asio/use_awaitable.hpp>
 #include <boost/asio/write.hpp>
+
+#include "base/offload.h"
+#include "base/tenant_executor.h"
 
 namespace levee::api::http {
 namespace {
@@ -13,6 +17,11 @@ namespace {
 namespace asio = boost::asio;
 
 constexpr auto kOrError = asio::as_tuple(asio::use_awaitable_t<Executor>());
+
+// Has each step of an operation, and then the awaiting task, run in a turn of that tenant.
+auto in_turn_of(TenantId tenant) {
+  return asio::bind_executor(TenantExecutor(Loop::current(), tenant), kOrError);
+}
 
 }  // namespace
 
@@ -37,8 +46,8 @@ Task<Transport::Handshake> Transport::handshake() {
     co_return Handshake::kDone;
   }
 
-  const auto [error] =
-      co_await tls_->stream.async_handshake(asio::ssl::stream_base::server, kOrError);
+  const auto [error] = co_await tls_->stream.async_handshake(
+      asio::ssl::stream_base::server, in_turn_of(Tenant::of_operation("handshake").id()));
   if (error.category() == asio::error::get_ssl_category() &&
       ERR_GET_REASON(error.value()) == SSL_R_HTTP_REQUEST) {
     tls_.reset();
@@ -47,29 +56,31 @@ Task<Transport::Handshake> Transport::handshake() {
   co_return error ? Handshake::kFailed : Handshake::kDone;
 }
 
-Task<Transport::Transferred> Transport::read_some(asio::mutable_buffer buffer) {
+Task<Transport::Transferred> Transport::read_some(asio::mutable_buffer buffer, TenantId tenant) {
   if (tls_) {
-    return tls_->stream.async_read_some(buffer, kOrError);
+    return tls_->stream.async_read_some(buffer, in_turn_of(tenant));
   }
-  return socket_.async_read_some(buffer, kOrError);
+  return tenant == TenantId::kNone ? socket_.async_read_some(buffer, kOrError)
+                                   : socket_.async_read_some(buffer, in_turn_of(tenant));
 }
 
 Task<bool> Transport::write(std::string_view head, std::string_view body) {
   std::array<asio::const_buffer, 2> parts = {asio::buffer(head), asio::buffer(body)};
+  const TenantId tenant = current_tenant();
   if (tls_) {
-    co_return !std::get<0>(co_await asio::async_write(tls_->stream, parts, kOrError));
+    co_return !std::get<0>(co_await asio::async_write(tls_->stream, parts, in_turn_of(tenant)));
   }
 
   // Nearly every response fits the socket's buffer, and then needs no trip through the loop.
   boost::system::error_code error;
-  const std::size_t sent = socket_.write_some(parts, error);
+  const std::size_t sent = body.size() <= kMaxBytesOnLoop ? socket_.write_some(parts, error) : 0;
   if (sent == head.size() + body.size()) {
     co_return true;
   }
 
   parts[0] += sent;
   parts[1] += sent - std::min(sent, head.size());
-  co_return !std::get<0>(co_await asio::async_write(socket_, parts, kOrError));
+  co_return !std::get<0>(co_await asio::async_write(socket_, parts, in_turn_of(tenant)));
 }
 
 Transport::ClientState Transport::peek() {

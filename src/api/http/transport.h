@@ -31,9 +31,11 @@ class Transport {
   // sent an error.
   Task<Handshake> handshake();
 
-  Task<Transferred> read_some(boost::asio::mutable_buffer buffer);
+  // Decrypts, and resumes the caller, in a turn of that tenant.
+  Task<Transferred> read_some(boost::asio::mutable_buffer buffer, TenantId tenant);
 
-  // Returns false if the client has gone.
+  // Sends a long body in pieces, each in a turn of the current tenant. Returns false if the client
+  // has gone.
   Task<bool> write(std::string_view head, std::string_view body);
 
   // What the client has done since the last read. Doesn't wait, and consumes nothing.

@@ -3,16 +3,10 @@
 #include <string>
 #include <string_view>
 
+#include "base/tenant.h"
 #include "base/text.h"
 
-// The channel "acme/general" belongs to the account "acme", and one without a slash to "default".
 namespace levee::archive {
-
-inline constexpr std::string_view kDefaultAccountName = "default";
-
-inline std::string account_of(std::string_view channel) {
-  return std::string(channel.contains('/') ? cut_at(channel, '/').before : kDefaultAccountName);
-}
 
 // Prefixes `name` with the account, unless that is empty.
 inline std::string in_account(std::string_view account, std::string_view name) {

@@ -65,7 +65,8 @@ class NameChooser {
 
   // The rest of the account is read only if a channel isn't found under its own name.
   Result<> scan_store() {
-    std::set<std::string> accounts = {account_of(in_account(run_.options.account, "any"))};
+    std::set<std::string, std::less<>> accounts;
+    accounts.emplace(account_of(in_account(run_.options.account, "any")));
     std::set<std::string> own_names;
     bool are_all_found = true;
 
@@ -74,7 +75,7 @@ class NameChooser {
       if (own_names.insert(name).second && check_name("channel", name)) {
         LEVEE_TRY(scan_channel(name, /*is_thorough=*/true));
       }
-      accounts.insert(account_of(name));
+      accounts.emplace(account_of(name));
       are_all_found = are_all_found && is_from(origins_[name], *source);
     }
 

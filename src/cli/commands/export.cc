@@ -29,7 +29,7 @@ struct ExportOptions {
     archive::ExportSelection selection{.author = author.value_or("")};
     for (const std::string& channel : channels) {
       LEVEE_TRY(check_name("--channel", channel));
-      const bool is_whole = !account || archive::account_of(channel) == *account;
+      const bool is_whole = !account || account_of(channel) == *account;
       selection.channels.insert(is_whole ? channel : archive::in_account(*account, channel));
     }
 

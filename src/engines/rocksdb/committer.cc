@@ -5,21 +5,28 @@
 #include <pthread.h>
 
 namespace levee::rocks {
+namespace {
+
+constexpr std::int64_t kQuantumBytes = 32 << 10;
+
+}  // namespace
 
 Committer::Committer(Write write)
-    : write_(std::move(write)), thread_([this](const std::stop_token& stop) { run(stop); }) {}
+    : write_(std::move(write)),
+      waiting_(kQuantumBytes),
+      thread_([this](const std::stop_token& stop) { run(stop); }) {}
 
-Task<Result<>> Committer::commit(Fill fill) {
+Task<Result<>> Committer::commit(std::size_t bytes, Fill fill) {
   Result<> result;
   co_await suspend_here([&](Callback resume) {
     Loop& loop = Loop::current();
     const std::scoped_lock lock(mutex_);
-    waiting_.push_back({std::move(fill), &result, &loop, std::move(resume)});
+    waiting_.push(current_tenant(), {bytes, std::move(fill), &result, &loop, std::move(resume)});
 
-    // The thread is woken through the loop, so that the requests which the loop has already
-    // received run first, and share the sync.
+    // The wake-up takes a turn on the loop, so that the tenants which are ready there run first,
+    // and share the sync.
     if (waiting_.size() == 1) {
-      loop.post([this] { arrived_.notify_one(); });
+      loop.post(Tenant::of_operation("commit").id(), [this] { arrived_.notify_one(); });
     }
   });
   co_return result;
@@ -43,6 +50,17 @@ void Committer::resume_callers(std::vector<Request>& group, const Result<>& writ
   }
 }
 
+// Needs the lock.
+void Committer::take_group(std::vector<Request>& group) {
+  std::size_t bytes = 0;
+  do {
+    auto [tenant, request] = waiting_.pop();
+    waiting_.charge(tenant, static_cast<std::int64_t>(request.bytes));
+    bytes += request.bytes;
+    group.push_back(std::move(request));
+  } while (!waiting_.empty() && bytes + waiting_.peek().bytes <= kMaxBatchBytes);
+}
+
 void Committer::run(const std::stop_token& stop) {
   pthread_setname_np(pthread_self(), "levee-commit");
 
@@ -55,7 +73,7 @@ void Committer::run(const std::stop_token& stop) {
       if (!arrived_.wait(lock, stop, [this] { return !waiting_.empty(); })) {
         return;
       }
-      group.swap(waiting_);
+      take_group(group);
     }
 
     for (Request& request : group) {

@@ -8,25 +8,33 @@
 
 #include <rocksdb/write_batch.h>
 
+#include "base/fair_queue.h"
 #include "base/loop.h"
 #include "base/result.h"
 
 namespace levee::rocks {
 
 // Group commit: one thread gathers the writes that arrived during its last sync into one batch.
+//
+// A sync takes as long as its batch is large, so a batch has a limit, and tenants get equal shares
+// of the bytes. A quiet tenant's write then waits for the batch in progress and for its own.
 class Committer {
  public:
   using Fill = std::move_only_function<void(rocksdb::WriteBatch&)>;
   using Write = std::function<Result<>(rocksdb::WriteBatch&)>;
 
+  // A request that is larger than this has a batch to itself.
+  static constexpr std::size_t kMaxBatchBytes = 512 << 10;
+
   explicit Committer(Write write);
 
-  // Runs `fill` on the committer's thread, in order of arrival, and returns when the writes that it
-  // added are synced and visible. Those writes are atomic.
-  Task<Result<>> commit(Fill fill);
+  // Runs `fill`, which adds about `bytes`, on the committer's thread, and returns when those writes
+  // are synced and visible. They are atomic. One tenant's requests keep their order.
+  Task<Result<>> commit(std::size_t bytes, Fill fill);
 
  private:
   struct Request {
+    std::size_t bytes;
     Fill fill;
     Result<>* result;
     Loop* loop;
@@ -34,12 +42,13 @@ class Committer {
   };
 
   static void resume_callers(std::vector<Request>& group, const Result<>& written);
+  void take_group(std::vector<Request>& group);
   void run(const std::stop_token& stop);
 
   const Write write_;
   std::mutex mutex_;
   std::condition_variable_any arrived_;
-  std::vector<Request> waiting_;
+  FairQueue<Request> waiting_;
   std::jthread thread_;
 };
 

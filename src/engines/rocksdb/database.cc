@@ -188,6 +188,7 @@ Result<std::shared_ptr<Database>> Database::open(const std::filesystem::path& fo
 
 Database::Database(Parts parts)
     : parts_(std::move(parts)),
+      throttle_(std::make_unique<WriteThrottle>([this] { return congested_tables(); })),
       committer_(std::make_unique<Committer>([this](auto& batch) { return write(batch); })),
       readers_(kReaderThreads) {
   parts_.memory->add_database(*this);
@@ -195,12 +196,28 @@ Database::Database(Parts parts)
 
 Database::~Database() {
   committer_.reset();
+  throttle_.reset();
   parts_.memory->remove_database(*this);
 
   try_flush();  // The next start then has no log to replay.
   for (rocksdb::ColumnFamilyHandle* handle : tables()) {
     raw().DestroyColumnFamilyHandle(handle);
   }
+}
+
+Task<Result<>> Database::commit(std::size_t bytes, Committer::Fill fill) {
+  if (throttle_->is_active()) {
+    co_await throttle_->admit(bytes);
+  }
+  co_return co_await committer_->commit(bytes, std::move(fill));
+}
+
+TableSet Database::congested_tables() {
+  TableSet congested;
+  for (std::size_t index = 0; index < tables().size(); ++index) {
+    congested[index] = is_congested(raw(), *tables()[index]);
+  }
+  return congested;
 }
 
 Result<> Database::write(rocksdb::WriteBatch& batch) {
@@ -211,6 +228,7 @@ Result<> Database::write(rocksdb::WriteBatch& batch) {
 
 Result<> Database::write(std::size_t bytes, const WriteController::Write& write) {
   parts_.memory->flush_if_over_budget();
+  throttle_->count_write(bytes);
   return parts_.write_controller->run(raw(), bytes, write);
 }
 

@@ -16,6 +16,7 @@
 #include "engines/rocksdb/files/file_lock.h"
 #include "engines/rocksdb/tables.h"
 #include "engines/rocksdb/write_controller.h"
+#include "engines/rocksdb/write_throttle.h"
 
 namespace levee::rocks {
 
@@ -67,7 +68,10 @@ class Database {
   rocksdb::ColumnFamilyHandle* table(Table which) { return tables()[std::to_underlying(which)]; }
   const std::vector<rocksdb::ColumnFamilyHandle*>& tables() const { return parts_.tables; }
 
-  Task<Result<>> commit(Committer::Fill fill) { return committer_->commit(std::move(fill)); }
+  // Waits for the throttle, and then does as Committer::commit.
+  Task<Result<>> commit(std::size_t bytes, Committer::Fill fill);
+
+  WriteThrottle& throttle() { return *throttle_; }
 
   // These two block, and fail as WriteController::run does. A batch is synced.
   Result<> write(rocksdb::WriteBatch& batch);
@@ -96,8 +100,10 @@ class Database {
 
  private:
   Task<Result<>> read_from_disk(Read read, rocksdb::ReadOptions options);
+  TableSet congested_tables();
 
   Parts parts_;
+  std::unique_ptr<WriteThrottle> throttle_;
   std::atomic<bool> has_logged_damage_ = false;
   std::unique_ptr<Committer> committer_;
   BlockingPool readers_;

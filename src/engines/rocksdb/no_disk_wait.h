@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <memory>
 
 #include <rocksdb/env.h>
@@ -15,6 +16,9 @@ class NoDiskWaitScope {
   // Each block takes some tens of microseconds to decompress.
   static constexpr int kMaxBlocks = 8;
 
+  // Copying this much takes about as long, even from RocksDB's own memory.
+  static constexpr std::size_t kMaxBytes = 512 << 10;
+
   NoDiskWaitScope();
   NoDiskWaitScope(const NoDiskWaitScope&) = delete;
   ~NoDiskWaitScope();
@@ -28,9 +32,11 @@ class NoDiskWaitScope {
   rocksdb::IOStatus give_up();
 
   bool may_read_block() { return !has_given_up_ && ++blocks_ <= kMaxBlocks; }
+  bool may_copy(std::size_t bytes) { return (bytes_ += bytes) <= kMaxBytes; }
 
  private:
   int blocks_ = 0;
+  std::size_t bytes_ = 0;
   bool has_given_up_ = false;
 };
 

@@ -20,6 +20,11 @@ constexpr std::size_t kLargeBlockBytes = 14 << 10;
 
 constexpr std::size_t kQueueFirstLevelBytes = 8 << 20;
 
+// The backlogs at which a table counts as congested.
+constexpr int kCongestedWriteBuffers = 3;
+constexpr int kCongestedLevel0Files = 20;
+constexpr std::uint64_t kCongestedCompactionBytes = std::uint64_t{32} << 30;
+
 constexpr double kBloomBitsPerKey = 10;
 constexpr double kMemtableBloomRatio = 0.02;
 constexpr double kTombstoneRatioToCompact = 0.5;
@@ -127,7 +132,11 @@ rocksdb::ColumnFamilyOptions plain_table(const rocksdb::BlockBasedTableOptions& 
   options.compression = rocksdb::kLZ4Compression;
   options.bottommost_compression = rocksdb::kZSTD;
   options.level_compaction_dynamic_level_bytes = true;
-  options.max_write_buffer_number = 3;
+
+  options.max_write_buffer_number = 2 * kCongestedWriteBuffers + 1;
+  options.level0_slowdown_writes_trigger = 2 * kCongestedLevel0Files;
+  options.level0_stop_writes_trigger = 3 * kCongestedLevel0Files;
+  options.soft_pending_compaction_bytes_limit = 2 * kCongestedCompactionBytes;
   return options;
 }
 
@@ -175,6 +184,18 @@ rocksdb::ColumnFamilyOptions queue_table(const rocksdb::BlockBasedTableOptions& 
 }
 
 }  // namespace
+
+bool is_congested(rocksdb::DB& database, rocksdb::ColumnFamilyHandle& table) {
+  std::uint64_t write_buffers = 0;
+  std::uint64_t compaction_bytes = 0;
+  std::string level0_files;
+  database.GetIntProperty(&table, "rocksdb.num-immutable-mem-table", &write_buffers);
+  database.GetIntProperty(&table, "rocksdb.estimate-pending-compaction-bytes", &compaction_bytes);
+  database.GetProperty(&table, "rocksdb.num-files-at-level0", &level0_files);
+
+  return write_buffers >= kCongestedWriteBuffers || compaction_bytes >= kCongestedCompactionBytes ||
+         std::stoi(level0_files) >= kCongestedLevel0Files;
+}
 
 std::vector<rocksdb::ColumnFamilyDescriptor> describe_tables(const Clock& clock,
                                                              const MemoryBudget& memory) {

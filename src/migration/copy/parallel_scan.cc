@@ -99,7 +99,8 @@ Task<Result<>> ParallelScan::finish_range(std::int64_t id, Loop& loop,
   for (int failures = 0; state_->ranges.contains(id) && !stop.stop_requested() && !failure_;) {
     const OpenRange range = state_->ranges.at(id);
     const std::size_t limit = throttle_.step_size(work_.best_step_size());
-    const Result<RangeWork::Step> step = co_await run_on(loop, work_.step(range.rest, limit));
+    const Result<RangeWork::Step> step = co_await run_on(loop, work_.step(range.rest, limit),
+                                                         Tenant::of_operation("migration").id());
 
     if (step) {
       failures = 0;

@@ -1,5 +1,6 @@
 #include "migration/copy/store_work.h"
 
+#include "base/offload.h"
 #include "migration/routing/record.h"
 
 namespace levee::migration {
@@ -40,11 +41,14 @@ class CopyWork final : public RangeWork {
   }
 
   Task<Result<Step>> step(const ScanRange& range, std::size_t limit) override {
-    const ScanPage page = LEVEE_CO_TRY(co_await source_.scan(range, limit));
+    ScanPage page = LEVEE_CO_TRY(co_await source_.scan(range, limit));
     if (!page.writes.empty()) {
       LEVEE_CO_TRY(co_await route_->secondary->load(page.writes));
     }
-    co_return step_over(page);
+
+    const Step done = step_over(page);
+    discard(done.records * sizeof(messages::Row), std::move(page));
+    co_return done;
   }
 
  private:

@@ -22,7 +22,7 @@ constexpr std::size_t kRoundBytes = 256 << 10;
 
 // How many bytes of enqueues are admitted to a round: enough to fill it, but few enough that a
 // later request doesn't wait long behind them.
-constexpr std::size_t kAdmittedBytes = 2 * kRoundBytes;
+constexpr std::size_t kAdmittedBytes = kRoundBytes;
 constexpr std::size_t kEverything = std::numeric_limits<std::size_t>::max();
 
 // The longest sleep, and the pause after the engine has failed.

@@ -3,10 +3,11 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <deque>
-#include <map>
 #include <string>
+#include <utility>
 #include <vector>
+
+#include "base/fair_queue.h"
 
 namespace levee::queue {
 
@@ -17,52 +18,49 @@ struct StepOrigin {
   std::size_t bytes = 0;
 };
 
-// The steps that wait for a round. Each account has a queue, and the queues are served round robin,
-// so a flood of enqueues delays only its own account.
+// The steps that wait for a round. Accounts get equal shares of the bytes that are enqueued, so a
+// flood of enqueues delays only its own account.
 template <class Item>
 class Inbox {
  public:
+  // A step that writes more than this is large.
+  static constexpr std::size_t kQuantumBytes = 64 << 10;
+
   explicit Inbox(std::size_t capacity) : capacity_(capacity) {}
 
-  bool empty() const { return size_ == 0; }
+  bool empty() const { return size() == 0; }
 
   // An account's queue may be only as long as the free room, so a flood is refused before the
   // others are.
   bool has_room_for(const std::string& account) const {
-    const auto queue = queues_.find(account);
-    return (queue == queues_.end() ? 0 : queue->second.size()) + size_ < capacity_;
+    const std::size_t own =
+        account.empty() ? unmetered_.size() : enqueues_.size_of(Tenant::of_account(account).id());
+    return own + size() < capacity_;
   }
 
   void push(const StepOrigin& origin, Item item) {
-    const auto [queue, is_new] = queues_.try_emplace(origin.account);
-    if (is_new && !origin.account.empty()) {
-      turns_.push_back(queue);
+    Entry entry{arrivals_++, origin.bytes, std::move(item)};
+    if (origin.account.empty()) {
+      unmetered_.push_back(std::move(entry));
+    } else {
+      enqueues_.push(Tenant::of_account(origin.account).id(), std::move(entry));
     }
-    queue->second.push_back({arrivals_++, origin.bytes, std::move(item)});
-    ++size_;
   }
 
-  // Takes every item without an account, and then items from each account in turn until it has
-  // `bytes` or more. Returns them in order of arrival.
+  // Takes every item without an account, and then the accounts' items until it has `bytes` or more.
+  // They are in order of arrival, but with the large ones last, because a round may end after one.
   std::vector<Item> take(std::size_t bytes) {
-    std::vector<Entry> taken;
-    if (auto queue = queues_.extract("")) {
-      std::ranges::move(queue.mapped(), std::back_inserter(taken));
+    std::vector<Entry> taken = std::exchange(unmetered_, {});
+    for (std::size_t taken_bytes = 0; taken_bytes < bytes && !enqueues_.empty();) {
+      auto [account, entry] = enqueues_.pop();
+      enqueues_.charge(account, static_cast<std::int64_t>(entry.bytes));
+      taken_bytes += entry.bytes;
+      taken.push_back(std::move(entry));
     }
 
-    for (std::size_t taken_bytes = 0; taken_bytes < bytes && !turns_.empty(); turns_.pop_front()) {
-      const auto queue = turns_.front();
-      taken_bytes += taken.emplace_back(std::move(queue->second.front())).bytes;
-      queue->second.pop_front();
-      if (queue->second.empty()) {
-        queues_.erase(queue);
-      } else {
-        turns_.push_back(queue);
-      }
-    }
-
-    size_ -= taken.size();
-    std::ranges::sort(taken, {}, &Entry::arrival);
+    std::ranges::sort(taken, {}, [](const Entry& entry) {
+      return std::pair(entry.bytes > kQuantumBytes, entry.arrival);
+    });
 
     std::vector<Item> items;
     items.reserve(taken.size());
@@ -78,13 +76,13 @@ class Inbox {
     std::size_t bytes;
     Item item;
   };
-  using Queues = std::map<std::string, std::deque<Entry>>;
+
+  std::size_t size() const { return unmetered_.size() + enqueues_.size(); }
 
   const std::size_t capacity_;
-  std::size_t size_ = 0;
   std::uint64_t arrivals_ = 0;
-  Queues queues_;
-  std::deque<typename Queues::iterator> turns_;
+  std::vector<Entry> unmetered_;
+  FairQueue<Entry> enqueues_{kQuantumBytes};
 };
 
 }  // namespace levee::queue

@@ -7,16 +7,30 @@ namespace {
 
 using testing::ElementsAre;
 
+constexpr std::size_t kQuantum = Inbox<int>::kQuantumBytes;
+
 TEST(Inbox, AQuietAccountDoesNotWaitForAnothersBacklog) {
   Inbox<int> inbox(1000);
   for (int step = 0; step < 100; ++step) {
-    inbox.push({"flood", 10}, step);
+    inbox.push({"flood", kQuantum}, step);
   }
-  inbox.push({"quiet", 10}, 100);
+  inbox.push({"quiet", kQuantum}, 100);
   inbox.push({}, 101);
 
-  EXPECT_THAT(inbox.take(30), ElementsAre(0, 1, 100, 101));
-  EXPECT_THAT(inbox.take(20), ElementsAre(2, 3));
+  EXPECT_THAT(inbox.take(3 * kQuantum), ElementsAre(0, 1, 100, 101));
+  EXPECT_THAT(inbox.take(2 * kQuantum), ElementsAre(2, 3));
+}
+
+TEST(Inbox, SmallStepsGoAheadOfLargeOnes) {
+  Inbox<int> inbox(1000);
+  inbox.push({"large", 4 * kQuantum}, 0);
+  inbox.push({"large", 4 * kQuantum}, 1);
+  for (int step = 2; step < 5; ++step) {
+    inbox.push({"small", kQuantum}, step);
+  }
+  inbox.push({}, 5);
+
+  EXPECT_THAT(inbox.take(7 * kQuantum), ElementsAre(2, 3, 4, 5, 0));
 }
 
 TEST(Inbox, WhatFitsOneRoundKeepsItsOrder) {

@@ -8,7 +8,7 @@ namespace {
 
 // A batch is applied in slices, which fit a transaction and let other requests in between.
 constexpr std::size_t kSliceItems = 250;
-constexpr std::size_t kSlicePayloadBytes = 1 << 20;
+constexpr std::size_t kSlicePayloadBytes = 256 << 10;
 
 // About what a job writes beside its payload.
 constexpr std::size_t kBytesPerJob = 256;
@@ -136,10 +136,15 @@ class BatchWriter {
       const Slice slice = first_slice(items);
       items = items.subspan(slice.size());
 
+      const StepOrigin origin = origin_of(slice);
+      if (Kind::kAddsWork) {
+        co_await tier.kv().throttle(origin.bytes);
+      }
+
       const bool may_throttle = Kind::kAddsWork && router_.may_throttle(lookup_);
       Reply reply;
       const Result<> written = co_await tier.submit(
-          [&](RoundState& round) { reply = apply(round, slice, may_throttle); }, origin_of(slice));
+          [&](RoundState& round) { reply = apply(round, slice, may_throttle); }, origin);
 
       if (!written) {
         // Going on would break the order within a key.

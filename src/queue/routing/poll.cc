@@ -10,6 +10,10 @@ namespace {
 constexpr Duration kRetryPause = std::chrono::milliseconds(250);
 constexpr int kMaxRetries = 28;
 
+// Leases and reports write too. Delaying them would delay a quiet account's jobs, so a congested
+// database grants smaller leases instead.
+constexpr std::int64_t kMaxJobsWhileCongested = 8;
+
 Result<> find_pool(kv::Reader& directory, const std::string& pool) {
   const auto is_in_pool = [&](const Shard& shard) { return shard.record.pool == pool; };
   if (!std::ranges::any_of(read_shards(directory), is_in_pool)) {
@@ -49,8 +53,14 @@ Task<Result<>> lease_from_tier(CommitLoop& tier, Servers& servers, const LeaseRe
     co_return co_await shared->leases.lease(request, total, std::move(stop));
   }
 
+  std::optional<LeaseRequest> smaller;
+  if (tier.kv().is_congested()) {
+    smaller = request;
+    smaller->max_jobs = std::min(request.max_jobs, std::ssize(total.jobs) + kMaxJobsWhileCongested);
+  }
+
   const auto step = [&](RoundState& round) -> Result<Grant> {
-    return stop.stop_requested() ? Grant() : lease_jobs(round, request, total);
+    return stop.stop_requested() ? Grant() : lease_jobs(round, smaller ? *smaller : request, total);
   };
   Grant part = LEVEE_CO_TRY(co_await write_to<Grant>(tier, step));
   total.add(std::move(part));

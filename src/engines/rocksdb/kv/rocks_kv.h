@@ -20,6 +20,9 @@ class RocksKv final : public kv::Kv {
   Task<Result<>> transact(Body body) override;
   Task<Result<>> read(Query query) override;
 
+  Task<> throttle(std::size_t bytes) override { return database_->throttle().admit(bytes); }
+  bool is_congested() const override { return database_->throttle().is_congested(Table::kQueue); }
+
   bool is_shared() const override { return false; }
   Task<> watch(std::string key, kv::Value seen, std::stop_token stop) override;
 

@@ -29,6 +29,13 @@ void MessageReader::update_status(const rocksdb::Status& status) {
   }
 }
 
+// On a loop, a read gives up once it has copied too much.
+void MessageReader::count_bytes(std::size_t bytes) {
+  if (NoDiskWaitScope* const scope = NoDiskWaitScope::current(); scope && !scope->may_copy(bytes)) {
+    update_status(scope->give_up());
+  }
+}
+
 template <class T>
 T MessageReader::check_decoded(std::optional<T> decoded, std::string_view key) {
   if (!decoded) {
@@ -39,6 +46,10 @@ T MessageReader::check_decoded(std::optional<T> decoded, std::string_view key) {
 }
 
 std::optional<std::string> MessageReader::get(Table table, std::string_view key) {
+  if (!status_.ok()) {
+    return std::nullopt;
+  }
+
   std::string value;
   const rocksdb::Status status = database_.raw().Get(options_, database_.table(table), key, &value);
   if (status.IsNotFound()) {
@@ -46,6 +57,7 @@ std::optional<std::string> MessageReader::get(Table table, std::string_view key)
   }
 
   update_status(status);
+  count_bytes(value.size());
   return value;
 }
 
@@ -85,6 +97,7 @@ messages::RowSlice MessageReader::rows(std::string_view channel, messages::RowQu
   for (; range->Valid() && status_.ok(); forwards ? range->Next() : range->Prev()) {
     Row found = check_decoded(decode_row(range.key(), range.value()), range.key());
     const MessageId id = found.message.id;
+    count_bytes(range.value().size());
 
     if (!found.deleted || query.with_markers) {
       bytes += found.message.size_bytes();

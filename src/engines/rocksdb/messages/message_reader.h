@@ -35,6 +35,7 @@ class MessageReader {
   void add_record(Table table, std::string_view key, std::string_view value,
                   messages::ChannelWrites& writes);
   void update_status(const rocksdb::Status& status);
+  void count_bytes(std::size_t bytes);
 
   // Returns the decoded value. If decoding failed, records the damage and returns an empty value.
   template <class T>

@@ -26,6 +26,17 @@ constexpr auto kHighWaterLead = std::chrono::milliseconds(50);
 // A read of more records than this would hold a loop for too long, even from memory.
 constexpr std::size_t kMaxRecordsOnLoop = 256;
 
+// About what a record without text takes.
+constexpr std::size_t kBytesPerRecord = 64;
+
+std::size_t bytes_of(std::span<const Row> rows) {
+  std::size_t bytes = 0;
+  for (const Row& row : rows) {
+    bytes += row.message.size_bytes();
+  }
+  return bytes;
+}
+
 Version newest_in(std::span<const ChannelWrites> writes) {
   Version newest = messages::kBeforeAll;
   for (const ChannelWrites& channel : writes) {
@@ -52,20 +63,17 @@ class RocksMessageStore final : public messages::MessageStore {
   }
 
   Task<Result<>> load(std::span<const ChannelWrites> writes) override {
-    const bool ingests = suits_ingestion(writes);
-    LEVEE_CO_TRY(co_await commit(writes, /*with_rows=*/!ingests));
-    if (!ingests) {
-      co_return Result<>();
-    }
+    LEVEE_CO_TRY(co_await commit(writes, /*with_rows=*/false));
 
     bool is_ingested = false;
-    co_await database_->run_blocking([&] { is_ingested = ingest_rows(*database_, writes); });
+    co_await database_->run_blocking(
+        [&] { is_ingested = suits_ingestion(writes) && ingest_rows(*database_, writes); });
     if (is_ingested) {
       co_return Result<>();
     }
 
     // The other records are already stored, so a failure from here on has an unknown outcome.
-    Result<> written = co_await commit(writes, /*with_rows=*/true);
+    Result<> written = co_await commit_rows(writes);
     if (!written) {
       written.error().code = Code::kUnknown;
     }
@@ -73,7 +81,7 @@ class RocksMessageStore final : public messages::MessageStore {
   }
 
   Task<Result<>> overwrite(std::string_view channel, std::span<const Row> rows) override {
-    return database_->commit([=, this](rocksdb::WriteBatch& batch) {
+    return database_->commit(bytes_of(rows), [=, this](rocksdb::WriteBatch& batch) {
       for (const Row& row : rows) {
         batch.Put(database_->table(Table::kMessages), row_key(channel, row.message.id),
                   encode_row(row));
@@ -84,7 +92,7 @@ class RocksMessageStore final : public messages::MessageStore {
   // Only one process writes to this store, in order, so the timestamp isn't needed.
   Task<Result<>> write_notes(std::string_view note_namespace, std::span<const messages::Note> notes,
                              Time /*stamp*/) override {
-    return database_->commit([=, this](rocksdb::WriteBatch& batch) {
+    return database_->commit(notes.size() * kBytesPerRecord, [=, this](rocksdb::WriteBatch& batch) {
       for (const auto& [key, bytes] : notes) {
         if (bytes.empty()) {
           batch.Delete(database_->table(Table::kState), note_key(note_namespace, key));
@@ -191,7 +199,13 @@ class RocksMessageStore final : public messages::MessageStore {
     const bool raises = newest > stored_high_water_.load();
     const Version stored = messages::last_id_at(time_of(newest) + kHighWaterLead);
 
-    LEVEE_CO_TRY(co_await database_->commit([&](rocksdb::WriteBatch& batch) {
+    std::size_t bytes = 0;
+    for (const ChannelWrites& channel : writes) {
+      bytes += (channel.changes.size() + channel.nonces.size()) * kBytesPerRecord;
+      bytes += with_rows ? bytes_of(channel.rows) : 0;
+    }
+
+    LEVEE_CO_TRY(co_await database_->commit(bytes, [&](rocksdb::WriteBatch& batch) {
       for (const ChannelWrites& channel : writes) {
         add_to(batch, channel, with_rows);
       }
@@ -207,12 +221,37 @@ class RocksMessageStore final : public messages::MessageStore {
     co_return Result<>();
   }
 
+  // Writes only the rows, in as many batches as it takes to let other tenants' writes in between.
+  Task<Result<>> commit_rows(std::span<const ChannelWrites> writes) {
+    std::vector<std::pair<std::string_view, const Row*>> rows;
+    std::size_t bytes = 0;
+    const auto fill = [&](rocksdb::WriteBatch& batch) {
+      for (const auto& [channel, row] : std::exchange(rows, {})) {
+        add_row(batch, channel, *row);
+      }
+    };
+
+    for (const ChannelWrites& channel : writes) {
+      for (const Row& row : channel.rows) {
+        rows.emplace_back(channel.channel, &row);
+        if (bytes += row.message.size_bytes(); bytes >= Committer::kMaxBatchBytes) {
+          LEVEE_CO_TRY(co_await database_->commit(std::exchange(bytes, 0), fill));
+        }
+      }
+    }
+    co_return rows.empty() ? Result<>() : co_await database_->commit(bytes, fill);
+  }
+
+  void add_row(rocksdb::WriteBatch& batch, std::string_view channel, const Row& row) {
+    batch.Merge(database_->table(Table::kMessages), row_key(channel, row.message.id),
+                encode_row(row));
+  }
+
   void add_to(rocksdb::WriteBatch& batch, const ChannelWrites& writes, bool with_rows) {
     const std::string& channel = writes.channel;
 
     for (const Row& row : with_rows ? writes.rows : std::span<const Row>()) {
-      batch.Merge(database_->table(Table::kMessages), row_key(channel, row.message.id),
-                  encode_row(row));
+      add_row(batch, channel, row);
     }
     for (const messages::ChangeRecord& change : writes.changes) {
       batch.Put(database_->table(Table::kChanges), change_key(channel, change.version),

@@ -102,7 +102,7 @@ TEST_F(RocksMessages, NoncesAndChangeRecordsExpireOnlyAfterTheirTime) {
 }
 
 TEST_F(RocksMessages, ARecordThatCannotBeDecodedIsAnErrorAndNeverAMessage) {
-  must(run_to_end(loop_, database_->commit([&](rocksdb::WriteBatch& batch) {
+  must(run_to_end(loop_, database_->commit(/*bytes=*/0, [&](rocksdb::WriteBatch& batch) {
     batch.Put(database_->table(Table::kMessages), rocks::row_key("c", MessageId{1}), "\x01short");
   })));
   EXPECT_THAT(run_to_end(loop_, store_->read("c", {})), FailsWith(Code::kUnavailable, "damaged"));
