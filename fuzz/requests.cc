@@ -13,7 +13,8 @@ namespace {
 
 // Leaves out the services whose requests name a host or a folder, which a fuzzer must not choose.
 const wire::Method* find_method(std::string_view name) {
-  for (const char* service : {"levee.v1.Messages", "levee.v1.Jobs", "levee.v1.Accounts"}) {
+  for (const char* service :
+       {"levee.v1.Messages", "levee.v1.Chat", "levee.v1.Jobs", "levee.v1.Accounts"}) {
     const auto& pool = *google::protobuf::DescriptorPool::generated_pool();
     const wire::Method* method =
         pool.FindServiceByName(service)->FindMethodByName(std::string(name));

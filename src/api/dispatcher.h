@@ -36,7 +36,7 @@ struct Operation {
   bool is_for_queue;                 // Its service has the option `uses_job_queue`.
   bool is_peer_call;                 // It carries a request from another server of the queue.
   Histogram& seconds;
-  Counter* pages_served = nullptr;  // Only for the page read. Forwarded calls don't count.
+  Counter* pages_served = nullptr;  // Only for page reads. Forwarded calls don't count.
 
   // Exactly one is set.
   Handler handler;
@@ -70,7 +70,7 @@ class Dispatcher {
         };
   }
 
-  // Marks the operation that was added last as the one that reads a page.
+  // Marks the operation that was added last as one that reads a page.
   void count_as_page_reads() {
     operations_.back().pages_served =
         &metrics_.counter("levee_message_reads_total", "Page reads served.");

@@ -16,9 +16,9 @@
 #include "wire/json_writer.h"
 #include "wire/schema.h"
 
-// Pages of messages and leases of jobs are most of what Levee sends, so their JSON is written
-// directly, without a protobuf message or reflection. One function lists the fields of each such
-// type, in the order of its .proto, and is called with either of the two encoders below:
+// Pages of messages, sidebars and leases of jobs are most of what Levee sends, so their JSON is
+// written directly, without a protobuf message or reflection. One function lists the fields of each
+// such type, in the order of its .proto, and is called with either of the two encoders below:
 //
 //   void encode_message(auto& out, auto& message) {
 //     out.id(LEVEE_FIELD(id), message.id);
@@ -56,6 +56,7 @@ class ProtoEncoder {
 
   void id(auto field, messages::Snowflake id) { field.set(out_, number(id)); }
   void integer(auto field, std::int64_t value) { field.set(out_, value); }
+  void boolean(auto field, bool value) { field.set(out_, value); }
   void enumerator(auto field, auto value) { field.set(out_, value); }
   void time(auto field, Time time) { set_time(*field.get_mutable(out_), time); }
 
@@ -63,6 +64,18 @@ class ProtoEncoder {
   void text(auto field, std::string_view value) { field.set(out_, std::string(value)); }
   void bytes(auto field, auto& value) { text(field, value); }
   void raw_json(auto field, auto& value) { text(field, value); }
+
+  void texts(auto field, auto& values) {
+    for (auto& value : values) {
+      *field.get_mutable(out_)->Add() = std::move(value);
+    }
+  }
+
+  // `encode_fields` is given an encoder, and lists the nested message's fields.
+  void object(auto field, auto encode_fields) {
+    wire::ProtoEncoder encoder(*field.get_mutable(out_));
+    encode_fields(encoder);
+  }
 
   // `encode_item` is given an encoder and an item, and lists that item's fields.
   void list(auto field, auto& items, auto encode_item) {
@@ -100,6 +113,8 @@ class JsonEncoder {
     key(field).append(digits.data(), digits.size());
   }
 
+  void boolean(auto field, bool value) { key(field).append(value ? "true" : "false"); }
+
   template <class Enum>
   void enumerator(auto field, Enum value) {
     static const auto kNames = quoted_names(*google::protobuf::GetEnumDescriptor<Enum>());
@@ -113,18 +128,22 @@ class JsonEncoder {
   void bytes(auto field, const std::string& value) { text(field, absl::Base64Escape(value)); }
   void raw_json(auto field, std::string_view value) { key(field).append(value); }
 
-  void list(auto field, const auto& items, auto encode_item) {
-    key(field).push_back('[');
-    for (bool is_first = true; const auto& item : items) {
-      if (!std::exchange(is_first, false)) {
-        out_.push_back(',');
-      }
+  void texts(auto field, const auto& values) {
+    append_array(field, values, [this](std::string_view text) { append_json_string(out_, text); });
+  }
 
+  void object(auto field, auto encode_fields) {
+    JsonEncoder encoder(key(field));
+    encode_fields(encoder);
+    encoder.finish();
+  }
+
+  void list(auto field, const auto& items, auto encode_item) {
+    append_array(field, items, [&](const auto& item) {
       JsonEncoder encoder(out_);
       encode_item(encoder, item);
       encoder.finish();
-    }
-    out_.push_back(']');
+    });
   }
 
   // Every key starts with a comma, and the first comma becomes the opening brace. So an object must
@@ -141,6 +160,17 @@ class JsonEncoder {
       names.emplace(type.value(index)->number(), json_name(*type.value(index)));
     }
     return names;
+  }
+
+  void append_array(auto field, const auto& items, auto append_item) {
+    key(field).push_back('[');
+    for (bool is_first = true; const auto& item : items) {
+      if (!std::exchange(is_first, false)) {
+        out_.push_back(',');
+      }
+      append_item(item);
+    }
+    out_.push_back(']');
   }
 
   std::string& key(auto field) { return out_.append(field.json_key); }

@@ -2,6 +2,7 @@
 
 #include <bitset>
 
+#include <absl/container/flat_hash_map.h>
 #include <simdjson.h>
 
 #include "base/text.h"
@@ -106,9 +107,25 @@ const Field* field_in_form(const google::protobuf::Descriptor& type, v1::JsonFor
   return nullptr;
 }
 
-Result<> read_object(json::object object, Proto& message);
+// How many items each list field has had so far, in the whole document.
+using ListSizes = absl::flat_hash_map<const Field*, int>;
 
-Result<> read_value(json::value value, Proto& message, const Field& field, int index) {
+Result<> read_object(json::object object, Proto& message, ListSizes& sizes);
+
+// Setting a second member of a oneof would silently drop the first.
+Result<> check_oneof_is_unset(const Proto& message, const Field& field) {
+  const google::protobuf::OneofDescriptor* oneof = field.real_containing_oneof();
+  if (oneof == nullptr) {
+    return {};
+  }
+  if (const Field* other = message.GetReflection()->GetOneofFieldDescriptor(message, oneof)) {
+    return invalid("give {} or {}, not both", other->name(), field.name());
+  }
+  return {};
+}
+
+Result<> read_value(json::value value, Proto& message, const Field& field, int index,
+                    ListSizes& sizes) {
   const json::json_type type = LEVEE_TRY(parsed(value.type()));
   const bool is_text = field.cpp_type() == Field::CPPTYPE_STRING;
   const v1::JsonForm form = is_text ? json_form(field) : v1::JSON_FORM_UNSPECIFIED;
@@ -121,7 +138,8 @@ Result<> read_value(json::value value, Proto& message, const Field& field, int i
     const google::protobuf::Reflection& reflection = *message.GetReflection();
     Proto* nested = field.is_repeated() ? reflection.AddMessage(&message, &field)
                                         : reflection.MutableMessage(&message, &field);
-    return prefix_error(field, index, read_object(LEVEE_TRY(parsed(value.get_object())), *nested));
+    const json::object object = LEVEE_TRY(parsed(value.get_object()));
+    return prefix_error(field, index, read_object(object, *nested, sizes));
   }
 
   const std::string_view text = LEVEE_TRY(raw_text(value));
@@ -133,7 +151,7 @@ Result<> read_value(json::value value, Proto& message, const Field& field, int i
   return set_from_text(message, field, text);
 }
 
-Result<> read_field(json::value value, Proto& message, const Field& field) {
+Result<> read_field(json::value value, Proto& message, const Field& field, ListSizes& sizes) {
   const json::json_type type = LEVEE_TRY(parsed(value.type()));
   if (type == json::json_type::null && json_form(field) != v1::JSON_FORM_RAW) {
     if (const Field* nulls = field_in_form(*message.GetDescriptor(), v1::JSON_FORM_NULLS)) {
@@ -142,7 +160,8 @@ Result<> read_field(json::value value, Proto& message, const Field& field) {
     return validate(value, 1);
   }
   if (!field.is_repeated()) {
-    return read_value(value, message, field, 0);
+    LEVEE_TRY(check_oneof_is_unset(message, field));
+    return read_value(value, message, field, 0, sizes);
   }
   if (type != json::json_type::array) {
     return invalid("{} must be a list", field.name());
@@ -150,10 +169,10 @@ Result<> read_field(json::value value, Proto& message, const Field& field) {
 
   int index = 0;
   for (auto item : LEVEE_TRY(parsed(value.get_array()))) {
-    if (index == kMaxListItems) {
+    if (++sizes[&field] > kMaxListItems) {
       return invalid("{} has more than {} items", field.name(), kMaxListItems);
     }
-    LEVEE_TRY(read_value(LEVEE_TRY(parsed(item)), message, field, index++));
+    LEVEE_TRY(read_value(LEVEE_TRY(parsed(item)), message, field, index++, sizes));
   }
 
   if (index == 0 && json_form(field) == v1::JSON_FORM_NOT_EMPTY) {
@@ -193,7 +212,7 @@ ResolvedField resolve_field(Proto& message, const google::protobuf::Descriptor& 
   return {};
 }
 
-Result<> read_object(json::object object, Proto& message) {
+Result<> read_object(json::object object, Proto& message, ListSizes& sizes) {
   const google::protobuf::Descriptor& type = *message.GetDescriptor();
   std::bitset<64> seen;
 
@@ -210,7 +229,7 @@ Result<> read_object(json::object object, Proto& message) {
     }
 
     seen.set(position);
-    LEVEE_TRY(read_field(LEVEE_TRY(parsed(member.value())), *owner, *field));
+    LEVEE_TRY(read_field(LEVEE_TRY(parsed(member.value())), *owner, *field, sizes));
   }
   return {};
 }
@@ -246,7 +265,8 @@ Result<> read_json(std::string_view text, Proto& message) {
   }
 
   return with_document(text, [&](json::document& document) -> Result<> {
-    return read_object(LEVEE_TRY(parsed(document.get_object())), message);
+    ListSizes sizes;
+    return read_object(LEVEE_TRY(parsed(document.get_object())), message, sizes);
   });
 }
 

@@ -8,6 +8,8 @@
 namespace levee::wire {
 
 inline constexpr int kMaxJsonDepth = 64;
+
+// A list inside the items of another list counts as one, however many of those items it is in.
 inline constexpr int kMaxListItems = 100'000;
 
 // Reads a JSON object into any message of the API, in the forms that options.proto describes. An

@@ -3,6 +3,7 @@
 #include <boost/json/parse.hpp>
 
 #include "base/testing/support.h"
+#include "levee/v1/chat.pb.h"
 #include "wire/job_replies.h"
 #include "wire/json_reader.h"
 #include "wire/json_writer.h"
@@ -39,6 +40,14 @@ messages::Page awkward_page(std::mt19937_64& random) {
       message.edited_at = time_of(any_id());
       message.metadata = R"({"n": 18446744073709551617, "list": [{}, "]"]})";
     }
+
+    for (std::size_t count = random() % 3; count > 0; --count) {
+      message.mentions.push_back(awkward_text(random));
+      message.summary.reactions.push_back({awkward_text(random), number(any_id())});
+    }
+    message.summary.reply_count = static_cast<std::int64_t>(random() % 3);
+    message.summary.last_reply_id = maybe_id();
+    message.summary.is_pinned = random() % 2 == 0;
   }
   return page;
 }
@@ -92,6 +101,31 @@ TEST(Json, TheLeaseEncoderAndTheWriterAgree) {
     ASSERT_TRUE(response.ParseFromString(leases_as_protobuf(jobs)));
     ASSERT_EQ(leases_as_json(jobs), to_json(response));
   }
+}
+
+TEST(Json, ListsInsideAListShareOneLimit) {
+  const auto batch_with = [](int jobs_in_each) {
+    const std::vector<std::string_view> jobs(jobs_in_each, "{}");
+    return fmt::format(R"({{"messages": [{{"jobs": [{0}]}}, {{"jobs": [{0}]}}]}})",
+                       fmt::to_string(fmt::join(jobs, ",")));
+  };
+
+  v1::SendMessagesRequest at_limit;
+  must(read_json(batch_with(kMaxListItems / 2), at_limit));
+
+  v1::SendMessagesRequest over_limit;
+  EXPECT_THAT(read_json(batch_with(kMaxListItems / 2 + 1), over_limit),
+              FailsWith(Code::kInvalidArgument, "messages[1]: jobs has more than 100000 items"));
+}
+
+TEST(Json, OnlyOneMemberOfAOneofMayBeGiven) {
+  v1::ChatRecord one;
+  must(read_json(R"({"pin": {"id": "1"}, "member": null})", one));
+  EXPECT_EQ(one.pin().id(), 1);
+
+  v1::ChatRecord both;
+  EXPECT_THAT(read_json(R"({"pin": {"id": "1"}, "member": {"id": "ann"}})", both),
+              FailsWith(Code::kInvalidArgument, "give pin or member, not both"));
 }
 
 // Accepted text is later sent unparsed inside other clients' pages, so it must be valid JSON.

@@ -106,16 +106,24 @@ void close_with(std::string& out, char bracket) {
   out += bracket;
 }
 
+bool is_left_out(const google::protobuf::Reflection& reflection, const Proto& message,
+                 const Field& field) {
+  if (!field.is_repeated()) {
+    return field.has_presence() && !reflection.HasField(message, &field);
+  }
+
+  const v1::JsonForm form = json_form(field);
+  return form == v1::JSON_FORM_NULLS ||
+         (form == v1::JSON_FORM_OMIT_EMPTY && reflection.FieldSize(message, &field) == 0);
+}
+
 void append_members(std::string& out, const Proto& message) {
   const google::protobuf::Descriptor& type = *message.GetDescriptor();
   const google::protobuf::Reflection& reflection = *message.GetReflection();
 
   for (int position = 0; position < type.field_count(); ++position) {
     const Field& field = *type.field(position);
-    if (field.has_presence() && !reflection.HasField(message, &field)) {
-      continue;
-    }
-    if (field.is_repeated() && json_form(field) == v1::JSON_FORM_NULLS) {
+    if (is_left_out(reflection, message, field)) {
       continue;
     }
     if (field.message_type() != nullptr && json_form(field) == v1::JSON_FORM_INLINE) {

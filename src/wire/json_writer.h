@@ -8,7 +8,7 @@
 namespace levee::wire {
 
 // Any message of the API as JSON on one line, in the forms that options.proto describes. A field
-// that can be absent is printed when it is set; the others always are.
+// that can be absent is printed when it is set; the others always are, unless their form says not.
 void append_json(std::string& out, const Proto& message);
 std::string to_json(const Proto& message);
 

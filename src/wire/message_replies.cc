@@ -1,6 +1,6 @@
 #include "wire/message_replies.h"
 
-#include "wire/field_encoders.h"
+#include "wire/message_fields.h"
 
 namespace levee::wire {
 
@@ -8,28 +8,6 @@ using messages::Change;
 using messages::Message;
 
 namespace {
-
-// The fields of v1::Message, for both encodings. `message` is a messages::Message, const or not.
-void encode_message(auto& out, const auto& channel, auto& message) {
-  out.id(LEVEE_FIELD(id), message.id);
-  out.text(LEVEE_FIELD(channel_id), channel);
-  out.text(LEVEE_FIELD(author_id), message.author_id);
-  out.text(LEVEE_FIELD(content), message.content);
-  out.time(LEVEE_FIELD(timestamp), time_of(message.id));
-
-  if (message.version != message.id) {
-    out.id(LEVEE_FIELD(version), message.version);
-  }
-  if (message.edited_at) {
-    out.time(LEVEE_FIELD(edited_timestamp), *message.edited_at);
-  }
-  if (message.reply_to) {
-    out.id(LEVEE_FIELD(reply_to), *message.reply_to);
-  }
-  if (!message.metadata.empty()) {
-    out.raw_json(LEVEE_FIELD(metadata), message.metadata);
-  }
-}
 
 // The fields of v1::ListMessagesResponse.
 void encode_page(auto& out, const auto& channel, const messages::Page& page) {
@@ -46,12 +24,20 @@ void encode_page(auto& out, const auto& channel, const messages::Page& page) {
 
 v1::Change change_to_proto(std::string_view channel, Change change) {
   v1::Change out;
+  const auto set_with_message = [&](v1::Change::Type type) {
+    out.set_type(type);
+    *out.mutable_message() = to_proto(channel, std::move(change.message));
+  };
+
   switch (change.type) {
     case Change::Type::kSent:
+      set_with_message(v1::Change::TYPE_SENT);
+      break;
     case Change::Type::kEdited:
-      out.set_type(change.type == Change::Type::kSent ? v1::Change::TYPE_SENT
-                                                      : v1::Change::TYPE_EDITED);
-      *out.mutable_message() = to_proto(channel, std::move(change.message));
+      set_with_message(v1::Change::TYPE_EDITED);
+      break;
+    case Change::Type::kUpdated:
+      set_with_message(v1::Change::TYPE_UPDATED);
       break;
     case Change::Type::kDeleted:
       out.set_type(v1::Change::TYPE_DELETED);

@@ -1,6 +1,9 @@
 #include "wire/message_requests.h"
 
+#include <absl/container/flat_hash_set.h>
+
 #include "wire/json_reader.h"
+#include "wire/message_jobs.h"
 
 namespace levee::wire {
 
@@ -24,18 +27,22 @@ Result<std::string> to_content(const std::string& content) {
   return content;
 }
 
-// Null gives the empty text, which the service takes as no metadata.
-Result<std::string> to_metadata(const std::string& text) {
-  LEVEE_TRY(check_size("metadata", text, messages::kMaxMetadataBytes));
+// Keeps the first of each user, in order.
+Result<std::vector<std::string>> to_mentions(
+    const google::protobuf::RepeatedPtrField<std::string>& users) {
+  std::vector<std::string> mentions;
+  absl::flat_hash_set<std::string_view> seen;
 
-  std::string metadata = LEVEE_TRY(checked_json("metadata", text));
-  if (metadata == "null") {
-    return "";
+  for (const std::string& user : users) {
+    LEVEE_TRY(check_name("a user in mentions", user));
+    if (seen.insert(std::string_view(user)).second) {
+      mentions.push_back(user);
+    }
+    if (mentions.size() > messages::kMaxMentions) {
+      return invalid("mentions must name at most {} users", messages::kMaxMentions);
+    }
   }
-  if (!metadata.starts_with('{')) {
-    return invalid("metadata must be an object, got {}", quote(metadata));
-  }
-  return metadata;
+  return mentions;
 }
 
 // The fields that a send and an imported line have in common.
@@ -54,6 +61,9 @@ Result<Message> to_new_message(const Request& request) {
   }
   if (request.has_reply_to()) {
     message.reply_to = Snowflake{request.reply_to()};
+  }
+  if (!request.mentions().empty()) {
+    message.mentions = LEVEE_TRY(to_mentions(request.mentions()));
   }
   return message;
 }
@@ -84,64 +94,9 @@ Result<Snowflake> id_of(const v1::ImportedMessage& line) {
   return id;
 }
 
-}  // namespace
-
-Result<messages::Send> to_send(const v1::SendMessageRequest& request) {
-  messages::Send send{.message = LEVEE_TRY(to_new_message(request))};
-  if (request.has_nonce()) {
-    LEVEE_TRY(check_name("nonce", request.nonce()));
-    send.nonce = request.nonce();
-  }
-  return send;
-}
-
-Result<messages::Edit> to_edit(const v1::EditMessageRequest& request) {
-  if (!request.has_content() && !request.has_metadata()) {
-    return invalid("an edit needs content or metadata");
-  }
-
-  messages::Edit edit{.id = Snowflake{request.id()}};
-  if (request.has_content()) {
-    edit.content = LEVEE_TRY(to_content(request.content()));
-  }
-  if (request.has_metadata()) {
-    edit.metadata = LEVEE_TRY(to_metadata(request.metadata()));
-  }
-  if (request.has_if_version()) {
-    edit.if_version = Snowflake{request.if_version()};
-  }
-  return edit;
-}
-
-Result<messages::Delete> to_delete(const v1::BulkDeleteMessagesRequest& request) {
-  LEVEE_TRY(check_range("the number of ids", request.ids_size(), 0, kMaxBatchItems));
-
-  messages::Delete deletion;
-  for (const std::int64_t id : request.ids()) {
-    deletion.ids.push_back(Snowflake{id});
-  }
-  return deletion;
-}
-
-Result<messages::Import> to_import(const v1::ImportedMessage& line) {
-  messages::Import import{.message = LEVEE_TRY(to_new_message(line)), .has_id = line.has_id()};
-  import.match_by_text = line.match_by_text();
-  Message& message = import.message;
-
-  message.id = LEVEE_TRY(id_of(line));
-  message.version = line.has_version() ? Snowflake{line.version()} : message.id;
-  if (line.has_version() && (!line.has_id() || message.version < message.id)) {
-    return invalid("version needs an id, and must not be below it");
-  }
-
-  if (line.has_edited_timestamp()) {
-    const Time edited = LEVEE_TRY(to_time("edited_timestamp", line.edited_timestamp()));
-    message.edited_at = from_unix_ms(to_unix_ms(edited));
-  }
-  return import;
-}
-
-Result<messages::PageQuery> to_page_query(const v1::ListMessagesRequest& request) {
+// The fields that the pages of a channel and of a thread have in common.
+template <class Request>
+Result<messages::PageQuery> to_anchored_query(const Request& request) {
   using Anchor = messages::PageQuery::Anchor;
 
   if (request.has_before() + request.has_after() + request.has_around() > 1) {
@@ -167,15 +122,110 @@ Result<messages::PageQuery> to_page_query(const v1::ListMessagesRequest& request
   return messages::PageQuery{.limit = limit};
 }
 
+}  // namespace
+
+Result<messages::Send> to_send(const v1::SendMessageRequest& request) {
+  messages::Send send{.message = LEVEE_TRY(to_new_message(request))};
+  if (request.has_nonce()) {
+    LEVEE_TRY(check_name("nonce", request.nonce()));
+    send.nonce = request.nonce();
+  }
+  send.jobs = LEVEE_TRY(to_outbox_jobs(request.channel_id(), request.jobs()));
+  return send;
+}
+
+Result<messages::Edit> to_edit(const v1::EditMessageRequest& request) {
+  if (!request.has_content() && !request.has_metadata()) {
+    return invalid("an edit needs content or metadata");
+  }
+
+  messages::Edit edit{.id = Snowflake{request.id()}};
+  if (request.has_content()) {
+    edit.content = LEVEE_TRY(to_content(request.content()));
+  }
+  if (request.has_metadata()) {
+    edit.metadata = LEVEE_TRY(to_metadata(request.metadata()));
+  }
+  if (request.has_if_version()) {
+    edit.if_version = Snowflake{request.if_version()};
+  }
+  edit.jobs = LEVEE_TRY(to_outbox_jobs(request.channel_id(), request.jobs()));
+  return edit;
+}
+
+Result<messages::Delete> to_delete(const v1::BulkDeleteMessagesRequest& request) {
+  LEVEE_TRY(check_range("the number of ids", request.ids_size(), 0, kMaxBatchItems));
+
+  messages::Delete deletion;
+  for (const std::int64_t id : request.ids()) {
+    deletion.ids.push_back(Snowflake{id});
+  }
+  deletion.jobs = LEVEE_TRY(to_outbox_jobs(request.channel_id(), request.jobs()));
+  return deletion;
+}
+
+Result<messages::Import> to_import(const v1::ImportedMessage& line) {
+  messages::Import import{.message = LEVEE_TRY(to_new_message(line)), .has_id = line.has_id()};
+  import.match_by_text = line.match_by_text();
+  Message& message = import.message;
+
+  message.id = LEVEE_TRY(id_of(line));
+  message.version = line.has_version() ? Snowflake{line.version()} : message.id;
+  if (line.has_version() && (!line.has_id() || message.version < message.id)) {
+    return invalid("version needs an id, and must not be below it");
+  }
+
+  if (line.has_edited_timestamp()) {
+    const Time edited = LEVEE_TRY(to_time("edited_timestamp", line.edited_timestamp()));
+    message.edited_at = from_unix_ms(to_unix_ms(edited));
+  }
+  return import;
+}
+
+Result<messages::PageQuery> to_page_query(const v1::ListMessagesRequest& request) {
+  messages::PageQuery query = LEVEE_TRY(to_anchored_query(request));
+  query.with_replies = !request.has_replies() || request.replies();
+  return query;
+}
+
+Result<messages::PageQuery> to_page_query(const v1::ListRepliesRequest& request) {
+  messages::PageQuery query = LEVEE_TRY(to_anchored_query(request));
+  query.thread = Snowflake{request.id()};
+  return query;
+}
+
 Result<messages::FeedQuery> to_feed_query(const v1::ListChangesRequest& request) {
   LEVEE_TRY(check_range("wait_ms", request.wait_ms(), 0, kMaxWaitMs));
 
   messages::FeedQuery query{.wait = std::chrono::milliseconds(request.wait_ms())};
   query.limit = LEVEE_TRY(to_limit(request, messages::kDefaultFeedLimit, messages::kMaxFeedLimit));
+  query.with_updates = request.updates();
   if (request.has_after()) {
     query.after = LEVEE_TRY(Cursor::parse("after", request.after()));
   }
   return query;
+}
+
+Result<std::string> to_metadata(const std::string& text) {
+  LEVEE_TRY(check_size("metadata", text, messages::kMaxMetadataBytes));
+
+  std::string metadata = LEVEE_TRY(checked_json("metadata", text));
+  if (metadata == "null") {
+    return "";
+  }
+  if (!metadata.starts_with('{')) {
+    return invalid("metadata must be an object, got {}", quote(metadata));
+  }
+  return metadata;
+}
+
+Result<> check_channel_account(std::string_view account) {
+  LEVEE_TRY(check_name("account", account));
+  if (account.contains('/')) {
+    return invalid("account is the part of a channel's name before the first slash, got {}",
+                   quote(account));
+  }
+  return {};
 }
 
 }  // namespace levee::wire

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/text.h"
+#include "levee/v1/chat.pb.h"
 #include "levee/v1/messages.pb.h"
 #include "messages/service.h"
 
@@ -15,7 +16,14 @@ Result<messages::Edit> to_edit(const v1::EditMessageRequest& request);
 Result<messages::Delete> to_delete(const v1::BulkDeleteMessagesRequest& request);
 Result<messages::Import> to_import(const v1::ImportedMessage& line);
 Result<messages::PageQuery> to_page_query(const v1::ListMessagesRequest& request);
+Result<messages::PageQuery> to_page_query(const v1::ListRepliesRequest& request);
 Result<messages::FeedQuery> to_feed_query(const v1::ListChangesRequest& request);
+
+// A message's or a channel's. Null gives the empty text, which the service takes as no metadata.
+Result<std::string> to_metadata(const std::string& text);
+
+// For an `account` that selects channels.
+Result<> check_channel_account(std::string_view account);
 
 // A list's `limit`, from 1 to `max_limit`, or `default_limit` if it is absent.
 template <class Request>

@@ -2,6 +2,7 @@
 #include <set>
 
 #include "base/testing/support.h"
+#include "wire/chat_replies.h"
 #include "wire/job_replies.h"
 #include "wire/json_reader.h"
 #include "wire/json_writer.h"
@@ -26,10 +27,16 @@ messages::Message message_with_every_field() {
       .metadata = R"({"n": 1})",
       .reply_to = messages::MessageId{-7},
       .edited_at = kSampleTime + std::chrono::seconds(1),
+      .mentions = {"bob", "c\"d"},
+      .summary = {.reply_count = 2,
+                  .last_reply_id = messages::MessageId{9},
+                  .reactions = {{"wave", 3}, {"🌊", 1}},
+                  .is_pinned = true},
   };
 }
 
-// The same for a job. It takes two jobs, because a payload is either JSON or binary.
+// The same for a job. It takes two jobs, because a payload is either JSON or binary, and a job's
+// message has either one ID or a list.
 std::vector<queue::Job> jobs_with_every_field() {
   const queue::Job with_json{
       .id = "j1",
@@ -45,10 +52,12 @@ std::vector<queue::Job> jobs_with_every_field() {
       .last_error = "timed out",
       .lease = "token",
       .lease_expires_at = kSampleTime + std::chrono::seconds(2),
+      .message = queue::JobMessage{.channel = "general", .ids = {7}},
   };
 
   queue::Job with_bytes = with_json;
   with_bytes.payload = {"\xff\xfe", /*is_binary=*/true};
+  with_bytes.message = queue::JobMessage{.channel = "general", .ids = {7, -8}, .is_deletion = true};
   return {with_json, with_bytes};
 }
 
@@ -94,8 +103,32 @@ TEST(Replies, APageHasEveryFieldOfItsProtoInBothEncodings) {
   v1::ListMessagesResponse reply;
   ASSERT_TRUE(reply.ParseFromString(page_as_protobuf("general", page)));
   EXPECT_THAT(fields_never_set(reply), IsEmpty())
-      << "add these to their listing in message_replies.cc, and to the sample in this file";
+      << "add these to their listing in message_fields.h, and to the sample in this file";
   EXPECT_EQ(page_as_json("general", page), to_json(reply));
+}
+
+TEST(Replies, ASidebarHasEveryFieldOfItsProtoInBothEncodings) {
+  const messages::UserChannel busy{.channel = "acme/general",
+                                   .last_message = message_with_every_field(),
+                                   .read_id = messages::MessageId{-3},
+                                   .unread = 2,
+                                   .mentions = 1};
+  const Sidebar sidebar{.items = {busy, {.channel = "empty"}}, .cursor = "next"};
+
+  v1::ListUserChannelsResponse reply;
+  ASSERT_TRUE(reply.ParseFromString(sidebar_as_protobuf(sidebar)));
+  EXPECT_THAT(fields_never_set(reply), IsEmpty())
+      << "add these to their listing in chat_replies.cc, and to the sample in this file";
+  EXPECT_EQ(sidebar_as_json(sidebar), to_json(reply));
+  EXPECT_EQ(to_json(reply.channels(1)), R"({"id":"empty","unread":0,"mentions":0})");
+}
+
+TEST(Replies, APlainMessageHasNoFieldOfTheChat) {
+  const messages::Message plain{.author_id = "ann", .content = "hi"};
+
+  EXPECT_EQ(to_json(to_proto("c", plain)),
+            R"({"id":"0","channel_id":"c","author_id":"ann","content":"hi",)"
+            R"("timestamp":"2015-01-01T00:00:00.000Z"})");
 }
 
 TEST(Replies, ALeaseHasEveryFieldOfItsProtoInBothEncodings) {
@@ -117,11 +150,12 @@ TEST(Replies, AFieldThatNothingSetsIsNoticed) {
               IsSupersetOf({"levee.v1.Message.reply_to", "levee.v1.ListMessagesResponse.older"}));
 }
 
-TEST(Replies, AnExportedMessageIsImportedWithEveryField) {
-  const messages::Message message = message_with_every_field();
+TEST(Replies, AnExportedMessageIsImportedWithEveryFieldButItsSummary) {
+  messages::Message message = message_with_every_field();
 
   v1::ImportedMessage line;
   must(read_json(to_json(to_proto("general", message)), line));
+  message.summary = {};
   EXPECT_EQ(must(to_import(line)).message, message);
 }
 

@@ -4,6 +4,7 @@
 #include <absl/strings/match.h>
 
 #include "base/text.h"
+#include "wire/message_jobs.h"
 
 namespace levee::api {
 namespace {
@@ -47,6 +48,14 @@ Result<> Authorizer::authorize(const CallerHeaders& caller, v1::Scope needed) co
   }
   LEVEE_TRY(check_host(caller.host));
   return check_same_origin(caller);
+}
+
+Result<> Authorizer::authorize_contents(const CallerHeaders& caller,
+                                        const wire::Proto& request) const {
+  if (tokens_.empty() || wire::count_message_jobs(request) == 0) {
+    return {};
+  }
+  return check_bearer(caller.authorization, v1::SCOPE_ENQUEUE);
 }
 
 Result<> Authorizer::check_bearer(std::string_view authorization, v1::Scope needed) const {

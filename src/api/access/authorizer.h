@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "api/access/tokens.h"
+#include "wire/schema.h"
 
 namespace levee::api {
 
@@ -17,7 +18,7 @@ struct CallerHeaders {
 };
 
 // Decides whether a caller may make a request. Both frontends ask it before they decode the
-// request. Thread-safe.
+// request, and again afterwards. Thread-safe.
 //
 // If the server has tokens, the caller's token decides. Otherwise anyone who can connect may do
 // anything, except a web page from another origin, which could reach loopback through its
@@ -28,6 +29,9 @@ class Authorizer {
   Authorizer(Tokens tokens, std::vector<std::string> host_names);
 
   Result<> authorize(const CallerHeaders& caller, v1::Scope needed) const;
+
+  // For what a decoded request needs beyond its operation's scope: `enqueue`, if it has jobs.
+  Result<> authorize_contents(const CallerHeaders& caller, const wire::Proto& request) const;
 
  private:
   Result<> check_bearer(std::string_view authorization, v1::Scope needed) const;

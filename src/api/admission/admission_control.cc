@@ -3,6 +3,8 @@
 #include "api/admission/tenant.h"
 #include "base/text.h"
 #include "levee/v1/jobs.pb.h"
+#include "levee/v1/messages.pb.h"
+#include "wire/message_jobs.h"
 
 namespace levee::api {
 namespace {
@@ -19,6 +21,11 @@ std::size_t items_in(const wire::Proto& request) {
     if (const wire::Field* field = type.field(index); field->is_repeated()) {
       items += request.GetReflection()->FieldSize(request, field);
     }
+  }
+
+  // A batch of sends has its jobs one level down.
+  if (&type == v1::SendMessagesRequest::descriptor()) {
+    items += wire::count_message_jobs(request);
   }
   return items;
 }

@@ -5,6 +5,7 @@
 #include "activity/tracker.h"
 #include "base/testing/manual_clock.h"
 #include "base/testing/support.h"
+#include "levee/v1/chat.pb.h"
 #include "levee/v1/jobs.pb.h"
 #include "levee/v1/messages.pb.h"
 #include "levee/v1/shards.pb.h"
@@ -22,6 +23,7 @@ class Admission : public ::testing::Test {
     dispatcher_.add(*this, &Admission::ignore<v1::CallPeerRequest>);
     dispatcher_.add(*this, &Admission::ignore<v1::LeaseJobsRequest>);
     dispatcher_.add(*this, &Admission::ignore<v1::ListChangesRequest>);
+    dispatcher_.add(*this, &Admission::ignore<v1::ListUserChannelsRequest>);
   }
 
   static v1::CallPeerRequest call_from(const std::string& caller) {
@@ -40,6 +42,13 @@ class Admission : public ::testing::Test {
     v1::ListChangesRequest request;
     request.set_channel_id(channel);
     request.set_wait_ms(1000);
+    return request;
+  }
+
+  static v1::ListUserChannelsRequest sidebar(const std::string& user, const std::string& account) {
+    v1::ListUserChannelsRequest request;
+    request.set_user(user);
+    request.set_account(account);
     return request;
   }
 
@@ -100,6 +109,17 @@ TEST_F(Admission, AnAccountsChannelsShareOneQuota) {
   EXPECT_EQ(flood(follow("acme/a")), kLongPolls / 2);
   EXPECT_EQ(flood(follow("acme/b")), 0);
   EXPECT_GT(flood(follow("globex/a")), 0);
+}
+
+TEST_F(Admission, ASidebarCountsAgainstItsAccount) {
+  EXPECT_EQ(flood(sidebar("ann", "acme")), kBudgetBytes / 2 / kCallBytes);
+  EXPECT_EQ(flood(sidebar("bob", "acme")), 0);
+}
+
+TEST_F(Admission, ASidebarWithoutAnAccountCountsAgainstItsUser) {
+  EXPECT_EQ(flood(sidebar("ann", "")), kBudgetBytes / 2 / kCallBytes);
+  EXPECT_EQ(flood(sidebar("ann", "default")), 0);
+  EXPECT_EQ(flood(sidebar("bob", "")), kBudgetBytes / 4 / kCallBytes);
 }
 
 TEST_F(Admission, FollowersOfManyChannelsLeaveRoomForWorkers) {

@@ -16,7 +16,7 @@ std::string_view name_in(const wire::Proto& message, const wire::Field& field) {
   return std::string_view(text).substr(0, kMaxNameBytes);
 }
 
-// The fields by which the messages of one type name a tenant.
+// The fields by which the items of a batch name a tenant.
 class TenantFields {
  public:
   explicit TenantFields(const google::protobuf::Descriptor& type)
@@ -37,6 +37,24 @@ class TenantFields {
   const wire::Field* channel_;
   const wire::Field* account_;
 };
+
+// Empty if the request has no such field.
+std::string_view name_in(const wire::Proto& request, const std::string& field_name) {
+  const wire::Field* field = request.GetDescriptor()->FindFieldByName(field_name);
+  return field == nullptr ? std::string_view() : name_in(request, *field);
+}
+
+// For a request that isn't about one channel. Unrelated channels share the account "default", so a
+// user's sidebar counts against an account only if that is another one.
+std::optional<Tenant> tenant_named_by(const wire::Proto& request) {
+  const std::string_view account = name_in(request, "account");
+  if (account.empty() || account == queue::kDefaultName) {
+    if (const std::string_view user = name_in(request, "user"); !user.empty()) {
+      return Tenant{"user", user};
+    }
+  }
+  return account.empty() ? std::nullopt : std::optional(Tenant::of_account(account));
+}
 
 // The tenant that all the items of a batch name, if there is one.
 std::optional<Tenant> tenant_of_batch(const wire::Proto& request) {
@@ -69,7 +87,7 @@ Tenant tenant_of(const Operation& operation, const wire::Proto& request) {
   if (operation.channel_field != nullptr) {
     return Tenant::of_channel(name_in(request, *operation.channel_field));
   }
-  if (const auto named = TenantFields(*request.GetDescriptor()).read(request)) {
+  if (const auto named = tenant_named_by(request)) {
     return *named;
   }
   return tenant_of_batch(request).value_or(Tenant::of_operation(operation.method.name()));

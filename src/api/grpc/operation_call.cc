@@ -55,11 +55,12 @@ class OperationCall {
   }
 
   Task<Result<AdmissionControl::Permit>> receive(wire::Proto& request) {
+    const CallerHeaders caller{.authorization = server_call_.metadata("authorization"),
+                               .origin = server_call_.metadata("origin")};
+
     // Only another node has a reason to mark a request as forwarded, so that needs the admin scope.
     LEVEE_CO_TRY(context_.authorizer.authorize(
-        {.authorization = server_call_.metadata("authorization"),
-         .origin = server_call_.metadata("origin")},
-        forwarded_.empty() ? operation_.options.scope() : v1::SCOPE_ADMIN));
+        caller, forwarded_.empty() ? operation_.options.scope() : v1::SCOPE_ADMIN));
 
     grpc::Slice bytes = LEVEE_CO_TRY(co_await metered_.read());
     request_bytes_ = bytes.size();
@@ -73,6 +74,8 @@ class OperationCall {
     const auto decode = [&] { return wire::read_protobuf(text_of(bytes), request); };
     LEVEE_CO_TRY(co_await offload(request_bytes_, decode));
     discard(request_bytes_, std::move(bytes));
+
+    LEVEE_CO_TRY(context_.authorizer.authorize_contents(caller, request));
     co_return context_.admission.admit(operation_, request, {.bytes = request_bytes_});
   }
 

@@ -30,6 +30,8 @@ void fit_for_grpc(v1::SendMessagesResponse& response) {
     if (entry.has_message()) {
       entry.mutable_message()->clear_content();
       entry.mutable_message()->clear_metadata();
+      entry.mutable_message()->clear_mentions();
+      entry.mutable_message()->clear_reactions();
     }
   }
   drop_error_messages(response);

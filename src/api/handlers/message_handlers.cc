@@ -1,5 +1,6 @@
 #include "api/handlers/message_handlers.h"
 
+#include "api/handlers/serve_page.h"
 #include "base/offload.h"
 #include "wire/message_replies.h"
 #include "wire/message_requests.h"
@@ -38,26 +39,16 @@ MessageHandlers::MessageHandlers(Dispatcher& dispatcher, messages::Service& serv
 }
 
 Task<Result<v1::Message>> MessageHandlers::send(const v1::SendMessageRequest& request,
-                                                const Call& /*call*/) {
-  messages::Send send = LEVEE_CO_TRY(wire::to_send(request));
+                                                const Call& call) {
+  const auto convert = [&] { return wire::to_send(request); };
+  messages::Send send = LEVEE_CO_TRY(co_await offload(call.request_bytes, convert));
   auto sent = LEVEE_CO_TRY(co_await service_.write(request.channel_id(), std::move(send)));
   co_return wire::to_proto(request.channel_id(), std::move(sent));
 }
 
 Task<Result<Reply>> MessageHandlers::list(const v1::ListMessagesRequest& request,
                                           const Call& call) {
-  const messages::PageQuery query = LEVEE_CO_TRY(wire::to_page_query(request));
-  if (request.has_before()) {
-    LEVEE_CO_TRY(co_await cursors_.for_read(request.channel_id(), "before", request.before()));
-  } else if (request.has_after()) {
-    LEVEE_CO_TRY(co_await cursors_.for_read(request.channel_id(), "after", request.after()));
-  } else if (request.has_around()) {
-    LEVEE_CO_TRY(co_await cursors_.for_read(request.channel_id(), "around", request.around()));
-  }
-
-  const auto encoder =
-      call.encoding == Encoding::kJson ? wire::page_as_json : wire::page_as_protobuf;
-  co_return co_await service_.page(request.channel_id(), query, encoder);
+  return serve_page(service_, cursors_, request, call);
 }
 
 Task<Result<v1::Message>> MessageHandlers::get(const v1::GetMessageRequest& request,
@@ -67,22 +58,24 @@ Task<Result<v1::Message>> MessageHandlers::get(const v1::GetMessageRequest& requ
 }
 
 Task<Result<v1::Message>> MessageHandlers::edit(const v1::EditMessageRequest& request,
-                                                const Call& /*call*/) {
-  messages::Edit edit = LEVEE_CO_TRY(wire::to_edit(request));
+                                                const Call& call) {
+  const auto convert = [&] { return wire::to_edit(request); };
+  messages::Edit edit = LEVEE_CO_TRY(co_await offload(call.request_bytes, convert));
   auto edited = LEVEE_CO_TRY(co_await service_.write(request.channel_id(), std::move(edit)));
   co_return wire::to_proto(request.channel_id(), std::move(edited));
 }
 
 Task<Result<v1::DeleteMessageResponse>> MessageHandlers::remove(
     const v1::DeleteMessageRequest& request, const Call& /*call*/) {
-  messages::Delete deletion{{MessageId{request.id()}}};
+  messages::Delete deletion{.ids = {MessageId{request.id()}}};
   LEVEE_CO_TRY(co_await service_.write(request.channel_id(), std::move(deletion)));
   co_return v1::DeleteMessageResponse();
 }
 
 Task<Result<v1::BulkDeleteMessagesResponse>> MessageHandlers::bulk_delete(
-    const v1::BulkDeleteMessagesRequest& request, const Call& /*call*/) {
-  messages::Delete deletion = LEVEE_CO_TRY(wire::to_delete(request));
+    const v1::BulkDeleteMessagesRequest& request, const Call& call) {
+  const auto convert = [&] { return wire::to_delete(request); };
+  messages::Delete deletion = LEVEE_CO_TRY(co_await offload(call.request_bytes, convert));
   LEVEE_CO_TRY(co_await service_.write(request.channel_id(), std::move(deletion)));
   co_return v1::BulkDeleteMessagesResponse();
 }
@@ -115,6 +108,7 @@ Task<Result<>> MessageHandlers::watch_changes(const v1::WatchChangesRequest& req
                                               const Call& call, Stream& stream) {
   v1::ListChangesRequest poll;
   poll.set_channel_id(request.channel_id());
+  poll.set_updates(request.updates());
   if (request.has_after()) {
     poll.set_after(request.after());
   }
@@ -146,7 +140,14 @@ Task<Result<v1::ListChannelsResponse>> MessageHandlers::list_channels(
     LEVEE_CO_TRY(check_name("cursor", request.cursor()));
   }
 
-  auto names = LEVEE_CO_TRY(co_await service_.channels(request.cursor(), limit + 1));
+  std::vector<std::string> names;
+  if (request.has_account()) {
+    LEVEE_CO_TRY(wire::check_channel_account(request.account()));
+    names = LEVEE_CO_TRY(
+        co_await service_.account_channels(request.account(), request.cursor(), limit + 1));
+  } else {
+    names = LEVEE_CO_TRY(co_await service_.channels(request.cursor(), limit + 1));
+  }
 
   v1::ListChannelsResponse response;
   if (names.size() > limit) {
@@ -169,7 +170,8 @@ Task<Result<v1::ExportMessagesResponse>> MessageHandlers::export_messages(
     LEVEE_CO_TRY(co_await cursors_.for_read(request.channel_id(), "cursor", request.cursor()));
   }
 
-  messages::RowSlice slice = LEVEE_CO_TRY(co_await service_.read(request.channel_id(), query));
+  messages::RowSlice slice =
+      LEVEE_CO_TRY(co_await service_.read_with_summaries(request.channel_id(), query));
 
   v1::ExportMessagesResponse response;
   co_await offload(slice.rows.size() * sizeof(messages::Row), [&] {

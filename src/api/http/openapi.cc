@@ -105,6 +105,9 @@ class Schemas {
     }
     json::object list = schema_of_type("array");
     list["items"] = of_value(field);
+    if (wire::json_form(field) == v1::JSON_FORM_OMIT_EMPTY) {
+      list["description"] = "A reply leaves it out when it is empty.";
+    }
     return list;
   }
 

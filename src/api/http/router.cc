@@ -55,7 +55,7 @@ struct Router::ParsedUrl {
   }
 
   boost::urls::url_view url;
-  absl::InlinedVector<std::string, 6> path;
+  absl::InlinedVector<std::string, 8> path;
 };
 
 Router::Router(Dispatcher& dispatcher, const Authorizer& authorizer, AdmissionControl& admission,
@@ -141,15 +141,18 @@ Task<Response> Router::answer(const Request& request) const {
   const Operation& operation = *route->operation;
   std::unique_ptr<wire::Proto> message = operation.new_request();
   const auto decode = [&] { return decode_request(*message, *route, *target, request.body); };
-  const Result<> decoded =
+  Result<> accepted =
       request.body.empty() ? decode() : co_await offload(request.body.size(), decode);
+  if (accepted) {
+    accepted = authorizer_.authorize_contents(request.caller, *message);
+  }
 
   Result<Reply> reply;
-  if (decoded) {
+  if (accepted) {
     reply = co_await call_if_admitted(operation, *message, request);
   } else {
-    dispatcher_.count_failure(operation, decoded.error());
-    reply = Failure(decoded.error());
+    dispatcher_.count_failure(operation, accepted.error());
+    reply = Failure(accepted.error());
   }
 
   discard(request.body.size(), std::move(message));
