@@ -14,10 +14,13 @@ class StockClient:
         self.reflection = ProtoReflectionDescriptorDatabase(self.channel)
         self.service = descriptor_pool.DescriptorPool(self.reflection).FindServiceByName(service)
 
+    def request_type(self, name):
+        return message_factory.GetMessageClass(self.service.methods_by_name[name].input_type)
+
     def __getattr__(self, name):
         """A method of the service, which takes its request's fields as keywords."""
         method = self.service.methods_by_name[name]
-        request = message_factory.GetMessageClass(method.input_type)
+        request = self.request_type(name)
         response = message_factory.GetMessageClass(method.output_type)
 
         kind = self.channel.unary_stream if method.server_streaming else self.channel.unary_unary

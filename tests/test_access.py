@@ -62,6 +62,40 @@ def test_every_route_and_rpc_refuses_a_missing_token_and_a_wrong_scope(guarded):
     assert not any(token in log for token in [*TOKENS.values(), UNKNOWN_TOKEN])
 
 
+def test_a_write_with_jobs_needs_the_enqueue_scope_too(start_server, data):
+    tokens = f"{WITH_TOKENS['LEVEE_TOKENS']} read,write,enqueue:{UNKNOWN_TOKEN}"
+    server = start_server("--data", data, *ANY_PORTS, env={"LEVEE_TOKENS": tokens})
+    both = {"authorization": f"Bearer {UNKNOWN_TOKEN}"}
+    allowed, writer = server.http(headers=both), server.http(headers=bearer("write"))
+    rpc = StockClient(server.grpc_address)
+    rpc.metadata = list(bearer("write").items())
+
+    sent = writer.send("c", "hello", jobs=[])
+    id_, jobs = int(sent["id"]), {"jobs": [{"function": "f"}]}
+    send = MESSAGE | {"channel_id": "c"}
+    edit = {"channel_id": "c", "id": id_, "content": "new"}
+    deletion = {"channel_id": "c", "ids": [id_]}
+    writes = [
+        ("SendMessage", "POST", channel_path("c"), send | jobs),
+        ("SendMessages", "POST", "/v1/messages/batch", {"messages": [send, send | jobs]}),
+        ("EditMessage", "PATCH", channel_path("c", f"messages/{id_}"), edit | jobs),
+        ("BulkDeleteMessages", "POST", channel_path("c", "messages/bulk-delete"), deletion | jobs),
+    ]
+
+    for name, method, path, body in writes:
+        status, reply = writer.request(method, path, body)
+        assert (status, reply["error"]["message"]) == (403, "the token lacks the scope 'enqueue'")
+        with pytest.raises(grpc.RpcError) as refusal:
+            getattr(rpc, name)(**body)
+        assert refusal.value.code() == grpc.StatusCode.PERMISSION_DENIED
+    assert allowed.history("c") == [sent]
+
+    for _, method, path, body in writes:
+        allowed.call(method, path, body)
+    rpc.metadata = list(both.items())
+    rpc.SendMessage(**send, **jobs)
+
+
 def test_the_read_scope_reaches_nothing_but_gets(guarded):
     routes = [each.route for each in operations_of(guarded) if each.scope == "read" and each.route]
     assert {route.split()[0] for route in routes} == {"GET"}

@@ -61,4 +61,21 @@ def test_real_requests_and_replies_fit_its_schemas(http, document):
         *map(exchange, ["GET /v1/migration", "GET /v1/activity", "GET /v1/partitions"]),
     ]
     assert set(statuses) == {200}
+
+    names = {"channel_id": "c", "id": http.send("c", "hi")["id"], "emoji": "wave", "user": "u2"}
+    reply = message | {"reply_to": names["id"], "mentions": ["u2"], "jobs": [{"function": "f"}]}
+    channel = "/v1/channels/{channel_id}"
+    for route, body in [
+        (f"PUT {channel}/members/{{user}}", None),
+        (f"POST {channel}/messages", reply),
+        (f"PUT {channel}/messages/{{id}}/reactions/{{emoji}}/{{user}}", None),
+        (f"PUT {channel}/pins/{{id}}", None),
+        (f"PATCH {channel}", {"metadata": {"topic": "tides"}}),
+        (f"POST {channel}/members/{{user}}/read", {"id": names["id"]}),
+        (f"GET {channel}", None),
+        (f"GET {channel}/pins", None),
+        ("GET /v1/users/{user}/channels", None),
+    ]:
+        assert exchange(route, body, **names) == 200, route
+
     assert exchange("GET /v1/accounts/{account}/jobs/{id}", account="a", id="none") == 404
