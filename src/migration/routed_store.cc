@@ -25,6 +25,9 @@ std::size_t bytes_of(std::span<const ChannelWrites> writes) {
     for (const messages::Row& row : channel.rows) {
       bytes += row.message.size_bytes();
     }
+    for (const messages::SideRecord& record : channel.side) {
+      bytes += record.size_bytes();
+    }
   }
   return bytes;
 }
@@ -140,7 +143,7 @@ Task<> RoutedStore::record_missed(const PendingWrite& pending) {
 template <class Query>
 std::invoke_result_t<Query, Store&> RoutedStore::query_primary(Query query) {
   const StoreRoutePtr route = routing_.fresh();
-  return route ? query(*route->primary) : query_once_confirmed(query);
+  return route ? query(*route->primary) : query_once_confirmed(std::move(query));
 }
 
 template <class Query>
@@ -172,9 +175,26 @@ Task<Result<std::vector<messages::ChangeRecord>>> RoutedStore::read_changes(
   return query_primary([=](Store& primary) { return primary.read_changes(channel, after, limit); });
 }
 
+Task<Result<std::vector<std::optional<messages::SideRecord>>>> RoutedStore::find_side(
+    std::span<const messages::SideKey> keys) {
+  return query_primary([=](Store& primary) { return primary.find_side(keys); });
+}
+
+Task<Result<messages::SideSlice>> RoutedStore::read_side(messages::SideQuery query) {
+  return query_primary(
+      [query = std::move(query)](Store& primary) { return primary.read_side(query); });
+}
+
 Task<Result<std::vector<std::string>>> RoutedStore::channels(std::string_view after,
                                                              std::size_t limit) {
   return query_primary([=](Store& primary) { return primary.channels(after, limit); });
+}
+
+Task<Result<std::vector<std::string>>> RoutedStore::account_channels(std::string_view account,
+                                                                     std::string_view after,
+                                                                     std::size_t limit) {
+  return query_primary(
+      [=](Store& primary) { return primary.account_channels(account, after, limit); });
 }
 
 Task<Result<RowSlice>> RoutedStore::read(std::string_view channel, messages::RowQuery query) {

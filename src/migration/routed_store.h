@@ -45,8 +45,14 @@ class RoutedStore final : public messages::LiveStore {
   Task<Result<std::vector<messages::ChangeRecord>>> read_changes(std::string_view channel,
                                                                  messages::Version after,
                                                                  std::size_t limit) override;
+  Task<Result<std::vector<std::optional<messages::SideRecord>>>> find_side(
+      std::span<const messages::SideKey> keys) override;
+  Task<Result<messages::SideSlice>> read_side(messages::SideQuery query) override;
   Task<Result<std::vector<std::string>>> channels(std::string_view after,
                                                   std::size_t limit) override;
+  Task<Result<std::vector<std::string>>> account_channels(std::string_view account,
+                                                          std::string_view after,
+                                                          std::size_t limit) override;
 
  private:
   // A write that the primary has, and the secondary may not.

@@ -24,8 +24,12 @@ constexpr std::array<std::uint64_t, 7> kSizeBounds = {
 };
 
 std::uint64_t stored_bytes(const messages::Message& message) {
-  return sizeof(message.id) + sizeof(message.version) + message.author_id.size() +
-         message.content.size() + message.metadata.size();
+  std::uint64_t bytes = sizeof(message.id) + sizeof(message.version) + message.author_id.size() +
+                        message.content.size() + message.metadata.size();
+  for (const std::string& user : message.mentions) {
+    bytes += user.size();
+  }
+  return bytes;
 }
 
 // The bucket width at which the partition would fit. Its rate is measured over the span of its

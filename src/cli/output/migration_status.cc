@@ -68,7 +68,7 @@ void print_status(const v1::MigrationStatus& status) {
   for (const v1::MigrationStatus::Mismatch& mismatch : status.first_mismatches()) {
     print_field(
         "", fmt::format("{}: {}", mismatch.channel_id(),
-                        mismatch.ids().empty() ? "a purge, change record or nonce"
+                        mismatch.ids().empty() ? "records other than messages"
                                                : fmt::to_string(fmt::join(mismatch.ids(), " "))));
   }
   fmt::print("{}", describe_stuck_ranges(status.work()));

@@ -18,7 +18,7 @@ RangeWork::Step step_over(const ScanPage& page) {
   RangeWork::Step step{.rest = page.rest};
   for (const messages::ChannelWrites& writes : page.writes) {
     step.records += writes.rows.size() + writes.changes.size() + writes.nonces.size();
-    step.records += writes.purge_before ? 1 : 0;
+    step.records += writes.side.size() + (writes.purge_before ? 1 : 0);
   }
   return step;
 }

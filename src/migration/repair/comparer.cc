@@ -5,6 +5,7 @@
 #include <set>
 
 #include "base/run_bounded.h"
+#include "migration/repair/side_keys.h"
 #include "migration/repair/written_keys.h"
 
 namespace levee::migration {
@@ -58,16 +59,18 @@ Task<> add_differing_rows(Store& other, const std::vector<Row>& rows, v1::Writte
   }
 }
 
-// Rows are many, so they are first filtered with one range read. The other records always become
-// suspects, which are checked one by one.
+// Rows and side records are many, so each kind is first filtered with one read. The other records
+// always become suspects, which are checked one by one.
 Task<Result<>> add_suspect(Store& other, const messages::ChannelWrites& writes,
                            std::vector<v1::WrittenKeys>& suspects) {
   v1::WrittenKeys suspect = written_keys_of(writes);
   suspect.clear_ids();
+  suspect.clear_side_keys();
   co_await add_differing_rows(other, writes.rows, suspect);
+  LEVEE_CO_TRY(co_await add_side_suspects(other, writes.side, suspect));
 
-  if (!suspect.ids().empty() || !writes.changes.empty() || !writes.nonces.empty() ||
-      writes.purge_before) {
+  if (!suspect.ids().empty() || !suspect.side_keys().empty() || !writes.changes.empty() ||
+      !writes.nonces.empty() || writes.purge_before) {
     suspects.push_back(std::move(suspect));
   }
   co_return Result<>();
@@ -120,6 +123,7 @@ Task<Result<>> Comparer::compare_read(const StoreRoute& route, const std::string
 
 Task<Result<>> Comparer::record_persistent(const StoreRoute& route,
                                            std::vector<v1::WrittenKeys> suspects) {
+  const Time start = clock_.now();
   for (const Duration pause : kPausesBeforeChecks) {
     if (suspects.empty()) {
       break;
@@ -128,7 +132,7 @@ Task<Result<>> Comparer::record_persistent(const StoreRoute& route,
 
     std::vector<Task<Result<>>> checks;
     for (v1::WrittenKeys& suspect : std::exchange(suspects, {})) {
-      checks.push_back(keep_if_different(route, std::move(suspect), suspects));
+      checks.push_back(keep_if_different(route, std::move(suspect), start, suspects));
     }
     LEVEE_CO_TRY(co_await run_bounded(std::move(checks), kChannelsComparedAtOnce));
   }
@@ -141,9 +145,9 @@ Task<Result<>> Comparer::record_persistent(const StoreRoute& route,
 }
 
 Task<Result<>> Comparer::keep_if_different(const StoreRoute& route, v1::WrittenKeys suspect,
-                                           std::vector<v1::WrittenKeys>& different) {
+                                           Time since, std::vector<v1::WrittenKeys>& different) {
   if (auto part = LEVEE_CO_TRY(
-          co_await difference(*route.primary, *route.secondary, suspect, clock_.now()))) {
+          co_await difference(*route.primary, *route.secondary, suspect, since, clock_.now()))) {
     different.push_back(std::move(*part));
   }
   co_return Result<>();

@@ -25,7 +25,7 @@ class Comparer {
   // Records the suspects that still differ after several checks. The secondary is always a moment
   // behind, so a difference counts only if it persists.
   Task<Result<>> record_persistent(const StoreRoute& route, std::vector<v1::WrittenKeys> suspects);
-  Task<Result<>> keep_if_different(const StoreRoute& route, v1::WrittenKeys suspect,
+  Task<Result<>> keep_if_different(const StoreRoute& route, v1::WrittenKeys suspect, Time since,
                                    std::vector<v1::WrittenKeys>& different);
 
   Journal& journal_;

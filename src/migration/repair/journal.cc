@@ -102,10 +102,24 @@ Task<Result<>> Journal::record_mismatch(const StoreRoute& route, const v1::Writt
     add(std::to_string(id), row);
   }
 
+  // A note's key is text, and these records' keys are not.
+  const auto add_by_hash = [&](const v1::WrittenKeys& part) {
+    add(fmt::format("#{:x}", std::hash<std::string>{}(part.SerializeAsString())), part);
+  };
+
+  v1::WrittenKeys side;
+  side.set_channel(keys.channel());
+  for (const v1::WrittenKeys::SideKey& key : keys.side_keys()) {
+    side.clear_side_keys();
+    *side.add_side_keys() = key;
+    add_by_hash(side);
+  }
+
   v1::WrittenKeys rest = keys;
   rest.clear_ids();
+  rest.clear_side_keys();
   if (notes.empty() || !rest.change_versions().empty() || !rest.nonces().empty()) {
-    add(fmt::format("#{:x}", std::hash<std::string>{}(rest.SerializeAsString())), rest);
+    add_by_hash(rest);
   }
   co_return co_await write({*route.primary, route.record.id(), EntryKind::kMismatches}, notes);
 }

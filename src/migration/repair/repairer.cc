@@ -7,6 +7,9 @@ namespace {
 
 constexpr int kMismatchesShown = 20;
 
+// A side record that is younger than this may still be on its way to the secondary.
+constexpr Duration kSecondaryLag = std::chrono::seconds(2);
+
 Task<Result<bool>> replay(Store& from, Store& to, const v1::WrittenKeys& keys, EntryKind kind) {
   LEVEE_CO_TRY(co_await catch_up(from, to, keys));
   co_return kind != EntryKind::kIntents;  // Its node may be writing that slot again just now.
@@ -20,7 +23,7 @@ Task<Result<>> replay_section(Journal& journal, Journal::Section section, Store&
   return journal.process(section, handle, std::move(stop));
 }
 
-Task<Result<bool>> discard(const v1::WrittenKeys& /*keys*/) {
+Task<Result<bool>> erase_unread(const v1::WrittenKeys& /*keys*/) {
   co_return true;
 }
 
@@ -75,7 +78,8 @@ Task<Result<>> Repairer::review_mismatches(const StoreRoute& route, bool repairs
 Task<Result<bool>> Repairer::review(const StoreRoute& route, const v1::WrittenKeys& mismatch,
                                     bool repairs) {
   const auto compare = [&] {
-    return difference(*route.primary, *route.secondary, mismatch, clock_.now());
+    const Time now = clock_.now();
+    return difference(*route.primary, *route.secondary, mismatch, now - kSecondaryLag, now);
   };
 
   const std::optional<v1::WrittenKeys> differing = LEVEE_CO_TRY(co_await compare());
@@ -113,7 +117,7 @@ Task<Result<>> Repairer::clear(const StoreRoute& route, std::stop_token stop) {
   mismatches_open_.Set(0);
   for (const EntryKind kind : {EntryKind::kIntents, EntryKind::kMissed, EntryKind::kMismatches}) {
     LEVEE_CO_TRY(
-        co_await journal_.process({*route.primary, route.record.id(), kind}, discard, stop));
+        co_await journal_.process({*route.primary, route.record.id(), kind}, erase_unread, stop));
   }
   co_return Result<>();
 }

@@ -4,6 +4,8 @@
 #include <map>
 #include <set>
 
+#include "migration/repair/side_keys.h"
+
 namespace levee::migration {
 
 using messages::ChannelWrites;
@@ -42,7 +44,7 @@ Task<Result<>> fetch_changes(MessageStore& store, const v1::WrittenKeys& keys,
   co_return Result<>();
 }
 
-// The store's records under these keys.
+// The store's records under these keys, but for side records.
 Task<Result<ChannelWrites>> fetch(MessageStore& store, const v1::WrittenKeys& keys) {
   ChannelWrites found{.channel = keys.channel()};
 
@@ -99,6 +101,9 @@ v1::WrittenKeys written_keys_of(const ChannelWrites& writes) {
   for (const messages::NonceRecord& record : writes.nonces) {
     add_nonce(keys, record.nonce);
   }
+  for (const messages::SideRecord& record : writes.side) {
+    add_side_key(keys, record.key);
+  }
   return keys;
 }
 
@@ -110,6 +115,7 @@ bool look_the_same(const Row* one, const Row* other) {
 
 Task<Result<>> catch_up(MessageStore& from, MessageStore& to, const v1::WrittenKeys& keys) {
   ChannelWrites writes = LEVEE_CO_TRY(co_await fetch(from, keys));
+  writes.side = LEVEE_CO_TRY(co_await fetch_side(from, keys));
 
   // A purge is costly to apply, and nearly always there already.
   if (writes.purge_before &&
@@ -121,7 +127,8 @@ Task<Result<>> catch_up(MessageStore& from, MessageStore& to, const v1::WrittenK
 
 Task<Result<std::optional<v1::WrittenKeys>>> difference(MessageStore& primary,
                                                         MessageStore& secondary,
-                                                        const v1::WrittenKeys& keys, Time now) {
+                                                        const v1::WrittenKeys& keys, Time since,
+                                                        Time now) {
   const ChannelWrites in_secondary = LEVEE_CO_TRY(co_await fetch(secondary, keys));
   const ChannelWrites in_primary = LEVEE_CO_TRY(co_await fetch(primary, keys));
 
@@ -153,8 +160,13 @@ Task<Result<std::optional<v1::WrittenKeys>>> difference(MessageStore& primary,
     }
   }
 
+  const auto side_keys = LEVEE_CO_TRY(co_await side_difference(primary, secondary, keys, since));
+  for (const messages::SideKey& key : side_keys) {
+    add_side_key(differing, key);
+  }
+
   const bool agree = differing.ids().empty() && differing.change_versions().empty() &&
-                     differing.nonces().empty() &&
+                     differing.nonces().empty() && differing.side_keys().empty() &&
                      in_primary.purge_before == in_secondary.purge_before;
   co_return agree ? std::nullopt : std::optional(std::move(differing));
 }
@@ -162,6 +174,7 @@ Task<Result<std::optional<v1::WrittenKeys>>> difference(MessageStore& primary,
 Task<Result<>> repair(MessageStore& primary, MessageStore& secondary, const v1::WrittenKeys& keys,
                       Time now) {
   LEVEE_CO_TRY(co_await catch_up(primary, secondary, keys));
+  LEVEE_CO_TRY(co_await repair_side(primary, secondary, keys));
   ChannelWrites in_primary = LEVEE_CO_TRY(co_await fetch(primary, keys));
 
   // An overwrite can replace a live write that arrived just before it. So this repeats until the

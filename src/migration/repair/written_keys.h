@@ -19,12 +19,14 @@ bool look_the_same(const messages::Row* one, const messages::Row* other);
 Task<Result<>> catch_up(messages::MessageStore& from, messages::MessageStore& to,
                         const v1::WrittenKeys& keys);
 
-// The keys at which the stores differ, or nothing if they agree.
+// The keys at which the stores differ, or nothing if they agree. `since` is as for
+// `is_side_difference`.
 Task<Result<std::optional<v1::WrittenKeys>>> difference(messages::MessageStore& primary,
                                                         messages::MessageStore& secondary,
-                                                        const v1::WrittenKeys& keys, Time now);
+                                                        const v1::WrittenKeys& keys, Time since,
+                                                        Time now);
 
-// Makes the secondary's rows match the primary's, whatever versions they claim.
+// Makes the secondary's rows and side records match the primary's, whatever versions they claim.
 Task<Result<>> repair(messages::MessageStore& primary, messages::MessageStore& secondary,
                       const v1::WrittenKeys& keys, Time now);
 

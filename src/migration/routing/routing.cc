@@ -2,6 +2,7 @@
 
 #include <spdlog/spdlog.h>
 
+#include "messages/spaces.h"
 #include "migration/routing/record.h"
 
 namespace levee::migration {
@@ -16,6 +17,22 @@ std::int64_t epoch_after(std::int64_t epoch, Time now) {
   return std::max(epoch + 1, now.time_since_epoch().count());
 }
 
+// An unfinished channel may have jobs or a half-made write, even if the store doesn't list it.
+Task<Result<bool>> is_empty_store(Store& store) {
+  if (!LEVEE_CO_TRY(co_await store.channels("", 1)).empty()) {
+    co_return false;
+  }
+
+  messages::SideQuery unfinished{.list = messages::unfinished_list()};
+  while (true) {
+    const messages::SideSlice slice = LEVEE_CO_TRY(co_await store.read_side(unfinished));
+    if (!slice.records.empty() || !slice.stopped_at) {
+      co_return slice.records.empty();
+    }
+    unfinished.from = messages::key_after(*slice.stopped_at);
+  }
+}
+
 // A store that an earlier migration of this history gave up is only behind, and a copy catches it
 // up. Anything else in a store would be mixed in, and then removed by a repair.
 Task<Result<>> check_target(Store& target, const MigrationRecord& theirs,
@@ -27,7 +44,7 @@ Task<Result<>> check_target(Store& target, const MigrationRecord& theirs,
 
   const bool is_unclaimed = theirs.stage() == MigrationRecord::STAGE_NONE ||
                             (is_given_up && theirs.source_url() == ours.source_url());
-  if (!is_unclaimed || !LEVEE_CO_TRY(co_await target.channels("", 1)).empty()) {
+  if (!is_unclaimed || !LEVEE_CO_TRY(co_await is_empty_store(target))) {
     co_return fail(Code::kFailedPrecondition, "{} is already in use: migrate to an empty store",
                    ours.target_url());
   }
