@@ -1,10 +1,11 @@
-"""`levee send`, `history` and `channels`."""
+"""`levee send`, `history` and `channels`, and what `levee work` says of a job's message."""
 
 import json
 import subprocess
 
 import pytest
-from harness import BINARY, levee
+from harness import BINARY, channel_path, levee, wait_until
+from job_client import Jobs
 
 
 def test_send_history_and_channels_against_a_server_and_a_stopped_store(server, data):
@@ -19,8 +20,55 @@ def test_send_history_and_channels_against_a_server_and_a_stopped_store(server, 
 
     server.stop()
     shown = levee("history", "general", "--data", data, "--before", second["id"]).stdout
-    assert shown == f"{page['messages'][1]['timestamp']} {first} <u1> hello\n"
+    assert shown == f"{page['messages'][1]['timestamp']} {first} <u1> hello (1 reply)\n"
     assert levee("channels", "--data", data, "--json").stdout == '{"channels":[{"id":"general"}]}\n'
+
+
+def test_history_shows_threads_reactions_pins_and_mentions(server, http, data):
+    parent = server.cli(
+        "send", "c", "who?", "--mention", "bob", "--mention", "[a,b]"
+    ).stdout.strip()
+    for text in ["me", "me too"]:
+        http.send("c", text, reply_to=parent)
+    for reaction in ["eyes/bob", "tada/bob", "eyes/cy"]:
+        http.call("PUT", channel_path("c", f"messages/{parent}/reactions/{reaction}"))
+    http.call("PUT", channel_path("c", f"pins/{parent}"))
+    server.stop()
+
+    def texts(*options):
+        lines = levee("history", "c", "--data", data, *options).stdout.splitlines()
+        return [line.split("> ", 1)[1] for line in lines]
+
+    question = "who? (pinned) (2 replies) (reactions: eyes 2, tada 1) (mentions: bob, [a,b])"
+    assert texts() == [question, "me", "me too"]
+    assert texts("--no-replies") == [question]
+    assert texts("--thread", parent) == ["me", "me too"]
+    assert texts("--thread", parent, "--limit", 1) == ["me too"]
+
+    both = levee("history", "c", "--data", data, "--thread", parent, "--no-replies", check=False)
+    assert both.returncode == 2
+
+
+def test_channels_of_one_account(server, http):
+    for channel in ["acme/b", "acme/a", "acme2/a", "general"]:
+        http.send(channel, "hello")
+
+    assert server.cli("channels", "--account", "acme").stdout == "acme/a\nacme/b\n"
+    assert server.cli("channels", "--account", "default").stdout == "general\n"
+    assert server.cli("channels", "--account", "nobody").stdout == ""
+
+
+def test_work_names_the_messages_of_a_job(server, http):
+    job = {"function": "f"}
+    first, second = http.send("c", "one", jobs=[job])["id"], http.send("c", "two")["id"]
+    deletion = {"ids": [first, second], "jobs": [job]}
+    http.call("POST", channel_path("c", "messages/bulk-delete"), deletion)
+    Jobs(http).enqueue(job)
+    wait_until(lambda: Jobs(http).counts() == {"ready": 3})
+
+    script = 'echo "$LEVEE_JOB_CHANNEL:$LEVEE_JOB_MESSAGE_IDS"'
+    done = server.cli("work", "--function", "f", "--until-empty", "--", "sh", "-c", script)
+    assert sorted(done.stdout.splitlines()) == [":", f"c:{first}", f"c:{first} {second}"]
 
 
 def test_arguments_in_brackets_stay_as_typed(server):

@@ -1,27 +1,39 @@
-#include "archive/channels/listing.h"
 #include "cli/commands/commands.h"
 #include "cli/output/print.h"
+#include "cli/request/fields.h"
 #include "cli/request/target.h"
 #include "levee/v1/messages.pb.h"
 
 namespace levee::cli {
 namespace {
 
+constexpr int kChannelsPerRequest = 1000;
+
 struct ChannelsOptions {
-  Flags flags() { return target.flags(); }
+  Flags flags() {
+    return Flags{
+               {"--account", &account, "Only this account's: acme has the channel acme/general"}} +
+           target.flags();
+  }
 
   Result<> run() const {
+    v1::ListChannelsRequest request;
+    request.set_limit(kChannelsPerRequest);
+    LEVEE_TRY(set_fields(request, {{"account", account}}));
     const auto client = LEVEE_TRY(target.connect());
 
     v1::ListChannelsResponse all;
-    LEVEE_TRY(archive::for_each_channel(*client, [&](const std::string& channel) -> Result<> {
-      if (target.json) {
-        all.add_channels()->set_id(channel);
-      } else {
-        fmt::print("{}\n", channel);
+    do {
+      const auto page = LEVEE_TRY(client->call<v1::ListChannelsResponse>(request));
+      for (const v1::Channel& channel : page.channels()) {
+        if (target.json) {
+          *all.add_channels() = channel;
+        } else {
+          fmt::print("{}\n", channel.id());
+        }
       }
-      return {};
-    }));
+      request.set_cursor(page.cursor());
+    } while (!request.cursor().empty());
 
     if (target.json) {
       print_json(all);
@@ -30,6 +42,7 @@ struct ChannelsOptions {
   }
 
   Target target;
+  std::optional<std::string> account;
 };
 
 }  // namespace

@@ -3,11 +3,36 @@
 #include "cli/output/print.h"
 #include "cli/request/fields.h"
 #include "cli/request/target.h"
+#include "levee/v1/chat.pb.h"
 #include "levee/v1/messages.pb.h"
 #include "messages/pages/page.h"
 
 namespace levee::cli {
 namespace {
+
+// What follows a message's text, such as " (edited) (2 replies)".
+std::string remarks_on(const v1::Message& message) {
+  std::string remarks = message.has_edited_timestamp() ? " (edited)" : "";
+  if (message.pinned()) {
+    remarks += " (pinned)";
+  }
+  if (const std::int64_t count = message.reply_count(); count > 0) {
+    remarks += fmt::format(" ({} {})", count, count == 1 ? "reply" : "replies");
+  }
+
+  std::vector<std::string> reactions;
+  for (const v1::Reaction& reaction : message.reactions()) {
+    reactions.push_back(fmt::format("{} {}", reaction.emoji(), reaction.count()));
+  }
+  if (!reactions.empty()) {
+    remarks += fmt::format(" (reactions: {})", fmt::join(reactions, ", "));
+  }
+
+  if (!message.mentions().empty()) {
+    remarks += fmt::format(" (mentions: {})", fmt::join(message.mentions(), ", "));
+  }
+  return remarks;
+}
 
 // Oldest first, as a chat shows it.
 void print_page(const v1::ListMessagesResponse& page) {
@@ -19,7 +44,7 @@ void print_page(const v1::ListMessagesResponse& page) {
     const v1::Message& message = page.messages(index);
     fmt::print("{} {} <{}> {}{}\n", format_time(time_of(messages::MessageId{message.id()})),
                message.id(), printable(message.author_id()), printable(message.content()),
-               message.has_edited_timestamp() ? " (edited)" : "");
+               printable(remarks_on(message)));
   }
 
   if (page.has_newer()) {
@@ -35,6 +60,11 @@ struct HistoryOptions {
                {"--before", &before, "An ID or a time: the messages just before it"},
                {"--after", &after, "An ID or a time: the messages just after it"},
                {"--around", &around, "An ID or a time: the messages on both sides of it"},
+               {"--thread", &thread, "An ID: only the replies to that message"},
+               {.name = "--no-replies",
+                .target = &without_replies,
+                .help = "Leave out the replies",
+                .excludes = "--thread"},
            } +
            target.flags();
   }
@@ -42,7 +72,21 @@ struct HistoryOptions {
   Result<> run() const {
     LEVEE_TRY(check_range("--limit", limit, 1, messages::kMaxPageLimit));
 
+    if (thread) {
+      v1::ListRepliesRequest request;
+      request.set_id(*thread);
+      return show_page(request);
+    }
+
     v1::ListMessagesRequest request;
+    if (without_replies) {
+      request.set_replies(false);
+    }
+    return show_page(request);
+  }
+
+  template <class Request>
+  Result<> show_page(Request& request) const {
     request.set_channel_id(LEVEE_TRY(checked_text("CHANNEL", channel)));
     request.set_limit(static_cast<int>(limit));
     if (before) {
@@ -66,6 +110,8 @@ struct HistoryOptions {
   std::optional<std::string> before;
   std::optional<std::string> after;
   std::optional<std::string> around;
+  std::optional<std::int64_t> thread;
+  bool without_replies = false;
 };
 
 }  // namespace

@@ -15,6 +15,7 @@ struct SendOptions {
                {"--author", &author, "Who says it"},
                {"--nonce", &nonce, "Makes the send safe to repeat"},
                {"--reply-to", &reply_to, "The ID of the message that it answers"},
+               {"--mention", &mentions, "A user whom it names; may be repeated"},
                {"--metadata", &metadata, "A JSON object to keep with it"},
            } +
            target.flags();
@@ -30,6 +31,9 @@ struct SendOptions {
     }
     if (reply_to) {
       request.set_reply_to(*reply_to);
+    }
+    for (const std::string& user : mentions) {
+      request.add_mentions(LEVEE_TRY(checked_text("--mention", user)));
     }
     if (metadata) {
       request.set_metadata(LEVEE_TRY(checked_text("--metadata", *metadata)));
@@ -50,6 +54,7 @@ struct SendOptions {
   std::string author = "cli";
   std::optional<std::string> nonce;
   std::optional<std::int64_t> reply_to;
+  std::vector<std::string> mentions;
   std::optional<std::string> metadata;
 };
 

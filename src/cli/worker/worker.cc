@@ -22,6 +22,12 @@ bool is_transient(const Error& error) {
          error.code == Code::kResourceExhausted;
 }
 
+// With spaces between them.
+std::string message_ids_of(const v1::JobMessage& message) {
+  return message.has_id() ? std::to_string(message.id())
+                          : fmt::to_string(fmt::join(message.ids(), " "));
+}
+
 ChildProcess::Variables variables_for(const v1::Job& job) {
   return {
       {"LEVEE_JOB_ID", job.id()},
@@ -30,6 +36,8 @@ ChildProcess::Variables variables_for(const v1::Job& job) {
       {"LEVEE_JOB_FUNCTION", job.function()},
       {"LEVEE_JOB_KEY", job.key()},
       {"LEVEE_JOB_ATTEMPT", std::to_string(job.attempt())},
+      {"LEVEE_JOB_CHANNEL", job.message().channel_id()},
+      {"LEVEE_JOB_MESSAGE_IDS", message_ids_of(job.message())},
   };
 }
 
