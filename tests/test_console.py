@@ -105,6 +105,27 @@ def test_history_pages_both_ways_and_jumps_to_a_date(browser, server, http):
     browser.wait_for("just now", ".content")
 
 
+def test_history_shows_reactions_pins_and_mentions_as_text_and_opens_a_thread(
+    browser, server, http
+):
+    parent = http.send("c", "question", mentions=[HTML])["id"]
+    http.send("c", "answer", reply_to=parent)
+    http.send("c", "aside")
+    for user in ["ann", "bob"]:
+        reaction = f"messages/{parent}/reactions/{quote(HTML, safe='')}/{user}"
+        http.call("PUT", channel_path("c", reaction))
+    http.call("PUT", channel_path("c", f"pins/{parent}"))
+
+    browser.open(server, "channels?id=c")
+    wait_until(lambda: browser.texts(".message .badge") == ["pinned", f"{HTML} 2", f"@{HTML}"])
+    assert browser.driver.find_elements("css selector", "main :is(img, script, b)") == []
+
+    browser.click("1 reply")
+    wait_until(lambda: browser.texts(".content") == ["answer"])
+    browser.click("Whole channel")
+    wait_until(lambda: browser.texts(".content") == ["aside", "answer", "question"])
+
+
 def test_html_in_messages_names_and_payloads_is_shown_as_text(browser, server, http):
     metadata = {"html": HTML, "id": 2**63 - 1}
     as_json = json.dumps(metadata, separators=(",", ":"))

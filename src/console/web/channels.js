@@ -1,10 +1,10 @@
-// The list of channels, and one channel's history.
+// The list of channels, and the history of one channel or one thread.
 
 import { get, segment } from "./api.js";
 import { box, element, update } from "./dom.js";
 import * as format from "./format.js";
 import { hotChannels, timeWindow } from "./hot-tables.js";
-import { empty, form, hrefTo, json, linkButton, muted, pager, panel } from "./widgets.js";
+import { badge, empty, form, hrefTo, json, linkButton, muted, pager, panel } from "./widgets.js";
 
 /** @import { View } from "./main.js" */
 
@@ -70,10 +70,13 @@ function hottest() {
  * @returns {View}
  */
 function history(id, parameters) {
-  const { before, after, around, cursor } = Object.fromEntries(parameters);
+  const { before, after, around, thread, cursor } = Object.fromEntries(parameters);
   const isNewest = !(before || after || around);
-  const at = (/** @type {Record<string, string>} */ anchor) =>
+  const path = `channels/${segment(id)}/messages${thread ? `/${segment(thread)}/replies` : ""}`;
+
+  const inChannel = (/** @type {Record<string, string>} */ anchor) =>
     hrefTo("channels", { id, cursor, ...anchor });
+  const at = (/** @type {Record<string, string>} */ anchor) => inChannel({ thread, ...anchor });
 
   const date = element("input", {
     type: "date",
@@ -89,27 +92,23 @@ function history(id, parameters) {
 
   async function refresh() {
     /** @type {MessagePage} */
-    const page = await get(`channels/${segment(id)}/messages`, {
-      limit: PAGE_SIZE,
-      before,
-      after,
-      around,
-    });
+    const page = await get(path, { limit: PAGE_SIZE, before, after, around });
 
     update(
       steps,
       linkButton("Newest", !isNewest && at({})),
       linkButton("Newer", page.newer && at({ after: page.newer })),
       linkButton("Older", page.older && at({ before: page.older })),
+      Boolean(thread) && linkButton("Whole channel", inChannel({ around: thread })),
     );
-    const shown = page.messages.map((message) => describeMessage(message, at));
+    const shown = page.messages.map((message) => describeMessage(message, inChannel));
     update(messages, ...shown, shown.length === 0 && empty("There are no messages here."));
   }
 
   const controls = box("heading", steps, form(jump, date, time, element("button", {}, "Jump")));
   const note = `${isNewest ? "live, " : ""}newest first; times are UTC`;
   return {
-    element: panel(id, note, controls, messages),
+    element: panel(thread ? `${id}: replies to ${thread}` : id, note, controls, messages),
     refresh,
     refreshEveryMs: isNewest ? 2000 : undefined,
   };
@@ -129,10 +128,27 @@ function describeMessage(message, at) {
       "controls",
       element("strong", { class: "name", title: author_id }, author_id),
       muted(details.filter(Boolean).join(" · ")),
+      message.pinned && badge("info", "pinned"),
       reply_to &&
         element("a", { class: "muted", href: at({ around: reply_to }) }, `replies to ${reply_to}`),
     ),
     element("p", { class: "content", dir: "auto" }, message.content),
     metadata && json(metadata),
+    describeActivity(message, at),
   );
+}
+
+/**
+ * A message's reactions, replies and mentions. Nothing if it has none.
+ * @param {Message} message
+ * @param {(anchor: Record<string, string>) => string} at
+ */
+function describeActivity({ id, reactions = [], reply_count = 0, mentions = [] }, at) {
+  const replies = format.counted(reply_count, "reply", "replies");
+  const parts = [
+    ...reactions.map(({ emoji, count }) => badge("plain", `${emoji} ${format.number(count)}`)),
+    reply_count > 0 && element("a", { href: at({ thread: id }) }, replies),
+    ...mentions.map((user) => badge("info", `@${user}`)),
+  ];
+  return parts.some(Boolean) && box("controls", ...parts);
 }

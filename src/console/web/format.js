@@ -71,7 +71,8 @@ export function dateAndTime(time) {
  * "1 job", or "2 jobs".
  * @param {number} count
  * @param {string} noun
+ * @param {string} plural
  */
-export function counted(count, noun) {
-  return `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
+export function counted(count, noun, plural = `${noun}s`) {
+  return `${number(count)} ${count === 1 ? noun : plural}`;
 }

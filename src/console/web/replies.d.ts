@@ -63,6 +63,10 @@ interface Message {
   edited_timestamp?: string;
   reply_to?: string;
   metadata?: object;
+  mentions?: string[];
+  reply_count?: number;
+  reactions?: { emoji: string; count: number }[];
+  pinned?: boolean;
 }
 
 interface MessagePage {
