@@ -1,14 +1,11 @@
 """A chat back end: POST /WORKSPACE/CHANNEL says something, and GET reads the newest messages."""
 
 import argparse
-import hashlib
 import json
 from http.client import HTTPConnection
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 from urllib.parse import quote, unquote
-
-MAX_BATCH = 1000
 
 
 class LeveeError(Exception):
@@ -41,31 +38,25 @@ class Chat:
         return self.call("GET", messages_path(workspace, channel))
 
     def say(self, workspace: str, channel: str, said: dict[str, Any]) -> Any:
-        members = [member for member in said["members"] if member != said["author"]]
-        body = {"author_id": said["author"], "content": said["text"], "nonce": said["nonce"]}
-        message = self.call("POST", messages_path(workspace, channel), body)
-
-        jobs = [notification(workspace, member, message) for member in members]
-        for start in range(0, len(jobs), MAX_BATCH):
-            reply = self.call("POST", "/v1/jobs", {"jobs": jobs[start : start + MAX_BATCH]})
-            for item in reply["jobs"]:
-                if "error" in item:
-                    raise LeveeError(503, item["error"]["message"])
-        return message
+        others = [member for member in said["members"] if member != said["author"]]
+        body = {
+            "author_id": said["author"],
+            "content": said["text"],
+            "nonce": said["nonce"],
+            "jobs": [notification(member, said) for member in others],
+        }
+        return self.call("POST", messages_path(workspace, channel), body)
 
 
 def messages_path(workspace: str, channel: str) -> str:
     return f"/v1/channels/{quote(f'{workspace}/{channel}', safe='')}/messages"
 
 
-def notification(workspace: str, member: str, message: dict[str, str]) -> dict[str, object]:
-    identity = json.dumps([message["channel_id"], message["id"], member])
+def notification(member: str, said: dict[str, Any]) -> dict[str, object]:
     return {
         "function": "notify",
-        "account": workspace,
         "key": member,
-        "id": hashlib.sha256(identity.encode()).hexdigest(),
-        "payload": {"from": message["author_id"], "text": message["content"][:140]},
+        "payload": {"from": said["author"], "text": said["text"][:140]},
     }
 
 
