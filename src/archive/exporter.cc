@@ -1,6 +1,7 @@
 #include "archive/exporter.h"
 
 #include "archive/channels/listing.h"
+#include "archive/chat_lines.h"
 #include "wire/json_writer.h"
 
 namespace levee::archive {
@@ -9,11 +10,15 @@ Result<std::uint64_t> export_channels(client::Client& client, const ExportSelect
                                       OutputFile& output, const OnProgress& on_progress) {
   std::uint64_t count = 0;
 
-  const auto export_one = [&](const std::string& channel) {
-    return for_each_page(client, channel, [&](const v1::ExportMessagesResponse& page) {
+  const bool is_whole = selection.author.empty();
+  const auto export_one = [&](const std::string& channel) -> Result<> {
+    ChatLines chat(client, channel, output);
+
+    const auto write_page = [&](const v1::ExportMessagesResponse& page) -> Result<> {
       std::string lines;
       for (const v1::Message& message : page.messages()) {
-        if (selection.author.empty() || message.author_id() == selection.author) {
+        LEVEE_TRY(is_whole ? chat.add(message) : Result<>());
+        if (is_whole || message.author_id() == selection.author) {
           wire::append_json(lines, message);
           lines += '\n';
           ++count;
@@ -22,7 +27,10 @@ Result<std::uint64_t> export_channels(client::Client& client, const ExportSelect
 
       on_progress({.stage = "exporting", .messages = count});
       return output.write(lines);
-    });
+    };
+
+    LEVEE_TRY(for_each_page(client, channel, write_page));
+    return is_whole ? chat.write() : Result<>();
   };
 
   if (selection.channels.empty()) {
