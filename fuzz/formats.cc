@@ -14,6 +14,17 @@ class Transcript final : public archive::RecordSink {
                Result<archive::ImportRecord> record) override {
     lines.push_back(fmt::format("{}:{} {}", location.line, location.record,
                                 record ? record->message.SerializeAsString() : "refused"));
+    if (record) {
+      for (const archive::ChatItem& item : record->chat) {
+        LEVEE_TRY(add_chat(location, item));
+      }
+    }
+    return {};
+  }
+
+  Result<> add_chat(const archive::RecordLocation& location, archive::ChatItem item) override {
+    lines.push_back(
+        fmt::format("{}:{} {}", location.line, location.record, item.record.SerializeAsString()));
     return {};
   }
 

@@ -3,6 +3,7 @@
 #include "archive/channels/accounts.h"
 #include "archive/reading/collector.h"
 #include "archive/tables/table_columns.h"
+#include "archive/writing/chat_writer.h"
 #include "archive/writing/import_batcher.h"
 #include "archive/writing/reply_linker.h"
 #include "wire/json_reader.h"
@@ -18,6 +19,29 @@ void count_outcome(const ImportEntry& entry, ImportSummary& summary) {
   summary.already_there += entry.outcome() == Response::OUTCOME_ALREADY_THERE;
   summary.deleted += entry.outcome() == Response::OUTCOME_DELETED;
   summary.completed += entry.completed();
+}
+
+// Stages the items that came with a message, now that the store has said which ID it has. Those
+// about a message that wasn't stored are dropped with it.
+Result<> stage_chat_of(const StagedRecord& staged, const ImportEntry& entry, Staging& staging) {
+  using Response = v1::ImportMessagesResponse;
+  const bool is_stored = entry.has_id() && entry.outcome() != Response::OUTCOME_DELETED;
+
+  for (ChatItem item : staged.record.chat) {
+    if (!is_stored && !item.record.has_member()) {
+      continue;
+    }
+
+    item.record.set_channel_id(staged.record.message.channel_id());
+    if (item.record.has_reaction()) {
+      item.record.mutable_reaction()->set_id(entry.id());
+      item.may_be_counted = entry.outcome() == Response::OUTCOME_ALREADY_THERE;
+    } else if (item.record.has_pin()) {
+      item.record.mutable_pin()->set_id(entry.id());
+    }
+    LEVEE_TRY(staging.add_chat(staged.location, std::move(item)));
+  }
+  return {};
 }
 
 // A user who gives a flag expects it to have an effect. If it has none, the import isn't the one
@@ -80,12 +104,13 @@ Result<> import_files(std::span<const std::string> paths, const ImportRun& run) 
           run.observer.on_progress({run.is_dry_run ? "comparing" : "writing", answered,
                                     1.0 * answered / staging.record_count()});
         }
-        return Result<>();
+        return stage_chat_of(staged, entry, staging);
       });
 
   LEVEE_TRY(drain_with_replies(
       staging, run, [&](StagedRecord&& staged) { return batcher.add(std::move(staged)); }));
-  return batcher.flush();
+  LEVEE_TRY(batcher.flush());
+  return write_chat(staging, run);
 }
 
 Result<> import_rows(std::span<const messages::ForeignTable::Row> rows, const ImportRun& run) {

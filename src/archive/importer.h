@@ -14,6 +14,7 @@ namespace levee::archive {
 //
 // The messages are first sorted by channel and time. That brings each millisecond's together, so
 // they can be matched with what the store has, in bounded memory, whatever the files' order.
+// Reactions, pins, members and channel metadata are written after all the messages.
 Result<> import_files(std::span<const std::string> paths, const ImportRun& run);
 
 // The same for rows of a database's table. They have IDs, so they need no sorting.

@@ -40,6 +40,21 @@ std::string take_content(JsonObject& message) {
   return visible.content_or(content);
 }
 
+// The export doesn't say when a message was pinned, so pins take the order of their messages.
+std::vector<ChatItem> reactions_and_pin(const JsonObject& message, messages::Snowflake id) {
+  ReactionList reactions;
+  for (const JsonObject& reaction : message.list_items("reactions")) {
+    reactions.add(reaction.object("emoji").text("name"), reaction.text("count"),
+                  reaction.list_texts("users", "id"));
+  }
+
+  std::vector<ChatItem> items = reactions.items();
+  if (message.text("isPinned") == "true") {
+    items.push_back(pin_item(time_of(id)));
+  }
+  return items;
+}
+
 }  // namespace
 
 bool ChannelHeader::is_described_by(const JsonObject& header) {
@@ -49,7 +64,20 @@ bool ChannelHeader::is_described_by(const JsonObject& header) {
 ChannelHeader::ChannelHeader(const JsonObject& header)
     : id(header.object("channel").text("id")),
       name(header.object("channel").text("name")),
-      guild_name(header.object("guild").text("name")) {}
+      guild_name(header.object("guild").text("name")),
+      topic(header.object("channel").text("topic")) {}
+
+std::optional<ChatItem> topic_of(const ChannelHeader& channel) {
+  if (channel.topic.empty()) {
+    return std::nullopt;
+  }
+
+  JsonObject metadata;
+  metadata.append("topic", channel.topic);
+  ChatItem item = metadata_item(metadata);
+  item.record.set_channel_id(channel.id);
+  return item;
+}
 
 Result<ImportRecord> to_record(JsonObject message, const ChannelHeader& channel,
                                TimeReader& times) {
@@ -76,7 +104,15 @@ Result<ImportRecord> to_record(JsonObject message, const ChannelHeader& channel,
   message.add("channel_name", channel.name);
   message.add("guild_name", channel.guild_name);
 
+  const std::vector<std::string> mentions = message.list_texts("mentions", "id");
+  std::vector<ChatItem> chat = reactions_and_pin(message, id);
+
   ImportRecord record = make_record(channel.id, author, content, std::move(message));
+  record.chat = std::move(chat);
+  for (const std::string& user : mentions) {
+    add_mention(record, user);
+  }
+
   record.message.set_id(number(id));
   set_edit_time(record, edited);
   if (parent) {
@@ -91,6 +127,19 @@ Result<ImportRecord> to_record(JsonObject message, const ChannelHeader& channel,
 bool is_table_header(std::span<const std::string> names) {
   return std::ranges::all_of(std::array{"author", "date", "content"},
                              [&](const char* name) { return std::ranges::count(names, name) > 0; });
+}
+
+std::vector<ChatItem> reactions_in_cell(std::string_view cell) {
+  ReactionList reactions;
+  while (!cell.empty()) {
+    const auto [reaction, rest] = cut_at(cell, ',');
+    const auto [emoji, count] = cut_at(trim(reaction), '(');
+    if (count.ends_with(')')) {
+      reactions.add(trim(emoji), count.substr(0, count.size() - 1), {});
+    }
+    cell = rest;
+  }
+  return reactions.items();
 }
 
 std::string channel_in_name(const std::filesystem::path& path) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <span>
 #include <string>
 
@@ -20,12 +21,19 @@ struct ChannelHeader {
   std::string id;
   std::string name;
   std::string guild_name;
+  std::string topic;
 };
+
+// The channel's metadata, if it has a topic.
+std::optional<ChatItem> topic_of(const ChannelHeader& channel);
 
 Result<ImportRecord> to_record(JsonObject message, const ChannelHeader& channel, TimeReader& times);
 
 // `names` are those of a table's columns, in lower case.
 bool is_table_header(std::span<const std::string> names);
+
+// Reads a table's cell such as "tada (2),wave (1)", which names no users.
+std::vector<ChatItem> reactions_in_cell(std::string_view cell);
 
 // The ID in a name such as "Guild - general [123] [part 2].csv", or nothing.
 std::string channel_in_name(const std::filesystem::path& path);

@@ -49,8 +49,10 @@ void DiscordPackages::describe(const SourceFile& source, const JsonObject& membe
   const std::string id(members.text("id"));
 
   if (lower_name(source.path) == "channel.json") {
-    channels_[folder] = {
-        .id = id, .name = std::string(members.text("name")), .file = source.number};
+    channels_[folder] = {.id = id,
+                         .name = std::string(members.text("name")),
+                         .recipients = members.list_texts("recipients"),
+                         .file = source.number};
   } else if (is_digits(id)) {
     authors_[folder.parent_path()] = {.id = id, .file = source.number};
   }
@@ -140,6 +142,15 @@ Result<ImportRecord> DiscordPackages::to_record(JsonObject message,
   record.message.set_id(number(id));
   if (time && !time_matches_id) {
     record.warning = kTimeDiffersFromId;
+  }
+
+  add_mentions_in_content(record);
+
+  // The members come with the channel's first message. Only IDs name users here.
+  for (const std::string& user : std::exchange(channel.recipients, {})) {
+    if (is_digits(user)) {
+      record.chat.push_back(member_item(user));
+    }
   }
   return record;
 }

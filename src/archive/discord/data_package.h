@@ -4,6 +4,7 @@
 #include <map>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "archive/json/json_object.h"
 #include "archive/records/source_file.h"
@@ -15,7 +16,7 @@ namespace levee::archive {
 // names, so files are known by their own names and by how deep they lie:
 //
 //   Account/user.json                  the author of every message
-//   Messages/c123/channel.json         the channel
+//   Messages/c123/channel.json         the channel, and who is in a private one
 //   Messages/c123/messages.json        or, in older packages, messages.csv
 //
 // An archive can hold these in any order, so the messages are deferred until all files have been
@@ -43,7 +44,8 @@ class DiscordPackages {
   struct PackageChannel {
     std::string id;
     std::string name;
-    std::uint64_t file = 0;  // The file that described it.
+    std::vector<std::string> recipients;  // Only a direct or a group chat has them.
+    std::uint64_t file = 0;               // The file that described it.
   };
 
   struct PackageAuthor {

@@ -103,7 +103,7 @@ class RootListVisitor final : public JsonVisitor {
     if (record.has("author_id") && (record.has("channel_id") || record.has("timestamp"))) {
       source_.state().product = Product::kOther;
       return list_.read_with([this](const RecordLocation& location, std::string_view json) {
-        return add_native_message(source_, location, read_native_message(json));
+        return add_native_record(source_, location, read_native_record(json));
       });
     }
 
@@ -127,9 +127,9 @@ class RootListVisitor final : public JsonVisitor {
 
     if (slack::is_index_file(source_.path) && record.has("id")) {
       is_index_ = true;
-      return list_.read_with([this](const RecordLocation& /*location*/, std::string_view json) {
-        pending_.workspaces.describe(source_, JsonObject::parse(json).value_or(JsonObject()));
-        return Result<>();
+      return list_.read_with([this](const RecordLocation& location, std::string_view json) {
+        return pending_.workspaces.describe(source_, location,
+                                            JsonObject::parse(json).value_or(JsonObject()));
       });
     }
     return {};
@@ -211,8 +211,8 @@ class ChatVisitor final : public JsonVisitor {
   }
 
  private:
-  static constexpr std::array<std::string_view, 5> kHeaderMembers = {"id", "name", "type", "guild",
-                                                                     "channel"};
+  static constexpr std::array<std::string_view, 6> kHeaderMembers = {
+      "id", "name", "type", "guild", "channel", "recipients"};
 
   static bool is_chat(std::string_view path) {
     return path.empty() || path == "/chats/list/*" || path == "/left_chats/list/*";
@@ -224,10 +224,15 @@ class ChatVisitor final : public JsonVisitor {
     if (discord_exporter::ChannelHeader::is_described_by(header_)) {
       has_found_chat_ = true;
       source_.state().product = Product::kDiscordExporter;
-      return list_->convert_with([channel = discord_exporter::ChannelHeader(header_),
-                                  times = TimeReader(source_)](JsonObject message) mutable {
-        return discord_exporter::to_record(std::move(message), channel, times);
-      });
+
+      const discord_exporter::ChannelHeader channel(header_);
+      if (std::optional<ChatItem> topic = discord_exporter::topic_of(channel)) {
+        LEVEE_TRY(source_.sink.add_chat(source_.at(1), std::move(*topic)));
+      }
+      return list_->convert_with(
+          [channel, times = TimeReader(source_)](JsonObject message) mutable {
+            return discord_exporter::to_record(std::move(message), channel, times);
+          });
     }
     return telegram::Chat::is_described_by(header_) ? read_as_telegram() : Result<>();
   }
@@ -236,7 +241,7 @@ class ChatVisitor final : public JsonVisitor {
     has_found_chat_ = true;
     source_.state().product = Product::kTelegram;
 
-    const telegram::Chat chat(header_, source_);
+    telegram::Chat chat(header_, source_);
     if (!header_.has("id") && !chats_without_id_.insert(chat.id).second) {
       return list_->convert_with([chat](const JsonObject& /*message*/) -> Result<ImportRecord> {
         return invalid(

@@ -24,7 +24,7 @@ struct LineBatch {
 
   std::string text;
   std::vector<LineExtent> lines;
-  std::vector<Result<ImportRecord>> records;  // One for each line, once parsed.
+  std::vector<Result<NativeRecord>> records;  // One for each line, once parsed.
   std::optional<Result<>> end;                // Set in the last batch: success, or the read error.
 };
 
@@ -50,7 +50,7 @@ LineBatch read_batch(BufferedInput& input, std::uint64_t& lines_read) {
   return batch;
 }
 
-Result<ImportRecord> read_json_line(std::string_view line) {
+Result<NativeRecord> read_json_line(std::string_view line) {
   if (line.size() > kMaxRecordBytes) {
     return too_long("line");
   }
@@ -58,9 +58,9 @@ Result<ImportRecord> read_json_line(std::string_view line) {
     return invalid("this is a JSON array, and JSON Lines has one object on each line");
   }
 
-  Result<ImportRecord> record = read_native_message(line);
+  Result<NativeRecord> record = read_native_record(line);
   if (!record && line.contains('\\')) {
-    record = read_native_message(with_valid_escapes(line));
+    record = read_native_record(with_valid_escapes(line));
   }
   return record;
 }
@@ -72,6 +72,26 @@ LineBatch parse_batch(LineBatch batch) {
     batch.records.push_back(read_json_line(text.raw(line.size)));
   }
   return batch;
+}
+
+// Whether it says enough to be more than some other program's JSON.
+bool is_levee_line(const NativeRecord& record) {
+  const auto* chat = std::get_if<v1::ChatRecord>(&record);
+  return chat != nullptr ? !chat->channel_id().empty()
+                         : std::get<ImportRecord>(record).message.has_content();
+}
+
+// How many of the members are objects that only a chat record has.
+std::ptrdiff_t count_chat_members(std::string_view json) {
+  constexpr std::array kNames = {"reaction", "pin", "member", "channel"};
+
+  const JsonObject members = JsonObject::parse(json).value_or(JsonObject());
+  if (members.has("content")) {
+    return 0;
+  }
+  return std::ranges::count_if(kNames, [&](const char* name) {
+    return !members.is_string(name) && members.text(name).starts_with('{');
+  });
 }
 
 }  // namespace
@@ -91,9 +111,9 @@ bool is_json_lines(BufferedInput& input, const SourceFile& source) {
     }
 
     // A line that isn't a message counts only in a file that the user clearly meant to import.
-    const Result<ImportRecord> record = read_json_line(line);
+    const Result<NativeRecord> record = read_json_line(line);
     const bool is_intended = source.is_named && number == 1 && !line.contains("\"messages\"");
-    if (is_intended || (record && record->message.has_content())) {
+    if (is_intended || (record && is_levee_line(*record))) {
       return true;
     }
   }
@@ -119,7 +139,7 @@ Result<> read_json_lines(BufferedInput& input, const SourceFile& source) {
     parsing.pop_front();
     for (std::size_t index = 0; index < first.lines.size(); ++index) {
       const RecordLocation location = source.at(first.lines[index].number);
-      LEVEE_TRY(add_native_message(source, location, std::move(first.records[index])));
+      LEVEE_TRY(add_native_record(source, location, std::move(first.records[index])));
     }
 
     if (first.end) {
@@ -128,26 +148,53 @@ Result<> read_json_lines(BufferedInput& input, const SourceFile& source) {
   }
 }
 
-Result<ImportRecord> read_native_message(std::string_view json) {
+// Most lines are messages, so that reading is tried first.
+Result<NativeRecord> read_native_record(std::string_view json) {
   ImportRecord record;
-  if (const Result<> read = wire::read_json(json, record.message); !read) {
+  const Result<> read = wire::read_json(json, record.message);
+  if (read) {
+    return NativeRecord(std::move(record));
+  }
+
+  const std::ptrdiff_t chat_members = count_chat_members(json);
+  if (chat_members == 0) {
     return invalid("{}{}", read.error().message,
                    is_utf8(json) ? "" : "; if the file has another encoding, give --encoding");
   }
-  return record;
+  if (chat_members > 1) {
+    return invalid("give only one of reaction, pin, member and channel");
+  }
+
+  v1::ChatRecord chat;
+  LEVEE_TRY(wire::read_json(json, chat));
+  return NativeRecord(std::move(chat));
 }
 
-Result<> add_native_message(const SourceFile& source, const RecordLocation& location,
-                            Result<ImportRecord>&& record) {
-  if (record && record->message.channel_id().empty()) {
-    record->message.set_channel_id(source.options.channel);
-    source.state().use(ReadFlag::kChannel);
+Result<> add_native_record(const SourceFile& source, const RecordLocation& location,
+                           Result<NativeRecord>&& record) {
+  if (!record) {
+    return source.sink.add(location, Failure(record.error()));
   }
-  if (record && record->message.author_id().empty()) {
-    record->message.set_author_id(source.options.author);
+
+  const auto fill_in_channel = [&](auto& line) {
+    if (line.channel_id().empty()) {
+      line.set_channel_id(source.options.channel);
+      source.state().use(ReadFlag::kChannel);
+    }
+  };
+
+  if (auto* chat = std::get_if<v1::ChatRecord>(&*record)) {
+    fill_in_channel(*chat);
+    return source.sink.add_chat(location, {.record = std::move(*chat), .is_native = true});
+  }
+
+  auto& found = std::get<ImportRecord>(*record);
+  fill_in_channel(found.message);
+  if (found.message.author_id().empty()) {
+    found.message.set_author_id(source.options.author);
     source.state().use(ReadFlag::kAuthor);
   }
-  return source.sink.add(location, std::move(record));
+  return source.sink.add(location, std::move(found));
 }
 
 }  // namespace levee::archive

@@ -99,6 +99,15 @@ std::vector<JsonObject> JsonObject::list_items(std::string_view name) const {
   return parts;
 }
 
+std::vector<std::string> JsonObject::list_texts(std::string_view name,
+                                                std::string_view inner) const {
+  std::vector<std::string> texts;
+  for (const JsonObject& item : list_items(name)) {
+    texts.emplace_back(item.text(inner));
+  }
+  return texts;
+}
+
 std::string JsonObject::take(std::string_view name) {
   std::string taken(text(name));
   erase(name);

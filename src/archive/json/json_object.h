@@ -28,6 +28,9 @@ class JsonObject {
   // The items of a list. An item that isn't an object is wrapped as {"text": item}.
   std::vector<JsonObject> list_items(std::string_view name) const;
 
+  // The text of each item of a list, or of the member `inner` of each.
+  std::vector<std::string> list_texts(std::string_view name, std::string_view inner = "text") const;
+
   std::string take(std::string_view name);
   void erase(std::string_view name);
 

@@ -1,5 +1,7 @@
 #include "archive/records/conversion.h"
 
+#include <absl/strings/ascii.h>
+
 #include "archive/text/ascii.h"
 #include "messages/message.h"
 #include "wire/schema.h"
@@ -45,6 +47,30 @@ void set_serial_id(ImportRecord& record, Time time, std::int64_t serial) {
   const bool is_out_of_range = first == messages::kBeforeAll || first == messages::kAfterAll;
   const std::int64_t offset = (serial < 0 ? 0 : kHalf) + (serial & (kHalf - 1));
   record.message.set_id(number(first) + (is_out_of_range ? 0 : offset));
+}
+
+void add_mention(ImportRecord& record, std::string_view user) {
+  const auto& mentions = record.message.mentions();
+  if (std::cmp_less(mentions.size(), messages::kMaxMentions) && check_name("mention", user) &&
+      std::ranges::count(mentions, user) == 0) {
+    record.message.add_mentions(std::string(user));
+  }
+}
+
+void add_mentions_in_content(ImportRecord& record) {
+  constexpr std::string_view kOpening = "<@";
+
+  std::string_view rest = record.message.content();
+  while (rest.contains(kOpening)) {
+    rest.remove_prefix(rest.find(kOpening) + kOpening.size());
+    rest.remove_prefix(rest.starts_with('!') ? 1 : 0);
+
+    const std::string_view user(rest.begin(), std::ranges::find_if_not(rest, absl::ascii_isalnum));
+    rest.remove_prefix(user.size());
+    if (rest.starts_with('>') || rest.starts_with('|')) {
+      add_mention(record, user);
+    }
+  }
 }
 
 void set_edit_time(ImportRecord& record, std::optional<Time> time) {

@@ -29,6 +29,13 @@ inline constexpr std::string_view kTimeDiffersFromId =
 // every export yields the same ID, and messages with one time stand in the order of their numbers.
 void set_serial_id(ImportRecord& record, Time time, std::int64_t serial);
 
+// Adds a user to the record's mentions, unless that is no valid name, is there already, or would be
+// more than a message takes.
+void add_mention(ImportRecord& record, std::string_view user);
+
+// Adds the users whom its content names as Slack and Discord spell that: <@ID>, <@ID|name>, <@!ID>.
+void add_mentions_in_content(ImportRecord& record);
+
 // An edit in 1970 or before is how many programs spell "never".
 void set_edit_time(ImportRecord& record, std::optional<Time> time);
 

@@ -3,7 +3,9 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
+#include "archive/records/chat_item.h"
 #include "base/bytes.h"
 #include "levee/v1/messages.pb.h"
 
@@ -27,6 +29,13 @@ struct ImportRecord {
   // record's key within its channel, and its parent's key.
   std::string key;
   std::string parent_key;
+
+  // This record announces that its parent was pinned, and is no reply to it.
+  bool pins_parent = false;
+
+  // Its reactions and pin, and any member that it reveals. They get their channel and the message's
+  // ID once the store has given that.
+  std::vector<ChatItem> chat;
 
   // The member of the metadata that holds `key`, by which a later import finds this record.
   std::string_view key_name;

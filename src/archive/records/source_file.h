@@ -35,6 +35,9 @@ class RecordSink {
   // Adds the record, or refuses it. A failure ends the reading of the file.
   virtual Result<> add(const RecordLocation& location, Result<ImportRecord> record) = 0;
 
+  // The same for an item that comes apart from any message, and so names its channel.
+  virtual Result<> add_chat(const RecordLocation& location, ChatItem item) = 0;
+
   // The reference is valid for as long as the sink lives.
   virtual FileState& state_of(std::uint64_t file) = 0;
 };

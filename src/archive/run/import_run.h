@@ -22,6 +22,10 @@ struct ImportSummary {
   std::uint64_t refused = 0;
   std::uint64_t completed = 0;  // Were already there without text, and have now got it.
 
+  // Reactions, pins, members and channel metadata, counted as ImportChat's records.
+  std::uint64_t chat_records = 0;  // Added, already there, or removed in the store and left so.
+  std::uint64_t chat_skipped = 0;  // Without a message, or from another service and past a limit.
+
   std::uint64_t skipped_files = 0;  // Found in a folder or an archive, and without messages.
   std::uint64_t failed_files = 0;   // Not read to their end.
 };

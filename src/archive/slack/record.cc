@@ -2,6 +2,7 @@
 
 #include "archive/records/conversion.h"
 #include "archive/slack/blocks.h"
+#include "archive/slack/chat_items.h"
 #include "archive/text/ascii.h"
 #include "archive/times/time_reader.h"
 
@@ -62,7 +63,10 @@ Result<ImportRecord> to_record(JsonObject message, std::string_view channel) {
     message.erase("type");
   }
 
+  std::vector<ChatItem> reactions = reactions_of(message);
   ImportRecord record = make_record(channel, author, content, std::move(message));
+  record.chat = std::move(reactions);
+  add_mentions_in_content(record);
   record.message.set_id(id);
   set_edit_time(record, edited);
   if (thread && *thread != id) {

@@ -1,6 +1,7 @@
 #include "archive/slack/workspaces.h"
 
 #include "archive/files/file_names.h"
+#include "archive/slack/chat_items.h"
 #include "archive/slack/edit_log.h"
 #include "archive/slack/record.h"
 #include "archive/slack/tokens.h"
@@ -76,7 +77,8 @@ fs::path export_folder(const fs::path& day_file, const fs::path& top) {
   return is_inside(folder, top) ? folder : top;
 }
 
-void Workspaces::describe(const SourceFile& source, const JsonObject& entry) {
+Result<> Workspaces::describe(const SourceFile& source, const RecordLocation& location,
+                              const JsonObject& entry) {
   IndexFile& index = indexes_[source.number];
   if (index.folder.empty()) {
     index.folder = source.path.parent_path();
@@ -89,7 +91,12 @@ void Workspaces::describe(const SourceFile& source, const JsonObject& entry) {
     // A direct message has no name, and its folder is called by its ID.
     index.channels.push_back(
         {.id = id, .name = entry.has("name") ? to_nfc(entry.text("name")) : id});
+
+    ByteWriter encoded;
+    location.encode(encoded).sized(index.folder.native()).raw(without_tokens(entry.to_json()));
+    return channel_entries_.add(encoded.view());
   }
+  return {};
 }
 
 Result<> Workspaces::defer(const SourceFile& source, const RecordLocation& location,
@@ -204,6 +211,8 @@ std::span<const SourceChannel> Workspaces::identify_channels(RecordSink& sink) {
 }
 
 Result<std::uint64_t> Workspaces::finish(std::span<const std::string> names, RecordSink& sink) {
+  LEVEE_TRY(deliver_channel_items(names, sink));
+
   // A message is delivered once all the log entries about it have been applied.
   DeferredRecord last;
   std::optional<JsonObject> message;
@@ -237,6 +246,38 @@ Result<std::uint64_t> Workspaces::finish(std::span<const std::string> names, Rec
   return log_entries_;
 }
 
+// A channel that has no messages to import has no name chosen for it, and is left out.
+Result<> Workspaces::deliver_channel_items(std::span<const std::string> names, RecordSink& sink) {
+  const auto is_kept = [&](std::uint64_t file) { return !sink.state_of(file).is_discarded; };
+
+  std::map<std::pair<fs::path, std::string>, std::size_t> by_workspace_and_id;
+  for (std::size_t index = 0; index < channels_.size(); ++index) {
+    const SourceChannel& channel = channels_[index];
+    if (std::ranges::any_of(channel.files, is_kept)) {
+      by_workspace_and_id.try_emplace({channel.folder.parent_path(), channel.id}, index);
+    }
+  }
+
+  return channel_entries_.drain([&](std::string_view encoded) -> Result<> {
+    ByteReader in(encoded);
+    const RecordLocation location = RecordLocation::decode(in);
+    const fs::path workspace = in.sized();
+    const JsonObject entry = LEVEE_TRY(JsonObject::parse(in.rest()));
+
+    const auto found = by_workspace_and_id.find({workspace, std::string(entry.text("id"))});
+    if (found == by_workspace_and_id.end() || !is_kept(location.file)) {
+      return {};
+    }
+
+    channels_[found->second].has_listed_pins |= entry.has("pins");
+    for (ChatItem& item : items_of_channel(entry)) {
+      item.record.set_channel_id(names[found->second]);
+      LEVEE_TRY(sink.add_chat(location, std::move(item)));
+    }
+    return {};
+  });
+}
+
 Result<ImportRecord> Workspaces::complete_record(JsonObject message, std::size_t channel,
                                                  const std::string& name) const {
   const SourceChannel& source = channels_[channel];
@@ -247,7 +288,13 @@ Result<ImportRecord> Workspaces::complete_record(JsonObject message, std::size_t
     }
   }
   message.add(kSourceChannelId, source.id);
-  return to_record(std::move(message), name);
+
+  std::optional<ChatItem> pin = source.has_listed_pins ? std::nullopt : pin_of(message, source.id);
+  ImportRecord record = LEVEE_TRY(to_record(std::move(message), name));
+  if (pin) {
+    record.chat.push_back(std::move(*pin));
+  }
+  return record;
 }
 
 }  // namespace levee::archive::slack

@@ -10,6 +10,7 @@
 #include "archive/json/json_object.h"
 #include "archive/records/source_file.h"
 #include "archive/sorting/external_sorter.h"
+#include "archive/sorting/spill_queue.h"
 #include "messages/message.h"
 
 namespace levee::archive::slack {
@@ -23,6 +24,7 @@ struct SourceChannel {
   std::string id;    // Slack's. Empty if no index lists the channel.
   std::string name;  // In an Enterprise Grid export, after its workspace's name and a slash.
   bool is_named_by_flag = false;
+  bool has_listed_pins = false;  // Its index entry lists them, and so its messages needn't.
 
   std::vector<std::uint64_t> files;
   std::set<std::string> teams;                 // The teams that its messages came from.
@@ -46,7 +48,8 @@ std::filesystem::path export_folder(const std::filesystem::path& day_file,
 class Workspaces {
  public:
   // Takes an entry of a file that `is_index_file`.
-  void describe(const SourceFile& source, const JsonObject& entry);
+  Result<> describe(const SourceFile& source, const RecordLocation& location,
+                    const JsonObject& entry);
 
   Result<> defer(const SourceFile& source, const RecordLocation& location, std::string_view json);
 
@@ -57,8 +60,8 @@ class Workspaces {
   // The channels that were read. Call it once, after all files.
   std::span<const SourceChannel> identify_channels(RecordSink& sink);
 
-  // Gives the messages to the sink. `names` has a name for each result of `identify_channels`, in
-  // the same order. Returns the number of entries in the edit log.
+  // Gives the messages and the chat items to the sink. `names` has a name for each result of
+  // `identify_channels`, in the same order. Returns the number of entries in the edit log.
   Result<std::uint64_t> finish(std::span<const std::string> names, RecordSink& sink);
 
  private:
@@ -82,12 +85,16 @@ class Workspaces {
 
   Result<> begin_file(const SourceFile& source);
   void merge_indexes(RecordSink& sink);
+  Result<> deliver_channel_items(std::span<const std::string> names, RecordSink& sink);
   Result<ImportRecord> complete_record(JsonObject message, std::size_t channel,
                                        const std::string& name) const;
 
   std::map<std::uint64_t, IndexFile> indexes_;             // By file.
   std::map<std::filesystem::path, Workspace> workspaces_;  // By folder.
   std::set<std::filesystem::path> outer_folders_;
+
+  // The indexes' entries for channels, which can list many members.
+  SpillQueue channel_entries_;
 
   std::vector<SourceChannel> channels_;
   std::map<std::filesystem::path, std::size_t> channel_by_folder_;

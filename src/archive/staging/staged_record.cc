@@ -12,6 +12,10 @@ std::string StagedRecord::encode() const {
 
   out.ascending(std::to_underlying(fingerprint));
   location.encode(out).sized(record.key).sized(record.parent_key);
+  out.byte(record.pins_parent ? 1 : 0).varint(record.chat.size());
+  for (const ChatItem& item : record.chat) {
+    item.encode(out);
+  }
   return out.raw(record.message.SerializeAsString()).take();
 }
 
@@ -29,6 +33,11 @@ StagedRecord StagedRecord::decode(std::string_view bytes) {
   staged.location = RecordLocation::decode(in);
   staged.record.key = in.sized();
   staged.record.parent_key = in.sized();
+  staged.record.pins_parent = in.byte() != 0;
+  staged.record.chat.resize(in.varint());
+  for (ChatItem& item : staged.record.chat) {
+    item = ChatItem::decode(in);
+  }
 
   const std::string_view message = in.rest();
   LEVEE_CHECK(staged.record.message.ParseFromArray(message.data(), message.size()));

@@ -3,6 +3,7 @@
 #include "archive/channels/accounts.h"
 #include "archive/files/file_names.h"
 #include "archive/text/read_errors.h"
+#include "wire/chat_requests.h"
 #include "wire/message_requests.h"
 
 namespace levee::archive {
@@ -10,6 +11,18 @@ namespace {
 
 // A position has the part's number in its high bits, and the line's number in these low bits.
 constexpr int kLineBits = 40;
+
+Result<> check_chat_item(const ChatItem& item) {
+  LEVEE_TRY(check_name("channel_id", item.record.channel_id()));
+
+  // A ReactionList has checked these, which may name more users than one record takes.
+  if (!item.is_native && item.record.has_reaction()) {
+    return {};
+  }
+
+  LEVEE_TRY(wire::to_writes(item.record));
+  return {};
+}
 
 }  // namespace
 
@@ -72,6 +85,22 @@ Result<> Staging::add(const RecordLocation& location, Result<ImportRecord> recor
                             .position = (file.part << kLineBits) + line};
   return import->match_by_text && !import->has_id ? add_by_time_order(staged)
                                                   : sorter_->add(staged.encode());
+}
+
+Result<> Staging::add_chat(const RecordLocation& location, ChatItem item) {
+  item.record.set_channel_id(moved_to_account(run_.options.account, item.record.channel_id()));
+
+  if (const Result<> checked = check_chat_item(item); !checked) {
+    const std::string_view lead = item.is_native ? "" : "warning, a chat record was skipped: ";
+    run_.summary.chat_skipped += item.is_native ? 0 : 1;
+    return report(location, /*is_refusal=*/item.is_native,
+                  fmt::format("{}{}", lead, checked.error().message));
+  }
+  files_.at(location.file).has_records |= item.is_native;
+
+  ByteWriter out;
+  out.name(item.record.channel_id()).ascending(to_unix_ms(item.pinned_at)).ascending(chat_count_++);
+  return chat_.add(item.encode(location.encode(out)).view());
 }
 
 Result<> Staging::move_to_account(std::uint64_t file, v1::ImportedMessage& message) {
@@ -155,6 +184,19 @@ Result<> Staging::drain(const VisitStaged& visit) {
   return sorter->drain([&](std::string_view bytes) {
     StagedRecord staged = StagedRecord::decode(bytes);
     return state_of(staged.location.file).is_discarded ? Result<>() : visit(std::move(staged));
+  });
+}
+
+Result<> Staging::drain_chat(const VisitChatItem& visit) {
+  return chat_.drain([&](std::string_view bytes) {
+    ByteReader in(bytes);
+    in.name();
+    in.ascending();
+    in.ascending();
+
+    const RecordLocation location = RecordLocation::decode(in);
+    return state_of(location.file).is_discarded ? Result<>()
+                                                : visit(location, ChatItem::decode(in));
   });
 }
 

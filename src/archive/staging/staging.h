@@ -17,6 +17,7 @@
 namespace levee::archive {
 
 using VisitStaged = std::function<Result<>(StagedRecord&& staged)>;
+using VisitChatItem = std::function<Result<>(const RecordLocation& location, ChatItem&& item)>;
 
 // Validates the records of all the files of an import, and gives them back sorted.
 class Staging final : public RecordSink {
@@ -29,6 +30,9 @@ class Staging final : public RecordSink {
   // Fails if the record needs a flag, since the other records of its file will need it too.
   Result<> add(const RecordLocation& location, Result<ImportRecord> record) override;
 
+  // It may also be called while the records are drained.
+  Result<> add_chat(const RecordLocation& location, ChatItem item) override;
+
   FileState& state_of(std::uint64_t file) override { return files_.at(file).state; }
 
   // Reports the refusals and warnings so far, except those in discarded files.
@@ -40,6 +44,7 @@ class Staging final : public RecordSink {
 
   std::uint64_t file_count() const { return files_.size(); }
   std::uint64_t record_count() const { return record_count_; }
+  std::uint64_t chat_count() const { return chat_count_; }
   const std::string& name_of(std::uint64_t file) const { return files_.at(file).name; }
   const std::string& key_name_of(std::uint64_t file) const { return files_.at(file).key_name; }
   std::string describe(const RecordLocation& location) const;
@@ -51,7 +56,12 @@ class Staging final : public RecordSink {
   // Visits every record in order, or until a visit fails. It can be done once.
   Result<> drain(const VisitStaged& visit);
 
+  // The same for the chat items: by channel, with its pins in order, and else as they were added.
+  Result<> drain_chat(const VisitChatItem& visit);
+
  private:
+  static constexpr std::size_t kChatMemoryBytes = 16 << 20;
+
   // The direction in which the times of a series have moved so far, within each channel.
   enum class TimeOrder { kUnknown, kOnlyFalls, kHasRisen };
 
@@ -88,6 +98,9 @@ class Staging final : public RecordSink {
 
   absl::flat_hash_map<std::string, messages::MessageId> last_by_channel_;  // In the current file.
   SpillQueue unordered_;
+
+  ExternalSorter chat_{kChatMemoryBytes};
+  std::int64_t chat_count_ = 0;
 };
 
 }  // namespace levee::archive

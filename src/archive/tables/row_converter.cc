@@ -145,6 +145,10 @@ Result<ImportRecord> RowConverter::to_record(const CsvCells& cells) {
       metadata_of(cells, {keeps_id ? columns_.id : std::nullopt,
                           parent ? columns_.reply_to : std::nullopt}));
   set_edit_time(record, edited);
+  if (source_.state().product == Product::kDiscordExporter &&
+      columns_.names.back() == "reactions") {
+    record.chat = discord_exporter::reactions_in_cell(value_in(cells, columns_.names.size() - 1));
+  }
 
   if (keeps_id) {
     record.message.set_id(number(*id));

@@ -38,6 +38,33 @@ std::string take_text(JsonObject& message) {
   return is_blank(text) ? visible_text(message).content_or(text) : text;
 }
 
+// A custom emoji's `document_id` is a path that differs between exports, or is empty. So reactions
+// without an `emoji` are named after their type: "custom_emoji" or "paid".
+std::vector<ChatItem> reactions_of(const JsonObject& message) {
+  ReactionList reactions;
+  for (const JsonObject& reaction : message.list_items("reactions")) {
+    reactions.add(reaction.text(reaction.has("emoji") ? "emoji" : "type"), reaction.text("count"),
+                  reaction.list_texts("recent", "from_id"));
+  }
+  return reactions.items();
+}
+
+// Spelled as authors are. A mention by @username has no ID, and is left out.
+std::vector<std::string> mentioned_users(const JsonObject& message) {
+  std::vector<std::string> users;
+  for (const JsonObject& part : message.list_items("text")) {
+    if (part.text("type") == "mention_name" && part.has("user_id")) {
+      users.push_back(fmt::format("user{}", part.text("user_id")));
+    }
+  }
+  return users;
+}
+
+bool is_new_member(const std::string& author, Chat& chat) {
+  return chat.is_with_one_person && chat.members.size() < 2 && author.starts_with("user") &&
+         chat.members.insert(author).second;
+}
+
 }  // namespace
 
 bool Chat::is_described_by(const JsonObject& header) {
@@ -63,7 +90,7 @@ bool is_other_user(std::string_view author, std::string_view chat_id) {
   return is_digits(id) && id != chat_id;
 }
 
-Result<ImportRecord> to_record(JsonObject message, const Chat& chat, TimeReader& times) {
+Result<ImportRecord> to_record(JsonObject message, Chat& chat, TimeReader& times) {
   const std::string key(message.text("id"));
   const std::optional<std::int64_t> serial = parse_number<std::int64_t>(key);
   if (!serial) {
@@ -80,7 +107,12 @@ Result<ImportRecord> to_record(JsonObject message, const Chat& chat, TimeReader&
       LEVEE_TRY(times.read_edited("edited", take_time(message, "edited")));
 
   const bool is_to_other_chat = message.has("reply_to_peer_id");
-  const std::string parent_key(is_to_other_chat ? "" : message.text("reply_to_message_id"));
+  const bool is_pin = message.text("action") == "pin_message";
+  const std::string parent_key(
+      is_to_other_chat ? "" : message.text(is_pin ? "message_id" : "reply_to_message_id"));
+
+  const std::vector<std::string> mentions = mentioned_users(message);
+  std::vector<ChatItem> reactions = reactions_of(message);
 
   const std::string author = take_sender(message, chat);
   const std::string content = take_text(message);
@@ -97,6 +129,15 @@ Result<ImportRecord> to_record(JsonObject message, const Chat& chat, TimeReader&
   record.parent_key = parent_key;
   if (chat.is_with_one_person && is_other_user(author, chat.id)) {
     record.owner = author;
+  }
+
+  record.pins_parent = is_pin;
+  record.chat = std::move(reactions);
+  if (is_new_member(author, chat)) {
+    record.chat.push_back(member_item(author));
+  }
+  for (const std::string& user : mentions) {
+    add_mention(record, user);
   }
   return record;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <string>
 
 #include "archive/json/json_object.h"
@@ -18,11 +19,14 @@ struct Chat {
   std::string id;
   std::string name;
   bool is_with_one_person = false;  // Its ID is then that person's, in everybody's export.
+
+  // Of a chat with one person: those of the two who have written so far. No export lists members.
+  std::set<std::string> members;
 };
 
 // Whether the author is a user, and not the one after whom a private chat is named.
 bool is_other_user(std::string_view author, std::string_view chat_id);
 
-Result<ImportRecord> to_record(JsonObject message, const Chat& chat, TimeReader& times);
+Result<ImportRecord> to_record(JsonObject message, Chat& chat, TimeReader& times);
 
 }  // namespace levee::archive::telegram

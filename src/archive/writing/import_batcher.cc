@@ -28,12 +28,17 @@ Result<> ImportBatcher::add(StagedRecord&& staged) {
                              ? std::exchange(duplicates.last_id, staged.id) == staged.id
                              : count_in_series <= duplicates.gathered;
   if (is_repeat) {
+    if (staged.record.message.has_id() && duplicates.last_index) {
+      merge_items(gathering_.records.at(*duplicates.last_index).record.chat, staged.record.chat);
+    }
+
     ImportEntry entry;
     entry.set_outcome(v1::ImportMessagesResponse::OUTCOME_ALREADY_THERE);
     return on_result_(staged, entry);
   }
 
   ++duplicates.gathered;
+  duplicates.last_index = gathering_.records.size();
   if (is_millisecond_split_) {
     gathering_.request.add_earlier_twins(duplicates.sent);
   }
@@ -61,6 +66,7 @@ Result<> ImportBatcher::send_if_due(const StagedRecord& staged) {
     is_millisecond_split_ = true;
     for (auto& [fingerprint, duplicates] : duplicates_) {
       duplicates.sent = duplicates.gathered;
+      duplicates.last_index.reset();
     }
   }
   return {};

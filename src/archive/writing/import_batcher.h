@@ -21,7 +21,8 @@ using ImportEntry = v1::ImportMessagesResponse::Entry;
 class ImportBatcher {
  public:
   // Is called with the result for each record. A record that repeats an earlier one of this import
-  // counts as already there, and its entry has no ID.
+  // counts as already there, and its entry has no ID. If it has an ID of its own, its chat items
+  // are merged into the earlier one's.
   using OnResult = std::function<Result<>(const StagedRecord& staged, const ImportEntry& entry)>;
 
   ImportBatcher(client::Client& client, bool is_dry_run, OnResult on_result);
@@ -37,6 +38,7 @@ class ImportBatcher {
     std::uint32_t gathered = 0;
     std::uint32_t sent = 0;  // In earlier batches.
     std::optional<messages::MessageId> last_id;
+    std::optional<std::size_t> last_index;  // Of that record, until its batch is sent.
   };
 
   struct PendingBatch {

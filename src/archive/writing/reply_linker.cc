@@ -12,8 +12,7 @@ namespace {
 // replies to it, and a second sort puts the replies back in time order among the other records.
 class ReplyLinker {
  public:
-  ReplyLinker(const Staging& staging, client::Client& client)
-      : staging_(staging), client_(client) {}
+  ReplyLinker(Staging& staging, client::Client& client) : staging_(staging), client_(client) {}
 
   // `id` is the one that the record has or will get, if that is known.
   Result<> add(const StagedRecord& staged, std::optional<std::int64_t> id) {
@@ -90,13 +89,24 @@ class ReplyLinker {
     StagedRecord reply = StagedRecord::decode(in.rest());
     if (!ids_by_series_.empty()) {
       const auto own = ids_by_series_.find(reply.series);
-      reply.record.message.set_reply_to(
-          (own != ids_by_series_.end() ? own : ids_by_series_.begin())->second);
+      LEVEE_TRY(link(reply, (own != ids_by_series_.end() ? own : ids_by_series_.begin())->second));
     }
     return by_time_.add(reply.encode());
   }
 
-  const Staging& staging_;
+  Result<> link(StagedRecord& reply, std::int64_t parent) {
+    if (!reply.record.pins_parent) {
+      reply.record.message.set_reply_to(parent);
+      return {};
+    }
+
+    ChatItem pin = pin_item(time_of(reply.id));
+    pin.record.set_channel_id(reply.record.message.channel_id());
+    pin.record.mutable_pin()->set_id(parent);
+    return staging_.add_chat(reply.location, std::move(pin));
+  }
+
+  Staging& staging_;
   client::Client& client_;
   std::string searched_channel_;
 

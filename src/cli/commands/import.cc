@@ -15,11 +15,12 @@ namespace {
 void print_summary(const archive::ImportSummary& summary, bool is_dry_run, bool as_json) {
   if (as_json) {
     fmt::print(R"({{"read":{},"added":{},"already_there":{},"deleted":{},"refused":{},)"
-               R"("completed":{},"skipped_files":{},"failed_files":{},"dry_run":{}}})"
+               R"("completed":{},"chat_records":{},"chat_skipped":{},)"
+               R"("skipped_files":{},"failed_files":{},"dry_run":{}}})"
                "\n",
                summary.read(), summary.added, summary.already_there, summary.deleted,
-               summary.refused, summary.completed, summary.skipped_files, summary.failed_files,
-               is_dry_run);
+               summary.refused, summary.completed, summary.chat_records, summary.chat_skipped,
+               summary.skipped_files, summary.failed_files, is_dry_run);
     return;
   }
 
@@ -27,6 +28,10 @@ void print_summary(const archive::ImportSummary& summary, bool is_dry_run, bool 
              summary.added, summary.already_there, summary.deleted, summary.refused);
   if (summary.completed > 0) {
     fmt::print("already there without text, and completed: {}\n", summary.completed);
+  }
+  if (summary.chat_records + summary.chat_skipped > 0) {
+    fmt::print("chat records (reactions, pins, members, channel metadata): {} taken, {} skipped\n",
+               summary.chat_records, summary.chat_skipped);
   }
   if (summary.skipped_files > 0) {
     fmt::print("other files skipped: {}\n", summary.skipped_files);
