@@ -23,9 +23,10 @@ NOON = 1_700_049_600  # 2023-11-15T12:00:00Z
 
 @dataclass
 class Outcome:
-    counts: dict[str, int]  # Those of the summary that aren't 0, without the total.
+    counts: dict[str, int]  # Those of the summary that aren't 0, without the total and `chat`.
     status: int
     errors: str
+    chat: dict[str, int]  # The same for the counts of chat records.
 
 
 @dataclass
@@ -38,7 +39,8 @@ class Store:
         done = levee("import", "--data", self.data, "--json", *arguments, stdin=stdin, check=False)
         summary = json.loads(done.stdout or "{}")
         counts = {name: count for name, count in summary.items() if count and name != "read"}
-        return Outcome(counts, done.returncode, done.stderr)
+        chat = {name: counts.pop(name) for name in list(counts) if name.startswith("chat_")}
+        return Outcome(counts, done.returncode, done.stderr, chat)
 
     def add(self, *arguments: object, stdin: bytes = b"") -> dict[str, int]:
         """An import that must succeed."""
@@ -46,9 +48,16 @@ class Store:
         assert outcome.status == 0, outcome.errors
         return outcome.counts
 
-    def messages(self) -> list[Json]:
+    def lines(self) -> list[Json]:
         lines = levee("export", "--data", self.data).stdout.split("\n")
         return [json.loads(line) for line in lines if line]
+
+    def messages(self) -> list[Json]:
+        return [line for line in self.lines() if "content" in line]
+
+    def chat_records(self, kind: str) -> list[Json]:
+        """The export's lines of one kind: reaction, pin, member or channel."""
+        return [line[kind] for line in self.lines() if kind in line]
 
     def column(self, field: str) -> list[Any]:
         return [message.get(field) for message in self.messages()]

@@ -108,6 +108,7 @@ def test_a_table_takes_its_channel_from_its_name(store: Store, tmp_path: Path) -
         "content": 'say "hi"\nnow',
         "timestamp": "2023-03-04T04:30:00.123Z",
         "metadata": {"author": "user1", "reactions": "tada (2)"},
+        "reactions": [{"emoji": "tada", "count": 2}],
     }
     assert store.add(write(file, table.replace("(2)", "(3)"))) == {"already_there": 1}
     assert "give --channel" in store.attempt(write(tmp_path / "renamed.csv", table)).errors
