@@ -1,0 +1,1 @@
+"""The rows of `./x bench chat`. Each module has a `measure`, which starts its own servers."""
