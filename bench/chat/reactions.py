@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from bench import contest, corpus, history, levee, load, pages, process
 from bench.chat import filling
-from bench.history import NEWEST, PAGE, History
+from bench.history import PAGE, History
 from bench.peers import postgres
 from bench.run import Lead, Run, expect, print_table
 from bench.workloads.messages import Send, levee_sends, path, postgres_sends
@@ -55,7 +55,7 @@ ON CONFLICT (channel_id, message_id, emoji, slot) DO UPDATE SET count = reaction
 
 # One range of the counts serves the whole page.
 PAGE_WITH_COUNTS = f"""
-WITH page AS ({NEWEST})
+WITH page AS (SELECT * FROM messages WHERE channel_id = $1 ORDER BY id DESC LIMIT {PAGE})
 SELECT page.*, counts.emoji, counts.count FROM page
 LEFT JOIN (
     SELECT message_id, emoji, sum(count)::bigint AS count FROM reaction_counts
