@@ -1,6 +1,7 @@
 #include "queue/job.h"
 
 #include <absl/strings/escaping.h>
+#include <xxhash.h>
 
 #include "base/bytes.h"
 #include "base/text.h"
@@ -12,6 +13,9 @@ using namespace std::chrono_literals;
 
 constexpr Duration kMaxLease = 24h;
 constexpr Duration kMaxWait = 5min;
+
+constexpr std::size_t kFixedMessageBytes = 40;
+constexpr std::size_t kBytesPerMessageId = 23;  // As JSON, with a sign, quotes and a comma.
 
 Result<> check_action(const Complete& /*action*/) {
   return {};
@@ -30,6 +34,14 @@ Result<> check_action(const Release& action) {
 }
 
 }  // namespace
+
+std::string JobMessage::job_id_prefix() const {
+  return fmt::format("m{}-{:016x}-", version, XXH3_64bits(channel.data(), channel.size()));
+}
+
+std::size_t JobMessage::size_bytes() const {
+  return kFixedMessageBytes + channel.size() + kBytesPerMessageId * ids.size();
+}
 
 std::string LeaseToken::to_text() const {
   ByteWriter writer;
@@ -77,6 +89,12 @@ Result<> check(const JobName& name) {
   return check_name("id", name.id);
 }
 
+Result<> check(const JobMessage& message) {
+  LEVEE_TRY(check_name("message.channel_id", message.channel));
+  return check_range("the number of message.ids", std::ssize(message.ids), 1,
+                     message.is_deletion ? kMaxBatch : 1);
+}
+
 Result<> check(const NewJob& job) {
   LEVEE_TRY(check(job.path));
   if (!job.key.empty()) {
@@ -84,6 +102,9 @@ Result<> check(const NewJob& job) {
   }
   if (!job.id.empty()) {
     LEVEE_TRY(check_name("id", job.id));
+  }
+  if (job.message) {
+    LEVEE_TRY(check(*job.message));
   }
 
   if (job.payload.bytes.size() > kMaxPayloadBytes) {

@@ -56,6 +56,12 @@ struct Payload {
 
 // The write to a channel that a job came with.
 struct JobMessage {
+  // How the IDs that Levee makes for this write's jobs begin. They are stored, so it never changes.
+  std::string job_id_prefix() const;
+
+  // At least its size in a record or a reply.
+  std::size_t size_bytes() const;
+
   std::string channel;
   std::vector<std::int64_t> ids;  // Exactly one, unless `is_deletion`.
   bool is_deletion = false;
@@ -68,6 +74,11 @@ struct JobMessage {
 };
 
 struct NewJob {
+  // The size of the parts that can be large.
+  std::size_t variable_bytes() const {
+    return payload.bytes.size() + (message ? message->size_bytes() : 0);
+  }
+
   FunctionPath path;
   std::string key;  // Empty for none.
   std::string id;   // If it is empty, the queue makes one.
@@ -78,7 +89,8 @@ struct NewJob {
   std::optional<std::int64_t> max_attempts;
 
   // Only the outbox sets this. It may send a job again, so a job with the same ID and message is a
-  // duplicate even if it was cancelled.
+  // duplicate even if it was cancelled. And no client is there to be told that the ID belongs to
+  // another function or key, so the job then gets an ID of Levee's.
   std::optional<JobMessage> message;
 
   auto fields(this auto& self) {
@@ -172,6 +184,7 @@ struct LeaseToken {
 // Each error names the field as clients spell it, and its bounds.
 Result<> check(const FunctionPath& path);
 Result<> check(const JobName& name);
+Result<> check(const JobMessage& message);
 Result<> check(const NewJob& job);
 Result<> check(const LeaseRequest& request);
 Result<> check(const Report& report);

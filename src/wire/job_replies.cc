@@ -1,5 +1,7 @@
 #include "wire/job_replies.h"
 
+#include <fmt/ranges.h>
+
 #include "wire/field_encoders.h"
 
 namespace levee::wire {
@@ -13,7 +15,30 @@ v1::JobState to_proto_state(queue::JobState state) {
   return static_cast<v1::JobState>(std::to_underlying(state) + 1);
 }
 
-// The fields of v1::Job, for both encodings. `job` is a queue::Job, const or not.
+void set_job_message(v1::JobMessage& out, const queue::JobMessage& message) {
+  out.set_channel_id(message.channel);
+  if (message.is_deletion) {
+    out.mutable_ids()->Add(message.ids.begin(), message.ids.end());
+  } else {
+    out.set_id(message.ids.front());
+  }
+}
+
+std::string job_message_as_json(const queue::JobMessage& message) {
+  std::string json;
+  JsonEncoder out(json);
+  out.text(LEVEE_FIELD(channel_id), message.channel);
+  if (message.is_deletion) {
+    out.raw_json(LEVEE_FIELD(ids), fmt::format(R"(["{}"])", fmt::join(message.ids, R"(",")")));
+  } else {
+    out.id(LEVEE_FIELD(id), messages::MessageId{message.ids.front()});
+  }
+  out.finish();
+  return json;
+}
+
+// The fields of v1::Job but the last, `message`, for both encodings. `job` is a queue::Job, const
+// or not.
 void encode_job(auto& out, auto& job) {
   out.text(LEVEE_FIELD(id), job.id);
   out.text(LEVEE_FIELD(account), job.path.account);
@@ -47,9 +72,11 @@ void encode_job(auto& out, auto& job) {
   }
 }
 
-// The fields of v1::LeaseJobsResponse.
-void encode_leases(auto& out, auto& jobs) {
-  out.list(LEVEE_FIELD(jobs), jobs, [](auto& item, auto& job) { encode_job(item, job); });
+void append_job_as_json(JsonEncoder& out, const queue::Job& job) {
+  encode_job(out, job);
+  if (job.message) {
+    out.raw_json(LEVEE_FIELD(message), job_message_as_json(*job.message));
+  }
 }
 
 }  // namespace
@@ -57,12 +84,16 @@ void encode_leases(auto& out, auto& jobs) {
 void set_job(v1::Job& out, queue::Job job) {
   ProtoEncoder encoder(out);
   encode_job(encoder, job);
+  if (job.message) {
+    set_job_message(*out.mutable_message(), *job.message);
+  }
 }
 
 std::string leases_as_protobuf(std::vector<queue::Job> jobs) {
   v1::LeaseJobsResponse out;
-  ProtoEncoder encoder(out);
-  encode_leases(encoder, jobs);
+  for (queue::Job& job : jobs) {
+    set_job(*out.add_jobs(), std::move(job));
+  }
   return out.SerializeAsString();
 }
 
@@ -77,7 +108,7 @@ std::string leases_as_json(std::span<const queue::Job> jobs) {
   std::string out;
   out.reserve(bytes);
   JsonEncoder encoder(out);
-  encode_leases(encoder, jobs);
+  encoder.list(LEVEE_FIELD(jobs), jobs, append_job_as_json);
   encoder.finish();
   return out;
 }

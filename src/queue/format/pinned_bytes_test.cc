@@ -38,7 +38,7 @@ const std::string kTwoAsDouble = " 808080808080808040 ";
 const FunctionPath kPinnedPath{"a", "e", "f"};
 
 TEST(PinnedBytes, AJob) {
-  const JobRecord job{
+  JobRecord job{
       .environment = "e",
       .function = "f",
       .key = "k",
@@ -59,12 +59,26 @@ TEST(PinnedBytes, AJob) {
       .payload_bytes = 2,
       .small_payload = "pq",
   };
-  EXPECT_TRUE(reads_and_writes(
-      job, "13 0165 0166 016b 01 09 01ac02 02 02 03 03 05 01 00 06 020807 0178 01 02 027071"));
+  const std::string hex =
+      " 0165 0166 016b 01 09 01ac02 02 02 03 03 05 01 00 06 020807 0178 01 02 027071 ";
+  EXPECT_FALSE(reads_and_writes(job, "13" + hex));
+  EXPECT_TRUE(reads_and_writes(job, "14" + hex + "00"));
+
+  job.message = JobMessage{.channel = "c", .ids = {1, 2}, .is_deletion = true, .version = 3};
+  EXPECT_TRUE(reads_and_writes(job, "14" + hex + "01 04 0163 020102 01 03"));
+
+  // An outbox that a release has left relies on this to recognise its jobs in the queue.
+  EXPECT_EQ(JobMessage{.version = 3}.job_id_prefix(), "m3-2d06800538d394c2-");
 
   const std::vector stages = {Stage::kWaiting, Stage::kLeased, Stage::kDead, Stage::kCompleted,
                               Stage::kCancelled};
   EXPECT_TRUE(reads_and_writes(stages, "05 00 01 02 03 04"));
+}
+
+// An outbox stores these, in the message store.
+TEST(PinnedBytes, ANewJob) {
+  const NewJob job{kPinnedPath, "k", "i", {"p", true}, at_micros(1), Duration(2), 3, 5};
+  EXPECT_TRUE(reads_and_writes(job, "09 03016101650166 016b 0169 02017001 0102 04 03 0105 00"));
 }
 
 TEST(PinnedBytes, TheIndexesOfJobs) {

@@ -64,7 +64,7 @@ class BatchFiller {
       return false;
     }
 
-    bytes_ += job.payload_bytes;
+    bytes_ += job.payload_bytes + (job.message ? job.message->size_bytes() : 0);
     std::string payload = to_client_job(reader_, job, {}, Time()).payload.bytes;
     job.small_payload.clear();
     jobs_.push_back({std::move(job), std::move(payload)});
@@ -108,7 +108,8 @@ std::string id_after_clash(const JobRecord& job) {
 // Returns false if the job is here already, or is only a remembered ID that this queue knows too.
 bool find_free_id(RoundState& round, JobRecord& job) {
   while (const std::optional<JobRecord> existing = load_job(round.transaction(), job.name)) {
-    if (existing->enqueued_at == job.enqueued_at || job.has_ended()) {
+    const bool was_relayed_to_both = job.message && existing->message == job.message;
+    if (existing->enqueued_at == job.enqueued_at || was_relayed_to_both || job.has_ended()) {
       return false;
     }
 
@@ -159,7 +160,8 @@ Result<> validate_received(MergeBatch& batch) {
                            .payload = {payload, job.payload_is_binary},
                            .run_at = job.due,
                            .priority = job.priority,
-                           .max_attempts = job.max_attempts}));
+                           .max_attempts = job.max_attempts,
+                           .message = job.message}));
     LEVEE_TRY(check_range("a job's stage", std::to_underlying(job.stage), 0,
                           std::to_underlying(Stage::kCompleted)));
   }

@@ -10,6 +10,11 @@ namespace {
 // How much later a timer is tried again, if its account is under repair.
 constexpr Duration kTimerPostponement = std::chrono::seconds(1);
 
+// A timer that is this late shows that the queue was down. The outbox may have been down too, and
+// be about to send a job again. So the record of a message's job is then kept for longer.
+constexpr Duration kLateTimer = std::chrono::minutes(1);
+constexpr Duration kExtraIdRetention = std::chrono::hours(1);
+
 // The first attempt's expiry is most likely the worker's fault, so the job is ready again at once.
 // Later ones back off, because it may be the job that crashes its workers.
 void expire_lease(RoundState& round, JobRecord& job) {
@@ -27,7 +32,10 @@ void fire_for_job(RoundState& round, const TimerId& id, const JobName& name) {
     throw kv::Damage(keys::job(name), "a timer lists a job that doesn't have it");
   }
 
-  if (job.has_ended()) {
+  if (job.has_ended() && job.message && round.now() - id.at > kLateTimer) {
+    job.timer = round.timers().set(round.now() + kExtraIdRetention, job);
+    store_job(round.transaction(), job);
+  } else if (job.has_ended()) {
     round.transaction().erase(keys::job(name));
   } else if (job.is_revoked_lease()) {
     free_revoked_slots(round, job);

@@ -21,7 +21,7 @@ struct Enqueueing {
   static constexpr auto kApply = enqueue_jobs;
 
   static const std::string& account_of(const NewJob& job) { return job.path.account; }
-  static std::size_t payload_size(const NewJob& job) { return job.payload.bytes.size(); }
+  static std::size_t payload_size(const NewJob& job) { return job.variable_bytes(); }
 };
 
 struct Reporting {

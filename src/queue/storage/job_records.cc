@@ -40,7 +40,7 @@ std::optional<Payload> take_payload(kv::Reader& reader, JobRecord& job) {
 bool is_within_bounds(const JobRecord& job) {
   return job.stage >= Stage::kWaiting && job.stage <= Stage::kCancelled &&
          job.priority <= kMaxPriority && job.payload_bytes <= kMaxPayloadBytes &&
-         job.attempt >= 1 && job.arrival >= 0;
+         job.attempt >= 1 && job.arrival >= 0 && (!job.message || check(*job.message));
 }
 
 kv::Damage damaged_job(const JobName& name, std::string_view problem) {
@@ -152,7 +152,9 @@ std::size_t reply_bytes(const JobRecord& job) {
   // The account and the ID appear again in the lease's token.
   const std::size_t name = 3 * (job.name.account.size() + job.name.id.size());
   const std::size_t path_and_key = job.environment.size() + job.function.size() + job.key.size();
-  return kFixedReplyBytes + name + path_and_key + job.last_error.size() + job.payload_bytes;
+  const std::size_t message = job.message ? job.message->size_bytes() : 0;
+  return kFixedReplyBytes + name + path_and_key + message + job.last_error.size() +
+         job.payload_bytes;
 }
 
 JobState state_of(const JobRecord& job, Time now) {
@@ -197,6 +199,7 @@ Job to_client_job(kv::Reader& reader, JobRecord job, const FunctionSettings& set
       .run_at = job.due,
       .last_error = std::move(job.last_error),
       .lease_expires_at = state == JobState::kLeased ? std::optional(job.timer.at) : std::nullopt,
+      .message = std::move(job.message),
   };
 }
 

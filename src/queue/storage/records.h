@@ -262,6 +262,8 @@ struct JobRecord {
   std::size_t payload_bytes = 0;
   std::string small_payload;  // A large one is in chunks of its own, which a lease doesn't rewrite.
 
+  std::optional<JobMessage> message;  // It is kept after the job has ended.
+
   FunctionPath path() const { return {name.account, environment, function}; }
   bool has_ended() const { return stage == Stage::kCompleted || stage == Stage::kCancelled; }
   bool has_timer() const { return stage == Stage::kLeased || has_ended(); }
@@ -272,7 +274,7 @@ struct JobRecord {
                     self.max_attempts, self.enqueued_at, self.stage, self.attempt, self.due,
                     self.arrival, self.has_started, self.is_counted_as_delayed, self.lease,
                     self.timer, self.last_error, self.payload_is_binary, self.payload_bytes,
-                    self.small_payload);
+                    self.small_payload, self.message);
   }
 };
 
