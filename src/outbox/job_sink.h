@@ -14,7 +14,8 @@ class JobSink {
  public:
   virtual ~JobSink() = default;
 
-  // As queue::Service::enqueue. Every job has an ID, so a call is safe to repeat after any failure.
+  // As queue::Service::enqueue, with one result for each job. Every job has an ID, so a call is
+  // safe to repeat after any failure.
   virtual Task<Result<std::vector<Result<queue::Enqueued>>>> enqueue(
       std::vector<queue::NewJob> jobs) = 0;
 };

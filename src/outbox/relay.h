@@ -2,11 +2,7 @@
 
 #include <memory>
 
-#include "base/clock.h"
-#include "base/loop.h"
-#include "base/metrics.h"
-#include "messages/service.h"
-#include "outbox/job_sink.h"
+#include "outbox/context.h"
 
 namespace levee::outbox {
 
@@ -22,21 +18,12 @@ namespace levee::outbox {
 // Thread-safe. Create it before the first write, and destroy it after the last.
 class Relay final : public messages::OutboxListener {
  public:
-  struct Context {
-    messages::Service& messages;
-    JobSink& queue;
-    messages::OwnsChannel owns;
-    Loop& home;
-    Clock& clock;
-    Metrics& metrics;
-  };
-
   // Listens to the service, and starts the background work with a sweep.
   explicit Relay(Context context);
   ~Relay() override;
 
   // Blocks until the background work has ended, so the loops must still be running. What it has not
-  // relayed stays in the store.
+  // relayed stays in the store, as do the entries of later writes.
   void stop();
 
   // Call it when this node may have gained channels.
@@ -47,7 +34,11 @@ class Relay final : public messages::OutboxListener {
  private:
   struct Parts;
 
-  std::unique_ptr<Parts> parts_;
+  // Calls `work` with the parts on their loop, unless the relay has stopped by then.
+  template <class Work>
+  void post_home(Work work);
+
+  std::shared_ptr<Parts> parts_;
 };
 
 }  // namespace levee::outbox
