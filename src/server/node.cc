@@ -1,5 +1,7 @@
 #include "server/node.h"
 
+#include <future>
+
 #include <sched.h>
 
 #include "stores/layout.h"
@@ -8,6 +10,9 @@
 
 namespace levee::server {
 namespace {
+
+// How long the start waits for an upgraded store's replies to be counted. The count then goes on.
+constexpr auto kLongestWaitForReplyCounts = std::chrono::seconds(3);
 
 // A container or `taskset` may allow fewer cores than the machine has.
 std::size_t usable_cores() {
@@ -21,6 +26,13 @@ std::size_t loop_count(const Settings& settings, Node::Purpose purpose) {
     return 1;  // The BulkLoader belongs to a single loop.
   }
   return settings.threads > 0 ? settings.threads : usable_cores();
+}
+
+Task<> count_replies_and_tell(messages::Service& service, messages::OwnsChannel owns,
+                              std::stop_token stop, std::promise<void> done) {
+  co_await continue_as(Tenant::of_operation("count_old_replies").id());
+  co_await service.count_old_replies(std::move(owns), std::move(stop));
+  done.set_value();
 }
 
 }  // namespace
@@ -39,8 +51,14 @@ Result<std::unique_ptr<Node>> Node::open(const Settings& settings, Purpose purpo
     node->start_migration_handlers(!settings.peers.empty());
     LEVEE_TRY(node->start_backups(settings));
     node->start_monitor();
+    node->start_relay();
   } else {
     node->ring_->membership().join_when_needed();
+  }
+
+  // On a shared store that waits for `join`, which gives this node its channels.
+  if (purpose != Purpose::kBulkImport && !node->ring_->membership().is_shared()) {
+    node->count_old_replies();
   }
   return node;
 }
@@ -56,6 +74,12 @@ Node::~Node() {
   std::ignore = flush();
   backup_runner_.reset();
   monitor_.reset();
+  if (relay_) {
+    relay_->stop();
+  }
+  if (reply_counting_) {
+    reply_counting_->stop();
+  }
   if (messages_) {
     messages_->stop();
   }
@@ -76,10 +100,20 @@ Result<> Node::flush() {
 Result<> Node::join(const Address& own) {
   LEVEE_TRY(ring_->join(own, *jobs_));
   jobs_->join(ring_->announced_address().value_or(own));
+
+  ring_->watch_owners([this] { relay_->sweep_soon(); });
+  if (!reply_counting_) {
+    count_old_replies();
+  }
   return {};
 }
 
 void Node::leave() {
+  // The relay can settle only the channels that this node still owns. Their next owners take over
+  // what it leaves.
+  if (ring_->has_other_members()) {
+    relay_->stop();
+  }
   jobs_->leave();
   ring_->membership().hand_over();
 }
@@ -122,6 +156,7 @@ Result<> Node::start_messages(const Settings& settings, Purpose purpose,
 
   message_handlers_ = std::make_unique<api::MessageHandlers>(dispatcher_, *messages_, clock_);
   message_batch_handlers_ = std::make_unique<api::MessageBatchHandlers>(dispatcher_, *messages_);
+  chat_handlers_ = std::make_unique<api::ChatHandlers>(dispatcher_, *messages_, clock_);
   partition_handlers_ = std::make_unique<api::PartitionHandlers>(dispatcher_, *messages_);
   return {};
 }
@@ -164,6 +199,26 @@ Result<> Node::start_jobs(const Settings& settings, Purpose purpose,
     queue_status_ = Failure(opened.error());
   }
   return is_serving ? queue_status_ : Result<>();
+}
+
+void Node::start_relay() {
+  ring_queue_ = std::make_unique<RingQueue>(jobs_->service(), ring_->forwarder(), tracker_);
+  relay_ = std::make_unique<outbox::Relay>(outbox::Context{.messages = *messages_,
+                                                           .queue = *ring_queue_,
+                                                           .owns = ring_->owns_channel(),
+                                                           .home = loops_.at(0),
+                                                           .clock = clock_,
+                                                           .metrics = metrics_});
+}
+
+void Node::count_old_replies() {
+  std::promise<void> done;
+  const std::future<void> counted = done.get_future();
+
+  Scope& scope = reply_counting_.emplace();
+  scope.spawn(loops_.at(0), count_replies_and_tell(*messages_, ring_->owns_channel(), scope.token(),
+                                                   std::move(done)));
+  counted.wait_for(kLongestWaitForReplyCounts);
 }
 
 void Node::start_migration_handlers(bool has_peers) {

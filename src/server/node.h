@@ -8,6 +8,7 @@
 #include "api/frontend/frontend.h"
 #include "api/handlers/activity_handlers.h"
 #include "api/handlers/backup_handlers.h"
+#include "api/handlers/chat_handlers.h"
 #include "api/handlers/message_batch_handlers.h"
 #include "api/handlers/message_handlers.h"
 #include "api/handlers/migration_handlers.h"
@@ -15,10 +16,12 @@
 #include "maintenance/backup_runner.h"
 #include "messages/import/bulk_loader.h"
 #include "migration/migrator.h"
+#include "outbox/relay.h"
 #include "server/config/memory_split.h"
 #include "server/config/settings.h"
 #include "server/job_queue.h"
 #include "server/ring_node.h"
+#include "server/ring_queue.h"
 #include "stores/opener.h"
 #include "stores/url.h"
 
@@ -59,6 +62,8 @@ class Node {
   void create_message_service(const Settings& settings);
   Result<> start_jobs(const Settings& settings, Purpose purpose,
                       const client::Credentials& for_peers);
+  void start_relay();
+  void count_old_replies();
   void start_migration_handlers(bool has_peers);
   Result<> start_backups(const Settings& settings);
   Result<> update_layout();
@@ -78,10 +83,16 @@ class Node {
   std::unique_ptr<messages::Service> messages_;
   std::unique_ptr<api::MessageHandlers> message_handlers_;
   std::unique_ptr<api::MessageBatchHandlers> message_batch_handlers_;
+  std::unique_ptr<api::ChatHandlers> chat_handlers_;
   std::unique_ptr<api::PartitionHandlers> partition_handlers_;
+  std::optional<Scope> reply_counting_;  // Absent until that has begun.
 
   std::unique_ptr<JobQueue> jobs_;
   Result<> queue_status_;
+
+  // Only on a server. The jobs of a command's writes wait in their outboxes for one.
+  std::unique_ptr<RingQueue> ring_queue_;
+  std::unique_ptr<outbox::Relay> relay_;
 
   std::unique_ptr<api::MigrationHandlers> migration_handlers_;
 

@@ -6,6 +6,7 @@
 #include <spdlog/spdlog.h>
 #include <sys/stat.h>
 
+#include "base/either_stop.h"
 #include "base/random.h"
 #include "base/text.h"
 #include "stores/data_folder.h"
@@ -15,6 +16,7 @@ namespace levee::server {
 namespace {
 
 constexpr Duration kQueueCheckInterval = std::chrono::milliseconds(200);
+constexpr Duration kPermitCheckInterval = std::chrono::milliseconds(100);
 
 Result<std::vector<Address>> parse_peers(const std::vector<std::string>& lists) {
   std::vector<Address> peers;
@@ -92,6 +94,12 @@ bool RingNode::has_other_members() const {
   return !std::ranges::all_of(membership_.view()->members, &cluster::Member::is_this_node);
 }
 
+messages::OwnsChannel RingNode::owns_channel() const {
+  return [this](std::string_view channel) {
+    return !membership_.is_shared() || membership_.view()->owns(channel);
+  };
+}
+
 std::optional<Address> RingNode::announced_address() const {
   const std::shared_ptr<const cluster::View> view = membership_.view();
   const auto self = std::ranges::find_if(view->members, &cluster::Member::is_this_node);
@@ -121,9 +129,27 @@ Result<> RingNode::join(const Address& own, JobQueue& jobs) {
   return {};
 }
 
+void RingNode::watch_owners(std::function<void()> on_change) {
+  scope_.spawn(context_.loops.at(0), keep_watching_owners(std::move(on_change)));
+}
+
 void RingNode::stop() {
   scope_.stop();
   membership_.stop();
+}
+
+Task<> RingNode::keep_watching_owners(std::function<void()> on_change) {
+  for (const std::stop_token stop = scope_.token(); !stop.stop_requested();) {
+    // Until this node has a permit, the last owners may still be writing to its channels.
+    if (membership_.is_shared() && membership_.view()->permit.expired()) {
+      co_await context_.clock.sleep(kPermitCheckInterval, stop);
+      continue;
+    }
+
+    const EitherStop changed(stop, membership_.view()->owners_changed);
+    on_change();
+    co_await until_stopped(changed.token());
+  }
 }
 
 Task<> RingNode::maintain_queue_marker(JobQueue& jobs) {

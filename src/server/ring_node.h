@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <optional>
 
@@ -15,7 +16,7 @@
 namespace levee::server {
 
 // A node's part in the ring of nodes that share its message store. It connects the membership to
-// the stores, the dispatcher and the job queue. Its calls block, except `follow_store`.
+// the stores, the dispatcher and the job queue. Only `join` and `stop` block.
 class RingNode {
  public:
   // Takes the data folder's lock. The migrator need not have started.
@@ -29,7 +30,11 @@ class RingNode {
            migration::Migrator& migrator, const api::Frontend::Context& context);
 
   cluster::Membership& membership() { return membership_; }
+  cluster::Forwarder& forwarder() { return forwarder_; }
   bool has_other_members() const;
+
+  // It must not be called once this has been destroyed.
+  messages::OwnsChannel owns_channel() const;
 
   // Where the other members call this node. Absent until the ring has found that out.
   std::optional<Address> announced_address() const;
@@ -42,10 +47,15 @@ class RingNode {
 
   Result<> join(const Address& own, JobQueue& jobs);
 
+  // Call it after `join`. Calls `on_change` on a loop, once this node may write to its channels,
+  // and again after each change of their owners.
+  void watch_owners(std::function<void()> on_change);
+
   // Call it before the job queue is destroyed, while the loops are running.
   void stop();
 
  private:
+  Task<> keep_watching_owners(std::function<void()> on_change);
   Task<> maintain_queue_marker(JobQueue& jobs);
   Task<> merge_into_ring_queue(JobQueue& jobs);
   Task<Result<>> send_to_holder(std::string batch);

@@ -2,6 +2,7 @@
 
 #include "activity/tracker.h"
 #include "base/offload.h"
+#include "outbox/jobs.h"
 #include "wire/job_replies.h"
 #include "wire/job_requests.h"
 
@@ -18,7 +19,41 @@ void track_report(activity::Tracker& tracker, const queue::Report& report) {
   }
 }
 
+Result<v1::EnqueueJobsResponse> to_enqueue_response(
+    Result<std::vector<Result<queue::Enqueued>>> enqueued) {
+  std::vector<Result<queue::Enqueued>> results = LEVEE_TRY(std::move(enqueued));
+
+  v1::EnqueueJobsResponse response;
+  for (Result<queue::Enqueued>& result : results) {
+    v1::EnqueueJobsResponse::Item& item = *response.add_jobs();
+    if (result) {
+      item.set_id(std::move(result->id));
+      item.set_duplicate(result->duplicate);
+    } else {
+      wire::set_error(*item.mutable_error(), result.error());
+    }
+  }
+  return response;
+}
+
 }  // namespace
+
+Task<Result<std::vector<Result<queue::Enqueued>>>> enqueue_and_track(
+    queue::Service& service, activity::Tracker& tracker, std::vector<queue::NewJob> jobs) {
+  std::vector<std::string> accounts;
+  accounts.reserve(jobs.size());
+  for (const queue::NewJob& job : jobs) {
+    accounts.push_back(job.path.account);
+  }
+
+  auto results = LEVEE_CO_TRY(co_await service.enqueue(std::move(jobs)));
+  for (std::size_t index = 0; index < results.size(); ++index) {
+    if (results[index]) {
+      tracker.local().accounts.add(accounts[index], {.enqueued = 1});
+    }
+  }
+  co_return results;
+}
 
 JobHandlers::JobHandlers(Dispatcher& dispatcher, queue::Service& service)
     : service_(service), tracker_(dispatcher.tracker()) {
@@ -33,28 +68,25 @@ JobHandlers::JobHandlers(Dispatcher& dispatcher, queue::Service& service)
   dispatcher.add(*this, &JobHandlers::list);
   dispatcher.add(*this, &JobHandlers::redrive);
   dispatcher.add(*this, &JobHandlers::merge);
+  dispatcher.add(*this, &JobHandlers::relay);
 }
 
 Task<Result<v1::EnqueueJobsResponse>> JobHandlers::enqueue(const v1::EnqueueJobsRequest& request,
                                                            const Call& call) {
   const auto convert = [&] { return wire::to_new_jobs(request); };
   std::vector<queue::NewJob> jobs = LEVEE_CO_TRY(co_await offload(call.request_bytes, convert));
-  auto results = LEVEE_CO_TRY(co_await service_.enqueue(std::move(jobs)));
+  co_return to_enqueue_response(co_await enqueue_and_track(service_, tracker_, std::move(jobs)));
+}
 
-  v1::EnqueueJobsResponse response;
-  for (Result<queue::Enqueued>& result : results) {
-    const v1::NewJob& job = request.jobs(response.jobs_size());
-    v1::EnqueueJobsResponse::Item& item = *response.add_jobs();
-    if (result) {
-      tracker_.local().accounts.add(job.has_account() ? job.account() : queue::kDefaultName,
-                                    {.enqueued = 1});
-      item.set_id(std::move(result->id));
-      item.set_duplicate(result->duplicate);
-    } else {
-      wire::set_error(*item.mutable_error(), result.error());
-    }
+Task<Result<v1::EnqueueJobsResponse>> JobHandlers::relay(const v1::RelayJobsRequest& request,
+                                                         const Call& /*call*/) {
+  const std::string& batch = request.batch();
+  std::optional<std::vector<queue::NewJob>> jobs =
+      co_await offload(batch.size(), [&] { return outbox::decode_jobs(batch); });
+  if (!jobs) {
+    co_return invalid("batch must be jobs in the outbox's encoding");
   }
-  co_return response;
+  co_return to_enqueue_response(co_await enqueue_and_track(service_, tracker_, std::move(*jobs)));
 }
 
 Task<Result<Reply>> JobHandlers::lease(const v1::LeaseJobsRequest& request, const Call& call) {
@@ -64,7 +96,7 @@ Task<Result<Reply>> JobHandlers::lease(const v1::LeaseJobsRequest& request, cons
 
   std::size_t bytes = 0;
   for (const queue::Job& job : jobs) {
-    bytes += job.payload.bytes.size();
+    bytes += job.payload.bytes.size() + (job.message ? job.message->size_bytes() : 0);
     tracker_.lease_granted({.token = job.lease,
                             .account = job.path.account,
                             .due = std::max(job.run_at, job.enqueued_at),

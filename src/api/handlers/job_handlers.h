@@ -6,6 +6,10 @@
 
 namespace levee::api {
 
+// As queue::Service::enqueue, and counts the jobs in their accounts' activity.
+Task<Result<std::vector<Result<queue::Enqueued>>>> enqueue_and_track(
+    queue::Service& service, activity::Tracker& tracker, std::vector<queue::NewJob> jobs);
+
 // The operations of jobs.proto.
 class JobHandlers {
  public:
@@ -14,6 +18,8 @@ class JobHandlers {
  private:
   Task<Result<v1::EnqueueJobsResponse>> enqueue(const v1::EnqueueJobsRequest& request,
                                                 const Call& call);
+  Task<Result<v1::EnqueueJobsResponse>> relay(const v1::RelayJobsRequest& request,
+                                              const Call& call);
   Task<Result<Reply>> lease(const v1::LeaseJobsRequest& request, const Call& call);
 
   // Complete, fail, extend and release.
