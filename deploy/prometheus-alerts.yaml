@@ -68,6 +68,13 @@ groups:
         annotations:
           summary: "Jobs have used up their attempts: see Dead jobs in the console"
 
+      - alert: LeveeOutboxFailing
+        expr: sum by (instance, step) (rate(levee_outbox_failures_total[5m])) > 0
+        for: 10m
+        labels: { severity: critical }
+        annotations:
+          summary: "Messages' jobs are held up on {{ $labels.instance }}: its log says why"
+
       - alert: LeveeQueueDamaged
         expr: increase(levee_queue_damage_total[1h]) > 0
         labels: { severity: critical }
