@@ -3,7 +3,9 @@
 
 #include "base/bytes.h"
 #include "engines/rocksdb/messages/message_format.h"
+#include "engines/rocksdb/side_format.h"
 #include "fuzz/targets.h"
+#include "messages/spaces.h"
 #include "queue/check/audit.h"
 
 namespace levee::fuzz {
@@ -33,6 +35,21 @@ void decode_as_history(std::string_view key, std::string_view value) {
   rocks::decode_snowflake(value);
 }
 
+// The value goes to each space's decoder too, so that no input has to guess a key.
+void decode_as_side_record(std::string_view key, std::string_view value) {
+  rocks::decode_summary_flag(key);
+  if (const auto record = rocks::decode_side(key, value)) {
+    LEVEE_CHECK(encode_side_value(*record) == value);
+    is_well_formed(*record);
+  }
+
+  if (const auto summary = messages::decode_summary(value)) {
+    LEVEE_CHECK(messages::decode_summary(encode_summary(*summary)) == summary);
+  }
+  messages::decode_pins(value);
+  messages::decode_outbox_entry(messages::encode_id(messages::Version{1}), value);
+}
+
 }  // namespace
 
 void fuzz_records(std::string_view input) {
@@ -44,6 +61,7 @@ void fuzz_records(std::string_view input) {
       const std::string key(reader.sized());
       const std::string value(reader.sized());
       decode_as_history(key, value);
+      decode_as_side_record(key, value);
       records.put(key, value);
     }
 

@@ -1,11 +1,13 @@
 #include "maintenance/check.h"
 
 #include "base/text.h"
+#include "engines/rocksdb/check/recount.h"
 #include "engines/rocksdb/check/verification.h"
 #include "engines/rocksdb/kv/table_reader.h"
 #include "queue/check/audit.h"
 #include "stores/data_folder.h"
 #include "stores/inventory.h"
+#include "stores/old_stores.h"
 #include "stores/queue_view.h"
 
 namespace levee::maintenance {
@@ -62,14 +64,17 @@ Result<v1::CheckReport> check_stopped_store(const std::string& data) {
   std::vector<kv::Reader*> readers;
   std::uint64_t records = 0;
   for (const std::filesystem::path& folder : inventory->folders) {
-    rocks::Database& database = *LEVEE_TRY(opener.open_folder(folder));
+    const std::shared_ptr<rocks::Database> database = LEVEE_TRY(opener.open_folder(folder));
     const rocks::ProblemCallback in_folder = reporter(report, folder);
     report.add_folders(folder.string());
 
-    rocks::verify_checksums(database, in_folder);
-    records += rocks::verify_message_records(database, in_folder);
+    rocks::verify_checksums(*database, in_folder);
+    records += rocks::verify_message_records(*database, in_folder);
+    if (stores::is_primary_store(database)) {
+      rocks::verify_summaries(*database, in_folder);
+    }
 
-    auto view = stores::QueueView::open(database);
+    auto view = stores::QueueView::open(*database);
     if (!view) {
       in_folder("the queue can't be checked: " + view.error().message);
       continue;

@@ -3,6 +3,7 @@
 #include "base/loop.h"
 #include "base/random.h"
 #include "base/text.h"
+#include "engines/rocksdb/check/recount.h"
 #include "engines/rocksdb/files/format_file.h"
 #include "engines/rocksdb/kv/table_reader.h"
 #include "engines/rocksdb/salvage/damaged_copy.h"
@@ -14,6 +15,7 @@
 #include "stores/data_folder.h"
 #include "stores/inventory.h"
 #include "stores/layout.h"
+#include "stores/old_stores.h"
 #include "stores/queue_view.h"
 #include "stores/url.h"
 
@@ -119,11 +121,14 @@ class Salvage {
     folder.is_changed |= rocks::has_unfinished_salvage(*path);
     LEVEE_TRY(is_replaced);
 
-    return rocks::erase_damaged_message_records(*LEVEE_TRY(opener_.open_folder(*path)),
-                                                [&](const std::string& loss) {
-                                                  folder.is_changed = true;
-                                                  report(loss);
-                                                });
+    const rocks::ProblemCallback report_change = [&](const std::string& loss) {
+      folder.is_changed = true;
+      report(loss);
+    };
+    const std::shared_ptr<rocks::Database> database = LEVEE_TRY(opener_.open_folder(*path));
+    LEVEE_TRY(rocks::erase_damaged_message_records(*database, report_change));
+    return stores::is_primary_store(database) ? rocks::repair_summaries(*database, report_change)
+                                              : Result<>();
   }
 
   // A queue that is wholly in a cluster is left alone: other servers may be using it.

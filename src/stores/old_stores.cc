@@ -98,6 +98,11 @@ class LocalOldStores final : public migration::OldStores {
 
 }  // namespace
 
+bool is_primary_store(const std::shared_ptr<rocks::Database>& database) {
+  const Result<MigrationRecord> record = record_in(database);
+  return record && record->is_in_target() == record->primary_is_target();
+}
+
 std::unique_ptr<migration::OldStores> old_stores_of(Opener& opener, const Clock& clock) {
   return std::make_unique<LocalOldStores>(opener, clock);
 }

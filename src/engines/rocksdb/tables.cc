@@ -8,6 +8,7 @@
 #include <rocksdb/utilities/table_properties_collectors.h>
 
 #include "base/bytes.h"
+#include "engines/rocksdb/side_format.h"
 #include "messages/store.h"
 
 namespace levee::rocks {
@@ -24,6 +25,9 @@ constexpr std::size_t kQueueFirstLevelBytes = 8 << 20;
 constexpr int kCongestedWriteBuffers = 3;
 constexpr int kCongestedLevel0Files = 20;
 constexpr std::uint64_t kCongestedCompactionBytes = std::uint64_t{32} << 30;
+
+// A read of a key combines all of its merge operands, and a summary may get thousands a second.
+constexpr std::size_t kMaxSuccessiveMerges = 8;
 
 constexpr double kBloomBitsPerKey = 10;
 constexpr double kMemtableBloomRatio = 0.02;
@@ -115,6 +119,46 @@ class ExpiryFilterFactory final : public rocksdb::CompactionFilterFactory {
   Expiry expiry_;
 };
 
+// Drops the old markers of transient spaces. RocksDB shows it only full values, into which every
+// older record has been merged, so no such record comes back.
+class TransientMarkerFilter final : public rocksdb::CompactionFilter {
+ public:
+  explicit TransientMarkerFilter(Time oldest_kept) : oldest_kept_(oldest_kept) {}
+
+  const char* Name() const override { return "levee.TransientMarkers"; }
+
+  bool Filter(int /*level*/, const rocksdb::Slice& key, const rocksdb::Slice& value,
+              std::string* /*new_value*/, bool* /*value_changed*/) const override {
+    const std::optional<messages::SideKey> decoded = decode_side_key(key.ToStringView());
+    if (!decoded || !is_transient(decoded->list.space)) {
+      return false;
+    }
+
+    const auto record = messages::decode_side_value({}, value.ToStringView());
+    return record && !record->value && time_of(record->version) < oldest_kept_;
+  }
+
+ private:
+  Time oldest_kept_;
+};
+
+class TransientMarkerFilterFactory final : public rocksdb::CompactionFilterFactory {
+ public:
+  explicit TransientMarkerFilterFactory(const Clock& clock) : clock_(clock) {}
+
+  const char* Name() const override { return "levee.TransientMarkers"; }
+
+  // Markers are kept somewhat longer than promised, in case the clock is corrected.
+  std::unique_ptr<rocksdb::CompactionFilter> CreateCompactionFilter(
+      const rocksdb::CompactionFilter::Context& /*context*/) override {
+    const Duration lifetime = messages::kTransientMarkerRetention + 1h;
+    return std::make_unique<TransientMarkerFilter>(clock_.now() - lifetime);
+  }
+
+ private:
+  const Clock& clock_;
+};
+
 // Indexes and filters grow with the store, so they are kept in the cache too. They are partitioned
 // into small blocks, or a cache miss would read a megabyte.
 rocksdb::BlockBasedTableOptions budgeted_blocks(const MemoryBudget& memory) {
@@ -143,6 +187,14 @@ rocksdb::ColumnFamilyOptions plain_table(const rocksdb::BlockBasedTableOptions& 
 rocksdb::ColumnFamilyOptions merged_table(const rocksdb::BlockBasedTableOptions& blocks) {
   rocksdb::ColumnFamilyOptions options = plain_table(blocks);
   options.merge_operator = std::make_shared<GreatestWins>();
+  return options;
+}
+
+rocksdb::ColumnFamilyOptions state_table(const rocksdb::BlockBasedTableOptions& blocks,
+                                         const Clock& clock) {
+  rocksdb::ColumnFamilyOptions options = merged_table(blocks);
+  options.max_successive_merges = kMaxSuccessiveMerges;
+  options.compaction_filter_factory = std::make_shared<TransientMarkerFilterFactory>(clock);
   return options;
 }
 
@@ -217,7 +269,7 @@ std::vector<rocksdb::ColumnFamilyDescriptor> describe_tables(const Clock& clock,
   const Expiry nonces{&clock, Expiry::TimeSource::kValue, messages::kNonceRetention + 1h};
 
   std::vector<rocksdb::ColumnFamilyDescriptor> tables = {
-      {rocksdb::kDefaultColumnFamilyName, merged_table(lookups)},
+      {rocksdb::kDefaultColumnFamilyName, state_table(lookups, clock)},
       {"messages", message_table(history)},
       {"purges", merged_table(lookups)},
       {"changes", expiring_table(ranges, changes)},

@@ -2,7 +2,10 @@
 
 #include <array>
 
+#include "engines/rocksdb/database.h"
 #include "engines/rocksdb/files/format_file.h"
+#include "engines/rocksdb/side_format.h"
+#include "messages/spaces.h"
 
 namespace levee::rocks {
 namespace {
@@ -12,8 +15,18 @@ Result<> rewrite_nothing(Database& /*database*/) {
   return {};
 }
 
+// The message service finds this record, and lists the replies while the node serves.
+Result<> note_uncounted_replies(Database& database) {
+  const messages::SideRecord record = messages::uncounted_replies_record();
+
+  rocksdb::WriteBatch batch;
+  batch.Merge(database.table(Table::kState), side_key(record.key), encode_side_value(record));
+  return database.write(batch);
+}
+
 constexpr std::array kUpgradeSteps = {
     &rewrite_nothing,  // To 2: logs have size files, and the queue's records have their own format.
+    &note_uncounted_replies,  // To 3: side records, mentions in rows, and changes of summaries.
 };
 
 static_assert(kUpgradeSteps.size() + 1 == kFormatVersion);

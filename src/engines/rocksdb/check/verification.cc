@@ -1,8 +1,12 @@
 #include "engines/rocksdb/check/verification.h"
 
+#include <algorithm>
+
 #include "base/bytes.h"
 #include "base/text.h"
 #include "engines/rocksdb/messages/message_format.h"
+#include "engines/rocksdb/side_format.h"
+#include "messages/spaces.h"
 
 namespace levee::rocks {
 namespace {
@@ -11,7 +15,7 @@ bool is_valid_row(std::string_view channel, std::string_view key, std::string_vi
   const std::optional<messages::Row> row = decode_row(key, value);
   return row && row_key(channel, row->message.id) == key && encode_row(*row) == value &&
          is_utf8(row->message.author_id) && is_utf8(row->message.content) &&
-         is_utf8(row->message.metadata);
+         is_utf8(row->message.metadata) && std::ranges::all_of(row->message.mentions, is_utf8);
 }
 
 bool is_valid_change(std::string_view channel, std::string_view key, std::string_view value) {
@@ -19,7 +23,20 @@ bool is_valid_change(std::string_view channel, std::string_view key, std::string
   return change && change_key(channel, change->version) == key && encode_change(*change) == value;
 }
 
+bool is_valid_side(std::string_view key, std::string_view value) {
+  if (const std::optional<std::string_view> channel = decode_summary_flag(key)) {
+    return check_name("channel", *channel) && value.empty();
+  }
+
+  const std::optional<messages::SideRecord> record = decode_side(key, value);
+  return record && side_key(record->key) == key && check_name("scope", record->key.list.scope) &&
+         is_well_formed(*record);
+}
+
 bool is_valid_state(std::string_view key, std::string_view value) {
+  if (key.starts_with(kSidePrefix)) {
+    return is_valid_side(key, value);
+  }
   return key == kHighWaterKey ? decode_snowflake(value).has_value() : key.starts_with(kNotesPrefix);
 }
 

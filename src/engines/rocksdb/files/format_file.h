@@ -10,7 +10,7 @@ namespace levee::rocks {
 
 // Rises with every change to docs/storage-format.md that an older Levee could misread. Each
 // rise needs a step in upgrade.cc.
-inline constexpr int kFormatVersion = 2;
+inline constexpr int kFormatVersion = 3;
 
 inline constexpr std::string_view kFormatFile = "FORMAT";
 

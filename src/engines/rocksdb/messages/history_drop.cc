@@ -6,6 +6,8 @@
 #include "engines/rocksdb/messages/message_format.h"
 #include "engines/rocksdb/messages/message_reader.h"
 #include "engines/rocksdb/range_iterator.h"
+#include "engines/rocksdb/side_format.h"
+#include "messages/spaces.h"
 
 namespace levee::rocks {
 namespace {
@@ -61,22 +63,35 @@ Result<> drop_records(Database& database) {
     }));
     batch.DeleteRange(database.table(table), "", kEndOfKeys);
   }
+  batch.DeleteRange(database.table(Table::kState), kSidePrefix, prefix_end(kSidePrefix));
 
   LEVEE_TRY(database.write(batch));
+  LEVEE_TRY(compact(database, std::array{Table::kState}));
   return compact(database, kHistoryTables);
+}
+
+bool has_side_records(Database& database) {
+  const RangeIterator record(database, Table::kState, bulk_read_options(), std::string(kSidePrefix),
+                             prefix_end(kSidePrefix));
+  record->SeekToFirst();
+  if (record->Valid() && record.key() == side_key(messages::uncounted_replies_record().key)) {
+    record->Next();
+  }
+  return record->Valid();
 }
 
 }  // namespace
 
 bool has_history(Database& database) {
-  return std::ranges::any_of(kHistoryTables, [&](Table table) {
+  const auto is_used = [&](Table table) {
     const RangeIterator record(database, table, bulk_read_options(), "", std::string(kEndOfKeys));
     record->SeekToFirst();
 
     rocksdb::ColumnFamilyMetaData files;
     database.raw().GetColumnFamilyMetaData(database.table(table), &files);
     return record->Valid() || files.file_count > 0;
-  });
+  };
+  return std::ranges::any_of(kHistoryTables, is_used) || has_side_records(database);
 }
 
 Result<> drop_history(Database& database, std::span<const std::string_view> namespace_prefixes) {

@@ -4,7 +4,8 @@
 
 namespace levee::rocks {
 
-// Whether the database holds any message, purge, change record or nonce, or files that did.
+// Whether the database holds any message, purge, change record or nonce, or files that did; or any
+// side record but the one that an upgrade writes.
 bool has_history(Database& database);
 
 // Removes all of those records, and the notes of every namespace that begins with one of the

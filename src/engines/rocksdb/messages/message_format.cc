@@ -19,11 +19,18 @@ enum RowState : std::uint8_t { kAsSent = 0, kEdited = 1, kDeleted = 2 };
 
 // Next comes a varint of these flags, which say which optional parts follow. A new part takes the
 // next free bit.
-enum RowField : std::uint64_t { kOrigin = 1, kEditedAt = 2, kReplyTo = 4, kMetadata = 8 };
+enum RowField : std::uint64_t {
+  kOrigin = 1,
+  kEditedAt = 2,
+  kReplyTo = 4,
+  kMetadata = 8,
+  kMentions = 16,
+};
 
 std::uint64_t fields_of(const Row& row) {
   return (row.origin ? kOrigin : 0) | (row.message.edited_at ? kEditedAt : 0) |
-         (row.message.reply_to ? kReplyTo : 0) | (row.message.metadata.empty() ? 0 : kMetadata);
+         (row.message.reply_to ? kReplyTo : 0) | (row.message.metadata.empty() ? 0 : kMetadata) |
+         (row.message.mentions.empty() ? 0 : kMentions);
 }
 
 std::size_t bytes_left(ByteReader in) {
@@ -92,6 +99,12 @@ std::string encode_row(const Row& row) {
   if (!message.metadata.empty()) {
     out.sized(message.metadata);
   }
+  if (!message.mentions.empty()) {
+    out.varint(message.mentions.size());
+    for (const std::string& user : message.mentions) {
+      out.sized(user);
+    }
+  }
   return out.sized(message.author_id).raw(message.content).take();
 }
 
@@ -122,6 +135,11 @@ std::optional<Row> decode_row(std::string_view key, std::string_view value) {
   if (*fields & kMetadata) {
     message.metadata = in.sized();
   }
+  if (*fields & kMentions) {
+    for (std::uint64_t left = in.varint(); left > 0 && in.ok(); --left) {
+      message.mentions.emplace_back(in.sized());
+    }
+  }
   message.author_id = in.sized();
   message.content = in.rest();
 
@@ -146,7 +164,7 @@ std::optional<ChangeRecord> decode_change(std::string_view key, std::string_view
   };
 
   const bool known =
-      change.kind >= ChangeRecord::Kind::kEdited && change.kind <= ChangeRecord::Kind::kPurged;
+      change.kind >= ChangeRecord::Kind::kEdited && change.kind <= ChangeRecord::Kind::kUpdated;
   return key_parts.ok() && in.ok() && known ? std::optional(change) : std::nullopt;
 }
 

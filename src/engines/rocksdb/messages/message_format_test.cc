@@ -6,6 +6,7 @@
 #include <gtest/gtest.h>
 
 #include "base/bytes.h"
+#include "engines/rocksdb/side_format.h"
 
 namespace levee::rocks {
 namespace {
@@ -50,8 +51,33 @@ TEST(MessageFormat, KeysAndValuesKeepTheirBytes) {
   EXPECT_EQ(hex(encode_row(marker)), "02" + two + "0000");
 }
 
+TEST(MessageFormat, MentionsAndSideKeysKeepTheirBytes) {
+  using messages::Snowflake;
+  const auto hex = [](const std::string& bytes) { return absl::BytesToHexString(bytes); };
+
+  messages::Row row{.message = {Snowflake{1}, Snowflake{1}, "a", "hi"}};
+  row.message.mentions = {"b", "cd"};
+  EXPECT_EQ(hex(encode_row(row)),
+            "0010"
+            "020162026364"
+            "01616869");
+
+  const messages::SideKey key = {{messages::Space::kReactions, "c", "g"}, "k"};
+  EXPECT_EQ(hex(side_key(key)),
+            "736964652e"
+            "03"
+            "6300"
+            "0167"
+            "6b");
+  EXPECT_EQ(decode_side_key(side_key(key)), key);
+  EXPECT_EQ(hex(summary_flag_key("c")),
+            "736964652e"
+            "00"
+            "6300");
+}
+
 TEST(MessageFormat, ARowWithAnUnknownFlagIsRefused) {
-  constexpr int kKnownFlags = 4;
+  constexpr int kKnownFlags = 5;
   EXPECT_TRUE(decode_row_with_fields(ByteWriter().varint(0).take()));
 
   for (int bit = kKnownFlags; bit < 64; ++bit) {

@@ -1,11 +1,11 @@
 #include "engines/rocksdb/messages/message_reader.h"
 
-#include <set>
-
 #include "base/bytes.h"
+#include "base/tenant.h"
 #include "engines/rocksdb/messages/message_format.h"
 #include "engines/rocksdb/no_disk_wait.h"
 #include "engines/rocksdb/range_iterator.h"
+#include "engines/rocksdb/side_format.h"
 
 namespace levee::rocks {
 
@@ -14,12 +14,20 @@ using messages::Row;
 
 namespace {
 
-// The most deletion markers that one read skips. On a loop the read gives up at the lower limit,
-// and runs again on a reader thread.
-constexpr std::size_t kMaxMarkersOnLoop = 500;
-constexpr std::size_t kMaxMarkers = 50'000;
+// The most markers and unwanted replies that one read skips.
+constexpr std::size_t kMaxSkippedRecords = 50'000;
+constexpr std::size_t kMaxSkippedBytes = 32 << 20;
 
+constexpr std::size_t kMaxStepsOnLoop = 500;
 constexpr std::size_t kMaxScanBytes = 12 << 20;
+
+std::string_view scope_of_key(Table table, std::string_view key) {
+  ByteReader parts(key);
+  if (table == Table::kState) {
+    parts.raw(kSidePrefix.size() + sizeof(messages::Space));
+  }
+  return parts.name();
+}
 
 }  // namespace
 
@@ -33,6 +41,13 @@ void MessageReader::update_status(const rocksdb::Status& status) {
 void MessageReader::count_bytes(std::size_t bytes) {
   if (NoDiskWaitScope* const scope = NoDiskWaitScope::current(); scope && !scope->may_copy(bytes)) {
     update_status(scope->give_up());
+  }
+}
+
+// Counts work that the caller couldn't foresee. On a loop, a read gives up after too much of it.
+void MessageReader::count_step() {
+  if (++steps_ == kMaxStepsOnLoop && NoDiskWaitScope::current() != nullptr) {
+    update_status(NoDiskWaitScope::current()->give_up());
   }
 }
 
@@ -84,14 +99,14 @@ messages::RowSlice MessageReader::rows(std::string_view channel, messages::RowQu
   }
 
   const bool forwards = query.order == messages::Order::kNewestFirst;
-  NoDiskWaitScope* const no_disk_wait = NoDiskWaitScope::current();
   const RangeIterator range(database_, Table::kMessages, options_, row_key(channel, query.newest),
                             row_key(channel, query.oldest) + '\0');
 
   messages::RowSlice slice;
   slice.rows.reserve(query.limit);
   std::size_t bytes = 0;
-  std::size_t markers = 0;
+  std::size_t skipped = 0;
+  std::size_t skipped_bytes = 0;
 
   forwards ? range->SeekToFirst() : range->SeekToLast();
   for (; range->Valid() && status_.ok(); forwards ? range->Next() : range->Prev()) {
@@ -99,15 +114,68 @@ messages::RowSlice MessageReader::rows(std::string_view channel, messages::RowQu
     const MessageId id = found.message.id;
     count_bytes(range.value().size());
 
-    if (!found.deleted || query.with_markers) {
+    if ((!found.deleted || query.with_markers) && (!found.message.reply_to || query.with_replies)) {
       bytes += found.message.size_bytes();
       slice.rows.push_back(std::move(found));
-    } else if (++markers == kMaxMarkersOnLoop && no_disk_wait != nullptr) {
-      update_status(no_disk_wait->give_up());
+    } else {
+      ++skipped;
+      skipped_bytes += range.value().size();
+      count_step();
     }
 
-    if (slice.rows.size() == query.limit || bytes >= query.max_bytes || markers == kMaxMarkers) {
+    const bool is_full = slice.rows.size() == query.limit || bytes >= query.max_bytes;
+    if (is_full || skipped == kMaxSkippedRecords || skipped_bytes >= kMaxSkippedBytes) {
       slice.stopped_at = id;
+      break;
+    }
+  }
+
+  update_status(range->status());
+  slice.may_have_summaries = !slice.rows.empty() && get(Table::kState, summary_flag_key(channel));
+  return slice;
+}
+
+std::optional<messages::SideRecord> MessageReader::side_record(const messages::SideKey& key) {
+  const std::string bytes = side_key(key);
+  const std::optional<std::string> value = get(Table::kState, bytes);
+  if (!value) {
+    return std::nullopt;
+  }
+  return check_decoded(messages::decode_side_value(key, *value), bytes);
+}
+
+messages::SideSlice MessageReader::side_records(const messages::SideQuery& query) {
+  if (!query.to.empty() && query.from >= query.to) {
+    return {};
+  }
+
+  const bool forwards = query.order == messages::Order::kOldestFirst;
+  const std::string list = list_key(query.list);
+  const RangeIterator range(database_, Table::kState, options_, list + query.from,
+                            query.to.empty() ? prefix_end(list) : list + query.to);
+
+  messages::SideSlice slice;
+  std::size_t bytes = 0;
+  std::size_t skipped = 0;
+
+  forwards ? range->SeekToFirst() : range->SeekToLast();
+  for (; range->Valid() && status_.ok(); forwards ? range->Next() : range->Prev()) {
+    const std::string_view key = range.key().substr(list.size());
+    messages::SideRecord found = check_decoded(
+        messages::decode_side_value({query.list, std::string(key)}, range.value()), range.key());
+    count_bytes(range.value().size());
+    count_step();
+
+    if (found.value) {
+      bytes += found.size_bytes();
+      slice.records.push_back(std::move(found));
+    } else {
+      ++skipped;
+    }
+
+    const bool is_full = slice.records.size() == query.limit || bytes >= query.max_bytes;
+    if (is_full || skipped == kMaxSkippedRecords) {
+      slice.stopped_at = key;
       break;
     }
   }
@@ -131,23 +199,49 @@ std::vector<messages::ChangeRecord> MessageReader::changes(std::string_view chan
   return records;
 }
 
-// No list of channels is stored, since every send would have to maintain it. Instead, this seeks
-// from each channel's keys to the next channel's.
-std::vector<std::string> MessageReader::channels(std::string_view after, std::size_t limit) {
+// No list of channels is stored, since every send would have to maintain it.
+std::vector<std::string> MessageReader::channels(const ChannelQuery& query) {
+  using messages::Space;
+  static_assert(lists_channel(Space::kChannel) && lists_channel(Space::kMembers));
+
   std::set<std::string> names;
-  for (const Table table : {Table::kMessages, Table::kPurges}) {
-    const RangeIterator range(database_, table, options_, "", std::string(kEndOfKeys));
+  add_channels(Table::kMessages, "", query, names);
+  add_channels(Table::kPurges, "", query, names);
+  add_channels(Table::kState, space_key(Space::kChannel), query, names);
+  add_channels(Table::kState, space_key(Space::kMembers), query, names);
 
-    range->Seek(prefix_end(channel_key(after)));
-    for (std::size_t found = 0; found < limit && range->Valid(); ++found) {
-      const std::string_view name = ByteReader(range.key()).name();
-      names.emplace(name);
-      range->Seek(prefix_end(channel_key(name)));
+  return {names.begin(), std::next(names.begin(), std::min(query.limit, names.size()))};
+}
+
+// Seeks from each channel's keys to the next channel's, and past all of another account's at once.
+void MessageReader::add_channels(Table table, const std::string& prefix, const ChannelQuery& query,
+                                 std::set<std::string>& names) {
+  // The account of the names without a slash is the only one whose channels share no prefix.
+  const bool is_scattered = !query.account || query.account == account_of("");
+  const std::string begin = is_scattered ? prefix : fmt::format("{}{}/", prefix, *query.account);
+  const RangeIterator range(database_, table, options_, begin, begin + std::string(kEndOfKeys));
+
+  const auto seek_past = [&](std::string_view start, char end) {
+    range->Seek(std::max(begin, prefix_end(fmt::format("{}{}{}", prefix, start, end))));
+  };
+
+  seek_past(query.after, '\0');
+  for (std::size_t found = 0; found < query.limit && range->Valid() && status_.ok();) {
+    const std::string name(scope_of_key(table, range.key()));
+    const std::string_view account = account_of(name);
+
+    if (!query.account || query.account == account) {
+      ++found;
+      names.insert(name);
+      seek_past(name, '\0');
+    } else if (is_scattered) {
+      count_step();
+      seek_past(account, '/');
+    } else {
+      break;  // No channel can have the account that was asked for.
     }
-    update_status(range->status());
   }
-
-  return {names.begin(), std::next(names.begin(), std::min(limit, names.size()))};
+  update_status(range->status());
 }
 
 std::vector<messages::Note> MessageReader::notes(std::string_view note_namespace,
@@ -186,7 +280,7 @@ messages::ScanPage MessageReader::scan(const messages::ScanRange& range, std::si
       break;
     }
 
-    const std::string_view channel = ByteReader(keys.key()).name();
+    const std::string_view channel = scope_of_key(table, keys.key());
     if (page.writes.empty() || page.writes.back().channel != channel) {
       page.writes.push_back({.channel = std::string(channel)});
       purged_from = table == Table::kMessages ? row_key(channel, purged_before(channel)) + '\0'
@@ -212,7 +306,9 @@ messages::ScanPage MessageReader::scan(const messages::ScanRange& range, std::si
 
 void MessageReader::add_record(Table table, std::string_view key, std::string_view value,
                                messages::ChannelWrites& writes) {
-  if (table == Table::kMessages) {
+  if (table == Table::kState) {
+    writes.side.push_back(check_decoded(decode_side(key, value), key));
+  } else if (table == Table::kMessages) {
     writes.rows.push_back(check_decoded(decode_row(key, value), key));
   } else if (table == Table::kPurges) {
     writes.purge_before = check_decoded(decode_snowflake(value), key);

@@ -9,6 +9,7 @@
 #include "engines/rocksdb/messages/message_format.h"
 #include "engines/rocksdb/messages/message_reader.h"
 #include "engines/rocksdb/messages/split_points.h"
+#include "engines/rocksdb/side_format.h"
 
 namespace levee::rocks {
 
@@ -16,6 +17,7 @@ using messages::ChannelWrites;
 using messages::MessageId;
 using messages::Row;
 using messages::ScanRange;
+using messages::SideRecord;
 using messages::Version;
 
 namespace {
@@ -37,6 +39,14 @@ std::size_t bytes_of(std::span<const Row> rows) {
   return bytes;
 }
 
+std::size_t bytes_of(std::span<const SideRecord> records) {
+  std::size_t bytes = 0;
+  for (const SideRecord& record : records) {
+    bytes += record.size_bytes();
+  }
+  return bytes;
+}
+
 Version newest_in(std::span<const ChannelWrites> writes) {
   Version newest = messages::kBeforeAll;
   for (const ChannelWrites& channel : writes) {
@@ -45,6 +55,9 @@ Version newest_in(std::span<const ChannelWrites> writes) {
     }
     for (const messages::ChangeRecord& change : channel.changes) {
       newest = std::max(newest, change.version);
+    }
+    for (const SideRecord& record : channel.side) {
+      newest = std::max(newest, record.version);
     }
     newest = std::max(newest, channel.purge_before.value_or(newest));
   }
@@ -86,6 +99,15 @@ class RocksMessageStore final : public messages::MessageStore {
         batch.Put(database_->table(Table::kMessages), row_key(channel, row.message.id),
                   encode_row(row));
       }
+    });
+  }
+
+  Task<Result<>> overwrite_side(std::span<const SideRecord> records) override {
+    return database_->commit(bytes_of(records), [=, this](rocksdb::WriteBatch& batch) {
+      for (const SideRecord& record : records) {
+        batch.Put(database_->table(Table::kState), side_key(record.key), encode_side_value(record));
+      }
+      add_summary_flags(batch, records);
     });
   }
 
@@ -156,21 +178,57 @@ class RocksMessageStore final : public messages::MessageStore {
         limit, [=](MessageReader& reader) { return reader.changes(channel, after, limit); });
   }
 
+  Task<Result<std::vector<std::optional<SideRecord>>>> find_side(
+      std::span<const messages::SideKey> keys) override {
+    return with_reader(keys.size(), [=](MessageReader& reader) {
+      std::vector<std::optional<SideRecord>> records;
+      records.reserve(keys.size());
+      for (const messages::SideKey& key : keys) {
+        records.push_back(reader.side_record(key));
+      }
+      return records;
+    });
+  }
+
+  // Most lists are far shorter than the limit, so this always starts on the loop.
+  Task<Result<messages::SideSlice>> read_side(messages::SideQuery query) override {
+    return with_reader(1, [query = std::move(query)](MessageReader& reader) {
+      return reader.side_records(query);
+    });
+  }
+
   Task<Result<std::vector<std::string>>> channels(std::string_view after,
                                                   std::size_t limit) override {
-    return with_reader(limit, [=](MessageReader& reader) { return reader.channels(after, limit); });
+    return with_reader(limit, [=](MessageReader& reader) {
+      return reader.channels({.after = after, .limit = limit});
+    });
+  }
+
+  Task<Result<std::vector<std::string>>> account_channels(std::string_view account,
+                                                          std::string_view after,
+                                                          std::size_t limit) override {
+    return with_reader(
+        limit, [=](MessageReader& reader) { return reader.channels({account, after, limit}); });
   }
 
   Task<Result<std::vector<ScanRange>>> split(std::size_t wanted) override {
     std::vector<std::string> cuts;
-    co_await database_->run_blocking(
-        [&] { cuts = split_points(*database_, Table::kMessages, wanted); });
+    co_await database_->run_blocking([&] {
+      for (const Table table : {Table::kState, Table::kMessages}) {
+        for (const std::string& key : split_points(*database_, table, wanted)) {
+          cuts.push_back(scan_position(table, key));
+        }
+      }
+    });
 
+    const std::string begin = scan_position(Table::kState, first_side_key());
     const std::string end = scan_position(Table::kNonces, kEndOfKeys);
-    std::vector<ScanRange> ranges = {{scan_position(Table::kMessages, ""), end}};
+    std::vector<ScanRange> ranges = {{begin, end}};
     for (const std::string& cut : cuts) {
-      ranges.back().end = scan_position(Table::kMessages, cut);
-      ranges.push_back({ranges.back().end, end});
+      if (cut > begin) {
+        ranges.back().end = cut;
+        ranges.push_back({cut, end});
+      }
     }
 
     std::uint64_t rows = 0;
@@ -184,9 +242,13 @@ class RocksMessageStore final : public messages::MessageStore {
   std::vector<ScanRange> subdivide(const ScanRange& /*range*/) const override { return {}; }
 
   std::string describe(const ScanRange& range) const override {
-    return fmt::format("the records from channel {} on, in table {}",
-                       quote(ByteReader(range.begin.substr(1)).name()),
-                       database_->table(static_cast<Table>(range.begin.front()))->GetName());
+    const auto table = static_cast<Table>(range.begin.front());
+    const std::string_view key = std::string_view(range.begin).substr(1);
+    if (table == Table::kState) {
+      return fmt::format("the records from the side record {} on", quote(key));
+    }
+    return fmt::format("the records from channel {} on, in table {}", quote(ByteReader(key).name()),
+                       database_->table(table)->GetName());
   }
 
   Task<Result<messages::ScanPage>> scan(const ScanRange& range, std::size_t limit) override {
@@ -202,6 +264,7 @@ class RocksMessageStore final : public messages::MessageStore {
     std::size_t bytes = 0;
     for (const ChannelWrites& channel : writes) {
       bytes += (channel.changes.size() + channel.nonces.size()) * kBytesPerRecord;
+      bytes += bytes_of(channel.side);
       bytes += with_rows ? bytes_of(channel.rows) : 0;
     }
 
@@ -261,9 +324,24 @@ class RocksMessageStore final : public messages::MessageStore {
       batch.Put(database_->table(Table::kNonces), nonce_key(channel, record.nonce),
                 encode_snowflake(record.id));
     }
+    for (const SideRecord& record : writes.side) {
+      batch.Merge(database_->table(Table::kState), side_key(record.key), encode_side_value(record));
+    }
+    add_summary_flags(batch, writes.side);
 
     if (writes.purge_before) {
       add_purge(batch, channel, *writes.purge_before);
+    }
+  }
+
+  void add_summary_flags(rocksdb::WriteBatch& batch, std::span<const SideRecord> records) {
+    std::string_view flagged;
+    for (const SideRecord& record : records) {
+      const messages::SideList& list = record.key.list;
+      if (list.space == messages::Space::kSummaries && list.scope != flagged) {
+        batch.Put(database_->table(Table::kState), summary_flag_key(list.scope), "");
+        flagged = list.scope;
+      }
     }
   }
 

@@ -8,9 +8,11 @@
 
 #include "engines/rocksdb/database.h"
 #include "engines/rocksdb/files/format_file.h"
+#include "engines/rocksdb/messages/history_drop.h"
 #include "engines/rocksdb/messages/message_format.h"
 #include "engines/rocksdb/messages/message_reader.h"
 #include "engines/rocksdb/no_disk_wait.h"
+#include "messages/spaces.h"
 #include "messages/testing/conformance.h"
 
 namespace levee::messages {
@@ -52,6 +54,15 @@ class RocksMessages : public ::testing::Test {
     store_ = must(rocks::open_message_store(database_));
   }
 
+  void apply_side(std::vector<SideRecord> records) {
+    const ChannelWrites writes{.channel = "c", .side = std::move(records)};
+    must(run_to_end(loop_, store_->apply({&writes, 1})));
+  }
+
+  std::optional<SideRecord> find_side(const SideKey& key) {
+    return must(run_to_end(loop_, store_->find_side({&key, 1}))).front();
+  }
+
   TemporaryFolder folder_;
   ManualClock clock_;
   Loop loop_;
@@ -73,7 +84,55 @@ TEST_F(RocksMessages, FormatOneOpensWholeAndIsThenClosedToOlderReleases) {
   reopen();
 
   EXPECT_EQ(must(run_to_end(loop_, store_->read("c", {}))).rows, writes.rows);
-  EXPECT_EQ(must(rocks::check_format(folder_.path())), 2);
+  EXPECT_EQ(must(rocks::check_format(folder_.path())), 3);
+  EXPECT_EQ(find_side(uncounted_replies_record().key), uncounted_replies_record());
+}
+
+TEST_F(RocksMessages, SideRecordsAreHistoryExceptTheOneThatAnUpgradeWrites) {
+  EXPECT_FALSE(find_side(uncounted_replies_record().key)) << "a new store has no old replies";
+  apply_side({uncounted_replies_record()});
+  EXPECT_FALSE(rocks::has_history(*database_));
+
+  const SideRecord record = {unfinished_key("c"), Version{1}, ""};
+  apply_side({record});
+  const Note note = {"key", "kept"};
+  must(run_to_end(loop_, store_->write_notes("layout", {&note, 1}, clock_.now())));
+  EXPECT_TRUE(rocks::has_history(*database_));
+
+  must(rocks::drop_history(*database_, {}));
+  EXPECT_FALSE(find_side(record.key));
+  EXPECT_EQ(must(run_to_end(loop_, store_->read_notes("layout", "", 9))), std::vector{note});
+}
+
+TEST_F(RocksMessages, SideVersionsRaiseTheHighWaterMark) {
+  const Version version = first_id_at(clock_.now());
+  apply_side({{member_key("c", "u1"), version, ""}});
+  reopen();
+
+  EXPECT_GE(must(run_to_end(loop_, store_->high_water("c"))), version);
+}
+
+TEST_F(RocksMessages, OnlyTransientMarkersAreDroppedAndOnlyAfterTheirTime) {
+  const Version version = first_id_at(clock_.now());
+  const SideRecord settled = {outbox_key("c", Version{1}), version, std::nullopt};
+  const SideRecord waiting = {outbox_key("c", Version{2}), version, "jobs"};
+  const SideRecord left = {member_key("c", "u1"), version, std::nullopt};
+  apply_side({{settled.key, Version{1}, "jobs"}});
+  apply_side({settled, waiting, left});
+
+  const auto compact_after = [&](Duration wait) {
+    clock_.advance(wait);
+    const rocksdb::CompactRangeOptions all{.bottommost_level_compaction =
+                                               rocksdb::BottommostLevelCompaction::kForce};
+    ASSERT_TRUE(database_->raw().CompactRange(all, nullptr, nullptr).ok());
+  };
+  compact_after(kTransientMarkerRetention);
+  EXPECT_EQ(find_side(settled.key), settled);
+
+  compact_after(2h);
+  EXPECT_EQ(find_side(settled.key), std::nullopt);
+  EXPECT_EQ(find_side(waiting.key), waiting);
+  EXPECT_EQ(find_side(left.key), left);
 }
 
 TEST_F(RocksMessages, NoncesAndChangeRecordsExpireOnlyAfterTheirTime) {
@@ -206,7 +265,10 @@ TEST_F(RocksMessages, OneChannelInOneFileIsSplitEvenly) {
 
   std::size_t total = 0;
   for (const ScanRange& range : ranges) {
-    const ScanPage page = must(run_to_end(loop_, store_->scan(range, writes.rows.size())));
+    ScanPage page = must(run_to_end(loop_, store_->scan(range, writes.rows.size())));
+    if (page.writes.empty()) {  // The first range begins with the side records.
+      page = must(run_to_end(loop_, store_->scan(page.rest.value(), writes.rows.size())));
+    }
     EXPECT_NEAR(page.writes.at(0).rows.size(), kRowsEach, 20);
     total += page.writes.at(0).rows.size();
   }

@@ -5,6 +5,7 @@
 #include "engines/rocksdb/messages/message_format.h"
 #include "engines/rocksdb/messages/message_reader.h"
 #include "engines/rocksdb/range_iterator.h"
+#include "engines/rocksdb/side_format.h"
 
 namespace levee::rocks {
 namespace {
@@ -40,6 +41,11 @@ Result<std::optional<Time>> repair_history(Database& database, Time last_use) {
 
   rocksdb::WriteBatch batch;
   Snowflake high_water = std::max(newest, messages::last_id_at(last_use + kHighWaterMargin));
+  LEVEE_TRY(for_each_record(database, Table::kState, [&](auto key, auto value) {
+    if (const std::optional<messages::SideRecord> record = decode_side(key, value)) {
+      high_water = std::max(high_water, record->version);
+    }
+  }));
   LEVEE_TRY(for_each_record(database, Table::kPurges, [&](auto key, auto value) {
     if (const std::optional<Snowflake> before = decode_snowflake(value)) {
       const std::string_view channel = ByteReader(key).name();
@@ -55,6 +61,10 @@ Result<std::optional<Time>> repair_history(Database& database, Time last_use) {
 }
 
 std::string describe_key(Table table, std::string_view key) {
+  if (const auto side = table == Table::kState ? decode_side_key(key) : std::nullopt) {
+    return fmt::format("a side record of {} in space {}", quote(side->list.scope),
+                       std::to_underlying(side->list.space));
+  }
   if (table == Table::kState || table == Table::kQueue) {
     return "key " + quote(key);
   }
