@@ -30,6 +30,10 @@ std::optional<Number> from_big_endian(std::optional<std::string_view> bytes) {
 
 }  // namespace
 
+std::int64_t timestamp_of(messages::Version version) {
+  return time_of(version).time_since_epoch().count();
+}
+
 Cells& Cells::text(std::string_view value) {
   bytes_ += big_endian<std::int32_t>(value.size());
   bytes_ += value;
@@ -63,6 +67,10 @@ std::optional<std::string_view> CellReader::text() {
   return length < 0 ? std::nullopt : std::optional(bytes_.raw(length));
 }
 
+std::optional<bool> CellReader::boolean() {
+  return from_big_endian<std::uint8_t>(text()).transform([](auto byte) { return byte != 0; });
+}
+
 std::optional<std::int32_t> CellReader::integer() {
   return from_big_endian<std::int32_t>(text());
 }
@@ -77,6 +85,12 @@ std::optional<messages::Snowflake> CellReader::id() {
 
 std::optional<CellReader> CellReader::tuple() {
   return text().transform([](std::string_view fields) { return CellReader(fields); });
+}
+
+CellReader CellReader::list() {
+  ByteReader elements(text().value_or(""));
+  elements.raw(sizeof(std::int32_t));  // Their number.
+  return CellReader(elements.rest());
 }
 
 }  // namespace levee::cql

@@ -22,6 +22,11 @@ struct Rows {
   CellReader reader() && = delete;
 };
 
+struct BoundStatement {
+  std::string_view text;
+  Cells values;
+};
+
 struct Datacenter {
   std::string name;
   int nodes = 0;

@@ -10,11 +10,11 @@ constexpr std::string_view kSelectHead = R"(
     SELECT purged_before, high_water, bucket FROM $keyspace.channels WHERE channel_id = ? LIMIT 1)";
 
 constexpr std::string_view kSelectNewestBuckets = R"(
-    SELECT bucket, purged_before FROM $keyspace.channels
+    SELECT bucket, purged_before, has_summaries FROM $keyspace.channels
     WHERE channel_id = ? AND bucket >= ? AND bucket <= ? LIMIT ?)";
 
 constexpr std::string_view kSelectOldestBuckets = R"(
-    SELECT bucket, purged_before FROM $keyspace.channels
+    SELECT bucket, purged_before, has_summaries FROM $keyspace.channels
     WHERE channel_id = ? AND bucket >= ? AND bucket <= ? ORDER BY bucket ASC LIMIT ?)";
 
 constexpr std::string_view kSelectFirstChannels = R"(
@@ -49,6 +49,7 @@ Task<Result<BucketList>> list_buckets(Session& session, std::string_view channel
       list.buckets.push_back(*bucket);
     }
     list.purged_before = cells.id().value_or(kBeforeAll);
+    list.has_summaries = cells.boolean().value_or(false);
   }
   co_return list;
 }

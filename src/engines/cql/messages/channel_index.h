@@ -35,7 +35,10 @@ struct BucketQuery {
 
 struct BucketList {
   std::vector<Bucket> buckets;
-  messages::MessageId purged_before = messages::kBeforeAll;  // Known only if there is a bucket.
+
+  // These are known only if there is a bucket.
+  messages::MessageId purged_before = messages::kBeforeAll;
+  bool has_summaries = false;
 };
 
 Task<Result<BucketList>> list_buckets(Session& session, std::string_view channel,

@@ -3,7 +3,7 @@
 #include <map>
 #include <set>
 
-#include "base/run_bounded.h"
+#include "engines/cql/concurrent_reads.h"
 #include "engines/cql/messages/channel_index.h"
 #include "engines/cql/messages/row_format.h"
 
@@ -15,8 +15,6 @@ using messages::Row;
 
 namespace {
 
-// ScyllaDB refuses an IN of more than 100 keys.
-constexpr std::size_t kKeysPerLookup = 100;
 constexpr std::size_t kLookupsAtOnce = 4;
 
 constexpr std::string_view kSelectNewestId = R"(
@@ -34,38 +32,6 @@ constexpr std::string_view kSelectNonces = R"(
 constexpr std::string_view kSelectChanges = R"(
     SELECT version, kind, message_id FROM $keyspace.changes
     WHERE channel_id = ? AND version > ? LIMIT ?)";
-
-Task<Result<>> read_into(Rows& all, Session& session, std::string_view statement, Cells values) {
-  const Rows rows = LEVEE_CO_TRY(co_await session.read(statement, std::move(values)));
-  all.cells += rows.cells;
-  co_return Result<>();
-}
-
-// Runs the statement once for each set of values, and returns all their rows, in any order.
-Task<Result<Rows>> read_concurrently(Session& session, std::string_view statement,
-                                     std::vector<Cells> values) {
-  Rows all;
-  std::vector<Task<Result<>>> queries;
-  queries.reserve(values.size());
-  for (Cells& each : values) {
-    queries.push_back(read_into(all, session, statement, std::move(each)));
-  }
-
-  LEVEE_CO_TRY(co_await run_bounded(std::move(queries), kLookupsAtOnce));
-  co_return all;
-}
-
-template <class Key, class Value>
-std::vector<std::optional<Value>> in_order_of(std::span<const Key> keys,
-                                              const std::map<Key, Value>& found) {
-  std::vector<std::optional<Value>> values;
-  values.reserve(keys.size());
-  for (const Key& key : keys) {
-    const auto entry = found.find(key);
-    values.push_back(entry == found.end() ? std::nullopt : std::optional(entry->second));
-  }
-  return values;
-}
 
 }  // namespace
 
@@ -90,7 +56,7 @@ Task<Result<std::vector<std::optional<Row>>>> find_rows(Session& session, Bucket
   const ChannelHead head = LEVEE_CO_TRY(co_await read_head(session, channel));
   const std::set<MessageId> sorted(ids.begin(), ids.end());
 
-  std::vector<Cells> lookups;
+  std::vector<BoundStatement> lookups;
   for (auto id = sorted.lower_bound(head.purged_before); id != sorted.end();) {
     const Bucket bucket = buckets.of(*id);
 
@@ -100,10 +66,10 @@ Task<Result<std::vector<std::optional<Row>>>> find_rows(Session& session, Bucket
       keys.id(*id);
       ++count;
     }
-    lookups.push_back(Cells().text(channel).integer(bucket).list(count, keys));
+    lookups.push_back({kSelectRowsById, Cells().text(channel).integer(bucket).list(count, keys)});
   }
   const Rows rows =
-      LEVEE_CO_TRY(co_await read_concurrently(session, kSelectRowsById, std::move(lookups)));
+      LEVEE_CO_TRY(co_await read_concurrently(session, std::move(lookups), kLookupsAtOnce));
 
   std::map<MessageId, Row> found;
   for (CellReader cells = rows.reader(); !cells.at_end();) {
@@ -117,7 +83,7 @@ Task<Result<std::vector<std::optional<Row>>>> find_rows(Session& session, Bucket
 Task<Result<std::vector<std::optional<MessageId>>>> find_nonce_ids(Session& session,
                                                                    std::string_view channel,
                                                                    std::span<const Nonce> nonces) {
-  std::vector<Cells> lookups;
+  std::vector<BoundStatement> lookups;
   for (std::span rest = nonces; !rest.empty();) {
     const std::span part = rest.first(std::min(rest.size(), kKeysPerLookup));
     rest = rest.subspan(part.size());
@@ -126,10 +92,10 @@ Task<Result<std::vector<std::optional<MessageId>>>> find_nonce_ids(Session& sess
     for (const Nonce& nonce : part) {
       keys.tuple(Cells().text(nonce.author_id).text(nonce.text));
     }
-    lookups.push_back(Cells().text(channel).list(part.size(), keys));
+    lookups.push_back({kSelectNonces, Cells().text(channel).list(part.size(), keys)});
   }
   const Rows rows =
-      LEVEE_CO_TRY(co_await read_concurrently(session, kSelectNonces, std::move(lookups)));
+      LEVEE_CO_TRY(co_await read_concurrently(session, std::move(lookups), kLookupsAtOnce));
 
   std::map<Nonce, MessageId> found;
   for (CellReader cells = rows.reader(); !cells.at_end();) {

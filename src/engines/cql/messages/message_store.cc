@@ -8,6 +8,7 @@
 #include "engines/cql/messages/lookups.h"
 #include "engines/cql/messages/overwrite.h"
 #include "engines/cql/messages/range_reader.h"
+#include "engines/cql/messages/side_reader.h"
 #include "engines/cql/messages/token_scan.h"
 #include "engines/cql/messages/writer.h"
 #include "engines/cql/notes.h"
@@ -84,10 +85,28 @@ class CqlMessageStore final : public messages::MessageStore {
     co_return co_await read_change_records(*session_, channel, after, limit);
   }
 
+  Task<Result<std::vector<std::optional<messages::SideRecord>>>> find_side(
+      std::span<const messages::SideKey> keys) override {
+    LEVEE_CO_TRY(co_await ensure_open());
+    co_return co_await find_side_records(*session_, keys);
+  }
+
+  Task<Result<messages::SideSlice>> read_side(messages::SideQuery query) override {
+    LEVEE_CO_TRY(co_await ensure_open());
+    co_return co_await read_side_range(*session_, std::move(query));
+  }
+
   Task<Result<std::vector<std::string>>> channels(std::string_view after,
                                                   std::size_t limit) override {
     LEVEE_CO_TRY(co_await ensure_open());
     co_return co_await list_channels(*session_, after, limit);
+  }
+
+  Task<Result<std::vector<std::string>>> account_channels(std::string_view account,
+                                                          std::string_view after,
+                                                          std::size_t limit) override {
+    LEVEE_CO_TRY(co_await ensure_open());
+    co_return co_await list_account_channels(*session_, account, after, limit);
   }
 
   Task<Result<std::vector<messages::ScanRange>>> split(std::size_t wanted) override {
@@ -111,6 +130,11 @@ class CqlMessageStore final : public messages::MessageStore {
   Task<Result<>> overwrite(std::string_view channel, std::span<const messages::Row> rows) override {
     const Buckets buckets = LEVEE_CO_TRY(co_await ensure_open());
     co_return co_await overwrite_rows(*session_, buckets, channel, rows);
+  }
+
+  Task<Result<>> overwrite_side(std::span<const messages::SideRecord> records) override {
+    const Buckets buckets = LEVEE_CO_TRY(co_await ensure_open());
+    co_return co_await overwrite_side_records(*session_, buckets, listed_, records);
   }
 
   Task<Result<>> write_notes(std::string_view note_namespace, std::span<const messages::Note> notes,
@@ -148,7 +172,7 @@ class CqlMessageStore final : public messages::MessageStore {
 
   const Url url_;
   const std::unique_ptr<Session> session_;
-  ListedBuckets listed_;
+  ListingCache listed_;
 
   std::atomic<bool> is_opening_ = false;
   std::atomic<bool> is_open_ = false;

@@ -5,6 +5,7 @@
 #include <random>
 
 #include "engines/cql/testing/test_keyspace.h"
+#include "messages/spaces.h"
 #include "messages/testing/conformance.h"
 
 namespace levee::messages {
@@ -66,6 +67,58 @@ TEST_F(CqlMessages, OneMessageFiveYearsBackTakesTwoQueriesFromEitherEnd) {
     EXPECT_EQ(slice.stopped_at, std::nullopt);
     EXPECT_EQ(keyspace_->reads() - reads_before, 2);
   }
+}
+
+TEST_F(CqlMessages, APagesSummariesAndAShortListTakeOneQueryEach) {
+  open();
+  ChannelWrites writes;
+  std::vector<SideKey> summaries;
+  for (int index = 0; index < 100; ++index) {
+    summaries.push_back(summary_key("c", id_ago(days(index))));
+    writes.side.push_back({summaries.back(), id_ago(hours(0)), "summary"});
+    writes.side.push_back({membership_key("u1", std::to_string(index)), id_ago(hours(0)), "id"});
+  }
+  apply(writes);
+
+  const int reads_before = keyspace_->reads();
+  const auto found = must(keyspace_->run(store_->find_side(summaries)));
+  const SideSlice slice =
+      must(keyspace_->run(store_->read_side({.list = membership_list("u1"), .limit = 500})));
+
+  EXPECT_EQ(std::ranges::count_if(found, [](const auto& each) { return each.has_value(); }), 100);
+  EXPECT_EQ(slice.records.size(), 100);
+  EXPECT_EQ(slice.stopped_at, std::nullopt);
+  EXPECT_EQ(keyspace_->reads() - reads_before, 2);
+}
+
+TEST_F(CqlMessages, ThousandsOfSettledOutboxEntriesAreSkippedInOneRead) {
+  open();
+  constexpr int kSettled = 5000;
+
+  ChannelWrites writes;
+  for (int version = 0; version < kSettled; ++version) {
+    writes.side.push_back({outbox_key("c", Version{version}), id_ago(hours(0)), std::nullopt});
+  }
+  writes.side.push_back({outbox_key("c", Version{kSettled}), id_ago(hours(0)), "jobs"});
+  apply(writes);
+
+  EXPECT_THAT(must(keyspace_->run(store_->read_side({outbox_list("c")}))).records,
+              ElementsAre(writes.side.back()));
+}
+
+TEST_F(CqlMessages, TheStepToVersionThreeIndexesOldChannelsAndCanRunAgain) {
+  open();
+  apply({.rows = {row_at(id_ago(hours(1)))}});
+  keyspace_->change_schema("DROP TABLE $keyspace.side");
+  keyspace_->write("DELETE FROM $keyspace.levee_schema WHERE store = 'messages'");
+  keyspace_->write(
+      "INSERT INTO $keyspace.levee_schema (store, version, bucket_hours) "
+      "VALUES ('messages', 2, 240)");
+  open();
+
+  const SideRecord uncounted = uncounted_replies_record();
+  EXPECT_THAT(must(keyspace_->run(store_->account_channels("default", "", 9))), ElementsAre("c"));
+  EXPECT_THAT(must(keyspace_->run(store_->find_side({&uncounted.key, 1}))), ElementsAre(uncounted));
 }
 
 TEST_F(CqlMessages, APageOfASparseChannelIsComplete) {

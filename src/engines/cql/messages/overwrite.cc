@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "engines/cql/messages/row_format.h"
+#include "engines/cql/messages/writer.h"
 
 namespace levee::cql {
 namespace {
@@ -37,6 +38,12 @@ Task<Result<>> overwrite_rows(Session& session, Buckets buckets, std::string_vie
     }
   }
   co_return Result<>();
+}
+
+Task<Result<>> overwrite_side_records(Session& session, Buckets buckets, ListingCache& listed,
+                                      std::span<const messages::SideRecord> records) {
+  const std::int64_t now = co_await timestamp_just_passed();
+  co_return co_await apply_side_over(session, buckets, listed, records, now);
 }
 
 }  // namespace levee::cql

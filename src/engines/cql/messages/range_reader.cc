@@ -67,6 +67,7 @@ class RangeReader {
                               {buckets_.of(remaining_.oldest), buckets_.of(remaining_.newest),
                                remaining_.order, kBucketsPerListing}));
     remaining_.oldest = std::max(remaining_.oldest, list.purged_before);
+    slice_.may_have_summaries |= list.has_summaries;
 
     // Purged buckets stay listed until they have been erased.
     const bool is_last_list = list.buckets.size() < kBucketsPerListing;
@@ -112,17 +113,18 @@ class RangeReader {
   struct PageCounts {
     std::size_t seen = 0;
     std::size_t kept = 0;
+    std::size_t skipped_markers = 0;
   };
 
   // Continues after a page whose query asked for `asked` rows. Returns whether it finished the
   // bucket.
   Task<Result<bool>> read_bucket(Bucket bucket, PageCounts page, std::size_t asked) {
     while (page.seen == asked && !is_exhausted() && !must_stop()) {
-      if (page.kept == 0 && asked == kRowsPerRoundTrip) {
+      if (page.skipped_markers == page.seen && asked == kRowsPerRoundTrip) {
         LEVEE_CO_TRY(co_await skip_markers(bucket));
       }
 
-      // More deleted rows are likely to follow deleted ones, so ask for a full page.
+      // More unwanted rows are likely to follow unwanted ones, so ask for a full page.
       asked = page.kept < page.seen ? kRowsPerRoundTrip : rows_wanted();
       ++round_trips_;
       page = add_page(LEVEE_CO_TRY(co_await select(kSelectRows, bucket, asked)));
@@ -161,7 +163,9 @@ class RangeReader {
       Row row = read_row(cells);
       advance_past(row.message.id);
 
-      if (!row.deleted || remaining_.with_markers) {
+      if (row.deleted && !remaining_.with_markers) {
+        ++counts.skipped_markers;
+      } else if (!row.message.reply_to || remaining_.with_replies) {
         ++counts.kept;
         bytes_ += row.message.size_bytes();
         slice_.rows.push_back(std::move(row));
@@ -211,7 +215,7 @@ class RangeReader {
   const std::string_view channel_;
   RowQuery remaining_;
 
-  RowSlice slice_;
+  RowSlice slice_{.may_have_summaries = false};
   std::optional<MessageId> last_passed_;
   std::size_t bytes_ = 0;
   std::size_t round_trips_ = 0;

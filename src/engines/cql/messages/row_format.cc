@@ -29,6 +29,14 @@ Cells encode_body(const Row& row) {
     fields.bigint_if(message.reply_to.transform(messages::number));
     fields.bigint_if(message.edited_at.transform(to_unix_ms));
   }
+
+  if (!row.deleted && !message.mentions.empty()) {
+    Cells users;
+    for (const std::string& user : message.mentions) {
+      users.text(user);
+    }
+    fields.list(message.mentions.size(), users);
+  }
   return fields;
 }
 
@@ -42,14 +50,13 @@ Row decode_body(messages::MessageId id, CellReader fields) {
   row.message.metadata = fields.text().value_or("");
   row.message.reply_to = fields.id();
   row.message.edited_at = fields.bigint().and_then(try_from_unix_ms);
+  for (CellReader users = fields.list(); !users.at_end();) {
+    row.message.mentions.emplace_back(users.text().value_or(""));
+  }
   return row;
 }
 
 }  // namespace
-
-std::int64_t timestamp_of(messages::Version version) {
-  return time_of(version).time_since_epoch().count();
-}
 
 // A marker overwrites the body, which erases the text. A null would do that too, but it leaves a
 // tombstone, and Cassandra aborts a read that meets 100,000 of those.

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <cstdint>
+#include <string_view>
 
 #include "engines/cql/cells.h"
 #include "messages/store.h"
@@ -17,9 +17,6 @@ namespace levee::cql {
 inline constexpr std::string_view kInsertRow = R"(
     INSERT INTO $keyspace.messages (channel_id, bucket, message_id, body, deletion)
     VALUES (?, ?, ?, ?, ?) USING TIMESTAMP ?)";
-
-// Microseconds since 1970, for USING TIMESTAMP.
-std::int64_t timestamp_of(messages::Version version);
 
 // Adds the cells message_id, body and deletion.
 void write_row(Cells& cells, const messages::Row& row);

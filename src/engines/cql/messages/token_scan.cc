@@ -1,6 +1,7 @@
 #include "engines/cql/messages/token_scan.h"
 
 #include "engines/cql/messages/row_format.h"
+#include "engines/cql/side_format.h"
 
 namespace levee::cql {
 
@@ -9,7 +10,7 @@ using messages::ChannelWrites;
 namespace {
 
 // In the order of store_ranges.
-enum class ScannedTable { kChannels, kNonces, kChanges, kMessages };
+enum class ScannedTable { kChannels, kNonces, kChanges, kMessages, kSide, kTransientSide };
 
 void add_record(ScannedTable table, CellReader& cells, ChannelWrites& writes) {
   switch (table) {
@@ -22,11 +23,18 @@ void add_record(ScannedTable table, CellReader& cells, ChannelWrites& writes) {
       return writes.changes.push_back(read_change(cells));
     case ScannedTable::kMessages:
       return writes.rows.push_back(read_row(cells));
+    case ScannedTable::kSide:
+    case ScannedTable::kTransientSide:
+      if (std::optional<messages::SideRecord> record = read_side_record(writes.channel, cells)) {
+        writes.side.push_back(std::move(*record));
+      }
+      return;
   }
 }
 
 }  // namespace
 
+// A checkpoint names a table by its position here, so a new table goes last.
 const TokenRanges& store_ranges() {
   static const TokenRanges ranges({
       {"channels",
@@ -40,6 +48,8 @@ const TokenRanges& store_ranges() {
        "channel_id, bucket",
        {"channel_id", "message_id", "body", "deletion"},
        "message_id"},
+      {"side", "scope, space, part", {"scope", "space", "part", "key", "value"}},
+      {"transient_side", "scope, space, part", {"scope", "space", "part", "key", "value"}},
   });
   return ranges;
 }

@@ -6,6 +6,7 @@
 #include "engines/cql/batches.h"
 #include "engines/cql/messages/channel_index.h"
 #include "engines/cql/messages/row_format.h"
+#include "engines/cql/side_format.h"
 
 namespace levee::cql {
 
@@ -13,16 +14,21 @@ using messages::ChannelWrites;
 using messages::kBeforeAll;
 using messages::MessageId;
 using messages::Row;
+using messages::SideRecord;
 using messages::Version;
 
 namespace {
 
 constexpr std::size_t kChannelsAtOnce = 32;
 constexpr std::size_t kStatementsAtOnce = 4;
+constexpr std::size_t kSidePartitionsAtOnce = 16;
 constexpr std::size_t kMaxErasedBuckets = 100'000;
 
 constexpr std::string_view kInsertBucket = R"(
     INSERT INTO $keyspace.channels (channel_id, bucket) VALUES (?, ?) USING TIMESTAMP ?)";
+
+constexpr std::string_view kSetHasSummaries = R"(
+    INSERT INTO $keyspace.channels (channel_id, has_summaries) VALUES (?, ?) USING TIMESTAMP ?)";
 
 constexpr std::string_view kInsertNonce = R"(
     INSERT INTO $keyspace.nonces (channel_id, author_id, nonce, message_id)
@@ -61,25 +67,99 @@ Version newest_revision(const ChannelWrites& writes) {
   return newest;
 }
 
-// Performs one call of apply_writes.
+BoundStatement statement_for(std::string_view channel, ChannelFact fact) {
+  if (fact == ChannelFact::kIsInAccountIndex) {
+    SideBatches index;
+    index.add_to_account_index(channel);
+    return index.take().front();
+  }
+
+  // Either value makes the channel's partition exist. True has the later timestamp, so it stays.
+  const bool has_summaries = fact == ChannelFact::kHasSummaries;
+  const std::int64_t timestamp = timestamp_of(Version{0}) + (has_summaries ? 1 : 0);
+  return {kSetHasSummaries, Cells().text(channel).boolean(has_summaries).bigint(timestamp)};
+}
+
+// Each fact with its channel.
+using ChannelFacts = std::set<std::pair<std::string_view, ChannelFact>>;
+
+ChannelFacts facts_implied_by(std::span<const SideRecord> records) {
+  ChannelFacts facts;
+  for (const SideRecord& record : records) {
+    const messages::SideList& list = record.key.list;
+    if (list.space == messages::Space::kSummaries) {
+      facts.emplace(list.scope, ChannelFact::kHasSummaries);
+    } else if (lists_channel(list.space)) {
+      facts.emplace(list.scope, ChannelFact::kExists);
+      facts.emplace(list.scope, ChannelFact::kIsInAccountIndex);
+    }
+  }
+  return facts;
+}
+
+// Performs one call of apply_writes or apply_side_over.
 class MessageWriter {
  public:
-  MessageWriter(Session& session, Buckets buckets, ListedBuckets& listed)
+  MessageWriter(Session& session, Buckets buckets, ListingCache& listed)
       : session_(session), buckets_(buckets), listed_(listed) {}
 
-  bool may_have_written() const { return may_have_written_; }
+  // Gives a failure the code kUnknown if an earlier statement may have been applied.
+  Result<> outcome_of(Result<> result) const {
+    if (!result && may_have_written_) {
+      result.error().code = Code::kUnknown;
+    }
+    return result;
+  }
 
   Task<Result<>> apply(const ChannelWrites& writes) {
     LEVEE_CO_TRY(co_await write_prerequisites(writes));
     LEVEE_CO_TRY(co_await write_rows(writes));
+    if (!writes.side.empty()) {
+      LEVEE_CO_TRY(co_await write_side(writes.side, /*beaten=*/std::nullopt));
+    }
     if (writes.purge_before) {
       LEVEE_CO_TRY(co_await purge(writes.channel, *writes.purge_before));
     }
     co_return Result<>();
   }
 
+  // The records beat whatever has a timestamp below `beaten`, if that is given.
+  Task<Result<>> write_side(std::span<const SideRecord> records,
+                            std::optional<std::int64_t> beaten) {
+    Statements listings;
+    for (const auto& [channel, fact] : facts_implied_by(records)) {
+      add_unless_listed(listings, channel, fact);
+    }
+    LEVEE_CO_TRY(co_await run_bounded(std::move(listings), kStatementsAtOnce));
+
+    SideBatches batches;
+    for (const SideRecord& record : records) {
+      const std::int64_t timestamp = SideBatches::timestamp_for(record);
+      batches.add(record, beaten ? std::max(*beaten, timestamp + 1) : timestamp);
+    }
+
+    Statements statements;
+    for (BoundStatement& batch : batches.take()) {
+      statements.push_back(write(batch.text, std::move(batch.values)));
+    }
+    co_return co_await run_bounded(std::move(statements), kSidePartitionsAtOnce);
+  }
+
  private:
   using Statements = std::vector<Task<Result<>>>;
+
+  void add_unless_listed(Statements& statements, std::string_view channel, ChannelFact fact) {
+    if (!listed_.contains(channel, fact)) {
+      statements.push_back(write_fact(channel, fact));
+    }
+  }
+
+  Task<Result<>> write_fact(std::string_view channel, ChannelFact fact) {
+    BoundStatement statement = statement_for(channel, fact);
+    LEVEE_CO_TRY(co_await write(statement.text, std::move(statement.values)));
+    listed_.add(channel, fact);
+    co_return Result<>();
+  }
 
   Task<Result<>> write_prerequisites(const ChannelWrites& writes) {
     const std::string& channel = writes.channel;
@@ -106,6 +186,9 @@ class MessageWriter {
     add(statements, kInsertBucket, listings.take());
     add(statements, kInsertNonce, nonces.take());
     add(statements, kInsertChange, changes.take());
+    if (!new_buckets.empty() || writes.purge_before) {
+      add_unless_listed(statements, channel, ChannelFact::kIsInAccountIndex);
+    }
     if (const Version newest = newest_revision(writes); newest != kBeforeAll) {
       statements.push_back(raise(kRaiseHighWater, channel, newest));
     }
@@ -196,13 +279,13 @@ class MessageWriter {
 
   Session& session_;
   const Buckets buckets_;
-  ListedBuckets& listed_;
+  ListingCache& listed_;
   bool may_have_written_ = false;
 };
 
 }  // namespace
 
-Task<Result<>> apply_writes(Session& session, Buckets buckets, ListedBuckets& listed,
+Task<Result<>> apply_writes(Session& session, Buckets buckets, ListingCache& listed,
                             std::span<const ChannelWrites> writes) {
   MessageWriter writer(session, buckets, listed);
 
@@ -211,11 +294,13 @@ Task<Result<>> apply_writes(Session& session, Buckets buckets, ListedBuckets& li
     channels.push_back(writer.apply(channel));
   }
 
-  Result<> result = co_await run_bounded(std::move(channels), kChannelsAtOnce);
-  if (!result && writer.may_have_written()) {
-    result.error().code = Code::kUnknown;
-  }
-  co_return result;
+  co_return writer.outcome_of(co_await run_bounded(std::move(channels), kChannelsAtOnce));
+}
+
+Task<Result<>> apply_side_over(Session& session, Buckets buckets, ListingCache& listed,
+                               std::span<const SideRecord> records, std::int64_t timestamp) {
+  MessageWriter writer(session, buckets, listed);
+  co_return writer.outcome_of(co_await writer.write_side(records, timestamp));
 }
 
 }  // namespace levee::cql

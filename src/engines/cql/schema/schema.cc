@@ -1,5 +1,6 @@
 #include "engines/cql/schema/schema.h"
 
+#include <algorithm>
 #include <array>
 #include <set>
 
@@ -9,6 +10,7 @@
 #include "base/text.h"
 #include "engines/cql/notes.h"
 #include "engines/cql/schema/durability.h"
+#include "engines/cql/schema/side_tables.h"
 #include "engines/cql/schema/version.h"
 #include "messages/bucket_width.h"
 #include "messages/store.h"
@@ -29,7 +31,7 @@ constexpr std::string_view kVersionTable = "levee_schema";
 
 // Today's schema, for a new keyspace. A change here needs an upgrade step in version.cc.
 // docs/cql.md gives the reasons for these choices.
-constexpr std::array<SchemaObject, 7> kSchemaObjects = {{
+constexpr std::array<SchemaObject, 9> kSchemaObjects = {{
     {kVersionTable, R"(
       CREATE TABLE IF NOT EXISTS $keyspace.levee_schema (
         store text,
@@ -45,7 +47,8 @@ constexpr std::array<SchemaObject, 7> kSchemaObjects = {{
         content text,
         metadata text,
         reply_to bigint,
-        edited_at timestamp
+        edited_at timestamp,
+        mentions frozen<list<text>>
       ))"},
     {"messages", R"(
       CREATE TABLE IF NOT EXISTS $keyspace.messages (
@@ -64,6 +67,7 @@ constexpr std::array<SchemaObject, 7> kSchemaObjects = {{
         bucket int,
         purged_before bigint STATIC,
         high_water bigint STATIC,
+        has_summaries boolean STATIC,
         PRIMARY KEY (channel_id, bucket)
       ) WITH CLUSTERING ORDER BY (bucket DESC)
         AND compaction = {'class': 'LeveledCompactionStrategy'}
@@ -97,6 +101,8 @@ constexpr std::array<SchemaObject, 7> kSchemaObjects = {{
         bytes blob,
         PRIMARY KEY (shelf, name)
       ) WITH gc_grace_seconds = 0)"},
+    {"side", kCreateSide},
+    {"transient_side", kCreateTransientSide},
 }};
 
 static_assert(std::chrono::seconds(691'200) > messages::kChangeRetention);
@@ -137,25 +143,40 @@ Result<> check_names_are_free(const TableNames& tables, const Url& url) {
   return {};
 }
 
+struct ExpiringTable {
+  std::string_view name;
+  std::string_view note;  // The key of the note which says that its tombstone_gc has been set.
+};
+
+constexpr std::array<ExpiringTable, 4> kExpiringTables = {{
+    {"changes", "mode"},
+    {"nonces", "mode"},
+    {"notes", "mode"},
+    {"transient_side", "transient_side"},
+}};
+
 // ScyllaDB keeps expired cells until their range is repaired, whatever gc_grace_seconds says,
 // unless a table's tombstone_gc is in timeout mode. This sets it once, so an operator's later
 // choice stays.
 Task<Result<>> let_scylla_drop_expired_rows(Session& session, const Url& url) {
   constexpr std::string_view kTombstoneGcNamespace = "tombstone_gc";
-  if (!LEVEE_CO_TRY(co_await list_notes(session, kTombstoneGcNamespace, "", 1)).empty()) {
-    co_return Result<>();
-  }
+  const std::vector<messages::Note> done =
+      LEVEE_CO_TRY(co_await list_notes(session, kTombstoneGcNamespace, "", kExpiringTables.size()));
 
-  for (const std::string_view table : {"changes", "nonces", "notes"}) {
+  std::vector<messages::Note> notes;
+  for (const auto& [table, note] : kExpiringTables) {
+    if (std::ranges::count(done, note, &messages::Note::key) > 0) {
+      continue;
+    }
+
     const std::string statement = fmt::format(
         R"(ALTER TABLE "{}".{} WITH tombstone_gc = {{'mode': 'timeout'}})", url.keyspace, table);
     if (const Result<> altered = co_await session.change_schema(statement); !altered) {
       co_return fail(altered.error().code, "`{}` failed. {}", statement, altered.error().message);
     }
+    notes.push_back({std::string(note), "timeout"});
   }
-
-  const messages::Note done{"mode", "timeout"};
-  co_return co_await write_notes(session, kTombstoneGcNamespace, {&done, 1}, SystemClock().now());
+  co_return co_await write_notes(session, kTombstoneGcNamespace, notes, SystemClock().now());
 }
 
 }  // namespace
@@ -185,12 +206,6 @@ Task<Result<Buckets>> open_schema(Session& session, const Url& url, const Datace
   }
 
   LEVEE_CO_TRY(co_await check_durability(session, url, cluster, replication, /*has_tables=*/true));
-  if (cluster.product == Product::kScylla) {
-    if (const Result<> set = co_await let_scylla_drop_expired_rows(session, url); !set) {
-      spdlog::warn("expired rows will stay until a repair: {}", set.error().message);
-    }
-  }
-
   if (!version) {
     co_return fail(Code::kUnavailable, "keyspace {} changed while it was set up", url.keyspace);
   }
@@ -200,7 +215,12 @@ Task<Result<Buckets>> open_schema(Session& session, const Url& url, const Datace
                    messages::format_bucket_width(*url.bucket_width));
   }
 
-  LEVEE_CO_TRY(co_await upgrade_schema(session, *version));
+  LEVEE_CO_TRY(co_await upgrade_schema(session, url, *version));
+  if (cluster.product == Product::kScylla) {
+    if (const Result<> set = co_await let_scylla_drop_expired_rows(session, url); !set) {
+      spdlog::warn("expired rows will stay until a repair: {}", set.error().message);
+    }
+  }
   co_return Buckets(version->bucket_width);
 }
 

@@ -10,6 +10,16 @@ namespace {
 
 using CqlSchema = WithKeyspace;
 
+template <int kStep>
+Task<Result<>> leave_trace(Session& session, const Url& /*url*/) {
+  return session.write("INSERT INTO $keyspace.notes (shelf, name) VALUES ('trace', ?)",
+                       Cells().text(std::to_string(kStep)));
+}
+
+Task<Result<>> stop_halfway(Session& /*session*/, const Url& /*url*/) {
+  co_return fail(Code::kUnavailable, "crashed");
+}
+
 TEST_F(CqlSchema, KeepsTheBucketWidthThatItWasCreatedWith) {
   must(keyspace_->open("bucket=2d"));
 
@@ -41,20 +51,17 @@ TEST_F(CqlSchema, AnUpgradeGoesOnFromTheStepThatWasCutShort) {
   const auto stored = [&] { return keyspace_->run(read_version(session, keyspace_->url())); };
   must(keyspace_->run(record_version(session, {1, std::chrono::hours(240)})));
 
-  std::vector<UpgradeStep> steps = {
-      {"CREATE TABLE IF NOT EXISTS $keyspace.first (id int PRIMARY KEY)"},
-      {"CREATE TABLE IF NOT EXISTS $keyspace.second (id int PRIMARY KEY)", "a crash"},
-  };
-  EXPECT_FALSE(keyspace_->run(upgrade_schema(session, *must(stored()), steps)));
+  std::vector<UpgradeStep> steps = {&leave_trace<1>, &stop_halfway, &leave_trace<3>};
+  EXPECT_FALSE(keyspace_->run(upgrade_schema(session, keyspace_->url(), *must(stored()), steps)));
   ASSERT_EQ(must(stored())->number, 2);
 
-  steps[1][1] = "CREATE TABLE IF NOT EXISTS $keyspace.third (id int PRIMARY KEY)";
-  must(keyspace_->run(upgrade_schema(session, *must(stored()), steps)));
+  steps = {&stop_halfway, &leave_trace<2>, &leave_trace<3>};
+  must(keyspace_->run(upgrade_schema(session, keyspace_->url(), *must(stored()), steps)));
 
-  EXPECT_THAT(stored(), FailsWith(Code::kFailedPrecondition, "schema version 3"));
-  for (const char* table : {"first", "second", "third"}) {
-    keyspace_->write(fmt::format("INSERT INTO $keyspace.{} (id) VALUES (1)", table));
-  }
+  EXPECT_THAT(stored(), FailsWith(Code::kFailedPrecondition, "schema version 4"));
+  const Rows traces =
+      keyspace_->select("SELECT COUNT(*) FROM $keyspace.notes WHERE shelf = 'trace'");
+  EXPECT_EQ(traces.reader().bigint(), 3);
 }
 
 TEST_F(CqlSchema, LeavesAnotherProgramsTableAlone) {

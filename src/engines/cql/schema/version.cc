@@ -1,13 +1,27 @@
 #include "engines/cql/schema/version.h"
 
+#include <algorithm>
+#include <array>
+#include <vector>
+
+#include "engines/cql/schema/side_tables.h"
+
 namespace levee::cql {
+namespace {
+
+Task<Result<>> change_no_table(Session& /*session*/, const Url& /*url*/) {
+  co_return Result<>();
+}
+
+constexpr std::array kSchemaSteps = {
+    &change_no_table,  // To 2: writers hold leases, which a node of version 1 ignores.
+    &add_side_tables,  // To 3: side records, mentions, and the index of each account's channels.
+};
+
+}  // namespace
 
 std::span<const UpgradeStep> upgrade_steps() {
-  static const std::vector<UpgradeStep> kSteps = {
-      // To 2: the same tables, but their writers hold leases, which a node of version 1 ignores.
-      UpgradeStep(),
-  };
-  return kSteps;
+  return kSchemaSteps;
 }
 
 int latest_version() {
@@ -57,12 +71,10 @@ Task<Result<>> record_version(Session& session, SchemaVersion version) {
   co_return recorded;
 }
 
-Task<Result<>> upgrade_schema(Session& session, SchemaVersion version,
+Task<Result<>> upgrade_schema(Session& session, const Url& url, SchemaVersion version,
                               std::span<const UpgradeStep> steps) {
-  for (const UpgradeStep& step : steps.subspan(version.number - 1)) {
-    for (const std::string_view statement : step) {
-      LEVEE_CO_TRY(co_await session.change_schema(statement));
-    }
+  for (const UpgradeStep step : steps.subspan(version.number - 1)) {
+    LEVEE_CO_TRY(co_await step(session, url));
 
     ++version.number;
     LEVEE_CO_TRY(co_await record_version(session, version));

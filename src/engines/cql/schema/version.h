@@ -3,8 +3,6 @@
 #include <chrono>
 #include <optional>
 #include <span>
-#include <string_view>
-#include <vector>
 
 #include "base/result.h"
 #include "base/task.h"
@@ -19,9 +17,9 @@ struct SchemaVersion {
   std::chrono::hours bucket_width{0};
 };
 
-// The statements that lead from one version to the next. The version's row is written after them,
-// so they may run again after a crash, or on several nodes at once: give each an IF NOT EXISTS.
-using UpgradeStep = std::vector<std::string_view>;
+// Leads from one version to the next. The version's row is written after it, so it must be safe to
+// run again after a crash, and on several nodes at once.
+using UpgradeStep = Task<Result<>> (*)(Session& session, const Url& url);
 
 // The first leads from version 1 to version 2, and the last to today's.
 std::span<const UpgradeStep> upgrade_steps();
@@ -34,7 +32,7 @@ Task<Result<std::optional<SchemaVersion>>> read_version(Session& session, const 
 Task<Result<>> record_version(Session& session, SchemaVersion version);
 
 // Takes the steps that follow `version`, in order, and records each.
-Task<Result<>> upgrade_schema(Session& session, SchemaVersion version,
+Task<Result<>> upgrade_schema(Session& session, const Url& url, SchemaVersion version,
                               std::span<const UpgradeStep> steps = upgrade_steps());
 
 }  // namespace levee::cql

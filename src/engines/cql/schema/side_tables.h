@@ -1,0 +1,36 @@
+#pragma once
+
+#include <string_view>
+
+#include "engines/cql/options.h"
+#include "engines/cql/session.h"
+
+// What version 3 of the schema adds.
+namespace levee::cql {
+
+inline constexpr std::string_view kCreateSide = R"(
+    CREATE TABLE IF NOT EXISTS $keyspace.side (
+      scope text,
+      space int,
+      part blob,
+      key blob,
+      value blob,
+      PRIMARY KEY ((scope, space, part), key)
+    ) WITH compaction = {'class': 'LeveledCompactionStrategy'}
+      AND gc_grace_seconds = 864000)";
+
+inline constexpr std::string_view kCreateTransientSide = R"(
+    CREATE TABLE IF NOT EXISTS $keyspace.transient_side (
+      scope text,
+      space int,
+      part blob,
+      key blob,
+      value blob,
+      PRIMARY KEY ((scope, space, part), key)
+    ) WITH compaction = {'class': 'LeveledCompactionStrategy'}
+      AND gc_grace_seconds = 0)";
+
+// The upgrade step from version 2. It reads the name of every channel, and no message.
+Task<Result<>> add_side_tables(Session& session, const Url& url);
+
+}  // namespace levee::cql
