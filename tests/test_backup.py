@@ -197,3 +197,21 @@ def test_nothing_is_overwritten(server, data, backups, tmp_path):
     assert "no Levee store" in refusal("backup", backups, "--data", tmp_path / "missing")
     assert server.http().request("POST", "/v1/backup", {"directory": "relative"})[0] == 400
     assert server.http().history("c") == [sent]
+
+
+def test_threads_reactions_pins_and_members_come_back(server, backups, restore):
+    http = server.http()
+    http.call("PUT", channel_path("c", "members/u2"))
+    parent = http.send("c", "question")["id"]
+    http.send("c", "answer", reply_to=parent, mentions=["u2"])
+    http.call("PUT", channel_path("c", f"messages/{parent}/reactions/wave/u2"))
+    http.call("PUT", channel_path("c", f"pins/{parent}"))
+    back_up(server, backups)
+
+    restored = restore().http()
+    [pinned] = restored.call("GET", channel_path("c", "pins"))["messages"]
+    assert (pinned["reply_count"], pinned["reactions"]) == (1, [{"emoji": "wave", "count": 1}])
+
+    [channel] = restored.call("GET", "/v1/users/u2/channels")["channels"]
+    assert (channel["unread"], channel["mentions"]) == (2, 1)
+    assert restored.history("c") == http.history("c")

@@ -166,6 +166,26 @@ def test_without_its_manifest_a_store_loses_nothing(server, data, find, harm):
     assert [job["id"] for job in Jobs(server.http()).lease(max_jobs=9)] == ["c", "b", "a"]
 
 
+def test_a_count_whose_reactions_are_lost_is_found_and_recounted(server, data):
+    [message] = send_some(server, 1)
+    path = channel_path("c", f"messages/{message['id']}")
+
+    http = server.http()
+    for _ in range(100):
+        http.call("PUT", f"{path}/reactions/wave/{os.urandom(100).hex()}")
+    server.restart()
+    table = largest_table(data)
+    server.http().call("PUT", f"{path}/reactions/wave/last")
+    server.stop()
+
+    delete(table)
+    assert f"the counts of message {message['id']} of channel 'c' differ" in salvage(data)
+
+    server.start()
+    assert server.http().call("GET", path)["reactions"] == [{"emoji": "wave", "count": 1}]
+    assert server.http().call("GET", f"{path}/reactions/wave")["users"] == ["last"]
+
+
 def test_a_queue_with_a_damaged_block_runs_the_jobs_that_are_left(server, data):
     add_backlog(server, "rich", thousands=5)
     server.stop()

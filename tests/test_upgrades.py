@@ -8,7 +8,7 @@ import tarfile
 import pytest
 from cql_support import ACCESS, needs_cql, shared_session
 from fdb_support import fresh_fdb_url, needs_fdb
-from harness import ANY_PORTS, TIMEOUT_SECONDS, channel_path, environment, levee
+from harness import ANY_PORTS, TIMEOUT_SECONDS, channel_path, environment, levee, wait_until
 from job_client import Jobs
 from migration_support import complete, migrate
 from release_support import HOME, RELEASES, SERVE, empty_home, history_of, queue_of, read_json
@@ -60,9 +60,26 @@ def files_under(folder):
     return {file: file.read_bytes() for file in folder.rglob("*") if file.is_file()}
 
 
+def check_history(server, lines):
+    """It holds the messages that the release exported, and has counted their replies."""
+    expected = {(each["channel_id"], each["id"]): each for each in map(json.loads, lines)}
+    (reply,) = [each for each in expected.values() if "reply_to" in each]
+    channel, parent = reply["channel_id"], reply["reply_to"]
+    expected[channel, parent] |= {"reply_count": 1, "last_reply_id": reply["id"]}
+
+    http = server.http()
+    path = channel_path(channel, f"messages/{parent}")
+    wait_until(lambda: "reply_count" in http.call("GET", path))
+    assert [each["id"] for each in http.call("GET", f"{path}/replies")["messages"]] == [reply["id"]]
+
+    exported = [json.loads(line) for line in history_of(server)]
+    assert len(exported) == len(expected)
+    assert {(each["channel_id"], each["id"]): each for each in exported} == expected
+
+
 def check_whole(server, answers):
     """It answers as the release did, and all that was under way can be finished."""
-    assert history_of(server) == answers["embedded"]["history"]
+    check_history(server, answers["embedded"]["history"])
     assert queue_of(server) == answers["embedded"]["queue"]
 
     jobs = Jobs(server.http())
@@ -86,7 +103,7 @@ def test_a_store_opens_whole_during_a_move_and_a_migration(unpacked, start_serve
 
     migrate(server, "resume", "--rate", 0, "--wait")
     complete(server)
-    assert history_of(server) == answers["embedded"]["history"]
+    check_history(server, answers["embedded"]["history"])
 
     server.stop()
     levee("check", "--data", HOME / "data")
@@ -125,15 +142,19 @@ def test_a_salvage_finds_nothing_wrong_with_an_old_store(unpacked, start_server,
 @needs_cql
 def test_a_keyspace_opens_whole(keyspace, start_node, answers):
     server = start_node(1)
-    assert history_of(server) == answers["keyspace"]["history"]
+    check_history(server, answers["keyspace"]["history"])
 
     http = server.http()
     edited, *_ = before = http.history("new")
     http.call("PATCH", channel_path("new", f"messages/{edited['id']}"), {"content": "again"})
-    http.send("new", "newest")
+    http.send("new", "newest", mentions=["u2"])
 
     contents = [message["content"] for message in http.history("new")]
     assert contents == ["again", before[1]["content"], "newest"]
+    assert http.history("new")[-1]["mentions"] == ["u2"]
+    assert http.call("GET", "/v1/channels", account="default") == {
+        "channels": [{"id": name} for name in ["new", "old", "purged"]]
+    }
 
 
 def older_refusal(*arguments):
@@ -152,7 +173,7 @@ def older_refusal(*arguments):
 def test_the_last_release_refuses_an_upgraded_store_by_its_format(unpacked, start_server):
     start_server(*SERVE).stop()
 
-    assert "has storage format 2, and this Levee reads up to format 1" in older_refusal(*SERVE)
+    assert "has storage format 3, and this Levee reads up to format 1" in older_refusal(*SERVE)
 
 
 @needs_older_binary
@@ -161,7 +182,7 @@ def test_the_last_release_refuses_an_upgraded_keyspace_by_its_version(keyspace, 
     start_node(1).stop()
 
     refusal = older_refusal("--data", data, "--messages", keyspace, *ANY_PORTS)
-    assert "has schema version 2" in refusal
+    assert "has schema version 3" in refusal
 
 
 @needs_older_binary

@@ -1,5 +1,7 @@
 #include "messages/testing/conformance.h"
 
+#include <fmt/ranges.h>
+
 namespace levee::messages {
 
 void MessageStoreConformance::SetUp() {
@@ -84,10 +86,29 @@ void PrintTo(const Message& message, std::ostream* out) {
                       number(message.version), message.author_id, message.content, message.metadata,
                       message.reply_to ? std::to_string(number(*message.reply_to)) : "-",
                       message.edited_at ? format_time(*message.edited_at) : "-");
+  *out << fmt::format(" mentions {}", message.mentions);
+
+  const Summary& summary = message.summary;
+  *out << fmt::format(" replies {} last {}{}", summary.reply_count,
+                      summary.last_reply_id ? std::to_string(number(*summary.last_reply_id)) : "-",
+                      summary.is_pinned ? " pinned" : "");
+  for (const auto& [emoji, count] : summary.reactions) {
+    *out << fmt::format(" {}x{}", emoji, count);
+  }
 }
 
 void PrintTo(const Row& row, std::ostream* out) {
   *out << (row.deleted ? "marker " : "row ") << ::testing::PrintToString(row.message);
+}
+
+void PrintTo(const SideRecord& record, std::ostream* out) {
+  using ::testing::PrintToString;
+
+  const auto& [list, key] = record.key;
+  *out << fmt::format("space {} of {} {} {} v{}: {:.200}", std::to_underlying(list.space),
+                      list.scope, PrintToString(list.group), PrintToString(key),
+                      number(record.version),
+                      record.value ? PrintToString(*record.value) : "marker");
 }
 
 }  // namespace levee::messages

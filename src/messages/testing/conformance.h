@@ -69,5 +69,6 @@ std::string describe_page(std::string_view channel, const Page& page);
 void PrintTo(Snowflake snowflake, std::ostream* out);
 void PrintTo(const Message& message, std::ostream* out);
 void PrintTo(const Row& row, std::ostream* out);
+void PrintTo(const SideRecord& record, std::ostream* out);
 
 }  // namespace levee::messages

@@ -29,6 +29,7 @@ TEST_P(MessageStoreConformance, EveryFieldSurvivesARestart) {
   Row full = edit_of(row_at(id_ago(1h)), id_ago(1min), std::string("nul \0 and 🌊", 14));
   full.message.metadata = R"({"big": 123456789012345678901234567890})";
   full.message.reply_to = MessageId{-5};
+  full.message.mentions = {"u2", "雑談"};
   const Row bare = row_at(id_ago(2h), "");
   const Row largest = row_at(id_ago(3h), std::string(kMaxContentBytes, 'x'));
   apply({.rows = {full, bare, largest}});
@@ -68,6 +69,21 @@ TEST_P(MessageStoreConformance, AReadStopsAtItsByteLimit) {
   const RowSlice slice = must(run(store_->read("c", {.limit = 100, .max_bytes = 150'000})));
   EXPECT_EQ(slice.rows.size(), 2);
   EXPECT_EQ(slice.stopped_at, id_ago(2s));
+}
+
+TEST_P(MessageStoreConformance, AReadWithoutRepliesPassesOverALongRunOfThem) {
+  const Row parent = row_at(id_ago(2h));
+  const Row last = row_at(id_ago(1s));
+  ChannelWrites writes{.rows = {parent, last}};
+  for (int counter = 0; counter < 600; ++counter) {
+    writes.rows.push_back(row_at(id_ago(1h, counter)));
+    writes.rows.back().message.reply_to = parent.message.id;
+  }
+  apply(writes);
+
+  EXPECT_THAT(read_all("c", {.with_replies = false}), ElementsAre(last, parent));
+  EXPECT_THAT(read_all("c", {.order = Order::kOldestFirst, .limit = 9, .with_replies = false}),
+              ElementsAre(parent, last));
 }
 
 TEST_P(MessageStoreConformance, TheSameRowWinsInAnyOrderAndAMarkerBeatsAnyEdit) {
@@ -147,11 +163,13 @@ TEST_P(MessageStoreConformance, ChangeRecordsComeOldestFirst) {
   const ChangeRecord first{id_ago(days(6)), ChangeRecord::Kind::kEdited, MessageId{-7}};
   const ChangeRecord second{id_ago(2s), ChangeRecord::Kind::kDeleted, MessageId{8}};
   const ChangeRecord third{id_ago(1s), ChangeRecord::Kind::kPurged, MessageId{9}};
-  apply({.changes = {third, first, second}});
+  const ChangeRecord fourth{id_ago(0s), ChangeRecord::Kind::kUpdated, MessageId{10}};
+  apply({.changes = {third, first, fourth, second}});
   apply({.changes = {second}});
 
   EXPECT_THAT(must(run(store_->read_changes("c", kBeforeAll, 2))), ElementsAre(first, second));
-  EXPECT_THAT(must(run(store_->read_changes("c", first.version, 9))), ElementsAre(second, third));
+  EXPECT_THAT(must(run(store_->read_changes("c", first.version, 9))),
+              ElementsAre(second, third, fourth));
   EXPECT_THAT(must(run(store_->read_changes("c2", kBeforeAll, 9))), IsEmpty());
 }
 
