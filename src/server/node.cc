@@ -30,7 +30,6 @@ std::size_t loop_count(const Settings& settings, Node::Purpose purpose) {
 
 Task<> count_replies_and_tell(messages::Service& service, messages::OwnsChannel owns,
                               std::stop_token stop, std::promise<void> done) {
-  co_await continue_as(Tenant::of_operation("count_old_replies").id());
   co_await service.count_old_replies(std::move(owns), std::move(stop));
   done.set_value();
 }
