@@ -1,9 +1,14 @@
 #include "messages/channel.h"
 
+#include <algorithm>
 #include <numeric>
 
 #include "base/offload.h"
 #include "base/text.h"
+#include "messages/chat/outbox_records.h"
+#include "messages/chat/recovery.h"
+#include "messages/chat/summary_planner.h"
+#include "messages/redo.h"
 
 namespace levee::messages {
 namespace {
@@ -13,16 +18,44 @@ constexpr std::size_t kBytesPerWrite = 256;
 
 std::size_t cost_of(const Write& write) {
   if (const auto* send = std::get_if<Send>(&write)) {
-    return send->message.size_bytes();
+    return send->message.size_bytes() + send->jobs.size();
   }
   if (const auto* edit = std::get_if<Edit>(&write)) {
     return kBytesPerWrite + (edit->content ? edit->content->size() : 0) +
-           (edit->metadata ? edit->metadata->size() : 0);
+           (edit->metadata ? edit->metadata->size() : 0) + edit->jobs.size();
   }
   if (const auto* deletion = std::get_if<Delete>(&write)) {
-    return kBytesPerWrite * deletion->ids.size();
+    return kBytesPerWrite * deletion->ids.size() + deletion->jobs.size();
   }
-  return kBytesPerWrite;
+  if (const auto* reaction = std::get_if<React>(&write)) {
+    return kBytesPerWrite + reaction->emoji.size() + reaction->user.size();
+  }
+  if (const auto* member = std::get_if<SetMember>(&write)) {
+    return 2 * (kBytesPerWrite + member->user.size());
+  }
+  if (const auto* change = std::get_if<SetMetadata>(&write)) {
+    return kBytesPerWrite + change->metadata.size();
+  }
+  if (const auto* replies = std::get_if<CountReplies>(&write)) {
+    return kBytesPerWrite * (1 + replies->ids.size());
+  }
+
+  std::size_t bytes = kBytesPerWrite;
+  if (const auto* settled = std::get_if<SettleJobs>(&write)) {
+    for (const OutboxEntry& entry : settled->entries) {
+      bytes += kBytesPerWrite + entry.jobs.size();
+    }
+  }
+  return bytes;
+}
+
+// Whether the writes change what a page, a feed or a tail gives.
+bool changes_messages(const ChannelWrites& writes) {
+  return !writes.rows.empty() || !writes.changes.empty() || writes.purge_before ||
+         std::ranges::any_of(writes.side, [](const SideRecord& record) {
+           return record.key.list.space == Space::kSummaries ||
+                  record.key.list.space == Space::kReplies;
+         });
 }
 
 // The indexes of the imports that each turn takes, oldest first. The imports of one millisecond are
@@ -117,20 +150,24 @@ Task<> Channel::commit_group(WriteGroup& group) {
   }
 
   group.results = co_await commit(group.writes);
-  end_turn();
+  end_turn(!*group.results);
   group.done.notify_all();
 }
 
 Task<Result<std::vector<WriteResult>>> Channel::commit(std::span<Write> writes) {
   WritePermitPtr permit = LEVEE_CO_TRY(co_await context_.writer.begin(name_));
-  const VersionSource versions{
-      .sequence = context_.sequence,
-      .node_id = permit ? permit->node_id : context_.node_id,
-      .floor = LEVEE_CO_TRY(co_await context_.high_water_cache.floor_of(name_)),
-  };
+  VersionSource versions =
+      versions_under(permit, LEVEE_CO_TRY(co_await context_.high_water_cache.floor_of(name_)));
+  if (permit && std::ranges::any_of(writes, needs_recovery)) {
+    LEVEE_CO_TRY(co_await recover_once(permit, versions));
+  }
 
   WritePlan plan = LEVEE_CO_TRY(co_await plan_writes(context_.store, name_, versions, writes));
-  LEVEE_CO_TRY(co_await context_.writer.apply(std::move(permit), std::move(plan.writes)));
+  LEVEE_CO_TRY(co_await apply(std::move(permit), std::move(plan.writes), versions));
+
+  if (!plan.outbox.empty() && context_.outbox_listener != nullptr) {
+    context_.outbox_listener->on_entries(name_, std::move(plan.outbox));
+  }
   co_return std::move(plan.results);
 }
 
@@ -171,31 +208,106 @@ Task<Result<std::vector<ImportResult>>> Channel::import(std::vector<Import> impo
 
 Task<Result<std::vector<ImportResult>>> Channel::import_in_turn(std::span<Import> imports) {
   const Semaphore::Permit turn = co_await turn_.acquire();
+  Result<std::vector<ImportResult>> results = co_await commit_imports(imports);
+  context_.high_water_cache.forget(name_);
+  end_turn(!results);
+  co_return results;
+}
+
+// Only side records need versions. An import without any doesn't ask for the high-water mark, which
+// would make a BulkLoader flush.
+Task<Result<std::vector<ImportResult>>> Channel::commit_imports(std::span<Import> imports) {
   WritePermitPtr permit = LEVEE_CO_TRY(co_await context_.writer.begin(name_));
+  const bool has_lists = std::ranges::any_of(imports, is_in_lists, &Import::message) &&
+                         std::ranges::none_of(imports, &Import::dry_run);
+
+  VersionSource versions = versions_under(permit, kBeforeAll);
+  if (has_lists) {
+    versions.raise_floor(LEVEE_CO_TRY(co_await context_.high_water_cache.floor_of(name_)));
+  }
+  if (has_lists && permit) {
+    LEVEE_CO_TRY(co_await recover_once(permit, versions));
+  }
 
   ImportPlan plan =
       LEVEE_CO_TRY(co_await plan_import(context_.store, context_.clock.now(), name_, imports));
-  const Result<> applied =
-      co_await context_.writer.apply(std::move(permit), std::move(plan.writes));
-  context_.high_water_cache.forget(name_);
-  end_turn();
-
-  LEVEE_CO_TRY(applied);
+  if (has_lists) {
+    LEVEE_CO_TRY(co_await plan_imported_lists(context_.store, versions, plan.writes));
+  }
+  LEVEE_CO_TRY(co_await apply(std::move(permit), std::move(plan.writes), versions));
   co_return std::move(plan.results);
+}
+
+Task<Result<bool>> Channel::finish() {
+  const Semaphore::Permit turn = co_await turn_.acquire();
+  Result<bool> has_entries = co_await commit_finish();
+  end_turn(!has_entries);
+  co_return has_entries;
+}
+
+Task<Result<bool>> Channel::commit_finish() {
+  WritePermitPtr permit = LEVEE_CO_TRY(co_await context_.writer.begin(name_));
+  VersionSource versions =
+      versions_under(permit, LEVEE_CO_TRY(co_await context_.high_water_cache.floor_of(name_)));
+  LEVEE_CO_TRY(co_await recover(permit, versions));
+
+  FinishPlan plan = LEVEE_CO_TRY(co_await plan_finish(context_.store, name_, versions));
+  LEVEE_CO_TRY(co_await context_.writer.apply_in_steps(std::move(permit), std::move(plan.steps)));
+  co_return plan.has_entries;
 }
 
 Task<Result<>> Channel::resolve_in_doubt_write() {
   const Semaphore::Permit turn = co_await turn_.acquire();
   LEVEE_CO_TRY(co_await context_.writer.begin(name_));
-  end_turn();
+  has_changed_messages_ = true;
+  end_turn(false);
   co_return Result<>();
 }
 
-// This is also called after a failure, because the write may have been stored all the same.
-void Channel::end_turn() {
-  context_.generations.advance(name_);
-  ++turns_;
-  turn_ended_.notify_all();
+VersionSource Channel::versions_under(const WritePermitPtr& permit, Version floor) const {
+  return {context_.sequence, permit ? permit->node_id : context_.node_id, floor};
+}
+
+Task<Result<>> Channel::recover_once(const WritePermitPtr& permit, VersionSource& versions) {
+  if (!recovery_ || recovery_->term != permit->term) {
+    LEVEE_CO_TRY(co_await recover(permit, versions));
+    recovery_ = Recovery{permit->term, versions.floor};
+  }
+  versions.raise_floor(recovery_->floor);
+  co_return Result<>();
+}
+
+Task<Result<>> Channel::recover(const WritePermitPtr& permit, VersionSource& versions) {
+  if (LEVEE_CO_TRY(co_await complete_half_made_write(context_.store, context_.writer, permit, name_,
+                                                     versions))) {
+    has_changed_messages_ = true;
+    context_.high_water_cache.forget(name_);
+  }
+  co_return Result<>();
+}
+
+Task<Result<>> Channel::apply(WritePermitPtr permit, ChannelWrites writes,
+                              VersionSource& versions) {
+  has_changed_messages_ = has_changed_messages_ || changes_messages(writes);
+  if (permit && needs_redo(writes)) {
+    return apply_with_redo(std::move(permit), std::move(writes), versions.next());
+  }
+  return context_.writer.apply(std::move(permit), std::move(writes));
+}
+
+Task<Result<>> Channel::apply_with_redo(WritePermitPtr permit, ChannelWrites writes,
+                                        Version version) {
+  std::vector<ChannelWrites> steps = LEVEE_CO_TRY(steps_with_redo(std::move(writes), version));
+  co_return co_await context_.writer.apply_in_steps(std::move(permit), std::move(steps));
+}
+
+// After a failure the write may have been stored all the same.
+void Channel::end_turn(bool has_failed) {
+  if (std::exchange(has_changed_messages_, false) || has_failed) {
+    context_.generations.advance(name_);
+    ++turns_;
+    turn_ended_.notify_all();
+  }
 }
 
 Task<Result<Semaphore::Permit>> Channel::begin_read() {

@@ -9,9 +9,9 @@
 
 #include "base/signal.h"
 #include "messages/fenced_writer.h"
+#include "messages/generation_cache.h"
 #include "messages/high_water_cache.h"
 #include "messages/import/import.h"
-#include "messages/pages/page_cache.h"
 #include "messages/write.h"
 
 namespace levee::messages {
@@ -40,6 +40,7 @@ class Channel {
     Generations& generations;
     HighWaterCache& high_water_cache;
     FencedWriter& writer;
+    OutboxListener* const& outbox_listener;  // Null while there is none.
     int node_id;  // For a store that isn't shared. On one that is, each permit gives it.
   };
 
@@ -55,13 +56,17 @@ class Channel {
   // too.
   Task<Result<>> resolve_in_doubt_write();
 
+  // See Service::finish.
+  Task<Result<bool>> finish();
+
   // Hold the permit while reading the channel from the store.
   Task<Result<Semaphore::Permit>> begin_read();
 
   // A version up to which every write is visible, and below which nothing more will be written.
   Task<Result<Version>> horizon();
 
-  // How many turns have ended since this object was made.
+  // How many turns have ended since this object was made, of those that may have changed what
+  // pages and feeds give.
   std::uint64_t turns() const { return turns_; }
   Signal& turn_ended() { return turn_ended_; }
 
@@ -74,12 +79,26 @@ class Channel {
     Signal done;
   };
 
+  // While this node's term lasts, no other node can have left a half-made write.
+  struct Recovery {
+    std::int64_t term = 0;
+    Version floor{};
+  };
+
   Task<Result<>> write_in_group(std::span<Write> writes, std::size_t bytes,
                                 std::vector<WriteResult>& results);
   Task<> commit_group(WriteGroup& group);
   Task<Result<std::vector<WriteResult>>> commit(std::span<Write> writes);
   Task<Result<std::vector<ImportResult>>> import_in_turn(std::span<Import> imports);
-  void end_turn();
+  Task<Result<std::vector<ImportResult>>> commit_imports(std::span<Import> imports);
+  Task<Result<bool>> commit_finish();
+
+  VersionSource versions_under(const WritePermitPtr& permit, Version floor) const;
+  Task<Result<>> recover_once(const WritePermitPtr& permit, VersionSource& versions);
+  Task<Result<>> recover(const WritePermitPtr& permit, VersionSource& versions);
+  Task<Result<>> apply(WritePermitPtr permit, ChannelWrites writes, VersionSource& versions);
+  Task<Result<>> apply_with_redo(WritePermitPtr permit, ChannelWrites writes, Version version);
+  void end_turn(bool has_failed);
   Failure overloaded(std::string_view what) const;
 
   const Context context_;
@@ -90,6 +109,8 @@ class Channel {
   std::size_t waiting_writes_ = 0;
   Semaphore read_slots_{kConcurrentReads};
 
+  std::optional<Recovery> recovery_;
+  bool has_changed_messages_ = false;  // In the current turn.
   std::uint64_t turns_ = 0;
   Signal turn_ended_;
 };

@@ -45,14 +45,19 @@ Task<Result<>> FencedWriter::apply(WritePermitPtr permit, ChannelWrites writes) 
     co_return co_await store_.apply({&writes, 1});
   }
 
+  co_return co_await apply_in_steps(std::move(permit), steps_of(std::move(writes)));
+}
+
+Task<Result<>> FencedWriter::apply_in_steps(WritePermitPtr permit,
+                                            std::vector<ChannelWrites> steps) {
   // The IDs have been drawn by now, so this also proves that this node held the node ID when it
   // drew them.
-  const std::string channel = writes.channel;
+  const std::string channel = steps.front().channel;
   LEVEE_CO_TRY(co_await confirm(permit, channel));
 
-  InDoubtWrite write{std::move(permit), steps_of(std::move(writes))};
+  InDoubtWrite write{std::move(permit), std::move(steps)};
   Result<> result = co_await apply_and_confirm(write);
-  if (!result && result.error().code == Code::kUnknown) {
+  if (write.permit && !result && result.error().code == Code::kUnknown) {
     in_doubt_[channel] = std::move(write);
   }
   co_return result;

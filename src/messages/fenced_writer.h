@@ -32,6 +32,9 @@ class FencedWriter {
 
   Task<Result<>> apply(WritePermitPtr permit, ChannelWrites writes);
 
+  // Applies each of one channel's steps only once the one before it is stored. There must be one.
+  Task<Result<>> apply_in_steps(WritePermitPtr permit, std::vector<ChannelWrites> steps);
+
   // The channels that have an in-doubt write.
   std::vector<std::string> in_doubt_channels() const;
 

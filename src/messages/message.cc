@@ -3,6 +3,7 @@
 #include <xxhash.h>
 
 #include "base/bytes.h"
+#include "base/text.h"
 
 namespace levee::messages {
 
@@ -36,6 +37,10 @@ Row Row::deleted_at(Version version) const {
       .deleted = true,
       .origin = first_fingerprint(),
   };
+}
+
+Failure no_such_message(std::string_view channel, MessageId id) {
+  return fail(Code::kNotFound, "there is no message {} in channel {}", number(id), quote(channel));
 }
 
 }  // namespace levee::messages

@@ -4,8 +4,10 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
+#include "base/result.h"
 #include "base/time.h"
 #include "messages/snowflake.h"
 
@@ -14,6 +16,9 @@ namespace levee::messages {
 inline constexpr std::size_t kMaxContentBytes = 128 << 10;
 inline constexpr std::size_t kMaxMetadataBytes = 128 << 10;
 inline constexpr std::size_t kMaxMentions = 100;
+
+// A reply is cut short after this much, which keeps it under what a stock gRPC client accepts.
+inline constexpr std::size_t kMaxReplyBytes = 3 << 20;
 
 struct Reaction {
   std::string emoji;
@@ -74,5 +79,7 @@ struct Row {
 
   bool operator==(const Row&) const = default;
 };
+
+Failure no_such_message(std::string_view channel, MessageId id);
 
 }  // namespace levee::messages

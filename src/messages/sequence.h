@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 
 #include "base/clock.h"
@@ -20,6 +21,16 @@ class Sequence {
  private:
   const Clock& clock_;
   std::atomic<Snowflake> last_ = kBeforeAll;
+};
+
+// Where a turn's IDs and versions come from.
+struct VersionSource {
+  Version next() { return floor = sequence.next(node_id, floor); }
+  void raise_floor(Version version) { floor = std::max(floor, version); }
+
+  Sequence& sequence;
+  int node_id = 0;
+  Version floor{};  // The next is above this.
 };
 
 }  // namespace levee::messages

@@ -6,7 +6,14 @@
 #include "base/bytes.h"
 #include "base/coalescer.h"
 #include "base/offload.h"
+#include "messages/backfill/reply_backfill.h"
+#include "messages/chat/lists.h"
+#include "messages/chat/outbox_records.h"
+#include "messages/chat/side_reads.h"
+#include "messages/chat/summaries.h"
 #include "messages/feed/late_write_finder.h"
+#include "messages/sidebar/sidebar.h"
+#include "messages/spaces.h"
 
 namespace levee::messages {
 namespace {
@@ -34,11 +41,13 @@ struct Service::LoopState {
     std::size_t users = 0;
   };
 
-  LoopState(LiveStore& store, ChannelOwnership* ownership, Clock& clock, std::size_t cache_bytes)
+  LoopState(LiveStore& store, ChannelOwnership* ownership, Clock& clock,
+            const Generations& generations, std::size_t cache_bytes)
       : high_water_cache(store, clock),
         writer(store, ownership),
         late_write_finder(store, ownership, clock),
         cache(cache_bytes),
+        sidebars(store, generations, cache),
         pages(clock),
         horizons(clock),
         feeds(clock) {}
@@ -65,7 +74,8 @@ struct Service::LoopState {
   HighWaterCache high_water_cache;
   FencedWriter writer;
   LateWriteFinder late_write_finder;
-  PageCache cache;
+  GenerationCache cache;
+  SidebarReader sidebars;
   Coalescer<Result<EncodedPage>> pages;
   Coalescer<Result<Version>> horizons;
   Coalescer<Result<Feed>> feeds;
@@ -84,7 +94,8 @@ Service::Service(LiveStore& store, Loops& loops, Clock& clock, Metrics& metrics,
           metrics.counter("levee_store_reads_total", "Page reads that reached the engine.")) {
   const std::size_t cache_bytes = options.page_cache_bytes / loops.size();
   for (std::size_t index = 0; index < loops.size(); ++index) {
-    states_.push_back(std::make_unique<LoopState>(store, options.ownership, clock, cache_bytes));
+    states_.push_back(
+        std::make_unique<LoopState>(store, options.ownership, clock, generations_, cache_bytes));
   }
 
   if (options.ownership != nullptr) {
@@ -111,8 +122,16 @@ std::invoke_result_t<Work, Channel&> Service::with_channel(std::string_view name
   Loop& owner = loops_.owner_of(name);
   LoopState& state = *states_[owner.index()];
   const Channel::Context context{
-      store_, clock_, sequence_, generations_, state.high_water_cache, state.writer, node_id_};
+      store_,       clock_,           sequence_, generations_, state.high_water_cache,
+      state.writer, outbox_listener_, node_id_};
   return run_on(owner, state.use(context, name, std::move(work)), Tenant::of_channel(name).id());
+}
+
+template <class T>
+Task<Result<T>> Service::read_channel(std::string_view name, Task<Result<T>> read) {
+  return with_channel(name, [read = std::move(read)](Channel& owned) mutable {
+    return in_read_slot(owned, std::move(read));
+  });
 }
 
 // Resolves the in-doubt writes of channels that nobody is using.
@@ -155,16 +174,18 @@ Task<Result<std::vector<ImportResult>>> Service::import(std::string_view channel
   });
 }
 
+// Unlike `find`, a read tells whether the channel has any summaries.
 Task<Result<Message>> Service::get(std::string_view channel, MessageId id) {
-  auto rows = LEVEE_CO_TRY(co_await with_channel(channel, [&](Channel& owned) {
-    return in_read_slot(owned, store_.find(channel, {&id, 1}));
-  }));
-
-  std::optional<Row>& row = rows.front();
-  if (!row || row->deleted) {
+  RowSlice slice =
+      LEVEE_CO_TRY(co_await read_with_summaries(channel, {.oldest = id, .newest = id}));
+  if (slice.rows.empty()) {
     co_return no_such_message(channel, id);
   }
-  co_return std::move(row->message);
+  co_return std::move(slice.rows.front().message);
+}
+
+Task<Result<RowSlice>> Service::read_with_summaries(std::string_view channel, RowQuery query) {
+  return read_channel(channel, read_summarised(store_, channel, query));
 }
 
 Task<Result<RowSlice>> Service::read(std::string_view channel, RowQuery query) {
@@ -178,11 +199,74 @@ Task<Result<std::vector<std::string>>> Service::channels(std::string_view after,
   return store_.channels(after, limit);
 }
 
+Task<Result<std::vector<std::string>>> Service::account_channels(std::string_view account,
+                                                                 std::string_view after,
+                                                                 std::size_t limit) {
+  return store_.account_channels(account, after, limit);
+}
+
+Task<Result<ChannelInfo>> Service::channel_info(std::string_view channel) {
+  return read_channel(channel, read_channel_info(store_, channel));
+}
+
+Task<Result<Listing<Member>>> Service::members(std::string_view channel, ListQuery query) {
+  return read_channel(channel, list_members(store_, channel, std::move(query)));
+}
+
+Task<Result<Listing<std::string>>> Service::reactors(std::string_view channel, MessageId id,
+                                                     std::string_view emoji, ListQuery query) {
+  return read_channel(channel, list_reactors(store_, channel, id, emoji, std::move(query)));
+}
+
+Task<Result<std::vector<UserReaction>>> Service::reactions_of(std::string_view channel,
+                                                              std::string_view user,
+                                                              std::span<const MessageId> ids) {
+  return read_channel(channel, find_user_reactions(store_, channel, user, ids));
+}
+
+Task<Result<Listing<Message>>> Service::pins(std::string_view channel, ListQuery query) {
+  return read_channel(channel, list_pins(store_, channel, std::move(query)));
+}
+
+Task<Result<Listing<UserChannel>>> Service::user_channels(std::string_view user,
+                                                          std::string_view account,
+                                                          ListQuery query) {
+  co_return co_await local().sidebars.read(user, account, std::move(query));
+}
+
+Task<Result<Listing<std::string>>> Service::unfinished_channels(ListQuery query) {
+  return list_keys(store_, unfinished_list(), std::move(query));
+}
+
+Task<Result<bool>> Service::finish(std::string_view channel) {
+  return with_channel(channel, [](Channel& owned) { return owned.finish(); });
+}
+
+Task<Result<Listing<OutboxEntry>>> Service::read_outbox(std::string_view channel, ListQuery query) {
+  return read_channel(channel, list_outbox(store_, channel, std::move(query)));
+}
+
+Task<> Service::count_old_replies(OwnsChannel owns, std::stop_token stop) {
+  ReplyBackfill backfill({
+      .store = store_,
+      .clock = clock_,
+      .write = [this](std::string_view channel,
+                      Write one) { return write(channel, std::move(one)); },
+      .owns = std::move(owns),
+      .stop = std::move(stop),
+  });
+  co_await run_on(Loop::current(), backfill.run(), Tenant::of_operation("count_old_replies").id());
+}
+
 Task<Result<EncodedPage>> Service::page(std::string_view channel, PageQuery query,
                                         PageEncoder encode) {
   ByteWriter key;
   key.name(channel).byte(std::to_underlying(query.anchor)).varint(query.limit);
   key.ascending(number(query.cursor.before())).ascending(number(query.cursor.after()));
+  key.byte(query.with_replies ? 1 : 0).byte(query.thread ? 1 : 0);
+  if (query.thread) {
+    key.ascending(number(*query.thread));
+  }
   key.varint(reinterpret_cast<std::uintptr_t>(encode));
 
   co_return co_await cached_page(channel, key.take(), query, encode);
@@ -194,7 +278,7 @@ Task<Result<EncodedPage>> Service::cached_page(std::string_view channel, const s
                                                PageQuery query, PageEncoder encode) {
   LoopState& state = local();
   const std::uint64_t generation = generations_.of(channel);
-  if (EncodedPage page = state.cache.find(key, generation)) {
+  if (EncodedPage page = state.cache.find<std::string>(key, generation)) {
     co_return page;
   }
 
@@ -214,7 +298,7 @@ Task<Result<EncodedPage>> Service::cached_page(std::string_view channel, const s
   EncodedPage page = LEVEE_CO_TRY(co_await state.pages.get(key, pause, fetch));
 
   if (!store_.is_shared()) {
-    state.cache.insert(key, generation, page);
+    state.cache.insert(key, generation, page, page->capacity());
   }
   co_return page;
 }
@@ -255,11 +339,14 @@ Task<Result<Feed>> Service::follow(Channel& channel, FeedQuery query, std::stop_
         LEVEE_CO_TRY(co_await local().late_write_finder.check(channel, after));
 
     const std::uint64_t turns = channel.turns();
-    const std::string key =
-        ByteWriter().name(channel.name()).ascending(number(after)).varint(query.limit).take();
-    Feed feed = LEVEE_CO_TRY(co_await local().feeds.get(key, spacing(), [&] {
-      return in_read_slot(channel, query_feed(channel, after, query.limit));
-    }));
+    const std::string key = ByteWriter()
+                                .name(channel.name())
+                                .ascending(number(after))
+                                .varint(query.limit)
+                                .byte(query.with_updates ? 1 : 0)
+                                .take();
+    Feed feed = LEVEE_CO_TRY(co_await local().feeds.get(
+        key, spacing(), [&] { return in_read_slot(channel, query_feed(channel, after, query)); }));
     feed.resync = resync;
     after = feed.cursor;
 
@@ -284,9 +371,10 @@ Task<Result<Feed>> Service::follow(Channel& channel, FeedQuery query, std::stop_
   }
 }
 
-Task<Result<Feed>> Service::query_feed(Channel& channel, Version after, std::size_t limit) {
+Task<Result<Feed>> Service::query_feed(Channel& channel, Version after, const FeedQuery& query) {
   const Version horizon = LEVEE_CO_TRY(co_await horizon_of(channel));
-  Feed feed = LEVEE_CO_TRY(co_await read_feed(store_, channel.name(), {after, horizon, limit}));
+  Feed feed = LEVEE_CO_TRY(co_await read_feed(store_, channel.name(),
+                                              {after, horizon, query.limit, query.with_updates}));
 
   if (feed.caught_up) {
     // A whole hour, so that the channel's readers keep equal cursors and go on sharing queries.

@@ -29,7 +29,7 @@ struct ServiceOptions {
   // Needed wherever another process may write to the store. It then gives the node ID.
   ChannelOwnership* ownership = nullptr;
 
-  // For all loops together. A shared store gets no cache.
+  // For all loops together, and for sidebars too. A shared store gets no cache.
   std::size_t page_cache_bytes = 64 << 20;
 
   // On a shared store, how far apart the queries for one contended page start.
@@ -77,7 +77,8 @@ class Service {
   // A channel that was never written to has neither metadata nor a message.
   Task<Result<ChannelInfo>> channel_info(std::string_view channel);
 
-  // These two give users in the order of their bytes, from after `query.after`.
+  // These two give users in the order of their bytes, from after `query.after`. `reactors` fails
+  // with kNotFound if there is no such message.
   Task<Result<Listing<Member>>> members(std::string_view channel, ListQuery query);
   Task<Result<Listing<std::string>>> reactors(std::string_view channel, MessageId id,
                                               std::string_view emoji, ListQuery query);
@@ -136,6 +137,10 @@ class Service {
   template <class Work>
   std::invoke_result_t<Work, Channel&> with_channel(std::string_view name, Work work);
 
+  // Runs `read` likewise, in one of the channel's read slots.
+  template <class T>
+  Task<Result<T>> read_channel(std::string_view name, Task<Result<T>> read);
+
   LoopState& local();
   Task<> keep_resolving();
   void track(std::string_view channel, const activity::ChannelTally& tally);
@@ -145,7 +150,7 @@ class Service {
   Task<Result<EncodedPage>> query_page(Channel& channel, PageQuery query, PageEncoder encode);
   Task<Result<Version>> horizon_of(Channel& channel);
   Task<Result<Feed>> follow(Channel& channel, FeedQuery query, std::stop_token stop);
-  Task<Result<Feed>> query_feed(Channel& channel, Version after, std::size_t limit);
+  Task<Result<Feed>> query_feed(Channel& channel, Version after, const FeedQuery& query);
 
   LiveStore& store_;
   Loops& loops_;

@@ -1,51 +1,122 @@
 #include "messages/write.h"
 
+#include <algorithm>
 #include <map>
 
 #include "base/text.h"
+#include "messages/chat/channel_planner.h"
+#include "messages/chat/outbox_records.h"
+#include "messages/chat/summaries.h"
+#include "messages/chat/summary_planner.h"
 
 namespace levee::messages {
 namespace {
 
-// Plans one group of writes. It holds what they need to know of the channel, and their effects so
-// far.
+using Followers = SummaryPlanner::Followers;
+
+// The rows that a write depends on, besides the one that its nonce names.
+std::span<const MessageId> rows_needed_by(const Write& write) {
+  if (const auto* edit = std::get_if<Edit>(&write)) {
+    return {&edit->id, 1};
+  }
+  if (const auto* deletion = std::get_if<Delete>(&write)) {
+    return deletion->ids;
+  }
+  if (const auto* reaction = std::get_if<React>(&write); reaction != nullptr && reaction->is_on) {
+    return {&reaction->id, 1};
+  }
+  if (const auto* reactions = std::get_if<AddUnnamedReactions>(&write)) {
+    return {&reactions->id, 1};
+  }
+  if (const auto* pin = std::get_if<Pin>(&write); pin != nullptr && pin->is_on) {
+    return {&pin->id, 1};
+  }
+  if (const auto* replies = std::get_if<CountReplies>(&write)) {
+    return replies->ids;
+  }
+  return {};
+}
+
+// Plans one group of writes. It holds what they need to know of the channel's rows, and their
+// effects so far. The planners in chat/ do the same for side records.
 class WritePlanner {
  public:
-  WritePlanner(std::string_view channel, VersionSource versions)
-      : sequence_(versions.sequence),
-        node_id_(versions.node_id),
-        high_water_(versions.floor),
-        writes_{.channel = std::string(channel)} {}
+  WritePlanner(std::string_view channel, VersionSource& versions)
+      : versions_(versions),
+        plan_{.writes = {.channel = std::string(channel)}},
+        side_(versions),
+        summaries_(channel, side_, versions),
+        channel_(channel, side_, versions) {}
 
   Task<Result<>> load(LiveStore& store, std::span<const Write> writes);
 
-  WriteResult operator()(Send& send);
-  WriteResult operator()(const Edit& edit);
-  WriteResult operator()(const Delete& deletion);
-  WriteResult operator()(const Purge& purge);
-  WriteResult operator()(const Republish& republish);
+  // Plans the next write, and adds its result to the plan.
+  void plan(Write& write);
 
-  ChannelWrites finish() &&;
+  // Whether `finish_side` has anything to do. For plain sends it hasn't.
+  bool has_side_work() const { return !side_.is_unused() || !unsummarised_.empty(); }
+  Task<Result<>> finish_side(LiveStore& store);
+
+  WritePlan finish() &&;
 
  private:
   Task<Result<>> load_nonces(LiveStore& store, std::span<const Nonce> nonces);
+  Task<Result<>> load_rows(LiveStore& store, std::vector<MessageId> ids);
+  Task<Result<>> load_side(LiveStore& store);
 
-  WriteResult add(Message message, MessageId id);
+  // These say which side records a write depends on, once the rows are loaded.
+  void expect(const Send& send);
+  void expect(const Delete& deletion);
+  void expect(const React& reaction) { summaries_.expect(reaction); }
+  void expect(const AddUnnamedReactions& reactions) { summaries_.expect(reactions); }
+  void expect(const Pin& pin);
+  void expect(const SetMetadata& /*change*/) { channel_.expect_metadata(); }
+  void expect(const SetMember& change);
+  void expect(const MarkRead& change) { channel_.expect_member(change.user); }
+  void expect(const CountReplies& replies);
+  void expect(const auto& /*write*/) {}
+
+  WriteResult apply(Send& send);
+  WriteResult apply(Edit& edit);
+  WriteResult apply(Delete& deletion);
+  WriteResult apply(const Purge& purge);
+  WriteResult apply(const Republish& republish);
+  WriteResult apply(const React& reaction);
+  WriteResult apply(const AddUnnamedReactions& reactions);
+  WriteResult apply(const Pin& pin);
+  WriteResult apply(SetMetadata& change);
+  WriteResult apply(const SetMember& change);
+  WriteResult apply(const MarkRead& change);
+  WriteResult apply(const CountReplies& replies);
+  WriteResult apply(const SettleJobs& settled);
+
+  WriteResult add(Send& send, MessageId id);
   WriteResult repeat(Send& send, MessageId first_id);
+  void add_to_outbox(OutboxEntry entry);
 
   // The row or marker under `id` as of now, or null.
   const Row* find(MessageId id) const;
 
-  Version next_version() { return sequence_.next(node_id_, high_water_); }
+  // Null unless there is such a message as of now.
+  const Message* find_message(MessageId id) const;
+  Result<> check_exists(MessageId id) const;
 
-  Sequence& sequence_;
-  const int node_id_;
-  Version high_water_;
+  VersionSource& versions_;
+  WritePlan plan_;
+  ChannelWrites& writes_ = plan_.writes;
+
   MessageId purged_before_ = kBeforeAll;
   std::map<Nonce, MessageId> nonces_;
   std::map<MessageId, Row> stored_;
   std::map<MessageId, Row> written_;
-  ChannelWrites writes_;
+
+  SideDraft side_;
+  SummaryPlanner summaries_;
+  ChannelPlanner channel_;
+  bool needs_purge_ = false;
+  bool needs_last_id_ = false;
+  MessageId last_stored_id_ = kBeforeAll;
+  std::vector<std::size_t> unsummarised_;  // The results that give a message from an earlier turn.
 };
 
 Task<Result<>> WritePlanner::load(LiveStore& store, std::span<const Write> writes) {
@@ -54,11 +125,8 @@ Task<Result<>> WritePlanner::load(LiveStore& store, std::span<const Write> write
   for (const Write& write : writes) {
     if (const auto* send = std::get_if<Send>(&write); send != nullptr && send->nonce) {
       nonces.push_back({send->message.author_id, *send->nonce});
-    } else if (const auto* edit = std::get_if<Edit>(&write)) {
-      ids.push_back(edit->id);
-    } else if (const auto* deletion = std::get_if<Delete>(&write)) {
-      ids.insert(ids.end(), deletion->ids.begin(), deletion->ids.end());
     }
+    std::ranges::copy(rows_needed_by(write), std::back_inserter(ids));
   }
 
   if (!nonces.empty()) {
@@ -67,17 +135,44 @@ Task<Result<>> WritePlanner::load(LiveStore& store, std::span<const Write> write
   for (const auto& [nonce, id] : nonces_) {
     ids.push_back(id);
   }
-
   if (!ids.empty()) {
-    auto rows = LEVEE_CO_TRY(co_await store.find(writes_.channel, ids));
-    for (std::optional<Row>& row : rows) {
-      if (row) {
-        const MessageId id = row->message.id;
-        stored_.emplace(id, std::move(*row));
-      }
+    LEVEE_CO_TRY(co_await load_rows(store, std::move(ids)));
+  }
+
+  for (const Write& write : writes) {
+    std::visit([this](const auto& each) { expect(each); }, write);
+  }
+  if (!side_.is_unused()) {
+    LEVEE_CO_TRY(co_await load_side(store));
+  }
+  plan_.results.reserve(writes.size());
+  co_return Result<>();
+}
+
+// A crowd that reacts to one message costs one lookup.
+Task<Result<>> WritePlanner::load_rows(LiveStore& store, std::vector<MessageId> ids) {
+  std::ranges::sort(ids);
+  ids.erase(std::ranges::unique(ids).begin(), ids.end());
+
+  auto rows = LEVEE_CO_TRY(co_await store.find(writes_.channel, ids));
+  for (std::optional<Row>& row : rows) {
+    if (row) {
+      const MessageId id = row->message.id;
+      stored_.emplace(id, std::move(*row));
     }
   }
   co_return Result<>();
+}
+
+Task<Result<>> WritePlanner::load_side(LiveStore& store) {
+  if (needs_purge_) {
+    purged_before_ = LEVEE_CO_TRY(co_await store.purged_before(writes_.channel));
+  }
+  if (needs_last_id_) {
+    const auto last = LEVEE_CO_TRY(co_await read_last_message(store, writes_.channel));
+    last_stored_id_ = last ? last->id : kBeforeAll;
+  }
+  co_return co_await summaries_.load(store);
 }
 
 Task<Result<>> WritePlanner::load_nonces(LiveStore& store, std::span<const Nonce> nonces) {
@@ -104,8 +199,69 @@ const Row* WritePlanner::find(MessageId id) const {
   return nullptr;
 }
 
-WriteResult WritePlanner::operator()(Send& send) {
-  const MessageId id = next_version();
+const Message* WritePlanner::find_message(MessageId id) const {
+  const Row* row = find(id);
+  return row == nullptr || row->deleted ? nullptr : &row->message;
+}
+
+Result<> WritePlanner::check_exists(MessageId id) const {
+  if (find_message(id) == nullptr) {
+    return no_such_message(writes_.channel, id);
+  }
+  return {};
+}
+
+void WritePlanner::expect(const Send& send) {
+  if (!send.message.reply_to) {
+    return;
+  }
+
+  const auto first =
+      send.nonce ? nonces_.find({send.message.author_id, *send.nonce}) : nonces_.end();
+  summaries_.expect_reply(*send.message.reply_to,
+                          first == nonces_.end() ? std::nullopt : std::optional(first->second));
+}
+
+void WritePlanner::expect(const Delete& deletion) {
+  for (const MessageId id : deletion.ids) {
+    if (const Message* message = find_message(id)) {
+      summaries_.expect_deletion(*message);
+    }
+  }
+}
+
+void WritePlanner::expect(const Pin& pin) {
+  summaries_.expect(pin);
+  needs_purge_ = needs_purge_ || pin.is_on;
+}
+
+void WritePlanner::expect(const SetMember& change) {
+  channel_.expect_member(change.user);
+  needs_last_id_ = needs_last_id_ || (change.is_on && !change.read_id);
+}
+
+void WritePlanner::expect(const CountReplies& replies) {
+  side_.request(replies_counted_key(writes_.channel));
+  for (const MessageId id : replies.ids) {
+    if (const Message* reply = find_message(id); reply != nullptr && reply->reply_to) {
+      summaries_.expect_reply(*reply->reply_to, id);
+    }
+  }
+}
+
+void WritePlanner::plan(Write& write) {
+  WriteResult result = std::visit([this](auto& each) { return apply(each); }, write);
+
+  const bool gives_message =
+      std::holds_alternative<Send>(write) || std::holds_alternative<Edit>(write);
+  if (result && gives_message && stored_.contains(result->id)) {
+    unsummarised_.push_back(plan_.results.size());
+  }
+  plan_.results.push_back(std::move(result));
+}
+
+WriteResult WritePlanner::apply(Send& send) {
+  const MessageId id = versions_.next();
 
   if (send.nonce) {
     // An engine drops a nonce some time after it has expired, so the age is decided here.
@@ -117,14 +273,26 @@ WriteResult WritePlanner::operator()(Send& send) {
     known->second = id;
     writes_.nonces.push_back({known->first, id});
   }
-  return add(std::move(send.message), id);
+  return add(send, id);
 }
 
-WriteResult WritePlanner::add(Message message, MessageId id) {
+WriteResult WritePlanner::add(Send& send, MessageId id) {
+  Message message = std::move(send.message);
   message.id = id;
   message.version = id;
   written_[id] = {.message = message};
+
+  summaries_.add_message(message, Followers::kTold);
+  if (!send.jobs.empty()) {
+    add_to_outbox({.ids = {id}, .jobs = std::move(send.jobs)});
+  }
   return message;
+}
+
+void WritePlanner::add_to_outbox(OutboxEntry entry) {
+  entry.version = versions_.next();
+  add_outbox_entry(side_, writes_.channel, entry);
+  plan_.outbox.push_back(std::move(entry));
 }
 
 WriteResult WritePlanner::repeat(Send& send, MessageId first_id) {
@@ -148,11 +316,11 @@ WriteResult WritePlanner::repeat(Send& send, MessageId first_id) {
 
   // The first attempt stored its nonce but no row. This attempt takes the same ID, which cursors
   // have already passed, so it also adds a change record.
-  writes_.changes.push_back({next_version(), ChangeRecord::Kind::kEdited, first_id});
-  return add(std::move(send.message), first_id);
+  writes_.changes.push_back({versions_.next(), ChangeRecord::Kind::kEdited, first_id});
+  return add(send, first_id);
 }
 
-WriteResult WritePlanner::operator()(const Edit& edit) {
+WriteResult WritePlanner::apply(Edit& edit) {
   const Row* current = find(edit.id);
   if (current == nullptr || current->deleted) {
     return no_such_message(writes_.channel, edit.id);
@@ -170,33 +338,44 @@ WriteResult WritePlanner::operator()(const Edit& edit) {
     return message;
   }
 
-  high_water_ = std::max(high_water_, message.version);
-  message.version = next_version();
+  versions_.raise_floor(message.version);
+  message.version = versions_.next();
   if (message.content != current->message.content) {
     message.edited_at = time_of(message.version);
   }
 
   written_[edit.id] = {.message = message, .origin = current->first_fingerprint()};
   writes_.changes.push_back({message.version, ChangeRecord::Kind::kEdited, edit.id});
+  if (!edit.jobs.empty()) {
+    add_to_outbox({.ids = {edit.id}, .jobs = std::move(edit.jobs)});
+  }
   return message;
 }
 
-WriteResult WritePlanner::operator()(const Delete& deletion) {
+WriteResult WritePlanner::apply(Delete& deletion) {
+  std::vector<MessageId> deleted;
   for (const MessageId id : deletion.ids) {
     if (const Row* current = find(id); current != nullptr && !current->deleted) {
-      high_water_ = std::max(high_water_, current->message.version);
-      const Version version = next_version();
+      versions_.raise_floor(current->message.version);
+      const Version version = versions_.next();
 
+      summaries_.remove_message(current->message);
       written_[id] = current->deleted_at(version);
       writes_.changes.push_back({version, ChangeRecord::Kind::kDeleted, id});
+      deleted.push_back(id);
     }
+  }
+
+  if (!deleted.empty() && !deletion.jobs.empty()) {
+    add_to_outbox(
+        {.ids = std::move(deleted), .is_deletion = true, .jobs = std::move(deletion.jobs)});
   }
   return {};
 }
 
-WriteResult WritePlanner::operator()(const Purge& purge) {
+WriteResult WritePlanner::apply(const Purge& purge) {
   // A purge can't reach past its own position in the sequence, or it would hide later sends.
-  const Version version = next_version();
+  const Version version = versions_.next();
   const MessageId before = std::min(purge.before, version);
 
   purged_before_ = std::max(purged_before_, before);
@@ -205,39 +384,117 @@ WriteResult WritePlanner::operator()(const Purge& purge) {
   return Message{.id = before};
 }
 
-WriteResult WritePlanner::operator()(const Republish& republish) {
+WriteResult WritePlanner::apply(const Republish& republish) {
   for (const ChangeRecord& change : republish.changes) {
-    writes_.changes.push_back({next_version(), change.kind, change.id});
+    writes_.changes.push_back({versions_.next(), change.kind, change.id});
   }
   return {};
 }
 
-ChannelWrites WritePlanner::finish() && {
+WriteResult WritePlanner::apply(const React& reaction) {
+  if (reaction.is_on) {
+    LEVEE_TRY(check_exists(reaction.id));
+  }
+  LEVEE_TRY(summaries_.apply(reaction));
+  return {};
+}
+
+WriteResult WritePlanner::apply(const AddUnnamedReactions& reactions) {
+  LEVEE_TRY(check_exists(reactions.id));
+  LEVEE_TRY(summaries_.apply(reactions));
+  return {};
+}
+
+WriteResult WritePlanner::apply(const Pin& pin) {
+  if (pin.is_on) {
+    LEVEE_TRY(check_exists(pin.id));
+  }
+  LEVEE_TRY(summaries_.apply(pin, purged_before_));
+  return {};
+}
+
+WriteResult WritePlanner::apply(SetMetadata& change) {
+  channel_.apply(change);
+  return {};
+}
+
+WriteResult WritePlanner::apply(const SetMember& change) {
+  const MessageId last_written_id = written_.empty() ? kBeforeAll : written_.rbegin()->first;
+  return Message{.id = channel_.apply(change, std::max(last_stored_id_, last_written_id))};
+}
+
+WriteResult WritePlanner::apply(const MarkRead& change) {
+  return Message{.id = LEVEE_TRY(channel_.apply(change))};
+}
+
+WriteResult WritePlanner::apply(const CountReplies& replies) {
+  for (const MessageId id : replies.ids) {
+    if (const Message* reply = find_message(id); reply != nullptr && reply->reply_to) {
+      summaries_.add_reply(*reply->reply_to, id, Followers::kNotTold);
+    }
+  }
+
+  SideKey key = replies_counted_key(writes_.channel);
+  const std::string* counted = side_.find(key);
+  if (counted == nullptr || *decode_id(*counted) < replies.through) {
+    side_.put(std::move(key), encode_id(replies.through));
+  }
+  return {};
+}
+
+WriteResult WritePlanner::apply(const SettleJobs& settled) {
+  for (const OutboxEntry& entry : settled.entries) {
+    settle_outbox_entry(side_, versions_, writes_.channel, entry);
+  }
+  return {};
+}
+
+// The results get their summaries as they were before the turn.
+Task<Result<>> WritePlanner::finish_side(LiveStore& store) {
+  std::vector<Message*> messages;
+  messages.reserve(unsummarised_.size());
+  for (const std::size_t index : unsummarised_) {
+    messages.push_back(&*plan_.results[index]);
+  }
+  LEVEE_CO_TRY(co_await add_summaries(store, writes_.channel, std::move(messages)));
+
+  LEVEE_CO_TRY(co_await summaries_.finish(store, writes_.changes));
+  writes_.side = std::move(side_).take_written();
+  co_return Result<>();
+}
+
+WritePlan WritePlanner::finish() && {
   writes_.rows.reserve(written_.size());
   for (auto& [id, row] : written_) {
     writes_.rows.push_back(std::move(row));
   }
-  return std::move(writes_);
+  return std::move(plan_);
 }
 
 }  // namespace
 
+bool needs_recovery(const Write& write) {
+  if (const auto* send = std::get_if<Send>(&write)) {
+    return is_in_lists(send->message) || !send->jobs.empty();
+  }
+  if (const auto* edit = std::get_if<Edit>(&write)) {
+    return !edit->jobs.empty();
+  }
+  return !std::holds_alternative<SettleJobs>(write) && !std::holds_alternative<Republish>(write);
+}
+
 Task<Result<WritePlan>> plan_writes(LiveStore& store, std::string_view channel,
-                                    VersionSource versions, std::span<Write> writes) {
+                                    VersionSource& versions, std::span<Write> writes) {
   WritePlanner planner(channel, versions);
   LEVEE_CO_TRY(co_await planner.load(store, writes));
 
-  WritePlan plan;
-  plan.results.reserve(writes.size());
   for (Write& write : writes) {
-    plan.results.push_back(std::visit(planner, write));
+    planner.plan(write);
   }
-  plan.writes = std::move(planner).finish();
-  co_return plan;
-}
-
-Failure no_such_message(std::string_view channel, MessageId id) {
-  return fail(Code::kNotFound, "there is no message {} in channel {}", number(id), quote(channel));
+  if (planner.has_side_work()) {
+    LEVEE_CO_TRY(co_await planner.finish_side(store));
+  }
+  co_return std::move(planner).finish();
 }
 
 }  // namespace levee::messages

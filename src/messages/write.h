@@ -50,24 +50,23 @@ using Write = std::variant<Send, Edit, Delete, Purge, Republish, React, AddUnnam
 // blank one, unless they say otherwise.
 using WriteResult = Result<Message>;
 
-// Where a turn's IDs and versions come from.
-struct VersionSource {
-  Sequence& sequence;
-  int node_id = 0;
-  Version floor{};  // All are above this.
-};
-
 struct WritePlan {
   std::vector<WriteResult> results;  // They hold once `writes` have been applied.
   ChannelWrites writes;
   std::vector<OutboxEntry> outbox;  // The entries that `writes` add.
 };
 
+// Whether a message has records beside its row.
+inline bool is_in_lists(const Message& message) {
+  return message.reply_to || !message.mentions.empty();
+}
+
+// Whether the write's outcome can depend on a half-made one, which must then be completed first.
+bool needs_recovery(const Write& write);
+
 // Works out a channel's writes as if they ran one after another, for one write to the store. It
 // only reads. Nothing else may write to the channel until the plan has been applied.
 Task<Result<WritePlan>> plan_writes(LiveStore& store, std::string_view channel,
-                                    VersionSource versions, std::span<Write> writes);
-
-Failure no_such_message(std::string_view channel, MessageId id);
+                                    VersionSource& versions, std::span<Write> writes);
 
 }  // namespace levee::messages

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "messages/pages/page.h"
+#include "messages/chat/summaries.h"
 
 namespace levee::messages {
 namespace {
@@ -19,15 +19,36 @@ Change::Type type_of(ChangeRecord::Kind kind) {
       return Change::Type::kDeleted;
     case ChangeRecord::Kind::kPurged:
       return Change::Type::kPurged;
+    case ChangeRecord::Kind::kUpdated:
+      return Change::Type::kUpdated;
   }
   std::unreachable();
 }
 
-// Sends and change records in order, complete up to `through`. Edits still lack their messages.
+// Sends and change records in order, complete up to `through`. Edits and updates still lack their
+// messages.
 struct Timeline {
   std::vector<Change> changes;
   Version through{};
+
+  // The version of the last record, which may have been left out.
+  Version last_record = kBeforeAll;
 };
+
+// Keeps only each message's last update, or none at all.
+void drop_updates(std::vector<Change>& changes, bool keeps_last) {
+  std::map<MessageId, Version> last_updates;
+  for (const Change& change : changes) {
+    if (keeps_last && change.type == Change::Type::kUpdated) {
+      last_updates[change.id] = change.version;
+    }
+  }
+
+  std::erase_if(changes, [&](const Change& change) {
+    return change.type == Change::Type::kUpdated &&
+           (!keeps_last || change.version != last_updates[change.id]);
+  });
+}
 
 Task<Result<Timeline>> read_timeline(LiveStore& store, std::string_view channel,
                                      FeedWindow window) {
@@ -38,7 +59,7 @@ Task<Result<Timeline>> read_timeline(LiveStore& store, std::string_view channel,
       .limit = window.limit,
       .max_bytes = kMaxReplyBytes,
   };
-  RowSlice sent = LEVEE_CO_TRY(co_await store.read(channel, query));
+  RowSlice sent = LEVEE_CO_TRY(co_await read_summarised(store, channel, query));
   const std::vector<ChangeRecord> records =
       LEVEE_CO_TRY(co_await store.read_changes(channel, window.after, window.limit));
 
@@ -59,6 +80,10 @@ Task<Result<Timeline>> read_timeline(LiveStore& store, std::string_view channel,
 
   std::erase_if(changes, [&](const Change& change) { return change.version > timeline.through; });
   std::ranges::sort(changes, {}, &Change::version);
+  if (!changes.empty()) {
+    timeline.last_record = changes.back().version;
+  }
+  drop_updates(changes, window.with_updates);
   co_return timeline;
 }
 
@@ -75,7 +100,7 @@ Task<Result<CurrentState>> read_current_state(LiveStore& store, std::string_view
   const bool is_shared = store.is_shared();
   std::vector<MessageId> ids;
   for (const Change& change : changes) {
-    if (change.type == Change::Type::kEdited ||
+    if (change.type == Change::Type::kEdited || change.type == Change::Type::kUpdated ||
         (change.type == Change::Type::kDeleted && is_shared)) {
       ids.push_back(change.id);
     }
@@ -84,11 +109,14 @@ Task<Result<CurrentState>> read_current_state(LiveStore& store, std::string_view
   CurrentState current;
   if (!ids.empty()) {
     auto rows = LEVEE_CO_TRY(co_await store.find(channel, ids));
+    std::vector<Message*> found;
     for (std::optional<Row>& row : rows) {
       if (row && !row->deleted) {
-        current.messages.emplace(row->message.id, row->message);
+        const MessageId id = row->message.id;
+        found.push_back(&(current.messages[id] = std::move(row->message)));
       }
     }
+    LEVEE_CO_TRY(co_await add_summaries(store, channel, std::move(found)));
   }
   if (is_shared && std::ranges::count(changes, Change::Type::kPurged, &Change::type) > 0) {
     current.purged_before = LEVEE_CO_TRY(co_await store.purged_before(channel));
@@ -96,7 +124,8 @@ Task<Result<CurrentState>> read_current_state(LiveStore& store, std::string_view
   co_return current;
 }
 
-// Fills in an edit's message. Returns false for a change that the current state doesn't confirm.
+// Fills in the message of an edit or an update. Returns false for a change that the current state
+// doesn't confirm.
 bool reconcile(Change& change, const CurrentState& current) {
   switch (change.type) {
     case Change::Type::kSent:
@@ -106,15 +135,16 @@ bool reconcile(Change& change, const CurrentState& current) {
     case Change::Type::kPurged:
       return change.id <= current.purged_before;
     case Change::Type::kEdited:
+    case Change::Type::kUpdated:
       break;
   }
 
   const auto found = current.messages.find(change.id);
   if (found == current.messages.end()) {
-    return false;  // Its deletion follows.
+    return false;  // Its deletion follows, or only its replies have been sent.
   }
   change.message = found->second;
-  if (change.message.version == change.message.id) {
+  if (change.type == Change::Type::kEdited && change.message.version == change.message.id) {
     change.type = Change::Type::kSent;
   }
   return true;
@@ -152,9 +182,7 @@ Task<Result<Feed>> read_feed(LiveStore& store, std::string_view channel, FeedWin
 
   // A cursor that is caught up stays on the last change, where its channel's other readers are too.
   feed.caught_up = timeline.through == window.horizon;
-  if (!feed.caught_up) {
-    feed.cursor = timeline.through;
-  }
+  feed.cursor = feed.caught_up ? std::max(feed.cursor, timeline.last_record) : timeline.through;
   co_return feed;
 }
 

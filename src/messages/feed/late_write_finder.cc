@@ -17,6 +17,8 @@ ChangeRecord record_of(const Change& change) {
       return {.kind = ChangeRecord::Kind::kDeleted, .id = change.id};
     case Change::Type::kPurged:
       return {.kind = ChangeRecord::Kind::kPurged, .id = change.id};
+    case Change::Type::kUpdated:
+      return {.kind = ChangeRecord::Kind::kUpdated, .id = change.message.id};
   }
   std::unreachable();
 }

@@ -54,7 +54,8 @@ Task<Result<>> BulkLoader::flush() {
 // that are already buffered or loading.
 bool BulkLoader::can_buffer(const ChannelWrites& writes) const {
   return !writes.rows.empty() && writes.changes.empty() && writes.nonces.empty() &&
-         !writes.purge_before && std::ranges::is_sorted(writes.rows, std::greater(), id_in) &&
+         !writes.purge_before && writes.side.empty() &&
+         std::ranges::is_sorted(writes.rows, std::greater(), id_in) &&
          !has_unloaded_from(writes.channel, id_in(writes.rows.back()));
 }
 

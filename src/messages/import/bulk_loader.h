@@ -53,6 +53,18 @@ class BulkLoader final : public LiveStore {
                                                   std::size_t limit) override {
     return after_flush(store_.channels(after, limit));
   }
+  Task<Result<std::vector<std::string>>> account_channels(std::string_view account,
+                                                          std::string_view after,
+                                                          std::size_t limit) override {
+    return after_flush(store_.account_channels(account, after, limit));
+  }
+  Task<Result<std::vector<std::optional<SideRecord>>>> find_side(
+      std::span<const SideKey> keys) override {
+    return store_.find_side(keys);
+  }
+  Task<Result<SideSlice>> read_side(SideQuery query) override {
+    return store_.read_side(std::move(query));
+  }
 
  private:
   struct BufferedRows {

@@ -217,6 +217,14 @@ class MillisecondPlanner {
       return found_as(row);
     }
 
+    // The row is already in the lists of its parent and of the users whom it mentions.
+    if (row.message.reply_to) {
+      message.reply_to = row.message.reply_to;
+    }
+    if (!row.message.mentions.empty()) {
+      message.mentions = row.message.mentions;
+    }
+
     message.id = id;
     message.version = is_just_added ? id : successor(id);
     if (is_just_added) {

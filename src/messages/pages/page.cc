@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "messages/chat/lists.h"
+#include "messages/chat/summaries.h"
+
 namespace levee::messages {
 namespace {
 
@@ -28,9 +31,14 @@ struct Side {
 };
 
 // Reads one row more than is wanted, which tells whether the page needs a cursor on this side.
-Task<Result<Side>> read_side(LiveStore& store, std::string_view channel, Order order,
-                             MessageId start, std::size_t wanted, std::size_t max_bytes) {
-  RowQuery query{.order = order, .limit = wanted + 1, .max_bytes = max_bytes};
+Task<Result<Side>> read_from(LiveStore& store, std::string_view channel, const PageQuery& page,
+                             Order order, MessageId start, std::size_t wanted) {
+  RowQuery query{
+      .order = order,
+      .limit = wanted + 1,
+      .max_bytes = page.anchor == Anchor::kAround ? kMaxReplyBytes / 2 : kMaxReplyBytes,
+      .with_replies = page.with_replies,
+  };
   if (order == Order::kNewestFirst) {
     query.newest = predecessor(start);
   } else {
@@ -40,7 +48,13 @@ Task<Result<Side>> read_side(LiveStore& store, std::string_view channel, Order o
   if (query.newest == kBeforeAll || query.oldest == kAfterAll) {
     co_return Side{start, {}};
   }
-  co_return Side{start, LEVEE_CO_TRY(co_await store.read(channel, query))};
+  if (page.thread) {
+    co_return Side{start, LEVEE_CO_TRY(co_await read_replies(store, channel, *page.thread, query))};
+  }
+  if (wanted == 0) {
+    co_return Side{start, LEVEE_CO_TRY(co_await store.read(channel, query))};
+  }
+  co_return Side{start, LEVEE_CO_TRY(co_await read_summarised(store, channel, query))};
 }
 
 // Moves the start of an older side down to `start`. If its first message has that ID, this removes
@@ -64,7 +78,6 @@ Task<Result<Page>> read_page(LiveStore& store, std::string_view channel, PageQue
   const bool after = query.anchor == Anchor::kAfter;
   const bool around = query.anchor == Anchor::kAround;
   const MessageId above_gap = after ? successor(query.cursor.after()) : query.cursor.before();
-  const std::size_t max_bytes = around ? kMaxReplyBytes / 2 : kMaxReplyBytes;
 
   std::size_t older_count = after ? 0 : query.limit;
   std::size_t newer_count = after || around ? query.limit : 0;
@@ -72,14 +85,13 @@ Task<Result<Page>> read_page(LiveStore& store, std::string_view channel, PageQue
   // Paging back needs only to know whether anything is newer, and its cursor is nearly always a
   // message's own ID. So the older side begins one ID early, which saves the second read.
   const bool overlaps = newer_count == 0 && above_gap != kAfterAll;
-  Side older = LEVEE_CO_TRY(co_await read_side(store, channel, Order::kNewestFirst,
+  Side older = LEVEE_CO_TRY(co_await read_from(store, channel, query, Order::kNewestFirst,
                                                overlaps ? successor(above_gap) : above_gap,
-                                               older_count + (overlaps ? 1 : 0), max_bytes));
+                                               older_count + (overlaps ? 1 : 0)));
   std::optional<Side> overlap = split_off(older, above_gap);
-  Side newer =
-      overlap ? std::move(*overlap)
-              : LEVEE_CO_TRY(co_await read_side(store, channel, Order::kOldestFirst,
-                                                predecessor(above_gap), newer_count, max_bytes));
+  Side newer = overlap ? std::move(*overlap)
+                       : LEVEE_CO_TRY(co_await read_from(store, channel, query, Order::kOldestFirst,
+                                                         predecessor(above_gap), newer_count));
 
   if (around) {
     const std::size_t older_half = query.limit / 2;

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -13,8 +15,8 @@ namespace levee::messages {
 inline constexpr std::size_t kDefaultPageLimit = 50;
 inline constexpr std::size_t kMaxPageLimit = 100;
 
-// A reply is cut short after this much, which keeps it under what a stock gRPC client accepts.
-inline constexpr std::size_t kMaxReplyBytes = 3 << 20;
+// A reply, encoded once and shared by all its readers.
+using EncodedPage = std::shared_ptr<const std::string>;
 
 struct PageQuery {
   enum class Anchor { kNewest, kBefore, kAfter, kAround };

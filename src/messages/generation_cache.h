@@ -12,10 +12,7 @@
 
 namespace levee::messages {
 
-// A reply, encoded once and shared by all its readers.
-using EncodedPage = std::shared_ptr<const std::string>;
-
-// Counts each channel's writes, so that every loop can tell a stale page without a lock or a call
+// Counts each channel's writes, so that every loop can tell a stale read without a lock or a call
 // to another loop. Channels share a fixed number of counters; a hash collision costs a needless
 // miss. Thread-safe.
 class Generations {
@@ -43,16 +40,23 @@ class Generations {
   std::vector<std::atomic<std::uint64_t>> counters_;
 };
 
-// One loop's most recently used pages, bounded in bytes.
-class PageCache {
+// One loop's most recently used pages and channel tails, bounded in bytes. Values of different
+// types must have different keys.
+class GenerationCache {
  public:
-  explicit PageCache(std::size_t max_bytes) : max_bytes_(max_bytes) {}
+  explicit GenerationCache(std::size_t max_bytes) : max_bytes_(max_bytes) {}
 
-  // Null unless the page is there, from this generation of its channel or a later one.
-  EncodedPage find(std::string_view key, std::uint64_t generation);
+  // Null unless the value is there, from this generation of its channel or a later one.
+  template <class Value>
+  std::shared_ptr<const Value> find(std::string_view key, std::uint64_t generation) {
+    const Entry* entry = use(key, generation);
+    return entry == nullptr ? nullptr : std::static_pointer_cast<const Value>(entry->value);
+  }
 
-  // `generation` must have been read before the page's query began.
-  void insert(std::string_view key, std::uint64_t generation, EncodedPage page);
+  // `generation` must have been read before the value's query began. Of two values from one
+  // generation the larger is kept.
+  void insert(std::string_view key, std::uint64_t generation, std::shared_ptr<const void> value,
+              std::size_t value_bytes);
 
   std::size_t size_bytes() const { return bytes_; }
 
@@ -60,11 +64,13 @@ class PageCache {
   struct Entry {
     std::string key;
     std::uint64_t generation;
-    EncodedPage page;
+    std::shared_ptr<const void> value;
+    std::size_t value_bytes;
 
     std::size_t size_bytes() const;
   };
 
+  const Entry* use(std::string_view key, std::uint64_t generation);
   void erase(std::list<Entry>::iterator entry);
 
   const std::size_t max_bytes_;

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "messages/chat/queries.h"
+#include "messages/chat/side_draft.h"
+#include "messages/outbox.h"
+
+// How outbox entries are added, settled and found.
+namespace levee::messages {
+
+// Also marks the channel as unfinished.
+void add_outbox_entry(SideDraft& draft, std::string_view channel, const OutboxEntry& entry);
+
+// Replaces the entry by what is left of it, or removes it if it has no jobs.
+void settle_outbox_entry(SideDraft& draft, VersionSource& versions, std::string_view channel,
+                         const OutboxEntry& entry);
+
+struct FinishPlan {
+  std::vector<ChannelWrites> steps;
+  bool has_entries = false;
+};
+
+// Plans to move the start of the outbox up to its first entry, and to say that the channel is
+// finished if there is none. Call it in a turn that has recovered the channel's redo record.
+Task<Result<FinishPlan>> plan_finish(LiveStore& store, std::string_view channel,
+                                     VersionSource& versions);
+
+// See Service::read_outbox.
+Task<Result<Listing<OutboxEntry>>> list_outbox(LiveStore& store, std::string_view channel,
+                                               ListQuery query);
+
+}  // namespace levee::messages
