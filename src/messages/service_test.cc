@@ -33,7 +33,7 @@ class SlowStore final : public LiveStore {
   }
 
   Task<Result<RowSlice>> read(std::string_view channel, RowQuery query) override {
-    RowSlice slice;
+    RowSlice slice{.may_have_summaries = false};
     std::ranges::copy_if(rows_, std::back_inserter(slice.rows), [&](const Row& row) {
       return query.oldest <= row.message.id && row.message.id <= query.newest;
     });
@@ -74,6 +74,16 @@ class SlowStore final : public LiveStore {
                                                   std::size_t /*limit*/) override {
     co_return unused();
   }
+  Task<Result<std::vector<std::string>>> account_channels(std::string_view /*account*/,
+                                                          std::string_view /*after*/,
+                                                          std::size_t /*limit*/) override {
+    co_return unused();
+  }
+  Task<Result<std::vector<std::optional<SideRecord>>>> find_side(
+      std::span<const SideKey> /*keys*/) override {
+    co_return unused();
+  }
+  Task<Result<SideSlice>> read_side(SideQuery /*query*/) override { co_return unused(); }
 
   bool shared = false;
   Signal gate;

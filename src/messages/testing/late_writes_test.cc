@@ -1,6 +1,7 @@
 // The change feed on a store whose writes can fail halfway or land late, as a cluster's can.
 
 #include "messages/testing/conformance.h"
+#include "messages/testing/forwarding_store.h"
 
 namespace levee::messages {
 namespace {
@@ -13,9 +14,9 @@ constexpr int kOwnNode = 1;
 constexpr int kCrashedNode = 2;
 
 // A real store that calls itself shared, and drops the writes that it is told to.
-class UnreliableStore final : public LiveStore {
+class UnreliableStore final : public ForwardingStore {
  public:
-  explicit UnreliableStore(LiveStore& store) : store_(store) {}
+  using ForwardingStore::ForwardingStore;
 
   bool is_shared() const override { return true; }
 
@@ -23,39 +24,10 @@ class UnreliableStore final : public LiveStore {
     if (times_out) {
       co_return fail(Code::kUnknown, "timed out");
     }
-    co_return co_await store_.apply(writes);
-  }
-
-  Task<Result<Version>> high_water(std::string_view channel) override {
-    return store_.high_water(channel);
-  }
-  Task<Result<MessageId>> purged_before(std::string_view channel) override {
-    return store_.purged_before(channel);
-  }
-  Task<Result<std::vector<std::optional<Row>>>> find(std::string_view channel,
-                                                     std::span<const MessageId> ids) override {
-    return store_.find(channel, ids);
-  }
-  Task<Result<std::vector<std::optional<MessageId>>>> find_nonces(
-      std::string_view channel, std::span<const Nonce> nonces) override {
-    return store_.find_nonces(channel, nonces);
-  }
-  Task<Result<RowSlice>> read(std::string_view channel, RowQuery query) override {
-    return store_.read(channel, query);
-  }
-  Task<Result<std::vector<ChangeRecord>>> read_changes(std::string_view channel, Version after,
-                                                       std::size_t limit) override {
-    return store_.read_changes(channel, after, limit);
-  }
-  Task<Result<std::vector<std::string>>> channels(std::string_view after,
-                                                  std::size_t limit) override {
-    return store_.channels(after, limit);
+    co_return co_await ForwardingStore::apply(writes);
   }
 
   std::atomic<bool> times_out = false;
-
- private:
-  LiveStore& store_;
 };
 
 class ScriptedOwnership final : public ChannelOwnership {
