@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bench import levee
+from bench.peers import redis
 from bench.peers.postgres import Postgres
 
 PAGE = 50
@@ -26,6 +27,7 @@ TABLE = """CREATE TABLE messages (
     metadata jsonb
 );"""
 INDEX = "ALTER TABLE messages ADD PRIMARY KEY (channel_id, id);"
+NEWEST = f"SELECT * FROM messages WHERE channel_id = $1 ORDER BY id DESC LIMIT {PAGE}"
 COPY = "COPY messages (channel_id, id, author_id, content) FROM '{}' (FORMAT csv, FREEZE);"
 
 
@@ -77,13 +79,17 @@ class History:
         return file
 
 
-def import_command(file: Path, data: Path) -> list[str]:
-    return [str(levee.BINARY), "import", str(file), "--data", str(data), "--json"]
+def xadd(channel: int, author: int, text: str) -> bytes:
+    return redis.command("XADD", channel, "*", "author_id", author, "content", text)
 
 
-def fill_levee(history: History, data: Path) -> Path:
+def import_command(file: Path, data: Path, binary: Path = levee.BINARY) -> list[str]:
+    return [str(binary), "import", str(file), "--data", str(data), "--json"]
+
+
+def fill_levee(history: History, data: Path, binary: Path = levee.BINARY) -> Path:
     file = history.write_json_lines(data.with_suffix(".jsonl"))
-    subprocess.run(import_command(file, data), stdout=subprocess.DEVNULL, check=True)
+    subprocess.run(import_command(file, data, binary), stdout=subprocess.DEVNULL, check=True)
     file.unlink()
     return data
 

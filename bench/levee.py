@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import os
 import re
 import subprocess
 import sys
@@ -15,7 +16,8 @@ from typing import Any
 
 from bench.run import SERVER_CORES, expect, pinned
 
-BINARY = Path(__file__).resolve().parent.parent / "build/release/levee"
+BUILD_FOLDER = Path(__file__).resolve().parent.parent / "build/release"
+BINARY = Path(os.environ.get("LEVEE_BENCH_BINARY", BUILD_FOLDER / "levee")).absolute()
 SERVING = re.compile(r"serving HTTP on (\S+) and gRPC on (\S+)")
 LARGEST_BATCH = 1000
 
@@ -68,10 +70,12 @@ class Levee:
 
 
 @contextmanager
-def serve(*arguments: object, cores: Sequence[int] = SERVER_CORES) -> Iterator[Levee]:
+def serve(
+    *arguments: object, cores: Sequence[int] = SERVER_CORES, binary: Path = BINARY
+) -> Iterator[Levee]:
     """`levee serve`, on free ports unless the arguments say otherwise."""
     ports = [f"{flag}=127.0.0.1:0" for flag in ("--http", "--grpc") if flag not in arguments]
-    command = pinned(cores, BINARY, "serve", *ports, *arguments)
+    command = pinned(cores, binary, "serve", *ports, *arguments)
 
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         assert process.stderr is not None

@@ -1,4 +1,4 @@
-// Unary gRPC calls on nghttp2. gRPC's own client costs about as much as its server, so it would be
+// gRPC calls on nghttp2. gRPC's own client costs about as much as its server, so it would be
 // what is measured.
 
 #include <array>
@@ -6,6 +6,7 @@
 
 #include <nghttp2/nghttp2.h>
 
+#include "protobuf.h"
 #include "protocol.h"
 
 namespace levee::bench {
@@ -31,9 +32,11 @@ ssize_t checked(ssize_t result) {
   return result;
 }
 
+enum class Replies { kOne, kStream };
+
 class Grpc final : public Protocol {
  public:
-  Grpc() {
+  explicit Grpc(Replies replies) : replies_(replies) {
     nghttp2_session_callbacks* callbacks = nullptr;
     checked(nghttp2_session_callbacks_new(&callbacks));
     nghttp2_session_callbacks_set_on_header_callback(callbacks, on_header);
@@ -50,10 +53,17 @@ class Grpc final : public Protocol {
   Grpc(const Grpc&) = delete;
   ~Grpc() override { nghttp2_session_del(session_); }
 
+  void open(std::string& output) override { collect(output); }
+
   void begin(std::string_view request, std::string& output) override {
+    if (std::exchange(is_in_call_, true)) {
+      return;
+    }
+
     const std::string_view path = request.substr(0, request.find('\n'));
     unsent_ = request.substr(path.size() + 1);
     status_.clear();
+    status_message_.clear();
     reply_.clear();
 
     const std::array headers = {
@@ -76,15 +86,32 @@ class Grpc final : public Protocol {
     collect(output);
 
     if (!std::exchange(has_ended_, false)) {
-      return {.used = input.size()};
+      return {.used = input.size(), .answer = take_streamed_replies()};
     }
+
+    is_in_call_ = false;
     if (status_ != "0") {
-      throw std::runtime_error("a call ended with the gRPC status '" + status_ + "'");
+      reply_.clear();
+      answer_ = "gRPC status '" + status_ + "': " + status_message_;
+      return {.used = input.size(), .error = answer_};
     }
     return {.used = input.size(), .answer = reply_};
   }
 
  private:
+  std::optional<std::string_view> take_streamed_replies() {
+    std::string_view rest = reply_;
+    while (replies_ == Replies::kStream && take_grpc_message(rest)) {
+    }
+    if (rest.size() == reply_.size()) {
+      return std::nullopt;
+    }
+
+    answer_.assign(reply_, 0, reply_.size() - rest.size());
+    reply_.erase(0, answer_.size());
+    return answer_;
+  }
+
   void collect(std::string& output) {
     const std::uint8_t* bytes = nullptr;
     while (const ssize_t size = checked(nghttp2_session_mem_send(session_, &bytes))) {
@@ -109,6 +136,8 @@ class Grpc final : public Protocol {
                        std::uint8_t, void* self) {
     if (as_text(name, name_size) == "grpc-status") {
       static_cast<Grpc*>(self)->status_ = as_text(value, value_size);
+    } else if (as_text(name, name_size) == "grpc-message") {
+      static_cast<Grpc*>(self)->status_message_ = as_text(value, value_size);
     }
     return 0;
   }
@@ -124,17 +153,25 @@ class Grpc final : public Protocol {
     return 0;
   }
 
+  const Replies replies_;
   nghttp2_session* session_ = nullptr;
   std::string_view unsent_;
   std::string status_;
+  std::string status_message_;
   std::string reply_;
+  std::string answer_;
+  bool is_in_call_ = false;
   bool has_ended_ = false;
 };
 
 }  // namespace
 
 std::unique_ptr<Protocol> grpc_protocol() {
-  return std::make_unique<Grpc>();
+  return std::make_unique<Grpc>(Replies::kOne);
+}
+
+std::unique_ptr<Protocol> grpc_stream_protocol() {
+  return std::make_unique<Grpc>(Replies::kStream);
 }
 
 }  // namespace levee::bench

@@ -4,26 +4,13 @@
 
 #include <fmt/format.h>
 
+#include "http_text.h"
 #include "protocol.h"
 
 namespace levee::bench {
 namespace {
 
 enum class Step { kEnqueue, kLease, kComplete };
-
-// The text between the first `opening` and the next `closing`.
-std::string_view between(std::string_view reply, std::string_view opening, char closing) {
-  const std::size_t start = reply.find(opening);
-  expect_reply(start != std::string_view::npos, reply);
-
-  const std::string_view rest = reply.substr(start + opening.size());
-  return rest.substr(0, rest.find(closing));
-}
-
-std::string post(std::string_view path, std::string_view body) {
-  return fmt::format("POST {} HTTP/1.1\r\nHost: localhost\r\nContent-Length: {}\r\n\r\n{}", path,
-                     body.size(), body);
-}
 
 class LeveeJob final : public Protocol {
  public:
@@ -89,24 +76,12 @@ class LeveeBatch final : public Protocol {
   }
 
  private:
-  // The JSON string that follows each `name`, without its quotes.
-  static std::vector<std::string_view> strings_after(std::string_view reply,
-                                                     std::string_view name) {
-    std::vector<std::string_view> strings;
-    for (std::size_t at = reply.find(name); at != std::string_view::npos; at = reply.find(name)) {
-      reply.remove_prefix(at + name.size());
-      strings.push_back(between(reply, "\"", '"'));
-    }
-    return strings;
-  }
-
   std::string completion_of(std::string_view leased) {
     const std::vector<std::string_view> tokens = strings_after(leased, R"("lease":)");
     expect_reply(!tokens.empty() && tokens.size() <= left_, leased);
     left_ -= tokens.size();
 
-    return post("/v1/jobs/complete", fmt::format(R"({{"jobs":[{{"lease":"{}"}}]}})",
-                                                 fmt::join(tokens, R"("},{"lease":")")));
+    return post_completion(tokens);
   }
 
   const std::unique_ptr<Protocol> http_ = http_protocol();

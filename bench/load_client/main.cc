@@ -1,14 +1,15 @@
 // The one client that drives Levee and its peers, each in its own protocol. bench/load.py runs it.
 //
-//   levee_load_client (PROTOCOL PORT CONNECTIONS GREETINGS_FILE REQUESTS_FILE)...
+//   levee_load_client (PROTOCOL PORT CONNECTIONS SAMPLE_SECONDS GREETINGS_FILE REQUESTS_FILE)...
 //
-// Each five arguments make a lane. In the files, a request follows its length, which is a line of
-// text. Once it is connected, it prints an empty line. Then each line of input, "SECONDS RATE..."
-// with a rate for each lane, starts a run, and is answered by a line of JSON.
+// Each six arguments make a lane. In the files, a request follows its length, which is a line of
+// text. Once it is connected, it prints an empty line. Then each line of input, "WAIT SECONDS
+// RATE..." with a rate for each lane, starts a run, and is answered by a line of JSON. WAIT is
+// `spin` or `sleep`. A client that spins takes a whole core, but its own waking isn't timed as the
+// server's delay.
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 #include <fstream>
 #include <iostream>
 #include <map>
@@ -23,8 +24,9 @@
 namespace levee::bench {
 namespace {
 
-constexpr std::size_t kArgumentsPerLane = 5;
+constexpr std::size_t kArgumentsPerLane = 6;
 constexpr std::chrono::seconds kLongestOverrun(60);
+constexpr std::chrono::milliseconds kLongestSleep(10);
 
 std::vector<std::string> read_requests(const char* path) {
   std::ifstream file(path, std::ios::binary);
@@ -42,6 +44,12 @@ LanePlan read_plan(std::span<char*> arguments) {
       {"grpc", grpc_protocol},
       {"postgres", postgres_protocol},
       {"redis", redis_protocol},
+      {"http-batch", http_batch_protocol},
+      {"grpc-batch", grpc_batch_protocol},
+      {"http-worker", http_worker_protocol},
+      {"grpc-worker", grpc_worker_protocol},
+      {"http-follower", http_follower_protocol},
+      {"grpc-follower", grpc_follower_protocol},
       {"levee-job", levee_job_protocol},
       {"levee-batch", levee_batch_protocol},
       {"beanstalkd-job", beanstalkd_job_protocol},
@@ -50,12 +58,22 @@ LanePlan read_plan(std::span<char*> arguments) {
       .make_protocol = protocols.at(arguments[0]),
       .port = std::stoi(arguments[1]),
       .connections = std::stoi(arguments[2]),
-      .greetings = read_requests(arguments[3]),
-      .requests = read_requests(arguments[4]),
+      .sample_spacing = Seconds(std::stod(arguments[3])),
+      .greetings = read_requests(arguments[4]),
+      .requests = read_requests(arguments[5]),
   };
 }
 
-void run_to_end(std::deque<Lane>& lanes, int epoll, int wait_ms, Seconds length) {
+timespec time_to_sleep(const std::deque<Lane>& lanes) {
+  const Stopwatch::time_point now = Stopwatch::now();
+  Stopwatch::time_point waking = now + kLongestSleep;
+  for (const Lane& lane : lanes) {
+    waking = std::min(waking, lane.next_turn());
+  }
+  return {.tv_nsec = std::chrono::nanoseconds(std::max(waking, now) - now).count()};
+}
+
+void run_to_end(std::deque<Lane>& lanes, int epoll, bool spins, Seconds length) {
   const auto deadline = Stopwatch::now() + length + kLongestOverrun;
   std::array<epoll_event, 256> events;
 
@@ -65,32 +83,29 @@ void run_to_end(std::deque<Lane>& lanes, int epoll, int wait_ms, Seconds length)
     }
     std::ranges::for_each(lanes, &Lane::begin_due_requests);
 
-    const int ready = epoll_wait(epoll, events.data(), events.size(), wait_ms);
+    const timespec wait = spins ? timespec{} : time_to_sleep(lanes);
+    const int ready = epoll_pwait2(epoll, events.data(), events.size(), &wait, nullptr);
     for (const epoll_event& event : std::span(events).first(std::max(ready, 0))) {
       Lane::Slot& slot = *static_cast<Lane::Slot*>(event.data.ptr);
-      slot.lane.on_readable(slot);
+      slot.lane.on_ready(slot, event.events);
     }
   }
 }
 
 std::string run(std::deque<Lane>& lanes, int epoll, const std::string& command) {
   std::istringstream words(command);
-  const auto next_number = [&words] {
+  const auto next_word = [&words] {
     std::string word;
     words >> word;
-    return std::stod(word);
+    return word;
   };
 
-  const Seconds length(next_number());
-  bool is_closed_loop = false;
+  const bool spins = next_word() == "spin";
+  const Seconds length(std::stod(next_word()));
   for (Lane& lane : lanes) {
-    const double rate = next_number();
-    is_closed_loop |= std::isinf(rate);
-    lane.start_run(length, rate);
+    lane.start_run(length, std::stod(next_word()));
   }
-
-  // At fixed rates it never sleeps, so that its own waking isn't timed as the server's delay.
-  run_to_end(lanes, epoll, is_closed_loop ? 1 : 0, length);
+  run_to_end(lanes, epoll, spins, length);
 
   std::vector<std::string> reports(lanes.size());
   std::ranges::transform(lanes, reports.begin(), &Lane::report);

@@ -31,14 +31,19 @@ class Http final : public Protocol {
     }
 
     const std::size_t field = input.find(kLengthField);
-    expect_reply(input.starts_with("HTTP/1.1 200") && field < header_bytes, input);
+    expect_reply(input.starts_with("HTTP/1.1 ") && field < header_bytes, input);
 
     const std::size_t body_start = header_bytes + kHeaderEnd.size();
     const std::size_t end = body_start + leading_count(input.substr(field + kLengthField.size()));
     if (input.size() < end) {
       return {};
     }
-    return {.used = end, .answer = input.substr(body_start, end - body_start)};
+
+    const std::string_view body = input.substr(body_start, end - body_start);
+    if (!input.starts_with("HTTP/1.1 200")) {
+      return {.used = end, .error = body};
+    }
+    return {.used = end, .answer = body};
   }
 };
 
@@ -65,7 +70,8 @@ class Postgres final : public Protocol {
   }
 };
 
-// Takes arrays and bulk strings, which is all that the stream commands give when they succeed.
+// Takes arrays, bulk strings and integers, which is all that the commands of streams and lists give
+// when they succeed. It skips simple strings, so a transaction's reply is that of its EXEC.
 class Redis final : public Protocol {
  public:
   ParseResult receive(std::string_view input, std::string& /*output*/) override {
@@ -77,13 +83,13 @@ class Redis final : public Protocol {
       }
 
       const char type = input[end];
-      expect_reply(type == '*' || type == '$', input.substr(end));
+      expect_reply(std::string_view("*$:+").contains(type), input.substr(end));
 
-      const std::size_t count = leading_count(input.substr(end + 1));
+      const std::size_t count = type == '+' ? 1 : leading_count(input.substr(end + 1));
       end = line_end + kLineEnd.size();
-      if (type == '*') {
+      if (type == '*' || type == '+') {
         values_left += count;
-      } else {
+      } else if (type == '$') {
         end += count + kLineEnd.size();
       }
     }

@@ -59,7 +59,7 @@ class Postgres(Server):
 
 
 @contextmanager
-def serve(folder: Path) -> Iterator[Postgres]:
+def serve(folder: Path, cores: Sequence[int] = SERVER_CORES) -> Iterator[Postgres]:
     data = folder / "postgres"
     data.mkdir()
 
@@ -69,7 +69,7 @@ def serve(folder: Path) -> Iterator[Postgres]:
         shutil.chown(data, user)
 
     def control(name: str, *arguments: object) -> None:
-        command = pinned(SERVER_CORES, program(name), "--pgdata", data, *arguments)
+        command = pinned(cores, program(name), "--pgdata", data, *arguments)
         subprocess.run(command, user=user, cwd=data, stdout=subprocess.DEVNULL, check=True)
 
     port = free_port()

@@ -2,12 +2,13 @@
 
 import io
 import subprocess
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
 from bench.peers.server import Server, free_port, serve_on
+from bench.run import SERVER_CORES
 
 SETTINGS = {
     "bind": "127.0.0.1",
@@ -19,12 +20,12 @@ SETTINGS = {
 }
 
 
-def serve(folder: Path) -> AbstractContextManager[Server]:
+def serve(folder: Path, cores: Sequence[int] = SERVER_CORES) -> AbstractContextManager[Server]:
     folder.mkdir()
     port = free_port()
     settings = SETTINGS | {"dir": str(folder), "port": str(port)}
     arguments = [part for name, value in settings.items() for part in (f"--{name}", value)]
-    return serve_on(port, "redis-server", *arguments)
+    return serve_on(port, "redis-server", *arguments, cores=cores)
 
 
 def command(*words: object) -> bytes:

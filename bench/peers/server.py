@@ -3,7 +3,7 @@
 import socket
 import subprocess
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -29,9 +29,9 @@ def is_listening(port: int) -> bool:
 
 
 @contextmanager
-def serve_on(port: int, *command: object) -> Iterator[Server]:
-    """Runs the command on the server's cores, and waits until it listens."""
-    with subprocess.Popen(pinned(SERVER_CORES, *command), stdout=subprocess.DEVNULL) as process:
+def serve_on(port: int, *command: object, cores: Sequence[int] = SERVER_CORES) -> Iterator[Server]:
+    """Runs the command on those cores, and waits until it listens."""
+    with subprocess.Popen(pinned(cores, *command), stdout=subprocess.DEVNULL) as process:
         try:
             deadline = time.monotonic() + STARTING_SECONDS
             while not is_listening(port):

@@ -2,7 +2,6 @@
 
 import json
 import random
-import resource
 import statistics
 import subprocess
 from collections.abc import Iterator
@@ -11,12 +10,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from bench import corpus, levee
-from bench.run import CORES, Run, expect, print_table
+from bench.run import CORES, Run, allow_many_connections, expect, print_table
 from scripts.cassandra import PACKAGES as PACKAGES
 from scripts.cassandra.client import cql_session
 from scripts.cassandra.cluster import temporary_cluster
 
-CLIENTS = levee.BINARY.with_name("levee_herd_clients")
+CLIENTS = levee.BUILD_FOLDER / "levee_herd_clients"
 KEYSPACE = "herd"
 LEVEE_NODES = 3
 READERS = 1000
@@ -136,9 +135,6 @@ def compare(run: Run, replicas: int) -> None:
 
 
 def measure(run: Run) -> None:
-    # The clients hold more connections than the usual soft limit on files allows.
-    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
-    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
-
+    allow_many_connections()
     for replicas in (1, 3):
         compare(run, replicas)

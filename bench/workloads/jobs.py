@@ -48,19 +48,21 @@ def peer_drivers(run: Run) -> Iterator[dict[str, Driver]]:
         }
 
 
-def batches(run: Run, driver: Driver, peers: dict[str, Driver]) -> None:
+def batches(run: Run, builds: dict[str, Driver], peers: dict[str, Driver]) -> None:
     """The sides take turns, so that a noisy spell hits all of them."""
-    ours = Cycler("Levee", driver)
-    spread = Cycler(f"Levee, {MANY_ACCOUNTS:,} accounts in turn", driver, MANY_ACCOUNTS)
-    theirs = [Cycler(name, each) for name, each in peers.items()]
+    ours, *theirs = [Cycler(name, each) for name, each in (builds | peers).items()]
+    spread = [
+        Cycler(f"{name}, {MANY_ACCOUNTS:,} accounts in turn", each, MANY_ACCOUNTS)
+        for name, each in builds.items()
+    ]
 
     for each in (ours, *theirs):
         each.driver.run("cycle", jobs=WARM_UP_JOBS)
     for _ in range(contest.ROUNDS):
-        for each in (ours, spread, *theirs):
+        for each in (ours, *spread, *theirs):
             each.cycle(run.scaled(JOBS))
 
-    rows = [[each.name, *each.rounds.describe(), ""] for each in (ours, spread)]
+    rows = [[each.name, *each.rounds.describe(), ""] for each in (ours, *spread)]
     for each in theirs:
         ratio = ours.rounds.rate / each.rounds.rate
         rows.append([each.name, *each.rounds.describe(), f"{ratio:.2f}"])
@@ -68,7 +70,7 @@ def batches(run: Run, driver: Driver, peers: dict[str, Driver]) -> None:
     print_table(["Jobs, 100 a request", "A second", "Server CPU", "Ratio"], rows)
 
 
-def singles(run: Run, server: levee.Levee) -> None:
+def singles(run: Run, servers: dict[str, levee.Levee]) -> None:
     chance = random.Random(1)
     payloads = [
         {"n": number, "text": base64.b64encode(chance.randbytes(PAYLOAD_NOISE_BYTES)).decode()}
@@ -77,7 +79,10 @@ def singles(run: Run, server: levee.Levee) -> None:
 
     jobs = [{"account": "tenant-0", "function": "work", "payload": each} for each in payloads]
     enqueues = [load.http_post("/v1/jobs", {"jobs": [job]}) for job in jobs]
-    sides = [contest.Side("Levee", server.pid, load.Lane("levee-job", server.http_port, enqueues))]
+    sides = [
+        contest.Side(name, each.pid, load.Lane("levee-job", each.http_port, enqueues))
+        for name, each in servers.items()
+    ]
 
     with ExitStack() as stack:
         if run.has_peers:
@@ -96,26 +101,38 @@ def one_quiet_job(run: Run, drivers: dict[str, Driver]) -> None:
     print_table([f"One job behind {run.scaled(JOBS):,}", "Wait", "Jobs started meanwhile"], rows)
 
 
-def quiet_account(run: Run, driver: Driver) -> None:
+def quiet_account(run: Run, builds: dict[str, Driver]) -> None:
     samples = contest.ROUNDS * run.seconds * QUIET_JOBS_A_SECOND
     flood = max(run.scaled(FLOOD), 2 * samples * WORKERS)
-    driver.run("fill", jobs=flood)
 
-    found = driver.run("saturated", workers=WORKERS, run_ms=RUN_MS, samples=samples)
-    waits = [f"{found[name]:.1f} ms" for name in ("p50_ms", "p99_ms")]
-    header = ["Jobs ahead", "Workers", "A job runs", "p50 of a quiet account's wait", "p99"]
-    print_table(header, [[f"{flood:,}", str(WORKERS), f"{RUN_MS} ms", *waits]])
+    rows = []
+    for name, driver in builds.items():
+        driver.run("fill", jobs=flood)
+        found = driver.run("saturated", workers=WORKERS, run_ms=RUN_MS, samples=samples)
+        waits = [f"{found[figure]:.1f} ms" for figure in ("p50_ms", "p99_ms")]
+        rows.append([name, f"{flood:,}", str(WORKERS), f"{RUN_MS} ms", *waits])
+
+    header = ["", "Jobs ahead", "Workers", "A job runs", "p50 of a quiet account's wait", "p99"]
+    print_table(header, rows)
 
 
 def measure(run: Run) -> None:
-    with levee.serve("--data", run.folder / "levee") as server:
-        driver = Driver.of(server)
+    with ExitStack() as running:
+        servers = {
+            build.name: running.enter_context(
+                levee.serve("--data", run.folder / f"levee-{number}", binary=build.binary)
+            )
+            for number, build in enumerate(run.builds)
+        }
+        builds = {name: Driver.of(server) for name, server in servers.items()}
+
         with ExitStack() as stack:
             peers = stack.enter_context(peer_drivers(run)) if run.has_peers else {}
-            batches(run, driver, peers)
+            batches(run, builds, peers)
             if peers:
-                one_quiet_job(run, {"Levee": driver, "BullMQ": peers["BullMQ"]})
+                one_quiet_job(run, builds | {"BullMQ": peers["BullMQ"]})
 
-        singles(run, server)
-        quiet_account(run, driver)
-        print(f"Levee's memory peaked at {process.peak_megabytes(server.pid):,.0f} MB.\n")
+        singles(run, servers)
+        quiet_account(run, builds)
+        for name, server in servers.items():
+            print(f"{name}'s memory peaked at {process.peak_megabytes(server.pid):,.0f} MB.\n")

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from bench import contest, corpus, history, levee, load, pages, process
 from bench.contest import Side
-from bench.history import AUTHORS, PAGE, History
+from bench.history import AUTHORS, NEWEST, PAGE, History, xadd
 from bench.peers import nginx, postgres, redis
 from bench.peers.server import Server
 from bench.run import Run, print_table
@@ -25,7 +25,6 @@ QUIET_READS_A_SECOND = 1000
 # Each contest has a hot channel of its own, whose newest page is then all from its writer.
 HTTP_CHANNEL, GRPC_CHANNEL, NOISY_CHANNEL = HOT_CHANNELS = range(3)
 
-NEWEST = f"SELECT * FROM messages WHERE channel_id = $1 ORDER BY id DESC LIMIT {PAGE}"
 INSERT = "INSERT INTO messages (channel_id, author_id, content) VALUES ($1, $2, $3) RETURNING id"
 
 
@@ -40,6 +39,9 @@ class Send:
 class Peers:
     postgres: Server
     redis: Server
+
+
+Builds = dict[str, levee.Levee]  # The running builds by name, the one under test first.
 
 
 def path(channel: int) -> str:
@@ -58,10 +60,6 @@ def postgres_sends(server: Server, sends: Sequence[Send], connections: int) -> l
     requests = [postgres.execute(send.channel, send.author, send.text) for send in sends]
     greetings = postgres.prepare(INSERT)
     return load.Lane("postgres", server.port, requests, None, greetings, connections)
-
-
-def xadd(channel: int, author: int, text: str) -> bytes:
-    return redis.command("XADD", channel, "*", "author_id", author, "content", text)
 
 
 def redis_sends(server: Server, sends: Sequence[Send], connections: int) -> load.Lane:
@@ -85,16 +83,16 @@ class HotChannel:
         windows = {tuple(twice[start : start + PAGE][::-1]) for start in range(len(self.lines))}
         return lambda _, answer: tuple(texts_of(answer)) in windows
 
-    def over_http(self, server: levee.Levee) -> Side:
+    def over_http(self, name: str, server: levee.Levee) -> Side:
         requests = [load.http_get(path(self.number))]
         reads = load.Lane("http", server.http_port, requests, self.checker(pages.from_json))
-        return Side("Levee", server.pid, reads, levee_sends(server, self.sends, 1))
+        return Side(name, server.pid, reads, levee_sends(server, self.sends, 1))
 
-    def over_grpc(self, server: levee.Levee) -> Side:
-        name = str(self.number).encode()
-        call = load.grpc_call("/levee.v1.Messages/ListMessages", bytes([0x0A, len(name)]) + name)
+    def over_grpc(self, name: str, server: levee.Levee) -> Side:
+        id_ = str(self.number).encode()
+        call = load.grpc_call("/levee.v1.Messages/ListMessages", bytes([0x0A, len(id_)]) + id_)
         reads = load.Lane("grpc", server.grpc_port, [call], self.checker(pages.from_grpc))
-        return Side("Levee", server.pid, reads, levee_sends(server, self.sends, 1))
+        return Side(name, server.pid, reads, levee_sends(server, self.sends, 1))
 
     def in_postgres(self, server: Server) -> Side:
         requests = [postgres.execute(self.number)]
@@ -122,21 +120,23 @@ def static_copy(run: Run, server: levee.Levee, hot: HotChannel) -> Iterator[Side
         yield Side("nginx", peer.pid, reads)
 
 
-def hot_pages(run: Run, ours: levee.Levee, peers: Peers | None, lines: list[str]) -> None:
+def hot_pages(run: Run, ours: Builds, peers: Peers | None, lines: list[str]) -> None:
     hot = HotChannel(HTTP_CHANNEL, lines)
     with ExitStack() as stack:
-        sides = [hot.over_http(ours)]
+        sides = [hot.over_http(*each) for each in ours.items()]
         if peers:
             sides += [hot.in_postgres(peers.postgres), hot.in_redis(peers.redis)]
-            sides.append(stack.enter_context(static_copy(run, ours, hot)))
+            sides.append(stack.enter_context(static_copy(run, ours[run.builds[0].name], hot)))
         contest.hold(run, "Hot page, HTTP", sides)
 
     hot = HotChannel(GRPC_CHANNEL, lines)
-    sides = [hot.over_grpc(ours), *([hot.in_postgres(peers.postgres)] if peers else [])]
+    sides = [hot.over_grpc(*each) for each in ours.items()]
+    if peers:
+        sides.append(hot.in_postgres(peers.postgres))
     contest.hold(run, "Hot page, gRPC", sides)
 
 
-def quiet_pages(run: Run, server: levee.Levee, past: History, lines: list[str]) -> None:
+def quiet_pages(run: Run, build: str, server: levee.Levee, past: History, lines: list[str]) -> None:
     channels = list(range(len(HOT_CHANNELS), past.channels))
     random.Random(1).shuffle(channels)
 
@@ -145,7 +145,7 @@ def quiet_pages(run: Run, server: levee.Levee, past: History, lines: list[str]) 
 
     requests = [load.http_get(path(channel)) for channel in channels]
     quiet = load.Lane("http", server.http_port, requests, is_right)
-    noisy = HotChannel(NOISY_CHANNEL, lines).over_http(server)
+    noisy = HotChannel(NOISY_CHANNEL, lines).over_http(build, server)
     assert noisy.writer is not None
 
     loads = {
@@ -170,17 +170,17 @@ def quiet_pages(run: Run, server: levee.Levee, past: History, lines: list[str]) 
         [name, f"{p50:.2f} ms", f"{p99:.2f} ms", f"{p99 / p99s[0]:.2f}"]
         for name, p50, p99 in zip(loads, p50s, p99s, strict=True)
     ]
-    print_table(["The hot channel", "p50 of quiet channels", "p99", "p99 over idle"], rows)
+    print_table([f"{build}'s hot channel", "p50 of quiet channels", "p99", "p99 over idle"], rows)
 
 
-def single_sends(run: Run, ours: levee.Levee, peers: Peers | None, past: History) -> None:
+def single_sends(run: Run, ours: Builds, peers: Peers | None, past: History) -> None:
     chance = random.Random(2)
     sends = [
         Send(chance.randrange(past.channels), chance.randrange(AUTHORS), chance.choice(past.texts))
         for _ in range(DIFFERENT_REQUESTS)
     ]
 
-    sides = [Side("Levee", ours.pid, levee_sends(ours, sends, 64))]
+    sides = [Side(name, each.pid, levee_sends(each, sends, 64)) for name, each in ours.items()]
     if peers:
         sides += [
             Side("PostgreSQL", peers.postgres.pid, postgres_sends(peers.postgres, sends, 64)),
@@ -206,11 +206,15 @@ def measure(run: Run) -> None:
     lines = random.Random(3).choices(past.texts, k=HOT_LINES)
 
     with ExitStack() as stack:
-        data = history.fill_levee(past, run.folder / "levee")
-        ours = stack.enter_context(levee.serve("--data", data))
+        ours: Builds = {}
+        for number, build in enumerate(run.builds):
+            data = history.fill_levee(past, run.folder / f"levee-{number}", build.binary)
+            ours[build.name] = stack.enter_context(levee.serve("--data", data, binary=build.binary))
         peers = stack.enter_context(filled_peers(run, past)) if run.has_peers else None
 
         hot_pages(run, ours, peers, lines)
-        quiet_pages(run, ours, past, lines)
+        for name, server in ours.items():
+            quiet_pages(run, name, server, past, lines)
         single_sends(run, ours, peers, past)
-        print(f"Levee's memory peaked at {process.peak_megabytes(ours.pid):,.0f} MB.\n")
+        for name, server in ours.items():
+            print(f"{name}'s memory peaked at {process.peak_megabytes(server.pid):,.0f} MB.\n")

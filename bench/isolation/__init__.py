@@ -1,0 +1,1 @@
+"""The parts of `./x bench isolation`, which workloads/isolation.py puts together."""
