@@ -82,7 +82,8 @@ def serve(
         try:
             while not (serving := SERVING.search(line := process.stderr.readline())):
                 expect(line != "", "Levee didn't start")
-                sys.stderr.write(line)
+                if " info " not in line:
+                    sys.stderr.write(line)
 
             threading.Thread(target=process.stderr.read, daemon=True).start()
             yield Levee(process.pid, serving[1], serving[2])

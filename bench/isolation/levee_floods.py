@@ -32,6 +32,7 @@ DIFFERENT_SENDS = 256
 
 CROWD = 3000
 DIFFERENT_PAGES = 50_000
+FOLLOWERS = 2500  # Within one tenant's quota of long polls, if 20,000 files may be open.
 FOLLOWED_WRITES_A_SECOND = 20
 
 SMALL_JOBS_A_REQUEST = 100
@@ -130,7 +131,7 @@ def small_jobs(target: Target) -> Flood:
 def followers(target: Target) -> Flood:
     sends = [target.calls.send(CHANNEL, line) for line in target.material.lines[:DIFFERENT_SENDS]]
     return flood.of_streams(
-        Stream(target.lane([target.calls.follow(CHANNEL)], CROWD, "follower"), "changes"),
+        Stream(target.lane([target.calls.follow(CHANNEL)], FOLLOWERS, "follower"), "changes"),
         Stream(target.lane(sends, SEND_CLIENTS), "sends", rate=FOLLOWED_WRITES_A_SECOND),
     )
 
@@ -143,9 +144,9 @@ def first_cursors(target: Target) -> Flood:
 def imports(target: Target) -> Flood:
     file = target.material.export
 
-    # Under a new name each time, or the messages would be there already.
+    # Into a new account each time, or the messages would be there already.
     def run_import(number: int) -> float:
-        summary = target.command("import", file, "--account", f"{ACCOUNT}/{number}")
+        summary = target.command("import", file, "--account", f"{ACCOUNT}-{number}")
         return float(json.loads(summary)["added"])
 
     return flood.of_repeats("messages", run_import)

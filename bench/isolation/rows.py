@@ -38,7 +38,7 @@ ROWS = {
         stored=lambda material: material.long_channel,
     ),
     "jobs": Row("A long flood of small jobs", levee_floods.small_jobs, length=3),
-    "followers": Row("3,000 followers of a channel", levee_floods.followers),
+    "followers": Row("2,500 followers of a channel", levee_floods.followers),
     "import": Row("An import", levee_floods.imports, has_protocol=False),
     "backup": Row(
         "A backup",
