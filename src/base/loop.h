@@ -36,7 +36,8 @@ class Loop {
   // Starts `task`, and calls `done` on this loop after it. Prefer Scope::spawn, which can wait.
   void spawn(Task<> task, Callback done = nullptr, TenantId tenant = TenantId::kNone);
 
-  // Only the loop itself may call these two.
+  // Only the loop itself may call these three.
+  bool has_backlog() const { return !run_queue_.empty(); }
   std::size_t backlog_of(TenantId tenant) const { return run_queue_.size_of(tenant); }
   BlockingPool& helper();  // See base/offload.h.
 

@@ -9,6 +9,11 @@ namespace {
 // A call takes three events. Between batches, the loop's other work runs.
 constexpr std::size_t kEventsPerBatch = 32;
 
+// While the loop has a backlog, it goes on polling until this many batches in a row have been
+// empty, or it has taken this many in all.
+constexpr int kEmptyBatchesWhenBusy = 6;
+constexpr int kMaxBatchesWhenBusy = 256;
+
 }  // namespace
 
 void* Event::tag() {
@@ -48,10 +53,25 @@ void EventQueue::wait_for_events() {
 }
 
 Task<> EventQueue::poll_from(Event& first, bool succeeded) {
+  bool is_busy = loop_.has_backlog();
   first.complete(succeeded);
-  while (poll_batch()) {
+  while (is_busy ? drain() : poll_batch()) {
     co_await yield();
+    is_busy = loop_.has_backlog();
   }
+}
+
+// gRPC gives out calls in order of arrival. So calls must be taken from it faster than the loop
+// serves them, and then wait in the run queue, where tenants take turns. An empty batch proves
+// little, because each poll reads only one connection, whose call may be another loop's.
+bool EventQueue::drain() {
+  bool has_found = false;
+  for (int batches = 0, empty = 0; batches < kMaxBatchesWhenBusy && empty < kEmptyBatchesWhenBusy;
+       ++batches) {
+    empty = poll_batch() ? 0 : empty + 1;
+    has_found = has_found || empty == 0;
+  }
+  return has_found;
 }
 
 // Returns false if there was no event. The whole batch is gathered before any event is handled.

@@ -48,6 +48,7 @@ class EventQueue {
  private:
   void wait_for_events();
   Task<> poll_from(Event& first, bool succeeded);
+  bool drain();
   bool poll_batch();
 
   const std::unique_ptr<grpc::ServerCompletionQueue> queue_;
