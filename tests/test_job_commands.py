@@ -238,6 +238,7 @@ def test_the_chat_example(server, tmp_path):
         finally:
             app.terminate()
 
+    wait_until(lambda: Jobs(server.http()).counts("acme") == {"ready": 6})
     inboxes = tmp_path / "inboxes"
     options = ["--function", "notify", "--concurrency", "4", "--until-empty"]
     server.cli("work", *options, "--", sys.executable, example / "notify.py", inboxes)
