@@ -99,7 +99,9 @@ Task<> Connection::serve() {
 }
 
 Task<> Connection::answer_requests() {
-  Request request{.stop = stop_.get_token(), .watch_client = [this] { watch_client(); }};
+  Request request{.stop = stop_.get_token(),
+                  .watch_client = [this] { watch_client(); },
+                  .on_decoded = [this] { transfer_.reset(); }};
   for (bool keep_alive = true; keep_alive && !stop_.stop_requested();) {
     Parser parser;
     if (!co_await read(parser) || !transport_.socket().is_open()) {
@@ -156,8 +158,11 @@ Task<bool> Connection::read(Parser& parser) {
       received_.consume(parser.put(received_.data(), error));
     }
     if (parser.is_done()) {
-      transfer_.reset();
-      co_return true;
+      // A large body goes on counting while it waits for the helper thread to decode it.
+      if (transfer_ && !transfer_->complete()) {
+        refusal_ = error_response(AdmissionControl::transfer_dropped_error());
+      }
+      co_return !refusal_;
     }
     if (error && error != beast::http::error::need_more) {
       refusal_ = parse_error_response(error);

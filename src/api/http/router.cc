@@ -143,6 +143,7 @@ Task<Response> Router::answer(const Request& request) const {
   const auto decode = [&] { return decode_request(*message, *route, *target, request.body); };
   Result<> accepted =
       request.body.empty() ? decode() : co_await offload(request.body.size(), decode);
+  request.on_decoded();
   if (accepted) {
     accepted = authorizer_.authorize_contents(request.caller, *message);
   }

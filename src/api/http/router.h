@@ -23,6 +23,9 @@ struct Request {
   // Set when the server is stopping, and, once `watch_client` is called, when the client has gone.
   std::stop_token stop;
   std::function<void()> watch_client;
+
+  // Until this is called, the body counts as a transfer. From then on admission control counts it.
+  std::function<void()> on_decoded;
 };
 
 // Turns HTTP requests into calls, by the routes that the operations declare. Thread-safe.
