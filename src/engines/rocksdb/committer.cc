@@ -26,7 +26,8 @@ Task<Result<>> Committer::commit(std::size_t bytes, Fill fill) {
     // The wake-up takes a turn on the loop, so that the tenants which are ready there run first,
     // and share the sync.
     if (waiting_.size() == 1) {
-      loop.post(Tenant::of_operation("commit").id(), [this] { arrived_.notify_one(); });
+      loop.post(Tenant::of_operation("commit").id(),
+                [arrived = arrived_] { arrived->notify_one(); });
     }
   });
   co_return result;
@@ -70,7 +71,7 @@ void Committer::run(const std::stop_token& stop) {
   while (true) {
     {
       std::unique_lock lock(mutex_);
-      if (!arrived_.wait(lock, stop, [this] { return !waiting_.empty(); })) {
+      if (!arrived_->wait(lock, stop, [this] { return !waiting_.empty(); })) {
         return;
       }
       take_group(group);

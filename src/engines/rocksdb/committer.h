@@ -2,6 +2,7 @@
 
 #include <condition_variable>
 #include <functional>
+#include <memory>
 #include <mutex>
 #include <thread>
 #include <vector>
@@ -47,8 +48,12 @@ class Committer {
 
   const Write write_;
   std::mutex mutex_;
-  std::condition_variable_any arrived_;
   FairQueue<Request> waiting_;
+
+  // Shared, because a wake-up may still be waiting on a busy loop when the committer is destroyed.
+  const std::shared_ptr<std::condition_variable_any> arrived_ =
+      std::make_shared<std::condition_variable_any>();
+
   std::jthread thread_;
 };
 
