@@ -103,7 +103,7 @@ class Batch {
     co_await run_all(std::move(writers));
 
     // A node forwards each channel's part by itself, and tries a new owner only if the call fails.
-    if (call_.is_forwarded && parts.size() == 1 && failure_) {
+    if (call_.is_forwarded && failure_) {
       co_return Failure(*failure_);
     }
     co_return std::move(response_);
@@ -151,22 +151,33 @@ class Batch {
 
     auto results = co_await Kind::write(service_, channel, std::move(part.items));
     if (!results) {
-      const bool has_moved =
-          forwarder_ != nullptr && forwarder_->has_moved(channel, results.error());
-      if (!has_moved || !co_await forward_part(channel, part)) {
+      if (!has_moved(channel, results.error()) || !co_await forward_part(channel, part)) {
         fail_part(part, results.error());
       }
       co_return;
     }
 
+    Part unwritten;
+    bool is_only_moved = true;
     for (std::size_t index = 0; index < part.indexes.size(); ++index) {
       auto& entry = *response_.mutable_messages(part.indexes[index]);
       if (auto& result = (*results)[index]) {
         Kind::report(entry, channel, std::move(*result));
       } else {
         wire::set_error(*entry.mutable_error(), result.error());
+        unwritten.indexes.push_back(part.indexes[index]);
+        is_only_moved = is_only_moved && has_moved(channel, result.error());
       }
     }
+
+    // A large part takes several turns, and the channel may have moved between two of them.
+    if (!unwritten.indexes.empty() && is_only_moved) {
+      co_await forward_part(channel, unwritten);
+    }
+  }
+
+  bool has_moved(std::string_view channel, const Error& error) const {
+    return forwarder_ != nullptr && forwarder_->has_moved(channel, error);
   }
 
   // Returns false if this node owns the channel.
@@ -201,7 +212,9 @@ class Batch {
   }
 
   void fail_part(const Part& part, const Error& error) {
-    failure_ = error;
+    if (std::ssize(part.indexes) == request_.messages_size()) {
+      failure_ = error;
+    }
     for (const int index : part.indexes) {
       wire::set_error(*response_.mutable_messages(index)->mutable_error(), error);
     }
@@ -212,7 +225,7 @@ class Batch {
   messages::Service& service_;
   cluster::Forwarder* forwarder_;
   Response response_;
-  std::optional<Error> failure_;  // The error of the last part that failed as a whole.
+  std::optional<Error> failure_;  // Set if one error has failed every item.
 };
 
 template <class Kind>
