@@ -353,7 +353,8 @@ Task<Result<Feed>> Service::follow(Channel& channel, FeedQuery query, std::stop_
     if (!feed.changes.empty() || (resync && feed.caught_up)) {
       co_return feed;
     }
-    if (!feed.caught_up) {
+    if (!feed.caught_up && !stop.stop_requested()) {
+      co_await yield();  // There may be days of updates to pass over, all in the store's cache.
       continue;
     }
 
