@@ -214,8 +214,7 @@ Task<Result<std::vector<ImportResult>>> Channel::import_in_turn(std::span<Import
   co_return results;
 }
 
-// Only side records need versions. An import without any doesn't ask for the high-water mark, which
-// would make a BulkLoader flush.
+// Only side records need versions, so an import without any doesn't ask for the high-water mark.
 Task<Result<std::vector<ImportResult>>> Channel::commit_imports(std::span<Import> imports) {
   WritePermitPtr permit = LEVEE_CO_TRY(co_await context_.writer.begin(name_));
   const bool has_lists = std::ranges::any_of(imports, is_in_lists, &Import::message) &&

@@ -17,6 +17,9 @@ Task<Result<>> BulkLoader::apply(std::span<const ChannelWrites> writes) {
   for (const ChannelWrites& channel : writes) {
     LEVEE_CO_TRY(state_);
     if (can_buffer(channel)) {
+      if (!channel.side.empty()) {
+        LEVEE_CO_TRY(co_await store_side_records(channel));
+      }
       add_to_buffer(channel);
     } else {
       LEVEE_CO_TRY(co_await after_flush(store_.apply({&channel, 1})));
@@ -41,6 +44,11 @@ Task<Result<RowSlice>> BulkLoader::read(std::string_view channel, RowQuery query
   return must_flush ? after_flush(std::move(reading)) : std::move(reading);
 }
 
+Task<Result<Version>> BulkLoader::high_water(std::string_view channel) {
+  const Version stored = LEVEE_CO_TRY(co_await store_.high_water(channel));
+  co_return std::max(stored, newest_buffered_);
+}
+
 Task<Result<>> BulkLoader::flush() {
   Semaphore::Permit turn = co_await load_turn_.acquire();
   if (!buffer_.empty()) {
@@ -50,12 +58,11 @@ Task<Result<>> BulkLoader::flush() {
   co_return state_;
 }
 
-// Writes can be buffered if they are rows alone, newest first, and newer than the channel's rows
-// that are already buffered or loading.
+// Rows can be buffered if only side records come with them, and they are newest first, and newer
+// than the channel's rows that are already buffered or loading.
 bool BulkLoader::can_buffer(const ChannelWrites& writes) const {
   return !writes.rows.empty() && writes.changes.empty() && writes.nonces.empty() &&
-         !writes.purge_before && writes.side.empty() &&
-         std::ranges::is_sorted(writes.rows, std::greater(), id_in) &&
+         !writes.purge_before && std::ranges::is_sorted(writes.rows, std::greater(), id_in) &&
          !has_unloaded_from(writes.channel, id_in(writes.rows.back()));
 }
 
@@ -70,6 +77,11 @@ bool BulkLoader::has_unloaded_from(std::string_view channel, MessageId oldest) c
          id_in(loading->rows.front()) >= oldest;
 }
 
+Task<Result<>> BulkLoader::store_side_records(const ChannelWrites& writes) {
+  const ChannelWrites side{.channel = writes.channel, .side = writes.side};
+  co_return co_await store_.apply({&side, 1});
+}
+
 void BulkLoader::add_to_buffer(const ChannelWrites& writes) {
   BufferedRows& buffered = buffer_[writes.channel];
   buffered.rows.insert(buffered.rows.end(), writes.rows.rbegin(), writes.rows.rend());
@@ -77,6 +89,7 @@ void BulkLoader::add_to_buffer(const ChannelWrites& writes) {
   for (const Row& row : writes.rows) {
     buffered.bytes += row.message.size_bytes();
     buffered_bytes_ += row.message.size_bytes();
+    newest_buffered_ = std::max(newest_buffered_, row.message.version);
   }
 }
 

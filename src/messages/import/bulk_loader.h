@@ -16,6 +16,9 @@ namespace levee::messages {
 //
 // Reads see every row. But unlike any other store, this one has made a write durable only once
 // `flush` has succeeded. After a load has failed, no further load is made. It belongs to one loop.
+//
+// Side records are stored at once, ahead of their rows. So an import that is cut short may have
+// listed replies that it never stored. Repeating it stores them, and counts none twice.
 class BulkLoader final : public LiveStore {
  public:
   static constexpr std::size_t kDefaultRunBytes = 48 << 20;
@@ -30,12 +33,10 @@ class BulkLoader final : public LiveStore {
 
   Task<Result<>> apply(std::span<const ChannelWrites> writes) override;
   Task<Result<RowSlice>> read(std::string_view channel, RowQuery query) override;
+  Task<Result<Version>> high_water(std::string_view channel) override;
 
   Task<Result<MessageId>> purged_before(std::string_view channel) override {
     return store_.purged_before(channel);
-  }
-  Task<Result<Version>> high_water(std::string_view channel) override {
-    return after_flush(store_.high_water(channel));
   }
   Task<Result<std::vector<std::optional<Row>>>> find(std::string_view channel,
                                                      std::span<const MessageId> ids) override {
@@ -80,6 +81,7 @@ class BulkLoader final : public LiveStore {
 
   bool can_buffer(const ChannelWrites& writes) const;
   bool has_unloaded_from(std::string_view channel, MessageId oldest) const;
+  Task<Result<>> store_side_records(const ChannelWrites& writes);
   void add_to_buffer(const ChannelWrites& writes);
   void begin_run(Semaphore::Permit turn, std::size_t channels);
   Task<> load(Semaphore::Permit turn);
@@ -89,6 +91,7 @@ class BulkLoader final : public LiveStore {
 
   std::map<std::string, BufferedRows, std::less<>> buffer_;
   std::size_t buffered_bytes_ = 0;
+  Version newest_buffered_ = kBeforeAll;  // Of all the rows that have been in the buffer.
 
   Semaphore load_turn_{1};
   std::vector<ChannelWrites> loading_;  // In order of channel, and each newest first.

@@ -4,6 +4,8 @@
 
 #include "engines/rocksdb/database.h"
 #include "engines/rocksdb/messages/message_store.h"
+#include "messages/chat/summaries.h"
+#include "messages/chat/summary_planner.h"
 #include "messages/testing/conformance.h"
 
 namespace levee::messages {
@@ -67,6 +69,35 @@ TEST_F(BulkLoad, ReadsAsAPlainStoreWhateverTheOrderOfTheWrites) {
   for (const auto& [channel, id] : newest) {
     EXPECT_EQ(rows_in(*store_, channel, kBeforeAll), rows_in(*plain, channel, kBeforeAll));
   }
+}
+
+TEST_F(BulkLoad, RepliesAreBufferedAndCountedOnceWhenTheImportIsRepeated) {
+  constexpr MessageId kParent{1};
+  Sequence sequence(clock_);
+  const auto import_thread = [&](BulkLoader& loader) {
+    for (std::int64_t first = 1; first <= 21; first += 10) {
+      ChannelWrites writes = span_of("a", first, first + 9);
+      for (Row& row : writes.rows) {
+        row.message.reply_to = row.message.id == kParent ? std::nullopt : std::optional(kParent);
+      }
+
+      VersionSource versions{sequence, 0, must(run_to_end(loop_, loader.high_water("a")))};
+      must(run_to_end(loop_, plan_imported_lists(loader, versions, writes)));
+      must(run_to_end(loop_, loader.apply({&writes, 1})));
+    }
+  };
+
+  BulkLoader cut_short(*store_);
+  import_thread(cut_short);
+  EXPECT_TRUE(rows_in(*store_, "a", kBeforeAll).empty());
+
+  BulkLoader repeated(*store_);
+  import_thread(repeated);
+  must(run_to_end(loop_, repeated.flush()));
+
+  const RowSlice slice = must(run_to_end(loop_, read_summarised(*store_, "a", {.limit = 100})));
+  ASSERT_EQ(slice.rows.size(), 30);
+  EXPECT_EQ(slice.rows.back().message.summary.reply_count, 29);
 }
 
 TEST_F(BulkLoad, ChannelsInOrderGoStraightToTheLastLevel) {
