@@ -5,6 +5,7 @@
 
 #include "base/bytes.h"
 #include "base/text.h"
+#include "engines/rocksdb/messages/message_reader.h"
 #include "engines/rocksdb/range_iterator.h"
 #include "engines/rocksdb/side_format.h"
 #include "messages/spaces.h"
@@ -17,17 +18,19 @@ using messages::SideList;
 using messages::SideRecord;
 using messages::Space;
 using messages::SummaryRecord;
+using PinState = SummaryRecord::PinState;
 
 namespace {
 
 constexpr std::size_t kMaxUnwrittenRepairs = 1000;
 
-std::optional<SideRecord> decode_live(std::string_view key, std::string_view value) {
+std::optional<SideRecord> decode_well_formed(std::string_view key, std::string_view value) {
   std::optional<SideRecord> record = decode_side(key, value);
-  return record && record->value && is_well_formed(*record) ? std::move(record) : std::nullopt;
+  return record && is_well_formed(*record) ? std::move(record) : std::nullopt;
 }
 
-// First recounts the lists that each summary names. Then looks for lists that no summary names.
+// First recounts the lists that each summary names. Then looks for lists that no summary names,
+// and for records that have lost the one that is written with them.
 class Recount {
  public:
   enum class Mode { kVerify, kRepair };
@@ -48,6 +51,12 @@ class Recount {
       });
     }
 
+    for_each_live(space_key(Space::kChannel), [&](const SideRecord& each) { find_pinned(each); });
+    for (const Space space : {Space::kMembers, Space::kMemberships}) {
+      for_each_live(space_key(space), [&](const SideRecord& each) { find_other_half(each); });
+    }
+    for_each_live(space_key(Space::kOutbox), [&](const SideRecord& each) { find_hint(each); });
+
     write_repairs();
     return outcome_;
   }
@@ -57,7 +66,8 @@ class Recount {
   void for_each_live(const std::string& prefix, const Visit& visit) {
     const RangeIterator range(database_, Table::kState, read_options(), prefix, prefix_end(prefix));
     for (range->SeekToFirst(); range->Valid() && outcome_; range->Next()) {
-      if (const std::optional<SideRecord> record = decode_live(range.key(), range.value())) {
+      const std::optional<SideRecord> record = decode_well_formed(range.key(), range.value());
+      if (record && record->value) {
         visit(*record);
       }
     }
@@ -85,6 +95,79 @@ class Recount {
 
     if (encode_summary(counted) != encode_summary(stored)) {
       replace({record.key, record.version, encode_summary(counted)});
+    }
+    if (counted.pin == PinState::kPinned && is_missing_from_pins(channel, id)) {
+      counted.pin = PinState::kUnpinned;
+      replace_pin({record.key, record.version, encode_summary(counted)});
+    }
+  }
+
+  // A purged message leaves the pins, and its summary stays as it was.
+  bool is_missing_from_pins(const std::string& channel, MessageId id) {
+    if (const std::optional<SideRecord> record = find_live(messages::pins_key(channel))) {
+      const std::vector<messages::PinRecord> pins = *messages::decode_pins(*record->value);
+      if (std::ranges::count(pins, id, &messages::PinRecord::id) > 0) {
+        return false;
+      }
+    }
+
+    MessageReader reader(database_, read_options());
+    const MessageId purged_before = reader.purged_before(channel);
+    note_failure(reader.status());
+    return id >= purged_before;
+  }
+
+  void find_pinned(const SideRecord& pins) {
+    const std::string& channel = pins.key.list.scope;
+    if (pins.key != messages::pins_key(channel)) {
+      return;
+    }
+
+    const std::vector<messages::PinRecord> listed = *messages::decode_pins(*pins.value);
+    for (const messages::PinRecord& pin : listed) {
+      const SideKey key = messages::summary_key(channel, pin.id);
+      const std::optional<SideRecord> record = find_live(key);
+      SummaryRecord summary = record ? *messages::decode_summary(*record->value) : SummaryRecord();
+
+      if (std::exchange(summary.pin, PinState::kPinned) != PinState::kPinned) {
+        replace_pin({key, record ? record->version : pins.version, encode_summary(summary)});
+      }
+    }
+  }
+
+  // A member has a record in the channel's list and one in the user's. The newer of them decides.
+  void find_other_half(const SideRecord& half) {
+    const bool is_membership = half.key.list.space == Space::kMemberships;
+    const std::string& channel = is_membership ? half.key.key : half.key.list.scope;
+    const std::string& user = is_membership ? half.key.list.scope : half.key.key;
+
+    const SideKey other_key = is_membership ? messages::member_key(channel, user)
+                                            : messages::membership_key(user, channel);
+    const std::optional<SideRecord> other = find(other_key);
+    if (other && other->value) {
+      return;
+    }
+
+    const std::string value = is_membership ? "" : messages::encode_id(messages::kBeforeAll);
+    const bool has_left = other && other->version >= half.version;
+    correct(channel,
+            fmt::format("the members of channel {} differ from the channels of user {}",
+                        quote(channel), quote(user)),
+            has_left ? SideRecord{half.key, other->version}
+                     : SideRecord{other_key, half.version, value});
+  }
+
+  // The relay looks only at the outboxes of unfinished channels.
+  void find_hint(const SideRecord& entry) {
+    const std::string& channel = entry.key.list.scope;
+    const std::optional<SideRecord> start = find_live(messages::outbox_start_key(channel));
+    const bool is_settled = start && entry.key.key < *start->value;
+
+    if (!is_settled && !find_live(messages::unfinished_key(channel))) {
+      correct(channel,
+              fmt::format("channel {} has jobs in its outbox, and lacks the record that says so",
+                          quote(channel)),
+              {messages::unfinished_key(channel), entry.version, ""});
     }
   }
 
@@ -127,19 +210,31 @@ class Recount {
 
   void replace(const SideRecord& summary) {
     const std::string& channel = summary.key.list.scope;
+    correct(
+        channel,
+        fmt::format("the counts of message {} of channel {} differ from its replies or reactions",
+                    number(*messages::decode_id(summary.key.key)), quote(channel)),
+        summary);
+  }
 
+  void replace_pin(const SideRecord& summary) {
+    const std::string& channel = summary.key.list.scope;
+    correct(channel,
+            fmt::format("message {} and the pins of channel {} differ on whether it is pinned",
+                        number(*messages::decode_id(summary.key.key)), quote(channel)),
+            summary);
+  }
+
+  void correct(const std::string& channel, std::string problem, const SideRecord& right) {
     // A write that a shared store left half made is finished when the node starts.
     if (find_live(messages::redo_key(channel))) {
       return;
     }
 
-    if (mode_ == Mode::kRepair) {
+    if (mode_ == Mode::kRepair && right.key.list.space == Space::kSummaries) {
       unwritten_[summary_flag_key(channel)] = "";
     }
-    report_and_repair(
-        fmt::format("the counts of message {} of channel {} differ from its replies or reactions",
-                    number(*messages::decode_id(summary.key.key)), quote(channel)),
-        side_key(summary.key), encode_side_value(summary));
+    report_and_repair(std::move(problem), side_key(right.key), encode_side_value(right));
   }
 
   // After a failed read, what looks like a problem may be none.
@@ -167,10 +262,15 @@ class Recount {
     }
   }
 
-  std::optional<SideRecord> find_live(const SideKey& key) {
+  std::optional<SideRecord> find(const SideKey& key) {
     const std::string bytes = side_key(key);
     const std::optional<std::string> value = get(bytes);
-    return value ? decode_live(bytes, *value) : std::nullopt;
+    return value ? decode_well_formed(bytes, *value) : std::nullopt;
+  }
+
+  std::optional<SideRecord> find_live(const SideKey& key) {
+    std::optional<SideRecord> record = find(key);
+    return record && record->value ? std::move(record) : std::nullopt;
   }
 
   std::optional<std::string> get(const std::string& key) {
@@ -204,7 +304,7 @@ class Recount {
 
 void verify_summaries(Database& database, const ProblemCallback& report) {
   if (const Result<> counted = Recount(database, report, Recount::Mode::kVerify).run(); !counted) {
-    report("the replies and reactions can't be counted to their end: " + counted.error().message);
+    report("the side records can't be compared to their end: " + counted.error().message);
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/testing/manual_clock.h"
 #include "base/testing/support.h"
+#include "engines/rocksdb/messages/message_format.h"
 #include "engines/rocksdb/messages/message_reader.h"
 #include "engines/rocksdb/side_format.h"
 #include "engines/rocksdb/testing/raw_records.h"
@@ -29,14 +30,22 @@ class Recounts : public ::testing::Test {
     put(reaction_key("c", parent_, "removed", "u1"), std::nullopt);
   }
 
-  void put(const messages::SideKey& key, std::optional<std::string> value) {
-    const messages::SideRecord record = {key, messages::Version{9}, std::move(value)};
+  void put(const messages::SideKey& key, std::optional<std::string> value, int version = 9) {
+    const messages::SideRecord record = {key, messages::Version{version}, std::move(value)};
     must(put_value(*database_, side_key(key), encode_side_value(record), Table::kState));
   }
 
   void put_summary(const SummaryRecord& summary) {
     put(summary_key("c", parent_), encode_summary(summary));
     must(put_value(*database_, summary_flag_key("c"), "", Table::kState));
+  }
+
+  void put_pins() {
+    put(messages::pins_key("c"), messages::encode_pins({{parent_, messages::Version{9}}}));
+  }
+
+  std::optional<std::string> value_of(const messages::SideKey& key) {
+    return MessageReader(*database_, {}).side_record(key).value().value;
   }
 
   std::vector<std::string> problems() {
@@ -70,6 +79,7 @@ TEST_F(Recounts, ALostSummaryIsBuiltFromItsLists) {
 
 TEST_F(Recounts, WrongCountsAreCorrectedAndWhatNoListHoldsIsKept) {
   const auto pinned = SummaryRecord::PinState::kPinned;
+  put_pins();
   put_summary({3, MessageId{4}, MessageId{2}, {{"removed", 1}, {"b", 5, 7}, {"a", 2}}, pinned});
 
   EXPECT_THAT(problems(), ElementsAre(HasSubstr("message 1 of channel 'c'")));
@@ -82,6 +92,58 @@ TEST_F(Recounts, ALostFlagIsWrittenAgain) {
 
   EXPECT_THAT(problems(), ElementsAre(HasSubstr("lacks the flag")));
   EXPECT_EQ(repaired(), right_);
+}
+
+TEST_F(Recounts, AMessageInThePinsIsPinned) {
+  put_summary(right_);
+  put_pins();
+
+  EXPECT_THAT(problems(), ElementsAre(HasSubstr("whether it is pinned")));
+  EXPECT_EQ(repaired().pin, SummaryRecord::PinState::kPinned);
+}
+
+TEST_F(Recounts, AMessageThatThePinsLackIsUnpinnedUnlessItIsPurged) {
+  SummaryRecord pinned = right_;
+  pinned.pin = SummaryRecord::PinState::kPinned;
+  put_summary(pinned);
+
+  EXPECT_THAT(problems(), ElementsAre(HasSubstr("whether it is pinned")));
+  EXPECT_EQ(repaired().pin, SummaryRecord::PinState::kUnpinned);
+
+  put_summary(pinned);
+  must(put_value(*database_, channel_key("c"), encode_snowflake(MessageId{2}), Table::kPurges));
+  EXPECT_THAT(problems(), IsEmpty());
+}
+
+TEST_F(Recounts, TheNewerOfAMembersRecordsDecides) {
+  const std::string unread = messages::encode_id(messages::kBeforeAll);
+  put_summary(right_);
+  put(messages::member_key("c", "u1"), "");
+  put(messages::membership_key("u2", "c"), unread);
+  put(messages::membership_key("left", "c"), unread);
+  put(messages::member_key("c", "left"), std::nullopt, 10);
+
+  EXPECT_THAT(problems(), ::testing::SizeIs(3));
+  repaired();
+  EXPECT_EQ(value_of(messages::membership_key("u1", "c")), unread);
+  EXPECT_EQ(value_of(messages::member_key("c", "u2")), "");
+  EXPECT_EQ(value_of(messages::membership_key("left", "c")), std::nullopt);
+}
+
+TEST_F(Recounts, AChannelWithUnsettledJobsIsUnfinished) {
+  const auto put_entry = [&](messages::Version version) {
+    put(messages::outbox_key("c", version),
+        messages::encode_outbox_entry({.version = version, .ids = {parent_}, .jobs = "jobs"}));
+  };
+  put_summary(right_);
+  put(messages::outbox_start_key("c"), messages::encode_id(messages::Version{5}));
+  put_entry(messages::Version{4});
+  EXPECT_THAT(problems(), IsEmpty());
+
+  put_entry(messages::Version{5});
+  EXPECT_THAT(problems(), ElementsAre(HasSubstr("jobs in its outbox")));
+  repaired();
+  EXPECT_EQ(value_of(messages::unfinished_key("c")), "");
 }
 
 TEST_F(Recounts, AWriteThatIsHalfMadeIsNoProblem) {
