@@ -72,21 +72,24 @@ class RocksMessageStore final : public messages::MessageStore {
   bool is_shared() const override { return false; }
 
   Task<Result<>> apply(std::span<const ChannelWrites> writes) override {
-    return commit(writes, /*with_rows=*/true);
+    return commit(writes, /*is_whole=*/true);
   }
 
   Task<Result<>> load(std::span<const ChannelWrites> writes) override {
-    LEVEE_CO_TRY(co_await commit(writes, /*with_rows=*/false));
+    LEVEE_CO_TRY(co_await commit(writes, /*is_whole=*/false));
 
     bool is_ingested = false;
     co_await database_->run_blocking(
         [&] { is_ingested = suits_ingestion(writes) && ingest_rows(*database_, writes); });
-    if (is_ingested) {
-      co_return Result<>();
-    }
 
     // The other records are already stored, so a failure from here on has an unknown outcome.
-    Result<> written = co_await commit_rows(writes);
+    Result<> written;
+    if (!is_ingested) {
+      written = co_await commit_rows(writes);
+    }
+    if (written) {
+      written = co_await commit_side(writes);
+    }
     if (!written) {
       written.error().code = Code::kUnknown;
     }
@@ -256,7 +259,8 @@ class RocksMessageStore final : public messages::MessageStore {
   }
 
  private:
-  Task<Result<>> commit(std::span<const ChannelWrites> writes, bool with_rows) {
+  // Unless `is_whole`, it leaves out the rows and the side records.
+  Task<Result<>> commit(std::span<const ChannelWrites> writes, bool is_whole) {
     const Version newest = newest_in(writes);
     const bool raises = newest > stored_high_water_.load();
     const Version stored = messages::last_id_at(time_of(newest) + kHighWaterLead);
@@ -264,13 +268,12 @@ class RocksMessageStore final : public messages::MessageStore {
     std::size_t bytes = 0;
     for (const ChannelWrites& channel : writes) {
       bytes += (channel.changes.size() + channel.nonces.size()) * kBytesPerRecord;
-      bytes += bytes_of(channel.side);
-      bytes += with_rows ? bytes_of(channel.rows) : 0;
+      bytes += is_whole ? bytes_of(channel.rows) + bytes_of(channel.side) : 0;
     }
 
     LEVEE_CO_TRY(co_await database_->commit(bytes, [&](rocksdb::WriteBatch& batch) {
       for (const ChannelWrites& channel : writes) {
-        add_to(batch, channel, with_rows);
+        add_to(batch, channel, is_whole);
       }
       if (raises) {
         batch.Merge(database_->table(Table::kState), kHighWaterKey, encode_snowflake(stored));
@@ -305,15 +308,43 @@ class RocksMessageStore final : public messages::MessageStore {
     co_return rows.empty() ? Result<>() : co_await database_->commit(bytes, fill);
   }
 
+  // The same for the side records.
+  Task<Result<>> commit_side(std::span<const ChannelWrites> writes) {
+    std::vector<const SideRecord*> records;
+    std::size_t bytes = 0;
+    const auto fill = [&](rocksdb::WriteBatch& batch) {
+      for (const SideRecord* record : std::exchange(records, {})) {
+        add_side(batch, {record, 1});
+      }
+    };
+
+    for (const ChannelWrites& channel : writes) {
+      for (const SideRecord& record : channel.side) {
+        records.push_back(&record);
+        if (bytes += record.size_bytes(); bytes >= Committer::kMaxBatchBytes) {
+          LEVEE_CO_TRY(co_await database_->commit(std::exchange(bytes, 0), fill));
+        }
+      }
+    }
+    co_return records.empty() ? Result<>() : co_await database_->commit(bytes, fill);
+  }
+
+  void add_side(rocksdb::WriteBatch& batch, std::span<const SideRecord> records) {
+    for (const SideRecord& record : records) {
+      batch.Merge(database_->table(Table::kState), side_key(record.key), encode_side_value(record));
+    }
+    add_summary_flags(batch, records);
+  }
+
   void add_row(rocksdb::WriteBatch& batch, std::string_view channel, const Row& row) {
     batch.Merge(database_->table(Table::kMessages), row_key(channel, row.message.id),
                 encode_row(row));
   }
 
-  void add_to(rocksdb::WriteBatch& batch, const ChannelWrites& writes, bool with_rows) {
+  void add_to(rocksdb::WriteBatch& batch, const ChannelWrites& writes, bool is_whole) {
     const std::string& channel = writes.channel;
 
-    for (const Row& row : with_rows ? writes.rows : std::span<const Row>()) {
+    for (const Row& row : is_whole ? writes.rows : std::span<const Row>()) {
       add_row(batch, channel, row);
     }
     for (const messages::ChangeRecord& change : writes.changes) {
@@ -324,10 +355,9 @@ class RocksMessageStore final : public messages::MessageStore {
       batch.Put(database_->table(Table::kNonces), nonce_key(channel, record.nonce),
                 encode_snowflake(record.id));
     }
-    for (const SideRecord& record : writes.side) {
-      batch.Merge(database_->table(Table::kState), side_key(record.key), encode_side_value(record));
+    if (is_whole) {
+      add_side(batch, writes.side);
     }
-    add_summary_flags(batch, writes.side);
 
     if (writes.purge_before) {
       add_purge(batch, channel, *writes.purge_before);

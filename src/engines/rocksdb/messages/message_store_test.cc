@@ -104,6 +104,18 @@ TEST_F(RocksMessages, SideRecordsAreHistoryExceptTheOneThatAnUpgradeWrites) {
   EXPECT_EQ(must(run_to_end(loop_, store_->read_notes("layout", "", 9))), std::vector{note});
 }
 
+TEST_F(RocksMessages, ALoadTakesMoreSideRecordsThanOneBatchHolds) {
+  constexpr std::size_t kMembers = 20'000;
+  ChannelWrites writes{.channel = "c"};
+  for (std::size_t user = 0; user < kMembers; ++user) {
+    writes.side.push_back({member_key("c", std::to_string(user)), Version{1}, ""});
+  }
+  must(run_to_end(loop_, store_->load({&writes, 1})));
+
+  const SideQuery all{.list = member_list("c"), .limit = 2 * kMembers};
+  EXPECT_EQ(must(run_to_end(loop_, store_->read_side(all))).records.size(), kMembers);
+}
+
 TEST_F(RocksMessages, SideVersionsRaiseTheHighWaterMark) {
   const Version version = first_id_at(clock_.now());
   apply_side({{member_key("c", "u1"), version, ""}});
