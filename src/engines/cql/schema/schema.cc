@@ -128,6 +128,9 @@ Task<Result<>> create_tables(Session& session, const Url& url) {
     LEVEE_CO_TRY(co_await session.change_schema(object.statement));
   }
 
+  // An older release may have made some of them, and stopped before it recorded its version.
+  LEVEE_CO_TRY(co_await add_side_columns(session, url));
+
   const std::chrono::hours width = url.bucket_width.value_or(kDefaultBucketWidth);
   co_return co_await record_version(session, {latest_version(), width});
 }

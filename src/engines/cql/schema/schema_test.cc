@@ -64,6 +64,15 @@ TEST_F(CqlSchema, AnUpgradeGoesOnFromTheStepThatWasCutShort) {
   EXPECT_EQ(traces.reader().bigint(), 3);
 }
 
+TEST_F(CqlSchema, ASetUpThatAnOlderReleaseLeftHalfMadeGetsTodaysColumns) {
+  must(keyspace_->open());
+  keyspace_->write("DELETE FROM $keyspace.levee_schema WHERE store = 'messages'");
+  keyspace_->change_schema("ALTER TABLE $keyspace.channels DROP has_summaries");
+
+  const auto store = must(keyspace_->open());
+  EXPECT_TRUE(keyspace_->run(store->read("c", {})));
+}
+
 TEST_F(CqlSchema, LeavesAnotherProgramsTableAlone) {
   keyspace_->change_schema(
       "CREATE KEYSPACE $keyspace "

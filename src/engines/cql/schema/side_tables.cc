@@ -81,10 +81,15 @@ Task<Result<>> fill_account_index(Session& session) {
 
 }  // namespace
 
-Task<Result<>> add_side_tables(Session& session, const Url& url) {
+Task<Result<>> add_side_columns(Session& session, const Url& url) {
   for (const NewColumn& column : kNewColumns) {
     LEVEE_CO_TRY(co_await add_column(session, url, column));
   }
+  co_return Result<>();
+}
+
+Task<Result<>> add_side_tables(Session& session, const Url& url) {
+  LEVEE_CO_TRY(co_await add_side_columns(session, url));
   LEVEE_CO_TRY(co_await session.change_schema(kCreateSide));
   LEVEE_CO_TRY(co_await session.change_schema(kCreateTransientSide));
   LEVEE_CO_TRY(co_await fill_account_index(session));

@@ -30,6 +30,9 @@ inline constexpr std::string_view kCreateTransientSide = R"(
     ) WITH compaction = {'class': 'LeveledCompactionStrategy'}
       AND gc_grace_seconds = 0)";
 
+// Adds version 3's columns to `message_body` and `channels`, unless they have them.
+Task<Result<>> add_side_columns(Session& session, const Url& url);
+
 // The upgrade step from version 2. It reads the name of every channel, and no message.
 Task<Result<>> add_side_tables(Session& session, const Url& url);
 
