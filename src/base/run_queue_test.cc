@@ -66,7 +66,7 @@ TEST_F(LoopTime, ATenantThatPausesKeepsItsDebt) {
 }
 
 TEST_F(LoopTime, AStreamOfNewTenantsStarvesNoOldOne) {
-  add("old", 10, 1ms);
+  add("old", 10, 2 * RunQueue::kQuantum);
   for (int newcomer = 0; newcomer < 1000; newcomer += 5) {
     for (int index = 0; index < 5; ++index) {
       add(std::to_string(newcomer + index), 1, RunQueue::kQuantum);
@@ -74,7 +74,7 @@ TEST_F(LoopTime, AStreamOfNewTenantsStarvesNoOldOne) {
     queue_.run_slice();
   }
 
-  EXPECT_EQ(used_["old"], 10ms);
+  EXPECT_EQ(used_["old"], 20 * RunQueue::kQuantum);
 }
 
 TEST_F(LoopTime, TheLoopSeesItsSocketsAfterEachSlice) {

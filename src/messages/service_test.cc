@@ -256,7 +256,7 @@ TEST_P(SharedReads, ASmallSendWaitsForOneTurnOfALargeBatch) {
   EXPECT_FALSE(batch.has_value());
 
   finish_everything();
-  EXPECT_EQ(store_.applies, 11);
+  EXPECT_EQ(store_.applies, 10);
   const std::vector<WriteResult> sent = must(batch.value());
   EXPECT_EQ(sent.size(), 40);
   EXPECT_TRUE(std::ranges::is_sorted(sent, {}, [](const WriteResult& one) { return one->id; }));

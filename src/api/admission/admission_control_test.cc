@@ -54,20 +54,24 @@ class Admission : public ::testing::Test {
 
   // Repeats the request until it is refused or may not wait, and returns how many are now held.
   std::size_t flood(const wire::Proto& request) {
+    return block_on(loops_.at(0), flood_on_loop(request));
+  }
+
+ private:
+  Task<std::size_t> flood_on_loop(const wire::Proto& request) {
     for (std::size_t count = 0;; ++count) {
       auto permit = admission_.admit(dispatcher_.operation_for(request), request, {});
       if (permit && permit->must_not_wait) {
-        return count;
+        co_return count;
       }
       if (!permit) {
         EXPECT_EQ(permit.error().code, Code::kResourceExhausted);
-        return count;
+        co_return count;
       }
       held_.push_back(std::move(*permit));
     }
   }
 
- private:
   template <class Request>
   Task<Result<Reply>> ignore(const Request& /*request*/, const Call& /*call*/) {
     co_return nullptr;
