@@ -9,6 +9,7 @@
 #include "messages/chat/recovery.h"
 #include "messages/chat/summary_planner.h"
 #include "messages/redo.h"
+#include "messages/spaces.h"
 
 namespace levee::messages {
 namespace {
@@ -16,9 +17,14 @@ namespace {
 // What a change costs beside its text, as a number of bytes.
 constexpr std::size_t kBytesPerWrite = 256;
 
+// Each mention is a side record too.
+std::size_t cost_of_message(const Message& message) {
+  return message.size_bytes() + kBytesPerWrite * message.mentions.size();
+}
+
 std::size_t cost_of(const Write& write) {
   if (const auto* send = std::get_if<Send>(&write)) {
-    return send->message.size_bytes() + send->jobs.size();
+    return cost_of_message(send->message) + send->jobs.size();
   }
   if (const auto* edit = std::get_if<Edit>(&write)) {
     return kBytesPerWrite + (edit->content ? edit->content->size() : 0) +
@@ -75,7 +81,7 @@ std::vector<std::vector<std::size_t>> split_into_turns(std::span<const Import> i
       bytes = 0;
     }
     turns.back().push_back(index);
-    bytes += imports[index].message.size_bytes();
+    bytes += cost_of_message(imports[index].message);
   }
   return turns;
 }
@@ -158,17 +164,48 @@ Task<Result<std::vector<WriteResult>>> Channel::commit(std::span<Write> writes) 
   WritePermitPtr permit = LEVEE_CO_TRY(co_await context_.writer.begin(name_));
   VersionSource versions =
       versions_under(permit, LEVEE_CO_TRY(co_await context_.high_water_cache.floor_of(name_)));
-  if (permit && std::ranges::any_of(writes, needs_recovery)) {
+  const bool uses_side_records = std::ranges::any_of(writes, needs_recovery);
+  if (uses_side_records) {
     LEVEE_CO_TRY(co_await recover_once(permit, versions));
   }
 
+  // Planning uses the writes up, and only the plan shows whether they fit one redo record.
+  std::vector<Write> spare;
+  if (permit && uses_side_records && writes.size() > 1) {
+    spare.assign(writes.begin(), writes.end());
+  }
+
   WritePlan plan = LEVEE_CO_TRY(co_await plan_writes(context_.store, name_, versions, writes));
-  LEVEE_CO_TRY(co_await apply(std::move(permit), std::move(plan.writes), versions));
+  const Result<> applied = co_await apply(std::move(permit), std::move(plan.writes), versions);
+  const bool is_too_large = !applied && applied.error().code == Code::kFailedPrecondition;
+  if (is_too_large && !spare.empty()) {
+    co_return co_await commit_in_halves(spare);
+  }
+  if (is_too_large) {
+    co_return std::vector<WriteResult>(writes.size(), Failure(applied.error()));
+  }
+  if (!applied) {
+    co_return Failure(applied.error());
+  }
 
   if (!plan.outbox.empty() && context_.outbox_listener != nullptr) {
     context_.outbox_listener->on_entries(name_, std::move(plan.outbox));
   }
   co_return std::move(plan.results);
+}
+
+// So only a write that is too large by itself is refused, and not those that share its turn.
+Task<Result<std::vector<WriteResult>>> Channel::commit_in_halves(std::span<Write> writes) {
+  const std::size_t half = writes.size() / 2;
+  std::vector<WriteResult> results = LEVEE_CO_TRY(co_await commit(writes.first(half)));
+
+  Result<std::vector<WriteResult>> rest = co_await commit(writes.subspan(half));
+  if (rest) {
+    std::ranges::move(*rest, std::back_inserter(results));
+  } else {
+    results.resize(writes.size(), Failure(rest.error()));
+  }
+  co_return results;
 }
 
 Task<Result<std::vector<ImportResult>>> Channel::import(std::vector<Import> imports) {
@@ -223,8 +260,6 @@ Task<Result<std::vector<ImportResult>>> Channel::commit_imports(std::span<Import
   VersionSource versions = versions_under(permit, kBeforeAll);
   if (has_lists) {
     versions.raise_floor(LEVEE_CO_TRY(co_await context_.high_water_cache.floor_of(name_)));
-  }
-  if (has_lists && permit) {
     LEVEE_CO_TRY(co_await recover_once(permit, versions));
   }
 
@@ -237,20 +272,47 @@ Task<Result<std::vector<ImportResult>>> Channel::commit_imports(std::span<Import
   co_return std::move(plan.results);
 }
 
+// Each entry that was settled since the last call has left a marker. They are passed between two
+// turns, so that the channel's writes don't wait for that.
 Task<Result<bool>> Channel::finish() {
+  Result<Version> sealed;
+  {
+    const Semaphore::Permit turn = co_await turn_.acquire();
+    sealed = co_await seal_outbox();
+    end_turn(!sealed);
+  }
+  const Version horizon = LEVEE_CO_TRY(std::move(sealed));
+  const Version settled_below =
+      LEVEE_CO_TRY(co_await skip_settled_entries(context_.store, name_, horizon));
+
   const Semaphore::Permit turn = co_await turn_.acquire();
-  Result<bool> has_entries = co_await commit_finish();
+  Result<bool> has_entries = co_await commit_finish(settled_below);
   end_turn(!has_entries);
   co_return has_entries;
 }
 
-Task<Result<bool>> Channel::commit_finish() {
+// Gives a version below which no outbox entry can appear any more. The marker keeps an earlier
+// owner's redo record from landing late.
+Task<Result<Version>> Channel::seal_outbox() {
   WritePermitPtr permit = LEVEE_CO_TRY(co_await context_.writer.begin(name_));
   VersionSource versions =
       versions_under(permit, LEVEE_CO_TRY(co_await context_.high_water_cache.floor_of(name_)));
   LEVEE_CO_TRY(co_await recover(permit, versions));
 
-  FinishPlan plan = LEVEE_CO_TRY(co_await plan_finish(context_.store, name_, versions));
+  const Version version = versions.next();
+  ChannelWrites marker{.channel = name_, .side = {{redo_key(name_), version}}};
+  LEVEE_CO_TRY(co_await context_.writer.apply(std::move(permit), std::move(marker)));
+  co_return version;
+}
+
+Task<Result<bool>> Channel::commit_finish(Version settled_below) {
+  WritePermitPtr permit = LEVEE_CO_TRY(co_await context_.writer.begin(name_));
+  VersionSource versions =
+      versions_under(permit, LEVEE_CO_TRY(co_await context_.high_water_cache.floor_of(name_)));
+  LEVEE_CO_TRY(co_await recover(permit, versions));
+
+  FinishPlan plan =
+      LEVEE_CO_TRY(co_await plan_finish(context_.store, name_, versions, settled_below));
   LEVEE_CO_TRY(co_await context_.writer.apply_in_steps(std::move(permit), std::move(plan.steps)));
   co_return plan.has_entries;
 }
@@ -268,9 +330,10 @@ VersionSource Channel::versions_under(const WritePermitPtr& permit, Version floo
 }
 
 Task<Result<>> Channel::recover_once(const WritePermitPtr& permit, VersionSource& versions) {
-  if (!recovery_ || recovery_->term != permit->term) {
+  const std::optional<std::int64_t> term = permit ? std::optional(permit->term) : std::nullopt;
+  if (!recovery_ || recovery_->term != term) {
     LEVEE_CO_TRY(co_await recover(permit, versions));
-    recovery_ = Recovery{permit->term, versions.floor};
+    recovery_ = Recovery{term, versions.floor};
   }
   versions.raise_floor(recovery_->floor);
   co_return Result<>();

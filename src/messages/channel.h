@@ -79,9 +79,10 @@ class Channel {
     Signal done;
   };
 
-  // While this node's term lasts, no other node can have left a half-made write.
+  // While this node's term lasts, no other node can have left a half-made write. A store that
+  // isn't shared has no terms, and has such a write only if a migration brought it.
   struct Recovery {
-    std::int64_t term = 0;
+    std::optional<std::int64_t> term;
     Version floor{};
   };
 
@@ -89,9 +90,11 @@ class Channel {
                                 std::vector<WriteResult>& results);
   Task<> commit_group(WriteGroup& group);
   Task<Result<std::vector<WriteResult>>> commit(std::span<Write> writes);
+  Task<Result<std::vector<WriteResult>>> commit_in_halves(std::span<Write> writes);
   Task<Result<std::vector<ImportResult>>> import_in_turn(std::span<Import> imports);
   Task<Result<std::vector<ImportResult>>> commit_imports(std::span<Import> imports);
-  Task<Result<bool>> commit_finish();
+  Task<Result<Version>> seal_outbox();
+  Task<Result<bool>> commit_finish(Version settled_below);
 
   VersionSource versions_under(const WritePermitPtr& permit, Version floor) const;
   Task<Result<>> recover_once(const WritePermitPtr& permit, VersionSource& versions);

@@ -169,8 +169,10 @@ Task<Result<>> WritePlanner::load_side(LiveStore& store) {
     purged_before_ = LEVEE_CO_TRY(co_await store.purged_before(writes_.channel));
   }
   if (needs_last_id_) {
-    const auto last = LEVEE_CO_TRY(co_await read_last_message(store, writes_.channel));
-    last_stored_id_ = last ? last->id : kBeforeAll;
+    // One read bounds the turn. If it stops among deleted rows, every message is below that point.
+    const RowSlice newest = LEVEE_CO_TRY(co_await store.read(writes_.channel, RowQuery()));
+    last_stored_id_ = newest.rows.empty() ? newest.stopped_at.value_or(kBeforeAll)
+                                          : newest.rows.front().message.id;
   }
   co_return co_await summaries_.load(store);
 }

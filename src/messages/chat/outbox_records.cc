@@ -14,11 +14,12 @@ void draw_after_millisecond_of(VersionSource& versions, Version version) {
   versions.raise_floor(last_id_at(time_of(version)));
 }
 
-// The ID of the first live entry from `start` on. It doesn't decode the entry, so that a damaged
-// one holds the start back like any other.
+// The ID of the first live entry from `start` on, and below `end`. It doesn't decode the entry, so
+// that a damaged one holds the start back like any other.
 Task<Result<std::optional<Version>>> first_outbox_version(LiveStore& store,
-                                                          std::string_view channel, Version start) {
-  SideQuery query{.list = outbox_list(channel), .from = encode_id(start)};
+                                                          std::string_view channel, Version start,
+                                                          Version end) {
+  SideQuery query{.list = outbox_list(channel), .from = encode_id(start), .to = encode_id(end)};
   while (true) {
     const SideSlice slice = LEVEE_CO_TRY(co_await store.read_side(query));
     if (!slice.records.empty()) {
@@ -28,7 +29,13 @@ Task<Result<std::optional<Version>>> first_outbox_version(LiveStore& store,
       co_return std::optional<Version>();
     }
     continue_after(query, *slice.stopped_at);
+    co_await yield();
   }
+}
+
+Task<Result<Version>> read_outbox_start(LiveStore& store, std::string_view channel) {
+  const auto stored = LEVEE_CO_TRY(co_await find_value(store, outbox_start_key(channel)));
+  co_return stored ? *decode_id(*stored) : kBeforeAll;
 }
 
 }  // namespace
@@ -48,10 +55,22 @@ void settle_outbox_entry(SideDraft& draft, VersionSource& versions, std::string_
   }
 }
 
+Task<Result<Version>> skip_settled_entries(LiveStore& store, std::string_view channel,
+                                           Version horizon) {
+  const Version start = LEVEE_CO_TRY(co_await read_outbox_start(store, channel));
+  if (start >= horizon) {
+    co_return horizon;
+  }
+
+  const std::optional<Version> first =
+      LEVEE_CO_TRY(co_await first_outbox_version(store, channel, start, horizon));
+  co_return first.value_or(horizon);
+}
+
 // The marker on the redo record has a step of its own. Once it is stored, no earlier owner's write
 // can land late and bring an entry that lies below the new start.
 Task<Result<FinishPlan>> plan_finish(LiveStore& store, std::string_view channel,
-                                     VersionSource& versions) {
+                                     VersionSource& versions, Version settled_below) {
   const auto records = LEVEE_CO_TRY(
       co_await find_records(store, {outbox_start_key(channel), unfinished_key(channel)}));
   const std::optional<SideRecord>& stored_start = records[0];
@@ -62,8 +81,8 @@ Task<Result<FinishPlan>> plan_finish(LiveStore& store, std::string_view channel,
     versions.raise_floor(stored_start->version);
     start = stored_start->value ? *decode_id(*stored_start->value) : kBeforeAll;
   }
-  const std::optional<Version> first =
-      LEVEE_CO_TRY(co_await first_outbox_version(store, channel, start));
+  const std::optional<Version> first = LEVEE_CO_TRY(
+      co_await first_outbox_version(store, channel, std::max(start, settled_below), kAfterAll));
   if (hint && hint->value && !first) {
     draw_after_millisecond_of(versions, hint->version);
   }
@@ -85,9 +104,8 @@ Task<Result<Listing<OutboxEntry>>> list_outbox(LiveStore& store, std::string_vie
     co_return unreadable_cursor(query.after);
   }
 
-  const auto stored_start = LEVEE_CO_TRY(co_await find_value(store, outbox_start_key(channel)));
-  const Version start = std::max(stored_start ? *decode_id(*stored_start) : kBeforeAll,
-                                 after ? successor(Version{*after}) : kBeforeAll);
+  const Version stored_start = LEVEE_CO_TRY(co_await read_outbox_start(store, channel));
+  const Version start = std::max(stored_start, after ? successor(Version{*after}) : kBeforeAll);
   const SideSlice slice = LEVEE_CO_TRY(co_await store.read_side(
       {.list = outbox_list(channel), .from = encode_id(start), .limit = query.limit}));
 

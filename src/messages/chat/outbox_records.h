@@ -17,15 +17,21 @@ void add_outbox_entry(SideDraft& draft, std::string_view channel, const OutboxEn
 void settle_outbox_entry(SideDraft& draft, VersionSource& versions, std::string_view channel,
                          const OutboxEntry& entry);
 
+// The version of the first unsettled entry, or `horizon` if that is lower. It needs no turn if no
+// entry can appear below `horizon` any more.
+Task<Result<Version>> skip_settled_entries(LiveStore& store, std::string_view channel,
+                                           Version horizon);
+
 struct FinishPlan {
   std::vector<ChannelWrites> steps;
   bool has_entries = false;
 };
 
 // Plans to move the start of the outbox up to its first entry, and to say that the channel is
-// finished if there is none. Call it in a turn that has recovered the channel's redo record.
+// finished if there is none. Call it in a turn that has recovered the channel's redo record. It
+// doesn't look at the entries below `settled_below`.
 Task<Result<FinishPlan>> plan_finish(LiveStore& store, std::string_view channel,
-                                     VersionSource& versions);
+                                     VersionSource& versions, Version settled_below);
 
 // See Service::read_outbox.
 Task<Result<Listing<OutboxEntry>>> list_outbox(LiveStore& store, std::string_view channel,

@@ -146,6 +146,7 @@ Task<Result<std::optional<Message>>> read_last_message(LiveStore& store, std::st
       co_return std::optional<Message>();
     }
     query.newest = predecessor(*slice.stopped_at);
+    co_await yield();  // A store may answer from its cache without waiting.
   }
 }
 

@@ -3,6 +3,7 @@
 
 #include <random>
 
+#include "messages/redo.h"
 #include "messages/testing/conformance.h"
 #include "messages/testing/forwarding_store.h"
 #include "messages/testing/listings.h"
@@ -228,6 +229,81 @@ TEST_P(MessageStoreConformance, TheNextWriteCompletesAHalfMadeOneAndFollowersAre
   ASSERT_EQ(feed.changes.size(), 1);
   EXPECT_EQ(feed.changes[0].type, Change::Type::kUpdated);
   EXPECT_THAT(feed.changes[0].message.summary.reactions, ::testing::ElementsAre(Reaction{"up", 1}));
+}
+
+// The fixture's service has no permits, as after a migration to an embedded store.
+TEST_P(MessageStoreConformance, AWriteWithoutAPermitCompletesAHalfMadeOneFirst) {
+  MortalNode first(*store_, *loops_, clock_, {.node_id = 1, .whole_writes = 3});
+  const MessageId id = must(first.run(first.service.write("c", Send{}))).id;
+  EXPECT_FALSE(first.run(first.service.write("c", React{id, "up", "ann"})));
+  first.service.stop();
+
+  clock_.advance(1s);
+  must(run(service_->write("c", React{id, "up", "bob"})));
+  must(run(service_->finish("c")));
+  EXPECT_THAT(must(run(service_->get("c", id))).summary.reactions,
+              ::testing::ElementsAre(Reaction{"up", 2}));
+}
+
+TEST_P(MessageStoreConformance, AWriteTooLargeForARedoRecordIsRefusedAlone) {
+  MortalNode node(*store_, *loops_, clock_, {.node_id = 1});
+  std::vector<Write> writes;
+  writes.emplace_back(Send{.message = {.author_id = "ann", .content = "small"}});
+  writes.emplace_back(Send{.jobs = std::string(kMaxRedoBytes, 'x')});
+
+  const auto results = must(node.run(node.service.write("c", std::move(writes))));
+  ASSERT_EQ(results.size(), 2);
+  EXPECT_TRUE(results[0]);
+  EXPECT_THAT(results[1], FailsWith(Code::kFailedPrecondition, "can change together"));
+
+  const std::vector<Row> rows = read_all("c");
+  ASSERT_EQ(rows.size(), 1);
+  EXPECT_EQ(rows[0].message.content, "small");
+}
+
+// Sends a message with jobs during the first read of an outbox, which needs a turn.
+class InterruptingStore final : public ForwardingStore {
+ public:
+  using ForwardingStore::ForwardingStore;
+
+  Task<Result<SideSlice>> read_side(SideQuery query) override {
+    if (Service* const sender = std::exchange(service, nullptr)) {
+      const Write send = Send{.jobs = "notify"};
+      LEVEE_CO_TRY(co_await sender->write("c", send));
+    }
+    co_return co_await ForwardingStore::read_side(std::move(query));
+  }
+
+  Service* service = nullptr;
+};
+
+TEST_P(MessageStoreConformance, AChannelTakesWritesWhileASweepPassesItsSettledEntries) {
+  InterruptingStore store(*store_);
+  MortalNode node(store, *loops_, clock_, {.node_id = 1});
+  store.service = &node.service;
+
+  EXPECT_TRUE(must(node.run(node.service.finish("c"))));
+  EXPECT_EQ(must(node.run(node.service.read_outbox("c", {}))).items.size(), 1);
+}
+
+// Every read stops among deleted rows, at the same one.
+class EndlesslyDeletedStore final : public ForwardingStore {
+ public:
+  static constexpr MessageId kStop{1000};
+
+  using ForwardingStore::ForwardingStore;
+
+  Task<Result<RowSlice>> read(std::string_view /*channel*/, RowQuery /*query*/) override {
+    co_return RowSlice{.stopped_at = kStop};
+  }
+};
+
+TEST_P(MessageStoreConformance, ANewMembersTurnDoesNotWalkPastAllDeletedRows) {
+  EndlesslyDeletedStore store(*store_);
+  MortalNode node(store, *loops_, clock_, {.node_id = 1});
+
+  EXPECT_EQ(must(node.run(node.service.write("c", SetMember{"ann"}))).id,
+            EndlesslyDeletedStore::kStop);
 }
 
 }  // namespace

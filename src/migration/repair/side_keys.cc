@@ -1,6 +1,7 @@
 #include "migration/repair/side_keys.h"
 
 #include <set>
+#include <utility>
 
 #include "base/text.h"
 #include "messages/spaces.h"
@@ -131,24 +132,40 @@ Task<Result<std::vector<SideKey>>> side_difference(MessageStore& primary, Messag
   co_return differing;
 }
 
+// An overwrite can replace a live write that arrived just before it. So a key is overwritten again
+// if it has changed in the primary meanwhile, and the secondary lacks that change.
 Task<Result<>> repair_side(MessageStore& primary, MessageStore& secondary,
                            const v1::WrittenKeys& keys) {
-  const std::vector<SideKey> wanted = LEVEE_CO_TRY(distinct_side_keys(keys));
-  std::vector<FoundRecord> written;
-  std::vector<FoundRecord> in_primary = LEVEE_CO_TRY(co_await find_if_any(primary, wanted));
+  constexpr int kMaxRounds = 16;
+  std::vector<SideKey> wanted = LEVEE_CO_TRY(distinct_side_keys(keys));
+  const std::vector<FoundRecord> found = LEVEE_CO_TRY(co_await find_if_any(primary, wanted));
 
-  // An overwrite can replace a live write that arrived just before it. So this repeats until the
-  // primary's records no longer change.
-  while (in_primary != written) {
-    std::vector<SideRecord> records;
-    records.reserve(wanted.size());
-    for (std::size_t index = 0; index < wanted.size(); ++index) {
-      records.push_back(in_primary[index].value_or(weakest_marker(wanted[index])));
-    }
+  std::vector<SideRecord> records;
+  records.reserve(wanted.size());
+  for (std::size_t index = 0; index < wanted.size(); ++index) {
+    records.push_back(found[index].value_or(weakest_marker(wanted[index])));
+  }
+
+  for (int round = 0; round < kMaxRounds && !records.empty(); ++round) {
     LEVEE_CO_TRY(co_await secondary.overwrite_side(records));
+    const auto in_primary = LEVEE_CO_TRY(co_await primary.find_side(wanted));
+    const auto in_secondary = LEVEE_CO_TRY(co_await secondary.find_side(wanted));
 
-    written = std::move(in_primary);
-    in_primary = LEVEE_CO_TRY(co_await primary.find_side(wanted));
+    const std::vector<SideRecord> written = std::exchange(records, {});
+    wanted.clear();
+    for (std::size_t index = 0; index < written.size(); ++index) {
+      SideRecord latest = in_primary[index].value_or(weakest_marker(written[index].key));
+      const bool is_behind = !in_secondary[index] || in_secondary[index]->version < latest.version;
+      if (is_behind && latest != written[index]) {
+        wanted.push_back(latest.key);
+        records.push_back(std::move(latest));
+      }
+    }
+  }
+
+  if (!records.empty()) {
+    co_return fail(Code::kUnavailable, "a side record of {} changes faster than it can be repaired",
+                   quote(keys.channel()));
   }
   co_return Result<>();
 }

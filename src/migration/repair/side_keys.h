@@ -35,7 +35,8 @@ Task<Result<std::vector<messages::SideKey>>> side_difference(messages::MessageSt
                                                              const v1::WrittenKeys& keys,
                                                              Time since);
 
-// Makes the secondary's side records match the primary's, whatever versions they claim.
+// Makes the secondary's side records match the primary's, whatever versions they claim. Fails with
+// kUnavailable if one keeps changing ahead of the repair, which can then be tried again.
 Task<Result<>> repair_side(messages::MessageStore& primary, messages::MessageStore& secondary,
                            const v1::WrittenKeys& keys);
 

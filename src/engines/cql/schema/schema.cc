@@ -194,6 +194,11 @@ Task<Result<Buckets>> open_schema(Session& session, const Url& url, const Datace
     LEVEE_CO_TRY(check_names_are_free(tables, url));
   }
 
+  // This comes before any step, so that the release which made the keyspace still opens it.
+  if (!version || version->number < latest_version()) {
+    LEVEE_CO_TRY(co_await check_side_tables_are_levees(session, url));
+  }
+
   const Cluster cluster = LEVEE_CO_TRY(co_await identify_cluster(session, local));
   const Replication replication = LEVEE_CO_TRY(co_await find_replication(session, url, cluster));
 

@@ -83,6 +83,23 @@ TEST_F(CqlSchema, LeavesAnotherProgramsTableAlone) {
               FailsWith(Code::kFailedPrecondition, "table messages that Levee didn't create"));
 }
 
+TEST_F(CqlSchema, AnUpgradeRefusesAnotherProgramsTableBeforeItsFirstStep) {
+  must(keyspace_->open());
+  keyspace_->write("DELETE FROM $keyspace.levee_schema WHERE store = 'messages'");
+  Session& session = keyspace_->session();
+  must(keyspace_->run(record_version(session, {1, std::chrono::hours(240)})));
+  keyspace_->change_schema("DROP TABLE $keyspace.side");
+  keyspace_->change_schema("CREATE TABLE $keyspace.side (id int PRIMARY KEY)");
+
+  EXPECT_THAT(keyspace_->open(),
+              FailsWith(Code::kFailedPrecondition, "table side that Levee didn't create"));
+  EXPECT_EQ(must(keyspace_->run(read_version(session, keyspace_->url())))->number, 1);
+
+  // Levee's own `transient_side` is no obstacle.
+  keyspace_->change_schema("DROP TABLE $keyspace.side");
+  EXPECT_TRUE(keyspace_->open());
+}
+
 TEST_F(CqlSchema, ManyProcessesMayCreateItAtOnce) {
   Metrics metrics;
   std::vector<Task<Result<std::unique_ptr<messages::MessageStore>>>> openings;

@@ -1,6 +1,8 @@
 #include "engines/cql/schema/side_tables.h"
 
+#include <algorithm>
 #include <array>
+#include <set>
 
 #include "base/run_bounded.h"
 #include "engines/cql/side_format.h"
@@ -80,6 +82,30 @@ Task<Result<>> fill_account_index(Session& session) {
 }
 
 }  // namespace
+
+Task<Result<>> check_side_tables_are_levees(Session& session, const Url& url) {
+  static constexpr std::array<std::string_view, 2> kTables = {"side", "transient_side"};
+  static constexpr std::array<std::string_view, 5> kColumns = {"key", "part", "scope", "space",
+                                                               "value"};
+
+  for (const std::string_view table : kTables) {
+    const Rows rows = LEVEE_CO_TRY(co_await session.read(
+        "SELECT column_name FROM system_schema.columns WHERE keyspace_name = ? AND table_name = ?",
+        Cells().text(url.keyspace).text(table)));
+
+    std::set<std::string> columns;
+    for (CellReader reader = rows.reader(); !reader.at_end();) {
+      columns.emplace(reader.text().value_or(""));
+    }
+    if (!columns.empty() && !std::ranges::equal(columns, kColumns)) {
+      co_return fail(Code::kFailedPrecondition,
+                     "keyspace {} has a table {} that Levee didn't create, and Levee needs that "
+                     "name: move the table to another keyspace",
+                     url.keyspace, table);
+    }
+  }
+  co_return Result<>();
+}
 
 Task<Result<>> add_side_columns(Session& session, const Url& url) {
   for (const NewColumn& column : kNewColumns) {

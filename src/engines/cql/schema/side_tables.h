@@ -30,6 +30,10 @@ inline constexpr std::string_view kCreateTransientSide = R"(
     ) WITH compaction = {'class': 'LeveledCompactionStrategy'}
       AND gc_grace_seconds = 0)";
 
+// Fails if the keyspace has another program's table under one of those two names. Levee's own,
+// which an upgrade that was cut short leaves, are known by their columns.
+Task<Result<>> check_side_tables_are_levees(Session& session, const Url& url);
+
 // Adds version 3's columns to `message_body` and `channels`, unless they have them.
 Task<Result<>> add_side_columns(Session& session, const Url& url);
 
