@@ -50,15 +50,16 @@ def test_a_lease_that_need_not_wait_needs_no_room(start_server, data):
     assert len(streams) == 1
 
     jobs = Jobs(server.http())
+    rpc_jobs = StockClient(server.grpc_address, "levee.v1.Jobs")
     jobs.enqueue({"id": "first"}, {"id": "second"})
     assert [job["id"] for job in jobs.lease(wait_ms=30_000)] == ["first"]
-    assert [job.id for job in rpc.LeaseJobs(wait_ms=30_000).jobs] == ["second"]
+    assert [job.id for job in rpc_jobs.LeaseJobs(wait_ms=30_000).jobs] == ["second"]
 
     status, reply = server.http().request("POST", "/v1/jobs/lease", {"wait_ms": 30_000})
     assert status == 429
     assert "long polls" in reply["error"]["message"]
     with pytest.raises(grpc.RpcError) as failure:
-        rpc.LeaseJobs(wait_ms=30_000)
+        rpc_jobs.LeaseJobs(wait_ms=30_000)
     assert failure.value.code() == grpc.StatusCode.RESOURCE_EXHAUSTED
 
 

@@ -194,6 +194,8 @@ rocksdb::ColumnFamilyOptions state_table(const rocksdb::BlockBasedTableOptions& 
                                          const Clock& clock) {
   rocksdb::ColumnFamilyOptions options = merged_table(blocks);
   options.max_successive_merges = kMaxSuccessiveMerges;
+  options.memtable_whole_key_filtering = true;  // Most lookups of side records miss.
+  options.memtable_prefix_bloom_size_ratio = kMemtableBloomRatio;
   options.compaction_filter_factory = std::make_shared<TransientMarkerFilterFactory>(clock);
   return options;
 }
