@@ -234,7 +234,10 @@ Response Router::no_route(const Request& request, const ParsedUrl& target) const
 
   const std::string path = quote(std::string_view(target.url.encoded_path()));
   if (allowed.empty()) {
-    return error_response({Code::kNotFound, fmt::format("there is no route {}", path)});
+    const std::string_view hint = target.url.encoded_path().starts_with("/v1/channels/")
+                                      ? "; if the channel's name has a slash, write it as %2F"
+                                      : "";
+    return error_response({Code::kNotFound, fmt::format("there is no route {}{}", path, hint)});
   }
 
   const std::string methods = fmt::format("{}", fmt::join(allowed, ", "));
