@@ -82,10 +82,9 @@ bool is_levee_line(const NativeRecord& record) {
 }
 
 // How many of the members are objects that only a chat record has.
-std::ptrdiff_t count_chat_members(std::string_view json) {
+std::ptrdiff_t count_chat_members(const JsonObject& members) {
   constexpr std::array kNames = {"reaction", "pin", "member", "channel"};
 
-  const JsonObject members = JsonObject::parse(json).value_or(JsonObject());
   if (members.has("content")) {
     return 0;
   }
@@ -156,9 +155,12 @@ Result<NativeRecord> read_native_record(std::string_view json) {
     return NativeRecord(std::move(record));
   }
 
-  const std::ptrdiff_t chat_members = count_chat_members(json);
+  const Result<JsonObject> object = JsonObject::parse(json);
+  const std::ptrdiff_t chat_members = object ? count_chat_members(*object) : 0;
   if (chat_members == 0) {
-    return invalid("{}{}", read.error().message,
+    // Malformed JSON may be a chat record, whose fields are unknown only to a message.
+    const bool blames_syntax = !object && read.error().message.starts_with("unknown field");
+    return invalid("{}{}", blames_syntax ? object.error().message : read.error().message,
                    is_utf8(json) ? "" : "; if the file has another encoding, give --encoding");
   }
   if (chat_members > 1) {
