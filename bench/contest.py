@@ -68,6 +68,17 @@ class Contestant:
         ]
 
 
+def with_ratios(run: Run, work: str, sides: Sequence[tuple[Rounds, list[str]]]) -> list[list[str]]:
+    """Adds the first side's lead to each other side's row, which begins with that side's name."""
+    (ours, our_row), *peers = sides
+    rows = [[*our_row, ""]]
+    for theirs, row in peers:
+        ratio = ours.rate / theirs.rate
+        rows.append([*row, f"{ratio:.2f}"])
+        run.leads.append(Lead(work, row[0], ratio))
+    return rows
+
+
 def hold(run: Run, work: str, sides: Sequence[Side]) -> None:
     """Levee is the first side. Latency is taken at one rate for all: half that of the slowest."""
     with ExitStack() as stack:
@@ -86,10 +97,5 @@ def hold(run: Run, work: str, sides: Sequence[Side]) -> None:
             for each in contestants:
                 each.paced.append(each.run(run.seconds / 2, pace))
 
-    ours, *peers = contestants
-    rows = [[*ours.describe(), ""]]
-    for peer in peers:
-        ratio = ours.rounds.rate / peer.rounds.rate
-        rows.append([*peer.describe(), f"{ratio:.2f}"])
-        run.leads.append(Lead(work, peer.side.name, ratio))
+    rows = with_ratios(run, work, [(each.rounds, each.describe()) for each in contestants])
     print_table([work, "A second", "Server CPU", f"p50 at {pace:,}/s", "p99", "Ratio"], rows)

@@ -1,6 +1,7 @@
 """Threads, reactions, pins, members and the sidebar, over both protocols and on both engines."""
 
 import secrets
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 
@@ -190,6 +191,8 @@ def test_a_read_marker_moves_forward_unless_it_is_forced(channel):
     assert channel.MarkRead(user="bob", id=second)["read_id"] == second
     assert channel.MarkRead(user="bob", id=first)["read_id"] == second
     assert channel.MarkRead(user="bob", id=first, force=True)["read_id"] == first
+    with pytest.raises(Refusal, match="Unix time"):
+        channel.MarkRead(user="bob", id=str(int(time.time() * 1000)), force=True)
     assert every_item(channel.ListMembers, "members", limit=1) == [
         {"id": "ann", "read_id": second},
         {"id": "bob", "read_id": first},

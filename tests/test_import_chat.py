@@ -123,7 +123,9 @@ def test_importing_again_undoes_nothing_that_was_done_here(server, http):
     http.call("PATCH", "/v1/channels/a", {"metadata": {"topic": "new"}})
     before = server.cli("export").stdout
 
-    assert "4 taken, 1 skipped" in server.cli("import", "-", stdin=export.encode()).stdout
+    repeat = server.cli("import", "-", stdin=export.encode())
+    assert "4 taken, 1 skipped" in repeat.stdout
+    assert f"there is no message {gone}" in repeat.stderr
     assert server.cli("export").stdout == before
 
 

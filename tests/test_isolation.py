@@ -11,15 +11,17 @@ from stock_grpc import StockClient
 
 def follow_until_refused(rpc, channels):
     streams = []
-    for channel in channels:
-        stream = rpc.WatchChanges(channel_id=channel)
-        try:
+
+    def follow_all():
+        for channel in channels:
+            stream = rpc.WatchChanges(channel_id=channel)
             next(stream)
-        except grpc.RpcError as refusal:
-            assert refusal.code() == grpc.StatusCode.RESOURCE_EXHAUSTED
-            return streams
-        streams.append(stream)
-    pytest.fail("no follower was refused")
+            streams.append(stream)
+
+    with pytest.raises(grpc.RpcError) as refusal:
+        follow_all()
+    assert refusal.value.code() == grpc.StatusCode.RESOURCE_EXHAUSTED
+    return streams
 
 
 def test_followers_of_many_channels_leave_room_for_a_waiting_worker(start_server, data):

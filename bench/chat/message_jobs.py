@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from bench import contest, corpus, history, levee, load, process
 from bench.history import AUTHORS
 from bench.peers import postgres
-from bench.run import Lead, Run, expect, print_table
+from bench.run import Run, expect, print_table
 from bench.workloads.messages import CHANNELS, DIFFERENT_REQUESTS, Send, path
 
 FUNCTION = "notify"
@@ -155,12 +155,7 @@ def hold(run: Run, sides: Sequence[Side]) -> None:
                 each.run_round(run.seconds)
 
     work = "Send with one job"
-    ours, *peers = contestants
-    rows = [[*ours.describe(), ""]]
-    for peer in peers:
-        ratio = ours.rounds.rate / peer.rounds.rate
-        rows.append([*peer.describe(), f"{ratio:.2f}"])
-        run.leads.append(Lead(work, peer.side.name, ratio))
+    rows = contest.with_ratios(run, work, [(each.rounds, each.describe()) for each in contestants])
     print_table([work, "A second", "Server CPU", "Longest wait for the last job", "Ratio"], rows)
 
 

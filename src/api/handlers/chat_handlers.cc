@@ -45,6 +45,11 @@ template <class Request>
 Task<Result<v1::ChannelMember>> ChatHandlers::write_member(const Request& request,
                                                            const Call& /*call*/) {
   messages::Write change = LEVEE_CO_TRY(wire::to_write(request));
+  if constexpr (std::is_same_v<Request, v1::MarkReadRequest>) {
+    const std::string id = std::to_string(request.id());
+    LEVEE_CO_TRY(co_await cursors_.for_read(request.channel_id(), "id", id));
+  }
+
   const messages::Message marker =
       LEVEE_CO_TRY(co_await service_.write(request.channel_id(), std::move(change)));
   co_return wire::to_proto(messages::Member{.user = request.user(), .read_id = marker.id});

@@ -108,7 +108,7 @@ class ChatWriter {
     }
 
     ++run_.summary.chat_skipped;
-    if (is_refusal && warned_files_.insert(origin.location.file).second) {
+    if (warned_files_.insert(origin.location.file).second) {
       run_.note(staging_.describe(origin.location),
                 fmt::format("warning, here and perhaps further on: {}", error.message));
     }
