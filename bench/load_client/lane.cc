@@ -180,6 +180,7 @@ std::string Lane::report() {
   };
 
   std::vector<std::string> samples;
+  samples.reserve(stats_.samples.size());
   for (const Sample& sample : stats_.samples) {
     samples.push_back(fmt::format(
         R"([{}, {}, {}, "{}"])", sample.request, Seconds(sample.due.time_since_epoch()).count(),

@@ -170,8 +170,11 @@ Result<> SummaryPlanner::apply(const React& reaction) {
 
   std::vector<SummaryRecord::Emoji>& emojis = open(reaction.id, followers).current.emojis;
   const auto emoji = std::ranges::find(emojis, reaction.emoji, &SummaryRecord::Emoji::name);
-  if (emoji != emojis.end() && emoji->named > 0 && --emoji->named == 0 && emoji->unnamed == 0) {
-    emojis.erase(emoji);
+  if (emoji != emojis.end() && emoji->named > 0) {
+    --emoji->named;
+    if (emoji->named == 0 && emoji->unnamed == 0) {
+      emojis.erase(emoji);
+    }
   }
   draft_.remove(std::move(key));
   return {};

@@ -2,6 +2,7 @@
 // counts. A client follows the change feed with its updates, and must end with the same messages.
 
 #include <random>
+#include <ranges>
 #include <set>
 
 #include "messages/testing/conformance.h"
@@ -385,8 +386,7 @@ class ChatDriver {
     }
 
     Page expected;
-    for (auto each = channel_.messages.rbegin(); each != channel_.messages.rend(); ++each) {
-      const auto& [id, message] = *each;
+    for (const auto& [id, message] : std::views::reverse(channel_.messages)) {
       if (query.thread ? message.reply_to != query.thread
                        : message.reply_to && !query.with_replies) {
         continue;

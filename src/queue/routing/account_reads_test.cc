@@ -53,6 +53,7 @@ class AccountListing : public TiersInMemory {
       MeteredReader reader(stored);
       Page<Account> page = must(locate_accounts(reader, query));
       std::vector<Account*> accounts;
+      accounts.reserve(page.items.size());
       for (Account& account : page.items) {
         accounts.push_back(&account);
       }

@@ -148,7 +148,7 @@ class FunctionIndex {
   struct ByPath {
     using is_transparent = void;
 
-    static const PathView& path_of(const PathView& path) { return path; }
+    static PathView path_of(const PathView& path) { return path; }
     static PathView path_of(const std::unique_ptr<KnownFunction>& function) {
       return {function->account->name, function->environment, function->list->name};
     }

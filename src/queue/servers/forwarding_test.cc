@@ -70,6 +70,7 @@ TEST_F(Forwarding, ALeaseThroughAnyServerFindsEveryJobThatWasAcknowledged) {
 TEST_F(Forwarding, ABatchKeepsItsOrderAndALeaseIsToppedUpFromEveryServer) {
   const std::vector<std::string> accounts = add_accounts();
   std::vector<NewJob> jobs;
+  jobs.reserve(5 * kShards);
   for (std::size_t index = 0; index < 5 * kShards; ++index) {
     jobs.push_back(job_for(accounts[index % kShards], "f", "", fmt::format("{:02}", index)));
   }

@@ -79,8 +79,11 @@ void PeerLinks::ping_quiet_servers() {
 
 void PeerLinks::count_heartbeat() {
   for (const auto& [server, link] : links_) {
-    if (link->failure && link->heartbeats_unreachable < kHeartbeatsUntilLost &&
-        ++link->heartbeats_unreachable == kHeartbeatsUntilLost) {
+    if (!link->failure || link->heartbeats_unreachable >= kHeartbeatsUntilLost) {
+      continue;
+    }
+
+    if (++link->heartbeats_unreachable == kHeartbeatsUntilLost) {
       spdlog::warn(
           "can't reach the server at {}, which schedules shards of tier {}: {}. Until it can, this "
           "server schedules every shard itself, which is slower",

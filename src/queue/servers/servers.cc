@@ -20,6 +20,7 @@ Task<> Servers::join(Peers& peers, std::string own_address) {
 
 Task<> Servers::leave() {
   std::vector<Task<>> leaving;
+  leaving.reserve(shared_tiers_.size());
   for (SharedTier& shared : shared_tiers_) {
     leaving.push_back(shared.assignment_updater.leave());
   }
