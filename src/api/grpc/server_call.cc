@@ -64,6 +64,7 @@ void ServerCall::begin_finish(const Result<Reply>& last) {
 
 Task<> ServerCall::finish(const Result<Reply>& last) {
   begin_finish(last);
+  co_await continue_as(TenantId::kNone);  // What remains only frees the call, and needs no turn.
   co_await finished_.wait();
   if (stop_.stop_possible()) {
     co_await closed_.wait();

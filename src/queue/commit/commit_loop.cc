@@ -44,7 +44,8 @@ CommitLoop::CommitLoop(std::string name, kv::Kv& kv, const Context& context, std
       kv_(kv),
       context_(context),
       random_(seed),
-      inbox_(kMaxWaitingSteps),
+      small_steps_(kMaxWaitingSteps),
+      large_steps_(kMaxWaitingSteps),
       wake_listener_(kv, context.clock, activity_),
       levels_(context.clock, activity_),
       metrics_(context.metrics) {}
@@ -62,14 +63,16 @@ Task<Result<>> CommitLoop::submit(Step step, StepOrigin origin) {
   if (has_stopped_) {
     co_return fail(Code::kUnavailable, "the queue is shutting down");
   }
-  if (!inbox_.has_room_for(origin.account)) {
+  Inbox<Request>& inbox = origin.is_large() ? large_steps_ : small_steps_;
+  if (!inbox.has_room_for(origin.account)) {
     const std::string whose = origin.account.empty() ? "" : " of account " + quote(origin.account);
     co_return fail(Code::kResourceExhausted, "the queue has too many requests{} waiting", whose);
   }
 
   Result<> result;
   co_await suspend([&](Callback resume) {
-    inbox_.push(origin, {std::move(step), &result, std::move(resume), origin.bytes});
+    inbox.push(origin,
+               {std::move(step), &result, std::move(resume), origin.bytes, origin.is_large()});
     activity_.notify_one();
   });
   co_return result;
@@ -86,7 +89,9 @@ void CommitLoop::set_assignment(Assignment assignment) {
 }
 
 Task<> CommitLoop::run_rounds(std::stop_token stop) {
-  const auto has_steps = [this] { return !inbox_.empty() || !admitted_.empty(); };
+  const auto has_steps = [this] {
+    return !small_steps_.empty() || !large_steps_.empty() || !admitted_.empty();
+  };
 
   while (!stop.stop_requested() || has_steps()) {
     if (is_repairing_) {
@@ -215,12 +220,25 @@ void CommitLoop::set_scheduled_shards(ScheduledShards scheduled_shards) {
   }
 }
 
-// Tops up the admitted steps until they come to `bytes`.
+// Tops up the admitted steps of each size until they come to `bytes`, and puts the small ones
+// first. If those have filled a round, one large step goes ahead of them, so that it can't starve.
 void CommitLoop::admit_steps(std::size_t bytes) {
+  const auto first_large = [this] { return std::ranges::find_if(admitted_, &Request::is_large); };
+  const bool is_large_overdue = has_run_only_small_ && first_large() != admitted_.end();
+
+  std::size_t small_room = bytes;
+  std::size_t large_room = bytes;
   for (const Request& request : admitted_) {
-    bytes -= std::min(bytes, request.bytes);
+    std::size_t& room = request.is_large ? large_room : small_room;
+    room -= std::min(room, request.bytes);
   }
-  std::ranges::move(inbox_.take(bytes), std::back_inserter(admitted_));
+  std::ranges::move(small_steps_.take(small_room), std::inserter(admitted_, first_large()));
+  std::ranges::move(large_steps_.take(large_room), std::back_inserter(admitted_));
+
+  if (is_large_overdue) {
+    const auto large = first_large();
+    std::rotate(admitted_.begin(), large, large + 1);
+  }
 }
 
 Task<> CommitLoop::run_round() {
@@ -242,6 +260,8 @@ Task<> CommitLoop::run_round() {
   } else {
     is_repairing_ = is_repairing_ || outcome.has_seen_repairs;
   }
+  has_run_only_small_ = std::none_of(admitted_.begin(), admitted_.begin() + outcome.steps_taken,
+                                     std::mem_fn(&Request::is_large));
   answer(outcome.steps_taken, result);
 }
 
@@ -254,7 +274,13 @@ void CommitLoop::take_steps(RoundState& round, RoundOutcome& outcome) {
 
   const std::size_t swept_bytes = round.transaction().bytes_touched();
   outcome.has_reached_steps = !admitted_.empty();
+
+  // Where a commit is only a sync, small steps get a short round to themselves.
+  const bool is_short = !kv_.is_shared() && !admitted_.empty() && !admitted_.front().is_large;
   for (outcome.steps_taken = 0; outcome.steps_taken < admitted_.size();) {
+    if (is_short && admitted_[outcome.steps_taken].is_large) {
+      break;
+    }
     admitted_[outcome.steps_taken++].step(round);
     if (round.transaction().bytes_touched() >= swept_bytes + kRoundBytes) {
       break;

@@ -58,7 +58,7 @@ class CommitLoop {
   Task<> run(std::stop_token stop);
 
   // Returns when the step's round has committed. Steps run in order of arrival, except that
-  // those of one account wait for each other, and not for another account's backlog.
+  // small ones go first, and that those of one account don't wait for another account's backlog.
   Task<Result<>> submit(Step step, StepOrigin origin = {});
 
   // Makes it check whether there is work for the waiters.
@@ -97,6 +97,7 @@ class CommitLoop {
     Result<>* result = nullptr;
     Callback resume;
     std::size_t bytes = 0;
+    bool is_large = false;
   };
 
   // What the last run of a round's body did.
@@ -132,8 +133,10 @@ class CommitLoop {
   PoolSchedulers schedulers_;
   std::set<std::string> pool_names_;  // A copy that the event loop may read during a round.
 
-  Inbox<Request> inbox_;
-  std::deque<Request> admitted_;  // This round's steps, then those that it had no room for.
+  Inbox<Request> small_steps_;
+  Inbox<Request> large_steps_;
+  bool has_run_only_small_ = false;  // In the last round.
+  std::deque<Request> admitted_;     // This round's steps, then those that it had no room for.
   Signal activity_;
   WakeListener wake_listener_;
   LevelQueries levels_;

@@ -11,11 +11,17 @@
 
 namespace levee::queue {
 
-// The account whose jobs a step adds, and about how many bytes it will write. A step that adds no
-// jobs leaves both empty.
+// What the commit loop knows of a step before it runs.
 struct StepOrigin {
+  // The account whose jobs it adds, and about how many bytes it will write. A step that adds no
+  // jobs leaves both empty.
   std::string account;
   std::size_t bytes = 0;
+
+  std::size_t jobs = 0;  // The most that it will add, lease or report on.
+
+  // A small step takes little of a round, so it goes ahead of the large ones.
+  bool is_large() const { return jobs > 8 || bytes > (16 << 10); }
 };
 
 // The steps that wait for a round. Accounts get equal shares of the bytes that are enqueued, so a
@@ -23,7 +29,6 @@ struct StepOrigin {
 template <class Item>
 class Inbox {
  public:
-  // A step that writes more than this is large.
   static constexpr std::size_t kQuantumBytes = 64 << 10;
 
   explicit Inbox(std::size_t capacity) : capacity_(capacity) {}
@@ -48,7 +53,7 @@ class Inbox {
   }
 
   // Takes every item without an account, and then the accounts' items until it has `bytes` or more.
-  // They are in order of arrival, but with the large ones last, because a round may end after one.
+  // Returns them in order of arrival.
   std::vector<Item> take(std::size_t bytes) {
     std::vector<Entry> taken = std::exchange(unmetered_, {});
     for (std::size_t taken_bytes = 0; taken_bytes < bytes && !enqueues_.empty();) {
@@ -58,9 +63,7 @@ class Inbox {
       taken.push_back(std::move(entry));
     }
 
-    std::ranges::sort(taken, {}, [](const Entry& entry) {
-      return std::pair(entry.bytes > kQuantumBytes, entry.arrival);
-    });
+    std::ranges::sort(taken, {}, &Entry::arrival);
 
     std::vector<Item> items;
     items.reserve(taken.size());

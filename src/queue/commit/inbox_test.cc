@@ -21,7 +21,7 @@ TEST(Inbox, AQuietAccountDoesNotWaitForAnothersBacklog) {
   EXPECT_THAT(inbox.take(2 * kQuantum), ElementsAre(2, 3));
 }
 
-TEST(Inbox, SmallStepsGoAheadOfLargeOnes) {
+TEST(Inbox, AccountsGetEqualBytesAndNotEqualSteps) {
   Inbox<int> inbox(1000);
   inbox.push({"large", 4 * kQuantum}, 0);
   inbox.push({"large", 4 * kQuantum}, 1);
@@ -30,7 +30,7 @@ TEST(Inbox, SmallStepsGoAheadOfLargeOnes) {
   }
   inbox.push({}, 5);
 
-  EXPECT_THAT(inbox.take(7 * kQuantum), ElementsAre(2, 3, 4, 5, 0));
+  EXPECT_THAT(inbox.take(7 * kQuantum), ElementsAre(0, 2, 3, 4, 5));
 }
 
 TEST(Inbox, WhatFitsOneRoundKeepsItsOrder) {

@@ -61,9 +61,11 @@ Task<Result<T>> read_from(CommitLoop& tier, std::function<Result<T>(kv::Reader&)
 
 // The same for a step, once its round has committed.
 template <class T>
-Task<Result<T>> write_to(CommitLoop& tier, std::function<Result<T>(RoundState&)> step) {
+Task<Result<T>> write_to(CommitLoop& tier, std::function<Result<T>(RoundState&)> step,
+                         StepOrigin origin = {}) {
   Result<T> result;
-  LEVEE_CO_TRY(co_await tier.submit([&](RoundState& round) { result = step(round); }));
+  LEVEE_CO_TRY(
+      co_await tier.submit([&](RoundState& round) { result = step(round); }, std::move(origin)));
   co_return result;
 }
 

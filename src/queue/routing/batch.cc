@@ -121,10 +121,10 @@ class BatchWriter {
   // account's queue, or a flood of enqueues would make that account's leases expire.
   static StepOrigin origin_of(Slice slice) {
     if (!Kind::kAddsWork) {
-      return {};
+      return {.jobs = slice.size()};
     }
 
-    StepOrigin origin{.account = Kind::account_of(*slice.front())};
+    StepOrigin origin{.account = Kind::account_of(*slice.front()), .jobs = slice.size()};
     for (const Item* const item : slice) {
       origin.bytes += kBytesPerJob + Kind::payload_size(*item);
     }

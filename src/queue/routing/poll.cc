@@ -62,7 +62,8 @@ Task<Result<>> lease_from_tier(CommitLoop& tier, Servers& servers, const LeaseRe
   const auto step = [&](RoundState& round) -> Result<Grant> {
     return stop.stop_requested() ? Grant() : lease_jobs(round, smaller ? *smaller : request, total);
   };
-  Grant part = LEVEE_CO_TRY(co_await write_to<Grant>(tier, step));
+  Grant part = LEVEE_CO_TRY(
+      co_await write_to<Grant>(tier, step, {.jobs = static_cast<std::size_t>(request.max_jobs)}));
   total.add(std::move(part));
   co_return Result<>();
 }

@@ -45,13 +45,15 @@ Result<LeaseReply> lease_and_measure(RoundState& round, const LeaseCall& call) {
 }  // namespace
 
 Task<LeaseReply> lease_here(CommitLoop& tier, const LeaseCall& call, std::stop_token stop) {
-  Result<LeaseReply> reply =
-      co_await write_to<LeaseReply>(tier, [&](RoundState& round) -> Result<LeaseReply> {
-        if (stop.stop_requested()) {
-          return fail(Code::kUnavailable, "the caller has gone");
-        }
-        return lease_and_measure(round, call);
-      });
+  const auto step = [&](RoundState& round) -> Result<LeaseReply> {
+    if (stop.stop_requested()) {
+      return fail(Code::kUnavailable, "the caller has gone");
+    }
+    return lease_and_measure(round, call);
+  };
+
+  const StepOrigin origin{.jobs = static_cast<std::size_t>(call.request.max_jobs)};
+  Result<LeaseReply> reply = co_await write_to<LeaseReply>(tier, step, origin);
   co_return reply ? std::move(*reply) : LeaseReply{.error = ReplyError::of(reply.error())};
 }
 
