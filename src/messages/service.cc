@@ -24,6 +24,11 @@ constexpr auto kMaxCursorAge = std::chrono::days(1);
 
 constexpr Duration kResolveEvery = std::chrono::milliseconds(500);
 
+// It moves to a whole hour, so that the channel's readers keep equal cursors and share queries.
+Version kept_recent(Version cursor, Time now) {
+  return std::max(cursor, first_id_at(std::chrono::floor<std::chrono::hours>(now - kMaxCursorAge)));
+}
+
 // Runs `read` in one of the channel's read slots.
 template <class T>
 Task<Result<T>> in_read_slot(Channel& channel, Task<Result<T>> read) {
@@ -333,6 +338,9 @@ Task<Result<Feed>> Service::follow(Channel& channel, FeedQuery query, std::stop_
   const Time start = clock_.now();
   Version after = query.after ? query.after->after() : LEVEE_CO_TRY(co_await horizon_of(channel));
   const bool resync = query.after && time_of(after) < start - kChangeRetention;
+  if (!query.after && query.wait <= Duration(0)) {
+    co_return Feed{.cursor = kept_recent(after, start), .caught_up = true};
+  }
 
   while (true) {
     const Duration until_check =
@@ -378,9 +386,7 @@ Task<Result<Feed>> Service::query_feed(Channel& channel, Version after, const Fe
                                               {after, horizon, query.limit, query.with_updates}));
 
   if (feed.caught_up) {
-    // A whole hour, so that the channel's readers keep equal cursors and go on sharing queries.
-    const Time recent = std::chrono::floor<std::chrono::hours>(clock_.now() - kMaxCursorAge);
-    feed.cursor = std::max(feed.cursor, first_id_at(recent));
+    feed.cursor = kept_recent(feed.cursor, clock_.now());
   }
   co_return feed;
 }

@@ -41,7 +41,9 @@ MessageHandlers::MessageHandlers(Dispatcher& dispatcher, messages::Service& serv
 Task<Result<v1::Message>> MessageHandlers::send(const v1::SendMessageRequest& request,
                                                 const Call& call) {
   const auto convert = [&] { return wire::to_send(request); };
-  messages::Send send = LEVEE_CO_TRY(co_await offload(call.request_bytes, convert));
+  messages::Send send = LEVEE_CO_TRY(call.request_bytes <= kMaxBytesOnLoop
+                                         ? convert()
+                                         : co_await offload(call.request_bytes, convert));
   auto sent = LEVEE_CO_TRY(co_await service_.write(request.channel_id(), std::move(send)));
   co_return wire::to_proto(request.channel_id(), std::move(sent));
 }

@@ -141,8 +141,9 @@ Task<Response> Router::answer(const Request& request) const {
   const Operation& operation = *route->operation;
   std::unique_ptr<wire::Proto> message = operation.new_request();
   const auto decode = [&] { return decode_request(*message, *route, *target, request.body); };
-  Result<> accepted =
-      request.body.empty() ? decode() : co_await offload(request.body.size(), decode);
+  Result<> accepted = request.body.size() <= kMaxBytesOnLoop
+                          ? decode()
+                          : co_await offload(request.body.size(), decode);
   request.on_decoded();
   if (accepted) {
     accepted = authorizer_.authorize_contents(request.caller, *message);

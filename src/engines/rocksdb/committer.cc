@@ -8,6 +8,7 @@ namespace levee::rocks {
 namespace {
 
 constexpr std::int64_t kQuantumBytes = 32 << 10;
+constexpr int kMaxSlicesForGroup = 3;
 
 }  // namespace
 
@@ -23,14 +24,27 @@ Task<Result<>> Committer::commit(std::size_t bytes, Fill fill) {
     const std::scoped_lock lock(mutex_);
     waiting_.push(current_tenant(), {bytes, std::move(fill), &result, &loop, std::move(resume)});
 
-    // The wake-up takes a turn on the loop, so that the tenants which are ready there run first,
-    // and share the sync.
     if (waiting_.size() == 1) {
-      loop.post(Tenant::of_operation("commit").id(),
-                [arrived = arrived_] { arrived->notify_one(); });
+      close_group_after_others(loop, kMaxSlicesForGroup);
     }
   });
   co_return result;
+}
+
+// Lets the loop run its other requests first, so that they share the sync. A loop that stays busy
+// gets only a few slices of time for that.
+void Committer::close_group_after_others(Loop& loop, int slices) {
+  loop.post([this, &loop, slices] {
+    if (slices > 0 && loop.has_backlog()) {
+      return close_group_after_others(loop, slices - 1);
+    }
+
+    {
+      const std::scoped_lock lock(mutex_);
+      is_group_ready_ = true;
+    }
+    ready_.notify_one();
+  });
 }
 
 // Wakes each loop once for the whole group. A wake-up for each request would make the loop and this
@@ -60,6 +74,7 @@ void Committer::take_group(std::vector<Request>& group) {
     bytes += request.bytes;
     group.push_back(std::move(request));
   } while (!waiting_.empty() && bytes + waiting_.peek().bytes <= kMaxBatchBytes);
+  is_group_ready_ = !waiting_.empty();
 }
 
 void Committer::run(const std::stop_token& stop) {
@@ -71,7 +86,7 @@ void Committer::run(const std::stop_token& stop) {
   while (true) {
     {
       std::unique_lock lock(mutex_);
-      if (!arrived_->wait(lock, stop, [this] { return !waiting_.empty(); })) {
+      if (!ready_.wait(lock, stop, [this] { return is_group_ready_; })) {
         return;
       }
       take_group(group);

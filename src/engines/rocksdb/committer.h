@@ -2,7 +2,6 @@
 
 #include <condition_variable>
 #include <functional>
-#include <memory>
 #include <mutex>
 #include <thread>
 #include <vector>
@@ -43,17 +42,15 @@ class Committer {
   };
 
   static void resume_callers(std::vector<Request>& group, const Result<>& written);
+  void close_group_after_others(Loop& loop, int slices);
   void take_group(std::vector<Request>& group);
   void run(const std::stop_token& stop);
 
   const Write write_;
   std::mutex mutex_;
+  std::condition_variable_any ready_;
   FairQueue<Request> waiting_;
-
-  // Shared, because a wake-up may still be waiting on a busy loop when the committer is destroyed.
-  const std::shared_ptr<std::condition_variable_any> arrived_ =
-      std::make_shared<std::condition_variable_any>();
-
+  bool is_group_ready_ = false;  // Set by the loop of the first request that is waiting.
   std::jthread thread_;
 };
 

@@ -139,6 +139,11 @@ void clear_ingestion_folder(const std::filesystem::path& folder) {
   remove_all(folder / kDatabaseFolder / kIngestionFolder, ignored);
 }
 
+Task<Result<>> after(Task<> first, Task<Result<>> second) {
+  co_await std::move(first);
+  co_return co_await std::move(second);
+}
+
 // Returns nothing if the read would have to wait for the disk, or would take long.
 std::optional<rocksdb::Status> try_without_disk_wait(Database::Read& read) {
   NoDiskWaitScope scope;
@@ -209,10 +214,9 @@ Database::~Database() {
 }
 
 Task<Result<>> Database::commit(std::size_t bytes, Committer::Fill fill) {
-  if (throttle_->is_active()) {
-    co_await throttle_->admit(bytes);
-  }
-  co_return co_await committer_->commit(bytes, std::move(fill));
+  Task<Result<>> committing = committer_->commit(bytes, std::move(fill));
+  return throttle_->is_active() ? after(throttle_->admit(bytes), std::move(committing))
+                                : std::move(committing);
 }
 
 TableSet Database::congested_tables() {
