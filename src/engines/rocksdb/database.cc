@@ -60,9 +60,6 @@ rocksdb::DBOptions database_options(const std::filesystem::path& folder, bool is
   // default mode would silently drop everything after it.
   options.wal_recovery_mode = rocksdb::WALRecoveryMode::kTolerateCorruptedTailRecords;
 
-  // Otherwise a read on a loop may be the one to free a write buffer, or to delete files.
-  options.avoid_unnecessary_blocking_io = true;
-
   options.allow_concurrent_memtable_write = false;  // Writers are few, and their batches large.
 
   // Whole-file checksums let a backup detect that a file which it copies is damaged.
