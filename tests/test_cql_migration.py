@@ -91,9 +91,10 @@ def test_another_node_takes_over_from_a_dead_coordinator(start_ring):
 def test_the_target_down_for_a_while(start_node):
     server = start_node(0, messages=None)
     import_history(server, CHANNELS, 2000)
+    traffic = Traffic([server], CHANNELS)
 
     with temporary_cluster() as cluster:
-        with Traffic([server], CHANNELS).running() as traffic:
+        with traffic.running():
             migrate(server, "start", "--to", f"cql://{cluster.addresses}/chat", "--rate", 300)
             status_when(server, lambda status: status.get("work", {}).get("records"))
 
@@ -101,8 +102,11 @@ def test_the_target_down_for_a_while(start_node):
             status_when(server, lambda status: status["missed_writes"] > 20 and "problem" in status)
             assert "open ranges" in refusal(server, "cutover")
 
-            cluster.start()
-            status_when(server, lambda status: "problem" not in status)
+        # No traffic meanwhile, or the number of writes to replay would depend on the machine.
+        cluster.start()
+        status_when(server, lambda status: "problem" not in status)
+
+        with traffic.running():
             migrate(server, "resume", "--rate", 0, "--wait")
             complete(server)
 

@@ -299,7 +299,13 @@ Task<> Coordinator::keep_repairing() {
 
 Task<Result<>> Coordinator::repair_round(const StoreRoute& route, bool is_thorough) {
   LEVEE_CO_TRY(co_await status());  // For the metrics.
-  LEVEE_CO_TRY(co_await check_both_stores(route));
+
+  // The replay after an outage may be long, and the status must not tell of the outage meanwhile.
+  const Result<> stores = co_await check_both_stores(route);
+  if (std::exchange(is_store_down_, !stores) && stores) {
+    repairing_problem_.reset();
+  }
+  LEVEE_CO_TRY(stores);
 
   if (!is_thorough) {
     co_return co_await context_.repairer.replay_missed(route, scope_.token());

@@ -50,6 +50,7 @@ class Coordinator {
   bool retries_stuck_ = false;
   std::optional<std::string> advancing_problem_;
   std::optional<std::string> repairing_problem_;
+  bool is_store_down_ = false;  // As the last round of repairs found.
 
   std::int64_t dropped_at_epoch_ = 0;
   std::optional<std::string> dropping_problem_;
