@@ -4,6 +4,7 @@
 #include <stop_token>
 #include <string>
 
+#include "api/principal.h"
 #include "base/task.h"
 #include "wire/schema.h"
 
@@ -24,6 +25,9 @@ struct Call {
 
   // The request's size on the wire, by which a handler decides what to `offload`.
   std::size_t request_bytes = 0;
+
+  // The request has been checked against it before a handler sees either.
+  Principal principal;
 };
 
 // An encoded response. Many calls may share one.
