@@ -7,6 +7,10 @@
 // RATE..." with a rate for each lane, starts a run, and is answered by a line of JSON. WAIT is
 // `spin` or `sleep`. A client that spins takes a whole core, but its own waking isn't timed as the
 // server's delay.
+//
+//   levee_load_client fan-out PORT LISTENERS LISTEN_REQUEST SEND_REQUEST
+//
+// This form drives a FanOut in the same way. Its lines of input are "SECONDS RATE WINDOW".
 
 #include <algorithm>
 #include <array>
@@ -19,6 +23,7 @@
 #include <fmt/format.h>
 #include <sys/epoll.h>
 
+#include "fan_out.h"
 #include "lane.h"
 
 namespace levee::bench {
@@ -112,7 +117,7 @@ std::string run(std::deque<Lane>& lanes, int epoll, const std::string& command) 
   return fmt::format("[{}]", fmt::join(reports, ", "));
 }
 
-void run_commands(std::span<char*> arguments) {
+void drive_lanes(std::span<char*> arguments) {
   const int epoll = epoll_create1(0);
   std::deque<Lane> lanes;
   for (; arguments.size() >= kArgumentsPerLane; arguments = arguments.subspan(kArgumentsPerLane)) {
@@ -122,6 +127,30 @@ void run_commands(std::span<char*> arguments) {
   std::cout << std::unitbuf << '\n';
   for (std::string command; std::getline(std::cin, command);) {
     std::cout << run(lanes, epoll, command) << '\n';
+  }
+}
+
+void drive_fan_out(std::span<char*> arguments) {
+  FanOut fan_out({
+      .port = std::stoi(arguments[0]),
+      .listeners = std::stoul(arguments[1]),
+      .listen_request = arguments[2],
+      .send_request = arguments[3],
+  });
+
+  std::cout << std::unitbuf << '\n';
+  for (std::string seconds, rate, window; std::cin >> seconds >> rate >> window;) {
+    const Seconds length(std::stod(seconds));
+    std::cout << fan_out.run(length, std::stod(rate), std::stoul(window)) << '\n';
+  }
+}
+
+void run_commands(std::span<char*> arguments) {
+  constexpr std::size_t kFanOutArguments = 5;
+  if (arguments.size() == kFanOutArguments && std::string_view(arguments[0]) == "fan-out") {
+    drive_fan_out(arguments.subspan(1));
+  } else {
+    drive_lanes(arguments);
   }
 }
 

@@ -40,7 +40,7 @@ class Http final : public Protocol {
     }
 
     const std::string_view body = input.substr(body_start, end - body_start);
-    if (!input.starts_with("HTTP/1.1 200")) {
+    if (!input.starts_with("HTTP/1.1 2")) {
       return {.used = end, .error = body};
     }
     return {.used = end, .answer = body};
