@@ -14,6 +14,7 @@ add_custom_command(
 add_custom_command(
   OUTPUT ${console_build}/files.cc
   COMMAND ${CMAKE_COMMAND} -D OUTPUT=${console_build}/files.cc "-DFILES=${web_files};${uplot}"
+    -D HEADER=console/files.h -D FUNCTION=levee::console::files
     -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
   DEPENDS ${web_files} ${uplot} ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
   VERBATIM

@@ -1,4 +1,4 @@
-# A script: writes OUTPUT, which defines levee::console::files() as the contents of FILES.
+# A script: writes OUTPUT, which defines FUNCTION as the contents of FILES. HEADER declares it.
 set(entries "")
 foreach(path ${FILES})
   cmake_path(GET path FILENAME name)
@@ -8,9 +8,9 @@ foreach(path ${FILES})
   string(APPEND entries "    {\"${name}\", {\"${bytes}\", ${size}}},\n")
 endforeach()
 
-file(WRITE ${OUTPUT} "#include \"console/files.h\"
+file(WRITE ${OUTPUT} "#include \"${HEADER}\"
 
-std::span<const levee::console::EmbeddedFile> levee::console::files() {
+std::span<const levee::EmbeddedFile> ${FUNCTION}() {
   static constexpr EmbeddedFile kFiles[] = {
 ${entries}  };
   return kFiles;

@@ -34,6 +34,15 @@ def test_health_and_reflection(rpc):
         assert reply.status == health_pb2.HealthCheckResponse.SERVING
 
 
+def test_reflection_describes_every_service_that_it_lists(server, rpc):
+    for name in rpc.reflection.get_services():
+        assert StockClient(server.grpc_address, name).service.methods
+
+    health = StockClient(server.grpc_address, "grpc.health.v1.Health")
+    reply = health.Check(service="levee.v1.Jobs")
+    assert reply.status == reply.SERVING == health_pb2.HealthCheckResponse.SERVING
+
+
 def test_health_is_watched_until_the_server_stops(server, rpc):
     health = health_pb2_grpc.HealthStub(rpc.channel)
     status = health_pb2.HealthCheckResponse

@@ -156,6 +156,13 @@ Task<Result<Account>> Service::account(std::string id) {
   return read_account(parts_->router, std::move(id));
 }
 
+Task<Result<bool>> Service::has_account(std::string id) {
+  LEVEE_CO_TRY(check_name("account", id));
+  co_return co_await read_from<bool>(parts_->tiers.default_tier(), [&](kv::Reader& directory) {
+    return directory.get(keys::entry(id)).has_value();
+  });
+}
+
 Task<Result<Page<Account>>> Service::accounts(AccountQuery query) {
   return read_accounts(parts_->router, std::move(query));
 }

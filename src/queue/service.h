@@ -68,6 +68,7 @@ class Service {
   Task<Result<Job>> job(JobName name);
   Task<Result<Page<Job>>> jobs(JobQuery query);
   Task<Result<Account>> account(std::string id);
+  Task<Result<bool>> has_account(std::string id);
   Task<Result<Page<Account>>> accounts(AccountQuery query);
 
   Task<Result<EnvironmentSettings>> environment(std::string account, std::string environment);

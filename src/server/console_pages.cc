@@ -27,7 +27,7 @@ std::string_view content_type_of(std::string_view name) {
 
 std::vector<api::http::PublicPage> console_pages() {
   std::vector<api::http::PublicPage> pages;
-  for (const console::EmbeddedFile& file : console::files()) {
+  for (const EmbeddedFile& file : console::files()) {
     pages.push_back({
         .path = file.name == "index.html" ? "/" : fmt::format("/console/{}", file.name),
         .response = {.content_type = content_type_of(file.name),

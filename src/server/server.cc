@@ -55,7 +55,7 @@ Result<> serve(const Settings& settings) {
 
   std::vector<std::string> host_names = split_lists(settings.access.host_names);
   host_names.push_back(http_address.host);
-  const api::Authorizer authorizer(access.tokens, std::move(host_names));
+  const api::Authorizer authorizer(access.tokens, std::move(host_names), access.origins);
   const api::TlsIdentity* tls = access.tls ? &*access.tls : nullptr;
 
   sigset_t stop_signals;

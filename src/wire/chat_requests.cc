@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "wire/message_requests.h"
+#include "wire/names.h"
 
 namespace levee::wire {
 
@@ -15,8 +16,9 @@ constexpr std::size_t kMaxListCursorBytes = 1024;
 
 template <class Request>
 Result<messages::React> to_react(const Request& request, bool is_on) {
-  LEVEE_TRY(check_name("emoji", request.emoji()));
-  LEVEE_TRY(check_name("user", request.user()));
+  const auto check = is_on ? check_new_name : check_name;
+  LEVEE_TRY(check("emoji", request.emoji()));
+  LEVEE_TRY(check("user", request.user()));
   return messages::React{.id = MessageId{request.id()},
                          .emoji = request.emoji(),
                          .user = request.user(),
@@ -36,14 +38,17 @@ Result<messages::ListQuery> to_cursor_and_limit(const Request& request, std::siz
 using RecordWrites = std::vector<messages::Write>;
 
 Result<RecordWrites> to_record_writes(const v1::ChatRecord::Reactions& reactions) {
-  LEVEE_TRY(check_name("emoji", reactions.emoji()));
+  if (!reactions.has_id()) {
+    return invalid("the reaction's id is required");
+  }
+  LEVEE_TRY(check_new_name("emoji", reactions.emoji()));
   LEVEE_TRY(check_range("the number of users", reactions.users_size(), 0, kMaxUsersInChatRecord));
   LEVEE_TRY(check_range("unnamed", reactions.unnamed(), 0, messages::kMaxUnnamedReactions));
 
   const MessageId id{reactions.id()};
   RecordWrites writes;
   for (const std::string& user : reactions.users()) {
-    LEVEE_TRY(check_name("a user in users", user));
+    LEVEE_TRY(check_new_name("a user in users", user));
     writes.emplace_back(
         messages::React{.id = id, .emoji = reactions.emoji(), .user = user, .is_import = true});
   }
@@ -54,8 +59,15 @@ Result<RecordWrites> to_record_writes(const v1::ChatRecord::Reactions& reactions
   return writes;
 }
 
+Result<RecordWrites> to_record_writes(const v1::ChatRecord::Pin& pin) {
+  if (!pin.has_id()) {
+    return invalid("the pin's id is required");
+  }
+  return RecordWrites{messages::Pin{.id = MessageId{pin.id()}, .is_import = true}};
+}
+
 Result<RecordWrites> to_record_writes(const v1::ChatRecord::Member& member) {
-  LEVEE_TRY(check_name("the member's id", member.id()));
+  LEVEE_TRY(check_new_name("the member's id", member.id()));
 
   messages::SetMember write{.user = member.id(), .is_import = true};
   if (member.has_read_id()) {
@@ -96,11 +108,17 @@ Result<messages::SetMetadata> to_write(const v1::UpdateChannelRequest& request) 
   if (!request.has_metadata()) {
     return invalid("metadata is required; null clears it");
   }
-  return messages::SetMetadata{.metadata = LEVEE_TRY(to_metadata(request.metadata()))};
+
+  std::string metadata = LEVEE_TRY(to_metadata(request.metadata()));
+  if (!metadata.empty()) {
+    LEVEE_TRY(check_new_name("channel_id", request.channel_id()));
+  }
+  return messages::SetMetadata{.metadata = std::move(metadata)};
 }
 
 Result<messages::SetMember> to_write(const v1::AddMemberRequest& request) {
-  LEVEE_TRY(check_name("user", request.user()));
+  LEVEE_TRY(check_new_name("channel_id", request.channel_id()));
+  LEVEE_TRY(check_new_name("user", request.user()));
   return messages::SetMember{.user = request.user()};
 }
 
@@ -153,6 +171,7 @@ Result<std::vector<MessageId>> to_message_ids(const v1::ListUserReactionsRequest
 }
 
 Result<ChatImport> to_chat_import(const v1::ImportChatRequest& request) {
+  LEVEE_TRY(check_new_name("channel_id", request.channel_id()));
   LEVEE_TRY(check_range("the number of records", request.records_size(), 0, kMaxChatRecords));
 
   std::int64_t users = 0;
@@ -184,7 +203,7 @@ Result<std::vector<messages::Write>> to_writes(const v1::ChatRecord& record) {
     case v1::ChatRecord::kReaction:
       return to_record_writes(record.reaction());
     case v1::ChatRecord::kPin:
-      return RecordWrites{messages::Pin{.id = MessageId{record.pin().id()}, .is_import = true}};
+      return to_record_writes(record.pin());
     case v1::ChatRecord::kMember:
       return to_record_writes(record.member());
     case v1::ChatRecord::kChannel:

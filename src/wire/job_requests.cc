@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "wire/json_reader.h"
+#include "wire/names.h"
 #include "wire/schema.h"
 
 namespace levee::wire {
@@ -58,6 +59,11 @@ Result<queue::NewJob> to_new_job(const v1::NewJob& given) {
   job.payload = LEVEE_TRY(to_payload(given));
   job.delay = from_milliseconds(given.delay_ms());
   job.priority = given.priority();
+
+  LEVEE_TRY(refuse_dot_segment("account", job.path.account));
+  LEVEE_TRY(refuse_dot_segment("environment", job.path.environment));
+  LEVEE_TRY(refuse_dot_segment("function", job.path.function));
+  LEVEE_TRY(refuse_dot_segment("id", job.id));
 
   if (given.has_run_at()) {
     job.run_at = LEVEE_TRY(to_time("run_at", given.run_at()));

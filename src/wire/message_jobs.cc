@@ -5,6 +5,7 @@
 #include "levee/v1/messages.pb.h"
 #include "outbox/jobs.h"
 #include "wire/job_requests.h"
+#include "wire/names.h"
 
 namespace levee::wire {
 namespace {
@@ -13,6 +14,7 @@ Result<queue::NewJob> to_job_of_channel(std::string_view channel, const v1::NewJ
   queue::NewJob job = LEVEE_TRY(to_new_job(given));
   if (!given.has_account()) {
     job.path.account = account_of(channel);
+    LEVEE_TRY(refuse_dot_segment("the channel's account", job.path.account));
   }
 
   LEVEE_TRY(queue::check(job));

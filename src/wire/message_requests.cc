@@ -4,6 +4,7 @@
 
 #include "wire/json_reader.h"
 #include "wire/message_jobs.h"
+#include "wire/names.h"
 
 namespace levee::wire {
 
@@ -48,7 +49,7 @@ Result<std::vector<std::string>> to_mentions(
 // The fields that a send and an imported line have in common.
 template <class Request>
 Result<Message> to_new_message(const Request& request) {
-  LEVEE_TRY(check_name("channel_id", request.channel_id()));
+  LEVEE_TRY(check_new_name("channel_id", request.channel_id()));
   LEVEE_TRY(check_name("author_id", request.author_id()));
   if (!request.has_content()) {
     return invalid("content is required, though it may be empty");
@@ -126,6 +127,13 @@ Result<messages::PageQuery> to_anchored_query(const Request& request) {
 
 Result<messages::Send> to_send(const v1::SendMessageRequest& request) {
   messages::Send send{.message = LEVEE_TRY(to_new_message(request))};
+
+  // An import keeps its users' names whatever they are, so as to lose no history.
+  LEVEE_TRY(check_new_name("author_id", request.author_id()));
+  for (const std::string& user : request.mentions()) {
+    LEVEE_TRY(check_new_name("a user in mentions", user));
+  }
+
   if (request.has_nonce()) {
     LEVEE_TRY(check_name("nonce", request.nonce()));
     send.nonce = request.nonce();

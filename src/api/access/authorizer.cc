@@ -30,15 +30,16 @@ Result<> check_same_origin(const CallerHeaders& caller) {
 
   if ((!caller.origin.empty() && !is_own_origin) || caller.fetch_site.ends_with("-site")) {
     return fail(Code::kPermissionDenied,
-                "a web page from another origin may not use a server that has no tokens");
+                "a web page from another origin may not use a server that has no tokens, unless "
+                "--allow-origin names it");
   }
   return {};
 }
 
 }  // namespace
 
-Authorizer::Authorizer(Tokens tokens, std::vector<std::string> host_names)
-    : tokens_(std::move(tokens)), host_names_(std::move(host_names)) {
+Authorizer::Authorizer(Tokens tokens, std::vector<std::string> host_names, AllowedOrigins origins)
+    : tokens_(std::move(tokens)), host_names_(std::move(host_names)), origins_(std::move(origins)) {
   host_names_.emplace_back("localhost");
 }
 
@@ -47,7 +48,7 @@ Result<> Authorizer::authorize(const CallerHeaders& caller, v1::Scope needed) co
     return check_bearer(caller.authorization, needed);
   }
   LEVEE_TRY(check_host(caller.host));
-  return check_same_origin(caller);
+  return origins_.allows(caller.origin) ? Result<>() : check_same_origin(caller);
 }
 
 Result<> Authorizer::authorize_contents(const CallerHeaders& caller,

@@ -4,6 +4,7 @@
 #include <string_view>
 #include <vector>
 
+#include "api/access/origins.h"
 #include "api/access/tokens.h"
 #include "wire/schema.h"
 
@@ -22,11 +23,13 @@ struct CallerHeaders {
 //
 // If the server has tokens, the caller's token decides. Otherwise anyone who can connect may do
 // anything, except a web page from another origin, which could reach loopback through its
-// visitor's browser.
+// visitor's browser. Such a page is let in only if its origin is allowed.
 class Authorizer {
  public:
   // `host_names` are this server's DNS names, in addition to localhost.
-  Authorizer(Tokens tokens, std::vector<std::string> host_names);
+  Authorizer(Tokens tokens, std::vector<std::string> host_names, AllowedOrigins origins);
+
+  const AllowedOrigins& origins() const { return origins_; }
 
   Result<> authorize(const CallerHeaders& caller, v1::Scope needed) const;
 
@@ -39,6 +42,7 @@ class Authorizer {
 
   Tokens tokens_;
   std::vector<std::string> host_names_;
+  AllowedOrigins origins_;
 };
 
 }  // namespace levee::api

@@ -1,24 +1,21 @@
 #include "api/grpc/health_service.h"
 
-#include <google/protobuf/wrappers.pb.h>
+#include <grpc/health/v1/health.pb.h>
 
 #include "base/either_stop.h"
 
 namespace levee::api::rpc {
 namespace {
 
-// The protocol's two messages have one field each, and so have the same encoding as these wrappers.
-using HealthRequest = google::protobuf::StringValue;
-using HealthResponse = google::protobuf::Int32Value;
+using HealthRequest = grpc::health::v1::HealthCheckRequest;
+using HealthResponse = grpc::health::v1::HealthCheckResponse;
 
 // This is an average. One connection may have more while the quota allows.
 constexpr std::size_t kWatchesPerConnection = 2;
 
-enum class ServingStatus { kServing = 1, kNotServing = 2, kServiceUnknown = 3 };
-
-Reply reply_with(ServingStatus status) {
+Reply reply_with(HealthResponse::ServingStatus status) {
   HealthResponse response;
-  response.set_value(std::to_underlying(status));
+  response.set_status(status);
   return encode(response, Encoding::kProtobuf);
 }
 
@@ -46,15 +43,15 @@ Task<Result<bool>> HealthService::is_known(MeteredCall& metered) const {
   if (!request.ParseFromArray(bytes.begin(), static_cast<int>(bytes.size()))) {
     co_return invalid("the request is not a HealthCheckRequest");
   }
-  co_return request.value().empty() || names_.contains(request.value());
+  co_return request.service().empty() || names_.contains(request.service());
 }
 
 Task<> HealthService::check(ServerCall& server_call) const {
   MeteredCall metered(server_call, admission_.transfers(), connections_);
   const Result<bool> known = co_await is_known(metered);
 
-  Result<Reply> reply =
-      reply_with(stopping_.stop_requested() ? ServingStatus::kNotServing : ServingStatus::kServing);
+  Result<Reply> reply = reply_with(stopping_.stop_requested() ? HealthResponse::NOT_SERVING
+                                                              : HealthResponse::SERVING);
   if (!known) {
     reply = Failure(known.error());
   } else if (!*known) {
@@ -83,13 +80,13 @@ Task<> HealthService::watch(ServerCall& server_call) {
   const std::stop_token client_gone = server_call.stop_source().get_token();
   if (!stopping_.stop_requested()) {
     co_await server_call.write(
-        reply_with(*known ? ServingStatus::kServing : ServingStatus::kServiceUnknown));
+        reply_with(*known ? HealthResponse::SERVING : HealthResponse::SERVICE_UNKNOWN));
     const EitherStop either(client_gone, stopping_);
     co_await until_stopped(either.token());
   }
 
   // The stream stays open, or the client would open another at once.
-  co_await server_call.write(reply_with(ServingStatus::kNotServing));
+  co_await server_call.write(reply_with(HealthResponse::NOT_SERVING));
   co_await until_stopped(client_gone);
   co_await server_call.finish(nullptr);
 }

@@ -1,6 +1,7 @@
 #include "api/handlers/account_handlers.h"
 
 #include "wire/account_types.h"
+#include "wire/names.h"
 
 namespace levee::api {
 namespace {
@@ -15,6 +16,21 @@ queue::FunctionPath function_named_in(const Request& request) {
 template <class Request>
 auto edit_from(const Request& request) {
   return [&request](auto& settings) { return wire::apply_patch(request.settings(), settings); };
+}
+
+// An update creates its account. One that exists stays manageable, whatever its name.
+Task<Result<>> check_account_name(queue::Service& service, const std::string& account) {
+  if (!wire::is_dot_segment(account) || LEVEE_CO_TRY(co_await service.has_account(account))) {
+    co_return Result<>();
+  }
+  co_return wire::refuse_dot_segment("account", account);
+}
+
+// Settings are stored under the name, unless the patch only removes some.
+template <class Patch>
+Result<> check_settings_name(std::string_view field, std::string_view name, Patch patch) {
+  patch.clear_clear();
+  return patch.ByteSizeLong() == 0 ? Result<>() : wire::refuse_dot_segment(field, name);
 }
 
 template <class Response, class Found>
@@ -78,7 +94,8 @@ Task<Result<v1::Account>> AccountHandlers::get_account(const v1::GetAccountReque
 
 Task<Result<v1::Account>> AccountHandlers::update_account(const v1::UpdateAccountRequest& request,
                                                           const Call& /*call*/) {
-  return respond_after_update<v1::Account>(
+  LEVEE_CO_TRY(co_await check_account_name(service_, request.account()));
+  co_return co_await respond_after_update<v1::Account>(
       service_.update_account(request.account(), edit_from(request),
                               wire::tier_in(request.settings())),
       service_.account(request.account()));
@@ -89,6 +106,7 @@ Task<Result<v1::Account>> AccountHandlers::move_account(const v1::MoveAccountReq
   if (!request.has_shard()) {
     co_return invalid("shard is required: the ID of the shard to move to");
   }
+  LEVEE_CO_TRY(co_await check_account_name(service_, request.account()));
   co_return co_await respond_after_update<v1::Account>(
       service_.shards().move(request.account(), request.shard()),
       service_.account(request.account()));
@@ -102,7 +120,9 @@ Task<Result<v1::EnvironmentSettings>> AccountHandlers::get_environment(
 
 Task<Result<v1::EnvironmentSettings>> AccountHandlers::update_environment(
     const v1::UpdateEnvironmentRequest& request, const Call& /*call*/) {
-  return respond_after_update<v1::EnvironmentSettings>(
+  LEVEE_CO_TRY(co_await check_account_name(service_, request.account()));
+  LEVEE_CO_TRY(check_settings_name("environment", request.environment(), request.settings()));
+  co_return co_await respond_after_update<v1::EnvironmentSettings>(
       service_.update_environment(request.account(), request.environment(), edit_from(request)),
       service_.environment(request.account(), request.environment()));
 }
@@ -115,7 +135,10 @@ Task<Result<v1::FunctionSettings>> AccountHandlers::get_function(
 Task<Result<v1::FunctionSettings>> AccountHandlers::update_function(
     const v1::UpdateFunctionRequest& request, const Call& /*call*/) {
   const queue::FunctionPath path = function_named_in(request);
-  return respond_after_update<v1::FunctionSettings>(
+  LEVEE_CO_TRY(co_await check_account_name(service_, path.account));
+  LEVEE_CO_TRY(check_settings_name("environment", path.environment, request.settings()));
+  LEVEE_CO_TRY(check_settings_name("function", path.function, request.settings()));
+  co_return co_await respond_after_update<v1::FunctionSettings>(
       service_.update_function(path, edit_from(request)), service_.function(path));
 }
 
@@ -126,7 +149,8 @@ Task<Result<v1::FunctionDefaults>> AccountHandlers::get_defaults(
 
 Task<Result<v1::FunctionDefaults>> AccountHandlers::update_defaults(
     const v1::UpdateFunctionDefaultsRequest& request, const Call& /*call*/) {
-  return respond_after_update<v1::FunctionDefaults>(
+  LEVEE_CO_TRY(check_settings_name("function", request.function(), request.settings()));
+  co_return co_await respond_after_update<v1::FunctionDefaults>(
       service_.update_defaults(request.function(), edit_from(request)),
       service_.defaults(request.function()));
 }

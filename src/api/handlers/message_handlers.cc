@@ -4,6 +4,7 @@
 #include "base/offload.h"
 #include "wire/message_replies.h"
 #include "wire/message_requests.h"
+#include "wire/names.h"
 
 namespace levee::api {
 
@@ -86,6 +87,14 @@ Task<Result<v1::PurgeMessagesResponse>> MessageHandlers::purge(
     const v1::PurgeMessagesRequest& request, const Call& /*call*/) {
   const Cursor cursor = LEVEE_CO_TRY(Cursor::parse("before", request.before()));
   LEVEE_CO_TRY(co_await cursors_.for_purge(request.channel_id(), "before", request.before()));
+
+  // A purge is stored, so it would create the channel.
+  if (wire::is_dot_segment(request.channel_id())) {
+    const auto info = LEVEE_CO_TRY(co_await service_.channel_info(request.channel_id()));
+    if (!info.last_message) {
+      LEVEE_CO_TRY(wire::refuse_dot_segment("channel_id", request.channel_id()));
+    }
+  }
 
   const messages::Purge purge{cursor.before()};
   const MessageId before = LEVEE_CO_TRY(co_await service_.write(request.channel_id(), purge)).id;

@@ -4,6 +4,7 @@
 #include <fmt/compile.h>
 
 #include "api/admission/tenant.h"
+#include "api/http/common_headers.h"
 #include "api/http/request_parser.h"
 #include "base/offload.h"
 
@@ -11,7 +12,7 @@ namespace levee::api::http {
 namespace {
 
 namespace beast = boost::beast;
-using namespace std::chrono_literals;
+using namespace std::literals;
 
 constexpr std::size_t kHeaderReadBytes = 4 << 10;
 constexpr std::size_t kBodyReadBytes = 64 << 10;
@@ -63,6 +64,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   std::optional<ConnectionSlot> slot_;
   std::optional<Transfer> transfer_;
   std::optional<Response> refusal_;
+  std::string origin_;  // The latest request's Origin header, if any origin is allowed.
 
   beast::flat_buffer received_;
   fmt::memory_buffer head_;
@@ -104,11 +106,14 @@ Task<> Connection::answer_requests() {
                   .on_decoded = [this] { transfer_.reset(); }};
   for (bool keep_alive = true; keep_alive && !stop_.stop_requested();) {
     Parser parser;
-    if (!co_await read(parser) || !transport_.socket().is_open()) {
-      break;
+    const bool is_read = co_await read(parser) && transport_.socket().is_open();
+    if (!context_.origins.empty()) {
+      origin_ = std::string_view(parser.get()[beast::http::field::origin]);
     }
-    if (!fill_request(parser.get(), request)) {
-      refusal_ = too_many_headers_response();
+    if (is_read) {
+      refusal_ = fill_request(parser, request);
+    }
+    if (!is_read || refusal_) {
       break;
     }
 
@@ -200,9 +205,8 @@ Task<bool> Connection::read(Parser& parser) {
 bool Connection::may_read_body(const Parser& parser, bool is_first_time) {
   if (is_first_time) {
     Request request;
-    if (!fill_request(parser.get(), request)) {
-      refusal_ = too_many_headers_response();
-    } else if (parser.chunked() || parser.content_length().value_or(0) > kUncountedBytes) {
+    refusal_ = fill_request(parser, request);
+    if (!refusal_ && (parser.chunked() || parser.content_length().value_or(0) > kUncountedBytes)) {
       refusal_ = context_.router.check_headers(request);
       begin_transfer();
     }
@@ -273,9 +277,11 @@ std::string_view Connection::format_head(const Response& response, bool keep_ali
   head_.clear();
   fmt::format_to(fmt::appender(head_),
                  FMT_COMPILE("HTTP/1.1 {} {}\r\nContent-Type: {}\r\nContent-Length: {}\r\n"
-                             "Connection: {}\r\n{}\r\n"),
+                             "Connection: {}\r\n{}"),
                  response.status, std::string_view(reason), response.content_type,
                  response.body->size(), keep_alive ? "keep-alive" : "close", response.headers);
+  append_common_headers(head_, context_.clock.now(), context_.origins, origin_);
+  head_.append("\r\n"sv);
   return {head_.data(), head_.size()};
 }
 

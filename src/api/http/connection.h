@@ -12,6 +12,7 @@ namespace levee::api::http {
 struct ConnectionContext {
   const TlsIdentity* tls;  // Null for plain text.
   const Router& router;
+  const AllowedOrigins& origins;
   ConnectionSlots& slots;
   TransferBudget& transfers;
   Clock& clock;

@@ -13,7 +13,11 @@ class HttpFrontend final : public Frontend {
         router_(context.dispatcher, options.authorizer, options.admission, context.metrics,
                 std::move(pages)),
         slots_(options.admission, context.loops.size()),
-        connection_context_{options.tls, router_, slots_, options.admission.transfers(),
+        connection_context_{options.tls,
+                            router_,
+                            options.authorizer.origins(),
+                            slots_,
+                            options.admission.transfers(),
                             context.clock} {
     listener_.start(scope_, context.clock, [this](Socket socket, Loop& loop) {
       scope_.spawn(loop, serve_connection(std::move(socket), connection_context_, scope_.token()));

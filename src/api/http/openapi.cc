@@ -7,12 +7,13 @@
 #include <boost/json/value.hpp>
 
 #include "api/access/tokens.h"
+#include "api/http/json_schemas.h"
 
 namespace levee::api::http {
 namespace {
 
 namespace json = boost::json;
-using google::protobuf::Descriptor;
+using Use = JsonSchemas::Use;
 
 constexpr std::string_view kFixedPart = R"({
   "openapi": "3.1.0",
@@ -21,6 +22,7 @@ constexpr std::string_view kFixedPart = R"({
     "version": "v1",
     "description": "Message history and a tenant-fair job queue."
   },
+  "tags": [],
   "paths": {},
   "components": {
     "securitySchemes": {"token": {
@@ -41,160 +43,67 @@ constexpr std::string_view kFixedPart = R"({
   }
 })";
 
-json::object schema_of_type(std::string_view type, std::string_view format = "") {
-  json::object schema;
-  schema["type"] = type;
-  if (!format.empty()) {
-    schema["format"] = format;
-  }
-  return schema;
-}
-
-json::object object_with(std::string_view name, json::value value) {
-  json::object object;
-  object[name] = std::move(value);
-  return object;
-}
-
 json::object json_content(json::object schema) {
   return object_with("content",
                      object_with("application/json", object_with("schema", std::move(schema))));
 }
 
-// The JSON Schemas of the API's messages, in the forms that options.proto describes.
-class Schemas {
+class OpenApiWriter {
  public:
-  json::object reference_to(const Descriptor& type) {
-    const std::string name = type.full_name().substr(type.file()->package().size() + 1);
-    if (!named_.contains(name)) {
-      json::object schema = object_of(type);
-      named_[name] = std::move(schema);
-    }
-    return object_with("$ref", json::string("#/components/schemas/" + name));
-  }
-
-  json::object object_of(const Descriptor& type) {
-    json::object schema = schema_of_type("object");
-    add_properties(type, schema["properties"].emplace_object());
-    schema["additionalProperties"] = false;
-    return schema;
-  }
-
-  json::object take() { return std::move(named_); }
+  std::string write(const Dispatcher& dispatcher);
 
  private:
-  void add_properties(const Descriptor& type, json::object& properties) {
-    const wire::Field* nulls = type.FindFieldByName("clear");
+  json::object describe(const Operation& operation);
+  void add_request(json::object& described, const Operation& operation);
+  json::object parameter_for(const wire::Field& field, bool is_in_path);
 
-    for (int index = 0; index < type.field_count(); ++index) {
-      const wire::Field& field = *type.field(index);
-      if (wire::json_form(field) == v1::JSON_FORM_INLINE) {
-        add_properties(*field.message_type(), properties);
-      } else if (wire::json_form(field) != v1::JSON_FORM_NULLS) {
-        json::object schema = of_field(field);
-        properties[field.name()] =
-            nulls == nullptr ? schema
-                             : object_with("anyOf", json::array{schema, schema_of_type("null")});
-      }
-    }
-  }
-
-  json::object of_field(const wire::Field& field) {
-    if (!field.is_repeated()) {
-      return of_value(field);
-    }
-    json::object list = schema_of_type("array");
-    list["items"] = of_value(field);
-    if (wire::json_form(field) == v1::JSON_FORM_OMIT_EMPTY) {
-      list["description"] = "A reply leaves it out when it is empty.";
-    }
-    return list;
-  }
-
-  json::object of_value(const wire::Field& field) {
-    if (wire::json_form(field) == v1::JSON_FORM_RAW) {
-      return object_with("description", "Any JSON, which comes back unchanged.");
-    }
-    if (field.options().jstype() == google::protobuf::FieldOptions::JS_STRING) {
-      return schema_of_type("string", "int64");
-    }
-
-    switch (field.cpp_type()) {
-      case wire::Field::CPPTYPE_INT32:
-        return schema_of_type("integer", "int32");
-      case wire::Field::CPPTYPE_INT64:
-      case wire::Field::CPPTYPE_UINT32:
-      case wire::Field::CPPTYPE_UINT64:
-        return schema_of_type("integer", "int64");
-      case wire::Field::CPPTYPE_DOUBLE:
-      case wire::Field::CPPTYPE_FLOAT:
-        return schema_of_type("number");
-      case wire::Field::CPPTYPE_BOOL:
-        return schema_of_type("boolean");
-      case wire::Field::CPPTYPE_STRING:
-        return schema_of_type("string", field.type() == wire::Field::TYPE_BYTES ? "byte" : "");
-      case wire::Field::CPPTYPE_ENUM:
-        return of_enum(*field.enum_type());
-      case wire::Field::CPPTYPE_MESSAGE:
-        return wire::is_timestamp(field) ? schema_of_type("string", "date-time")
-                                         : reference_to(*field.message_type());
-    }
-    std::unreachable();
-  }
-
-  // The first value means "unspecified", and is left out.
-  static json::object of_enum(const google::protobuf::EnumDescriptor& type) {
-    json::object schema = schema_of_type("string");
-    json::array& names = schema["enum"].emplace_array();
-    for (int index = 1; index < type.value_count(); ++index) {
-      names.emplace_back(wire::json_name(*type.value(index)));
-    }
-    return schema;
-  }
-
-  json::object named_;
+  const wire::Comments comments_;
+  JsonSchemas schemas_{comments_};
 };
 
-// A request's fields are in its path, and then in the query or, if the method has one, the body.
-void describe_request(json::object& described, const Operation& operation, Schemas& schemas) {
-  const std::string& route = operation.options.route();
-  const bool has_body = route.starts_with("POST") || route.starts_with("PATCH");
+std::string OpenApiWriter::write(const Dispatcher& dispatcher) {
+  schemas_.reference_to(*v1::Error::descriptor(), Use::kReply);
+  for (const Operation& operation : dispatcher.operations()) {
+    schemas_.reference_to(*operation.method.output_type(), Use::kReply);
+  }
 
-  json::object body = schemas.object_of(*operation.method.input_type());
-  json::object fields = std::exchange(body["properties"].as_object(), {});
-  json::array parameters;
-
-  for (const auto& field : fields) {
-    const bool is_in_path = route.contains("{" + std::string(field.key()) + "}");
-    if (has_body && !is_in_path) {
-      body["properties"].as_object()[field.key()] = field.value();
+  json::value document = json::parse(kFixedPart);
+  std::set<std::string> tags;
+  for (const Operation& operation : dispatcher.operations()) {
+    if (!operation.handler) {
       continue;
     }
 
-    json::object parameter = object_with("name", field.key());
-    parameter["in"] = is_in_path ? "path" : "query";
-    parameter["required"] = is_in_path;
-    parameter["schema"] = field.value();
-    parameters.push_back(std::move(parameter));
+    const std::pair<std::string, std::string> route =
+        absl::StrSplit(operation.options.route(), ' ');
+    json::value& path =
+        document.at("paths").as_object().emplace(route.second, json::object()).first->value();
+    path.as_object()[absl::AsciiStrToLower(route.first)] = describe(operation);
+
+    if (const auto& service = *operation.method.service(); tags.insert(service.name()).second) {
+      json::object tag = object_with("name", json::string(service.name()));
+      set_description(tag, comments_.of(service));
+      document.at("tags").as_array().push_back(std::move(tag));
+    }
   }
 
-  described["parameters"] = std::move(parameters);
-  if (has_body) {
-    described["requestBody"] = json_content(std::move(body));
-  }
+  document.at("components").as_object()["schemas"] = schemas_.take();
+  return json::serialize(document);
 }
 
-json::object describe_operation(const Operation& operation, Schemas& schemas) {
+json::object OpenApiWriter::describe(const Operation& operation) {
   json::array scopes;
   scopes.emplace_back(scope_name(operation.options.scope()));
 
   json::object described;
   described["operationId"] = operation.method.name();
+  set_description(described, comments_.of(operation.method));
   described["tags"].emplace_array().emplace_back(operation.method.service()->name());
   described["security"].emplace_array().push_back(object_with("token", std::move(scopes)));
-  describe_request(described, operation, schemas);
+  add_request(described, operation);
 
-  json::object success = json_content(schemas.reference_to(*operation.method.output_type()));
+  json::object success =
+      json_content(schemas_.reference_to(*operation.method.output_type(), Use::kReply));
   success["description"] = "Success.";
   json::object& responses = described["responses"].emplace_object();
   responses["200"] = std::move(success);
@@ -202,25 +111,46 @@ json::object describe_operation(const Operation& operation, Schemas& schemas) {
   return described;
 }
 
+// A request's fields are in its path, and then in the query or, if the method has one, the body.
+void OpenApiWriter::add_request(json::object& described, const Operation& operation) {
+  const std::string& route = operation.options.route();
+  const bool has_body = route.starts_with("POST") || route.starts_with("PATCH");
+
+  json::array parameters;
+  std::vector<const wire::Field*> in_body;
+  for (const wire::Field* field : JsonSchemas::members_of(*operation.method.input_type())) {
+    const bool is_in_path = route.contains("{" + field->name() + "}");
+    if (has_body && !is_in_path) {
+      in_body.push_back(field);
+    } else {
+      parameters.push_back(parameter_for(*field, is_in_path));
+    }
+  }
+  described["parameters"] = std::move(parameters);
+
+  if (!in_body.empty()) {
+    json::object body =
+        json_content(schemas_.reference_to_body(operation.method.name() + "Body", in_body));
+    body["required"] = std::ranges::any_of(in_body, [](const wire::Field* field) {
+      return JsonSchemas::is_required(*field, Use::kRequest);
+    });
+    described["requestBody"] = std::move(body);
+  }
+}
+
+json::object OpenApiWriter::parameter_for(const wire::Field& field, bool is_in_path) {
+  json::object parameter = object_with("name", json::string(field.name()));
+  parameter["in"] = is_in_path ? "path" : "query";
+  parameter["required"] = is_in_path || JsonSchemas::is_required(field, Use::kRequest);
+  parameter["schema"] = schemas_.of_field(field, Use::kRequest);
+  set_description(parameter, comments_.of(field));
+  return parameter;
+}
+
 }  // namespace
 
 std::string describe_routes(const Dispatcher& dispatcher) {
-  json::value document = json::parse(kFixedPart);
-  Schemas schemas;
-  schemas.reference_to(*v1::Error::descriptor());
-
-  for (const Operation& operation : dispatcher.operations()) {
-    if (operation.handler) {
-      const std::pair<std::string, std::string> route =
-          absl::StrSplit(operation.options.route(), ' ');
-      json::value& path =
-          document.at("paths").as_object().emplace(route.second, json::object()).first->value();
-      path.as_object()[absl::AsciiStrToLower(route.first)] = describe_operation(operation, schemas);
-    }
-  }
-
-  document.at("components").as_object()["schemas"] = schemas.take();
-  return json::serialize(document);
+  return OpenApiWriter().write(dispatcher);
 }
 
 }  // namespace levee::api::http

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 
 #include <boost/beast/http/parser.hpp>
 #include <boost/beast/http/string_body.hpp>
@@ -15,11 +16,10 @@ using Parser = boost::beast::http::request_parser<boost::beast::http::string_bod
 
 inline constexpr std::size_t kMaxHeaderBytes = 32 << 10;
 
-// Points `request` into `parsed`. Returns false if there are too many headers: each takes far more
-// memory than its text.
-bool fill_request(const Parser::value_type& parsed, Request& request);
+// Points `request` into `parser`, which must have read the headers. Returns the refusal, if they
+// call for one. The connection must then be closed, because the body's end may be unknown.
+std::optional<Response> fill_request(const Parser& parser, Request& request);
 
-Response too_many_headers_response();
 Response parse_error_response(boost::beast::error_code error);
 
 }  // namespace levee::api::http

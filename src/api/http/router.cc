@@ -8,6 +8,7 @@
 #include <boost/url/url_view.hpp>
 
 #include "api/admission/tenant.h"
+#include "api/http/common_headers.h"
 #include "api/http/openapi.h"
 #include "base/offload.h"
 #include "base/text.h"
@@ -104,6 +105,9 @@ bool Router::Route::matches(std::span<const std::string> path) const {
 
 std::expected<const Router::Route*, Response> Router::find_route(
     const Request& request, const Result<ParsedUrl>& target) const {
+  if (request.method == "OPTIONS" && !request.caller.origin.empty()) {
+    return std::unexpected(preflight_response(authorizer_.origins(), request.caller.origin));
+  }
   if (!target) {
     return std::unexpected(error_response(target.error()));
   }

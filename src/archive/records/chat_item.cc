@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "messages/chat/writes.h"
+#include "wire/names.h"
 
 namespace levee::archive {
 namespace {
@@ -57,7 +58,7 @@ void ReactionList::add(std::string_view emoji, std::string_view count,
   auto found = std::ranges::find(emojis_, emoji, &EmojiUsers::emoji);
   if (found == emojis_.end()) {
     // One emoji too many is kept, so that the store's refusal tells the user of the limit.
-    if (!check_name("emoji", emoji) || emojis_.size() > messages::kMaxEmojis) {
+    if (!wire::check_new_name("emoji", emoji) || emojis_.size() > messages::kMaxEmojis) {
       return;
     }
     found = emojis_.insert(found, EmojiUsers{.emoji = std::string(emoji)});
@@ -66,7 +67,7 @@ void ReactionList::add(std::string_view emoji, std::string_view count,
   found->count += std::clamp<std::int64_t>(parse_number<std::int64_t>(count).value_or(0), 0,
                                            messages::kMaxUnnamedReactions - found->count);
   for (const std::string& user : users) {
-    if (check_name("user", user)) {
+    if (wire::check_new_name("user", user)) {
       found->users.insert(user);
     }
   }

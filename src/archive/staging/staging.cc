@@ -5,6 +5,7 @@
 #include "archive/text/read_errors.h"
 #include "wire/chat_requests.h"
 #include "wire/message_requests.h"
+#include "wire/names.h"
 
 namespace levee::archive {
 namespace {
@@ -13,10 +14,11 @@ namespace {
 constexpr int kLineBits = 40;
 
 Result<> check_chat_item(const ChatItem& item) {
-  LEVEE_TRY(check_name("channel_id", item.record.channel_id()));
+  LEVEE_TRY(wire::check_new_name("channel_id", item.record.channel_id()));
 
-  // A ReactionList has checked these, which may name more users than one record takes.
-  if (!item.is_native && item.record.has_reaction()) {
+  // A ReactionList has checked these, which may name more users than one record takes. They, and
+  // pins, get their message's ID only once it is imported.
+  if (!item.is_native && (item.record.has_reaction() || item.record.has_pin())) {
     return {};
   }
 

@@ -47,6 +47,12 @@ Result<AccessPolicy> AccessPolicy::load(const Settings& settings) {
   const AccessSettings& given = settings.access;
   AccessPolicy access{.tokens = LEVEE_TRY(load_tokens(given)), .allows_insecure = given.insecure};
 
+  access.origins = LEVEE_TRY(api::AllowedOrigins::parse(split_lists(given.origins)));
+  if (access.origins.allows_all() && access.tokens.empty()) {
+    spdlog::warn(
+        "with --allow-origin * and no tokens, any web page can read and change everything");
+  }
+
   if (given.tls_certificate.empty() != given.tls_key.empty()) {
     return invalid("--tls-cert and --tls-key must be given together");
   }

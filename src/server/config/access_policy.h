@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "api/access/origins.h"
 #include "api/access/tokens.h"
 #include "api/frontend/tls.h"
 #include "base/address.h"
@@ -21,6 +22,7 @@ struct AccessPolicy {
   Result<> check_exposure(std::string_view flag, const Address& address) const;
 
   api::Tokens tokens;
+  api::AllowedOrigins origins;
   std::optional<api::TlsIdentity> tls;
   client::Credentials for_peers;
   bool allows_insecure = false;

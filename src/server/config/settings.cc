@@ -13,6 +13,7 @@ Flags AccessSettings::flags() {
       setting("--tokens", &tokens, "The same entries, with spaces between them"),
       setting("--insecure", &insecure, "Listen beyond loopback even without tokens"),
       setting("--allow-host", &host_names, "Without tokens, names to answer to, with commas"),
+      setting("--allow-origin", &origins, "Origins whose web pages may call the API, or * for all"),
       setting("--tls-cert", &tls_certificate, "Serve TLS on both ports, with this PEM chain"),
       setting("--tls-key", &tls_key, "Its PEM key"),
       setting("--tls-ca", &tls_authorities, "The authorities of the peers' certificates"),

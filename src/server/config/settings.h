@@ -22,6 +22,7 @@ struct AccessSettings {
   std::optional<std::string> tokens_file;
   bool insecure = false;
   std::vector<std::string> host_names;
+  std::vector<std::string> origins;
 
   std::string tls_certificate;
   std::string tls_key;
