@@ -78,6 +78,7 @@ LAYERS = {
         moves servers
         commit
         repair check
+        schedules
         operations
         round
         directory scheduler

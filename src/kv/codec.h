@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <tuple>
+#include <utility>
 #include <vector>
 
 #include "base/bytes.h"
@@ -17,7 +18,30 @@
 //
 // So a record gains a field by listing it last: a value that was written earlier has fewer fields,
 // and the new one keeps its default. Never remove or reorder fields, or change the type of one.
+//
+// A record may say that only its first `kCommonFields` are always stored. Its value then ends with
+// the last field that is set, so a field that few records use costs the others nothing. The default
+// of each further field must be its type's.
 namespace levee::kv {
+
+template <class Record>
+std::size_t count_stored_fields(const Record& record) {
+  constexpr std::size_t kAll = std::tuple_size_v<decltype(record.fields())>;
+  if constexpr (requires { Record::kCommonFields; }) {
+    return [&]<std::size_t... kRare>(std::index_sequence<kRare...>) {
+      std::size_t count = Record::kCommonFields;
+      const auto include_if_set = [&]<class Part>(const Part& part, std::size_t index) {
+        count = part == Part{} ? count : index + 1;
+      };
+      (include_if_set(std::get<Record::kCommonFields + kRare>(record.fields()),
+                      Record::kCommonFields + kRare),
+       ...);
+      return count;
+    }(std::make_index_sequence<kAll - Record::kCommonFields>());
+  } else {
+    return kAll;
+  }
+}
 
 template <class Field>
 void write_field(ByteWriter& writer, const Field& field) {
@@ -42,8 +66,16 @@ void write_field(ByteWriter& writer, const Field& field) {
       write_field(writer, element);
     }
   } else {
-    writer.varint(std::tuple_size_v<decltype(field.fields())>);
-    std::apply([&](const auto&... parts) { (write_field(writer, parts), ...); }, field.fields());
+    std::size_t unwritten = count_stored_fields(field);
+    writer.varint(unwritten);
+
+    const auto write_if_stored = [&](const auto& part) {
+      if (unwritten > 0) {
+        --unwritten;
+        write_field(writer, part);
+      }
+    };
+    std::apply([&](const auto&... parts) { (write_if_stored(parts), ...); }, field.fields());
   }
 }
 

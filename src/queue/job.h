@@ -17,12 +17,18 @@ namespace levee::queue {
 
 inline constexpr std::size_t kMaxBatch = 1000;
 inline constexpr std::size_t kMaxPayloadBytes = 1 << 20;
+inline constexpr std::size_t kMaxResultBytes = 1 << 20;
+inline constexpr std::size_t kMaxProgressBytes = 256 << 10;
+inline constexpr std::size_t kMaxAfter = 1000;  // For a job, or for all the jobs of a completion.
+inline constexpr std::size_t kMaxCompletionJobs = 100;
+inline constexpr std::size_t kMaxCompletionJobsBytes = 4 << 20;
 inline constexpr std::size_t kMaxErrorBytes = 4 << 10;
 inline constexpr std::size_t kMaxReplyBytes = 3 << 20;  // A lease or a page is cut short here.
 inline constexpr std::int64_t kMaxPriority = 9;
 inline constexpr std::int64_t kMaxAttempts = 1'000'000;
 inline constexpr Duration kDefaultLease = std::chrono::seconds(30);
 inline constexpr Duration kMaxDelay = std::chrono::days(3650);
+inline constexpr Duration kMaxTimeout = std::chrono::days(30);
 inline constexpr Duration kIdRetention = std::chrono::hours(24);
 inline constexpr Time kNever = Time::max();
 
@@ -46,6 +52,9 @@ struct JobName {
   auto fields(this auto& self) { return std::tie(self.account, self.id); }
   bool operator==(const JobName&) const = default;
 };
+
+// For tables in memory. It is not stored.
+std::uint64_t hash_of(const JobName& name);
 
 struct Payload {
   std::string bytes;       // Empty if the job has none.
@@ -73,10 +82,32 @@ struct JobMessage {
   bool operator==(const JobMessage&) const = default;
 };
 
+// While a job of the same path and debounce key has yet to start, a new one takes its place.
+struct Debounce {
+  std::string key;
+  Duration period{0};                // From the last enqueue.
+  std::optional<Duration> max_wait;  // From the first.
+
+  auto fields(this auto& self) { return std::tie(self.key, self.period, self.max_wait); }
+  bool operator==(const Debounce&) const = default;
+};
+
+// The schedule that enqueued a job, and for which of its times.
+struct JobSchedule {
+  std::string id;
+  Time time;
+
+  auto fields(this auto& self) { return std::tie(self.id, self.time); }
+  bool operator==(const JobSchedule&) const = default;
+};
+
 struct NewJob {
   // The size of the parts that can be large.
   std::size_t variable_bytes() const {
-    return payload.bytes.size() + (message ? message->size_bytes() : 0);
+    // A prerequisite's record is written again, and gains an edge.
+    constexpr std::size_t kBytesPerPrerequisite = 1 << 10;
+    return payload.bytes.size() + (message ? message->size_bytes() : 0) +
+           kBytesPerPrerequisite * after.size();
   }
 
   FunctionPath path;
@@ -93,20 +124,28 @@ struct NewJob {
   // another function or key, so the job then gets an ID of Levee's.
   std::optional<JobMessage> message;
 
+  std::optional<Duration> timeout;  // For each attempt.
+  std::optional<Time> expires_at;   // It dies if it hasn't started by then.
+  std::optional<Debounce> debounce;
+  std::vector<std::string> after;  // The IDs of its prerequisites, in its own account.
+
+  static constexpr std::size_t kCommonFields = 9;
   auto fields(this auto& self) {
     return std::tie(self.path, self.key, self.id, self.payload, self.run_at, self.delay,
-                    self.priority, self.max_attempts, self.message);
+                    self.priority, self.max_attempts, self.message, self.timeout, self.expires_at,
+                    self.debounce, self.after);
   }
 };
 
 struct Enqueued {
   std::string id;
   bool duplicate = false;
+  bool debounced = false;  // It took the place of a waiting job, and `id` is that job's.
 
-  auto fields(this auto& self) { return std::tie(self.id, self.duplicate); }
+  auto fields(this auto& self) { return std::tie(self.id, self.duplicate, self.debounced); }
 };
 
-enum class JobState { kScheduled, kReady, kLeased, kDead, kCompleted, kCancelled };
+enum class JobState { kScheduled, kReady, kLeased, kDead, kCompleted, kCancelled, kBlocked };
 
 struct Job {
   std::string id;
@@ -124,11 +163,30 @@ struct Job {
   std::optional<Time> lease_expires_at;
   std::optional<JobMessage> message;
 
+  std::optional<Duration> timeout;  // Its own, or else its function's.
+  std::optional<Time> expires_at;
+  std::vector<std::string> after;  // Only while it is blocked.
+  std::int64_t blocked_by = 0;     // How many of those have yet to complete.
+  std::string progress;            // JSON text, or empty.
+  std::string result;              // The same.
+  std::optional<JobSchedule> schedule;
+  std::string debounced_into;  // The ID of the job that runs in its place.
+
   auto fields(this auto& self) {
     return std::tie(self.id, self.path, self.key, self.payload, self.state, self.priority,
                     self.attempt, self.max_attempts, self.enqueued_at, self.run_at, self.last_error,
-                    self.lease, self.lease_expires_at, self.message);
+                    self.lease, self.lease_expires_at, self.message, self.timeout, self.expires_at,
+                    self.after, self.blocked_by, self.progress, self.result, self.schedule,
+                    self.debounced_into);
   }
+};
+
+// A change to a job that waits or is blocked. What is absent stays as it is.
+struct JobEdit {
+  std::optional<Time> run_at;
+  std::optional<Duration> delay;  // From now. Not together with `run_at`.
+  std::optional<std::int64_t> priority;
+  std::optional<Payload> payload;
 };
 
 struct LeaseRequest {
@@ -143,23 +201,41 @@ struct LeaseRequest {
   }
 };
 
-// What a worker can say about a job that it holds.
-struct Complete {};
+// What a worker can say about a job that it holds. A `result` or a `progress` is JSON text, or
+// empty for none. Without a `progress`, the job keeps the one that it has.
+struct Complete {
+  std::string result;
+
+  // Added in the same commit, all or none. An empty account means that of the completed job, and
+  // any other is refused.
+  std::vector<NewJob> enqueue;
+
+  auto fields(this auto& self) { return std::tie(self.result, self.enqueue); }
+};
 
 struct Fail {
   std::string error;
   std::optional<Duration> retry_in;  // Instead of the function's backoff.
   bool permanent = false;
+  std::string progress;
 
-  auto fields(this auto& self) { return std::tie(self.error, self.retry_in, self.permanent); }
+  auto fields(this auto& self) {
+    return std::tie(self.error, self.retry_in, self.permanent, self.progress);
+  }
 };
 
 struct Extend {
   Duration duration;  // From now.
+  std::string progress;
+
+  auto fields(this auto& self) { return std::tie(self.duration, self.progress); }
 };
 
 struct Release {
   Duration delay{0};
+  std::string progress;
+
+  auto fields(this auto& self) { return std::tie(self.delay, self.progress); }
 };
 
 using ReportAction = std::variant<Complete, Fail, Extend, Release>;
@@ -186,6 +262,7 @@ Result<> check(const FunctionPath& path);
 Result<> check(const JobName& name);
 Result<> check(const JobMessage& message);
 Result<> check(const NewJob& job);
+Result<> check(const JobEdit& edit);
 Result<> check(const LeaseRequest& request);
 Result<> check(const Report& report);
 Result<> check_ms(std::string_view field, Duration value, Duration least, Duration most);

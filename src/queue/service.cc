@@ -3,12 +3,17 @@
 #include "base/text.h"
 #include "queue/merge/merger.h"
 #include "queue/operations/cancel.h"
+#include "queue/operations/edit.h"
 #include "queue/operations/redrive.h"
 #include "queue/routing/account_reads.h"
 #include "queue/routing/batch_router.h"
+#include "queue/routing/bulk_cancel.h"
+#include "queue/routing/function_census.h"
+#include "queue/routing/job_waits.h"
 #include "queue/routing/peer_calls.h"
 #include "queue/routing/poll.h"
 #include "queue/routing/settings_edits.h"
+#include "queue/schedules/schedules.h"
 #include "queue/shards/rebalancer.h"
 #include "queue/storage/keys.h"
 
@@ -27,6 +32,7 @@ struct Service::Parts {
   Rebalancer rebalancer{tiers, mover};
   ShardAdmin shards{tiers, mover, rebalancer};
   Merger merger{router};
+  FunctionCensus census{router};
 };
 
 Service::Service(const Databases& databases, const Options& options, Loop& home, Scope& scope,
@@ -106,6 +112,48 @@ Task<Result<Job>> Service::cancel(JobName name) {
                                     [&](RoundState& round) { return cancel_job(round, name); });
 }
 
+Task<Result<Job>> Service::edit(JobName name, JobEdit edit) {
+  LEVEE_CO_TRY(check(name));
+  LEVEE_CO_TRY(check(edit));
+  co_return co_await write_for<Job>(parts_->router, name.account,
+                                    [&](RoundState& round) { return edit_job(round, name, edit); });
+}
+
+Task<Result<std::int64_t>> Service::cancel_many(CancelRequest request, std::stop_token stop) {
+  return cancel_in_steps(parts_->router, std::move(request), std::move(stop));
+}
+
+Task<Result<Schedule>> Service::put_schedule(ScheduleName name, ScheduleSettings settings) {
+  if (settings.job.path.account.empty()) {
+    settings.job.path.account = name.account;
+  }
+  LEVEE_CO_TRY(check(name, settings));
+  co_return co_await write_for<Schedule>(parts_->router, name.account, [&](RoundState& round) {
+    return queue::put_schedule(round, name, settings);
+  });
+}
+
+Task<Result<>> Service::delete_schedule(ScheduleName name) {
+  LEVEE_CO_TRY(check(JobName{name.account, name.id}));
+  co_return co_await write_for<void>(parts_->router, name.account, [&](RoundState& round) {
+    return queue::delete_schedule(round, name);
+  });
+}
+
+Task<Result<Schedule>> Service::schedule(ScheduleName name, std::optional<Time> from) {
+  LEVEE_CO_TRY(check(JobName{name.account, name.id}));
+  co_return co_await read_for<Schedule>(parts_->router, name.account, [&](kv::Reader& reader) {
+    return read_schedule(reader, name, from.value_or(clock_.now()));
+  });
+}
+
+Task<Result<Page<Schedule>>> Service::schedules(ScheduleQuery query) {
+  LEVEE_CO_TRY(check_name("account", query.account));
+  co_return co_await read_for<Page<Schedule>>(
+      parts_->router, query.account,
+      [&](kv::Reader& reader) { return read_schedules(reader, query, clock_.now()); });
+}
+
 Task<Result<std::int64_t>> Service::redrive(RedriveRequest request) {
   LEVEE_CO_TRY(check_name("account", request.account));
   LEVEE_CO_TRY(check(request.filter));
@@ -137,6 +185,10 @@ Task<Result<>> Service::merge(std::string_view batch) {
   return run_on(home_, parts_->merger.receive(batch));
 }
 
+Task<Result<Job>> Service::wait_for(JobName name, Duration wait, std::stop_token stop) {
+  return wait_for_job(parts_->router, std::move(name), wait, std::move(stop));
+}
+
 Task<Result<Job>> Service::job(JobName name) {
   LEVEE_CO_TRY(check(name));
   co_return co_await read_for<Job>(parts_->router, name.account, [&](kv::Reader& reader) {
@@ -165,6 +217,10 @@ Task<Result<bool>> Service::has_account(std::string id) {
 
 Task<Result<Page<Account>>> Service::accounts(AccountQuery query) {
   return read_accounts(parts_->router, std::move(query));
+}
+
+Task<Result<Page<FunctionSummary>>> Service::functions(FunctionQuery query) {
+  return parts_->census.page(std::move(query));
 }
 
 Task<Result<EnvironmentSettings>> Service::environment(std::string account,

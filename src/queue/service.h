@@ -15,6 +15,7 @@
 #include "queue/operations/inspection.h"
 #include "queue/options.h"
 #include "queue/peers.h"
+#include "queue/schedule.h"
 #include "queue/settings.h"
 #include "queue/shards/shard_admin.h"
 
@@ -54,6 +55,15 @@ class Service {
 
   Task<Result<std::vector<Result<>>>> report(std::vector<Report> reports);
   Task<Result<Job>> cancel(JobName name);
+  Task<Result<Job>> edit(JobName name, JobEdit edit);
+
+  // Returns how many jobs it cancelled, once it has cancelled them all. It gives up at a stop.
+  Task<Result<std::int64_t>> cancel_many(CancelRequest request, std::stop_token stop = {});
+
+  Task<Result<Schedule>> put_schedule(ScheduleName name, ScheduleSettings settings);
+  Task<Result<>> delete_schedule(ScheduleName name);
+  Task<Result<Schedule>> schedule(ScheduleName name, std::optional<Time> from = std::nullopt);
+  Task<Result<Page<Schedule>>> schedules(ScheduleQuery query);
 
   // Returns how many jobs it revived.
   Task<Result<std::int64_t>> redrive(RedriveRequest request);
@@ -65,11 +75,15 @@ class Service {
   Task<Result<std::int64_t>> send_everything(SendBatch send, std::stop_token stop);
   Task<Result<>> merge(std::string_view batch);
 
+  // Returns the job once it has ended or died, or as it is after `wait` or a stop.
+  Task<Result<Job>> wait_for(JobName name, Duration wait, std::stop_token stop = {});
+
   Task<Result<Job>> job(JobName name);
   Task<Result<Page<Job>>> jobs(JobQuery query);
   Task<Result<Account>> account(std::string id);
   Task<Result<bool>> has_account(std::string id);
   Task<Result<Page<Account>>> accounts(AccountQuery query);
+  Task<Result<Page<FunctionSummary>>> functions(FunctionQuery query);
 
   Task<Result<EnvironmentSettings>> environment(std::string account, std::string environment);
   Task<Result<FunctionSettings>> function(FunctionPath path);  // Those in force, with defaults.

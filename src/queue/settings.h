@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <optional>
@@ -52,8 +53,12 @@ struct AccountSettings {
   std::optional<double> weight;
   std::optional<std::int64_t> concurrency;
   bool paused = false;
+  std::optional<std::int64_t> max_backlog;  // Of jobs that are scheduled, ready or blocked.
 
-  auto fields(this auto& self) { return std::tie(self.weight, self.concurrency, self.paused); }
+  static constexpr std::size_t kCommonFields = 3;
+  auto fields(this auto& self) {
+    return std::tie(self.weight, self.concurrency, self.paused, self.max_backlog);
+  }
   bool operator==(const AccountSettings&) const = default;
 };
 
@@ -71,10 +76,12 @@ struct FunctionSettings {
   std::optional<std::int64_t> max_attempts;
   std::optional<Backoff> backoff;
   bool paused = false;
+  std::optional<Duration> timeout;  // For each attempt.
 
+  static constexpr std::size_t kCommonFields = 6;
   auto fields(this auto& self) {
     return std::tie(self.weight, self.limits, self.key_limits, self.max_attempts, self.backoff,
-                    self.paused);
+                    self.paused, self.timeout);
   }
   bool operator==(const FunctionSettings&) const = default;
 };
@@ -84,10 +91,19 @@ struct FunctionDefaults {
   FunctionSettings defaults;
   bool paused = false;
 
+  JobLimits shared_limits;  // On all the accounts of a tier together.
+
+  // When the shared concurrency last went from none to a limit. Slots aren't counted without one,
+  // so a tier counts them again when this changes. The queue sets it, and an edit can't.
+  Time limited_since;
+
   // A tenant's own settings, with the gaps filled from the defaults. A pause on either side wins.
   FunctionSettings applied_to(FunctionSettings own) const;
 
-  auto fields(this auto& self) { return std::tie(self.defaults, self.paused); }
+  static constexpr std::size_t kCommonFields = 2;
+  auto fields(this auto& self) {
+    return std::tie(self.defaults, self.paused, self.shared_limits, self.limited_since);
+  }
   bool operator==(const FunctionDefaults&) const = default;
 };
 

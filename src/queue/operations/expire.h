@@ -11,4 +11,8 @@ namespace levee::queue {
 // so any server may fire any timer, any number of times.
 void fire_timers(RoundState& round, std::span<const TimerId> ids);
 
+// Does that for the jobs and key queues of a timer that the caller has taken. A waiting or blocked
+// job that it lists has expired, and dies. The timer's tasks are left to the caller.
+void fire_timer(RoundState& round, const TimerId& id, const TimerRecord& timer);
+
 }  // namespace levee::queue

@@ -19,6 +19,7 @@ struct Counts {
   std::int64_t ready = 0;
   std::int64_t leased = 0;
   std::int64_t dead = 0;
+  std::int64_t blocked = 0;
 
   bool operator==(const Counts&) const = default;
 };
@@ -64,6 +65,34 @@ struct RedriveRequest {
   std::string account;
   std::vector<std::string> ids;  // Empty for every dead job that the filter matches.
   JobFilter filter;
+};
+
+// It selects the jobs that have not ended, and that match all that is given.
+struct CancelRequest {
+  std::string account;
+  std::vector<std::string> ids;
+  std::optional<JobState> state;
+  JobFilter filter;
+  bool all = false;  // It must be true if, and only if, nothing else is given.
+};
+
+struct ScheduleQuery {
+  std::string account;
+  std::optional<Time> from;  // For `next_runs`. Without one, now.
+  PageRequest page;
+};
+
+// The jobs of one function name, in all environments.
+struct FunctionSummary {
+  std::string id;
+  Counts counts;
+  Duration oldest_ready{0};  // For how long a job has been ready. 0 if none is.
+  bool paused = false;
+};
+
+struct FunctionQuery {
+  std::string account;  // Empty for all.
+  PageRequest page;
 };
 
 struct AccountQuery {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -16,10 +17,22 @@ namespace levee::queue {
 // Makes a job wait until `due`. The caller adds it to its key queue, and stores it.
 void make_waiting(RoundState& round, JobRecord& job, Time due);
 
-// Takes a waiting, leased or dead job out of the index that lists it, and frees its slots.
+// Lets a job that no index lists wait at the end of its key queue, until `due` or else from now,
+// and stores it. While it has prerequisites left, it is blocked instead.
+void admit(RoundState& round, JobRecord& job, std::optional<Time> due);
+
+// Adds a stored job to the indexes, counts and timers, in the state that its record has. It leaves
+// the edges alone. Repairs use this.
+void restore_job(RoundState& round, JobRecord& job);
+
+// Makes a waiting, blocked or leased job dead, whatever attempts it has left, and stores it.
+void kill_job(RoundState& round, JobRecord& job, std::string_view error);
+
+// Takes a waiting, blocked, leased or dead job out of the index that lists it, and frees its slots.
 void remove_from_indexes(RoundState& round, const JobRecord& job);
 
-// Ends a job that no index lists any more. Its record is kept only if the client chose its ID.
+// Ends a job that no index lists any more. Its dependents hear of it. Its record is kept, unless
+// storage/job_ids.h can tell without one that it has completed.
 void end_job(RoundState& round, JobRecord& job, Stage stage);
 
 // Stores a record that has ended, and sets the timer that will erase it.

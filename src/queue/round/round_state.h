@@ -31,6 +31,8 @@ struct EventCounts {
   std::int64_t cancelled = 0;
   std::int64_t redriven = 0;
   std::int64_t set_aside = 0;
+  std::int64_t timed_out = 0;
+  std::int64_t debounced = 0;
 };
 
 struct OpenAccount {
@@ -57,6 +59,7 @@ class RoundState {
     std::uint64_t queue_id;  // The same in all the databases of a queue.
     const std::set<std::string>& unreadable_accounts;  // Their own records are damaged.
     const ScheduledShards& scheduled_shards;
+    Time started_at;  // When this server began to serve the tier.
   };
 
   struct Summary {
@@ -65,6 +68,7 @@ class RoundState {
     WakeNotice notice;
     std::vector<std::string> losses;             // What a repair couldn't save, for the log.
     std::vector<std::string> readable_accounts;  // Accounts whose own record has been restored.
+    std::vector<std::uint64_t> finished_jobs;    // From `note_finished`: each name's `hash_of`.
   };
 
   RoundState(kv::Transaction& transaction, const Context& context, Time now);
@@ -77,6 +81,7 @@ class RoundState {
   DelayedCounts& delayed_counts() { return delayed_counts_; }
   EventCounts& events() { return summary_.events; }
   Time now() const { return now_; }
+  Time started_at() const { return context_.started_at; }
   std::uint64_t queue_id() const { return context_.queue_id; }
 
   // A step may touch an account only after one of these has returned true. `serves` is also true of
@@ -111,7 +116,18 @@ class RoundState {
   // pause, so the schedulers go on hearing of its work, and can resume it without a read.
   bool is_paused(const std::string& function);
 
-  std::string make_job_id();
+  // How many more jobs the account's `max_backlog` allows, counting this round's. None if it has no
+  // such limit, which costs no read.
+  std::optional<std::int64_t> backlog_room(const std::string& account);
+
+  // Gives back the slots of shared limits that a path holds, when its account leaves the database.
+  void release_shared_slots(const FunctionPath& path);
+
+  // Wakes those on this server who wait for the job to end or die, once the round has committed.
+  void note_finished(const JobName& job) { summary_.finished_jobs.push_back(hash_of(job)); }
+
+  std::string make_job_id(const std::string& account);
+  std::uint64_t make_serial() { return context_.random() | 1U; }
   std::uint64_t make_lease_number() { return next_lease_++; }
   double random_jitter();  // From -1 to 1.
   std::size_t random_index(std::size_t count) { return context_.random() % count; }

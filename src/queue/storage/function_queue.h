@@ -52,6 +52,12 @@ class FunctionQueue {
   void free_slot(const std::string& key);
 
   void count_dead(std::int64_t change) { record_.dead += change; }
+  void count_blocked(std::int64_t change) { record_.blocked += change; }
+
+  std::int64_t leased() const { return record_.leased; }
+
+  // By how much this transaction has changed the number of jobs that wait or are blocked.
+  std::int64_t backlog_change() const;
 
   // How many jobs this transaction has added or started: the measure of load.
   std::int64_t traffic() const { return traffic_; }

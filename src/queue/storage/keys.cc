@@ -12,10 +12,12 @@ enum class Space : char {
   kDirectory = 'd',
   kGlobal = 'g',
   kDirtyLog = 'j',
+  kSharedLimit = 'l',
   kMetadata = 'n',
   kOwnership = 'o',
   kPointer = 'p',
   kRepair = 'r',
+  kSharedSlot = 's',
   kTimer = 't',
 };
 
@@ -48,11 +50,15 @@ enum class InMetadata : char {
 enum class Kind : char {
   kBundle = 'b',
   kDelayedCounts = 'c',
+  kEdge = 'd',
   kEnvironmentSettings = 'e',
   kFunction = 'f',
   kDeadIndex = 'g',
+  kSchedule = 'h',
   kJob = 'j',
+  kTask = 'k',
   kKeyQueue = 'l',
+  kDebounceIndex = 'n',
   kPayload = 'p',
   kKeyTurn = 'r',
   kFunctionSettings = 's',
@@ -262,6 +268,36 @@ std::string repair(std::string_view account) {
   return finish(start(Space::kRepair).raw(account));
 }
 
+std::string shared_limits() {
+  return finish(start(Space::kSharedLimit));
+}
+
+std::string shared_limit(std::string_view function) {
+  return finish(start(Space::kSharedLimit).raw(function));
+}
+
+std::string all_shared_slots() {
+  return finish(start(Space::kSharedSlot));
+}
+
+std::string shared_slots(std::string_view function) {
+  return finish(start(Space::kSharedSlot).name(function));
+}
+
+std::string shared_slot(const FunctionPath& path) {
+  return finish(
+      start(Space::kSharedSlot).name(path.function).name(path.account).raw(path.environment));
+}
+
+FunctionPath path_of_slot(std::string_view slot_key) {
+  ByteReader reader(slot_key.substr(sizeof(Space)));
+  FunctionPath path;
+  path.function = reader.name();
+  path.account = reader.name();
+  path.environment = reader.rest();
+  return path;
+}
+
 std::string timers() {
   return finish(start(Space::kTimer));
 }
@@ -458,6 +494,66 @@ std::string dead_index_at(std::string_view account, Time died_at) {
 std::string dead_index_entry(const JobRecord& job) {
   ByteWriter& writer = start(job.name.account, Kind::kDeadIndex).ascending(ticks(job.timer.at));
   return finish(writer.ascending(job.arrival).raw(job.name.id));
+}
+
+std::string debounce_index(std::string_view account) {
+  return finish(start(account, Kind::kDebounceIndex));
+}
+
+std::string debounce_entry(const FunctionPath& path, std::string_view debounce_key) {
+  return finish(start(path, Kind::kDebounceIndex).raw(debounce_key));
+}
+
+std::string all_edges(std::string_view account) {
+  return finish(start(account, Kind::kEdge));
+}
+
+std::string edges(std::string_view account, std::uint64_t prerequisite) {
+  return finish(start(account, Kind::kEdge).ascending(prerequisite));
+}
+
+std::string edge(const Edge& edge) {
+  ByteWriter& writer = start(edge.dependent_name.account, Kind::kEdge).ascending(edge.prerequisite);
+  return finish(writer.name(edge.dependent_name.id).ascending(edge.dependent));
+}
+
+Edge edge_of(std::string_view edge_key) {
+  ByteReader reader(edge_key);
+  Edge edge;
+  edge.dependent_name.account = read_owner(reader);
+  edge.prerequisite = reader.ascending();
+  edge.dependent_name.id = reader.name();
+  edge.dependent = reader.ascending();
+  if (!reader.ok() || !reader.at_end()) {
+    throw damaged_key(edge_key);
+  }
+  return edge;
+}
+
+std::string schedules(std::string_view account) {
+  return finish(start(account, Kind::kSchedule));
+}
+
+std::string schedule(const ScheduleName& name) {
+  return finish(start(name.account, Kind::kSchedule).raw(name.id));
+}
+
+ScheduleName schedule_of(std::string_view schedule_key) {
+  ByteReader reader(schedule_key);
+  return {read_owner(reader), std::string(reader.rest())};
+}
+
+std::string tasks(std::string_view account) {
+  return finish(start(account, Kind::kTask));
+}
+
+std::string task(const TaskName& name) {
+  return finish(start(name.account, Kind::kTask).byte(std::to_underlying(name.kind)).raw(name.id));
+}
+
+TaskName task_of(std::string_view task_key) {
+  ByteReader reader(task_key);
+  return {read_owner(reader), static_cast<TaskKind>(reader.byte()), std::string(reader.rest())};
 }
 
 std::string all_set_aside(std::string_view account) {

@@ -54,6 +54,14 @@ std::string heartbeat(std::uint64_t server);
 
 std::string repair(std::string_view account);
 
+// A function's limits over all accounts, and how many of their slots each of its paths holds.
+std::string shared_limits();
+std::string shared_limit(std::string_view function);
+std::string all_shared_slots();
+std::string shared_slots(std::string_view function);
+std::string shared_slot(const FunctionPath& path);
+FunctionPath path_of_slot(std::string_view slot_key);
+
 std::string timers();
 std::string timer(const TimerId& id);
 TimerId timer_of(std::string_view timer_key);
@@ -111,6 +119,22 @@ JobName job_of_chunk(std::string_view chunk_key);
 std::string dead_index(std::string_view account);
 std::string dead_index_at(std::string_view account, Time died_at);
 std::string dead_index_entry(const JobRecord& job);
+
+std::string debounce_index(std::string_view account);
+std::string debounce_entry(const FunctionPath& path, std::string_view debounce_key);
+
+std::string all_edges(std::string_view account);
+std::string edges(std::string_view account, std::uint64_t prerequisite);
+std::string edge(const Edge& edge);
+Edge edge_of(std::string_view edge_key);
+
+std::string schedules(std::string_view account);
+std::string schedule(const ScheduleName& name);
+ScheduleName schedule_of(std::string_view schedule_key);
+
+std::string tasks(std::string_view account);
+std::string task(const TaskName& name);
+TaskName task_of(std::string_view task_key);
 
 // Where the record or a payload chunk of a damaged job is kept.
 std::string all_set_aside(std::string_view account);

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "queue/job.h"
+#include "queue/schedule.h"
 #include "queue/settings.h"
 #include "queue/storage/token_bucket.h"
 
@@ -81,7 +82,16 @@ struct AccountJobCounts {
   std::int64_t leased = 0;
   std::int64_t dead = 0;
 
-  auto fields(this auto& self) { return std::tie(self.leased, self.dead); }
+  // The jobs that wait or are blocked. It is kept only while the account has a `max_backlog`, and
+  // is counted from the functions' records when it is needed and absent.
+  std::optional<std::int64_t> backlog;
+
+  std::int64_t schedules = 0;
+
+  static constexpr std::size_t kCommonFields = 2;
+  auto fields(this auto& self) {
+    return std::tie(self.leased, self.dead, self.backlog, self.schedules);
+  }
   bool operator==(const AccountJobCounts&) const = default;
 };
 
@@ -176,12 +186,30 @@ struct FunctionRecord {
   JobLimits turn_limits;                   // The key limits that decided the keys' turns.
   std::optional<std::string> review_from;  // After those changed: the first key not yet reviewed.
 
+  std::int64_t blocked = 0;  // These are in no key queue, and not among the `waiting`.
+
+  static constexpr std::size_t kCommonFields = 11;
   auto fields(this auto& self) {
     return std::tie(self.waiting, self.leased, self.dead, self.token_bucket, self.bundles_opened,
                     self.last_arrival, self.pointer, self.unkeyed, self.round_robin,
-                    self.turn_limits, self.review_from);
+                    self.turn_limits, self.review_from, self.blocked);
   }
   bool operator==(const FunctionRecord&) const = default;
+};
+
+// The state of a function's limits over all the accounts of one tier.
+struct SharedLimitRecord {
+  std::int64_t leased = 0;  // Always the sum of the function's slot records.
+  TokenBucket token_bucket;
+
+  // No job starts until this equals the defaults' `limited_since`, and there is no cursor.
+  Time counted_for;
+  std::optional<std::string> cursor;  // The next key for the count to read.
+
+  auto fields(this auto& self) {
+    return std::tie(self.leased, self.token_bucket, self.counted_for, self.cursor);
+  }
+  bool operator==(const SharedLimitRecord&) const = default;
 };
 
 struct TimerId {
@@ -206,9 +234,48 @@ struct KeyQueueName {
   bool operator==(const KeyQueueName&) const = default;
 };
 
+// A task is work of one account that a timer starts, and that is done in bounded pieces.
+enum class TaskKind : std::uint8_t {
+  kRunSchedule,        // Its ID is the schedule's.
+  kReleaseDependents,  // Its ID is the serial number of a job that has completed, in hex.
+  kCancelDependents,   // The same, for a job that was cancelled.
+};
+
+struct TaskName {
+  std::string account;
+  TaskKind kind = TaskKind::kRunSchedule;
+  std::string id;
+
+  auto fields(this auto& self) { return std::tie(self.account, self.kind, self.id); }
+  bool operator==(const TaskName&) const = default;
+};
+
+// The key says what to do, so a damaged value can be replaced by a timer for now.
+struct TaskRecord {
+  TimerId timer;
+  std::string cursor;  // Where its next piece begins. To begin again without it is only slower.
+
+  auto fields(this auto& self) { return std::tie(self.timer, self.cursor); }
+  bool operator==(const TaskRecord&) const = default;
+};
+
+// It has a task for `next_run`, unless that is kNever.
+struct ScheduleRecord {
+  ScheduleSettings settings;
+  Time anchor;    // The times of `every` are whole intervals after this.
+  Time next_run;  // The first time not yet run or skipped. It is kNever while paused.
+  std::optional<Time> last_run_at;
+  std::string last_job_id;
+
+  auto fields(this auto& self) {
+    return std::tie(self.settings, self.anchor, self.next_run, self.last_run_at, self.last_job_id);
+  }
+};
+
 enum class TimerKind {
-  kExpiry,   // Ends leases, so jobs and slots wait for it.
-  kCleanUp,  // Only erases records that are no longer needed.
+  kExpiry,      // Ends leases, so jobs and slots wait for it.
+  kCleanUp,     // Only erases records that are no longer needed.
+  kBackground,  // Runs tasks, and expires jobs that never started. It fires in a large step.
 };
 
 struct TimerRecord {
@@ -220,15 +287,44 @@ struct TimerRecord {
   TimerKind kind = TimerKind::kExpiry;
   ShardId shard = 0;  // That of the first account that it was set for.
 
-  std::size_t size() const { return jobs.size() + key_queues.size(); }
+  std::vector<TaskName> tasks;
 
+  std::size_t size() const { return jobs.size() + key_queues.size() + tasks.size(); }
+
+  static constexpr std::size_t kCommonFields = 4;
   auto fields(this auto& self) {
-    return std::tie(self.jobs, self.key_queues, self.kind, self.shard);
+    return std::tie(self.jobs, self.key_queues, self.kind, self.shard, self.tasks);
   }
   bool operator==(const TimerRecord&) const = default;
 };
 
-enum class Stage { kWaiting, kLeased, kDead, kCompleted, kCancelled };
+enum class Stage { kWaiting, kLeased, kDead, kCompleted, kCancelled, kBlocked };
+
+// A part of a job that can be large, other than its payload. See storage/attachments.h.
+struct Attachment {
+  std::size_t size = 0;
+  std::string small;  // A large one is in chunks of its own.
+
+  auto fields(this auto& self) { return std::tie(self.size, self.small); }
+  bool operator==(const Attachment&) const = default;
+};
+
+// A job that another waits for. An ID can be used again, but a serial number can't.
+struct Prerequisite {
+  std::string id;
+  std::uint64_t serial = 0;  // 0 if it had already completed.
+
+  auto fields(this auto& self) { return std::tie(self.id, self.serial); }
+  bool operator==(const Prerequisite&) const = default;
+};
+
+// Says that a job has yet to hear of a prerequisite's end. All of it is in the record's key. It is
+// stale, and only to be erased, if the dependent has ended or has another serial number.
+struct Edge {
+  std::uint64_t prerequisite = 0;  // Its serial number.
+  std::uint64_t dependent = 0;     // The same.
+  JobName dependent_name;
+};
 
 // A lease that ends without its worker knowing, by a cancel or by expiry, is revoked. It then has a
 // JobRecord of its own, whose `last_error` is the answer to that worker's reports. The record is
@@ -264,17 +360,45 @@ struct JobRecord {
 
   std::optional<JobMessage> message;  // It is kept after the job has ended.
 
+  Attachment result;
+  Attachment progress;
+  bool is_shown_after_end = false;  // Even though Levee made its ID.
+
+  std::optional<Duration> timeout;
+  std::optional<Time> times_out_at;  // While it is leased with a timeout. Its timer is no later.
+
+  std::optional<Time> expires_at;
+  bool may_expire = false;  // Until it starts, dies or ends. Its timer is then for `expires_at`.
+
+  std::string debounce_key;    // Until it starts, dies or ends. The debounce index then lists it.
+  std::string debounced_into;  // The record only remembers an ID, and is kCancelled.
+
+  std::optional<JobSchedule> schedule;
+
+  std::uint64_t serial = 0;  // Random. Only a dependent or a prerequisite has one.
+  bool has_dependents = false;
+  std::int64_t blocked_by = 0;  // Its edges as a dependent. A job that has expired can have some.
+  Attachment prerequisites;     // An encoded list of Prerequisite, while `blocked_by` isn't 0.
+
   FunctionPath path() const { return {name.account, environment, function}; }
   bool has_ended() const { return stage == Stage::kCompleted || stage == Stage::kCancelled; }
-  bool has_timer() const { return stage == Stage::kLeased || has_ended(); }
+  bool has_timer() const { return stage == Stage::kLeased || has_ended() || may_expire; }
+
+  // Otherwise the record is kept only to answer `after` and those who wait for the job.
+  bool is_shown() const { return !has_ended() || id_is_chosen || is_shown_after_end; }
+
   bool is_revoked_lease() const { return name.id.starts_with(kRevokedLeaseMark); }
 
+  static constexpr std::size_t kCommonFields = 20;
   auto fields(this auto& self) {
     return std::tie(self.environment, self.function, self.key, self.id_is_chosen, self.priority,
                     self.max_attempts, self.enqueued_at, self.stage, self.attempt, self.due,
                     self.arrival, self.has_started, self.is_counted_as_delayed, self.lease,
                     self.timer, self.last_error, self.payload_is_binary, self.payload_bytes,
-                    self.small_payload, self.message);
+                    self.small_payload, self.message, self.result, self.progress,
+                    self.is_shown_after_end, self.timeout, self.times_out_at, self.expires_at,
+                    self.may_expire, self.debounce_key, self.debounced_into, self.schedule,
+                    self.serial, self.has_dependents, self.blocked_by, self.prerequisites);
   }
 };
 

@@ -59,6 +59,11 @@ class Timers {
   void clear(const TimerId& id, const JobName& job);
   bool lists(const TimerId& id, const JobName& job);
 
+  // Only storage/tasks.h changes these, because a task's record must name its timer.
+  TimerId set(Time at, const TaskName& task);
+  void clear(const TimerId& id, const TaskName& task);
+  bool lists(const TimerId& id, const TaskName& task);
+
   // Removes timers, and returns what each was set for. One that doesn't exist is empty.
   std::vector<TimerRecord> take(std::span<const TimerId> ids);
 

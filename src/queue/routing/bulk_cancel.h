@@ -1,0 +1,17 @@
+#pragma once
+
+#include <cstdint>
+#include <stop_token>
+
+#include "queue/operations/inspection.h"
+#include "queue/routing/account_router.h"
+
+namespace levee::queue {
+
+// Cancels the jobs in a series of large steps, which count against their account, and returns how
+// many. A failure or a stop leaves some cancelled, and says how many. It checks the request, and
+// any loop may call it.
+Task<Result<std::int64_t>> cancel_in_steps(AccountRouter& router, CancelRequest request,
+                                           std::stop_token stop);
+
+}  // namespace levee::queue
