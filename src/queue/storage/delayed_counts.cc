@@ -28,18 +28,18 @@ void DelayedCounts::remove(JobRecord& job) {
 }
 
 void DelayedCounts::count(const JobRecord& job, std::int64_t change) {
-  const std::string& account = job.name.account;
+  const FunctionPath path = job.path();
   const std::int64_t millisecond = to_unix_ms(job.due);
 
-  counts_.open(keys::delayed_count(account, kByMillisecond, millisecond)) += change;
-  counts_.open(keys::delayed_count(account, kByMinute, millisecond / kMillisecondsPerMinute)) +=
+  counts_.open(keys::delayed_count(path, kByMillisecond, millisecond)) += change;
+  counts_.open(keys::delayed_count(path, kByMinute, millisecond / kMillisecondsPerMinute)) +=
       change;
 }
 
 std::array<kv::KeyRange, 2> DelayedCounts::ranges_after(std::string_view account, Time now) {
   const auto intervals = [&](std::uint8_t scale, std::int64_t first, std::int64_t end) {
-    return kv::KeyRange{keys::delayed_count(account, scale, first),
-                        keys::delayed_count(account, scale, end)};
+    return kv::KeyRange{keys::delayed_counts(account, scale, first),
+                        keys::delayed_counts(account, scale, end)};
   };
 
   const std::int64_t next_minute = to_unix_ms(now) / kMillisecondsPerMinute + 1;

@@ -8,7 +8,7 @@
 
 namespace levee::queue {
 
-// Counts each account's delayed jobs by due time. A job turns from scheduled to ready without a
+// Counts each function's delayed jobs by due time. A job turns from scheduled to ready without a
 // write, so only these counts can tell how many are still scheduled without reading every job.
 class DelayedCounts {
  public:

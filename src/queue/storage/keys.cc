@@ -384,8 +384,23 @@ std::string function_settings(const FunctionPath& path) {
   return finish(start(path, Kind::kFunctionSettings));
 }
 
-std::string delayed_count(std::string_view account, std::uint8_t scale, std::int64_t interval) {
+std::string delayed_counts(std::string_view account, std::uint8_t scale, std::int64_t interval) {
   return finish(start(account, Kind::kDelayedCounts).byte(scale).ascending(interval));
+}
+
+std::string delayed_count(const FunctionPath& path, std::uint8_t scale, std::int64_t interval) {
+  ByteWriter& writer = start(path.account, Kind::kDelayedCounts).byte(scale).ascending(interval);
+  return finish(writer.name(path.environment).raw(path.function));
+}
+
+FunctionPath path_of_delayed_count(std::string_view count_key) {
+  ByteReader reader(count_key);
+  FunctionPath path;
+  path.account = read_owner(reader);
+  reader.raw(sizeof(std::uint8_t) + sizeof(std::int64_t));
+  path.environment = reader.name();
+  path.function = reader.rest();
+  return path;
 }
 
 std::string functions(std::string_view account) {

@@ -91,7 +91,10 @@ std::string job_counts(std::string_view account);
 std::string environment_settings(std::string_view account, std::string_view environment);
 std::string all_function_settings(std::string_view account);
 std::string function_settings(const FunctionPath& path);
-std::string delayed_count(std::string_view account, std::uint8_t scale, std::int64_t interval);
+
+std::string delayed_counts(std::string_view account, std::uint8_t scale, std::int64_t interval);
+std::string delayed_count(const FunctionPath& path, std::uint8_t scale, std::int64_t interval);
+FunctionPath path_of_delayed_count(std::string_view count_key);
 
 std::string functions(std::string_view account);
 std::string function(const FunctionPath& path);
