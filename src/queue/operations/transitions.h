@@ -21,6 +21,11 @@ void make_waiting(RoundState& round, JobRecord& job, Time due);
 // and stores it. While it has prerequisites left, it is blocked instead.
 void admit(RoundState& round, JobRecord& job, std::optional<Time> due);
 
+// Leases a job that has left its key queue and holds its slots, and stores it. Its timer is then
+// for `expires_at`, or for its timeout if that is sooner. Returns false if the job had expired: it
+// is then dead, its slots are free, and the scheduler has been told that the lease has ended.
+bool begin_attempt(RoundState& round, JobRecord& job, std::uint64_t lease, Time expires_at);
+
 // Adds a stored job to the indexes, counts and timers, in the state that its record has. It leaves
 // the edges alone. Repairs use this.
 void restore_job(RoundState& round, JobRecord& job);
