@@ -42,6 +42,25 @@ TEST(Codec, AFieldThatWasAddedLaterHasItsDefaultAtAnyDepth) {
   EXPECT_EQ(try_decode<NewWhole>(stored), (NewWhole{.parts = {{"a", 1.5}, {"b", 1.5}}, .size = 7}));
 }
 
+struct PartWithRareFields {
+  std::string name;
+  std::int64_t count = 0;
+  std::optional<std::int64_t> limit;
+
+  static constexpr std::size_t kCommonFields = 1;
+  auto fields(this auto& self) { return std::tie(self.name, self.count, self.limit); }
+  bool operator==(const PartWithRareFields&) const = default;
+};
+
+TEST(Codec, RareFieldsAreStoredOnlyUpToTheLastThatIsSet) {
+  EXPECT_EQ(encode(PartWithRareFields{}), encode(OldPart{}));
+  EXPECT_EQ(encode(PartWithRareFields{"a"}), encode(OldPart{"a"}));
+  EXPECT_EQ(encode(PartWithRareFields{.count = 5}), std::string("\2\0\5", 3));
+
+  const std::vector<PartWithRareFields> parts = {{"a"}, {.count = 5}, {.limit = 0}, {"b", 1, 2}};
+  EXPECT_EQ(try_decode<std::vector<PartWithRareFields>>(encode(parts)), parts);
+}
+
 TEST(Codec, AValueWithFieldsThatTheRecordLacksIsRefused) {
   EXPECT_FALSE(try_decode<OldWhole>(encode(NewWhole{})));
   EXPECT_FALSE(try_decode<OldPart>(encode(NewPart{})));

@@ -20,6 +20,10 @@ void revoke_cancelled_lease(RoundState& round, const JobRecord& job) {
 
 Result<Job> cancel_job(RoundState& round, const JobName& name) {
   std::optional<JobRecord> job = load_job(round.transaction(), name);
+  if (job && !job->is_shown()) {
+    job.reset();
+  }
+
   const bool was_set_aside =
       (!job || job->has_ended()) && erase_set_aside(round.transaction(), name);
   if (!job && was_set_aside) {
@@ -30,16 +34,20 @@ Result<Job> cancel_job(RoundState& round, const JobName& name) {
   }
 
   if (!job->has_ended()) {
-    if (job->stage == Stage::kLeased) {
-      revoke_cancelled_lease(round, *job);
-    } else {
-      remove_from_indexes(round, *job);
-    }
-    end_job(round, *job, Stage::kCancelled);
-    ++round.events().cancelled;
+    cancel_record(round, *job);
   }
   const FunctionSettings& settings = round.function(job->path()).settings();
   return to_client_job(round.transaction(), std::move(*job), settings, round.now());
+}
+
+void cancel_record(RoundState& round, JobRecord& job) {
+  if (job.stage == Stage::kLeased) {
+    revoke_cancelled_lease(round, job);
+  } else {
+    remove_from_indexes(round, job);
+  }
+  end_job(round, job, Stage::kCancelled);
+  ++round.events().cancelled;
 }
 
 void erase_job(RoundState& round, const JobName& name) {
@@ -49,12 +57,11 @@ void erase_job(RoundState& round, const JobName& name) {
   }
 
   if (job->has_ended()) {
-    round.timers().clear(job->timer, name);
+    erase_ended(round, *job);
   } else {
     remove_from_indexes(round, *job);
+    erase_unended(round, *job);
   }
-  job->id_is_chosen = false;
-  end_job(round, *job, Stage::kCancelled);
 }
 
 }  // namespace levee::queue

@@ -1,6 +1,7 @@
 #include "queue/operations/expire.h"
 
 #include "queue/operations/transitions.h"
+#include "queue/storage/attachments.h"
 #include "queue/storage/job_records.h"
 #include "queue/storage/keys.h"
 
@@ -36,9 +37,14 @@ void fire_for_job(RoundState& round, const TimerId& id, const JobName& name) {
     job.timer = round.timers().set(round.now() + kExtraIdRetention, job);
     store_job(round.transaction(), job);
   } else if (job.has_ended()) {
+    drop_all_parts(round.transaction(), job);
     round.transaction().erase(keys::job(name));
+  } else if (job.may_expire) {
+    kill_expired_job(round, job);
   } else if (job.is_revoked_lease()) {
     free_revoked_slots(round, job);
+  } else if (job.times_out_at && *job.times_out_at <= id.at) {
+    time_out_attempt(round, job);
   } else {
     expire_lease(round, job);
   }
@@ -50,25 +56,6 @@ void postpone_for_job(RoundState& round, const TimerId& id, const JobName& name)
       try_decode_job(name, round.transaction().get(keys::job(name)).value_or(""));
   if (job && job->has_timer() && job->timer == id) {
     move_timer(round, *job, round.now() + kTimerPostponement);
-  }
-}
-
-// The timers of an account that has gone to another database are set again there.
-void fire_timer(RoundState& round, const TimerId& id, const TimerRecord& timer) {
-  for (const JobName& name : timer.jobs) {
-    if (round.owns(name.account)) {
-      fire_for_job(round, id, name);
-    } else if (round.is_under_repair(name.account)) {
-      postpone_for_job(round, id, name);
-    }
-  }
-
-  for (const KeyQueueName& key_queue : timer.key_queues) {
-    if (round.owns(key_queue.path.account)) {
-      round.function(key_queue.path).key_queue(key_queue.key);
-    } else if (round.is_under_repair(key_queue.path.account)) {
-      round.timers().set(round.now() + kTimerPostponement, key_queue);
-    }
   }
 }
 
@@ -102,6 +89,25 @@ void prefetch_for_timers(RoundState& round, std::span<const TimerRecord> timers)
 
 }  // namespace
 
+// The timers of an account that has gone to another database are set again there.
+void fire_timer(RoundState& round, const TimerId& id, const TimerRecord& timer) {
+  for (const JobName& name : timer.jobs) {
+    if (round.owns(name.account)) {
+      fire_for_job(round, id, name);
+    } else if (round.is_under_repair(name.account)) {
+      postpone_for_job(round, id, name);
+    }
+  }
+
+  for (const KeyQueueName& key_queue : timer.key_queues) {
+    if (round.owns(key_queue.path.account)) {
+      round.function(key_queue.path).key_queue(key_queue.key);
+    } else if (round.is_under_repair(key_queue.path.account)) {
+      round.timers().set(round.now() + kTimerPostponement, key_queue);
+    }
+  }
+}
+
 void fire_timers(RoundState& round, std::span<const TimerId> ids) {
   const std::vector<TimerRecord> timers = round.timers().take(ids);
   if (round.is_shared()) {
@@ -111,6 +117,16 @@ void fire_timers(RoundState& round, std::span<const TimerId> ids) {
   for (std::size_t index = 0; index < ids.size(); ++index) {
     fire_timer(round, ids[index], timers[index]);
   }
+}
+
+void time_out_attempt(RoundState& round, JobRecord& job) {
+  const std::string error =
+      fmt::format("timed out after {} ms", job.time_allowed / std::chrono::milliseconds(1));
+  JobRecord revoked = revoked_lease_of(job, Stage::kCancelled, "it " + error);
+  store_ended(round, revoked);
+
+  fail_attempt(round, job, {.error = error});
+  ++round.events().timed_out;
 }
 
 }  // namespace levee::queue

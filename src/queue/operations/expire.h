@@ -15,4 +15,7 @@ void fire_timers(RoundState& round, std::span<const TimerId> ids);
 // job that it lists has expired, and dies. The timer's tasks are left to the caller.
 void fire_timer(RoundState& round, const TimerId& id, const TimerRecord& timer);
 
+// Revokes the lease of a job that has reached its `times_out_at`, and fails the attempt.
+void time_out_attempt(RoundState& round, JobRecord& job);
+
 }  // namespace levee::queue

@@ -1,40 +1,86 @@
 #include "queue/operations/report.h"
 
 #include "base/text.h"
+#include "queue/dependency_order.h"
+#include "queue/operations/enqueue.h"
+#include "queue/operations/expire.h"
 #include "queue/operations/transitions.h"
+#include "queue/storage/attachments.h"
 #include "queue/storage/job_records.h"
 #include "queue/storage/keys.h"
 
 namespace levee::queue {
 namespace {
 
-void apply_action(RoundState& round, JobRecord& job, const Complete& /*action*/) {
+Result<> enqueue_with_completion(RoundState& round, const std::string& account,
+                                 std::vector<NewJob> jobs) {
+  for (NewJob& job : jobs) {
+    if (!job.path.account.empty() && job.path.account != account) {
+      return invalid("enqueue must have only jobs of account {}, got {}", quote(account),
+                     quote(job.path.account));
+    }
+    job.path.account = account;
+  }
+
+  LEVEE_TRY(sort_by_dependencies(jobs));
+  return enqueue_all_or_none(round, jobs);
+}
+
+void save_progress(RoundState& round, JobRecord& job, std::string_view progress) {
+  if (!progress.empty()) {
+    write_part(round.transaction(), job, JobPart::kProgress, progress);
+  }
+}
+
+Result<> apply_action(RoundState& round, JobRecord& job, const Complete& action) {
+  if (!action.enqueue.empty()) {
+    LEVEE_TRY(enqueue_with_completion(round, job.name.account, action.enqueue));
+
+    // One of those jobs may have made this one its prerequisite, which changes the record.
+    const bool id_is_chosen = job.id_is_chosen;
+    job = load_listed_job(round.transaction(), job.name);
+    job.id_is_chosen = id_is_chosen;
+  }
+
+  if (!action.result.empty()) {
+    write_part(round.transaction(), job, JobPart::kResult, action.result);
+    job.is_shown_after_end = true;
+  }
+
   remove_from_indexes(round, job);
   end_job(round, job, Stage::kCompleted);
   ++round.events().completed;
+  return {};
 }
 
-void apply_action(RoundState& round, JobRecord& job, const Fail& action) {
+Result<> apply_action(RoundState& round, JobRecord& job, const Fail& action) {
+  save_progress(round, job, action.progress);
   fail_attempt(round, job, action);
   ++round.events().failed;
+  return {};
 }
 
-void apply_action(RoundState& round, JobRecord& job, const Extend& action) {
-  move_timer(round, job, round.now() + action.duration);
+Result<> apply_action(RoundState& round, JobRecord& job, const Extend& action) {
+  save_progress(round, job, action.progress);
+  move_timer(round, job,
+             std::min(round.now() + action.duration, job.times_out_at.value_or(kNever)));
   round.change_lease({job.lease, job.timer.at});
+  return {};
 }
 
-void apply_action(RoundState& round, JobRecord& job, const Release& action) {
+Result<> apply_action(RoundState& round, JobRecord& job, const Release& action) {
+  save_progress(round, job, action.progress);
   requeue(round, job, action.delay);
   ++round.events().released;
+  return {};
 }
 
-// Whether this is the report that ended the job, sent again. A job whose ID Levee made leaves no
-// record when it completes. So a Complete is accepted if this queue granted its lease and never
+// Whether this is the report that ended the job, sent again. A job whose ID Levee made may leave
+// no record when it completes. So a Complete is accepted if this queue granted its lease and never
 // revoked it.
 bool is_repeated(const ParsedReport& report, const std::optional<JobRecord>& job) {
   const bool is_complete = std::holds_alternative<Complete>(report.action);
-  if (!job) {
+  if (!job || !job->is_shown()) {
     return is_complete && report.token.queue;
   }
 
@@ -53,10 +99,15 @@ Result<> apply_report(RoundState& round, const ParsedReport& report) {
 
   std::optional<JobRecord> job = load_job(round.transaction(), token.job);
   if (job && job->stage == Stage::kLeased && job->lease == token.number) {
-    // If the token names no queue, only the job's record can confirm a repeated report.
-    job->id_is_chosen = job->id_is_chosen || !token.queue;
-    std::visit([&](const auto& kind) { apply_action(round, *job, kind); }, report.action);
-    return {};
+    if (round.now() < job->times_out_at.value_or(kNever)) {
+      // If the token names no queue, only the job's record can confirm a repeated report.
+      job->id_is_chosen = job->id_is_chosen || !token.queue;
+      return std::visit([&](const auto& kind) { return apply_action(round, *job, kind); },
+                        report.action);
+    }
+
+    // Its timer is late. The lease that this revokes gives the answer below.
+    time_out_attempt(round, *job);
   }
 
   const JobName revoked_name = name_of_revoked_lease(token.job.account, token.number);

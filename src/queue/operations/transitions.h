@@ -21,6 +21,10 @@ void make_waiting(RoundState& round, JobRecord& job, Time due);
 // and stores it. While it has prerequisites left, it is blocked instead.
 void admit(RoundState& round, JobRecord& job, std::optional<Time> due);
 
+// Gives a job that has yet to start the time at which it expires, or none, and the timer for it.
+// The caller stores it.
+void set_expiry(RoundState& round, JobRecord& job, std::optional<Time> expires_at);
+
 // Leases a job that has left its key queue and holds its slots, and stores it. Its timer is then
 // for `expires_at`, or for its timeout if that is sooner. Returns false if the job had expired: it
 // is then dead, its slots are free, and the scheduler has been told that the lease has ended.
@@ -33,7 +37,11 @@ void restore_job(RoundState& round, JobRecord& job);
 // Makes a waiting, blocked or leased job dead, whatever attempts it has left, and stores it.
 void kill_job(RoundState& round, JobRecord& job, std::string_view error);
 
+// Does that to a job that has `may_expire`, and whose time has come.
+void kill_expired_job(RoundState& round, JobRecord& job);
+
 // Takes a waiting, blocked, leased or dead job out of the index that lists it, and frees its slots.
+// It leaves the job's delayed count, its expiry's timer and its entry in the debounce index.
 void remove_from_indexes(RoundState& round, const JobRecord& job);
 
 // Ends a job that no index lists any more. Its dependents hear of it. Its record is kept, unless
@@ -42,6 +50,12 @@ void end_job(RoundState& round, JobRecord& job, Stage stage);
 
 // Stores a record that has ended, and sets the timer that will erase it.
 void store_ended(RoundState& round, JobRecord& job);
+
+// Erases such a record before its time, with its result and its timer.
+void erase_ended(RoundState& round, JobRecord& job);
+
+// Erases a job that no index lists any more, and tells nobody.
+void erase_unended(RoundState& round, JobRecord& job);
 
 // Returns a leased job to its key queue. Without a delay it keeps its position there.
 void requeue(RoundState& round, JobRecord& job, Duration delay);

@@ -7,11 +7,14 @@ namespace levee::queue {
 namespace {
 
 // A batch is applied in slices, which fit a transaction and let other requests in between.
-constexpr std::size_t kSliceItems = 250;
+constexpr std::size_t kSliceJobs = 250;
 constexpr std::size_t kSlicePayloadBytes = 256 << 10;
 
 // About what a job writes beside its payload.
 constexpr std::size_t kBytesPerJob = 256;
+
+// Reports that write more than this together wait for their turn as enqueues do.
+constexpr std::size_t kMaxUnmeteredBytes = 64 << 10;
 
 struct Enqueueing {
   using Item = NewJob;
@@ -22,6 +25,15 @@ struct Enqueueing {
 
   static const std::string& account_of(const NewJob& job) { return job.path.account; }
   static std::size_t payload_size(const NewJob& job) { return job.variable_bytes(); }
+  static std::size_t job_count(const NewJob& /*job*/) { return 1; }
+
+  // The outbox sends a refused job again, and its later jobs must not have overtaken it.
+  static bool is_sent_again(const NewJob& job) { return job.message.has_value(); }
+
+  // A slice of several accounts waits in the first one's queue in the inbox.
+  static std::string payer_of(std::span<const NewJob* const> slice, std::size_t /*bytes*/) {
+    return account_of(*slice.front());
+  }
 };
 
 struct Reporting {
@@ -34,7 +46,37 @@ struct Reporting {
   static const std::string& account_of(const ParsedReport& report) {
     return report.token.job.account;
   }
-  static std::size_t payload_size(const ParsedReport& /*report*/) { return 0; }
+
+  static std::size_t payload_size(const ParsedReport& report) {
+    return std::visit([](const auto& action) { return size_of(action); }, report.action);
+  }
+
+  static std::size_t size_of(const auto& action) { return action.progress.size(); }
+
+  static std::size_t size_of(const Complete& action) {
+    std::size_t bytes = action.result.size();
+    for (const NewJob& job : action.enqueue) {
+      bytes += kBytesPerJob + job.variable_bytes();
+    }
+    return bytes;
+  }
+
+  static std::size_t job_count(const ParsedReport& report) {
+    const auto* const complete = std::get_if<Complete>(&report.action);
+    return 1 + (complete == nullptr ? 0 : complete->enqueue.size());
+  }
+
+  static bool is_sent_again(const ParsedReport& /*report*/) { return false; }
+
+  // Ordinary reports wait in no account's queue, or a flood of enqueues would make that account's
+  // leases expire. Heavy ones wait in that of the largest, so that they delay no other account.
+  static std::string payer_of(std::span<const ParsedReport* const> slice, std::size_t bytes) {
+    if (bytes <= kMaxUnmeteredBytes) {
+      return {};
+    }
+    return account_of(*std::ranges::max(
+        slice, {}, [](const ParsedReport* report) { return payload_size(*report); }));
+  }
 };
 
 template <class Kind>
@@ -90,6 +132,7 @@ class BatchWriter {
   struct Reply {
     Items served;
     Items deferred;
+    Items held_back;               // Behind an item that a full backlog has refused.
     std::set<std::string> absent;  // Accounts not served here. Other deferred ones are throttled.
     std::vector<Outcome> outcomes;
     std::vector<ShardId> shards;  // Of the served items, if they are wanted.
@@ -110,24 +153,22 @@ class BatchWriter {
 
   static Slice first_slice(Slice items) {
     std::size_t count = 0;
+    std::size_t jobs = 0;
     std::size_t bytes = 0;
-    while (count < std::min(items.size(), kSliceItems) && bytes < kSlicePayloadBytes) {
-      bytes += Kind::payload_size(*items[count++]);
+    for (; count < items.size() && jobs < kSliceJobs && bytes < kSlicePayloadBytes; ++count) {
+      jobs += Kind::job_count(*items[count]);
+      bytes += Kind::payload_size(*items[count]);
     }
     return items.first(count);
   }
 
-  // A slice of several accounts waits in the first one's queue in the inbox. Reports wait in no
-  // account's queue, or a flood of enqueues would make that account's leases expire.
   static StepOrigin origin_of(Slice slice) {
-    if (!Kind::kAddsWork) {
-      return {.jobs = slice.size()};
-    }
-
-    StepOrigin origin{.account = Kind::account_of(*slice.front()), .jobs = slice.size()};
+    StepOrigin origin;
     for (const Item* const item : slice) {
-      origin.bytes += kBytesPerJob + Kind::payload_size(*item);
+      origin.jobs += Kind::job_count(*item);
+      origin.bytes += (Kind::kAddsWork ? kBytesPerJob : 0) + Kind::payload_size(*item);
     }
+    origin.account = Kind::payer_of(slice, origin.bytes);
     return origin;
   }
 
@@ -137,7 +178,7 @@ class BatchWriter {
       items = items.subspan(slice.size());
 
       const StepOrigin origin = origin_of(slice);
-      if (Kind::kAddsWork) {
+      if (!origin.account.empty()) {
         co_await tier.kv().throttle(origin.bytes);
       }
 
@@ -170,8 +211,13 @@ class BatchWriter {
 
     Reply reply;
     for (const Item* const item : slice) {
-      // Once an item has been deferred, the later ones of its account must not overtake it.
       const std::string& account = Kind::account_of(*item);
+      if (Kind::is_sent_again(*item) && full_accounts_.contains(account)) {
+        reply.held_back.push_back(item);
+        continue;
+      }
+
+      // Once an item has been deferred, the later ones of its account must not overtake it.
       const bool is_served =
           !deferred_accounts_.contains(account) &&
           (may_throttle ? round.accepts_new_jobs(account) : round.serves(account));
@@ -192,8 +238,16 @@ class BatchWriter {
 
   void record_reply(CommitLoop& tier, Reply reply) {
     for (std::size_t index = 0; index < reply.served.size(); ++index) {
-      outcome_of(reply.served[index]) = std::move(reply.outcomes[index]);
+      const Item* const item = reply.served[index];
+      Outcome& outcome = reply.outcomes[index];
+      if (!outcome && outcome.error().code == Code::kResourceExhausted) {
+        full_accounts_.try_emplace(Kind::account_of(*item), outcome.error());
+      }
+      outcome_of(item) = std::move(outcome);
       has_committed_ = true;
+    }
+    for (const Item* const item : reply.held_back) {
+      outcome_of(item) = Failure(full_accounts_.at(Kind::account_of(*item)));
     }
     for (std::size_t index = 0; index < reply.shards.size(); ++index) {
       shards_->note(Kind::account_of(*reply.served[index]), reply.shards[index]);
@@ -227,6 +281,7 @@ class BatchWriter {
   Items deferred_;
   std::set<std::string> deferred_accounts_;
   AccountRouter::Refusals refusals_;
+  std::map<std::string, Error> full_accounts_;
 
   bool has_committed_ = false;
   std::optional<Error> failure_;

@@ -14,9 +14,11 @@ FlatReport FlatReport::of(const ParsedReport& report) {
   if (const auto* const failure = std::get_if<Fail>(&report.action)) {
     flat.fail = *failure;
   } else if (const auto* const extend = std::get_if<Extend>(&report.action)) {
-    flat.extend_by = extend->duration;
+    flat.extend = *extend;
   } else if (const auto* const release = std::get_if<Release>(&report.action)) {
-    flat.release_after = release->delay;
+    flat.release = *release;
+  } else {
+    flat.complete = std::get<Complete>(report.action);
   }
   return flat;
 }
@@ -25,13 +27,13 @@ ParsedReport FlatReport::to_parsed() const {
   if (fail) {
     return {token, *fail};
   }
-  if (extend_by) {
-    return {token, Extend{*extend_by}};
+  if (extend) {
+    return {token, *extend};
   }
-  if (release_after) {
-    return {token, Release{*release_after}};
+  if (release) {
+    return {token, *release};
   }
-  return {token, Complete{}};
+  return {token, complete};
 }
 
 Result<> check(const FlatReport& report) {

@@ -85,18 +85,19 @@ struct EnqueueCall {
   auto fields(this auto& self) { return std::tie(self.jobs); }
 };
 
-// A report that can be encoded. With none of the three actions, it completes the job.
+// A report that can be encoded. With none of the other three actions, it completes the job.
 struct FlatReport {
   LeaseToken token;
+  Complete complete;
   std::optional<Fail> fail;
-  std::optional<Duration> extend_by;
-  std::optional<Duration> release_after;
+  std::optional<Extend> extend;
+  std::optional<Release> release;
 
   static FlatReport of(const ParsedReport& report);
   ParsedReport to_parsed() const;
 
   auto fields(this auto& self) {
-    return std::tie(self.token, self.fail, self.extend_by, self.release_after);
+    return std::tie(self.token, self.complete, self.fail, self.extend, self.release);
   }
 };
 

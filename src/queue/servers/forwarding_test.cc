@@ -205,7 +205,7 @@ TEST_F(Forwarding, ACallIsCheckedAsAClientsRequestIs) {
 
   EXPECT_THAT(call_first(EnqueueCall{{job_for("")}}), FailsWith(Code::kInvalidArgument, "account"));
   EXPECT_THAT(call_first(AddAccountsCall{}), FailsWith(Code::kInvalidArgument, "accounts"));
-  EXPECT_THAT(call_first(ReportCall{{{.token = {.job = {"a", "1"}}, .extend_by = -1s}}}),
+  EXPECT_THAT(call_first(ReportCall{{{.token = {.job = {"a", "1"}}, .extend = Extend{-1s}}}}),
               FailsWith(Code::kInvalidArgument, "lease_ms"));
   EXPECT_THAT(call_first(LevelCall{{"default", {"b", "a"}}}),
               FailsWith(Code::kInvalidArgument, "sorted"));

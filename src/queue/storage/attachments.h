@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -20,6 +21,9 @@ enum class JobPart : std::uint8_t {
   kPrerequisites = 192
 };
 
+inline constexpr std::array kJobParts = {JobPart::kPayload, JobPart::kResult, JobPart::kProgress,
+                                         JobPart::kPrerequisites};
+
 // Replaces a part, or drops it if `bytes` is empty. It changes `job`, which the caller then stores
 // or erases.
 void write_part(kv::Transaction& transaction, JobRecord& job, JobPart part, std::string_view bytes);
@@ -29,6 +33,9 @@ void drop_all_parts(kv::Transaction& transaction, JobRecord& job);
 // damaged.
 std::string read_part(kv::Reader& reader, const JobRecord& job, JobPart part);
 std::optional<std::string> try_read_part(kv::Reader& reader, const JobRecord& job, JobPart part);
+
+// Like `read_part`, but it may move the bytes out of `job`, which must then not be stored.
+std::string take_part(kv::Reader& reader, JobRecord& job, JobPart part);
 
 // Whether one of the job's parts has a chunk with that index.
 bool has_chunk(const JobRecord& job, std::uint8_t index);

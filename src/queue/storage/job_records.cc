@@ -2,45 +2,55 @@
 
 #include "base/text.h"
 #include "kv/codec.h"
+#include "queue/storage/attachments.h"
 #include "queue/storage/keys.h"
 
 namespace levee::queue {
 namespace {
 
-constexpr std::size_t kMaxSmallPayloadBytes = 1 << 10;
-constexpr std::size_t kChunkBytes = 64 << 10;
 constexpr std::size_t kFixedReplyBytes = 256;
-
-// None for a small payload.
-std::vector<std::string> chunk_keys(const JobRecord& job) {
-  std::vector<std::string> chunks;
-  if (job.payload_bytes > kMaxSmallPayloadBytes) {
-    while (chunks.size() * kChunkBytes < job.payload_bytes) {
-      chunks.push_back(keys::payload_chunk(job.name, chunks.size()));
-    }
-  }
-  return chunks;
-}
-
-// None if it is damaged.
-std::optional<Payload> take_payload(kv::Reader& reader, JobRecord& job) {
-  Payload payload{std::move(job.small_payload), job.payload_is_binary};
-  if (const std::vector<std::string> chunks = chunk_keys(job); !chunks.empty()) {
-    for (const kv::Value& chunk : reader.get_many(chunks)) {
-      payload.bytes += chunk.value_or("");
-    }
-  }
-
-  if (payload.bytes.size() != job.payload_bytes) {
-    return std::nullopt;
-  }
-  return payload;
-}
+constexpr std::size_t kMaxPrerequisiteListBytes = kMaxAfter * 2 * kMaxNameBytes;
 
 bool is_within_bounds(const JobRecord& job) {
-  return job.stage >= Stage::kWaiting && job.stage <= Stage::kCancelled &&
-         job.priority <= kMaxPriority && job.payload_bytes <= kMaxPayloadBytes &&
-         job.attempt >= 1 && job.arrival >= 0 && (!job.message || check(*job.message));
+  const bool parts_fit =
+      job.payload_bytes <= kMaxPayloadBytes && job.result.size <= kMaxResultBytes &&
+      job.progress.size <= kMaxProgressBytes && job.prerequisites.size <= kMaxPrerequisiteListBytes;
+  const bool times_fit = job.timeout.value_or(kMaxTimeout) > Duration(0) &&
+                         job.timeout.value_or(kMaxTimeout) <= kMaxTimeout &&
+                         (!job.may_expire || job.expires_at);
+
+  return parts_fit && times_fit && job.stage >= Stage::kWaiting && job.stage <= Stage::kBlocked &&
+         job.priority <= kMaxPriority && job.attempt >= 1 && job.arrival >= 0 &&
+         job.blocked_by >= 0 && (!job.message || check(*job.message));
+}
+
+bool has_valid_names(const JobRecord& job) {
+  const auto is_name_or_empty = [](const std::string& name) {
+    return name.empty() || check_name("key", name);
+  };
+  return check(job.path()) && is_name_or_empty(job.key) && is_name_or_empty(job.debounce_key);
+}
+
+bool has_whole_parts(kv::Reader& reader, const JobRecord& job) {
+  return std::ranges::all_of(kJobParts, [&](JobPart part) {
+    const std::optional<std::string> bytes = try_read_part(reader, job, part);
+    const bool is_list = part == JobPart::kPrerequisites && job.prerequisites.size > 0;
+    return bytes && (!is_list || kv::try_decode<std::vector<Prerequisite>>(*bytes));
+  });
+}
+
+// Empty unless the job is blocked.
+std::vector<std::string> shown_prerequisites(kv::Reader& reader, const JobRecord& job) {
+  std::vector<std::string> ids;
+  if (job.stage == Stage::kBlocked) {
+    auto list = kv::decode<std::vector<Prerequisite>>(
+        keys::job(job.name), read_part(reader, job, JobPart::kPrerequisites));
+    ids.reserve(list.size());
+    for (Prerequisite& prerequisite : list) {
+      ids.push_back(std::move(prerequisite.id));
+    }
+  }
+  return ids;
 }
 
 kv::Damage damaged_job(const JobName& name, std::string_view problem) {
@@ -82,12 +92,7 @@ JobRecord load_listed_job(kv::Reader& reader, const JobName& name) {
 
 std::optional<JobRecord> try_load_whole_job(kv::Reader& reader, const JobName& name) {
   std::optional<JobRecord> job = try_decode_job(name, reader.get(keys::job(name)).value_or(""));
-  if (!job || !check(job->path()) || (!job->key.empty() && !check_name("key", job->key))) {
-    return std::nullopt;
-  }
-
-  JobRecord copy = *job;
-  return take_payload(reader, copy) ? job : std::nullopt;
+  return job && has_valid_names(*job) && has_whole_parts(reader, *job) ? job : std::nullopt;
 }
 
 bool erase_set_aside(kv::Transaction& transaction, const JobName& name) {
@@ -120,24 +125,11 @@ void store_job(kv::Transaction& transaction, const JobRecord& job) {
 
 void attach_payload(kv::Transaction& transaction, JobRecord& job, const Payload& payload) {
   job.payload_is_binary = payload.is_binary;
-  job.payload_bytes = payload.bytes.size();
-
-  const std::vector<std::string> chunks = chunk_keys(job);
-  if (chunks.empty()) {
-    job.small_payload = payload.bytes;
-  }
-  for (std::size_t index = 0; index < chunks.size(); ++index) {
-    transaction.put(chunks[index], payload.bytes.substr(index * kChunkBytes, kChunkBytes));
-  }
+  write_part(transaction, job, JobPart::kPayload, payload.bytes);
 }
 
 void drop_payload(kv::Transaction& transaction, JobRecord& job) {
-  for (std::string& chunk : chunk_keys(job)) {
-    transaction.erase(std::move(chunk));
-  }
-  job.payload_is_binary = false;
-  job.payload_bytes = 0;
-  job.small_payload.clear();
+  attach_payload(transaction, job, {});
 }
 
 std::string truncate_utf8(std::string_view text, std::size_t max_bytes) {
@@ -153,8 +145,12 @@ std::size_t reply_bytes(const JobRecord& job) {
   const std::size_t name = 3 * (job.name.account.size() + job.name.id.size());
   const std::size_t path_and_key = job.environment.size() + job.function.size() + job.key.size();
   const std::size_t message = job.message ? job.message->size_bytes() : 0;
-  return kFixedReplyBytes + name + path_and_key + message + job.last_error.size() +
-         job.payload_bytes;
+  const std::size_t other_ids =
+      job.debounced_into.size() + (job.schedule ? job.schedule->id.size() : 0);
+  const std::size_t parts =
+      job.payload_bytes + job.result.size + job.progress.size + job.prerequisites.size;
+  return kFixedReplyBytes + name + path_and_key + message + other_ids + job.last_error.size() +
+         parts;
 }
 
 JobState state_of(const JobRecord& job, Time now) {
@@ -169,6 +165,8 @@ JobState state_of(const JobRecord& job, Time now) {
       return JobState::kCompleted;
     case Stage::kCancelled:
       return JobState::kCancelled;
+    case Stage::kBlocked:
+      return JobState::kBlocked;
   }
   throw damaged_job(job.name, "is damaged");
 }
@@ -177,11 +175,16 @@ std::int64_t max_attempts_of(const JobRecord& job, const FunctionSettings& setti
   return job.max_attempts.value_or(settings.max_attempts.value_or(kDefaultMaxAttempts));
 }
 
+std::optional<Duration> timeout_of(const JobRecord& job, const FunctionSettings& settings) {
+  return job.timeout ? job.timeout : settings.timeout;
+}
+
 Job to_client_job(kv::Reader& reader, JobRecord job, const FunctionSettings& settings, Time now) {
-  std::optional<Payload> payload = take_payload(reader, job);
-  if (!payload) {
-    throw damaged_job(job.name, "has a damaged payload");
-  }
+  // The keys of the chunks hold the job's name, so the parts are read before that is moved.
+  Payload payload{take_part(reader, job, JobPart::kPayload), job.payload_is_binary};
+  std::string progress = take_part(reader, job, JobPart::kProgress);
+  std::string result = take_part(reader, job, JobPart::kResult);
+  std::vector<std::string> after = shown_prerequisites(reader, job);
 
   const JobState state = state_of(job, now);
   const std::int64_t max_attempts = max_attempts_of(job, settings);
@@ -190,7 +193,7 @@ Job to_client_job(kv::Reader& reader, JobRecord job, const FunctionSettings& set
       .id = std::move(job.name.id),
       .path = {std::move(job.name.account), std::move(job.environment), std::move(job.function)},
       .key = std::move(job.key),
-      .payload = std::move(*payload),
+      .payload = std::move(payload),
       .state = state,
       .priority = job.priority,
       .attempt = job.attempt,
@@ -200,6 +203,14 @@ Job to_client_job(kv::Reader& reader, JobRecord job, const FunctionSettings& set
       .last_error = std::move(job.last_error),
       .lease_expires_at = state == JobState::kLeased ? std::optional(job.timer.at) : std::nullopt,
       .message = std::move(job.message),
+      .timeout = timeout_of(job, settings),
+      .expires_at = job.expires_at,
+      .after = std::move(after),
+      .blocked_by = state == JobState::kBlocked ? job.blocked_by : 0,
+      .progress = std::move(progress),
+      .result = std::move(result),
+      .schedule = std::move(job.schedule),
+      .debounced_into = std::move(job.debounced_into),
   };
 }
 

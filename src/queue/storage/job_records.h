@@ -5,7 +5,7 @@
 #include "kv/kv.h"
 #include "queue/storage/records.h"
 
-// A job's own records: its JobRecord, and the chunks of a large payload.
+// A job's own records: its JobRecord, and the chunks of its large parts.
 namespace levee::queue {
 
 // These throw Damage for a record that is not a job's.
@@ -18,7 +18,7 @@ JobRecord load_listed_job(kv::Reader& reader, const JobName& name);
 // None if it is damaged.
 std::optional<JobRecord> try_decode_job(JobName name, std::string_view value);
 
-// None if it is missing, or if its record, its names or its payload are damaged.
+// None if it is missing, or if its record, its names or any of its parts are damaged.
 std::optional<JobRecord> try_load_whole_job(kv::Reader& reader, const JobName& name);
 
 // Erases what a repair has set aside under that name. Returns whether there was anything.
@@ -28,7 +28,7 @@ Failure no_such_job(kv::Reader& reader, const JobName& name);
 
 void store_job(kv::Transaction& transaction, const JobRecord& job);
 
-// These change `job`, which the caller then stores or erases.
+// These replace the payload. They change `job`, which the caller then stores or erases.
 void attach_payload(kv::Transaction& transaction, JobRecord& job, const Payload& payload);
 void drop_payload(kv::Transaction& transaction, JobRecord& job);
 
@@ -40,8 +40,9 @@ std::size_t reply_bytes(const JobRecord& job);
 
 JobState state_of(const JobRecord& job, Time now);
 std::int64_t max_attempts_of(const JobRecord& job, const FunctionSettings& settings);
+std::optional<Duration> timeout_of(const JobRecord& job, const FunctionSettings& settings);
 
-// The job as clients see it, with its payload.
+// The job as clients see it, with its parts.
 Job to_client_job(kv::Reader& reader, JobRecord job, const FunctionSettings& settings, Time now);
 
 }  // namespace levee::queue

@@ -366,6 +366,7 @@ struct JobRecord {
 
   std::optional<Duration> timeout;
   std::optional<Time> times_out_at;  // While it is leased with a timeout. Its timer is no later.
+  Duration time_allowed{0};          // That timeout, as the settings may change meanwhile.
 
   std::optional<Time> expires_at;
   bool may_expire = false;  // Until it starts, dies or ends. Its timer is then for `expires_at`.
@@ -391,14 +392,14 @@ struct JobRecord {
 
   static constexpr std::size_t kCommonFields = 20;
   auto fields(this auto& self) {
-    return std::tie(self.environment, self.function, self.key, self.id_is_chosen, self.priority,
-                    self.max_attempts, self.enqueued_at, self.stage, self.attempt, self.due,
-                    self.arrival, self.has_started, self.is_counted_as_delayed, self.lease,
-                    self.timer, self.last_error, self.payload_is_binary, self.payload_bytes,
-                    self.small_payload, self.message, self.result, self.progress,
-                    self.is_shown_after_end, self.timeout, self.times_out_at, self.expires_at,
-                    self.may_expire, self.debounce_key, self.debounced_into, self.schedule,
-                    self.serial, self.has_dependents, self.blocked_by, self.prerequisites);
+    return std::tie(
+        self.environment, self.function, self.key, self.id_is_chosen, self.priority,
+        self.max_attempts, self.enqueued_at, self.stage, self.attempt, self.due, self.arrival,
+        self.has_started, self.is_counted_as_delayed, self.lease, self.timer, self.last_error,
+        self.payload_is_binary, self.payload_bytes, self.small_payload, self.message, self.result,
+        self.progress, self.is_shown_after_end, self.timeout, self.times_out_at, self.time_allowed,
+        self.expires_at, self.may_expire, self.debounce_key, self.debounced_into, self.schedule,
+        self.serial, self.has_dependents, self.blocked_by, self.prerequisites);
   }
 };
 
