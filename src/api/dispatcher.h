@@ -76,6 +76,11 @@ class Dispatcher {
         &metrics_.counter("levee_message_reads_total", "Page reads served.");
   }
 
+  // Adds metrics that are worked out anew for each scrape, to a registry of that scrape's own.
+  using Collector = std::function<Task<>(Metrics& scrape)>;
+  void add_collector(Collector collector) { collectors_.push_back(std::move(collector)); }
+  const std::vector<Collector>& collectors() const { return collectors_; }
+
   // From now on, in a ring, a request about a channel goes to that channel's owner, and a request
   // about jobs goes to the node that holds the queue.
   void forward_through(cluster::Forwarder& forwarder) { forwarder_ = &forwarder; }
@@ -130,6 +135,7 @@ class Dispatcher {
   activity::Tracker& tracker_;
   cluster::Forwarder* forwarder_ = nullptr;
   std::deque<Operation> operations_;
+  std::vector<Collector> collectors_;
 };
 
 }  // namespace levee::api

@@ -75,12 +75,14 @@ FunctionSettings FunctionDefaults::applied_to(FunctionSettings own) const {
   inherit(own.key_limits.rate, defaults.key_limits.rate);
   inherit(own.max_attempts, defaults.max_attempts);
   inherit(own.backoff, defaults.backoff);
+  inherit(own.timeout, defaults.timeout);
   own.paused = own.paused || defaults.paused || paused;
   return own;
 }
 
 Result<> check(const AccountSettings& settings) {
   LEVEE_TRY(check_weight(settings.weight));
+  LEVEE_TRY(check_range("max_backlog", settings.max_backlog.value_or(1), 0, kMaxCount));
   return check_limits("", {.concurrency = settings.concurrency});
 }
 
@@ -93,10 +95,12 @@ Result<> check(const FunctionSettings& settings) {
   LEVEE_TRY(check_limits("", settings.limits));
   LEVEE_TRY(check_limits("key_", settings.key_limits));
   LEVEE_TRY(check_range("max_attempts", settings.max_attempts.value_or(1), 1, kMaxAttempts));
+  LEVEE_TRY(check_ms("timeout_ms", settings.timeout.value_or(kMinPeriod), kMinPeriod, kMaxTimeout));
   return check_backoff(settings.backoff.value_or(Backoff{}));
 }
 
 Result<> check(const FunctionDefaults& settings) {
+  LEVEE_TRY(check_limits("", settings.shared_limits));
   return check(settings.defaults);
 }
 

@@ -97,6 +97,8 @@ struct FunctionDefaults {
   // so a tier counts them again when this changes. The queue sets it, and an edit can't.
   Time limited_since;
 
+  bool has_shared_limits() const { return shared_limits.concurrency || shared_limits.rate; }
+
   // A tenant's own settings, with the gaps filled from the defaults. A pause on either side wins.
   FunctionSettings applied_to(FunctionSettings own) const;
 

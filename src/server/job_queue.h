@@ -10,6 +10,7 @@
 #include "api/handlers/shard_handlers.h"
 #include "cluster/queue_peers.h"
 #include "server/config/settings.h"
+#include "server/function_gauges.h"
 #include "stores/opener.h"
 
 namespace levee::server {
@@ -71,6 +72,7 @@ class JobQueue {
   api::AccountHandlers account_handlers_;
   api::ShardHandlers shard_handlers_;
   api::QueuePeerHandlers peer_handlers_;
+  FunctionGauges gauges_{service_, context_.home, scope_, context_.clock};
 };
 
 }  // namespace levee::server

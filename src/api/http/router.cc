@@ -25,6 +25,19 @@ Response text_page(std::string_view content_type, std::string text) {
   return {.content_type = content_type, .body = std::make_shared<std::string>(std::move(text))};
 }
 
+Task<Response> fixed_page(Response response) {
+  co_return response;
+}
+
+Task<Response> metrics_page(const Metrics& metrics, const Dispatcher& dispatcher) {
+  Metrics scrape;
+  for (const Dispatcher::Collector& collect : dispatcher.collectors()) {
+    co_await collect(scrape);
+  }
+  co_return text_page("text/plain; version=0.0.4; charset=utf-8",
+                      metrics.render() + scrape.render());
+}
+
 // The body may have set the field already, which is fine if the two agree.
 Result<> set_from_url(wire::Proto& message, const wire::Field& field, std::string_view text) {
   if (field.is_repeated() || !message.GetReflection()->HasField(message, &field)) {
@@ -68,15 +81,13 @@ Router::Router(Dispatcher& dispatcher, const Authorizer& authorizer, AdmissionCo
     }
   }
 
-  const auto render_metrics = [&metrics] {
-    return text_page("text/plain; version=0.0.4; charset=utf-8", metrics.render());
-  };
+  const auto render_metrics = [&metrics, &dispatcher] { return metrics_page(metrics, dispatcher); };
   add("GET /metrics", {.page = render_metrics, .scope = v1::SCOPE_METRICS});
 
   pages.push_back({"/healthz", text_page("application/json", R"({"status":"ok"})")});
   pages.push_back({"/openapi.json", text_page("application/json", describe_routes(dispatcher))});
   for (const PublicPage& page : pages) {
-    add("GET " + page.path, {.page = [response = page.response] { return response; }});
+    add("GET " + page.path, {.page = [response = page.response] { return fixed_page(response); }});
   }
 }
 
@@ -139,7 +150,7 @@ Task<Response> Router::answer(const Request& request) const {
 
   const Route* const route = *found;
   if (route->page) {
-    co_return route->page();
+    co_return co_await route->page();
   }
 
   const Operation& operation = *route->operation;

@@ -52,7 +52,7 @@ class Router {
     std::string method;
     std::vector<Segment> segments;
     const Operation* operation = nullptr;
-    std::function<Response()> page;
+    std::function<Task<Response>()> page;
     std::optional<v1::Scope> scope;  // Absent only for a PublicPage.
 
     bool matches(std::span<const std::string> path) const;

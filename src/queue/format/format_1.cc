@@ -3,9 +3,10 @@
 #include <map>
 
 #include "base/bytes.h"
+#include "queue/storage/delayed_counts.h"
 #include "queue/storage/keys.h"
 
-// The keys and the records are spelled out here as they were, so that today's are free to change.
+// The old records are spelled out here as they were, so that today's are free to gain fields.
 namespace levee::queue {
 namespace format_1 {
 namespace {
@@ -145,23 +146,92 @@ std::optional<std::string> convert(const kv::KeyValue& record) {
   return from.ok() && from.at_end() ? std::optional(to.take()) : std::nullopt;
 }
 
+// Converts the records of one transaction, in the order of their keys.
+//
+// Format 1 counts delayed jobs by account, and format 2 by function. An account's counts come
+// before its jobs, so the old ones are erased before the new ones are made. The copy of an account
+// that is moving here lacks some jobs, and so begins again.
+class Converter {
+ public:
+  explicit Converter(kv::Transaction& transaction)
+      : transaction_(transaction), delayed_counts_(transaction) {}
+
+  void upgrade(const kv::KeyValue& record) {
+    const std::string kind = kind_of(record.key);
+    const AccountRecord& owner = owner_of(record.key);
+    std::optional<std::string> value = convert(record);
+
+    // Only a notice can be near the limit, and a server that misses one reads the pointers instead.
+    const bool is_too_large = value && value->size() > kv::kMaxValueBytes;
+    if (is_too_large || kind == "ac" || owner.ownership == Ownership::kCopyingIn) {
+      transaction_.erase(record.key);
+      return;
+    }
+    if (!value) {
+      return;
+    }
+
+    if (kind == "aj" && !is_being_erased(owner)) {
+      count_if_delayed(record.key, *value);
+    } else if (kind == "o") {
+      restart_copy(*value);
+    }
+    transaction_.put(record.key, std::move(*value));
+  }
+
+  void save() { delayed_counts_.save(); }
+
+ private:
+  static bool is_being_erased(const AccountRecord& account) {
+    return account.ownership == Ownership::kFrozen && !account.cursor.value_or("").empty();
+  }
+
+  static void restart_copy(std::string& value) {
+    auto account = kv::try_decode<AccountRecord>(value);
+    if (account && account->ownership == Ownership::kCopyingIn) {
+      account->cursor = "";
+      value = kv::encode(*account);
+    }
+  }
+
+  // An account's own record comes after its data, so it is still in format 1. This returns an empty
+  // one for a key that is no account's data.
+  const AccountRecord& owner_of(std::string_view key) {
+    const std::optional<std::string> account = keys::owner_of(key);
+    const auto [known, is_new] = owners_.try_emplace(account.value_or(""));
+    if (is_new && account) {
+      const std::string own_key = keys::account(*account);
+      const auto value = convert({own_key, transaction_.get(own_key).value_or("")});
+      known->second = kv::try_decode<AccountRecord>(value.value_or("")).value_or(AccountRecord{});
+    }
+    return known->second;
+  }
+
+  void count_if_delayed(std::string_view key, std::string_view value) {
+    auto job = kv::try_decode<JobRecord>(value);
+    if (job && job->is_counted_as_delayed) {
+      job->name = keys::job_of(key);
+      delayed_counts_.add(*job, Time::min());
+    }
+  }
+
+  kv::Transaction& transaction_;
+  DelayedCounts delayed_counts_;
+  std::map<std::string, AccountRecord> owners_;
+};
+
 }  // namespace
 }  // namespace format_1
 
 std::optional<std::string> add_field_counts(kv::Transaction& transaction, const std::string& cursor,
                                             std::size_t bytes) {
-  kv::ScanChunk chunk = transaction.scan_chunk({cursor, keys::all().end}, bytes);
+  const kv::ScanChunk chunk = transaction.scan_chunk({cursor, keys::all().end}, bytes);
 
-  for (kv::KeyValue& record : chunk.rows) {
-    std::optional<std::string> value = format_1::convert(record);
-
-    // Only a notice can be near the limit, and a server that misses one reads the pointers instead.
-    if (value && value->size() > kv::kMaxValueBytes) {
-      transaction.erase(std::move(record.key));
-    } else if (value) {
-      transaction.put(std::move(record.key), std::move(*value));
-    }
+  format_1::Converter converter(transaction);
+  for (const kv::KeyValue& record : chunk.rows) {
+    converter.upgrade(record);
   }
+  converter.save();
   return chunk.next;
 }
 

@@ -9,7 +9,8 @@
 namespace levee::queue {
 
 // The UpgradeStep from format 1, whose records can't gain a field because they don't say how many
-// they have. It writes that number before each struct. Nothing else reads format 1.
+// they have. It writes that number before each struct, and counts the delayed jobs again, by
+// function. Nothing else reads format 1.
 std::optional<std::string> add_field_counts(kv::Transaction& transaction, const std::string& cursor,
                                             std::size_t bytes);
 

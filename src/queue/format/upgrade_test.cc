@@ -108,6 +108,15 @@ TEST_P(ReleasedQueue, OpensWholeAndFinishesItsMove) {
   EXPECT_EQ(queue.account("mover").tier, kGold);
   EXPECT_EQ(queue.counts("mover"), (Counts{.scheduled = 1, .ready = 39, .leased = 1}));
   EXPECT_EQ(queue.counts("acme"), (Counts{.scheduled = 1, .ready = 5, .leased = 1, .dead = 1}));
+
+  std::int64_t scheduled = 0;
+  const Page<FunctionSummary> functions = must(queue.run(queue.service().functions({})));
+  for (const FunctionSummary& function : functions.items) {
+    EXPECT_GE(function.counts.ready, 0) << function.id;
+    scheduled += function.counts.scheduled;
+  }
+  EXPECT_EQ(scheduled, 2);
+
   EXPECT_EQ(queue.account("acme").settings, (AccountSettings{.weight = 4, .concurrency = 7}));
   EXPECT_EQ(queue.find("acme", "completed").state, JobState::kCompleted);
   EXPECT_EQ(queue.find("acme", "dead").last_error, "for good");

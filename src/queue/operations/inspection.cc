@@ -14,6 +14,8 @@ namespace levee::queue {
 namespace {
 
 constexpr std::size_t kMaxRowsPerPage = 20'000;
+constexpr std::size_t kMaxListedJobBytes =
+    kMaxPayloadBytes + kMaxProgressBytes + kMaxAfter * kMaxNameBytes;
 
 // Walks the keys under `prefix` from the request's cursor, but not before `first`. `add` may add
 // the row to the page, and returns false if the page has no room for more.
@@ -22,12 +24,7 @@ Result<Page<Item>> read_page(
     kv::Reader& reader, const std::string& prefix, const std::string& first,
     const PageRequest& request,
     const std::function<bool(const kv::KeyValue&, std::vector<Item>&)>& add) {
-  LEVEE_TRY(check_range("limit", request.limit, 1, kMaxBatch));
-
-  std::string start;
-  if (!absl::WebSafeBase64Unescape(request.cursor, &start) || start.size() > kv::kMaxKeyBytes / 2) {
-    return invalid("cursor must come from the page before, got {}", quote(request.cursor));
-  }
+  const std::string start = LEVEE_TRY(start_of_page(request));
 
   Page<Item> page;
   std::size_t rows = 0;
@@ -139,6 +136,7 @@ void count_jobs_of(kv::Reader& reader, std::span<Account* const> accounts, Time 
       counts.ready += function.waiting;
       counts.leased += function.leased;
       counts.dead += function.dead;
+      counts.blocked += function.blocked;
     } else {
       const auto delayed = kv::decode<std::int64_t>(row.key, row.value);
       counts.scheduled += delayed;
@@ -165,6 +163,16 @@ Result<> check(const JobFilter& filter) {
   return {};
 }
 
+Result<std::string> start_of_page(const PageRequest& request) {
+  LEVEE_TRY(check_range("limit", request.limit, 1, kMaxBatch));
+
+  std::string start;
+  if (!absl::WebSafeBase64Unescape(request.cursor, &start) || start.size() > kv::kMaxKeyBytes / 2) {
+    return invalid("cursor must come from the page before, got {}", quote(request.cursor));
+  }
+  return start;
+}
+
 FunctionSettings read_function_settings(kv::Reader& reader, const FunctionPath& path) {
   const auto own = kv::load<FunctionSettings>(reader, keys::function_settings(path));
   return kv::load<FunctionDefaults>(reader, keys::defaults(path.function)).applied_to(own);
@@ -172,7 +180,7 @@ FunctionSettings read_function_settings(kv::Reader& reader, const FunctionPath& 
 
 Result<Job> read_job(kv::Reader& reader, const JobName& name, Time now) {
   std::optional<JobRecord> job = load_job(reader, name);
-  if (!job) {
+  if (!job || !job->is_shown()) {
     return no_such_job(reader, name);
   }
 
@@ -195,7 +203,7 @@ Result<Page<Job>> read_jobs(kv::Reader& reader, const JobQuery& query, Time now)
             : decode_job(keys::job_of(row.key), row.value);
 
     const bool is_in_state = query.state ? state_of(job, now) == query.state : !job.has_ended();
-    if (is_in_state && query.filter.matches(job)) {
+    if (is_in_state && job.is_shown() && query.filter.matches(job)) {
       const auto [known, is_new] = settings.try_emplace(job.path());
       if (is_new) {
         known->second = read_function_settings(reader, known->first);
@@ -203,7 +211,7 @@ Result<Page<Job>> read_jobs(kv::Reader& reader, const JobQuery& query, Time now)
       bytes += reply_bytes(job);
       jobs.push_back(to_client_job(reader, std::move(job), known->second, now));
     }
-    return bytes + kMaxPayloadBytes <= kMaxReplyBytes;
+    return bytes + kMaxListedJobBytes <= kMaxReplyBytes;
   };
 
   const std::string after_revoked_leases(1, kRevokedLeaseMark + 1);

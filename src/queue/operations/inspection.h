@@ -102,6 +102,9 @@ struct AccountQuery {
 
 Result<> check(const JobFilter& filter);
 
+// Checks the request, and decodes its cursor from URL-safe Base64.
+Result<std::string> start_of_page(const PageRequest& request);
+
 // The settings in force, defaults included.
 FunctionSettings read_function_settings(kv::Reader& reader, const FunctionPath& path);
 

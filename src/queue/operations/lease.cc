@@ -1,5 +1,8 @@
 #include "queue/operations/lease.h"
 
+#include "queue/operations/shared_count.h"
+#include "queue/operations/shared_turns.h"
+#include "queue/operations/transitions.h"
 #include "queue/storage/job_records.h"
 #include "queue/storage/keys.h"
 
@@ -8,6 +11,8 @@ namespace {
 
 // Leaves room in the transaction for writing back all that was read, and the jobs.
 constexpr std::size_t kMaxSearchBytes = 2 << 20;
+
+constexpr std::size_t kMaxLeasedJobBytes = kMaxPayloadBytes + kMaxProgressBytes;
 
 // A job that has left its key queue and holds its slots, but whose own record is still to be
 // changed.
@@ -21,6 +26,15 @@ struct Search {
   std::vector<Pick> picks;
   std::size_t bytes = 0;
   bool was_cut_short = false;
+  std::optional<std::string> uncounted_function;  // It waits for its shared slots to be counted.
+};
+
+// The function that the scheduler has chosen, and that no limit outside its own queue holds back.
+struct Choice {
+  FunctionPath path;
+  OpenAccount* account = nullptr;
+  bool has_shared_limits = false;
+  WaitingLine* line = nullptr;  // If the function has one, which has then chosen the account.
 };
 
 // Null if the account can't use the turn that it was picked for. The scheduler has then been told
@@ -56,6 +70,65 @@ OpenAccount* account_for_turn(RoundState& round, Scheduler& scheduler, WorkerGro
   return &account;
 }
 
+// None if the scheduler has been corrected, and must choose again.
+std::optional<Choice> choose_function(RoundState& round, Scheduler& scheduler, WorkerGroup& group,
+                                      const std::string& pool, Search& search) {
+  Choice choice{.path = group.next(round.now())};
+  if (const std::optional<std::string> function = function_of_line(choice.path)) {
+    choice.line = scheduler.line_for_turn(*function, round.now());
+    if (choice.line == nullptr) {
+      return std::nullopt;
+    }
+    choice.path = next_in_line(round, *choice.line, pool);
+  }
+
+  WorkerGroup& chooser = choice.line != nullptr ? choice.line->group : group;
+  choice.account = account_for_turn(round, scheduler, chooser, choice.path);
+  if (choice.account == nullptr) {
+    return std::nullopt;
+  }
+
+  const std::string& function = choice.path.function;
+  choice.has_shared_limits = round.defaults(function).has_shared_limits();
+  if (!choice.has_shared_limits && choice.line == nullptr) {
+    return choice;
+  }
+
+  if (!has_shared_turn(round, *choice.account, function, choice.line)) {
+    if (needs_shared_count(round, function)) {
+      search.uncounted_function = function;
+    }
+    return std::nullopt;
+  }
+  return choice;
+}
+
+// Returns the lease's number. A line has the weight of all the accounts that it tracks. It shares
+// out the time for which slots are held or, if only a rate is limited, the starts.
+std::uint64_t charge_for_job(RoundState& round, WorkerGroup& group, const Choice& choice,
+                             const Weights& weights, Time expires_at) {
+  const Time now = round.now();
+  const std::uint64_t lease = round.make_lease_number();
+  Scheduler& scheduler = choice.account->scheduler;
+  if (choice.line == nullptr) {
+    scheduler.begin_lease(lease, group.start_job(choice.path, weights, now), expires_at);
+    return lease;
+  }
+
+  const std::string& function = choice.path.function;
+  WorkerGroup& line = choice.line->group;
+  const Weights of_line{.account = static_cast<double>(line.tracked_accounts())};
+  scheduler.begin_lease(lease, group.start_job(path_of_line(function), of_line, now), expires_at);
+
+  const WorkerGroup::Charge charge = line.start_job(choice.path, weights, now);
+  if (round.defaults(function).shared_limits.concurrency) {
+    scheduler.add_line_charge(lease, charge);
+  } else {
+    charge.end(now);
+  }
+  return lease;
+}
+
 Search pick_jobs(RoundState& round, Scheduler& scheduler, WorkerGroup& group,
                  const LeaseRequest& request, const Grant& earlier, const PeerLevels& peer_levels) {
   const std::size_t wanted = request.max_jobs - earlier.jobs.size();
@@ -68,26 +141,28 @@ Search pick_jobs(RoundState& round, Scheduler& scheduler, WorkerGroup& group,
     if (peer_levels.newcomers_only && !group.level(now).has_newcomer) {
       break;
     }
-    if (earlier.bytes + search.bytes + kMaxPayloadBytes > kMaxReplyBytes ||
+    if (earlier.bytes + search.bytes + kMaxLeasedJobBytes > kMaxReplyBytes ||
         round.transaction().bytes_touched() > kMaxSearchBytes) {
       search.was_cut_short = true;
       break;
     }
 
-    FunctionPath path = group.next(now);
-    OpenAccount* const account = account_for_turn(round, scheduler, group, path);
-    if (account == nullptr) {
+    std::optional<Choice> choice = choose_function(round, scheduler, group, request.pool, search);
+    if (!choice) {
       continue;
     }
 
+    FunctionPath& path = choice->path;
     FunctionQueue& function = round.function(path);
     std::optional<QueuedJobRef> ref = function.start_next();
     if (ref) {
-      const std::uint64_t lease = round.make_lease_number();
-      const WorkerGroup::Charge charge = group.start_job(path, round.weights(function), now);
-      scheduler.begin_lease(lease, charge, now + request.duration);
+      const std::uint64_t lease =
+          charge_for_job(round, group, *choice, round.weights(function), now + request.duration);
+      if (choice->has_shared_limits) {
+        use_shared_turn(round, choice->account->pool, path.function);
+      }
 
-      ++account->job_counts.leased;
+      ++choice->account->job_counts.leased;
       search.bytes += ref->bytes;
       search.picks.push_back({{path.account, std::move(ref->id)}, &function, lease});
     }
@@ -107,19 +182,15 @@ Search pick_jobs(RoundState& round, Scheduler& scheduler, WorkerGroup& group,
   return search;
 }
 
-Job grant_lease(RoundState& round, const Pick& pick, Time expires_at) {
+// None if the job has expired.
+std::optional<Job> grant_lease(RoundState& round, const Pick& pick, Time expires_at) {
   JobRecord job = load_listed_job(round.transaction(), pick.name);
   if (job.stage != Stage::kWaiting || job.function != pick.function->path().function) {
     throw kv::Damage(keys::job(pick.name), "a key's queue lists a job that doesn't wait in it");
   }
-  round.delayed_counts().remove(job);
-
-  job.stage = Stage::kLeased;
-  job.has_started = true;
-  job.lease = pick.lease;
-  job.timer = round.timers().set(expires_at, job);
-  store_job(round.transaction(), job);
-  ++round.events().leased;
+  if (!begin_attempt(round, job, pick.lease, expires_at)) {
+    return std::nullopt;
+  }
 
   Job leased =
       to_client_job(round.transaction(), std::move(job), pick.function->settings(), round.now());
@@ -188,7 +259,17 @@ Result<Grant> lease_jobs(RoundState& round, const LeaseRequest& request, const G
   Grant grant{.bytes = search.bytes, .was_cut_short = search.was_cut_short};
   grant.jobs.reserve(search.picks.size());
   for (const Pick& pick : search.picks) {
-    grant.jobs.push_back(grant_lease(round, pick, round.now() + request.duration));
+    if (std::optional<Job> job = grant_lease(round, pick, round.now() + request.duration)) {
+      grant.jobs.push_back(std::move(*job));
+    } else {
+      grant.was_cut_short = true;
+    }
+  }
+
+  if (search.uncounted_function) {
+    continue_shared_count(round, *search.uncounted_function);
+    scheduler->wake_line(*search.uncounted_function, round.now(), round.now());
+    grant.was_cut_short = true;
   }
   return grant;
 }

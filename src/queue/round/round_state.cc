@@ -6,7 +6,17 @@
 namespace levee::queue {
 namespace {
 
-constexpr int kUnusedRandomBits = 16;
+// As of the last save.
+std::int64_t count_backlog(kv::Reader& reader, const std::string& account) {
+  std::int64_t backlog = 0;
+  reader.for_each(kv::KeyRange::starting_with(keys::functions(account)),
+                  [&](const kv::KeyValue& row) {
+                    const auto function = kv::decode<FunctionRecord>(row.key, row.value);
+                    backlog += function.waiting + function.blocked;
+                    return true;
+                  });
+  return backlog;
+}
 
 }  // namespace
 
@@ -17,10 +27,9 @@ bool OpenAccount::is_blocked() const {
 
 RoundState::OpenFunction::OpenFunction(RoundState& round, const FunctionPath& path)
     : account(round.account(path.account)),
-      queue(round.transaction_, path, round.settings_of(path), round.now_) {}
+      queue(round.transaction_, path, round.settings_of(path), round.now_),
+      has_shared_slots(round.defaults(path.function).shared_limits.concurrency.has_value()) {}
 
-// A job's ID starts with the time, so that the jobs of a key queue lie together on disk. Its 48
-// random bits make it unique without a read.
 RoundState::RoundState(kv::Transaction& transaction, const Context& context, Time now)
     : transaction_(transaction),
       context_(context),
@@ -30,12 +39,12 @@ RoundState::RoundState(kv::Transaction& transaction, const Context& context, Tim
                 return is_unreadable(account) ? ShardId() : record_of(account).shard;
               }),
       delayed_counts_(transaction),
+      shared_limits_(transaction),
       account_records_(transaction),
       job_counts_(transaction),
       environments_(transaction),
       defaults_(transaction),
-      id_prefix_(fmt::format("{:013x}{:012x}", now.time_since_epoch().count(),
-                             context.random() >> kUnusedRandomBits)),
+      id_maker_(now, context.random()),
       next_lease_(context.random()) {}
 
 bool RoundState::owns(const std::string& account) {
@@ -150,15 +159,19 @@ FunctionQueue& RoundState::function(const FunctionPath& path) {
   return function.queue;
 }
 
+const FunctionDefaults& RoundState::defaults(const std::string& function) {
+  return defaults_.open(keys::defaults(function));
+}
+
 FunctionSettings RoundState::settings_of(const FunctionPath& path) {
   const auto own = kv::load<FunctionSettings>(transaction_, keys::function_settings(path));
-  FunctionSettings settings = defaults_.open(keys::defaults(path.function)).applied_to(own);
+  FunctionSettings settings = defaults(path.function).applied_to(own);
   settings.paused = own.paused;
   return settings;
 }
 
 bool RoundState::is_paused(const std::string& function) {
-  return defaults_.open(keys::defaults(function)).applied_to({}).paused;
+  return defaults(function).applied_to({}).paused;
 }
 
 Weights RoundState::weights(const FunctionQueue& function) {
@@ -173,8 +186,39 @@ Weights RoundState::weights(const FunctionQueue& function) {
   };
 }
 
-std::string RoundState::make_job_id() {
-  return fmt::format("{}{:03x}", id_prefix_, ids_made_++);
+std::optional<std::int64_t> RoundState::backlog_room(const std::string& account) {
+  const std::optional<std::int64_t> max_backlog = record_of(account).settings.max_backlog;
+  if (!max_backlog) {
+    return std::nullopt;
+  }
+
+  std::optional<std::int64_t>& saved = this->account(account).job_counts.backlog;
+  if (!saved) {
+    saved = count_backlog(transaction_, account);
+  }
+
+  std::int64_t backlog = *saved;
+  for (auto open = functions_.lower_bound({account, "", ""});
+       open != functions_.end() && open->first.account == account; ++open) {
+    backlog += open->second.queue.backlog_change();
+  }
+  return std::max<std::int64_t>(*max_backlog - backlog, 0);
+}
+
+void RoundState::release_shared_slots(const FunctionPath& path) {
+  set_shared_slots(path, 0);
+}
+
+// A repair counts an account's leases again from nothing, while they still hold their slots.
+void RoundState::set_shared_slots(const FunctionPath& path, std::int64_t leased) {
+  if (leased < shared_limits_.slots(path)) {
+    if (is_under_repair(path.account)) {
+      return;
+    }
+    schedulers().wake_line(path.function, now_, now_);
+    announce_shared_limit(path.function);
+  }
+  shared_limits_.set_slots(path, leased);
 }
 
 double RoundState::random_jitter() {
@@ -189,6 +233,9 @@ void RoundState::publish() {
     owner.scheduler.update(path, is_scheduled ? function->queue.readiness() : Readiness(), now_);
     if (!owner.is_blocked()) {
       owner.scheduler.unpark(path.account, now_);
+    }
+    if (function->has_shared_slots) {
+      set_shared_slots(path, function->queue.leased());
     }
     function->is_published = true;
   }
@@ -207,8 +254,8 @@ void RoundState::announce_defaults() {
 
 // Reading the version makes the round conflict with a new assignment. So a server that gains the
 // shard either finds this round's changes among the pointers, or gets a notice of them.
-bool RoundState::needs_notice(const OpenAccount& account) {
-  if (!context_.scheduled_shards.is_exclusive() || !schedules(account.record.shard)) {
+bool RoundState::needs_notice(ShardId shard) {
+  if (!context_.scheduled_shards.is_exclusive() || !schedules(shard)) {
     return is_shared();
   }
 
@@ -221,7 +268,7 @@ bool RoundState::needs_notice(const OpenAccount& account) {
 
 void RoundState::add_hint(const OpenFunction& function) {
   const Time ready_at = function.queue.readiness().ready_at;
-  if (ready_at != kNever && needs_notice(function.account)) {
+  if (ready_at != kNever && needs_notice(function.account.record.shard)) {
     summary_.notice.hints.push_back({function.account.pool, function.queue.path(),
                                      std::max(ready_at, now_), function.account.record.shard});
   }
@@ -235,29 +282,9 @@ void RoundState::change_lease(const LeaseChange& change) {
 
 void RoundState::save() {
   publish();
-
-  for (auto& [path, function] : functions_) {
-    if (function.queue.is_ready_sooner()) {
-      add_hint(function);
-    }
-
-    const ShardId shard = function.account.record.shard;
-    function.queue.save(shard, timers_);
-    if (function.queue.traffic() > 0) {
-      summary_.traffic.push_back({shard, path.account, function.queue.traffic()});
-    }
-  }
-  functions_.clear();
-
-  for (const auto& [name, open] : accounts_) {
-    if (open.was_blocked && !open.is_blocked()) {
-      open.scheduler.unpark(name, now_);
-      if (needs_notice(open)) {
-        summary_.notice.unblocked_accounts.push_back(name);
-      }
-    }
-  }
-  accounts_.clear();
+  save_functions();
+  save_accounts();
+  save_shared_limits();
   pools_of_shards_.clear();
   has_repairs_.reset();
 
@@ -267,6 +294,61 @@ void RoundState::save() {
   job_counts_.save();
   environments_.save();
   defaults_.save();
+}
+
+void RoundState::save_functions() {
+  for (auto& [path, function] : functions_) {
+    if (function.queue.is_ready_sooner()) {
+      add_hint(function);
+    }
+    if (std::optional<std::int64_t>& backlog = function.account.job_counts.backlog) {
+      *backlog += function.queue.backlog_change();
+    }
+
+    const ShardId shard = function.account.record.shard;
+    function.queue.save(shard, timers_);
+    if (function.queue.traffic() > 0) {
+      summary_.traffic.push_back({shard, path.account, function.queue.traffic()});
+    }
+  }
+  functions_.clear();
+}
+
+void RoundState::save_accounts() {
+  for (const auto& [name, open] : accounts_) {
+    AccountJobCounts& counts = open.job_counts;
+    const bool is_drained = counts.backlog == 0 && counts.leased == 0 && counts.dead == 0;
+    if (is_drained || !open.record.settings.max_backlog) {
+      counts.backlog.reset();
+    }
+
+    if (open.was_blocked && !open.is_blocked()) {
+      open.scheduler.unpark(name, now_);
+      if (needs_notice(open.record.shard)) {
+        summary_.notice.unblocked_accounts.push_back(name);
+      }
+    }
+  }
+  accounts_.clear();
+}
+
+void RoundState::save_shared_limits() {
+  for (const std::string& function : std::exchange(changed_limits_, {})) {
+    const SharedLimitRecord& record = shared_limits_.open(function);
+    const Time ready_at = std::max(next_shared_start(record, defaults(function)), now_);
+    if (ready_at == kNever) {
+      continue;
+    }
+
+    schedulers().wake_line(function, ready_at, now_);
+    for (const LimitClaim& claim : record.claims) {
+      if (needs_notice(claim.shard)) {
+        summary_.notice.hints.push_back(
+            {claim.pool, path_of_line(function), ready_at, claim.shard});
+      }
+    }
+  }
+  shared_limits_.save();
 }
 
 RoundState::Summary RoundState::close() {

@@ -14,6 +14,8 @@
 #include "queue/scheduler/pool_schedulers.h"
 #include "queue/storage/delayed_counts.h"
 #include "queue/storage/function_queue.h"
+#include "queue/storage/job_ids.h"
+#include "queue/storage/shared_limits.h"
 #include "queue/storage/timers.h"
 #include "queue/storage/wake_log.h"
 
@@ -79,6 +81,7 @@ class RoundState {
   PoolSchedulers& schedulers() { return context_.schedulers; }
   Timers& timers() { return timers_; }
   DelayedCounts& delayed_counts() { return delayed_counts_; }
+  SharedLimits& shared_limits() { return shared_limits_; }
   EventCounts& events() { return summary_.events; }
   Time now() const { return now_; }
   Time started_at() const { return context_.started_at; }
@@ -110,6 +113,7 @@ class RoundState {
   AccountRecord& record_of(const std::string& account);
   OpenAccount& account(const std::string& name);
   FunctionQueue& function(const FunctionPath& path);
+  const FunctionDefaults& defaults(const std::string& function);
   Weights weights(const FunctionQueue& function);
 
   // Whether its defaults pause the function in every account. A FunctionQueue doesn't know of that
@@ -126,13 +130,14 @@ class RoundState {
   // Wakes those on this server who wait for the job to end or die, once the round has committed.
   void note_finished(const JobName& job) { summary_.finished_jobs.push_back(hash_of(job)); }
 
-  std::string make_job_id(const std::string& account);
+  std::string make_job_id(const std::string& account) { return id_maker_.make(account); }
   std::uint64_t make_serial() { return context_.random() | 1U; }
   std::uint64_t make_lease_number() { return next_lease_++; }
   double random_jitter();  // From -1 to 1.
   std::size_t random_index(std::size_t count) { return context_.random() % count; }
 
-  // Tells the schedulers about the functions that were opened since the last call.
+  // Tells the schedulers and the shared limits about the functions that were opened since the last
+  // call.
   void publish();
 
   // Makes every server's scheduler check a function again, or all functions. `save` does that by
@@ -142,6 +147,9 @@ class RoundState {
 
   // Makes every server's schedulers check again which functions are paused.
   void announce_defaults();
+
+  // Makes `save` tell those who claim a function's shared limit when it next has room.
+  void announce_shared_limit(const std::string& function) { changed_limits_.insert(function); }
 
   // Tells the scheduler that granted the lease, on whichever server.
   void change_lease(const LeaseChange& change);
@@ -157,6 +165,7 @@ class RoundState {
   struct OpenFunction {
     OpenAccount& account;
     FunctionQueue queue;
+    const bool has_shared_slots;
     bool is_published = true;
 
     OpenFunction(RoundState& round, const FunctionPath& path);
@@ -164,9 +173,14 @@ class RoundState {
 
   bool is_new(const std::string& account);
   const std::string& pool_of(const std::string& account);
-  bool needs_notice(const OpenAccount& account);
+  bool needs_notice(ShardId shard);
   void add_hint(const OpenFunction& function);
   FunctionSettings settings_of(const FunctionPath& path);
+  void set_shared_slots(const FunctionPath& path, std::int64_t leased);
+
+  void save_functions();
+  void save_accounts();
+  void save_shared_limits();
 
   kv::Transaction& transaction_;
   const Context context_;
@@ -174,6 +188,7 @@ class RoundState {
 
   Timers timers_;
   DelayedCounts delayed_counts_;
+  SharedLimits shared_limits_;
   kv::WriteBackCache<AccountRecord> account_records_;
   kv::WriteBackCache<AccountJobCounts> job_counts_;
   kv::WriteBackCache<EnvironmentSettings> environments_;
@@ -184,11 +199,11 @@ class RoundState {
   std::vector<OpenFunction*> unpublished_;
   std::map<ShardId, std::string> pools_of_shards_;
   std::set<std::string> copying_out_;
+  std::set<std::string> changed_limits_;
   std::optional<bool> has_repairs_;
   std::optional<bool> is_assignment_current_;
 
-  const std::string id_prefix_;
-  std::size_t ids_made_ = 0;
+  JobIdMaker id_maker_;
   std::uint64_t next_lease_;
   Summary summary_;
 };

@@ -1,8 +1,10 @@
 #pragma once
 
-#include <vector>
+#include <cstdint>
+#include <string>
 
-#include "queue/operations/inspection.h"
+#include "base/signal.h"
+#include "queue/operations/function_counts.h"
 #include "queue/routing/account_router.h"
 
 namespace levee::queue {
@@ -18,7 +20,21 @@ class FunctionCensus {
   Task<Result<Page<FunctionSummary>>> page(FunctionQuery query);
 
  private:
+  // These fill the empty counts that they are given. The last two run on the tiers' loop.
+  Task<Result<FunctionCounts>> count_account(const std::string& account, FunctionCounts wanted);
+  Task<Result<FunctionCounts>> count_with_defaults(FunctionCounts wanted);
+  Task<Result<FunctionCounts>> count_all_accounts(FunctionCounts wanted);
+
+  Task<> refresh();
+
   AccountRouter& router_;
+
+  Semaphore counting_{1};
+  std::int64_t counts_begun_ = 0;
+  std::int64_t latest_number_ = 0;  // Which of those is the latest to have ended.
+  Result<FunctionCounts> latest_;
+  Time counted_at_;
+  Duration lifetime_{0};
 };
 
 }  // namespace levee::queue

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "queue/directory/globals.h"
+#include "queue/operations/shared_count.h"
 #include "queue/storage/keys.h"
 
 namespace levee::queue {
@@ -16,6 +17,27 @@ Result<> edit_record(RoundState& round, const std::string& key, const Edit<Setti
   LEVEE_TRY(apply_edit(edit, settings));
   kv::store(round.transaction(), key, settings);
   return {};
+}
+
+// Wraps an edit, so that it keeps `limited_since` true.
+Edit<FunctionDefaults> keeping_limited_since(const Edit<FunctionDefaults>& edit, Time now) {
+  return [&edit, now](FunctionDefaults& defaults) -> Result<> {
+    const Time since = defaults.shared_limits.concurrency ? defaults.limited_since : now;
+    LEVEE_TRY(edit(defaults));
+    defaults.limited_since = defaults.shared_limits.concurrency ? since : Time();
+    return {};
+  };
+}
+
+// After a failure, the leases of the function finish the count.
+Task<> count_shared_slots(Tiers& tiers, const std::string& function) {
+  const auto step = [&](RoundState& round) { return continue_shared_count(round, function); };
+
+  for (CommitLoop& tier : tiers.all()) {
+    for (Result<bool> is_done = false; is_done && !*is_done;) {
+      is_done = co_await write_to<bool>(tier, step, {.jobs = kMaxBatch});
+    }
+  }
 }
 
 }  // namespace
@@ -58,14 +80,18 @@ Task<Result<>> edit_defaults(AccountRouter& router, std::string function,
                              Edit<FunctionDefaults> edit) {
   LEVEE_CO_TRY(check_name("function", function));
 
+  bool has_new_shared_limits = false;
   const auto step = [&](RoundState& round) -> Result<> {
     const std::string key = keys::defaults(function);
-    const FunctionSettings was = kv::load<FunctionDefaults>(round.transaction(), key).defaults;
-    LEVEE_TRY(edit_record(round, key, edit));
-    const FunctionSettings is = kv::load<FunctionDefaults>(round.transaction(), key).defaults;
+    const auto was = kv::load<FunctionDefaults>(round.transaction(), key);
+    LEVEE_TRY(edit_record(round, key, keeping_limited_since(edit, round.now())));
+    const auto is = kv::load<FunctionDefaults>(round.transaction(), key);
+    has_new_shared_limits = is.shared_limits != was.shared_limits;
 
-    // The schedulers know the functions that a pause holds back, but not those that a limit does.
-    if (is.limits == was.limits && is.key_limits == was.key_limits) {
+    // The schedulers know the functions that a pause or a shared limit holds back, but not those
+    // that their own limits do.
+    if (is.defaults.limits == was.defaults.limits &&
+        is.defaults.key_limits == was.defaults.key_limits) {
       note_changed_globals(round.transaction(), GlobalsChange::kMinor);
       round.announce_defaults();
     } else {
@@ -74,9 +100,14 @@ Task<Result<>> edit_defaults(AccountRouter& router, std::string function,
     }
     return {};
   };
-  LEVEE_CO_TRY(
-      co_await run_on(router.tiers().home(), write_to<void>(router.tiers().default_tier(), step)));
-  co_return co_await run_on(router.tiers().home(), router.tiers().propagate_globals());
+
+  Tiers& tiers = router.tiers();
+  LEVEE_CO_TRY(co_await run_on(tiers.home(), write_to<void>(tiers.default_tier(), step)));
+  LEVEE_CO_TRY(co_await run_on(tiers.home(), tiers.propagate_globals()));
+  if (has_new_shared_limits) {
+    co_await run_on(tiers.home(), count_shared_slots(tiers, function));
+  }
+  co_return Result<>();
 }
 
 }  // namespace levee::queue

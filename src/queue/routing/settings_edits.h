@@ -14,7 +14,8 @@ Task<Result<>> edit_environment(AccountRouter& router, std::string account, std:
                                 Edit<EnvironmentSettings> edit);
 Task<Result<>> edit_function(AccountRouter& router, FunctionPath path, Edit<FunctionSettings> edit);
 
-// This changes the default tier's record, and then every other tier's copy.
+// This changes the default tier's record, and then every other tier's copy. It returns once each
+// tier has counted the slots of a new shared limit.
 Task<Result<>> edit_defaults(AccountRouter& router, std::string function,
                              Edit<FunctionDefaults> edit);
 

@@ -12,8 +12,7 @@ namespace levee::queue {
 // them by itself, so a function that becomes ready costs the groups nothing until they look.
 class Arrivals {
  public:
-  explicit Arrivals(const Selection& selection)
-      : selection_(selection), cursor_(selection.index()) {}
+  explicit Arrivals(const Selection& selection) : selection_(selection), cursor_(selection) {}
 
   // Finds the functions that have arrived since the last look.
   void look();

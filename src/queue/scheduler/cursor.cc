@@ -15,14 +15,15 @@ void Cursor::add(ReadyList& list, Arrival after, Arrival newest) {
 KnownFunction* Cursor::peek() {
   while (!ranges_.empty()) {
     const auto& [list, after, newest] = ranges_.front();
-    KnownFunction* const function = list->is_paused ? nullptr : index_.newest_up_to(*list, newest);
+    KnownFunction* const function =
+        selection_.passes_over(*list) ? nullptr : selection_.index().newest_up_to(*list, newest);
 
     if (function == nullptr) {
       shorten_first(after);
     } else if (function->arrival < newest) {
       shorten_first(function->arrival);
     } else if (function->account->is_parked) {
-      index_.withhold(*function);
+      selection_.index().withhold(*function);
     } else {
       return function;
     }

@@ -3,7 +3,7 @@
 #include <memory>
 #include <vector>
 
-#include "queue/scheduler/function_index.h"
+#include "queue/scheduler/selection.h"
 
 namespace levee::queue {
 
@@ -11,13 +11,13 @@ namespace levee::queue {
 // the number of lists, and not on their lengths. The lists may change between calls.
 class Cursor {
  public:
-  explicit Cursor(FunctionIndex& index) : index_(index) {}
+  explicit Cursor(const Selection& selection) : selection_(selection) {}
 
   // Adds the list's functions that arrived after `after`, and no later than `newest`.
   void add(ReadyList& list, Arrival after, Arrival newest);
 
-  // The next function, or null. It passes over paused lists and parked accounts, whose functions
-  // will arrive again.
+  // The next function, or null. It passes over the lists that the selection does, and parked
+  // accounts. Their functions will arrive again.
   KnownFunction* peek();
 
   // Passes the function that `peek` has just returned.
@@ -35,7 +35,7 @@ class Cursor {
   void shorten_first(Arrival newest);
   void merge_ranges();
 
-  FunctionIndex& index_;
+  const Selection& selection_;
   std::vector<ArrivalRange> ranges_;  // A heap, with the newest first.
   std::size_t merge_at_ = kSpareRanges;
 };

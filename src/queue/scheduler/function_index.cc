@@ -123,6 +123,17 @@ void FunctionIndex::note_change(ReadyList& list) {
   by_last_change_.push_front(list);
 }
 
+void FunctionIndex::note_resumption(ReadyList& list, Time now) {
+  note_change(list);
+  list.last_resumption = last_arrival_;
+  list.resumed_at = now;
+}
+
+void FunctionIndex::set_in_line(ReadyList& list, bool is_in_line, Time now) {
+  list.is_in_line = is_in_line;
+  note_resumption(list, now);
+}
+
 ReadyList& FunctionIndex::pause(const std::string& name) {
   ReadyList& paused = *(paused_[name] = list(name));
   paused.is_paused = true;
@@ -131,11 +142,8 @@ ReadyList& FunctionIndex::pause(const std::string& name) {
 
 void FunctionIndex::resume(const std::string& name, Time now) {
   if (const auto paused = paused_.extract(name)) {
-    ReadyList& resumed = *paused.mapped();
-    note_change(resumed);
-    resumed.is_paused = false;
-    resumed.last_resumption = last_arrival_;
-    resumed.resumed_at = now;
+    paused.mapped()->is_paused = false;
+    note_resumption(*paused.mapped(), now);
   }
 }
 

@@ -53,6 +53,7 @@ struct ReadyList : std::enable_shared_from_this<ReadyList> {
   absl::btree_map<Arrival, KnownFunction*> functions;
   HookedList<Candidate, &Candidate::of_list> candidates;
   bool is_paused = false;
+  bool is_in_line = false;  // Then only its WaitingLine picks from it.
 
   Arrival last_change = 0;  // When it last gained a function or was resumed.
   Arrival last_resumption = 0;
@@ -126,6 +127,9 @@ class FunctionIndex {
   void resume(const std::string& name, Time now);
   void resume_all(Time now);
 
+  // Hands a list to its waiting line or back to the worker groups, for which it arrives as a whole.
+  void set_in_line(ReadyList& list, bool is_in_line, Time now);
+
   // A parked account's functions stay in their lists until they are requeued.
   void park(const std::string& account);
   void unpark(std::string_view account, Time now);
@@ -163,6 +167,7 @@ class FunctionIndex {
   void append(KnownFunction& function, Time now);
   void take_out(KnownFunction& function);
   void note_change(ReadyList& list);
+  void note_resumption(ReadyList& list, Time now);
 
   // A list erases itself from here, so this must outlive whatever refers to one.
   absl::flat_hash_map<std::string_view, ReadyList*> lists_;

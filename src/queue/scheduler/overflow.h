@@ -14,8 +14,7 @@ namespace levee::queue {
 // level of the next lap.
 class Overflow {
  public:
-  explicit Overflow(const Selection& selection)
-      : selection_(selection), cursor_(selection.index()) {}
+  explicit Overflow(const Selection& selection) : selection_(selection), cursor_(selection) {}
 
   // Notes that a waiting account has left the tree. One of its jobs adds `job_cost` to its rank.
   void add(double rank, double job_cost);

@@ -39,6 +39,12 @@ void PoolSchedulers::resume_all(Time now) {
   }
 }
 
+void PoolSchedulers::wake_line(const std::string& function, Time time, Time now) {
+  for (auto& [pool, scheduler] : schedulers_) {
+    scheduler.wake_line(function, time, now);
+  }
+}
+
 bool PoolSchedulers::change_lease(const LeaseChange& change, Time now) {
   for (auto& [pool, scheduler] : schedulers_) {
     if (!scheduler.has_lease(change.lease)) {

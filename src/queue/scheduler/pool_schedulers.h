@@ -28,6 +28,7 @@ class PoolSchedulers {
   void unpark(const std::string& account, Time now);
   void unpark_all(Time now);
   void resume_all(Time now);
+  void wake_line(const std::string& function, Time time, Time now);
   void commit();
   void roll_back(Time now);
   void prune(Time now);

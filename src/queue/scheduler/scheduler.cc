@@ -15,6 +15,8 @@ void remove_candidates(auto& candidates, Time now) {
 }  // namespace
 
 WorkerGroup* Scheduler::worker_group(const FunctionList& wanted, Time now) {
+  wake_lines_with_new_work(now);
+
   auto known = groups_.find(wanted);
   if (known == groups_.end()) {
     if (groups_.size() == kMaxWorkerGroups) {
@@ -87,15 +89,84 @@ void Scheduler::pause(const std::string& function, Time now) {
   remove_candidates(index_.pause(function).candidates, now);
 }
 
+void Scheduler::resume_all(Time now) {
+  index_.resume_all(now);
+  for (const auto& [function, line] : lines_) {
+    wake_line(function, now, now);
+  }
+}
+
 void Scheduler::unpark_all(Time now) {
   index_.unpark_all(now);
-  index_.resume_all(now);
+  resume_all(now);
+}
+
+void Scheduler::open_line(const std::string& function, Time now) {
+  const WorkerGroup::Shared shared{index_, waiting_accounts_, debtors_};
+  WaitingLine& line = lines_.try_emplace(function, shared, function).first->second;
+  line.used_at = now;
+
+  index_.set_in_line(*line.list, true, now);
+  remove_candidates(line.list->candidates, now);
+  wake_line(function, now, now);
+}
+
+void Scheduler::close_line(const std::string& function, Time now) {
+  ReadyList& list = *lines_.at(function).list;
+  index_.set_in_line(list, false, now);
+  remove_candidates(list.candidates, now);
+  update(path_of_line(function), {}, now);
+}
+
+void Scheduler::wake_line(const std::string& function, Time time, Time now) {
+  const auto line = lines_.find(function);
+  if (line == lines_.end()) {
+    return;
+  }
+
+  // A hold must end even if the line has no work now, because some may come before it would.
+  const FunctionPath path = path_of_line(function);
+  if (index_.find(path.fields()) != nullptr || line->second.group.has_work()) {
+    wake_by(path, time, now);
+  }
+}
+
+WaitingLine* Scheduler::line_for_turn(const std::string& function, Time now) {
+  const auto line = lines_.find(function);
+  if (line == lines_.end() || !line->second.group.has_work()) {
+    update(path_of_line(function), {}, now);
+    return nullptr;
+  }
+
+  line->second.used_at = now;
+  return &line->second;
+}
+
+// A line that is held stays so.
+void Scheduler::wake_lines_with_new_work(Time now) {
+  if (lines_checked_at_ == index_.last_arrival()) {
+    return;
+  }
+
+  for (const auto& [function, line] : lines_) {
+    if (line.list->last_change <= lines_checked_at_) {
+      continue;
+    }
+    if (const FunctionPath path = path_of_line(function); index_.find(path.fields()) == nullptr) {
+      wake_line(function, now, now);
+    }
+  }
+  lines_checked_at_ = index_.last_arrival();
 }
 
 void Scheduler::begin_lease(std::uint64_t lease, const WorkerGroup::Charge& charge,
                             Time expires_at) {
   leases_.emplace(lease, Lease{charge, expires_at});
   uncommitted_.leases.push_back(lease);
+}
+
+void Scheduler::add_line_charge(std::uint64_t lease, const WorkerGroup::Charge& charge) {
+  leases_.at(lease).line_charge = charge;
 }
 
 void Scheduler::extend_lease(std::uint64_t lease, Time expires_at) {
@@ -107,6 +178,9 @@ void Scheduler::extend_lease(std::uint64_t lease, Time expires_at) {
 void Scheduler::end_lease(std::uint64_t lease, Time now) {
   if (const auto known = leases_.extract(lease)) {
     known.mapped().charge.end(now);
+    if (const auto& line_charge = known.mapped().line_charge) {
+      line_charge->end(now);
+    }
   }
 }
 
@@ -125,6 +199,9 @@ void Scheduler::roll_back(Time now) {
   for (const std::uint64_t lease : undone.leases) {
     if (const auto known = leases_.extract(lease)) {
       known.mapped().charge.roll_back(now);
+      if (const auto& line_charge = known.mapped().line_charge) {
+        line_charge->roll_back(now);
+      }
     }
   }
 }
@@ -149,6 +226,20 @@ void Scheduler::prune(Time now) {
   for (auto& [wanted, known] : groups_) {
     known.group.trim(now);
   }
+  prune_lines(now);
+}
+
+void Scheduler::prune_lines(Time now) {
+  for (auto& [function, line] : lines_) {
+    if (line.list->is_in_line && now - line.used_at > kWorkerGroupRetention) {
+      close_line(function, now);
+    }
+    line.group.trim(now);
+  }
+
+  std::erase_if(lines_, [](const auto& entry) {
+    return !entry.second.list->is_in_line && !entry.second.group.has_jobs_running();
+  });
 }
 
 Scheduler::Statistics Scheduler::statistics() const {

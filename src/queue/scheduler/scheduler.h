@@ -2,9 +2,11 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "queue/scheduler/waiting_line.h"
 #include "queue/scheduler/worker_group.h"
 #include "queue/storage/function_queue.h"
 
@@ -54,7 +56,19 @@ class Scheduler {
   // Takes the functions of that name out of the competition, in all accounts. They can still be
   // updated, and cost leases nothing until they are resumed.
   void pause(const std::string& function, Time now);
-  void resume_all(Time now) { index_.resume_all(now); }
+
+  // Resumes every function, and wakes every line.
+  void resume_all(Time now);
+
+  // While a function's line is open, the worker groups pick `path_of_line` in place of the
+  // function's own paths. An `update` of that path holds the line until some time.
+  void open_line(const std::string& function, Time now);
+  void close_line(const std::string& function, Time now);
+  void wake_line(const std::string& function, Time time, Time now);
+
+  // For a worker group that has picked a line. Null if that has no work, and it then stops
+  // competing until it has. The pointer is valid until `prune`.
+  WaitingLine* line_for_turn(const std::string& function, Time now);
 
   // Unparks every account, and resumes every function.
   void unpark_all(Time now);
@@ -62,6 +76,7 @@ class Scheduler {
   // An account is charged for a lease until that ends or expires. Unknown leases are ignored.
   bool has_lease(std::uint64_t lease) const { return leases_.contains(lease); }
   void begin_lease(std::uint64_t lease, const WorkerGroup::Charge& charge, Time expires_at);
+  void add_line_charge(std::uint64_t lease, const WorkerGroup::Charge& charge);
   void extend_lease(std::uint64_t lease, Time expires_at);
   void end_lease(std::uint64_t lease, Time now);
 
@@ -69,8 +84,8 @@ class Scheduler {
   void commit() { uncommitted_ = {}; }
   void roll_back(Time now);
 
-  // Drops the worker groups that have stopped asking, and the leases that another server ended.
-  // Trims the groups that track more than their part of the accounts.
+  // Drops the worker groups and lines that are no longer used, and the leases that another server
+  // ended. Trims the groups that track more than their part of the accounts.
   void prune(Time now);
 
   Statistics statistics() const;
@@ -87,6 +102,7 @@ class Scheduler {
   struct Lease {
     WorkerGroup::Charge charge;
     Time expires_at;
+    std::optional<WorkerGroup::Charge> line_charge;
   };
 
   struct Uncommitted {
@@ -96,10 +112,15 @@ class Scheduler {
     std::vector<std::uint64_t> leases;
   };
 
+  void wake_lines_with_new_work(Time now);
+  void prune_lines(Time now);
+
   FunctionIndex index_;
   Budget waiting_accounts_;
   Budget debtors_;
   std::map<FunctionList, KnownGroup> groups_;
+  std::map<std::string, WaitingLine> lines_;
+  Arrival lines_checked_at_ = 0;
 
   std::map<std::uint64_t, Lease> leases_;
   Uncommitted uncommitted_;

@@ -3,11 +3,32 @@
 #include <algorithm>
 
 namespace levee::queue {
+namespace {
 
-Selection::Selection(FunctionIndex& index, const std::vector<std::string>& names) : index_(index) {
-  lists_.reserve(names.size());
+// A name with this at its end sorts right after the name itself.
+constexpr char kLineMark = '\x01';
+
+}  // namespace
+
+FunctionPath path_of_line(const std::string& function) {
+  return {function + kLineMark, "", function + kLineMark};
+}
+
+std::optional<std::string> function_of_line(const FunctionPath& path) {
+  if (!path.function.ends_with(kLineMark)) {
+    return std::nullopt;
+  }
+  return path.function.substr(0, path.function.size() - 1);
+}
+
+Selection::Selection(FunctionIndex& index, const std::vector<std::string>& names, Owner owner)
+    : index_(index), owner_(owner) {
+  lists_.reserve(2 * names.size());
   for (const std::string& name : names) {
     lists_.push_back(index.list(name));
+    if (owner == Owner::kWorkers) {
+      lists_.push_back(index.list(name + kLineMark));
+    }
   }
 }
 
@@ -30,7 +51,7 @@ KnownFunction* Selection::seek(const KnownAccount& account, Position position) c
     }
     if (!lists_.empty() && selected->get() != &list) {
       position = account.ready.lower_bound(std::string_view((*selected)->name));
-    } else if (list.is_paused) {
+    } else if (passes_over(list)) {
       position = account.ready.upper_bound(std::string_view(list.name));
     } else {
       return *position;

@@ -17,8 +17,9 @@ constexpr Duration kRunningReadInterval = std::chrono::milliseconds(250);
 
 }  // namespace
 
-WorkerGroup::WorkerGroup(const Shared& shared, const std::vector<std::string>& functions)
-    : selection_(shared.index, functions),
+WorkerGroup::WorkerGroup(const Shared& shared, const std::vector<std::string>& functions,
+                         Selection::Owner owner)
+    : selection_(shared.index, functions, owner),
       tree_(*this, selection_),
       arrivals_(selection_),
       overflow_(selection_),

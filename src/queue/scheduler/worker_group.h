@@ -66,7 +66,8 @@ class WorkerGroup {
   };
 
   // The functions must be sorted. If there are none, the group takes any.
-  WorkerGroup(const Shared& shared, const std::vector<std::string>& functions);
+  WorkerGroup(const Shared& shared, const std::vector<std::string>& functions,
+              Selection::Owner owner = Selection::Owner::kWorkers);
   WorkerGroup(const WorkerGroup&) = delete;
 
   bool has_work() const;

@@ -38,7 +38,8 @@ FunctionQueue::FunctionQueue(kv::Transaction& transaction, FunctionPath path,
       key_queue_records_(transaction),
       record_(function_records_.open(keys::function(path_))),
       round_robin_(transaction, path_, record_),
-      initial_ready_at_(readiness().ready_at) {
+      initial_ready_at_(readiness().ready_at),
+      initial_backlog_(record_.waiting + record_.blocked) {
   // The key limits may have changed. A key whose turn is now too early is checked again when that
   // turn comes. Keys to which the old limits gave too late a turn, or none, must be searched for.
   if (record_.turn_limits != settings_.key_limits) {
@@ -68,6 +69,10 @@ Readiness FunctionQueue::readiness() const {
 
 bool FunctionQueue::is_ready_sooner() const {
   return std::max(readiness().ready_at, now_) < initial_ready_at_;
+}
+
+std::int64_t FunctionQueue::backlog_change() const {
+  return record_.waiting + record_.blocked - initial_backlog_;
 }
 
 Time FunctionQueue::arrival_time() {
@@ -109,6 +114,10 @@ void FunctionQueue::restore(const JobRecord& job) {
 
   if (job.stage == Stage::kDead) {
     ++record_.dead;
+    return;
+  }
+  if (job.stage == Stage::kBlocked) {
+    ++record_.blocked;
     return;
   }
 
@@ -241,7 +250,7 @@ void FunctionQueue::save(ShardId shard, Timers& timers) {
 
   if (record_.waiting == 0 && record_.leased == 0) {
     clean_up_bucket(record_.token_bucket, settings_.limits, "", timers);
-    if (record_.dead == 0) {
+    if (record_.dead == 0 && record_.blocked == 0) {
       record_ = FunctionRecord{.token_bucket = record_.token_bucket};
     }
   }

@@ -91,6 +91,7 @@ class FunctionQueue {
   KeyRoundRobin round_robin_;
   std::map<std::string, KeyQueue> key_queues_;
   const Time initial_ready_at_;
+  const std::int64_t initial_backlog_;
   std::int64_t traffic_ = 0;
 };
 

@@ -2,7 +2,9 @@
 
 #include <cstddef>
 #include <functional>
+#include <optional>
 #include <span>
+#include <string>
 
 #include "kv/kv.h"
 
@@ -16,5 +18,11 @@ enum class Readahead { kOff, kOn };
 // it reads from the gaps is at most a few kilobytes for each range, and one scan more.
 void scan_ranges(kv::Reader& reader, std::span<const kv::KeyRange> ranges, Readahead readahead,
                  const std::function<void(std::size_t, const kv::KeyValue&)>& visit);
+
+// The same at snapshot isolation, for about `max_rows` rows, those of the gaps included. Returns
+// the key to continue from, or none at the end.
+std::optional<std::string> scan_some_ranges(
+    kv::Reader& reader, std::span<const kv::KeyRange> ranges, Readahead readahead,
+    std::size_t max_rows, const std::function<void(std::size_t, const kv::KeyValue&)>& visit);
 
 }  // namespace levee::queue

@@ -197,6 +197,17 @@ struct FunctionRecord {
   bool operator==(const FunctionRecord&) const = default;
 };
 
+// Says that a scheduler has a job and a worker waiting for a function's shared limit. It belongs to
+// whichever server schedules the shard.
+struct LimitClaim {
+  std::string pool;
+  ShardId shard = 0;
+  double level = 0;  // The rank of the account that is next there. The least goes first.
+
+  auto fields(this auto& self) { return std::tie(self.pool, self.shard, self.level); }
+  bool operator==(const LimitClaim&) const = default;
+};
+
 // The state of a function's limits over all the accounts of one tier.
 struct SharedLimitRecord {
   std::int64_t leased = 0;  // Always the sum of the function's slot records.
@@ -206,8 +217,14 @@ struct SharedLimitRecord {
   Time counted_for;
   std::optional<std::string> cursor;  // The next key for the count to read.
 
+  // These decide only who goes next. See operations/shared_turns.h.
+  Time reached_at;  // About when a lease last found no room.
+  std::vector<LimitClaim> claims;
+  double highest_level = 0;
+
   auto fields(this auto& self) {
-    return std::tie(self.leased, self.token_bucket, self.counted_for, self.cursor);
+    return std::tie(self.leased, self.token_bucket, self.counted_for, self.cursor, self.reached_at,
+                    self.claims, self.highest_level);
   }
   bool operator==(const SharedLimitRecord&) const = default;
 };
