@@ -15,7 +15,7 @@ namespace levee::queue {
 // Messages' jobs stay where they are, because each write's were ordered when it was accepted.
 Result<std::vector<std::size_t>> dependency_order(std::span<const NewJob> jobs);
 
-// Puts the jobs into that order.
-Result<> sort_by_dependencies(std::vector<NewJob>& jobs);
+// Puts the jobs into that order, and returns it.
+Result<std::vector<std::size_t>> sort_by_dependencies(std::vector<NewJob>& jobs);
 
 }  // namespace levee::queue

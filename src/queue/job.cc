@@ -12,7 +12,6 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr Duration kMaxLease = 24h;
-constexpr Duration kMaxWait = 5min;
 
 constexpr std::size_t kFixedMessageBytes = 40;
 constexpr std::size_t kBytesPerMessageId = 23;  // As JSON, with a sign, quotes and a comma.

@@ -27,6 +27,7 @@ inline constexpr std::size_t kMaxReplyBytes = 3 << 20;  // A lease or a page is 
 inline constexpr std::int64_t kMaxPriority = 9;
 inline constexpr std::int64_t kMaxAttempts = 1'000'000;
 inline constexpr Duration kDefaultLease = std::chrono::seconds(30);
+inline constexpr Duration kMaxWait = std::chrono::minutes(5);
 inline constexpr Duration kMaxDelay = std::chrono::days(3650);
 inline constexpr Duration kMaxTimeout = std::chrono::days(30);
 inline constexpr Duration kIdRetention = std::chrono::hours(24);

@@ -1,6 +1,7 @@
 #include "queue/service.h"
 
 #include "base/text.h"
+#include "queue/dependency_order.h"
 #include "queue/merge/merger.h"
 #include "queue/operations/cancel.h"
 #include "queue/operations/edit.h"
@@ -62,7 +63,19 @@ Task<Result<std::string>> Service::answer_peer(std::string request, std::stop_to
 
 Task<Result<std::vector<Result<Enqueued>>>> Service::enqueue(std::vector<NewJob> jobs) {
   LEVEE_CO_TRY(check_batch(jobs));
-  co_return co_await run_on(home_, parts_->batch_router.enqueue(std::move(jobs)));
+  const std::vector<std::size_t> order = LEVEE_CO_TRY(sort_by_dependencies(jobs));
+
+  std::vector<Result<Enqueued>> results =
+      LEVEE_CO_TRY(co_await run_on(home_, parts_->batch_router.enqueue(std::move(jobs))));
+  if (order.empty()) {
+    co_return results;
+  }
+
+  std::vector<Result<Enqueued>> in_callers_order(results.size());
+  for (std::size_t index = 0; index < order.size(); ++index) {
+    in_callers_order[order[index]] = std::move(results[index]);
+  }
+  co_return in_callers_order;
 }
 
 Task<Result<std::vector<Job>>> Service::lease(LeaseRequest request, std::stop_token stop) {
@@ -115,12 +128,14 @@ Task<Result<Job>> Service::cancel(JobName name) {
 Task<Result<Job>> Service::edit(JobName name, JobEdit edit) {
   LEVEE_CO_TRY(check(name));
   LEVEE_CO_TRY(check(edit));
-  co_return co_await write_for<Job>(parts_->router, name.account,
-                                    [&](RoundState& round) { return edit_job(round, name, edit); });
+  const StepOrigin origin{name.account, edit.payload ? edit.payload->bytes.size() : 0};
+  co_return co_await write_for<Job>(
+      parts_->router, name.account, [&](RoundState& round) { return edit_job(round, name, edit); },
+      origin);
 }
 
 Task<Result<std::int64_t>> Service::cancel_many(CancelRequest request, std::stop_token stop) {
-  return cancel_in_steps(parts_->router, std::move(request), std::move(stop));
+  return run_on(home_, cancel_in_steps(parts_->router, std::move(request), std::move(stop)));
 }
 
 Task<Result<Schedule>> Service::put_schedule(ScheduleName name, ScheduleSettings settings) {
@@ -128,9 +143,10 @@ Task<Result<Schedule>> Service::put_schedule(ScheduleName name, ScheduleSettings
     settings.job.path.account = name.account;
   }
   LEVEE_CO_TRY(check(name, settings));
-  co_return co_await write_for<Schedule>(parts_->router, name.account, [&](RoundState& round) {
-    return queue::put_schedule(round, name, settings);
-  });
+  const StepOrigin origin{name.account, settings.job.variable_bytes()};
+  co_return co_await write_for<Schedule>(
+      parts_->router, name.account,
+      [&](RoundState& round) { return queue::put_schedule(round, name, settings); }, origin);
 }
 
 Task<Result<>> Service::delete_schedule(ScheduleName name) {
@@ -186,7 +202,7 @@ Task<Result<>> Service::merge(std::string_view batch) {
 }
 
 Task<Result<Job>> Service::wait_for(JobName name, Duration wait, std::stop_token stop) {
-  return wait_for_job(parts_->router, std::move(name), wait, std::move(stop));
+  return run_on(home_, wait_for_job(parts_->router, std::move(name), wait, std::move(stop)));
 }
 
 Task<Result<Job>> Service::job(JobName name) {

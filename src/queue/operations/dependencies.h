@@ -19,6 +19,13 @@ struct Prerequisites {
   std::string cancelled;  // One that was cancelled, if any was.
 };
 
+// The `last_error` of a job that is cancelled with that prerequisite.
+std::string cancelled_prerequisite_error(std::string_view id);
+
+// The task that tells the dependents of a prerequisite, and that one's serial number from the task.
+TaskName dependents_task(const std::string& account, TaskKind kind, std::uint64_t serial);
+std::uint64_t serial_of(const TaskName& task);
+
 // Changes nothing. It fails with kNotFound for an unknown ID, and with kInvalidArgument if the
 // records are too large to be written again in one transaction.
 Result<Prerequisites> find_prerequisites(RoundState& round, const std::string& account,

@@ -104,7 +104,7 @@ void debounce_job(RoundState& round, JobRecord& job, const NewJob& wanted, JobRe
 void add_new_job(RoundState& round, JobRecord& job, const NewJob& wanted,
                  const Result<Prerequisites>& prerequisites) {
   if (prerequisites && !prerequisites->cancelled.empty()) {
-    job.last_error = fmt::format("prerequisite {} was cancelled", quote(prerequisites->cancelled));
+    job.last_error = cancelled_prerequisite_error(prerequisites->cancelled);
     end_job(round, job, Stage::kCancelled);
     ++round.events().cancelled;
     return;

@@ -39,15 +39,9 @@ std::vector<std::string> next_from_dead_index(RoundState& round, const std::stri
 // Puts a dead job at the end of its key queue, with fresh attempts.
 void redrive_job(RoundState& round, JobRecord job) {
   remove_from_indexes(round, job);
-  FunctionQueue& function = round.function(job.path());
-
-  job.stage = Stage::kWaiting;
   job.attempt = 1;
   job.has_started = false;
-  job.due = function.arrival_time();
-
-  function.append(job);
-  store_job(round.transaction(), job);
+  admit(round, job, std::nullopt);
   ++round.events().redriven;
 }
 

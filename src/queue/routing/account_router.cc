@@ -112,14 +112,17 @@ Task<Result<>> AccountRouter::refresh_cache(const Refusals& refusals, Lookup& lo
   co_return Result<>();
 }
 
-Task<Result<>> AccountRouter::write(const std::string& account, CommitLoop::Step step) {
+Task<Result<>> AccountRouter::write(const std::string& account, CommitLoop::Step step,
+                                    StepOrigin origin) {
   co_return co_await find(account, [&](CommitLoop& tier, bool& is_served) {
-    return tier.submit([&](RoundState& round) {
-      is_served = round.serves(account);
-      if (is_served) {
-        step(round);
-      }
-    });
+    return tier.submit(
+        [&](RoundState& round) {
+          is_served = round.serves(account);
+          if (is_served) {
+            step(round);
+          }
+        },
+        origin);
   });
 }
 

@@ -47,7 +47,7 @@ class AccountRouter {
   Task<> wait_for_moves();
 
   // These run where the account is served. A new one is served by the default tier.
-  Task<Result<>> write(const std::string& account, CommitLoop::Step step);
+  Task<Result<>> write(const std::string& account, CommitLoop::Step step, StepOrigin origin = {});
   Task<Result<>> read(const std::string& account, kv::Kv::Query query);
 
  private:
@@ -66,11 +66,11 @@ class AccountRouter {
 // Runs a step where the account is served, and returns its result. Any loop may call this.
 template <class T>
 Task<Result<T>> write_for(AccountRouter& router, const std::string& account,
-                          std::function<Result<T>(RoundState&)> step) {
+                          std::function<Result<T>(RoundState&)> step, StepOrigin origin = {}) {
   Result<T> result;
-  LEVEE_CO_TRY(co_await run_on(router.tiers().home(), router.write(account, [&](RoundState& round) {
-    result = step(round);
-  })));
+  const auto keep_result = [&](RoundState& round) { result = step(round); };
+  LEVEE_CO_TRY(co_await run_on(router.tiers().home(),
+                               router.write(account, keep_result, std::move(origin))));
   co_return result;
 }
 

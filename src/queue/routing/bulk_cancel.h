@@ -9,8 +9,8 @@
 namespace levee::queue {
 
 // Cancels the jobs in a series of large steps, which count against their account, and returns how
-// many. A failure or a stop leaves some cancelled, and says how many. It checks the request, and
-// any loop may call it.
+// many. A failure or a stop leaves some cancelled, and says how many. It checks the request. Call
+// it on the tiers' loop.
 Task<Result<std::int64_t>> cancel_in_steps(AccountRouter& router, CancelRequest request,
                                            std::stop_token stop);
 

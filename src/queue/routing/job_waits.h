@@ -7,7 +7,7 @@
 namespace levee::queue {
 
 // Returns the job once it has ended or died, or as it is after `wait` or a stop. It checks its
-// arguments, and any loop may call it.
+// arguments. Call it on the tiers' loop.
 Task<Result<Job>> wait_for_job(AccountRouter& router, JobName name, Duration wait,
                                std::stop_token stop);
 

@@ -82,6 +82,25 @@ std::optional<JobRecord> load_job(kv::Reader& reader, const JobName& name) {
   return value ? std::optional(decode_job(name, *value)) : std::nullopt;
 }
 
+void prefetch_jobs(kv::Transaction& transaction, const std::string& account,
+                   std::span<const std::string> ids) {
+  std::vector<std::string> records;
+  records.reserve(ids.size());
+  for (const std::string& id : ids) {
+    records.push_back(keys::job({account, id}));
+  }
+  transaction.prefetch(std::move(records));
+}
+
+FollowedJob follow_debounce(kv::Reader& reader, JobName name) {
+  std::optional<JobRecord> record = load_job(reader, name);
+  if (record && !record->debounced_into.empty()) {
+    name.id = record->debounced_into;
+    record = load_job(reader, name);
+  }
+  return {std::move(name), std::move(record)};
+}
+
 JobRecord load_listed_job(kv::Reader& reader, const JobName& name) {
   std::optional<JobRecord> job = load_job(reader, name);
   if (!job) {

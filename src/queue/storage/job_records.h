@@ -12,6 +12,18 @@ namespace levee::queue {
 JobRecord decode_job(const JobName& name, std::string_view value);
 std::optional<JobRecord> load_job(kv::Reader& reader, const JobName& name);
 
+// Fetches in one round trip what `load_job` will soon be asked for.
+void prefetch_jobs(kv::Transaction& transaction, const std::string& account,
+                   std::span<const std::string> ids);
+
+struct FollowedJob {
+  JobName name;
+  std::optional<JobRecord> record;
+};
+
+// Loads a job or, if it was debounced, the one that runs in its place.
+FollowedJob follow_debounce(kv::Reader& reader, JobName name);
+
 // For a job that an index lists. Throws Damage if it is missing.
 JobRecord load_listed_job(kv::Reader& reader, const JobName& name);
 

@@ -1,0 +1,71 @@
+#include "queue/testing/harness.h"
+
+// Changing a job, waiting for one, and cancelling many.
+namespace levee::queue {
+namespace {
+
+using namespace std::chrono_literals;
+using ::testing::ElementsAre;
+using ::testing::IsEmpty;
+
+TEST_P(QueueConformance, AWaitingJobTakesANewPayloadPriorityOrTime) {
+  for (const char* const id : {"1", "2", "3", "4"}) {
+    enqueue({job_for("a", "f", "", id)});
+    pass(1ms);
+  }
+  const std::string payload(5000, '7');
+  must(run(service_->edit({"a", "1"}, {.payload = Payload{payload}})));
+  must(run(service_->edit({"a", "2"}, {.delay = 1h})));
+  must(run(service_->edit({"a", "4"}, {.priority = 1})));
+  EXPECT_EQ(counts("a"), (Counts{.scheduled = 1, .ready = 3}));
+
+  const std::vector<Job> jobs = lease(10);
+  ASSERT_THAT(ids_of(jobs), ElementsAre("4", "1", "3"));
+  EXPECT_EQ(jobs[1].payload.bytes, payload);
+  EXPECT_THAT(run(service_->edit({"a", "1"}, {.priority = 2})),
+              FailsWith(Code::kFailedPrecondition, "is running"));
+
+  must(report(jobs[2], Fail{.retry_in = 1h}));
+  must(run(service_->edit({"a", "3"}, {.delay = 0s})));
+  must(run(service_->edit({"a", "2"}, {.delay = 0s})));
+  EXPECT_EQ(counts("a"), (Counts{.ready = 2, .leased = 2}));
+}
+
+TEST_P(QueueConformance, AWaitEndsWithItsJobOrItsTime) {
+  const std::vector<std::string> ids = enqueue({job_for("a"), job_for("a")});
+  const std::vector<Job> jobs = lease(2);
+  EXPECT_EQ(must(run_with_clock(service_->wait_for({"a", ids[0]}, 1s))).state, JobState::kLeased);
+
+  std::optional<Result<Job>> waited;
+  loop_.spawn(keep_result(service_->wait_for({"a", ids[0]}, 5min), waited));
+  must(report(jobs[0], Complete{.result = "42"}));
+  wait_until([&] { return waited.has_value(); });
+  EXPECT_EQ(must(*waited).result, "42");
+
+  complete({jobs[1]});
+  EXPECT_EQ(must(run(service_->wait_for({"a", ids[1]}, 5min))).state, JobState::kCompleted);
+  EXPECT_THAT(run(service_->wait_for({"a", "typo"}, 5min)), FailsWith(Code::kNotFound, "no job"));
+}
+
+TEST_P(QueueConformance, ABulkCancelTakesWhatItSelectsAndCountsIt) {
+  flood(600, [](std::size_t index) { return job_for("a", index % 2 == 0 ? "f" : "g"); });
+  enqueue({job_for("b")});
+  const Job running = lease(1, {"g"}).at(0);
+  const auto cancel = [&](CancelRequest request) {
+    request.account = "a";
+    return run(service_->cancel_many(std::move(request)));
+  };
+
+  EXPECT_EQ(must(cancel({.filter = {.function = "f"}})), 300);
+  EXPECT_EQ(must(cancel({.ids = {running.id, "typo"}, .state = JobState::kReady})), 0);
+  EXPECT_EQ(must(cancel({.state = JobState::kReady})), 299);
+  EXPECT_THAT(cancel({}), FailsWith(Code::kInvalidArgument, "set all to true"));
+  EXPECT_EQ(must(cancel({.all = true})), 1);
+
+  EXPECT_FALSE(report(running, Complete{}));
+  EXPECT_EQ(lease_one().path.account, "b");
+  EXPECT_THAT(lease(), IsEmpty());
+}
+
+}  // namespace
+}  // namespace levee::queue
