@@ -14,7 +14,7 @@ constexpr std::size_t kTimeDigits = 13;
 constexpr std::size_t kChecksumDigits = 3;
 constexpr std::size_t kShortestMadeId = 28;
 constexpr int kUnusedIdBits = 28;
-constexpr int kHex = 16;
+constexpr int kIdBase = 16;
 
 std::string id_checksum(std::string_view account, std::string_view digits) {
   constexpr std::uint64_t kValues = 1U << (4 * kChecksumDigits);
@@ -47,7 +47,7 @@ std::optional<Time> time_of_made_id(const JobName& name) {
 
   std::int64_t count = 0;
   const std::string_view time = id.substr(0, kTimeDigits);
-  if (std::from_chars(time.begin(), time.end(), count, kHex).ptr != time.end()) {
+  if (std::from_chars(time.begin(), time.end(), count, kIdBase).ptr != time.end()) {
     return std::nullopt;
   }
   return Time(Duration(count));
