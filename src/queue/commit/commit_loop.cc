@@ -4,6 +4,7 @@
 
 #include "base/loop.h"
 #include "base/text.h"
+#include "queue/commit/background_step.h"
 #include "queue/format/upgrade.h"
 #include "queue/operations/lease.h"
 #include "queue/repair/repair.h"
@@ -28,6 +29,9 @@ constexpr std::size_t kEverything = std::numeric_limits<std::size_t>::max();
 // The longest sleep, and the pause after the engine has failed.
 constexpr Duration kTickInterval = 1s;
 
+// The pause between background steps while the engine can't keep up with the writes.
+constexpr Duration kCongestedBackgroundPause = 50ms;
+
 }  // namespace
 
 struct CommitLoop::RoundOutcome {
@@ -43,6 +47,7 @@ CommitLoop::CommitLoop(std::string name, kv::Kv& kv, const Context& context, std
     : name_(std::move(name)),
       kv_(kv),
       context_(context),
+      started_at_(context.clock.now()),
       random_(seed),
       small_steps_(kMaxWaitingSteps),
       large_steps_(kMaxWaitingSteps),
@@ -109,11 +114,15 @@ Task<> CommitLoop::run_rounds(std::stop_token stop) {
     }
 
     const Time now = context_.clock.now();
-    const Time next_wake = std::min(schedulers_.advance(now), sweeper_.next_at());
+    const Time next_wake =
+        std::min({schedulers_.advance(now), sweeper_.next_at(), sweeper_.next_background_at()});
     wake_waiters(now);
     answer_level_queries(now);
     schedulers_.prune(now);
 
+    if (!background_step_ && sweeper_.next_background_at() <= now && !stop.stop_requested()) {
+      submit_background_step();
+    }
     if (has_steps() || sweeper_.next_at() <= now) {
       co_await run_round();
     } else if (!has_pointers_to_read() && !wake_listener_.has_notices() && !is_repairing_) {
@@ -220,6 +229,25 @@ void CommitLoop::set_scheduled_shards(ScheduledShards scheduled_shards) {
   }
 }
 
+// It is a large step, so small ones pass it. It waits in no account's queue, because it works for
+// whichever accounts are next when it runs.
+void CommitLoop::submit_background_step() {
+  large_steps_.push({.jobs = kBackgroundBudget},
+                    {.step = [this](RoundState& round) { sweeper_.fire_background(round); },
+                     .result = &background_step_.emplace(),
+                     .resume = [this] { end_background_step(); },
+                     .is_large = true});
+}
+
+void CommitLoop::end_background_step() {
+  if (!background_step_->has_value()) {
+    sweeper_.pause_background(context_.clock.now() + kTickInterval);
+  } else if (kv_.is_congested()) {
+    sweeper_.pause_background(context_.clock.now() + kCongestedBackgroundPause);
+  }
+  background_step_.reset();
+}
+
 // Tops up the admitted steps of each size until they come to `bytes`, and puts the small ones
 // first. If those have filled a round, one large step goes ahead of them, so that it can't starve.
 void CommitLoop::admit_steps(std::size_t bytes) {
@@ -302,7 +330,8 @@ Task<Result<>> CommitLoop::transact(RoundOutcome& outcome, Step work) {
                                       kv_.is_shared(),
                                       queue_id_,
                                       unreadable_accounts_,
-                                      scheduled_shards_};
+                                      scheduled_shards_,
+                                      started_at_};
     RoundState round(transaction, context, now);
 
     try {
@@ -362,6 +391,7 @@ void CommitLoop::note_commit(const RoundOutcome& outcome) {
     unreadable_accounts_.erase(account);
   }
   context_.load.add(outcome.summary.traffic);
+  context_.job_waiters.wake(outcome.summary.finished_jobs);
   metrics_.count_commit(outcome.summary.events);
   if (kv_.is_shared()) {
     for (const Traffic& traffic : outcome.summary.traffic) {

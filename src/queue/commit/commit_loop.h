@@ -13,6 +13,7 @@
 #include "base/signal.h"
 #include "queue/commit/commit_metrics.h"
 #include "queue/commit/inbox.h"
+#include "queue/commit/job_waiters.h"
 #include "queue/commit/level_queries.h"
 #include "queue/commit/pointer_scan.h"
 #include "queue/commit/timer_sweeper.h"
@@ -45,6 +46,7 @@ class CommitLoop {
     Metrics& metrics;
     const Options& options;
     Waiters& waiters;
+    JobWaiters& job_waiters;
     LoadMeter& load;
   };
 
@@ -110,6 +112,9 @@ class CommitLoop {
   void apply_pointers(PointerPage& page, const ScheduledShards& scheduled_shards);
   void set_scheduled_shards(ScheduledShards scheduled_shards);
 
+  void submit_background_step();
+  void end_background_step();
+
   void admit_steps(std::size_t bytes);
   Task<> run_round();
   void take_steps(RoundState& round, RoundOutcome& outcome);
@@ -128,6 +133,7 @@ class CommitLoop {
   const std::string name_;
   kv::Kv& kv_;
   const Context context_;
+  const Time started_at_;
   std::uint64_t queue_id_ = 0;  // Read with the pointers, so before the first round.
   std::mt19937_64 random_;
   PoolSchedulers schedulers_;
@@ -151,6 +157,8 @@ class CommitLoop {
   bool is_failing_ = false;
   bool has_stopped_ = false;
   TimerSweeper sweeper_{[this](ShardId shard) { return schedules(shard); }};
+
+  std::optional<Result<>> background_step_;  // Its result. None unless one waits or runs.
 
   bool is_repairing_ = false;
   std::set<std::string> unreadable_accounts_;

@@ -17,6 +17,8 @@ constexpr std::array kEventNames = {
     std::pair{&EventCounts::cancelled, "cancelled"},
     std::pair{&EventCounts::redriven, "redriven"},
     std::pair{&EventCounts::set_aside, "set_aside"},
+    std::pair{&EventCounts::timed_out, "timed_out"},
+    std::pair{&EventCounts::debounced, "debounced"},
 };
 
 }  // namespace

@@ -23,7 +23,7 @@ Tiers::Tiers(const Databases& databases, const Options& options, Loop& home, Sco
       clock_(clock),
       random_(seed),
       load_(random_(), clock.now()) {
-  const CommitLoop::Context context{clock, metrics, options_, waiters_, load_};
+  const CommitLoop::Context context{clock, metrics, options_, waiters_, job_waiters_, load_};
   const std::string default_name(kDefaultName);
 
   tiers_.emplace_back(default_name, *databases.at(default_name), context, random_());

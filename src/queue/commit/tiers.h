@@ -34,6 +34,7 @@ class Tiers {
   Clock& clock() { return clock_; }
   const Options& options() const { return options_; }
   Waiters& waiters() { return waiters_; }
+  JobWaiters& job_waiters() { return job_waiters_; }
   LoadMeter& load() { return load_; }
   std::mt19937_64& random() { return random_; }
 
@@ -47,6 +48,7 @@ class Tiers {
   Clock& clock_;
   std::mt19937_64 random_;
   Waiters waiters_;
+  JobWaiters job_waiters_;
   LoadMeter load_;
   std::deque<CommitLoop> tiers_;
 };

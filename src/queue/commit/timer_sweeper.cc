@@ -1,5 +1,6 @@
 #include "queue/commit/timer_sweeper.h"
 
+#include "queue/commit/background_step.h"
 #include "queue/operations/expire.h"
 
 namespace levee::queue {
@@ -55,6 +56,15 @@ void TimerSweeper::sweep(RoundState& round) {
   fire(round, clean_ups_, kSweepBudget - std::min(used, kSweepBudget - kLeastCleanUpBudget));
 }
 
+Time TimerSweeper::next_background_at() const {
+  return std::max(background_paused_until_, background_.next_at());
+}
+
+void TimerSweeper::fire_background(RoundState& round) {
+  refill(round, background_);
+  fire_background_timers(round, next_due(background_, round.now(), kBackgroundBudget).ids);
+}
+
 void TimerSweeper::note_round(const TimerChanges& changes, bool has_committed, Time now) {
   // A scan that is still working through a backlog would find even the near ones late.
   const TimerId horizon = std::max(scanned_until_, first_timer_after(now + kTimerLookahead));
@@ -68,12 +78,14 @@ void TimerSweeper::note_round(const TimerChanges& changes, bool has_committed, T
     for (const TimerId& id : changes.erased) {
       expiries_.erase(id);
       clean_ups_.erase(id);
+      background_.erase(id);
     }
   }
 
   // The clock may have stepped back.
   next_scan_ = std::min(next_scan_, now + kTimerScanInterval);
   paused_until_ = std::min(paused_until_, now + kTimerScanInterval);
+  background_paused_until_ = std::min(background_paused_until_, now + kTimerScanInterval);
 }
 
 void TimerSweeper::back_off(Time now) {
@@ -132,23 +144,27 @@ void TimerSweeper::refill(RoundState& round, TimerQueue& queue) {
   }
 }
 
-// Returns how much of the budget it has used, which may be a little more than all.
-std::size_t TimerSweeper::fire(RoundState& round, TimerQueue& queue, std::size_t budget) {
-  std::vector<TimerId> ids;
-  std::size_t used = 0;
-  for (const TimerQueue::DueTimer& timer : queue.next_due(round.now(), budget)) {
+// It drops the timers of shards that this server has lost.
+TimerSweeper::DueTimers TimerSweeper::next_due(TimerQueue& queue, Time now, std::size_t budget) {
+  DueTimers due;
+  for (const TimerQueue::DueTimer& timer : queue.next_due(now, budget)) {
     if (schedules_(timer.shard)) {
-      ids.push_back(timer.id);
-      used += timer.size;
+      due.ids.push_back(timer.id);
+      due.size += timer.size;
     } else {
       queue.erase(timer.id);
     }
   }
+  return due;
+}
 
-  if (!ids.empty()) {
-    fire_timers(round, ids);
+// Returns how much of the budget it has used.
+std::size_t TimerSweeper::fire(RoundState& round, TimerQueue& queue, std::size_t budget) {
+  const DueTimers due = next_due(queue, round.now(), budget);
+  if (!due.ids.empty()) {
+    fire_timers(round, due.ids);
   }
-  return used;
+  return due.size;
 }
 
 void TimerSweeper::add(const TimerSummary& timer) {
@@ -158,6 +174,9 @@ void TimerSweeper::add(const TimerSummary& timer) {
 }
 
 TimerQueue& TimerSweeper::queue_for(TimerKind kind) {
+  if (kind == TimerKind::kBackground) {
+    return background_;
+  }
   return kind == TimerKind::kCleanUp ? clean_ups_ : expiries_;
 }
 

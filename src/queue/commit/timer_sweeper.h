@@ -10,7 +10,7 @@
 namespace levee::queue {
 
 // Finds a tier's timers and fires them, a few in each round: fairly by account, and expiries ahead
-// of clean-up.
+// of clean-up. Background timers can be much more work, so they fire in steps of their own.
 //
 // Reading a timer costs far less than firing it. So a scan runs some seconds ahead of the clock,
 // passes each record once, and puts what it finds into a TimerQueue for each kind. A backlog then
@@ -31,13 +31,24 @@ class TimerSweeper {
   static constexpr std::size_t kDefaultCapacity = 32'768;
 
   explicit TimerSweeper(Schedules schedules, std::size_t capacity = kDefaultCapacity)
-      : schedules_(std::move(schedules)), expiries_(capacity), clean_ups_(capacity) {}
+      : schedules_(std::move(schedules)),
+        expiries_(capacity),
+        clean_ups_(capacity),
+        background_(capacity) {}
 
   // When a round should next call `sweep`. That is within a second of the last time.
   Time next_at() const;
 
   // Does a few milliseconds of work. It must come first in its round.
   void sweep(RoundState& round);
+
+  // When a background step should next call `fire_background`. It may be kNever.
+  Time next_background_at() const;
+
+  void fire_background(RoundState& round);
+
+  // Puts the next background step off, by a second at the most.
+  void pause_background(Time until) { background_paused_until_ = until; }
 
   // Call it after every transaction, even one that has failed, because that may have landed.
   void note_round(const TimerChanges& changes, bool has_committed, Time now);
@@ -54,10 +65,16 @@ class TimerSweeper {
     TimerId until;
   };
 
+  struct DueTimers {
+    std::vector<TimerId> ids;
+    std::size_t size = 0;  // It may be a little more than the budget.
+  };
+
   void begin_recent_scan(Time now);
   void scan_ahead(RoundState& round);
   void scan_recent(RoundState& round);
   void refill(RoundState& round, TimerQueue& queue);
+  DueTimers next_due(TimerQueue& queue, Time now, std::size_t budget);
   std::size_t fire(RoundState& round, TimerQueue& queue, std::size_t budget);
 
   void add(const TimerSummary& timer);
@@ -66,6 +83,7 @@ class TimerSweeper {
   const Schedules schedules_;
   TimerQueue expiries_;
   TimerQueue clean_ups_;
+  TimerQueue background_;
 
   TimerId scanned_until_ = first_timer_at(Time::min());
   Time next_scan_;
@@ -75,6 +93,7 @@ class TimerSweeper {
   Time recent_scan_began_;
 
   Time paused_until_;
+  Time background_paused_until_;
   std::atomic<bool> wants_restart_ = false;
 };
 

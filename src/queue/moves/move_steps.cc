@@ -5,6 +5,7 @@
 #include "queue/storage/dirty_log.h"
 #include "queue/storage/job_records.h"
 #include "queue/storage/keys.h"
+#include "queue/storage/tasks.h"
 
 namespace levee::queue {
 namespace {
@@ -29,20 +30,37 @@ bool is_at(const AccountRecord& record, const Move& move, Ownership ownership) {
   return record.ownership == ownership && record.epoch == move.epoch;
 }
 
-// Visits the next rows under the prefixes, which are sorted. After the last it drops the cursor.
-void visit_next_rows(kv::Reader& reader, const std::vector<std::string>& prefixes,
-                     std::optional<std::string>& cursor, std::size_t bytes,
-                     const std::function<void(const kv::KeyValue&)>& visit) {
+// Reads the next rows under the prefixes, which are sorted. After the last it drops the cursor.
+std::vector<kv::KeyValue> read_next_rows(kv::Reader& reader,
+                                         const std::vector<std::string>& prefixes,
+                                         std::optional<std::string>& cursor, std::size_t bytes) {
+  std::vector<kv::KeyValue> rows;
   for (const std::string& prefix : prefixes) {
     kv::ScanChunk chunk = reader.scan_chunk({std::max(prefix, *cursor), prefix_end(prefix)}, bytes);
-    std::ranges::for_each(chunk.rows, std::cref(visit));
+    std::ranges::move(chunk.rows, std::back_inserter(rows));
 
     if (chunk.next) {
       cursor = std::move(chunk.next);
-      return;
+      return rows;
     }
   }
   cursor.reset();
+  return rows;
+}
+
+// A task's record is small, so a step meets many, and each may have a timer of its own.
+void prefetch_timers_of_tasks(RoundState& round, const Move& move,
+                              std::span<const kv::KeyValue> rows) {
+  const std::string tasks = keys::tasks(move.account);
+  std::set<std::string> timer_keys;
+  for (const kv::KeyValue& row : rows) {
+    const auto task =
+        row.key.starts_with(tasks) ? kv::try_decode<TaskRecord>(row.value) : std::nullopt;
+    if (task) {
+      timer_keys.insert(keys::timer(task->timer));
+    }
+  }
+  round.transaction().prefetch({timer_keys.begin(), timer_keys.end()});
 }
 
 // Adds the records that the dirty-key log's first pages list, except those that the copy has yet to
@@ -84,6 +102,15 @@ void index_token_bucket(RoundState& round, const TokenBucket& token_bucket,
   }
 }
 
+void index_function(RoundState& round, const kv::KeyValue& row, bool was_copied) {
+  const KeyQueueName key_queue = keys::key_queue_of(row.key);
+  round.announce(key_queue.path);  // Saving it moves its pointer.
+  if (was_copied) {
+    index_token_bucket(round, kv::decode<FunctionRecord>(row.key, row.value).token_bucket,
+                       key_queue);
+  }
+}
+
 // The timer of a job that is damaged is dropped when it fires.
 void unindex_job(RoundState& round, const kv::KeyValue& row) {
   const std::optional<JobRecord> job = try_decode_job(keys::job_of(row.key), row.value);
@@ -99,6 +126,7 @@ void unindex_function(RoundState& round, const kv::KeyValue& row) {
   kv::Transaction& transaction = round.transaction();
   const FunctionPath path = keys::key_queue_of(row.key).path;
   round.schedulers().forget(path, round.now());
+  round.release_shared_slots(path);
 
   if (const auto function = kv::try_decode<FunctionRecord>(row.value); !function) {
     transaction.for_each(kv::KeyRange::starting_with(keys::pointers()),
@@ -162,8 +190,10 @@ std::optional<CopyBatch> read_copy_batch(kv::Reader& source, const Move& move,
   // The account may grow by as much as its log is trimmed, so the copy must advance by more than
   // that.
   if (batch.cursor) {
-    visit_next_rows(source, {keys::account_data(move.account)}, batch.cursor, room + changes,
-                    [&](const kv::KeyValue& row) { batch.records[row.key] = row.value; });
+    const std::vector prefixes{keys::account_data(move.account)};
+    for (kv::KeyValue& row : read_next_rows(source, prefixes, batch.cursor, room + changes)) {
+      batch.records[row.key] = std::move(row.value);
+    }
   }
 
   if (is_frozen && !batch.cursor && batch.dirty_log_end == record.dirty_log.end) {
@@ -220,32 +250,28 @@ bool index_some(RoundState& round, const Move& move, std::size_t bytes) {
 
   const std::string functions = keys::functions(move.account);
   const std::string jobs = keys::jobs(move.account);
+  const std::string tasks = keys::tasks(move.account);
   const bool was_copied = load_shard(round.transaction(), move.from).tier !=
                           load_shard(round.transaction(), move.to).tier;
   const std::vector<std::string> prefixes =
-      was_copied ? std::vector{functions, jobs, keys::all_key_queues(move.account)}
+      was_copied ? std::vector{functions, jobs, tasks, keys::all_key_queues(move.account)}
                  : std::vector{functions};
 
-  visit_next_rows(
-      round.transaction(), prefixes, record.cursor, bytes, [&](const kv::KeyValue& row) {
-        if (row.key.starts_with(jobs)) {
-          index_job(round, decode_job(keys::job_of(row.key), row.value));
-          return;
-        }
+  const auto rows = read_next_rows(round.transaction(), prefixes, record.cursor, bytes);
+  prefetch_timers_of_tasks(round, move, rows);
 
-        const KeyQueueName key_queue = keys::key_queue_of(row.key);
-        const bool is_function = row.key.starts_with(functions);
-        if (is_function) {
-          round.announce(key_queue.path);  // Saving it moves its pointer.
-        }
-        if (was_copied) {
-          index_token_bucket(round,
-                             is_function
-                                 ? kv::decode<FunctionRecord>(row.key, row.value).token_bucket
-                                 : kv::decode<KeyQueueRecord>(row.key, row.value).token_bucket,
-                             key_queue);
-        }
-      });
+  for (const kv::KeyValue& row : rows) {
+    if (row.key.starts_with(functions)) {
+      index_function(round, row, was_copied);
+    } else if (row.key.starts_with(jobs)) {
+      index_job(round, decode_job(keys::job_of(row.key), row.value));
+    } else if (row.key.starts_with(tasks)) {
+      restore_task(round.transaction(), round.timers(), row, round.now());
+    } else {
+      index_token_bucket(round, kv::decode<KeyQueueRecord>(row.key, row.value).token_bucket,
+                         keys::key_queue_of(row.key));
+    }
+  }
   return !record.cursor;
 }
 
@@ -258,17 +284,23 @@ bool erase_some(RoundState& round, const Move& move, std::size_t bytes) {
   kv::Transaction& transaction = round.transaction();
   const std::string functions = keys::functions(move.account);
   const std::string jobs = keys::jobs(move.account);
+  const std::string tasks = keys::tasks(move.account);
   const std::vector prefixes{keys::account_data(move.account), keys::dirty_log(move.account)};
 
-  visit_next_rows(transaction, prefixes, record.cursor, bytes, [&](const kv::KeyValue& row) {
+  const auto rows = read_next_rows(transaction, prefixes, record.cursor, bytes);
+  prefetch_timers_of_tasks(round, move, rows);
+
+  for (const kv::KeyValue& row : rows) {
     transaction.erase(row.key);
 
     if (row.key.starts_with(jobs)) {
       unindex_job(round, row);
     } else if (row.key.starts_with(functions)) {
       unindex_function(round, row);
+    } else if (row.key.starts_with(tasks)) {
+      clear_timer_of_task(round.timers(), row);
     }
-  });
+  }
   if (record.cursor) {
     return false;
   }

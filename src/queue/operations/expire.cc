@@ -59,7 +59,8 @@ void postpone_for_job(RoundState& round, const TimerId& id, const JobName& name)
   }
 }
 
-// Fetches in three round trips most of what firing these timers will read.
+}  // namespace
+
 void prefetch_for_timers(RoundState& round, std::span<const TimerRecord> timers) {
   std::vector<std::string> job_keys;
   std::set<std::string> account_keys;
@@ -86,8 +87,6 @@ void prefetch_for_timers(RoundState& round, std::span<const TimerRecord> timers)
   job_keys.insert(job_keys.end(), account_keys.begin(), account_keys.end());
   round.transaction().prefetch(std::move(job_keys));
 }
-
-}  // namespace
 
 // The timers of an account that has gone to another database are set again there.
 void fire_timer(RoundState& round, const TimerId& id, const TimerRecord& timer) {

@@ -15,6 +15,9 @@ void fire_timers(RoundState& round, std::span<const TimerId> ids);
 // job that it lists has expired, and dies. The timer's tasks are left to the caller.
 void fire_timer(RoundState& round, const TimerId& id, const TimerRecord& timer);
 
+// Fetches in three round trips most of what `fire_timer` will read for these.
+void prefetch_for_timers(RoundState& round, std::span<const TimerRecord> timers);
+
 // Revokes the lease of a job that has reached its `times_out_at`, and fails the attempt.
 void time_out_attempt(RoundState& round, JobRecord& job);
 

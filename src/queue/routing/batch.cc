@@ -27,6 +27,8 @@ struct Enqueueing {
   static std::size_t payload_size(const NewJob& job) { return job.variable_bytes(); }
   static std::size_t job_count(const NewJob& /*job*/) { return 1; }
 
+  static bool is_slowed_after_commit(const NewJob& /*job*/) { return false; }
+
   // The outbox sends a refused job again, and its later jobs must not have overtaken it.
   static bool is_sent_again(const NewJob& job) { return job.message.has_value(); }
 
@@ -65,6 +67,10 @@ struct Reporting {
     const auto* const complete = std::get_if<Complete>(&report.action);
     return 1 + (complete == nullptr ? 0 : complete->enqueue.size());
   }
+
+  // While a move lags behind, a completion that adds jobs is slowed down as an enqueue is. But only
+  // its reply waits, because the lease could expire meanwhile.
+  static bool is_slowed_after_commit(const ParsedReport& report) { return job_count(report) > 1; }
 
   static bool is_sent_again(const ParsedReport& /*report*/) { return false; }
 
@@ -121,6 +127,10 @@ class BatchWriter {
       }
     }
 
+    for (const auto& [account, tier] : lagging_moves_) {
+      co_await wait_for_dirty_log(*tier, account);
+    }
+
     if (failure_ && !has_committed_) {
       co_return Failure(*failure_);
     }
@@ -132,8 +142,9 @@ class BatchWriter {
   struct Reply {
     Items served;
     Items deferred;
-    Items held_back;               // Behind an item that a full backlog has refused.
-    std::set<std::string> absent;  // Accounts not served here. Other deferred ones are throttled.
+    Items held_back;                // Behind an item that a full backlog has refused.
+    std::set<std::string> absent;   // Accounts not served here. Other deferred ones are throttled.
+    std::set<std::string> lagging;  // Accounts whose move the reply is to wait for.
     std::vector<Outcome> outcomes;
     std::vector<ShardId> shards;  // Of the served items, if they are wanted.
   };
@@ -225,6 +236,9 @@ class BatchWriter {
       if (!is_served && !round.serves(account)) {
         reply.absent.insert(account);
       }
+      if (is_served && Kind::is_slowed_after_commit(*item) && !round.accepts_new_jobs(account)) {
+        reply.lagging.insert(account);
+      }
     }
 
     reply.outcomes = Kind::kApply(round, reply.served);
@@ -259,6 +273,20 @@ class BatchWriter {
     for (const std::string& account : reply.absent) {
       refusals_.emplace(account, &tier);
     }
+    for (const std::string& account : reply.lagging) {
+      lagging_moves_.emplace(account, &tier);
+    }
+  }
+
+  // Returns once the log has room, or the request has been slowed down for as long as it may be.
+  Task<> wait_for_dirty_log(CommitLoop& tier, const std::string& account) {
+    for (bool is_full = true; is_full && router_.may_throttle(lookup_);) {
+      co_await router_.wait_for_moves();
+      const Result<bool> read = co_await read_from<bool>(tier, [&](kv::Reader& reader) {
+        return kv::load<AccountRecord>(reader, keys::account(account)).has_full_dirty_log();
+      });
+      is_full = read.value_or(false);
+    }
   }
 
   void give_up(Slice items, const Error& error) {
@@ -282,6 +310,7 @@ class BatchWriter {
   std::set<std::string> deferred_accounts_;
   AccountRouter::Refusals refusals_;
   std::map<std::string, Error> full_accounts_;
+  std::map<std::string, CommitLoop*> lagging_moves_;  // By account, with the tier that it leaves.
 
   bool has_committed_ = false;
   std::optional<Error> failure_;

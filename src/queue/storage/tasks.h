@@ -13,7 +13,7 @@ namespace levee::queue {
 
 // What is left of a task after one piece of it.
 struct TaskProgress {
-  Time next_at = kNever;  // When to go on, or kNever if it is done.
+  Time next_at = kNever;  // When to go on, which may be past, or kNever if it is done.
   std::string cursor;
   std::size_t work = 1;  // About how many jobs the piece has read or written.
 };
@@ -23,11 +23,23 @@ struct TaskProgress {
 void set_task(kv::Transaction& transaction, Timers& timers, const TaskName& name, Time at,
               std::string cursor = "");
 
+// The same without a read, for a task that no timer lists.
+void put_task(kv::Transaction& transaction, Timers& timers, const TaskName& name, Time at,
+              std::string cursor);
+
 // It does nothing if there is no such task.
 void erase_task(kv::Transaction& transaction, Timers& timers, const TaskName& name);
 
 // Gives a stored task a timer in this database, for its own time or for now, whichever is later. If
 // its value is damaged, that is now.
 void restore_task(kv::Transaction& transaction, Timers& timers, const kv::KeyValue& row, Time now);
+
+// Takes a stored task out of its timer. The timer of a damaged one drops it when it fires.
+void clear_timer_of_task(Timers& timers, const kv::KeyValue& row);
+
+// Where a task that the timer lists goes on. None if it is gone, or has another timer by now. A
+// damaged task begins again.
+std::optional<std::string> cursor_of_task(kv::Reader& reader, const TaskName& name,
+                                          const TimerId& timer);
 
 }  // namespace levee::queue

@@ -24,7 +24,17 @@ TimerSummary summary_of_timer(const TimerId& id, const TimerRecord& record) {
   for (const KeyQueueName& key_queue : record.key_queues) {
     add(key_queue.path.account);
   }
+  for (const TaskName& task : record.tasks) {
+    add(task.account);
+  }
   return summary;
+}
+
+TimerKind kind_of_timer_for(const JobRecord& job) {
+  if (job.stage == Stage::kWaiting || job.stage == Stage::kBlocked) {
+    return TimerKind::kBackground;
+  }
+  return job.has_ended() ? TimerKind::kCleanUp : TimerKind::kExpiry;
 }
 
 }  // namespace
@@ -64,8 +74,7 @@ Timers::Timers(kv::Transaction& transaction, std::uint64_t first_number, ShardOf
       next_number_(first_number) {}
 
 TimerId Timers::set(Time at, const JobRecord& job) {
-  const TimerKind kind = job.has_ended() ? TimerKind::kCleanUp : TimerKind::kExpiry;
-  const NewRecord& open = make_room(at, kind, job.name.account);
+  const NewRecord& open = make_room(at, kind_of_timer_for(job), job.name.account);
   open.record->jobs.push_back(job.name);
   return open.id;
 }
@@ -75,23 +84,51 @@ void Timers::set(Time at, const KeyQueueName& key_queue) {
       .record->key_queues.push_back(key_queue);
 }
 
-void Timers::clear(const TimerId& id, const JobName& job) {
+TimerId Timers::set(Time at, const TaskName& task) {
+  const NewRecord& open = make_room(at, TimerKind::kBackground, task.account);
+  open.record->tasks.push_back(task);
+  return open.id;
+}
+
+template <class Name>
+void Timers::remove(const TimerId& id, std::vector<Name> TimerRecord::* list, const Name& name) {
   TimerRecord& record = records_.open(keys::timer(id));
-  const auto found = std::ranges::find(record.jobs, job);
-  if (found == record.jobs.end()) {
+  std::vector<Name>& names = record.*list;
+  const auto found = std::ranges::find(names, name);
+  if (found == names.end()) {
     return;
   }
 
-  record.jobs.erase(found);
+  names.erase(found);
   if (record.size() == 0) {
     record = {};
     changes_.erased.push_back(id);
   }
 }
 
+void Timers::clear(const TimerId& id, const JobName& job) {
+  remove(id, &TimerRecord::jobs, job);
+}
+
+void Timers::clear(const TimerId& id, const TaskName& task) {
+  remove(id, &TimerRecord::tasks, task);
+}
+
 bool Timers::lists(const TimerId& id, const JobName& job) {
   const std::vector<JobName>& jobs = records_.open(keys::timer(id)).jobs;
   return std::ranges::find(jobs, job) != jobs.end();
+}
+
+bool Timers::lists(const TimerId& id, const TaskName& task) {
+  const std::vector<TaskName>& tasks = records_.open(keys::timer(id)).tasks;
+  return std::ranges::find(tasks, task) != tasks.end();
+}
+
+void Timers::charge(const std::string& account, Time at, std::size_t work) {
+  const auto group = new_records_.find({at, TimerKind::kBackground, account});
+  if (group != new_records_.end()) {
+    group->second.back().charged += work;
+  }
 }
 
 std::vector<TimerRecord> Timers::take(std::span<const TimerId> ids) {
@@ -109,10 +146,11 @@ std::vector<TimerRecord> Timers::take(std::span<const TimerId> ids) {
 }
 
 void Timers::save() {
-  for (const auto& [time_and_kind, records] : new_records_) {
+  for (const auto& [group, records] : new_records_) {
     for (const NewRecord& made : records) {
       if (made.record->size() > 0) {
         changes_.set.push_back(summary_of_timer(made.id, *made.record));
+        changes_.set.back().size += made.charged;
       }
     }
   }
@@ -122,7 +160,8 @@ void Timers::save() {
 
 // A record that has been emptied is not filled again, because it already counts as erased.
 const Timers::NewRecord& Timers::make_room(Time at, TimerKind kind, const std::string& account) {
-  std::vector<NewRecord>& records = new_records_[{at, kind}];
+  std::vector<NewRecord>& records =
+      new_records_[{at, kind, kind == TimerKind::kBackground ? account : std::string()}];
   if (records.empty() || records.back().size == kBundleSize || records.back().record->size() == 0) {
     const TimerId id{at, next_number_++};
     TimerRecord& record = records_.create(keys::timer(id));

@@ -19,8 +19,8 @@ struct TimerSummary {
   TimerId id;
   TimerKind kind = TimerKind::kExpiry;
   ShardId shard = 0;
-  std::size_t size = 1;               // How many jobs and key queues it lists.
-  std::vector<std::string> accounts;  // Their accounts. One may be repeated.
+  std::size_t size = 1;               // How much it lists, and what it has been charged.
+  std::vector<std::string> accounts;  // The accounts of what it lists. One may be repeated.
 };
 
 // What one transaction did to the timers. A timer can be in both lists, and was then set first.
@@ -46,6 +46,7 @@ TimerPage read_timer_page(kv::Reader& reader, const TimerId& from, const TimerId
 //
 // Timers of one kind for the same time share a record, even across shards. A round's leases are all
 // in shards that its server schedules, so that server is the right one to fire the whole record.
+// But a background record is for one account, because its tasks can be much work.
 class Timers {
  public:
   using ShardOf = std::function<ShardId(const std::string& account)>;
@@ -64,6 +65,10 @@ class Timers {
   void clear(const TimerId& id, const TaskName& task);
   bool lists(const TimerId& id, const TaskName& task);
 
+  // Adds to the size of the background timer that this transaction has last set for that account
+  // and time, if there is one. It then fires later among other accounts' timers. This isn't stored.
+  void charge(const std::string& account, Time at, std::size_t work);
+
   // Removes timers, and returns what each was set for. One that doesn't exist is empty.
   std::vector<TimerRecord> take(std::span<const TimerId> ids);
 
@@ -77,7 +82,20 @@ class Timers {
     TimerId id;
     TimerRecord* record = nullptr;
     std::size_t size = 0;
+    std::size_t charged = 0;
   };
+
+  // What is set with an equal one of these shares records.
+  struct Group {
+    Time at;
+    TimerKind kind;
+    std::string account;  // Empty unless the kind is kBackground.
+
+    auto operator<=>(const Group&) const = default;
+  };
+
+  template <class Name>
+  void remove(const TimerId& id, std::vector<Name> TimerRecord::* list, const Name& name);
 
   const NewRecord& make_room(Time at, TimerKind kind, const std::string& account);
 
@@ -87,7 +105,7 @@ class Timers {
   std::uint64_t next_number_;
 
   // The records made since the last `save`. The last of each list is the one being filled.
-  std::map<std::pair<Time, TimerKind>, std::vector<NewRecord>> new_records_;
+  std::map<Group, std::vector<NewRecord>> new_records_;
   TimerChanges changes_;
 };
 
