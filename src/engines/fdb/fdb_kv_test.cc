@@ -7,6 +7,7 @@
 #include "engines/fdb/testing/test_database.h"
 #include "engines/fdb/transactor.h"
 #include "queue/testing/harness.h"
+#include "queue/testing/simulation/simulation.h"
 
 namespace levee::queue {
 namespace {
@@ -16,6 +17,8 @@ using kv::KvContract;
 INSTANTIATE_TEST_SUITE_P(FoundationDb, KvContract, ::testing::ValuesIn(fdb::test_sites()));
 INSTANTIATE_TEST_SUITE_P(FoundationDb, QueueConformance, ::testing::ValuesIn(fdb::test_sites()));
 INSTANTIATE_TEST_SUITE_P(FoundationDb, QueueMoves, ::testing::ValuesIn(fdb::test_sites()));
+INSTANTIATE_TEST_SUITE_P(FoundationDb, QueueSimulationOnEngine,
+                         ::testing::ValuesIn(fdb::test_sites()));
 INSTANTIATE_TEST_SUITE_P(FoundationDb, ReleasedQueue, ::testing::ValuesIn(fdb::test_sites()));
 
 TEST(FdbOpening, AMissingClusterFileIsNamed) {

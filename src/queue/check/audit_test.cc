@@ -4,8 +4,10 @@
 #include "kv/codec.h"
 #include "queue/check/zero_sum_checker.h"
 #include "queue/directory/identity.h"
+#include "queue/storage/job_records.h"
 #include "queue/storage/keys.h"
 #include "queue/testing/audit.h"
+#include "queue/testing/every_feature.h"
 #include "queue/testing/harness.h"
 
 namespace levee::queue {
@@ -21,6 +23,8 @@ using ::testing::Not;
 class Audit : public QueueInMemory {
  protected:
   Audit() {
+    fill_with_every_feature(*this, *service_);
+
     NewJob delayed = job_for("a", "f", "", "delayed");
     delayed.delay = 1h;
     NewJob large = job_for("a", "f", "k2", "large");
@@ -61,12 +65,12 @@ TEST_F(Audit, FindsNothingInASoundQueue) {
   EXPECT_THAT(found_after([](kv::Transaction& /*unchanged*/) {}), IsEmpty());
 }
 
-TEST_F(Audit, FindsTheLossOfAnyRecordButMetadata) {
+TEST_F(Audit, FindsTheLossOfAnyRecordButMetadataAndDefaults) {
   const std::vector<kv::KeyValue> rows = all_rows();
   ASSERT_GT(rows.size(), 30);
 
   for (const kv::KeyValue& row : rows) {
-    if (!row.key.starts_with(keys::metadata())) {
+    if (!row.key.starts_with(keys::metadata()) && !row.key.starts_with(keys::defaults(""))) {
       EXPECT_THAT(found_after([&](kv::Transaction& each) { each.erase(row.key); }), Not(IsEmpty()))
           << printable(row.key);
     }
@@ -84,6 +88,11 @@ TEST_F(Audit, FindsAnyValueThatIsCutShort) {
 
 TEST_F(Audit, FindsAnyKeyThatIsCutShort) {
   for (const kv::KeyValue& row : all_rows()) {
+    // Those would be the defaults of another function.
+    if (row.key.starts_with(keys::defaults(""))) {
+      continue;
+    }
+
     for (std::size_t size = 0; size < row.key.size(); ++size) {
       const auto cut = [&](kv::Transaction& each) {
         each.erase(row.key);
@@ -104,6 +113,34 @@ TEST_F(Audit, NamesALeakedSlotAndAJobThatNoKeyQueueHas) {
     each.put(keys::job({"a", "stray"}), *each.get(keys::job({"a", "waiting"})));
   };
   EXPECT_THAT(found_after(strand), Contains(HasSubstr("bundles differ by 1 for 'stray'")));
+}
+
+TEST_F(Audit, NamesAWrongBacklogAndAWrongShareOfALimit) {
+  const auto miscount = [](kv::Transaction& each) {
+    auto counts = kv::load<AccountJobCounts>(each, keys::job_counts("x"));
+    counts.backlog = counts.backlog.value() + 1;
+    kv::store(each, keys::job_counts("x"), counts);
+  };
+  EXPECT_THAT(found_after(miscount), ::testing::ElementsAre(HasSubstr("backlog differ by -1")));
+
+  const auto free_slot = [](kv::Transaction& each) {
+    auto limit = kv::load<SharedLimitRecord>(each, keys::shared_limit("vendor"));
+    limit.leased = 0;
+    kv::store(each, keys::shared_limit("vendor"), limit);
+    each.erase(keys::shared_slot(job_for("x", "vendor").path));
+  };
+  EXPECT_THAT(found_after(free_slot),
+              ::testing::ElementsAre(HasSubstr("slots of a shared limit differ by 1")));
+}
+
+TEST_F(Audit, NamesAJobThatWouldStayBlocked) {
+  const auto forget_dependents = [](kv::Transaction& each) {
+    JobRecord job = load_listed_job(each, {"x", "running"});
+    job.has_dependents = false;
+    store_job(each, job);
+  };
+  EXPECT_THAT(found_after(forget_dependents),
+              ::testing::ElementsAre(HasSubstr("the edges that wait for them differ by -1")));
 }
 
 TEST(ZeroSumChecker, KeepsOnlyAFewOfManyNonzeroSums) {

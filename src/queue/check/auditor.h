@@ -44,6 +44,8 @@ class Auditor {
   void examine_dirty_log_page(const kv::KeyValue& row);
   void examine_pointer(const kv::KeyValue& row);
   void examine_timer(const kv::KeyValue& row);
+  void examine_shared_limit(const kv::KeyValue& row);
+  void examine_shared_slot(const kv::KeyValue& row);
 
   // An account's data.
   void examine_job_counts(const kv::KeyValue& row);
@@ -55,9 +57,15 @@ class Auditor {
   void examine_payload_chunk(const kv::KeyValue& row);
   void examine_dead_index_entry(const kv::KeyValue& row);
   void examine_delayed_count(const kv::KeyValue& row);
+  void examine_debounce_entry(const kv::KeyValue& row);
+  void examine_edge(const kv::KeyValue& row);
+  void examine_schedule(const kv::KeyValue& row);
+  void examine_task(const kv::KeyValue& row);
 
   void add_key_queue(const KeyQueueName& name, const KeyQueueRecord& record);
   void add_stage(const JobRecord& job);
+  void add_parts(const JobRecord& job);
+  void add_dependencies(const JobRecord& job);
   void add(std::string_view rule, std::string_view key, std::int64_t amount,
            std::string_view name = "");
 
@@ -66,6 +74,10 @@ class Auditor {
   // Whether the account's pointers and timers should be here now. During parts of a move they
   // aren't.
   bool is_indexed(const std::string& account);
+
+  // Whether these counts, which exist only under a limit, should be complete now.
+  bool has_counted_backlog(const std::string& account);
+  bool has_counted_slots(const FunctionPath& path);
 
   // Whether the last record had another prefix than this.
   bool is_first_under(const std::string& prefix) const { return !last_key_.starts_with(prefix); }

@@ -1,19 +1,27 @@
 #include "queue/merge/merge_steps.h"
 
-#include "base/text.h"
+#include "base/bytes.h"
+#include "queue/operations/cancel.h"
+#include "queue/operations/dependencies.h"
+#include "queue/schedules/schedules.h"
+#include "queue/storage/attachments.h"
 #include "queue/storage/job_records.h"
 #include "queue/storage/keys.h"
+#include "queue/storage/tasks.h"
 
 namespace levee::queue {
 namespace {
 
-constexpr std::size_t kRowsPerBatch = 200;
-constexpr std::size_t kPayloadBytesPerBatch = 1 << 20;
+constexpr std::size_t kBytesPerMergeBatch = 1 << 20;
+
+// About the most that the other queue reads and writes for one prerequisite of a job.
+constexpr std::size_t kBytesPerMergedEdge = 1 << 10;
 
 // Visits the first rows of `rest`, and moves it past those for which `visit` returns true.
 template <class Visit>
 void visit_first_rows(kv::Reader& reader, kv::KeyRange& rest, Visit visit) {
-  const std::vector<kv::KeyValue> rows = reader.scan(rest, kRowsPerBatch, kv::Isolation::kSnapshot);
+  const std::vector<kv::KeyValue> rows =
+      reader.scan(rest, kRowsPerMergeBatch, kv::Isolation::kSnapshot);
   for (const kv::KeyValue& row : rows) {
     if (!visit(row)) {
       return;
@@ -21,7 +29,7 @@ void visit_first_rows(kv::Reader& reader, kv::KeyRange& rest, Visit visit) {
     rest.begin = kv::key_after(row.key);
   }
 
-  if (rows.size() < kRowsPerBatch) {
+  if (rows.size() < kRowsPerMergeBatch) {
     rest.begin = rest.end;
   }
 }
@@ -54,20 +62,54 @@ void read_functions(kv::Reader& reader, kv::KeyRange& rest, MergeBatch& batch) {
   });
 }
 
+void read_schedules_to_merge(kv::Reader& reader, kv::KeyRange& rest, MergeBatch& batch) {
+  std::size_t bytes = 0;
+  visit_first_rows(reader, rest, [&](const kv::KeyValue& row) {
+    if (bytes >= kBytesPerMergeBatch) {
+      return false;
+    }
+
+    const ScheduleName name = keys::schedule_of(row.key);
+    batch.schedules.push_back({name.id, decode_schedule(name, row.value)});
+    bytes += row.key.size() + row.value.size();
+    return true;
+  });
+}
+
+// A prerequisite whose edge has been consumed has completed.
+std::vector<Prerequisite> remaining_prerequisites(kv::Reader& reader, const JobRecord& job) {
+  if (job.blocked_by == 0) {
+    return {};
+  }
+
+  auto list = kv::decode<std::vector<Prerequisite>>(
+      keys::job(job.name), read_part(reader, job, JobPart::kPrerequisites));
+  for (Prerequisite& listed : list) {
+    if (!reader.get(keys::edge({listed.serial, job.serial, job.name}))) {
+      listed.serial = 0;
+    }
+  }
+  return list;
+}
+
 // Adds jobs to a batch until it is full.
 class BatchFiller {
  public:
   BatchFiller(kv::Reader& reader, MergeBatch& batch) : reader_(reader), jobs_(batch.jobs) {}
 
   bool add(JobRecord job) {
-    if (jobs_.size() >= kRowsPerBatch || bytes_ >= kPayloadBytesPerBatch) {
+    if (jobs_.size() >= kRowsPerMergeBatch || bytes_ >= kBytesPerMergeBatch) {
       return false;
     }
 
-    bytes_ += job.payload_bytes + (job.message ? job.message->size_bytes() : 0);
-    std::string payload = to_client_job(reader_, job, {}, Time()).payload.bytes;
-    job.small_payload.clear();
-    jobs_.push_back({std::move(job), std::move(payload)});
+    MergedJob merged{.payload = read_part(reader_, job, JobPart::kPayload),
+                     .result = read_part(reader_, job, JobPart::kResult),
+                     .progress = read_part(reader_, job, JobPart::kProgress),
+                     .prerequisites = remaining_prerequisites(reader_, job)};
+    bytes_ += reply_bytes(job) + kBytesPerMergedEdge * merged.prerequisites.size();
+
+    merged.record = without_parts(std::move(job));
+    jobs_.push_back(std::move(merged));
     return true;
   }
 
@@ -77,13 +119,23 @@ class BatchFiller {
   std::size_t bytes_ = 0;
 };
 
-void read_jobs_that_do_not_wait(kv::Reader& reader, kv::KeyRange& rest, MergeBatch& batch) {
+void read_jobs_if(kv::Reader& reader, kv::KeyRange& rest, MergeBatch& batch,
+                  bool (*is_wanted)(const JobRecord&)) {
   BatchFiller filler(reader, batch);
   visit_first_rows(reader, rest, [&](const kv::KeyValue& row) {
     JobRecord job = decode_job(keys::job_of(row.key), row.value);
-    const bool is_left_out =
-        job.stage == Stage::kWaiting || job.stage == Stage::kCancelled || job.is_revoked_lease();
-    return is_left_out || filler.add(std::move(job));
+    return !is_wanted(job) || filler.add(std::move(job));
+  });
+}
+
+void read_dependents(kv::Reader& reader, kv::KeyRange& rest, MergeBatch& batch) {
+  read_jobs_if(reader, rest, batch, [](const JobRecord& job) { return job.blocked_by > 0; });
+}
+
+// Cancelled jobs go too, or the other queue would take one whose ID Levee made for completed.
+void read_jobs_that_do_not_wait(kv::Reader& reader, kv::KeyRange& rest, MergeBatch& batch) {
+  read_jobs_if(reader, rest, batch, [](const JobRecord& job) {
+    return job.stage != Stage::kWaiting && !job.is_revoked_lease();
   });
 }
 
@@ -99,41 +151,21 @@ void read_waiting_jobs(kv::Reader& reader, kv::KeyRange& rest, MergeBatch& batch
   });
 }
 
-// The new ID is the same on every try, and no longer than a name may be.
-std::string id_after_clash(const JobRecord& job) {
-  const std::string suffix = fmt::format("~{}", job.enqueued_at.time_since_epoch().count());
-  return truncate_utf8(job.name.id, kMaxNameBytes - suffix.size()) + suffix;
-}
-
-// Returns false if the job is here already, or is only a remembered ID that this queue knows too.
-bool find_free_id(RoundState& round, JobRecord& job) {
-  while (const std::optional<JobRecord> existing = load_job(round.transaction(), job.name)) {
-    const bool was_relayed_to_both = job.message && existing->message == job.message;
-    if (existing->enqueued_at == job.enqueued_at || was_relayed_to_both || job.has_ended()) {
-      return false;
-    }
-
-    const std::string next_id = id_after_clash(job);
-    if (std::exchange(job.name.id, next_id) == next_id) {
-      throw kv::Abort(fmt::format("job {} clashes with two others", quote(next_id)));
-    }
-  }
-  return true;
-}
-
-// A started job needs an arrival number in case it is put back, and only appending gives it one.
-void number_started_job(FunctionQueue& function, JobRecord& job) {
-  job.has_started = false;
-  function.append(job);
-  function.remove(job);
-  job.has_started = true;
-}
-
 }  // namespace
 
 std::size_t MergeBatch::size() const {
   const std::size_t own = settings == AccountSettings() ? 0 : 1;
-  return defaults.size() + own + environments.size() + functions.size() + jobs.size();
+  return defaults.size() + own + environments.size() + functions.size() + jobs.size() +
+         schedules.size();
+}
+
+JobRecord without_parts(JobRecord job) {
+  job.payload_bytes = 0;
+  job.small_payload.clear();
+  job.result = {};
+  job.progress = {};
+  job.prerequisites = {};
+  return job;
 }
 
 MergeSource defaults_source() {
@@ -144,66 +176,48 @@ std::vector<MergeSource> sources_of(const std::string& account) {
   return {
       {kv::KeyRange::starting_with(keys::environment_settings(account, "")), read_environments},
       {kv::KeyRange::starting_with(keys::all_function_settings(account)), read_functions},
+      {kv::KeyRange::starting_with(keys::schedules(account)), read_schedules_to_merge},
+      {kv::KeyRange::starting_with(keys::jobs(account)), read_dependents},
       {kv::KeyRange::starting_with(keys::jobs(account)), read_jobs_that_do_not_wait},
       {kv::KeyRange::starting_with(keys::all_bundles(account)), read_waiting_jobs},
   };
 }
 
-Result<> validate_received(MergeBatch& batch) {
-  LEVEE_TRY(check_range("the number of jobs", std::ssize(batch.jobs), 0, kRowsPerBatch));
-
-  for (auto& [job, payload] : batch.jobs) {
-    job.name.account = batch.account;
-    LEVEE_TRY(check(job.name));
-    LEVEE_TRY(check(NewJob{.path = job.path(),
-                           .key = job.key,
-                           .payload = {payload, job.payload_is_binary},
-                           .run_at = job.due,
-                           .priority = job.priority,
-                           .max_attempts = job.max_attempts,
-                           .message = job.message}));
-    LEVEE_TRY(check_range("a job's stage", std::to_underlying(job.stage), 0,
-                          std::to_underlying(Stage::kCompleted)));
+bool settle_some_dependents(RoundState& round, const std::string& account) {
+  kv::Transaction& transaction = round.transaction();
+  const kv::KeyRange tasks{keys::task({account, TaskKind::kReleaseDependents, ""}),
+                           prefix_end(keys::tasks(account))};
+  const std::vector<kv::KeyValue> first = transaction.scan(tasks, 1, kv::Isolation::kSerializable);
+  if (first.empty()) {
+    return false;
   }
-  return {};
+
+  const TaskName task = keys::task_of(first.front().key);
+  if (continue_dependents(round, task, "", kRowsPerMergeBatch).next_at == kNever) {
+    erase_task(transaction, round.timers(), task);
+  }
+  return true;
 }
 
-void adopt_job(RoundState& round, const MergedJob& merged) {
-  JobRecord job = merged.record;
-  if (!find_free_id(round, job)) {
-    return;
+bool erase_some_edges(RoundState& round, const std::string& account, std::string& cursor) {
+  kv::KeyRange rest = kv::KeyRange::starting_with(keys::all_edges(account));
+  rest.begin = std::max(rest.begin, cursor);
+
+  visit_first_rows(round.transaction(), rest, [&](const kv::KeyValue& row) {
+    erase_edge_if_stale(round, keys::edge_of(row.key));
+    return true;
+  });
+  cursor = rest.begin;
+  return rest.begin < rest.end;
+}
+
+void erase_sent(RoundState& round, const MergeBatch& batch) {
+  for (const MergedSchedule& schedule : batch.schedules) {
+    std::ignore = delete_schedule(round, {batch.account, schedule.id});  // It may be gone.
   }
-
-  // This keeps its record once it has ended, in case the batch is sent again.
-  job.id_is_chosen = true;
-  job.is_counted_as_delayed = false;
-  attach_payload(round.transaction(), job, {merged.payload, job.payload_is_binary});
-
-  FunctionQueue& function = round.function(job.path());
-  AccountJobCounts& job_counts = round.account(job.name.account).job_counts;
-
-  if (job.stage == Stage::kWaiting) {
-    round.delayed_counts().add(job, round.now());
-    if (job.has_started) {
-      number_started_job(function, job);
-      function.put_back(job);
-    } else {
-      function.append(job);
-    }
-  } else if (job.stage == Stage::kLeased) {
-    number_started_job(function, job);
-    function.restore(job);
-    ++job_counts.leased;
-  } else if (job.stage == Stage::kDead) {
-    function.count_dead(+1);
-    ++job_counts.dead;
-    round.transaction().put(keys::dead_index_entry(job), kv::encode(job.name.id));
+  for (const MergedJob& job : batch.jobs) {
+    erase_job(round, job.record.name);
   }
-
-  if (job.has_timer()) {
-    job.timer = round.timers().set(std::max(job.timer.at, round.now()), job);
-  }
-  store_job(round.transaction(), job);
 }
 
 }  // namespace levee::queue

@@ -1,6 +1,6 @@
 #include "queue/merge/merger.h"
 
-#include "queue/operations/cancel.h"
+#include "queue/merge/adoption.h"
 #include "queue/routing/account_reads.h"
 #include "queue/routing/settings_edits.h"
 
@@ -16,7 +16,13 @@ EnvironmentSettings filled(const EnvironmentSettings& own, const EnvironmentSett
 AccountSettings filled(const AccountSettings& own, const AccountSettings& sent) {
   return {.weight = own.weight ? own.weight : sent.weight,
           .concurrency = own.concurrency ? own.concurrency : sent.concurrency,
-          .paused = own.paused || sent.paused};
+          .paused = own.paused || sent.paused,
+          .max_backlog = own.max_backlog ? own.max_backlog : sent.max_backlog};
+}
+
+JobLimits filled(const JobLimits& own, const JobLimits& sent) {
+  return {.concurrency = own.concurrency ? own.concurrency : sent.concurrency,
+          .rate = own.rate ? own.rate : sent.rate};
 }
 
 FunctionSettings filled(const FunctionSettings& own, const FunctionSettings& sent) {
@@ -24,7 +30,9 @@ FunctionSettings filled(const FunctionSettings& own, const FunctionSettings& sen
 }
 
 FunctionDefaults filled(const FunctionDefaults& own, const FunctionDefaults& sent) {
-  return {.defaults = filled(own.defaults, sent.defaults), .paused = own.paused || sent.paused};
+  return {.defaults = filled(own.defaults, sent.defaults),
+          .paused = own.paused || sent.paused,
+          .shared_limits = filled(own.shared_limits, sent.shared_limits)};
 }
 
 template <class Settings, class Choose>
@@ -74,12 +82,39 @@ Task<Result<>> Merger::send_all(Pass& pass) {
   do {
     const Page<Account> page = LEVEE_CO_TRY(co_await read_accounts(router_, query));
     for (const Account& account : page.items) {
-      for (MergeSource& source : sources_of(account.id)) {
-        LEVEE_CO_TRY(co_await send_source(pass, account.id, std::move(source)));
-      }
+      LEVEE_CO_TRY(co_await send_account(pass, account.id));
     }
     query.page.cursor = page.cursor;
   } while (!query.page.cursor.empty());
+  co_return Result<>();
+}
+
+Task<Result<>> Merger::send_account(Pass& pass, const std::string& account) {
+  LEVEE_CO_TRY(co_await repeat(pass, account, [&](RoundState& round, std::string& /*cursor*/) {
+    return settle_some_dependents(round, account);
+  }));
+  for (MergeSource& source : sources_of(account)) {
+    LEVEE_CO_TRY(co_await send_source(pass, account, std::move(source)));
+  }
+  co_return co_await repeat(pass, account, [&](RoundState& round, std::string& cursor) {
+    return erase_some_edges(round, account, cursor);
+  });
+}
+
+Task<Result<>> Merger::repeat(Pass& pass, const std::string& account, Piece piece) {
+  std::string cursor;
+  for (bool has_more = true; has_more;) {
+    if (pass.stop.stop_requested()) {
+      co_return fail(Code::kUnavailable, "the merge was stopped");
+    }
+
+    // A step may run more than once.
+    const std::string from = cursor;
+    LEVEE_CO_TRY(co_await router_.write(account, [&](RoundState& round) {
+      cursor = from;
+      has_more = piece(round, cursor);
+    }));
+  }
   co_return Result<>();
 }
 
@@ -107,12 +142,9 @@ Task<Result<>> Merger::send_source(Pass& pass, const std::string& account, Merge
 
     LEVEE_CO_TRY(co_await pass.send(kv::encode(batch)));
     LEVEE_CO_TRY(co_await edit_settings(batch, cleared));
-    if (!batch.jobs.empty()) {
-      LEVEE_CO_TRY(co_await router_.write(account, [&](RoundState& round) {
-        for (const MergedJob& job : batch.jobs) {
-          erase_job(round, job.record.name);
-        }
-      }));
+    if (!batch.jobs.empty() || !batch.schedules.empty()) {
+      LEVEE_CO_TRY(
+          co_await router_.write(account, [&](RoundState& round) { erase_sent(round, batch); }));
     }
     pass.sent += static_cast<std::int64_t>(batch.size());
   }
@@ -135,15 +167,12 @@ Task<Result<>> Merger::receive(std::string_view bytes) {
     return filled(current, sent);
   };
   LEVEE_CO_TRY(co_await edit_settings(*batch, fill_gaps));
-  if (batch->jobs.empty()) {
+  if (batch->jobs.empty() && batch->schedules.empty()) {
     co_return Result<>();
   }
 
-  co_return co_await router_.write(batch->account, [&](RoundState& round) {
-    for (const MergedJob& job : batch->jobs) {
-      adopt_job(round, job);
-    }
-  });
+  co_return co_await router_.write(batch->account,
+                                   [&](RoundState& round) { adopt(round, *batch); });
 }
 
 }  // namespace levee::queue

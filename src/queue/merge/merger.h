@@ -32,7 +32,12 @@ class Merger {
     std::int64_t sent = 0;
   };
 
+  // Does some work from the cursor on, and advances that. Returns whether there may be more.
+  using Piece = std::function<bool(RoundState& round, std::string& cursor)>;
+
   Task<Result<>> send_all(Pass& pass);
+  Task<Result<>> send_account(Pass& pass, const std::string& account);
+  Task<Result<>> repeat(Pass& pass, const std::string& account, Piece piece);
   Task<Result<>> send_source(Pass& pass, const std::string& account, MergeSource source);
 
   // Changes each of the batch's settings to what `choose` makes of the current ones and the

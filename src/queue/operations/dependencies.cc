@@ -26,6 +26,17 @@ std::vector<Prerequisite> prerequisite_list(RoundState& round, const JobRecord& 
       keys::job(job.name), read_part(round.transaction(), job, JobPart::kPrerequisites));
 }
 
+// Returns the job's serial number.
+std::uint64_t mark_as_prerequisite(RoundState& round, const JobName& name) {
+  JobRecord job = load_listed_job(round.transaction(), name);
+  if (!job.has_dependents) {
+    job.has_dependents = true;
+    job.serial = job.serial == 0 ? round.make_serial() : job.serial;
+    store_job(round.transaction(), job);
+  }
+  return job.serial;
+}
+
 // None if the edge is stale.
 std::optional<JobRecord> dependent_of(RoundState& round, const Edge& edge) {
   std::optional<JobRecord> job = load_job(round.transaction(), edge.dependent_name);
@@ -197,14 +208,9 @@ void add_prerequisites(RoundState& round, JobRecord& job, const Prerequisites& f
   std::vector<Prerequisite> list;
   list.reserve(found.unfinished.size() + found.completed.size());
   for (const std::string& id : found.unfinished) {
-    JobRecord prerequisite = load_listed_job(round.transaction(), {job.name.account, id});
-    if (!prerequisite.has_dependents) {
-      prerequisite.has_dependents = true;
-      prerequisite.serial = prerequisite.serial == 0 ? round.make_serial() : prerequisite.serial;
-      store_job(round.transaction(), prerequisite);
-    }
-    round.transaction().put(keys::edge({prerequisite.serial, job.serial, job.name}), "");
-    list.push_back({id, prerequisite.serial});
+    const std::uint64_t serial = mark_as_prerequisite(round, {job.name.account, id});
+    round.transaction().put(keys::edge({serial, job.serial, job.name}), "");
+    list.push_back({id, serial});
   }
   for (const std::string& id : found.completed) {
     list.push_back({id});
@@ -247,6 +253,8 @@ void restore_prerequisites(RoundState& round, JobRecord& job) {
     const PrerequisiteFate fate = fate_of(round, job, listed);
     std::string edge = keys::edge({listed.serial, job.serial, job.name});
     if (fate == PrerequisiteFate::kUnfinished) {
+      // After a salvage, its record may be from before it had dependents.
+      mark_as_prerequisite(round, {job.name.account, listed.id});
       round.transaction().put(std::move(edge), "");
       ++job.blocked_by;
       continue;

@@ -3,6 +3,7 @@
 #include "queue/directory/identity.h"
 #include "queue/storage/keys.h"
 #include "queue/testing/audit.h"
+#include "queue/testing/every_feature.h"
 #include "queue/testing/harness.h"
 #include "queue/testing/quiet_log.h"
 
@@ -180,6 +181,81 @@ TEST(QueueDamage, WhicheverRecordIsDamagedNoOtherJobIsLostAndNoSlotLeaks) {
     queue.finish_repairs();
     EXPECT_THAT(queue.leftovers_and_problems(), IsEmpty());
   }
+}
+
+// Damages the account's counts too, and has a request meet that.
+void repair_account_x(DamagedQueue& queue) {
+  queue.damage(queue.default_kv(), keys::job_counts("x"));
+  must(must(queue.run_with_clock(queue.service().enqueue({debounced_event("last event", "3")})))
+           .at(0));
+  queue.finish_repairs();
+}
+
+bool follows_from_other_records(const std::string& key) {
+  return std::ranges::any_of(
+      std::array{keys::timers(), keys::functions("x"), keys::tasks("x"), keys::all_edges("x"),
+                 keys::debounce_index("x"), keys::shared_limits(), keys::all_shared_slots()},
+      [&](const std::string& prefix) { return key.starts_with(prefix); });
+}
+
+TEST(QueueDamage, EveryFeatureGoesOnWhicheverOfItsIndexesIsDamaged) {
+  for (std::size_t index = 0; !HasFailure(); ++index) {
+    DamagedQueue queue(kv::make_memory_site, index % 2 == 0 ? 100 : 64 << 10);
+    const Job running = fill_with_every_feature(queue, queue.service());
+
+    std::vector<kv::KeyValue> rows = queue.rows(queue.default_kv());
+    std::erase_if(rows, [](const auto& row) { return !follows_from_other_records(row.key); });
+    ASSERT_GT(rows.size(), 10);
+    if (index == rows.size()) {
+      break;
+    }
+
+    // An edge has no value to garble.
+    const std::string& key = rows[index].key;
+    SCOPED_TRACE(printable(key));
+    queue.damage(queue.default_kv(), key, rows[index].value.empty() ? kv::Value() : kGarbage);
+    repair_account_x(queue);
+    ASSERT_THAT(queue.problems(), IsEmpty());
+
+    queue.enqueue({job_for("other", "vendor", "", "next call")});
+    EXPECT_THAT(queue.drain(), IsEmpty());
+    EXPECT_EQ(queue.find("x", "running").progress, kLargePart);
+    EXPECT_EQ(queue.find("x", "event").payload.bytes, "3");
+
+    queue.complete({running});
+    queue.pass(1min);
+    EXPECT_THAT(queue.drain(), ::testing::UnorderedElementsAre("next call", "child", "grandchild",
+                                                               "event", "expiring"));
+    queue.pass(std::chrono::days(100));
+    EXPECT_THAT(queue.drain(), ::testing::SizeIs(1)) << "the schedule's job";
+  }
+}
+
+TEST(QueueDamage, ADamagedScheduleIsSetAsideUntilItIsDeleted) {
+  DamagedQueue queue(kv::make_memory_site);
+  fill_with_every_feature(queue, queue.service());
+  queue.damage(queue.default_kv(), keys::schedule({"x", "rare"}));
+  repair_account_x(queue);
+  EXPECT_THAT(queue.problems(), ElementsAre(HasSubstr("a damaged schedule was set aside")));
+
+  must(queue.run(queue.service().delete_schedule({"x", "rare"})));
+  EXPECT_THAT(queue.problems(), IsEmpty());
+}
+
+TEST(QueueDamage, AJobWhosePrerequisiteIsSetAsideDiesAndItsOwnDependentsWait) {
+  DamagedQueue queue(kv::make_memory_site);
+  fill_with_every_feature(queue, queue.service());
+  queue.damage(queue.default_kv(), keys::job({"x", "running"}));
+  repair_account_x(queue);
+
+  EXPECT_EQ(queue.find("x", "child").last_error, "prerequisite 'running' was damaged or lost");
+  EXPECT_EQ(queue.find("x", "grandchild").state, JobState::kBlocked);
+  EXPECT_THAT(queue.problems(), Each(HasSubstr("was set aside")));
+
+  queue.enqueue({job_for("other", "vendor", "", "next call")});
+  must(queue.run(queue.service().redrive({"x"})));
+  queue.pass(1s);
+  EXPECT_THAT(queue.drain(), ::testing::UnorderedElementsAre("child", "grandchild", "next call"));
 }
 
 TEST(QueueDamage, ARepairKeepsOrderLeasesAndLimitsThroughRestarts) {

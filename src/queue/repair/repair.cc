@@ -2,9 +2,14 @@
 
 #include "base/text.h"
 #include "queue/directory/globals.h"
+#include "queue/operations/dependencies.h"
+#include "queue/operations/shared_count.h"
 #include "queue/operations/transitions.h"
+#include "queue/schedules/schedules.h"
+#include "queue/storage/attachments.h"
 #include "queue/storage/job_records.h"
 #include "queue/storage/keys.h"
+#include "queue/storage/tasks.h"
 
 namespace levee::queue {
 namespace {
@@ -14,7 +19,7 @@ constexpr std::size_t kRowsPerRepairScan = 16;
 // This many repairs take turns, so that a small account doesn't wait for a large one.
 constexpr std::size_t kRepairsAtOnce = 16;
 
-// Used in place of an account's name, for the repair that searches for the jobs that a damaged
+// Used in place of an account's name, for the repair that searches for what a damaged
 // timer listed. No account waits for it.
 const std::string kLostTimers;
 
@@ -39,9 +44,16 @@ void drop_pointer(RoundState& round, const std::string& account, const kv::KeyVa
 
 void drop_from_timer(RoundState& round, const std::string& account, const kv::KeyValue& row) {
   const TimerId id = keys::timer_of(row.key);
-  for (const JobName& job : kv::decode<TimerRecord>(row.key, row.value).jobs) {
+  const auto timer = kv::decode<TimerRecord>(row.key, row.value);
+
+  for (const JobName& job : timer.jobs) {
     if (job.account == account) {
       round.timers().clear(id, job);
+    }
+  }
+  for (const TaskName& task : timer.tasks) {
+    if (task.account == account) {
+      round.timers().clear(id, task);
     }
   }
 }
@@ -55,6 +67,17 @@ void keep_only_token_bucket(RoundState& round, const kv::KeyValue& row) {
   if (token_bucket != TokenBucket{}) {
     round.timers().set(round.now(), keys::key_queue_of(row.key));
   }
+}
+
+// These can't be computed from other records. A schedule's task follows from the schedule, but a
+// task for dependents may be all that tells how their prerequisite ended.
+bool is_kept_by_repair(const std::string& account, const std::string& key) {
+  if (key.starts_with(keys::tasks(account))) {
+    const TaskKind kind = keys::task_of(key).kind;
+    return kind == TaskKind::kReleaseDependents || kind == TaskKind::kCancelDependents;
+  }
+  return key.starts_with(keys::all_edges(account)) || key.starts_with(keys::schedules(account)) ||
+         key.starts_with(keys::all_set_aside(account));
 }
 
 void drop_index(RoundState& round, const std::string& account, const kv::KeyValue& row) {
@@ -77,7 +100,7 @@ void drop_index(RoundState& round, const std::string& account, const kv::KeyValu
       round.report_loss(fmt::format("an environment of account {} lost its weight, under {}",
                                     quote(account), printable(row.key)));
     }
-  } else if (!row.key.starts_with(keys::all_set_aside(account))) {
+  } else if (!is_kept_by_repair(account, row.key)) {
     transaction.erase(row.key);
   }
 }
@@ -87,35 +110,12 @@ void set_aside(kv::Transaction& transaction, const kv::KeyValue& row) {
   transaction.put(keys::set_aside(row.key), row.value.substr(0, kv::kMaxValueBytes));
 }
 
-// Adds a stored job to the indexes and counts, which the earlier passes have emptied.
-void add_to_indexes(RoundState& round, JobRecord& job) {
-  if (job.is_counted_as_delayed) {
-    round.delayed_counts().add(job, round.now());
-    store_job(round.transaction(), job);
-  }
-  if (job.has_timer()) {
-    move_timer(round, job, job.timer.at);
-  }
-  if (job.has_ended()) {
-    return;
-  }
-
-  round.function(job.path()).restore(job);
-  AccountJobCounts& job_counts = round.account(job.name.account).job_counts;
-  if (job.stage == Stage::kLeased) {
-    ++job_counts.leased;
-  } else if (job.stage == Stage::kDead) {
-    ++job_counts.dead;
-    round.transaction().put(keys::dead_index_entry(job), kv::encode(job.name.id));
-  }
-}
-
 void reindex_job(RoundState& round, const std::string& account, const kv::KeyValue& row) {
   kv::Transaction& transaction = round.transaction();
   const JobName name = keys::job_of(row.key);
 
   if (std::optional<JobRecord> job = try_load_whole_job(transaction, name)) {
-    add_to_indexes(round, *job);
+    restore_job(round, *job);
   } else if (name.id.starts_with(kRevokedLeaseMark)) {
     transaction.erase(row.key);
   } else {
@@ -129,8 +129,47 @@ void reindex_job(RoundState& round, const std::string& account, const kv::KeyVal
 void set_aside_if_orphan(RoundState& round, const std::string& /*account*/,
                          const kv::KeyValue& chunk) {
   const std::optional<JobRecord> job = load_job(round.transaction(), keys::job_of_chunk(chunk.key));
-  if (!job || job->payload_bytes == job->small_payload.size()) {
+  if (!job || !has_chunk(*job, chunk.key.back())) {
     set_aside(round.transaction(), chunk);
+  }
+}
+
+void reindex_task(RoundState& round, const std::string& /*account*/, const kv::KeyValue& row) {
+  if (const kv::Value value = round.transaction().get(row.key)) {
+    restore_task(round.transaction(), round.timers(), {row.key, *value}, round.now());
+  }
+}
+
+void reindex_schedule(RoundState& round, const std::string& account, const kv::KeyValue& row) {
+  const ScheduleName name = keys::schedule_of(row.key);
+
+  if (const std::optional<ScheduleRecord> schedule = try_decode_schedule(name, row.value)) {
+    restore_schedule(round, name, *schedule);
+  } else {
+    set_aside(round.transaction(), row);
+    round.report_loss(fmt::format("schedule {} of account {} is damaged, and was set aside",
+                                  quote(name.id), quote(account)));
+  }
+}
+
+void reindex_prerequisites(RoundState& round, const std::string& /*account*/,
+                           const kv::KeyValue& row) {
+  const JobName name = keys::job_of(row.key);
+  if (decode_job(name, row.value).blocked_by > 0) {
+    // The visit to an earlier job may have changed this one since the scan.
+    JobRecord job = load_listed_job(round.transaction(), name);
+    restore_prerequisites(round, job);
+  }
+}
+
+void drop_stale_edge(RoundState& round, const std::string& /*account*/, const kv::KeyValue& row) {
+  try {
+    erase_edge_if_stale(round, keys::edge_of(row.key));
+  } catch (const kv::Damage& damage) {
+    if (damage.key() != row.key) {
+      throw;
+    }
+    round.transaction().erase(row.key);
   }
 }
 
@@ -159,6 +198,11 @@ void set_timer_if_lost(RoundState& round, const std::string& /*account*/, const 
     if (job.has_timer() && !round.timers().lists(job.timer, job.name)) {
       move_timer(round, job, job.timer.at);
     }
+  } else if (row.key.starts_with(keys::tasks(account))) {
+    const auto task = kv::try_load<TaskRecord>(round.transaction(), row.key);
+    if (!task || !round.timers().lists(task->timer, keys::task_of(row.key))) {
+      reindex_task(round, account, row);
+    }
   }
 }
 
@@ -181,6 +225,10 @@ std::vector<RepairPass> passes_of(const std::string& account) {
       {{payloads.end, all.end}, drop_index},
       {jobs, reindex_job},
       {payloads, set_aside_if_orphan},
+      {kv::KeyRange::starting_with(keys::tasks(account)), reindex_task},
+      {kv::KeyRange::starting_with(keys::schedules(account)), reindex_schedule},
+      {jobs, reindex_prerequisites},
+      {kv::KeyRange::starting_with(keys::all_edges(account)), drop_stale_edge},
   };
 }
 
@@ -252,7 +300,7 @@ bool begin_repair(RoundState& round, const std::string& damaged_key) {
   } else if (damaged_key.starts_with(keys::defaults(""))) {
     replace_defaults(round, damaged_key);
   } else {
-    return false;
+    return restart_shared_count(round, damaged_key);
   }
   return true;
 }
@@ -285,10 +333,14 @@ bool continue_repair(RoundState& round, std::size_t bytes) {
   const bool is_needed = account == kLostTimers || round.owns_ignoring_repair(account);
   if (is_needed && !advance_repair(round, account, repair, bytes)) {
     transaction.put(row.key, kv::encode(repair));
-  } else {
-    transaction.erase(row.key);
-    round.announce_all();
+    return true;
   }
+
+  if (account != kLostTimers) {
+    restart_shared_counts(round);
+  }
+  transaction.erase(row.key);
+  round.announce_all();
   return true;
 }
 

@@ -6,8 +6,9 @@
 #include "queue/round/round_state.h"
 
 // Repairs the records that a kv::Damage names. All of an account's indexes and counts follow from
-// its jobs. So whichever of its records is damaged, they are dropped and built again, and each job
-// that can't be read is set aside. Only that account waits meanwhile. docs/queue.md has the steps.
+// its jobs and schedules. So whichever of its records is damaged, they are dropped and built again,
+// and each job or schedule that can't be read is set aside. Only that account waits meanwhile.
+// docs/queue.md has the steps.
 namespace levee::queue {
 
 // Needs a transaction of its own. Returns false if there is no repair for that kind of record.

@@ -80,13 +80,11 @@ Task<Result<>> edit_defaults(AccountRouter& router, std::string function,
                              Edit<FunctionDefaults> edit) {
   LEVEE_CO_TRY(check_name("function", function));
 
-  bool has_new_shared_limits = false;
   const auto step = [&](RoundState& round) -> Result<> {
     const std::string key = keys::defaults(function);
     const auto was = kv::load<FunctionDefaults>(round.transaction(), key);
     LEVEE_TRY(edit_record(round, key, keeping_limited_since(edit, round.now())));
     const auto is = kv::load<FunctionDefaults>(round.transaction(), key);
-    has_new_shared_limits = is.shared_limits != was.shared_limits;
 
     // The schedulers know the functions that a pause or a shared limit holds back, but not those
     // that their own limits do.
@@ -104,9 +102,9 @@ Task<Result<>> edit_defaults(AccountRouter& router, std::string function,
   Tiers& tiers = router.tiers();
   LEVEE_CO_TRY(co_await run_on(tiers.home(), write_to<void>(tiers.default_tier(), step)));
   LEVEE_CO_TRY(co_await run_on(tiers.home(), tiers.propagate_globals()));
-  if (has_new_shared_limits) {
-    co_await run_on(tiers.home(), count_shared_slots(tiers, function));
-  }
+
+  // Even if nothing has changed: this may repeat an edit that cleared a limit and got no further.
+  co_await run_on(tiers.home(), count_shared_slots(tiers, function));
   co_return Result<>();
 }
 

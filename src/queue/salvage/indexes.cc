@@ -20,7 +20,8 @@ class IndexRebuild {
   Task<Result<>> run() {
     const std::string dirty_logs = keys::dirty_log("").substr(0, 1);
     for (const std::string& prefix :
-         {keys::pointers(), keys::timers(), dirty_logs, keys::repair(""), keys::repair_flag()}) {
+         {keys::pointers(), keys::timers(), dirty_logs, keys::repair(""), keys::repair_flag(),
+          keys::shared_limits(), keys::all_shared_slots()}) {
       LEVEE_CO_TRY(co_await erase_range(kv_, kv::KeyRange::starting_with(prefix)));
     }
 
@@ -64,10 +65,11 @@ class IndexRebuild {
     const std::set<std::string> unreadable_accounts;
     const ScheduledShards scheduled_shards;
 
-    RoundState round(transaction,
-                     {identity.tier == kDefaultName ? &directory : nullptr, schedulers, random_,
-                      /*is_shared=*/false, identity.queue, unreadable_accounts, scheduled_shards},
-                     now_);
+    RoundState round(
+        transaction,
+        {identity.tier == kDefaultName ? &directory : nullptr, schedulers, random_,
+         /*is_shared=*/false, identity.queue, unreadable_accounts, scheduled_shards, now_},
+        now_);
     work(round);
     std::ranges::for_each(round.close().losses, report_);
   }
@@ -85,7 +87,8 @@ class IndexRebuild {
     }));
 
     if (erased > 0) {
-      report_(fmt::format("{} records of jobs that can't run any more are dropped", erased));
+      report_(fmt::format("{} records of jobs or schedules that can't run any more are dropped",
+                          erased));
     }
     co_return Result<>();
   }

@@ -7,6 +7,7 @@
 #include "queue/storage/job_records.h"
 #include "queue/storage/keys.h"
 #include "queue/testing/audit.h"
+#include "queue/testing/every_feature.h"
 #include "queue/testing/harness.h"
 
 namespace levee::queue {
@@ -120,6 +121,7 @@ class SalvagedQueue : public QueueHarness {
     return rows;
   }
 
+  Service& service() { return *service_; }
   kv::Kv& default_kv() { return *kv_; }
   kv::Kv& gold_kv() { return *gold_kv_; }
   const std::vector<std::string>& losses() const { return losses_; }
@@ -168,6 +170,42 @@ TEST(QueueSalvage, AfterAnyDamageTheRecordsAgreeAndEveryJobThatIsLeftRuns) {
     EXPECT_GT(unfinished, 0);
     EXPECT_THAT(queue.problems(), IsEmpty());
   }
+}
+
+TEST(QueueSalvage, TheRecordsOfEveryFeatureAgreeAfterAnyDamage) {
+  for (std::uint64_t seed = 1; seed <= 30; ++seed) {
+    SCOPED_TRACE(seed);
+    SalvagedQueue queue(seed);
+    const Job running = fill_with_every_feature(queue, queue.service());
+    const Rows earlier = queue.rows_of(queue.default_kv());
+
+    queue.complete({running});
+    queue.pass(10s);
+    queue.complete(queue.lease(2));
+    queue.stop_service();
+    queue.damage(queue.default_kv(), earlier);
+
+    queue.salvage();
+    ASSERT_THAT(queue.problems(), IsEmpty());
+  }
+}
+
+TEST(QueueSalvage, ASharedLimitIsCountedAgain) {
+  SalvagedQueue queue(1);
+  const Job running = fill_with_every_feature(queue, queue.service());
+  queue.enqueue({job_for("other", "vendor", "", "next call")});
+
+  queue.stop_service();
+  queue.salvage();
+  EXPECT_THAT(queue.losses(), IsEmpty());
+  queue.restart_service();
+  queue.pass(1s);
+  for (int piece = 0; piece < 5; ++piece) {
+    EXPECT_THAT(queue.lease(), IsEmpty());
+  }
+
+  queue.complete({running});
+  EXPECT_THAT(ids_of(queue.lease(9)), ::testing::UnorderedElementsAre("child", "next call"));
 }
 
 TEST(QueueSalvage, JobsKeepTheirOrderAndOneWithoutItsPayloadIsNamed) {

@@ -19,6 +19,16 @@ Failure no_such_schedule(const ScheduleName& name) {
               quote(name.id));
 }
 
+// Returns whether a repair had set aside a damaged schedule of that name.
+bool erase_if_set_aside(kv::Transaction& transaction, const ScheduleName& name) {
+  const std::string key = keys::set_aside(keys::schedule(name));
+  const bool exists = transaction.get(key).has_value();
+  if (exists) {
+    transaction.erase(key);
+  }
+  return exists;
+}
+
 TaskName task_of_schedule(const ScheduleName& name) {
   return {name.account, TaskKind::kRunSchedule, name.id};
 }
@@ -89,6 +99,7 @@ Result<Schedule> put_schedule(RoundState& round, const ScheduleName& name,
                   quote(name.account), count);
     }
     ++count;
+    erase_if_set_aside(round.transaction(), name);
   }
 
   store_with_task(round, name, schedule);
@@ -97,7 +108,7 @@ Result<Schedule> put_schedule(RoundState& round, const ScheduleName& name,
 
 Result<> delete_schedule(RoundState& round, const ScheduleName& name) {
   if (!round.transaction().get(keys::schedule(name))) {
-    return no_such_schedule(name);
+    return erase_if_set_aside(round.transaction(), name) ? Result<>() : no_such_schedule(name);
   }
 
   std::int64_t& count = round.account(name.account).job_counts.schedules;

@@ -1,5 +1,8 @@
 #include "queue/testing/cluster.h"
 
+#include <atomic>
+#include <thread>
+
 #include "queue/directory/pairing.h"
 #include "queue/storage/keys.h"
 #include "queue/testing/harness.h"
@@ -24,11 +27,14 @@ class SkewedClock final : public Clock {
 
 // While it is paused, heartbeats fail and the watch on the assignment doesn't fire.
 struct HeartbeatPausingKv final : kv::Kv {
-  HeartbeatPausingKv(kv::MemoryDatabase& database, Clock& own_clock, std::uint64_t seed)
-      : stored(database, own_clock, seed), clock(own_clock) {}
+  HeartbeatPausingKv(std::unique_ptr<TierConnection> to_tier, Clock& own_clock,
+                     SimulatedCluster::Transactions& cluster_counts)
+      : stored(std::move(to_tier)), clock(own_clock), counts(cluster_counts) {}
 
   Task<Result<>> transact(Body body) override {
-    return stored.transact([this, body = std::move(body)](kv::Transaction& transaction) {
+    int runs = 0;
+    const Result<> result = co_await stored->kv().transact([&](kv::Transaction& transaction) {
+      ++runs;
       body(transaction);
 
       const auto written = transaction.writes().lower_bound(keys::heartbeats());
@@ -37,22 +43,32 @@ struct HeartbeatPausingKv final : kv::Kv {
         throw kv::Abort("heartbeats are paused");
       }
     });
+
+    ++counts.all;
+    counts.repeated += runs > 1 ? 1 : 0;
+    counts.unknown += !result && result.error().code == Code::kUnknown ? 1 : 0;
+    co_return result;
   }
 
-  Task<Result<>> read(Query query) override { return stored.read(std::move(query)); }
+  Task<Result<>> read(Query query) override { return stored->kv().read(std::move(query)); }
   bool is_shared() const override { return true; }
 
   Task<> watch(std::string key, kv::Value seen, std::stop_token stop) override {
-    co_await stored.watch(key, std::move(seen), stop);
+    co_await stored->kv().watch(key, std::move(seen), stop);
     while (is_paused && key == keys::assignment_version() && !stop.stop_requested()) {
       co_await clock.sleep(std::chrono::milliseconds(100), stop);
     }
   }
 
-  kv::MemoryKv stored;
+  const std::unique_ptr<TierConnection> stored;
   Clock& clock;
-  bool is_paused = false;
+  SimulatedCluster::Transactions& counts;
+  std::atomic<bool> is_paused = false;
 };
+
+// On a real engine, time passes in steps of at least this, so that servers act at once and
+// conflict.
+constexpr Duration kLeastRealStep = std::chrono::milliseconds(25);
 
 }  // namespace
 
@@ -60,14 +76,14 @@ struct SimulatedCluster::Process {
   Process(SimulatedCluster& cluster, std::string own_address)
       : address(std::move(own_address)),
         clock(cluster.clock_, Duration(cluster.random_() % kMaxSkew.count()) - kMaxSkew / 2),
-        kv(cluster.database_, clock, cluster.random_()),
-        gold_kv(cluster.gold_database_, clock, cluster.random_()),
+        kv(cluster.tier_.connect(clock, cluster.random_()), clock, cluster.transactions_),
+        gold_kv(cluster.gold_tier_.connect(clock, cluster.random_()), clock, cluster.transactions_),
         service({{std::string(kDefaultName), &kv}, {kGold, &gold_kv}}, cluster.options_,
                 cluster.loop_, scope, clock, metrics, cluster.random_()) {}
 
   void set_faults(const kv::FaultRates& faults) {
-    kv.stored.set_faults(faults);
-    gold_kv.stored.set_faults(faults);
+    kv.stored->set_faults(faults);
+    gold_kv.stored->set_faults(faults);
   }
 
   const std::string address;
@@ -81,12 +97,13 @@ struct SimulatedCluster::Process {
 };
 
 SimulatedCluster::SimulatedCluster(std::size_t services, std::uint64_t seed, const Options& options,
-                                   Joins joins)
-    : random_(seed), options_(options) {
-  kv::MemoryKv kv(database_, clock_);
-  kv::MemoryKv gold_kv(gold_database_, clock_);
-  must(run_to_end(loop_,
-                  pair_databases({{std::string(kDefaultName), &kv}, {kGold, &gold_kv}}, seed)));
+                                   Joins joins, const kv::MakeKvSite& make_site)
+    : random_(seed), tier_(make_site, clock_), gold_tier_(make_site, clock_), options_(options) {
+  const std::unique_ptr<TierConnection> first = tier_.connect(clock_, 0);
+  const std::unique_ptr<TierConnection> gold = gold_tier_.connect(clock_, 0);
+  must(run_to_end(
+      loop_,
+      pair_databases({{std::string(kDefaultName), &first->kv()}, {kGold, &gold->kv()}}, seed)));
 
   while (alive_.size() < services) {
     alive_.push_back(start_process(fmt::format("server-{}", alive_.size()), joins));
@@ -131,8 +148,8 @@ void SimulatedCluster::set_faults(const kv::FaultRates& faults) {
 }
 
 void SimulatedCluster::end_process(Process& process) {
-  process.kv.stored.crash();
-  process.gold_kv.stored.crash();
+  process.kv.stored->crash();
+  process.gold_kv.stored->crash();
   process.scope.request_stop();
   network_.detach(process.address);
 }
@@ -160,14 +177,49 @@ void SimulatedCluster::spawn(Task<> client) {
 bool SimulatedCluster::run_until(const std::function<bool()>& is_done, Duration timeout) {
   const Time end = clock_.now() + timeout;
 
-  for (loop_.run_until_idle(); !is_done(); loop_.run_until_idle()) {
+  for (settle(); !is_done(); settle()) {
     const Duration left = end - clock_.now();
     if (left <= Duration(0)) {
       return false;
     }
-    clock_.advance(std::min(left, clock_.until_next_alarm().value_or(left)));
+    const Duration least = tier_.is_real() ? kLeastRealStep : Duration(0);
+    clock_.advance(std::min(left, std::max(clock_.until_next_alarm().value_or(left), least)));
   }
   return true;
+}
+
+// The clock stands still during a call to a real engine, so a slow machine takes no simulated time.
+void SimulatedCluster::settle() {
+  loop_.run_until_idle();
+  if (!tier_.is_real()) {
+    return;
+  }
+
+  const auto is_busy = [](const auto& process) {
+    return process->kv.stored->is_busy() || process->gold_kv.stored->is_busy();
+  };
+
+  while (std::ranges::any_of(processes_, is_busy)) {
+    loop_.run_until([&] { return std::ranges::none_of(processes_, is_busy); });
+    loop_.run_until_idle();
+  }
+
+  if (std::exchange(copied_at_, transactions_.all) != transactions_.all) {
+    const bool has_changed = tier_.refresh_copy();
+    const bool has_gold_changed = gold_tier_.refresh_copy();
+    if (observer_ && (has_changed || has_gold_changed)) {
+      observer_(std::array{&database(), &gold_database()});
+    }
+  }
+}
+
+void SimulatedCluster::on_change(Observer observer) {
+  observer_ = std::move(observer);
+  if (!tier_.is_real()) {
+    for (kv::MemoryDatabase* const each : {&database(), &gold_database()}) {
+      each->on_commit([this, each] { observer_(std::array{each}); });
+    }
+  }
 }
 
 void SimulatedCluster::stop() {
@@ -179,6 +231,12 @@ void SimulatedCluster::stop() {
   const auto has_stopped = [&] {
     return running() == 0 && network_.is_idle() && std::ranges::all_of(processes_, is_idle);
   };
+  if (tier_.is_real()) {
+    // A watch ends in real time, which simulated time may outrun.
+    for (int tries = 0; tries < 6000 && !run_until(has_stopped, kLeastRealStep); ++tries) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(10));
+    }
+  }
   LEVEE_CHECK(run_until(has_stopped, std::chrono::minutes(1)));
 }
 

@@ -3,17 +3,19 @@
 #include <functional>
 #include <memory>
 #include <random>
+#include <span>
 #include <vector>
 
 #include "base/testing/manual_clock.h"
 #include "kv/testing/memory_kv.h"
 #include "queue/service.h"
 #include "queue/testing/network.h"
+#include "queue/testing/simulated_tier.h"
 
 namespace levee::queue {
 
-// Queue services that share the MemoryDatabases of two tiers, as processes would, each with a clock
-// that is a little off. All run on one loop in simulated time, so the seed decides everything.
+// Queue services that share the databases of two tiers, as processes would, each with a clock that
+// is a little off. All run on one loop in simulated time, so in memory the seed decides everything.
 class SimulatedCluster {
  public:
   // The most by which two of the clocks differ.
@@ -22,12 +24,26 @@ class SimulatedCluster {
   // Whether a service is given the network. One that isn't stays standalone.
   enum class Joins { kYes, kNo };
 
+  struct Transactions {
+    std::int64_t all = 0;
+    std::int64_t repeated = 0;  // After a conflict, or as if there had been one.
+    std::int64_t unknown = 0;
+  };
+
+  // The databases are in memory, unless `make_site` gives those of a shared engine.
   SimulatedCluster(std::size_t services, std::uint64_t seed, const Options& options = {},
-                   Joins joins = Joins::kYes);
+                   Joins joins = Joins::kYes, const kv::MakeKvSite& make_site = nullptr);
   ~SimulatedCluster();
 
-  kv::MemoryDatabase& database() { return database_; }
-  kv::MemoryDatabase& gold_database() { return gold_database_; }
+  // On a real engine these are copies, which are brought up to date before time passes.
+  kv::MemoryDatabase& database() { return tier_.records(); }
+  kv::MemoryDatabase& gold_database() { return gold_tier_.records(); }
+
+  // Calls the observer after each commit, or on a real engine after each update of the copies.
+  using Observer = std::function<void(std::span<kv::MemoryDatabase* const> changed)>;
+  void on_change(Observer observer);
+
+  const Transactions& transactions() const { return transactions_; }
 
   SimulatedNetwork& network() { return network_; }
 
@@ -70,12 +86,18 @@ class SimulatedCluster {
   Process* start_process(std::string address, Joins joins);
   void end_process(Process& process);
 
+  // Runs all that can run before time passes.
+  void settle();
+
   std::mt19937_64 random_;
   ManualClock clock_;
   Loop loop_;
   SimulatedNetwork network_{loop_, clock_, random_()};
-  kv::MemoryDatabase database_;
-  kv::MemoryDatabase gold_database_;
+  SimulatedTier tier_;
+  SimulatedTier gold_tier_;
+  Observer observer_;
+  Transactions transactions_;
+  std::int64_t copied_at_ = -1;  // How many transactions had ended then.
   const Options options_;
   kv::FaultRates faults_;
   std::vector<std::unique_ptr<Process>> processes_;  // Including those that have crashed.

@@ -186,8 +186,8 @@ std::size_t QueueHarness::cost_of(const std::function<void()>& work) {
 }
 
 void PrintTo(const Counts& counts, std::ostream* out) {
-  *out << fmt::format("{} scheduled, {} ready, {} leased, {} dead", counts.scheduled, counts.ready,
-                      counts.leased, counts.dead);
+  *out << fmt::format("{} scheduled, {} ready, {} leased, {} dead, {} blocked", counts.scheduled,
+                      counts.ready, counts.leased, counts.dead, counts.blocked);
 }
 
 }  // namespace levee::queue
