@@ -42,7 +42,7 @@ LAYERS = {
     "cli": """
         *
         commands
-        import
+        import jobs
         parser output request worker demo""",
     "engines": "cql fdb rocksdb",
     "engines/cql": """

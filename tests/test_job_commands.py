@@ -31,6 +31,7 @@ def start_worker(server, tmp_path):
                 [*command, "--", "sh", "-c", script],
                 cwd=tmp_path,
                 env=environment(),
+                stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
                 text=True,
             )
@@ -198,7 +199,7 @@ def test_killing_a_worker_kills_its_command_and_that_ones_children(jobs, start_w
     granted = jobs.get("x")["lease_expires_at"]
     wait_until(lambda: jobs.get("x")["lease_expires_at"] != granted)
 
-    # They share the worker's standard error, which ends only when the last of them has.
+    # They share the worker's standard output, which ends only when the last of them has.
     worker.kill()
     worker.communicate(timeout=30)
 

@@ -91,6 +91,17 @@ def test_real_requests_and_replies_fit_its_schemas(http, document):
 
     assert exchange("GET /v1/accounts/{account}/jobs/{id}", account="a", id="none") == 404
 
+    account, job = "/v1/accounts/{account}", {"function": "g", "account": "a"}
+    for route, body in [
+        ("POST /v1/jobs", {"jobs": [job | {"id": "w"}, job | {"id": "x", "after": ["w"]}]}),
+        (f"PATCH {account}/jobs/{{id}}", {"priority": 1}),
+        (f"PUT {account}/schedules/{{id}}", {"cron": "@yearly", "job": job}),
+        (f"GET {account}/schedules", None),
+        ("GET /v1/functions", None),
+        (f"POST {account}/jobs/cancel", {"all": True}),
+    ]:
+        assert exchange(route, body, account="a", id="x") == 200, route
+
 
 def operations_in(document):
     for path, methods in document["paths"].items():
@@ -168,6 +179,10 @@ def test_a_request_needs_exactly_its_required_fields(http, document, tmp_path):
         # Each of these needs one of two fields, as its description says.
         if operation["operationId"] == "EditMessage":
             inputs["content"] = "edited"
+        if operation["operationId"] == "PutSchedule":
+            inputs["cron"] = "@yearly"
+        if operation["operationId"] == "CancelJobs":
+            inputs["all"] = True
         if operation["operationId"] == "ImportMessages" and path:
             inputs["messages"][0]["id"] = "1"
 

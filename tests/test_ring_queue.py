@@ -42,6 +42,22 @@ def test_every_node_reaches_the_same_queue(start_node):
         assert rpc.GetJob(account="default", id="once").function == "f"
         rpc.channel.close()
 
+    # At least two of the nodes forward these.
+    for node, jobs, worker in zip(nodes, [a, b, c], [b, c, a], strict=True):
+        job = {"function": "h", "account": "ring"}
+        first, _ = jobs.enqueue(job, job | {"delay_ms": 3_600_000})
+        with ThreadPoolExecutor() as pool:
+            path = f"/v1/accounts/ring/jobs/{first['id']}"
+            waiting = pool.submit(node.http().call, "GET", path, wait_ms=50_000)
+            worker.report("complete", worker.lease(functions=["h"])[0], result=[1])
+            assert waiting.result()["result"] == [1]
+
+        call = jobs.http.call
+        assert call("POST", "/v1/accounts/ring/jobs/cancel", {"all": True}) == {"cancelled": 1}
+        call("PUT", "/v1/accounts/ring/schedules/s", {"cron": "@yearly", "job": job})
+        assert worker.http.call("DELETE", "/v1/accounts/ring/schedules/s") == {}
+        assert call("GET", "/v1/functions")["functions"][0]["id"] == "f"
+
 
 def test_no_second_queue_begins_while_the_holder_is_down(start_node, tmp_path):
     holder, other = start_node("holder"), start_node("other")

@@ -52,6 +52,16 @@ GrpcClient::Outcome outcome_of(const grpc::Status& status, const PendingCall& ca
   return {fail(Code::kUnknown, "the call to {} failed: {}", server, cause), false};
 }
 
+// An operation that waits, but takes no `wait_ms`, lasts as long as its work does.
+GrpcClient::CallOptions default_options_for(const wire::Proto& request) {
+  const google::protobuf::Descriptor& type = *request.GetDescriptor();
+  if (wire::options_of(wire::method_taking(type)).waits() &&
+      type.FindFieldByName("wait_ms") == nullptr) {
+    return {.timeout = std::chrono::hours(24)};
+  }
+  return {};
+}
+
 }  // namespace
 
 GrpcClient::GrpcClient(const Address& server, const Credentials& credentials)
@@ -121,9 +131,10 @@ Result<std::string> GrpcClient::exchange(const wire::Proto& request) {
   std::promise<Outcome> promise;
   std::future<Outcome> outcome = promise.get_future();
 
-  start(request, {}, [promise = std::move(promise)](Outcome ended) mutable {
-    promise.set_value(std::move(ended));
-  });
+  start(request, default_options_for(request),
+        [promise = std::move(promise)](Outcome ended) mutable {
+          promise.set_value(std::move(ended));
+        });
   return outcome.get().reply;
 }
 

@@ -10,7 +10,7 @@ using namespace std::chrono_literals;
 
 // Only a last resort: a call to a node that has stopped answering is ended by the health check.
 constexpr Duration kForwardTimeout = 60s;
-constexpr Duration kLongPollTimeout = 10min;
+constexpr Duration kWaitingTimeout = 24h;  // A bulk cancel takes as long as its jobs need.
 
 constexpr int kMaxSends = 8;
 
@@ -129,7 +129,7 @@ Task<client::GrpcClient::Outcome> Forwarder::send(const Member& member, const Re
                                                   const v1::OperationOptions& operation) {
   const EitherStop stop(member.declared_down, operation.waits() ? request.stop : std::stop_token());
   const client::GrpcClient::CallOptions options{
-      .timeout = operation.waits() ? kLongPollTimeout : kForwardTimeout,
+      .timeout = operation.waits() ? kWaitingTimeout : kForwardTimeout,
       .metadata = {{kForwardedKey, request.wants_json ? kForwardedForJson : kForwardedForProtobuf}},
       .stop = stop.token(),
   };
@@ -141,8 +141,9 @@ Task<client::GrpcClient::Outcome> Forwarder::send(const Member& member, const Re
   }
 
   if (operation.waits() && request.stop.stop_requested()) {
-    co_return client::GrpcClient::Outcome{
-        fail(Code::kUnavailable, "this node is stopping: ask another")};
+    // A long poll that is cut short has done nothing, but a bulk cancel may be half done.
+    const Code code = operation.scope() == v1::SCOPE_ADMIN ? Code::kUnknown : Code::kUnavailable;
+    co_return client::GrpcClient::Outcome{fail(code, "this node is stopping: ask another")};
   }
   co_await membership_.report_failure(member.client, outcome.reply.error());
   if (operation.scope() == v1::SCOPE_READ) {

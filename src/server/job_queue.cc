@@ -95,6 +95,7 @@ JobQueue::JobQueue(Kvs kvs, Address database_node, std::uint64_t id, const queue
                random_number()),
       job_handlers_(context.dispatcher, service_),
       account_handlers_(context.dispatcher, service_),
+      schedule_handlers_(context.dispatcher, service_),
       shard_handlers_(context.dispatcher, service_.shards()),
       peer_handlers_(context.dispatcher, service_) {
   context.dispatcher.add_collector([this](Metrics& scrape) { return gauges_.add_to(scrape); });

@@ -7,6 +7,7 @@
 #include "api/handlers/account_handlers.h"
 #include "api/handlers/job_handlers.h"
 #include "api/handlers/queue_peer_handlers.h"
+#include "api/handlers/schedule_handlers.h"
 #include "api/handlers/shard_handlers.h"
 #include "cluster/queue_peers.h"
 #include "server/config/settings.h"
@@ -70,6 +71,7 @@ class JobQueue {
   queue::Service service_;
   api::JobHandlers job_handlers_;
   api::AccountHandlers account_handlers_;
+  api::ScheduleHandlers schedule_handlers_;
   api::ShardHandlers shard_handlers_;
   api::QueuePeerHandlers peer_handlers_;
   FunctionGauges gauges_{service_, context_.home, scope_, context_.clock};

@@ -22,6 +22,16 @@ void set_backoff(v1::Backoff& out, const queue::Backoff& backoff) {
   out.set_jitter(backoff.jitter);
 }
 
+void set_counts(v1::Account::Counts& out, const queue::Counts& counts) {
+  out.set_scheduled(counts.scheduled);
+  out.set_ready(counts.ready);
+  out.set_leased(counts.leased);
+  out.set_dead(counts.dead);
+  if (counts.blocked > 0) {
+    out.set_blocked(counts.blocked);
+  }
+}
+
 queue::RateLimit to_rate_limit(const v1::RateLimit& given) {
   return {given.limit(), from_milliseconds(given.period_ms()),
           given.has_burst() ? given.burst() : given.limit()};
@@ -93,12 +103,11 @@ v1::Account to_proto(const queue::Account& account) {
   if (account.settings.concurrency) {
     settings.set_concurrency(*account.settings.concurrency);
   }
+  if (account.settings.max_backlog) {
+    settings.set_max_backlog(*account.settings.max_backlog);
+  }
 
-  v1::Account::Counts& counts = *out.mutable_counts();
-  counts.set_scheduled(account.counts.scheduled);
-  counts.set_ready(account.counts.ready);
-  counts.set_leased(account.counts.leased);
-  counts.set_dead(account.counts.dead);
+  set_counts(*out.mutable_counts(), account.counts);
   return out;
 }
 
@@ -127,6 +136,9 @@ v1::FunctionSettings to_proto(const queue::FunctionSettings& settings) {
   if (settings.key_limits.rate) {
     set_rate_limit(*out.mutable_key_rate_limit(), *settings.key_limits.rate);
   }
+  if (settings.timeout) {
+    out.set_timeout_ms(*settings.timeout / kMillisecond);
+  }
   return out;
 }
 
@@ -134,6 +146,24 @@ v1::FunctionDefaults to_proto(const queue::FunctionDefaults& settings) {
   v1::FunctionDefaults out;
   out.set_paused(settings.paused);
   *out.mutable_defaults() = to_proto(settings.defaults);
+
+  if (settings.shared_limits.concurrency) {
+    out.set_concurrency(*settings.shared_limits.concurrency);
+  }
+  if (settings.shared_limits.rate) {
+    set_rate_limit(*out.mutable_rate_limit(), *settings.shared_limits.rate);
+  }
+  return out;
+}
+
+v1::Function to_proto(const queue::FunctionSummary& function) {
+  v1::Function out;
+  out.set_id(function.id);
+  out.set_oldest_ready_ms(function.oldest_ready / kMillisecond);
+  out.set_paused(function.paused);
+
+  set_counts(*out.mutable_counts(), function.counts);
+  out.mutable_counts()->set_blocked(function.counts.blocked);
   return out;
 }
 
@@ -143,6 +173,7 @@ Result<> apply_patch(const v1::AccountSettings& patch, queue::AccountSettings& s
 
   changes.apply("weight", settings.weight, patch.weight());
   changes.apply("concurrency", settings.concurrency, patch.concurrency());
+  changes.apply("max_backlog", settings.max_backlog, patch.max_backlog());
   changes.apply("paused", settings.paused, patch.paused());
   return {};
 }
@@ -174,6 +205,7 @@ Result<> apply_patch(const v1::FunctionSettings& patch, queue::FunctionSettings&
   changes.apply("key_rate_limit", settings.key_limits.rate, to_rate_limit(patch.key_rate_limit()));
   changes.apply("max_attempts", settings.max_attempts, patch.max_attempts());
   changes.apply("backoff", settings.backoff, to_backoff(patch.backoff()));
+  changes.apply("timeout_ms", settings.timeout, from_milliseconds(patch.timeout_ms()));
   changes.apply("paused", settings.paused, patch.paused());
   return {};
 }
@@ -183,6 +215,8 @@ Result<> apply_patch(const v1::FunctionDefaults& patch, queue::FunctionDefaults&
   LEVEE_TRY(changes.check());
 
   changes.apply("paused", settings.paused, patch.paused());
+  changes.apply("concurrency", settings.shared_limits.concurrency, patch.concurrency());
+  changes.apply("rate_limit", settings.shared_limits.rate, to_rate_limit(patch.rate_limit()));
   if (changes.clears("defaults")) {
     settings.defaults = {};
   }

@@ -12,6 +12,7 @@ v1::Account to_proto(const queue::Account& account);
 v1::EnvironmentSettings to_proto(const queue::EnvironmentSettings& settings);
 v1::FunctionSettings to_proto(const queue::FunctionSettings& settings);
 v1::FunctionDefaults to_proto(const queue::FunctionDefaults& settings);
+v1::Function to_proto(const queue::FunctionSummary& function);
 
 // These remove the settings that the patch clears, and replace those that it gives.
 Result<> apply_patch(const v1::AccountSettings& patch, queue::AccountSettings& settings);

@@ -9,7 +9,7 @@ namespace {
 
 // The protocol's states are the queue's, counted from one.
 static_assert(v1::JOB_STATE_SCHEDULED == std::to_underlying(queue::JobState::kScheduled) + 1);
-static_assert(v1::JOB_STATE_CANCELLED == std::to_underlying(queue::JobState::kCancelled) + 1);
+static_assert(v1::JOB_STATE_BLOCKED == std::to_underlying(queue::JobState::kBlocked) + 1);
 
 v1::JobState to_proto_state(queue::JobState state) {
   return static_cast<v1::JobState>(std::to_underlying(state) + 1);
@@ -37,8 +37,7 @@ std::string job_message_as_json(const queue::JobMessage& message) {
   return json;
 }
 
-// The fields of v1::Job but the last, `message`, for both encodings. `job` is a queue::Job, const
-// or not.
+// The fields of v1::Job before `message`, for both encodings. `job` is a queue::Job, const or not.
 void encode_job(auto& out, auto& job) {
   out.text(LEVEE_FIELD(id), job.id);
   out.text(LEVEE_FIELD(account), job.path.account);
@@ -72,11 +71,45 @@ void encode_job(auto& out, auto& job) {
   }
 }
 
+// The same for the fields after `message`, none of which a plain job has.
+void encode_job_options(auto& out, auto& job) {
+  if (job.timeout) {
+    out.integer(LEVEE_FIELD(timeout_ms), *job.timeout / std::chrono::milliseconds(1));
+  }
+  if (job.expires_at) {
+    out.time(LEVEE_FIELD(expires_at), *job.expires_at);
+  }
+  if (!job.after.empty()) {
+    out.texts(LEVEE_FIELD(after), job.after);
+  }
+  if (job.blocked_by > 0) {
+    out.integer(LEVEE_FIELD(blocked_by), job.blocked_by);
+  }
+
+  if (!job.progress.empty()) {
+    out.raw_json(LEVEE_FIELD(progress), job.progress);
+  }
+  if (!job.result.empty()) {
+    out.raw_json(LEVEE_FIELD(result), job.result);
+  }
+
+  if (job.schedule) {
+    out.object(LEVEE_FIELD(schedule), [&schedule = *job.schedule](auto& inner) {
+      inner.text(LEVEE_FIELD(id), schedule.id);
+      inner.time(LEVEE_FIELD(time), schedule.time);
+    });
+  }
+  if (!job.debounced_into.empty()) {
+    out.text(LEVEE_FIELD(debounced_into), job.debounced_into);
+  }
+}
+
 void append_job_as_json(JsonEncoder& out, const queue::Job& job) {
   encode_job(out, job);
   if (job.message) {
     out.raw_json(LEVEE_FIELD(message), job_message_as_json(*job.message));
   }
+  encode_job_options(out, job);
 }
 
 }  // namespace
@@ -87,6 +120,13 @@ void set_job(v1::Job& out, queue::Job job) {
   if (job.message) {
     set_job_message(*out.mutable_message(), *job.message);
   }
+  encode_job_options(encoder, job);
+}
+
+v1::Job to_proto(queue::Job job) {
+  v1::Job out;
+  set_job(out, std::move(job));
+  return out;
 }
 
 std::string leases_as_protobuf(std::vector<queue::Job> jobs) {
@@ -102,7 +142,7 @@ std::string leases_as_json(std::span<const queue::Job> jobs) {
 
   std::size_t bytes = 0;
   for (const queue::Job& job : jobs) {
-    bytes += kTypicalBytesWithoutPayload + job.payload.bytes.size();
+    bytes += kTypicalBytesWithoutPayload + job.payload.bytes.size() + job.progress.size();
   }
 
   std::string out;

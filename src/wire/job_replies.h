@@ -11,6 +11,7 @@
 namespace levee::wire {
 
 void set_job(v1::Job& out, queue::Job job);
+v1::Job to_proto(queue::Job job);
 
 // A LeaseJobsResponse in each encoding. The JSON is written directly: see field_encoders.h.
 std::string leases_as_protobuf(std::vector<queue::Job> jobs);

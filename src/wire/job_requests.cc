@@ -18,7 +18,8 @@ Result<std::string> optional_name(std::string_view field, bool is_given, const s
   return name;
 }
 
-Result<queue::Payload> to_payload(const v1::NewJob& job) {
+template <class Given>
+Result<queue::Payload> to_payload(const Given& job) {
   if (job.has_payload() && job.has_payload_base64()) {
     return invalid("give payload or payload_base64, not both");
   }
@@ -26,6 +27,46 @@ Result<queue::Payload> to_payload(const v1::NewJob& job) {
     return queue::Payload{LEVEE_TRY(checked_json("payload", job.payload()))};
   }
   return queue::Payload{job.payload_base64(), job.has_payload_base64()};
+}
+
+// Reads the fields that a NewJob and a JobTemplate share.
+template <class Given>
+Result<queue::NewJob> to_plain_job(const Given& given, std::string_view account) {
+  queue::NewJob job;
+  job.path.account = given.has_account() ? given.account() : account;
+  job.path.environment = given.has_environment() ? given.environment() : queue::kDefaultName;
+  job.path.function = given.function();
+  job.key = LEVEE_TRY(optional_name("key", given.has_key(), given.key()));
+  job.payload = LEVEE_TRY(to_payload(given));
+  job.priority = given.priority();
+
+  LEVEE_TRY(refuse_dot_segment("account", job.path.account));
+  LEVEE_TRY(refuse_dot_segment("environment", job.path.environment));
+  LEVEE_TRY(refuse_dot_segment("function", job.path.function));
+
+  if (given.has_max_attempts()) {
+    job.max_attempts = given.max_attempts();
+  }
+  if (given.has_timeout_ms()) {
+    job.timeout = from_milliseconds(given.timeout_ms());
+  }
+  return job;
+}
+
+queue::Debounce to_debounce(const v1::Debounce& given) {
+  queue::Debounce debounce{.key = given.key(), .period = from_milliseconds(given.period_ms())};
+  if (given.has_max_wait_ms()) {
+    debounce.max_wait = from_milliseconds(given.max_wait_ms());
+  }
+  return debounce;
+}
+
+Result<std::optional<queue::JobState>> to_job_state(v1::JobState state) {
+  if (state == v1::JOB_STATE_UNSPECIFIED) {
+    return std::nullopt;
+  }
+  LEVEE_TRY(check_range("state", state, v1::JOB_STATE_SCHEDULED, v1::JobState_MAX));
+  return static_cast<queue::JobState>(state - 1);
 }
 
 template <class Request>
@@ -45,33 +86,31 @@ Duration from_milliseconds(std::int64_t count) {
   return std::chrono::milliseconds(std::clamp(count, -kMaxMilliseconds, kMaxMilliseconds));
 }
 
-Result<queue::NewJob> to_new_job(const v1::NewJob& given) {
+Result<queue::NewJob> to_new_job(const v1::NewJob& given, std::string_view account) {
   if (given.has_run_at() && given.has_delay_ms()) {
     return invalid("give run_at or delay_ms, not both");
   }
 
-  queue::NewJob job;
-  job.path.account = given.has_account() ? given.account() : queue::kDefaultName;
-  job.path.environment = given.has_environment() ? given.environment() : queue::kDefaultName;
-  job.path.function = given.function();
-  job.key = LEVEE_TRY(optional_name("key", given.has_key(), given.key()));
+  queue::NewJob job = LEVEE_TRY(to_plain_job(given, account));
   job.id = LEVEE_TRY(optional_name("id", given.has_id(), given.id()));
-  job.payload = LEVEE_TRY(to_payload(given));
-  job.delay = from_milliseconds(given.delay_ms());
-  job.priority = given.priority();
-
-  LEVEE_TRY(refuse_dot_segment("account", job.path.account));
-  LEVEE_TRY(refuse_dot_segment("environment", job.path.environment));
-  LEVEE_TRY(refuse_dot_segment("function", job.path.function));
   LEVEE_TRY(refuse_dot_segment("id", job.id));
+  job.delay = from_milliseconds(given.delay_ms());
+  job.after.assign(given.after().begin(), given.after().end());
 
   if (given.has_run_at()) {
     job.run_at = LEVEE_TRY(to_time("run_at", given.run_at()));
   }
-  if (given.has_max_attempts()) {
-    job.max_attempts = given.max_attempts();
+  if (given.has_expires_at()) {
+    job.expires_at = LEVEE_TRY(to_time("expires_at", given.expires_at()));
+  }
+  if (given.has_debounce()) {
+    job.debounce = to_debounce(given.debounce());
   }
   return job;
+}
+
+Result<queue::NewJob> to_new_job(const v1::JobTemplate& given, std::string_view account) {
+  return to_plain_job(given, account);
 }
 
 Result<std::vector<queue::NewJob>> to_new_jobs(const v1::EnqueueJobsRequest& request) {
@@ -107,17 +146,36 @@ Result<queue::LeaseRequest> to_lease_request(const v1::LeaseJobsRequest& request
   return lease;
 }
 
-Result<queue::JobQuery> to_job_query(const v1::ListJobsRequest& request) {
-  queue::JobQuery query{.account = request.account(), .page = {.cursor = request.cursor()}};
-  query.filter = LEVEE_TRY(to_job_filter(request));
+Result<queue::JobEdit> to_job_edit(const v1::UpdateJobRequest& request) {
+  queue::JobEdit edit;
+  if (request.has_run_at()) {
+    edit.run_at = LEVEE_TRY(to_time("run_at", request.run_at()));
+  }
+  if (request.has_delay_ms()) {
+    edit.delay = from_milliseconds(request.delay_ms());
+  }
+  if (request.has_priority()) {
+    edit.priority = request.priority();
+  }
+  if (request.has_payload() || request.has_payload_base64()) {
+    edit.payload = LEVEE_TRY(to_payload(request));
+  }
+  return edit;
+}
 
-  if (request.has_limit()) {
-    query.page.limit = request.limit();
-  }
-  if (request.state() != v1::JOB_STATE_UNSPECIFIED) {
-    LEVEE_TRY(check_range("state", request.state(), v1::JOB_STATE_SCHEDULED, v1::JobState_MAX));
-    query.state = static_cast<queue::JobState>(request.state() - 1);
-  }
+Result<queue::CancelRequest> to_cancel_request(const v1::CancelJobsRequest& request) {
+  queue::CancelRequest wanted{.account = request.account(),
+                              .ids = {request.ids().begin(), request.ids().end()},
+                              .all = request.all()};
+  wanted.state = LEVEE_TRY(to_job_state(request.state()));
+  wanted.filter = LEVEE_TRY(to_job_filter(request));
+  return wanted;
+}
+
+Result<queue::JobQuery> to_job_query(const v1::ListJobsRequest& request) {
+  queue::JobQuery query{.account = request.account(), .page = to_page_request(request)};
+  query.state = LEVEE_TRY(to_job_state(request.state()));
+  query.filter = LEVEE_TRY(to_job_filter(request));
   return query;
 }
 
@@ -125,28 +183,6 @@ Result<queue::RedriveRequest> to_redrive_request(const v1::RedriveJobsRequest& r
   queue::JobFilter filter = LEVEE_TRY(to_job_filter(request));
   return queue::RedriveRequest{
       request.account(), {request.ids().begin(), request.ids().end()}, std::move(filter)};
-}
-
-queue::Report to_report(const v1::CompleteJobsRequest::Item& item) {
-  return {item.lease(), queue::Complete{}};
-}
-
-queue::Report to_report(const v1::FailJobsRequest::Item& item) {
-  queue::Fail failure{.error = item.error(), .permanent = item.permanent()};
-  if (item.has_retry_in_ms()) {
-    failure.retry_in = from_milliseconds(item.retry_in_ms());
-  }
-  return {item.lease(), std::move(failure)};
-}
-
-queue::Report to_report(const v1::ExtendJobsRequest::Item& item) {
-  const Duration duration =
-      item.has_lease_ms() ? from_milliseconds(item.lease_ms()) : queue::kDefaultLease;
-  return {item.lease(), queue::Extend{duration}};
-}
-
-queue::Report to_report(const v1::ReleaseJobsRequest::Item& item) {
-  return {item.lease(), queue::Release{from_milliseconds(item.delay_ms())}};
 }
 
 }  // namespace levee::wire

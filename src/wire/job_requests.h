@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string_view>
 #include <vector>
 
 #include "levee/v1/jobs.pb.h"
@@ -13,15 +14,25 @@ namespace levee::wire {
 // Saturates, so that the service can refuse an absurd value.
 Duration from_milliseconds(std::int64_t count);
 
-Result<queue::NewJob> to_new_job(const v1::NewJob& given);
+template <class Request>
+queue::PageRequest to_page_request(const Request& request) {
+  queue::PageRequest page{.cursor = request.cursor()};
+  if (request.has_limit()) {
+    page.limit = request.limit();
+  }
+  return page;
+}
+
+// `account` is for a job that names none.
+Result<queue::NewJob> to_new_job(const v1::NewJob& given,
+                                 std::string_view account = queue::kDefaultName);
+Result<queue::NewJob> to_new_job(const v1::JobTemplate& given, std::string_view account);
+
 Result<std::vector<queue::NewJob>> to_new_jobs(const v1::EnqueueJobsRequest& request);
 Result<queue::LeaseRequest> to_lease_request(const v1::LeaseJobsRequest& request);
+Result<queue::JobEdit> to_job_edit(const v1::UpdateJobRequest& request);
+Result<queue::CancelRequest> to_cancel_request(const v1::CancelJobsRequest& request);
 Result<queue::JobQuery> to_job_query(const v1::ListJobsRequest& request);
 Result<queue::RedriveRequest> to_redrive_request(const v1::RedriveJobsRequest& request);
-
-queue::Report to_report(const v1::CompleteJobsRequest::Item& item);
-queue::Report to_report(const v1::FailJobsRequest::Item& item);
-queue::Report to_report(const v1::ExtendJobsRequest::Item& item);
-queue::Report to_report(const v1::ReleaseJobsRequest::Item& item);
 
 }  // namespace levee::wire

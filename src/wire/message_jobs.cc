@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "levee/v1/messages.pb.h"
 #include "outbox/jobs.h"
+#include "queue/dependency_order.h"
 #include "wire/job_requests.h"
 #include "wire/names.h"
 
@@ -43,6 +44,7 @@ Result<std::string> to_outbox_jobs(std::string_view channel,
     }
     jobs.push_back(std::move(*job));
   }
+  LEVEE_TRY(queue::sort_by_dependencies(jobs));
 
   std::string bytes = outbox::encode_jobs(jobs);
   if (bytes.size() > outbox::kMaxJobsBytes) {
@@ -60,6 +62,11 @@ std::size_t count_message_jobs(const Proto& request) {
   if (const auto* batch = dynamic_cast<const v1::SendMessagesRequest*>(&request)) {
     for (const v1::SendMessageRequest& send : batch->messages()) {
       count += send.jobs_size();
+    }
+  }
+  if (const auto* batch = dynamic_cast<const v1::CompleteJobsRequest*>(&request)) {
+    for (const v1::CompleteJobsRequest::Item& completion : batch->jobs()) {
+      count += completion.enqueue_size();
     }
   }
   return count;

@@ -15,7 +15,8 @@ namespace levee::wire {
 Result<std::string> to_outbox_jobs(std::string_view channel,
                                    const google::protobuf::RepeatedPtrField<v1::NewJob>& given);
 
-// How many of them a request has. It takes a request of any type.
+// How many of them a request has, or how many jobs its completions enqueue. It takes a request of
+// any type.
 std::size_t count_message_jobs(const Proto& request);
 
 }  // namespace levee::wire

@@ -53,6 +53,14 @@ std::vector<queue::Job> jobs_with_every_field() {
       .lease = "token",
       .lease_expires_at = kSampleTime + std::chrono::seconds(2),
       .message = queue::JobMessage{.channel = "general", .ids = {7}},
+      .timeout = std::chrono::seconds(3),
+      .expires_at = kSampleTime + std::chrono::seconds(4),
+      .after = {"j0", "j\"0"},
+      .blocked_by = 1,
+      .progress = R"({"step": 2})",
+      .result = "null",
+      .schedule = queue::JobSchedule{"digest", kSampleTime},
+      .debounced_into = "j2",
   };
 
   queue::Job with_bytes = with_json;

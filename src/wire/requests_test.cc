@@ -54,6 +54,16 @@ TEST(Requests, JobsThatTheQueueWouldRefuseFailTheirWrite) {
   EXPECT_THAT(to_send(request), FailsWith(Code::kInvalidArgument, "jobs[1]: function"));
 }
 
+TEST(Requests, TheJobsOfAWriteFollowTheirPrerequisites) {
+  v1::SendMessageRequest request = send_to("c");
+  *request.add_jobs() = request_from<v1::NewJob>(R"({"function": "f", "id": "b", "after": ["a"]})");
+  *request.add_jobs() = request_from<v1::NewJob>(R"({"function": "f", "id": "a"})");
+  EXPECT_EQ(outbox::decode_jobs(must(to_send(request)).jobs).value().front().id, "a");
+
+  request.mutable_jobs(1)->add_after("b");
+  EXPECT_THAT(to_send(request), FailsWith(Code::kInvalidArgument, "cycle"));
+}
+
 TEST(Requests, TheJobsOfOneWriteAreBoundedInBytes) {
   v1::NewJob large;
   large.set_function("f");
@@ -78,6 +88,9 @@ TEST(Requests, JobsAreCountedInEveryWriteThatTakesThem) {
   EXPECT_EQ(count_message_jobs(request_from<v1::BulkDeleteMessagesRequest>(kTwoJobs)), 2);
   EXPECT_EQ(count_message_jobs(request_from<v1::SendMessagesRequest>(kBatch)), 3);
   EXPECT_EQ(count_message_jobs(request_from<v1::EnqueueJobsRequest>(kTwoJobs)), 0);
+
+  constexpr std::string_view kCompletions = R"({"jobs": [{}, {"enqueue": [{}, {}, {}]}]})";
+  EXPECT_EQ(count_message_jobs(request_from<v1::CompleteJobsRequest>(kCompletions)), 3);
 }
 
 TEST(Requests, EachWriteOfAChatImportKnowsItsRecord) {

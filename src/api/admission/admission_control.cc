@@ -23,8 +23,9 @@ std::size_t items_in(const wire::Proto& request) {
     }
   }
 
-  // A batch of sends has its jobs one level down.
-  if (&type == v1::SendMessagesRequest::descriptor()) {
+  // A batch of sends or completions has its new jobs one level down.
+  if (&type == v1::SendMessagesRequest::descriptor() ||
+      &type == v1::CompleteJobsRequest::descriptor()) {
     items += wire::count_message_jobs(request);
   }
   return items;

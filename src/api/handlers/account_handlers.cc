@@ -1,6 +1,7 @@
 #include "api/handlers/account_handlers.h"
 
 #include "wire/account_types.h"
+#include "wire/job_requests.h"
 #include "wire/names.h"
 
 namespace levee::api {
@@ -62,6 +63,7 @@ AccountHandlers::AccountHandlers(Dispatcher& dispatcher, queue::Service& service
   dispatcher.add(*this, &AccountHandlers::update_environment);
   dispatcher.add(*this, &AccountHandlers::get_function);
   dispatcher.add(*this, &AccountHandlers::update_function);
+  dispatcher.add(*this, &AccountHandlers::list_functions);
   dispatcher.add(*this, &AccountHandlers::get_defaults);
   dispatcher.add(*this, &AccountHandlers::update_defaults);
 }
@@ -140,6 +142,24 @@ Task<Result<v1::FunctionSettings>> AccountHandlers::update_function(
   LEVEE_CO_TRY(check_settings_name("function", path.function, request.settings()));
   co_return co_await respond_after_update<v1::FunctionSettings>(
       service_.update_function(path, edit_from(request)), service_.function(path));
+}
+
+Task<Result<v1::ListFunctionsResponse>> AccountHandlers::list_functions(
+    const v1::ListFunctionsRequest& request, const Call& /*call*/) {
+  if (request.has_account()) {
+    LEVEE_CO_TRY(check_name("account", request.account()));
+  }
+  queue::FunctionQuery query{.account = request.account(), .page = wire::to_page_request(request)};
+  const auto page = LEVEE_CO_TRY(co_await service_.functions(std::move(query)));
+
+  v1::ListFunctionsResponse response;
+  for (const queue::FunctionSummary& function : page.items) {
+    *response.add_functions() = wire::to_proto(function);
+  }
+  if (!page.cursor.empty()) {
+    response.set_cursor(page.cursor);
+  }
+  co_return response;
 }
 
 Task<Result<v1::FunctionDefaults>> AccountHandlers::get_defaults(

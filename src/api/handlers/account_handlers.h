@@ -31,6 +31,8 @@ class AccountHandlers {
   Answer<v1::FunctionSettings> update_function(const v1::UpdateFunctionRequest& request,
                                                const Call& call);
 
+  Answer<v1::ListFunctionsResponse> list_functions(const v1::ListFunctionsRequest& request,
+                                                   const Call& call);
   Answer<v1::FunctionDefaults> get_defaults(const v1::GetFunctionDefaultsRequest& request,
                                             const Call& call);
   Answer<v1::FunctionDefaults> update_defaults(const v1::UpdateFunctionDefaultsRequest& request,

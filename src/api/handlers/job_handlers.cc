@@ -4,19 +4,33 @@
 #include "base/offload.h"
 #include "outbox/jobs.h"
 #include "wire/job_replies.h"
+#include "wire/job_reports.h"
 #include "wire/job_requests.h"
 
 namespace levee::api {
 namespace {
 
-void track_report(activity::Tracker& tracker, const queue::Report& report) {
-  if (const auto* extension = std::get_if<queue::Extend>(&report.action)) {
-    tracker.lease_extended(report.lease, extension->duration);
-  } else {
-    tracker.lease_ended(report.lease,
-                        {.completed = std::holds_alternative<queue::Complete>(report.action),
-                         .failed = std::holds_alternative<queue::Fail>(report.action)});
+void track_report(activity::Tracker& tracker, const v1::CompleteJobsRequest::Item& item) {
+  tracker.lease_ended(item.lease(), {.completed = 1});
+  if (item.enqueue().empty()) {
+    return;
   }
+
+  if (const auto token = queue::LeaseToken::parse(item.lease())) {
+    tracker.local().accounts.add(token->job.account, {.enqueued = item.enqueue_size()});
+  }
+}
+
+void track_report(activity::Tracker& tracker, const v1::FailJobsRequest::Item& item) {
+  tracker.lease_ended(item.lease(), {.failed = 1});
+}
+
+void track_report(activity::Tracker& tracker, const v1::ExtendJobsRequest::Item& item) {
+  tracker.lease_extended(item.lease(), wire::extension_of(item));
+}
+
+void track_report(activity::Tracker& tracker, const v1::ReleaseJobsRequest::Item& item) {
+  tracker.lease_ended(item.lease(), {});
 }
 
 Result<v1::EnqueueJobsResponse> to_enqueue_response(
@@ -29,6 +43,9 @@ Result<v1::EnqueueJobsResponse> to_enqueue_response(
     if (result) {
       item.set_id(std::move(result->id));
       item.set_duplicate(result->duplicate);
+      if (result->debounced) {
+        item.set_debounced(true);
+      }
     } else {
       wire::set_error(*item.mutable_error(), result.error());
     }
@@ -64,7 +81,9 @@ JobHandlers::JobHandlers(Dispatcher& dispatcher, queue::Service& service)
   dispatcher.add(*this, &JobHandlers::report<v1::ExtendJobsRequest>);
   dispatcher.add(*this, &JobHandlers::report<v1::ReleaseJobsRequest>);
   dispatcher.add(*this, &JobHandlers::get);
+  dispatcher.add(*this, &JobHandlers::update);
   dispatcher.add(*this, &JobHandlers::cancel);
+  dispatcher.add(*this, &JobHandlers::cancel_many);
   dispatcher.add(*this, &JobHandlers::list);
   dispatcher.add(*this, &JobHandlers::redrive);
   dispatcher.add(*this, &JobHandlers::merge);
@@ -96,7 +115,8 @@ Task<Result<Reply>> JobHandlers::lease(const v1::LeaseJobsRequest& request, cons
 
   std::size_t bytes = 0;
   for (const queue::Job& job : jobs) {
-    bytes += job.payload.bytes.size() + (job.message ? job.message->size_bytes() : 0);
+    bytes += job.payload.bytes.size() + job.progress.size() +
+             (job.message ? job.message->size_bytes() : 0);
     tracker_.lease_granted({.token = job.lease,
                             .account = job.path.account,
                             .due = std::max(job.run_at, job.enqueued_at),
@@ -110,17 +130,14 @@ Task<Result<Reply>> JobHandlers::lease(const v1::LeaseJobsRequest& request, cons
 }
 
 template <class Request>
-Task<Result<v1::ReportResponse>> JobHandlers::report(const Request& request, const Call& /*call*/) {
-  std::vector<queue::Report> reports;
-  reports.reserve(request.jobs_size());
-  for (const auto& item : request.jobs()) {
-    reports.push_back(wire::to_report(item));
-  }
-  const auto results = LEVEE_CO_TRY(co_await service_.report(reports));
+Task<Result<v1::ReportResponse>> JobHandlers::report(const Request& request, const Call& call) {
+  const auto convert = [&] { return wire::to_reports(request); };
+  std::vector<queue::Report> reports = LEVEE_CO_TRY(co_await offload(call.request_bytes, convert));
+  const auto results = LEVEE_CO_TRY(co_await service_.report(std::move(reports)));
 
   v1::ReportResponse response;
   for (const Result<>& result : results) {
-    const queue::Report& report = reports[response.jobs_size()];
+    const auto& report = request.jobs(response.jobs_size());
     v1::ReportResponse::Item& item = *response.add_jobs();
     if (result) {
       track_report(tracker_, report);
@@ -129,26 +146,43 @@ Task<Result<v1::ReportResponse>> JobHandlers::report(const Request& request, con
 
     wire::set_error(*item.mutable_error(), result.error());
     if (result.error().code == Code::kFailedPrecondition) {
-      tracker_.lease_ended(report.lease, {});
+      tracker_.lease_ended(report.lease(), {});
     }
   }
   co_return response;
 }
 
-Task<Result<v1::Job>> JobHandlers::get(const v1::GetJobRequest& request, const Call& /*call*/) {
-  queue::Job job = LEVEE_CO_TRY(co_await service_.job({request.account(), request.id()}));
+Task<Result<v1::Job>> JobHandlers::get(const v1::GetJobRequest& request, const Call& call) {
+  const queue::JobName name{request.account(), request.id()};
+  if (request.wait_ms() == 0) {
+    co_return wire::to_proto(LEVEE_CO_TRY(co_await service_.job(name)));
+  }
 
-  v1::Job response;
-  wire::set_job(response, std::move(job));
-  co_return response;
+  const Duration wait = wire::from_milliseconds(request.wait_ms());
+  co_return wire::to_proto(LEVEE_CO_TRY(co_await service_.wait_for(name, wait, call.stop)));
+}
+
+Task<Result<v1::Job>> JobHandlers::update(const v1::UpdateJobRequest& request, const Call& call) {
+  const queue::JobName name{request.account(), request.id()};
+  const auto convert = [&] { return wire::to_job_edit(request); };
+  queue::JobEdit edit = LEVEE_CO_TRY(co_await offload(call.request_bytes, convert));
+  co_return wire::to_proto(LEVEE_CO_TRY(co_await service_.edit(name, std::move(edit))));
 }
 
 Task<Result<v1::Job>> JobHandlers::cancel(const v1::CancelJobRequest& request,
                                           const Call& /*call*/) {
-  queue::Job job = LEVEE_CO_TRY(co_await service_.cancel({request.account(), request.id()}));
+  const queue::JobName name{request.account(), request.id()};
+  co_return wire::to_proto(LEVEE_CO_TRY(co_await service_.cancel(name)));
+}
 
-  v1::Job response;
-  wire::set_job(response, std::move(job));
+Task<Result<v1::CancelJobsResponse>> JobHandlers::cancel_many(const v1::CancelJobsRequest& request,
+                                                              const Call& call) {
+  queue::CancelRequest wanted = LEVEE_CO_TRY(wire::to_cancel_request(request));
+  const std::int64_t count =
+      LEVEE_CO_TRY(co_await service_.cancel_many(std::move(wanted), call.stop));
+
+  v1::CancelJobsResponse response;
+  response.set_cancelled(count);
   co_return response;
 }
 

@@ -27,7 +27,10 @@ class JobHandlers {
   Task<Result<v1::ReportResponse>> report(const Request& request, const Call& call);
 
   Task<Result<v1::Job>> get(const v1::GetJobRequest& request, const Call& call);
+  Task<Result<v1::Job>> update(const v1::UpdateJobRequest& request, const Call& call);
   Task<Result<v1::Job>> cancel(const v1::CancelJobRequest& request, const Call& call);
+  Task<Result<v1::CancelJobsResponse>> cancel_many(const v1::CancelJobsRequest& request,
+                                                   const Call& call);
   Task<Result<v1::ListJobsResponse>> list(const v1::ListJobsRequest& request, const Call& call);
   Task<Result<v1::MergeJobsResponse>> merge(const v1::MergeJobsRequest& request, const Call& call);
   Task<Result<v1::RedriveJobsResponse>> redrive(const v1::RedriveJobsRequest& request,

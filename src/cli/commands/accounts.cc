@@ -2,6 +2,7 @@
 #include "cli/commands/commands.h"
 #include "cli/output/print.h"
 #include "cli/request/fields.h"
+#include "cli/request/settings_patch.h"
 #include "cli/request/target.h"
 #include "levee/v1/accounts.pb.h"
 #include "queue/job.h"
@@ -16,6 +17,18 @@ void print_account_header() {
              "ACCOUNT");
 }
 
+// What only some accounts have, and so has no column.
+std::string backlog_notes(const v1::Account& account) {
+  std::string notes;
+  if (account.counts().blocked() > 0) {
+    notes += fmt::format(" ({} blocked)", account.counts().blocked());
+  }
+  if (account.settings().has_max_backlog()) {
+    notes += fmt::format(" (max backlog {})", account.settings().max_backlog());
+  }
+  return notes;
+}
+
 void print_account_row(const v1::Account& account) {
   const v1::Account::Counts& counts = account.counts();
   const v1::AccountSettings& settings = account.settings();
@@ -23,10 +36,11 @@ void print_account_row(const v1::Account& account) {
                                 ? fmt::format("{} to {}", account.shard(), account.moving_to())
                                 : std::to_string(account.shard());
 
-  fmt::print(kAccountRow, counts.scheduled(), counts.ready(), counts.leased(), counts.dead(),
-             settings.weight(),
-             settings.has_concurrency() ? std::to_string(settings.concurrency()) : "none", shard,
-             printable(account.id()) + (settings.paused() ? " (paused)" : ""));
+  fmt::print(
+      kAccountRow, counts.scheduled(), counts.ready(), counts.leased(), counts.dead(),
+      settings.weight(),
+      settings.has_concurrency() ? std::to_string(settings.concurrency()) : "none", shard,
+      printable(account.id()) + backlog_notes(account) + (settings.paused() ? " (paused)" : ""));
 }
 
 struct AccountsOptions {
@@ -36,6 +50,7 @@ struct AccountsOptions {
                {"--dead", &only_dead, "List only those with dead jobs"},
                {"--weight", &weight, "Set its share of the workers"},
                {"--concurrency", &concurrency, "Set how many of its jobs may run at once, or none"},
+               {"--max-backlog", &max_backlog, "Set how many of its jobs may wait, or none"},
                {"--tier", &tier, "Move it to that tier's database"},
                {"--pause", &pause, "Stop leasing its jobs"},
                {.name = "--resume",
@@ -47,7 +62,7 @@ struct AccountsOptions {
   }
 
   Result<> run() const {
-    const bool changes = weight || concurrency || tier || pause || resume;
+    const bool changes = weight || concurrency || max_backlog || tier || pause || resume;
     if (!account) {
       return changes ? invalid("name the ACCOUNT to change") : list_accounts();
     }
@@ -73,12 +88,7 @@ struct AccountsOptions {
     v1::AccountSettings& settings = *request.mutable_settings();
     LEVEE_TRY(set_fields(request, {{"account", account}}));
     LEVEE_TRY(set_fields(settings, {{"weight", weight}, {"tier", tier}}));
-
-    if (concurrency == "none") {
-      settings.add_clear("concurrency");
-    } else {
-      LEVEE_TRY(set_fields(settings, {{"concurrency", concurrency}}));
-    }
+    LEVEE_TRY(set_or_clear(settings, {{"concurrency", concurrency}, {"max_backlog", max_backlog}}));
     if (pause || resume) {
       settings.set_paused(pause);
     }
@@ -113,6 +123,7 @@ struct AccountsOptions {
   std::optional<std::string> account;
   std::optional<std::string> weight;
   std::optional<std::string> concurrency;
+  std::optional<std::string> max_backlog;
   std::optional<std::string> tier;
   bool only_dead = false;
   bool pause = false;

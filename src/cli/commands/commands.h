@@ -13,6 +13,8 @@ Command enqueue_command();
 Command work_command();
 Command jobs_command();
 Command accounts_command();
+Command functions_command();
+Command schedules_command();
 Command shards_command();
 Command import_command();
 Command export_command();

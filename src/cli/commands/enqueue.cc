@@ -34,6 +34,13 @@ struct EnqueueOptions {
                {"--run-at", &run_at, "Don't run it before this time, in RFC 3339"},
                {"--priority", &priority, "0 to 9, highest first"},
                {"--max-attempts", &max_attempts, "How often to try it"},
+               {"--timeout-ms", &timeout_ms, "Fail an attempt that takes longer than this"},
+               {"--expires-at", &expires_at, "Let it die if it hasn't started by this time"},
+               {"--after", &after, "Block it until the job with this ID has completed; repeatable"},
+               {"--debounce-key", &debounce_key, "Replace the waiting job with this debounce key"},
+               {"--debounce-ms", &debounce_ms, "Run it this long after the last such enqueue"},
+               {"--debounce-max-wait-ms", &debounce_max_wait_ms,
+                "But no later than this after the first"},
                {"--file", &file,
                 "Jobs as JSON Lines or a JSON list, or - for standard input; flags fill their "
                 "gaps"},
@@ -70,7 +77,21 @@ struct EnqueueOptions {
                                {"delay_ms", delay_ms},
                                {"run_at", run_at},
                                {"priority", priority},
-                               {"max_attempts", max_attempts}}));
+                               {"max_attempts", max_attempts},
+                               {"timeout_ms", timeout_ms},
+                               {"expires_at", expires_at}}));
+
+    for (const std::string& prerequisite : after) {
+      job.add_after(LEVEE_TRY(checked_text("--after", prerequisite)));
+    }
+    if (debounce_key || debounce_ms || debounce_max_wait_ms) {
+      if (!file && !(debounce_key && debounce_ms)) {
+        return invalid("to debounce, give both --debounce-key and --debounce-ms");
+      }
+      LEVEE_TRY(set_fields(*job.mutable_debounce(), {{"key", debounce_key},
+                                                     {"period_ms", debounce_ms},
+                                                     {"max_wait_ms", debounce_max_wait_ms}}));
+    }
     return job;
   }
 
@@ -141,6 +162,12 @@ struct EnqueueOptions {
   std::optional<std::string> run_at;
   std::optional<std::string> priority;
   std::optional<std::string> max_attempts;
+  std::optional<std::string> timeout_ms;
+  std::optional<std::string> expires_at;
+  std::vector<std::string> after;
+  std::optional<std::string> debounce_key;
+  std::optional<std::string> debounce_ms;
+  std::optional<std::string> debounce_max_wait_ms;
   std::optional<std::string> file;
   std::optional<std::string> encoding;
 };

@@ -1,5 +1,7 @@
 #include "base/text.h"
 #include "cli/commands/commands.h"
+#include "cli/jobs/bulk_cancel.h"
+#include "cli/jobs/one_job.h"
 #include "cli/output/print.h"
 #include "cli/request/fields.h"
 #include "cli/request/target.h"
@@ -27,47 +29,57 @@ struct JobsOptions {
     return Flags{
                {"ID", &id, "One job; without it, all that match"},
                {"--account", &account, "Whose jobs (default)"},
-               {"--state", &state, "scheduled, ready, leased, dead, completed or cancelled"},
+               {"--state", &state,
+                "scheduled, ready, blocked, leased, dead, completed or cancelled"},
                {"--environment", &environment, "Only in this environment"},
                {"--function", &function, "Only of this function"},
                {"--key", &key, "Only with this key"},
                {"--limit", &limit, "List at most this many"},
-               {"--cancel", &cancel, "Cancel the job ID, or remove it if it is dead"},
+               {"--cancel", &cancel, "Cancel the job ID, or all that match; a dead one is removed"},
                {.name = "--redrive",
                 .target = &redrive,
                 .help = "Run the dead jobs again",
                 .excludes = "--cancel"},
            } +
-           target.flags();
+           one_job.flags() + bulk_cancel.flags() + target.flags();
   }
 
   Result<> run() const {
-    if (cancel && !id) {
-      return invalid("--cancel needs the ID of a job");
-    }
+    const bool cancels_in_bulk = cancel && !id;
+    LEVEE_TRY(bulk_cancel.check(cancels_in_bulk, state || environment || function || key));
+    LEVEE_TRY(one_job.check(/*may_be_given=*/id && !cancel && !redrive));
     LEVEE_TRY(check_range("--limit", limit, 1, std::numeric_limits<std::int32_t>::max()));
 
     if (redrive) {
       return redrive_jobs();
     }
-    if (id) {
-      return cancel ? show_job<v1::CancelJobRequest>() : show_job<v1::GetJobRequest>();
+    if (!id && !cancel) {
+      return list_jobs();
     }
-    return list_jobs();
+    const auto client = LEVEE_TRY(target.connect());
+    return id ? show_job(*client) : cancel_jobs(*client);
   }
 
-  template <class Request>
-  Result<> show_job() const {
-    Request request;
-    LEVEE_TRY(set_fields(request, {{"account", account}, {"id", id}}));
+  Result<> show_job(client::Client& client) const {
+    v1::GetJobRequest name;
+    LEVEE_TRY(set_fields(name, {{"account", account}, {"id", id}}));
 
-    const auto job = LEVEE_TRY(target.call<v1::Job>(request));
+    const v1::Job job =
+        LEVEE_TRY(cancel ? cancel_one_job(client, name) : one_job.get(client, name));
     if (target.json) {
       print_json(job);
     } else {
       print_job_row(job);
+      print_job_details(job);
     }
-    return {};
+    return one_job.check_outcome(job);
+  }
+
+  Result<> cancel_jobs(client::Client& client) const {
+    v1::CancelJobsRequest request;
+    LEVEE_TRY(set_filter(request));
+    LEVEE_TRY(set_fields(request, {{"state", state}}));
+    return bulk_cancel.run(client, request, target.json);
   }
 
   Result<> list_jobs() const {
@@ -125,6 +137,8 @@ struct JobsOptions {
   std::int64_t limit = 100;
   bool cancel = false;
   bool redrive = false;
+  OneJob one_job;
+  BulkCancel bulk_cancel;
 };
 
 }  // namespace

@@ -2,6 +2,7 @@
 #include <csignal>
 #include <thread>
 
+#include <absl/time/time.h>
 #include <spdlog/spdlog.h>
 
 #include "base/text.h"
@@ -16,20 +17,37 @@ namespace {
 constexpr std::int64_t kMaxCommandsAtOnce = 1000;
 constexpr timespec kSignalPollInterval{.tv_sec = 0, .tv_nsec = 20'000'000};
 
+// A number without a unit counts seconds, as it does for timeout(1).
+Result<Duration> parse_timeout(const std::string& text) {
+  absl::Duration timeout;
+  const bool is_parsed =
+      absl::ParseDuration(text, &timeout) || absl::ParseDuration(text + "s", &timeout);
+  if (!is_parsed || timeout < absl::Milliseconds(1) ||
+      timeout > absl::FromChrono(queue::kMaxTimeout)) {
+    return invalid("--timeout must be 1ms to 720h, such as 30s or 5m, got {}", quote(text));
+  }
+  return absl::ToChronoMicroseconds(timeout);
+}
+
 struct WorkOptions {
   Flags flags() {
     return Flags{
-               required("COMMAND", &worker.command, "What to run for each job, after --"),
+               required("COMMAND", &worker.attempt.command, "What to run for each job, after --"),
                required("--function", &worker.functions, "Whose jobs to take; repeatable"),
                {"--pool", &worker.pool, "The pool of shards to take them from"},
                {"--concurrency", &concurrency, "How many commands to run at once"},
                {"--lease-ms", &worker.lease_ms, "How soon a job is retried if this worker dies"},
+               {"--timeout", &timeout, "Stop a command after this long, and fail it: 30s, 5m, 1h"},
+               {"--result", &worker.attempt.keeps_output, "Keep its output as the job's result"},
                {"--until-empty", &worker.until_empty, "Exit when no job is ready"},
            } +
            target.flags();
   }
 
-  Result<> run() const {
+  Result<> run() {
+    if (timeout) {
+      worker.attempt.timeout = LEVEE_TRY(parse_timeout(*timeout));
+    }
     LEVEE_TRY(check_range("--concurrency", concurrency, 1, kMaxCommandsAtOnce));
     LEVEE_TRY(check_name("--pool", worker.pool));
     for (const std::string& function : worker.functions) {
@@ -85,6 +103,7 @@ struct WorkOptions {
   Worker::Options worker{.pool = std::string(queue::kDefaultName),
                          .lease_ms = queue::kDefaultLease / std::chrono::milliseconds(1)};
   std::int64_t concurrency = 1;
+  std::optional<std::string> timeout;
 };
 
 }  // namespace

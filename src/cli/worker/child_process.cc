@@ -38,11 +38,15 @@ std::vector<std::string> environment_with(const ChildProcess::Variables& variabl
 }
 
 // Returns 0, or why it failed.
-int spawn_reading(int input, std::vector<std::string> command, std::vector<std::string> environment,
-                  pid_t& id) {
+int spawn_reading(int input, ChildProcess::Outputs outputs, std::vector<std::string> command,
+                  std::vector<std::string> environment, pid_t& id) {
   posix_spawn_file_actions_t files;
   posix_spawn_file_actions_init(&files);
   posix_spawn_file_actions_adddup2(&files, input, STDIN_FILENO);
+  posix_spawn_file_actions_adddup2(&files, outputs.errors, STDERR_FILENO);
+  if (outputs.output) {
+    posix_spawn_file_actions_adddup2(&files, *outputs.output, STDOUT_FILENO);
+  }
   posix_spawn_file_actions_addclosefrom_np(&files, STDERR_FILENO + 1);
 
   sigset_t none;
@@ -99,7 +103,7 @@ std::string await_failure(pid_t id) {
 
 Result<std::unique_ptr<ChildProcess>> ChildProcess::start(std::vector<std::string> command,
                                                           const Variables& variables,
-                                                          std::string_view input) {
+                                                          std::string_view input, Outputs outputs) {
   const std::string program = command.front();
 
   // A file rather than a pipe, so that a command need not read it.
@@ -111,7 +115,8 @@ Result<std::unique_ptr<ChildProcess>> ChildProcess::start(std::vector<std::strin
 
   pid_t id = 0;
   const int error =
-      is_ready ? spawn_reading(file, std::move(command), environment_with(variables), id) : errno;
+      is_ready ? spawn_reading(file, outputs, std::move(command), environment_with(variables), id)
+               : errno;
   close(file);
 
   if (!is_ready || error != 0) {
@@ -134,7 +139,7 @@ ChildProcess::~ChildProcess() {
 }
 
 bool ChildProcess::wait_for(Duration timeout) const {
-  return failure_.wait_for(timeout) == std::future_status::ready;
+  return std::shared_future(failure_).wait_for(timeout) == std::future_status::ready;
 }
 
 void ChildProcess::signal(int number) const {

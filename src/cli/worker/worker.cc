@@ -14,7 +14,6 @@ namespace {
 constexpr std::int64_t kWorkerPollMs = 500;
 
 constexpr Duration kWorkerRetryPause = std::chrono::milliseconds(500);
-constexpr Duration kTerminationGrace = std::chrono::seconds(10);
 constexpr int kExtensionsPerLease = 3;
 
 bool is_transient(const Error& error) {
@@ -22,23 +21,11 @@ bool is_transient(const Error& error) {
          error.code == Code::kResourceExhausted;
 }
 
-// With spaces between them.
-std::string message_ids_of(const v1::JobMessage& message) {
-  return message.has_id() ? std::to_string(message.id())
-                          : fmt::to_string(fmt::join(message.ids(), " "));
-}
-
-ChildProcess::Variables variables_for(const v1::Job& job) {
-  return {
-      {"LEVEE_JOB_ID", job.id()},
-      {"LEVEE_JOB_ACCOUNT", job.account()},
-      {"LEVEE_JOB_ENVIRONMENT", job.environment()},
-      {"LEVEE_JOB_FUNCTION", job.function()},
-      {"LEVEE_JOB_KEY", job.key()},
-      {"LEVEE_JOB_ATTEMPT", std::to_string(job.attempt())},
-      {"LEVEE_JOB_CHANNEL", job.message().channel_id()},
-      {"LEVEE_JOB_MESSAGE_IDS", message_ids_of(job.message())},
-  };
+// A report without any progress leaves the job's as it is.
+void set_progress(auto& item, const std::string& progress) {
+  if (!progress.empty()) {
+    item.set_progress(progress);
+  }
 }
 
 }  // namespace
@@ -83,41 +70,58 @@ Result<> Worker::work_on(const v1::Job& job) {
     return {};
   }
 
-  const std::string& payload = job.has_payload() ? job.payload() : job.payload_base64();
-  const auto started = ChildProcess::start(options_.command, variables_for(job), payload);
+  const auto started = Attempt::start(job, options_.attempt);
   if (!started) {
     release(job);
     return Failure(started.error());
   }
 
-  const ChildProcess& command = **started;
-  const std::stop_callback on_abort(abort_, [&] { command.signal(SIGKILL); });
-  if (const Result<> kept = keep_lease(job, command); !kept) {
+  Attempt& attempt = **started;
+  const std::stop_callback on_abort(abort_, [&] { attempt.command().signal(SIGKILL); });
+  if (const Result<> kept = keep_lease(job, attempt); !kept) {
     spdlog::warn("the command of job {} is stopped: {}", quote(job.id()),
                  printable(kept.error().message));
-    command.signal(SIGTERM);
-    command.wait_for(kTerminationGrace);
-    command.signal(SIGKILL);
+    attempt.stop();
     return {};
   }
 
-  if (const std::string failure = command.failure(); failure.empty()) {
-    v1::CompleteJobsRequest request;
-    request.add_jobs()->set_lease(job.lease());
-    send_with_retries(job, request);
-  } else if (abort_.stop_requested()) {
-    release(job);
-  } else {
-    spdlog::warn("job {} failed on attempt {}: {}", quote(job.id()), job.attempt(), failure);
-    v1::FailJobsRequest request;
-    request.add_jobs()->set_lease(job.lease());
-    request.mutable_jobs(0)->set_error(failure);
-    send_with_retries(job, request);
-  }
+  report_end(job, attempt);
   return {};
 }
 
-Result<> Worker::keep_lease(const v1::Job& job, const ChildProcess& command) {
+void Worker::report_end(const v1::Job& job, Attempt& attempt) {
+  const Attempt::Outcome outcome = attempt.finish();
+  if (outcome.failure.empty()) {
+    v1::CompleteJobsRequest request;
+    request.add_jobs()->set_lease(job.lease());
+    if (!outcome.result.empty()) {
+      request.mutable_jobs(0)->set_result(outcome.result);
+    }
+    send_with_retries(job, request);
+    return;
+  }
+
+  const Result<std::string> progress = attempt.progress();
+  if (!progress) {
+    spdlog::warn("the progress of job {} is not kept: {}", quote(job.id()),
+                 printable(progress.error().message));
+  }
+  if (abort_.stop_requested()) {
+    release(job, progress.value_or(""));
+    return;
+  }
+
+  spdlog::warn("job {} failed on attempt {}: {}", quote(job.id()), job.attempt(), outcome.failure);
+  v1::FailJobsRequest request;
+  v1::FailJobsRequest::Item& item = *request.add_jobs();
+  item.set_lease(job.lease());
+  item.set_error(outcome.failure + (outcome.last_errors.empty() ? "" : ": " + outcome.last_errors));
+  item.set_permanent(outcome.is_permanent);
+  set_progress(item, progress.value_or(""));
+  send_with_retries(job, request);
+}
+
+Result<> Worker::keep_lease(const v1::Job& job, const Attempt& attempt) {
   v1::ExtendJobsRequest request;
   request.add_jobs()->set_lease(job.lease());
   request.mutable_jobs(0)->set_lease_ms(options_.lease_ms);
@@ -131,12 +135,13 @@ Result<> Worker::keep_lease(const v1::Job& job, const ChildProcess& command) {
     return std::chrono::ceil<Duration>(expires_at - std::chrono::steady_clock::now());
   };
 
-  for (Duration pause = interval; !command.wait_for(std::min(pause, time_left()));) {
+  for (Duration pause = interval; !attempt.command().wait_for(std::min(pause, time_left()));) {
     const auto sent_at = std::chrono::steady_clock::now();
     if (sent_at >= expires_at) {
       return fail(Code::kUnavailable, "its lease ran out before it could be extended");
     }
 
+    set_progress(*request.mutable_jobs(0), attempt.progress().value_or(""));
     extension_ = std::async(std::launch::async, [this, request] { return send(request); });
     if (extension_.wait_until(expires_at) == std::future_status::timeout) {
       continue;
@@ -170,9 +175,10 @@ void Worker::send_with_retries(const v1::Job& job, const wire::Proto& report) {
   }
 }
 
-void Worker::release(const v1::Job& job) {
+void Worker::release(const v1::Job& job, const std::string& progress) {
   v1::ReleaseJobsRequest request;
   request.add_jobs()->set_lease(job.lease());
+  set_progress(*request.mutable_jobs(0), progress);
   send_with_retries(job, request);
 }
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "cli/worker/child_process.h"
+#include "cli/worker/attempt.h"
 #include "client/client.h"
 #include "levee/v1/jobs.pb.h"
 
@@ -17,7 +17,7 @@ class Worker {
   struct Options {
     std::vector<std::string> functions;
     std::string pool;
-    std::vector<std::string> command;
+    Attempt::Options attempt;
     std::int64_t lease_ms = 0;
     bool until_empty = false;
   };
@@ -32,13 +32,16 @@ class Worker {
  private:
   Result<> work_on(const v1::Job& job);
 
-  // Extends the lease until the command ends. Fails, with the reason, if it is lost or runs out.
-  Result<> keep_lease(const v1::Job& job, const ChildProcess& command);
+  // Extends the lease, and sends the progress, until the command ends. Fails, with the reason, if
+  // the lease is lost or runs out.
+  Result<> keep_lease(const v1::Job& job, const Attempt& attempt);
+
+  void report_end(const v1::Job& job, Attempt& attempt);
 
   // Sends a report on the job, and retries while the server is unavailable and the lease may still
   // hold.
   void send_with_retries(const v1::Job& job, const wire::Proto& report);
-  void release(const v1::Job& job);
+  void release(const v1::Job& job, const std::string& progress = "");
   Result<> send(const wire::Proto& report);
 
   client::Client& client_;

@@ -1,0 +1,103 @@
+#include "cli/jobs/bulk_cancel.h"
+
+#include <iostream>
+
+#include <absl/strings/ascii.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "cli/output/print.h"
+#include "cli/request/accounts.h"
+#include "cli/request/fields.h"
+
+namespace levee::cli {
+namespace {
+
+// As in "every ready job of account 'acme', of function 'resize'".
+std::string describe_selection(const v1::CancelJobsRequest& request) {
+  std::string text = "every ";
+  if (request.has_state()) {
+    text += wire::json_name(*v1::JobState_descriptor()->FindValueByNumber(request.state())) + " ";
+  }
+  text += "job of account " + quote(request.account());
+
+  if (request.has_environment()) {
+    text += ", in environment " + quote(request.environment());
+  }
+  if (request.has_function()) {
+    text += ", of function " + quote(request.function());
+  }
+  if (request.has_key()) {
+    text += ", with key " + quote(request.key());
+  }
+  return request.has_state() ? text : text + ", running and dead ones included";
+}
+
+Result<> confirm_cancel(const v1::CancelJobsRequest& request) {
+  if (isatty(STDIN_FILENO) == 0) {
+    return invalid("add --yes to cancel {}", describe_selection(request));
+  }
+
+  fmt::print(stderr, "Cancel {}? [y/N] ", describe_selection(request));
+  std::string answer;
+  std::getline(std::cin, answer);
+  answer = absl::AsciiStrToLower(absl::StripAsciiWhitespace(answer));
+  if (answer != "y" && answer != "yes") {
+    return fail(Code::kFailedPrecondition, "nothing was cancelled");
+  }
+  return {};
+}
+
+}  // namespace
+
+Flags BulkCancel::flags() {
+  return {
+      {"--id", &ids, "With --cancel: a job to cancel; repeatable"},
+      {"--all", &all, "With --cancel: every job of the account"},
+      {"--yes", &yes, "With --cancel: don't ask first"},
+  };
+}
+
+Result<> BulkCancel::check(bool cancels_in_bulk, bool has_filter) const {
+  if (!cancels_in_bulk) {
+    if (!ids.empty() || all || yes) {
+      return invalid("--id, --all and --yes go with --cancel, in place of the ID of a job");
+    }
+    return {};
+  }
+
+  const bool is_selective = has_filter || !ids.empty();
+  if (all && is_selective) {
+    return invalid("--all doesn't go with --id, --state, --environment, --function or --key");
+  }
+  if (!all && !is_selective) {
+    return invalid(
+        "--cancel needs the ID of a job, or --id, --state, --environment, --function, --key or "
+        "--all");
+  }
+  return {};
+}
+
+Result<> BulkCancel::run(client::Client& client, v1::CancelJobsRequest request,
+                         bool prints_json) const {
+  request.set_all(all);
+  for (const std::string& id : ids) {
+    request.add_ids(LEVEE_TRY(checked_text("--id", id)));
+  }
+  if (ids.empty() && !yes) {
+    LEVEE_TRY(confirm_cancel(request));
+  }
+
+  const auto response = LEVEE_TRY(client.call<v1::CancelJobsResponse>(request));
+  if (prints_json) {
+    print_json(response);
+  } else {
+    fmt::print("{} cancelled\n", response.cancelled());
+  }
+  if (response.cancelled() == 0) {
+    warn_if_unknown(client, request.account());
+  }
+  return {};
+}
+
+}  // namespace levee::cli
