@@ -5,15 +5,16 @@ import json
 import os
 import shutil
 import signal
-import socket
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+
+from scripts.ports import free_ports
 
 WAIT_SECONDS = 120
 STATUS_POLL_SECONDS = 0.5
@@ -122,12 +123,6 @@ class Cluster:
         if done.returncode != 0:
             raise ServerError(f"fdbcli failed at '{command}':\n{done.stdout}{done.stderr}")
         return done.stdout
-
-
-def free_ports(count: int) -> list[int]:
-    with ExitStack() as stack:
-        held = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)]
-        return [listener.getsockname()[1] for listener in held]
 
 
 @contextmanager

@@ -1,9 +1,19 @@
+from collections import Counter
 from pathlib import Path
 
 import pytest
 from cql_support import ACCESS, temporary_keyspace
 from harness import ANY_PORTS, Server
 from import_support import Store
+
+# Each has one long test, which starts a cluster of its own.
+FIRST_FILES = {"test_cql_failover.py", "test_cql_durability.py"}
+
+
+def pytest_collection_modifyitems(items):
+    """Long files go first, so that none runs alone at the end. Most are long by their count."""
+    counts = Counter(item.path for item in items)
+    items.sort(key=lambda item: (item.path.name not in FIRST_FILES, -counts[item.path]))
 
 
 @pytest.fixture

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+LARGE_TABLE_BYTES = 5000
+
 
 def newest_log(data: Path) -> Path:
     return max((data / "rocksdb").glob("*.log"))
@@ -13,6 +15,16 @@ def manifest(data: Path) -> Path:
 
 def largest_table(data: Path) -> Path:
     return max((data / "rocksdb").glob("*.sst"), key=lambda path: path.stat().st_size)
+
+
+def large_tables(data: Path) -> list[Path]:
+    """For a killed store with one large table file.
+
+    A running server may compact that file into a new one at any time. A kill in the middle leaves
+    both, and only the manifest says which is in use.
+    """
+    tables = (data / "rocksdb").glob("*.sst")
+    return [table for table in tables if table.stat().st_size > LARGE_TABLE_BYTES]
 
 
 def delete(file: Path) -> None:

@@ -5,9 +5,11 @@ import json
 import os
 import re
 import signal
+import socket
 import subprocess
 import threading
 import time
+from contextlib import suppress
 from pathlib import Path
 from urllib.parse import quote, urlencode
 
@@ -111,6 +113,7 @@ class Server:
     def __init__(self, *arguments, env=None, binary=BINARY):
         self.command = [binary, "serve", *map(str, arguments)]
         self.environment = environment(**(env or {}))
+        self.held_ports = []
         self.start()
 
     def start(self):
@@ -136,10 +139,24 @@ class Server:
         """Sends SIGTERM, and expects a clean exit."""
         self.process.send_signal(signal.SIGTERM)
         assert self.process.wait(TIMEOUT_SECONDS) == 0, "".join(self.log)
+        self.hold_ports()
 
     def kill(self):
         self.process.kill()
         self.process.wait()
+        self.hold_ports()
+
+    def hold_ports(self):
+        """Clients and peers may still call them, and must not reach another test's server.
+
+        A port that is bound without listening goes only to a server that asks for it by number.
+        """
+        for address in [self.http_address, self.grpc_address]:
+            holder = socket.socket()
+            holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+            self.held_ports.append(holder)
+            with suppress(OSError):
+                holder.bind(("127.0.0.1", int(address.rpartition(":")[2])))
 
     def restart(self):
         self.stop()

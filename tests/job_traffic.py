@@ -17,6 +17,7 @@ Json = dict[str, Any]
 LIMIT = 3
 WORKERS = 6
 LEASE_MS = 3000
+LONG_BACKLOG = 100  # Past it producers slow down, or a slow machine would never work it off.
 PASSING_ERRORS = {"unavailable", "unknown"}
 
 
@@ -115,8 +116,9 @@ class JobTraffic:
 
             with self.lock:
                 self.acknowledged.add(job["id"])
+                backlog = len(self.acknowledged) - len(self.completed_at)
             number += 1
-            time.sleep(0.02)
+            time.sleep(0.02 if backlog < LONG_BACKLOG else 0.5)
 
     def work(self) -> None:
         request = {"functions": ["f"], "max_jobs": 2, "lease_ms": LEASE_MS, "wait_ms": 200}

@@ -60,11 +60,11 @@ def move_with_the_copier_killed(server, url):
     import_history(server, [*CHANNELS, *map(str, range(20))], 300)
 
     with Traffic([server], CHANNELS, retries=True).running() as traffic:
-        migrate(server, "start", "--to", url, "--rate", 1000, "--parallelism", 1)
+        migrate(server, "start", "--to", url, "--rate", 300, "--parallelism", 1)
         copied = 0
         for parallelism in [3, 8, 2]:
             status = status_when(
-                server, lambda s, n=copied: s.get("work", {}).get("records", 0) > n + 300
+                server, lambda s, n=copied: s.get("work", {}).get("records", 0) > n + 100
             )
             assert status["phase"] == "copy"
             copied = status["work"]["records"]

@@ -139,7 +139,7 @@ def test_a_backup_during_a_move_has_each_job_once(start_server, data, tmp_path, 
 
 def test_a_restored_migration_goes_on_in_its_own_folders(server, tmp_path, backups, restore):
     import_history(server, ["a", "b"], 500)
-    migrate(server, "start", "--to", f"rocksdb:{tmp_path / 'target'}", "--rate", 200)
+    migrate(server, "start", "--to", f"rocksdb:{tmp_path / 'target'}", "--rate", 50)
     status_when(server, lambda status: status.get("work", {}).get("records"))
     back_up(server, backups)
 

@@ -11,7 +11,7 @@ from harness import ANY_PORTS, channel_path, levee, wait_until
 from job_client import Jobs
 
 from scripts.cassandra.client import cql_session
-from scripts.cassandra.cluster import temporary_cluster
+from scripts.cassandra.cluster import SHORT_LIVED, temporary_cluster
 
 pytestmark = [needs_cql, pytest.mark.timeout(400)]
 
@@ -39,6 +39,7 @@ def keys(tmp_path_factory):
 @pytest.fixture(scope="module")
 def cluster(keys):
     with temporary_cluster(
+        java_options=SHORT_LIVED,
         authenticator="PasswordAuthenticator",
         authorizer="CassandraAuthorizer",
         client_encryption_options={

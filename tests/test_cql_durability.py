@@ -4,13 +4,14 @@ import pytest
 from cql_support import needs_cql
 from harness import ANY_PORTS, levee
 
-from scripts.cassandra.cluster import temporary_cluster
+from scripts.cassandra.cluster import SHORT_LIVED, temporary_cluster
 
 pytestmark = [needs_cql, pytest.mark.timeout(400)]
 
 
 def test_it_is_refused_unless_the_url_accepts_it(start_server, data):
-    with temporary_cluster(commitlog_sync="periodic", commitlog_sync_period="10s") as cluster:
+    periodic = {"commitlog_sync": "periodic", "commitlog_sync_period": "10s"}
+    with temporary_cluster(java_options=SHORT_LIVED, **periodic) as cluster:
         url = f"cql://{cluster.addresses}/chat"
 
         def refusal(url):

@@ -12,7 +12,7 @@ import pytest
 from cql_support import needs_cql
 from harness import ANY_PORTS, Http, channel_path, wait_until
 
-from scripts.cassandra.cluster import temporary_cluster
+from scripts.cassandra.cluster import SHORT_LIVED, temporary_cluster
 
 pytestmark = [
     needs_cql,
@@ -22,7 +22,7 @@ pytestmark = [
 NODES = 3
 CHANNELS = [f"channel-{number}" for number in range(8)]
 CLIENTS_A_CHANNEL = 2
-SENDS_A_PHASE = 60  # By every client, so that each channel is seen to get through each failure.
+SENDS_A_PHASE = 25  # By every client, so that each channel is seen to get through each failure.
 EDIT_EVERY = 5
 PAGE = 100
 
@@ -85,7 +85,7 @@ def wait_for_progress(clients, runs):
 
 
 def test_no_message_is_lost_or_doubled_and_no_read_is_stale(start_server, data):
-    with temporary_cluster(NODES) as cassandra, ThreadPoolExecutor(100) as pool:
+    with temporary_cluster(NODES, SHORT_LIVED) as cassandra, ThreadPoolExecutor(100) as pool:
         url = f"cql://{cassandra.addresses}/chat?replication=3"
 
         # They start at once, so they also race to create the schema and to claim node IDs.

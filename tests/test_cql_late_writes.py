@@ -42,7 +42,7 @@ def link():
 
 def test_a_write_that_timed_out(start_node, url, link):
     behind_link = url.replace(CLUSTER, link.address)
-    http = start_node(0, "--cql-timeout-ms", 3000, messages=behind_link).http()
+    http = start_node(0, messages=behind_link).http()
     follower = Follower(http, "c")
 
     link.hold(LATE["content"])

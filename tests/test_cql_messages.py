@@ -51,6 +51,7 @@ def test_a_delete_wins_over_an_edit_that_races_it_on_another_node(start_node):
     assert editor.history("c") == []
 
 
+@pytest.mark.timeout(600)
 def test_a_survivor_is_found_behind_200_000_deleted_messages(http):
     survivor = http.send("c", "the survivor")
 

@@ -18,7 +18,7 @@ from migration_support import (
 )
 from traffic import Traffic, import_history
 
-from scripts.cassandra.cluster import temporary_cluster
+from scripts.cassandra.cluster import SHORT_LIVED, temporary_cluster
 
 pytestmark = [needs_cql, pytest.mark.timeout(400)]
 
@@ -93,7 +93,7 @@ def test_the_target_down_for_a_while(start_node):
     import_history(server, CHANNELS, 2000)
     traffic = Traffic([server], CHANNELS)
 
-    with temporary_cluster() as cluster:
+    with temporary_cluster(java_options=SHORT_LIVED) as cluster:
         with traffic.running():
             migrate(server, "start", "--to", f"cql://{cluster.addresses}/chat", "--rate", 300)
             status_when(server, lambda status: status.get("work", {}).get("records"))

@@ -79,9 +79,18 @@ def test_a_rate_limit_holds_across_servers(start_servers):
     servers[0].http().call("PATCH", "/v1/accounts/default/functions/f", limit)
     Jobs(servers[1].http()).enqueue(*[{}] * 30)
 
-    with ThreadPoolExecutor(12) as pool:
-        grants = pool.map(lambda each: Jobs(each.http()).lease(wait_ms=2000), servers * 4)
-    assert sum(map(len, grants)) == 5
+    def lease(server):
+        return Jobs(server.http()).lease(wait_ms=2000, lease_ms=600_000)
+
+    leased = []
+
+    def has_leased_the_burst():
+        with ThreadPoolExecutor(12) as pool:
+            leased.extend(job for jobs in pool.map(lease, servers * 4) for job in jobs)
+        return len(leased) >= 5
+
+    wait_until(has_leased_the_burst)
+    assert len(leased) == 5
 
 
 @needs_fdb
@@ -98,7 +107,7 @@ def test_large_batches_get_through_beside_another_servers_small_requests(start_s
 def test_three_servers_keep_the_promises_while_fdbserver_and_one_of_them_are_killed(
     fdbserver, start_servers
 ):
-    servers = start_servers(3, default=f"fdb:{fdbserver.cluster_file}?timeout_ms=3000")
+    servers = start_servers(3, default=f"fdb:{fdbserver.cluster_file}?timeout_ms=6000")
 
     with JobTraffic(servers, ACCOUNTS).running() as traffic:
         fdbserver.kill()

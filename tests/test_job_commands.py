@@ -13,6 +13,10 @@ from job_client import Jobs
 PATIENT = "touch started; while ! test -e done; do sleep 0.02; done"
 STOPPABLE = f"trap 'touch stopped; exit 0' TERM; {PATIENT}"
 
+# A worker extends its lease after a third of it, so this one outlasts a stall of four seconds.
+KEPT_LEASE = ["--lease-ms", "6000"]
+LOST_LEASE = ["--lease-ms", "3000"]
+
 
 @pytest.fixture
 def jobs(http):
@@ -48,7 +52,7 @@ def start_worker(server, tmp_path):
 
 def test_enqueue_list_cancel_and_redrive(server, jobs):
     server.cli("enqueue", "--function", "f", "--id", "x", "--key", "k", "--payload", '{"n": 1}')
-    lines = b'{"id": "y"}\n\n{"id": "z", "function": "g", "delay_ms": 60000}\n'
+    lines = b'{"id": "y"}\n\n{"id": "z", "function": "g", "delay_ms": 3600000}\n'
     assert server.cli("enqueue", "--function", "f", "--file", "-", stdin=lines).stdout == "y\nz\n"
 
     shown = json.loads(server.cli("jobs", "x", "--json").stdout)
@@ -129,7 +133,7 @@ def test_a_command_that_cannot_start_costs_no_attempt(server, jobs):
 
 def test_work_extends_its_lease_and_drains_on_sigterm(jobs, start_worker, tmp_path):
     jobs.enqueue({"id": "running", "payload": "x" * 500_000}, {"id": "waiting"})
-    worker = start_worker(PATIENT, "--lease-ms", "1500")
+    worker = start_worker(PATIENT, *KEPT_LEASE)
 
     worker.send_signal(signal.SIGTERM)
     assert "finishing" in worker.stderr.readline()
@@ -156,7 +160,7 @@ def test_a_second_signal_gives_the_job_back(jobs, start_worker):
 
 def test_a_worker_that_has_lost_its_lease_stops_its_command(jobs, start_worker, tmp_path):
     jobs.enqueue({"id": "x"})
-    worker = start_worker(STOPPABLE, "--lease-ms", "300")
+    worker = start_worker(STOPPABLE, *LOST_LEASE)
 
     worker.send_signal(signal.SIGSTOP)
     (taken_over,) = jobs.lease(wait_ms=30_000)
@@ -169,7 +173,7 @@ def test_a_worker_that_has_lost_its_lease_stops_its_command(jobs, start_worker, 
 
 def test_cancelling_a_job_stops_its_command(http, jobs, start_worker, tmp_path):
     jobs.enqueue({"id": "x"})
-    worker = start_worker(STOPPABLE, "--lease-ms", "3000")
+    worker = start_worker(STOPPABLE, *KEPT_LEASE)
     http.call("DELETE", "/v1/accounts/default/jobs/x")
 
     wait_until((tmp_path / "stopped").exists)
@@ -182,7 +186,7 @@ def test_a_command_is_stopped_when_its_lease_runs_out_without_a_server(
     server, jobs, start_worker, tmp_path, fault
 ):
     jobs.enqueue({})
-    worker = start_worker(STOPPABLE, "--lease-ms", "1000")
+    worker = start_worker(STOPPABLE, *LOST_LEASE)
 
     server.process.send_signal(fault)
     try:
@@ -194,7 +198,7 @@ def test_a_command_is_stopped_when_its_lease_runs_out_without_a_server(
 
 def test_killing_a_worker_kills_its_command_and_that_ones_children(jobs, start_worker):
     jobs.enqueue({"id": "x"})
-    worker = start_worker(f"trap '' TERM; ({PATIENT}) & wait", "--lease-ms", "3000")
+    worker = start_worker(f"trap '' TERM; ({PATIENT}) & wait", *KEPT_LEASE)
     granted = jobs.get("x")["lease_expires_at"]
     wait_until(lambda: jobs.get("x")["lease_expires_at"] != granted)
 

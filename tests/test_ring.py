@@ -13,7 +13,7 @@ from stock_grpc import StockClient
 from test_large_replies import check_large_batch
 from traffic import Traffic
 
-from scripts.cassandra.cluster import free_ports
+from scripts.ports import free_ports
 
 FORWARDED = "levee_forwarded_total"
 

@@ -15,6 +15,7 @@ from damage_support import (
     flip_the_end,
     flip_the_middle,
     halve,
+    large_tables,
     largest_table,
     manifest,
     newest_log,
@@ -103,14 +104,13 @@ def test_ids_are_never_drawn_again_although_the_clock_has_stepped_back(server, d
 
 def test_damaged_blocks_cost_only_the_messages_that_are_named(server, data):
     sent = send_some(server, 300, size=1000)
-    server.stop()
-    table = largest_table(data)
-    server.start()
+    server.restart()
     server.http().call("DELETE", channel_path("c", f"messages/{sent.pop(10)['id']}"))
     server.kill()
 
-    for offset in [10, table.stat().st_size // 2]:
-        flip_a_bit(table, offset)
+    for table in large_tables(data):
+        flip_a_bit(table, 10)
+        flip_the_middle(table)
     losses = salvage(data)
     [first_kept] = re.findall(r"between its start and message (\d+)", losses)
     [(newer, older)] = re.findall(r"between message (\d+) of channel 'c' and message (\d+)", losses)
@@ -128,13 +128,14 @@ def test_damaged_blocks_cost_only_the_messages_that_are_named(server, data):
 def test_a_table_file_that_is_lost_is_named_with_its_range(server, data, harm):
     lost = send_some(server, 20, "lost", size=1000)
     server.restart()
-    table = largest_table(data)
     kept = send_some(server, 3, "kept")
     server.kill()
 
-    harm(table)
+    tables = large_tables(data)
+    for table in tables:
+        harm(table)
     losses = salvage(data)
-    assert f"nothing of {table.name} can be read" in losses
+    assert any(f"nothing of {table.name} can be read" in losses for table in tables)
     assert f"from message {lost[-1]['id']} of channel 'lost' to message {lost[0]['id']}" in losses
 
     server.start()
@@ -174,11 +175,11 @@ def test_a_count_whose_reactions_are_lost_is_found_and_recounted(server, data):
     for _ in range(100):
         http.call("PUT", f"{path}/reactions/wave/{os.urandom(100).hex()}")
     server.restart()
-    table = largest_table(data)
     server.http().call("PUT", f"{path}/reactions/wave/last")
-    server.stop()
+    server.kill()
 
-    delete(table)
+    for table in large_tables(data):
+        delete(table)
     assert f"the counts of message {message['id']} of channel 'c' differ" in salvage(data)
 
     server.start()

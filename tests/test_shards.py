@@ -173,11 +173,21 @@ def test_a_move_resumes_after_a_kill(tiered: Server, data: Path, tmp_path: Path)
 
 def test_a_move_is_listed_until_it_ends(tiered: Server) -> None:
     http = tiered.http()
-    add_backlog(tiered, "mover", thousands=30)
+    add_backlog(tiered, "mover", thousands=5)
 
-    http.call("POST", "/v1/accounts/mover/move", {"shard": 2})
-    assert http.call("GET", "/v1/shards")["moves"] == [{"account": "mover", "from": "1", "to": "2"}]
+    def move_is_seen() -> bool:
+        """A move may end before it is looked for. The account then moves back."""
+        source = settled(tiered, "mover")["shard"]
+        target = "2" if source == "1" else "1"
+        http.call("POST", "/v1/accounts/mover/move", {"shard": target})
 
+        if moves := http.call("GET", "/v1/shards")["moves"]:
+            assert moves == [{"account": "mover", "from": source, "to": target}]
+        else:
+            assert "moving_to" not in http.call("GET", "/v1/accounts/mover")
+        return bool(moves)
+
+    wait_until(move_is_seen)
     settled(tiered, "mover")
     assert http.call("GET", "/v1/shards")["moves"] == []
 

@@ -26,6 +26,8 @@ def cql_session(
         auth_provider=credentials,
         protocol_version=4,
         load_balancing_policy=RoundRobinPolicy(),
+        connect_timeout=TIMEOUT_SECONDS,
+        control_connection_timeout=TIMEOUT_SECONDS,
         **options,
     ) as cluster:
         session = cluster.connect()

@@ -7,12 +7,13 @@ import socket
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from scripts.cassandra.java import jars, java, nodetool_command
+from scripts.ports import free_ports
 
 WAIT_SECONDS = 300
 POLL_SECONDS = 0.2
@@ -20,17 +21,12 @@ LOG_TAIL_BYTES = 3000
 TOKENS = 2**64
 FIRST_TOKEN = 1 - 2**63
 
+# For a node that serves one test: the optimising compiler would cost it more than it saves.
+SHORT_LIVED = ("-XX:TieredStopAtLevel=1",)
+
 
 class ClusterError(Exception):
     pass
-
-
-def free_ports(count: int) -> list[int]:
-    with ExitStack() as stack:
-        servers = [
-            stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)
-        ]
-        return [server.getsockname()[1] for server in servers]
 
 
 @dataclass(frozen=True)
@@ -72,7 +68,7 @@ class Node:
                 return process
         return None
 
-    def launch(self, configuration: Mapping[str, object]) -> None:
+    def launch(self, configuration: Mapping[str, object], java_options: Sequence[str]) -> None:
         if self.port_is_open():
             raise ClusterError(f"something else listens on {self.host}:{self.cql_port}")
 
@@ -93,6 +89,7 @@ class Node:
             f"-Dcassandra.jmx.local.port={self.jmx_port}",
             "-Dcassandra.skip_wait_for_gossip_to_settle=0",
             "-Dcassandra.superuser_setup_delay_ms=0",
+            *java_options,
         )
         with (self.folder / "log").open("w") as log:
             process = subprocess.Popen(
@@ -128,8 +125,11 @@ class Node:
 class Cluster:
     """`settings` are added to each node's cassandra.yaml."""
 
-    def __init__(self, folder: Path, ports: Ports, **settings: object) -> None:
+    def __init__(
+        self, folder: Path, ports: Ports, java_options: Sequence[str] = (), **settings: object
+    ) -> None:
         self.ports = ports
+        self.java_options = java_options
         self.settings = settings
         self.nodes = [
             Node(folder / f"node-{number}", f"127.0.0.{number}", ports.cql, jmx_port)
@@ -145,7 +145,7 @@ class Cluster:
         """Starts the nodes that aren't running, and waits until each sees all the others."""
         for node in self.nodes:
             if node.process_id() is None:
-                node.launch(self._configuration(node))
+                node.launch(self._configuration(node), self.java_options)
 
         for node in self.nodes:
             wait_until(node.is_serving, f"{node.host} to serve")
@@ -179,15 +179,18 @@ class Cluster:
             "initial_token": str(FIRST_TOKEN + TOKENS * self.nodes.index(node) // len(self.nodes)),
             "commitlog_sync": "batch",
             "auto_snapshot": False,
+            "write_request_timeout": "10s",  # A busy machine can stall for the default of 2 s.
             **self.settings,
         }
 
 
 @contextmanager
-def temporary_cluster(nodes: int = 1, **settings: object) -> Iterator[Cluster]:
+def temporary_cluster(
+    nodes: int = 1, java_options: Sequence[str] = (), **settings: object
+) -> Iterator[Cluster]:
     """Runs a cluster on free ports, and leaves nothing of it behind."""
     with tempfile.TemporaryDirectory(prefix="levee-cassandra-") as folder:
-        cluster = Cluster(Path(folder), Ports.free(nodes), **settings)
+        cluster = Cluster(Path(folder), Ports.free(nodes), java_options, **settings)
         try:
             cluster.start()
             yield cluster
