@@ -8,10 +8,7 @@ namespace {
 
 constexpr Duration kCollectEvery = std::chrono::seconds(1);
 
-// A name is logged as hot once it reaches both this share and this rate, at most once in each
-// pause.
-constexpr double kFloodShare = 0.5;
-constexpr double kFloodRate = 500;
+// A flood is logged at most once in each pause.
 constexpr Duration kFloodLogPause = std::chrono::minutes(1);
 
 }  // namespace
@@ -53,6 +50,7 @@ Task<> Monitor::keep_collecting() {
 
 void Monitor::add(Period period) {
   const Sample sample = Sample::of(period);
+  incident_log_.add(period);
   periods_.push_back(std::move(period));
   if (periods_.size() > kWindowPeriods) {
     periods_.pop_front();
@@ -64,7 +62,7 @@ void Monitor::add(Period period) {
     recent.length += each.length;
   }
   Window window{Sample::of(recent), hottest_channels(recent, kMaxNames),
-                hottest_accounts(recent, kMaxNames)};
+                hottest_accounts(recent, kMaxNames), incident_log_.incidents()};
 
   const HotChannel channel = window.channels.empty() ? HotChannel() : window.channels.front();
   channel_.report(channel.name, channel.share, per_second(channel.tally.requests(), recent.length),

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "activity/incidents.h"
 #include "activity/summary.h"
 #include "activity/tracker.h"
 #include "base/scope.h"
@@ -22,11 +23,12 @@ class Monitor {
   static constexpr std::size_t kMaxSamples = 300;
   static constexpr std::size_t kMaxNames = 100;
 
-  // The last few seconds.
+  // The last few seconds, and the incidents up to their end.
   struct Window {
     Sample total;
     std::vector<HotChannel> channels;
     std::vector<HotAccount> accounts;
+    std::deque<Incident> incidents;
   };
 
   Monitor(Tracker& tracker, Loop& loop, Clock& clock, Metrics& metrics);
@@ -57,6 +59,7 @@ class Monitor {
 
   // These belong to the loop.
   std::deque<Period> periods_;
+  IncidentLog incident_log_;
   HottestReporter channel_;
   HottestReporter account_;
 

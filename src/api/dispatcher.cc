@@ -73,11 +73,13 @@ Task<Result<Reply>> Dispatcher::call(const Operation& operation, const wire::Pro
 
   const Duration taken = std::max(clock_.now() - start, Duration(0));
   operation.seconds.Observe(std::chrono::duration<double>(taken).count());
-  track_activity(operation, request, reply.has_value(), taken);
   if (!reply) {
-    count_failure(operation, reply.error());
-  } else if (operation.pages_served != nullptr && !call.is_forwarded) {
-    operation.pages_served->Increment();
+    report_failure(operation, reply.error());
+  }
+
+  // A request counts at the node that the client asked, so that a ring's figures add up.
+  if (!call.is_forwarded) {
+    track_activity(operation, request, reply.has_value(), taken);
   }
   co_return reply;
 }
@@ -89,8 +91,10 @@ void Dispatcher::track_activity(const Operation& operation, const wire::Proto& r
   const v1::Scope scope = operation.options.scope();
 
   if (!succeeded) {
+    ++period.errors;
     track_failure(operation, request);
   } else if (operation.pages_served != nullptr) {
+    operation.pages_served->Increment();
     period.channels.add(channel_of(operation, request), {.reads = 1});
     period.page_reads.add(taken);
   } else if (scope == v1::SCOPE_WRITE) {
@@ -157,12 +161,17 @@ Task<Result<>> Dispatcher::stream(const Operation& operation, const wire::Proto&
 }
 
 void Dispatcher::count_failure(const Operation& operation, const Error& error) {
+  ++tracker_.local().errors;
+  report_failure(operation, error);
+}
+
+// In the metrics and the log.
+void Dispatcher::report_failure(const Operation& operation, const Error& error) {
   const std::string& name = operation.method.name();
   const std::string code(code_name(error.code));
 
   const Metrics::Labels labels = {{"operation", name}, {"code", code}};
   metrics_.counter("levee_request_errors_total", "Requests that failed.", labels).Increment();
-  ++tracker_.local().errors;
   log_event(Severity::kDebug, "request_failed",
             fmt::format("{} failed with {}: {}", name, code, printable(error.message)),
             {{"operation", name}, {"code", code}});

@@ -104,6 +104,7 @@ class Dispatcher {
 
  private:
   Operation& declare(const wire::Proto& prototype);
+  void report_failure(const Operation& operation, const Error& error);
   void track_activity(const Operation& operation, const wire::Proto& request, bool succeeded,
                       Duration taken);
   Task<Result<Reply>> call_in_ring(const Operation& operation, const wire::Proto& request,

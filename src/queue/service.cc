@@ -5,6 +5,7 @@
 #include "queue/operations/cancel.h"
 #include "queue/operations/redrive.h"
 #include "queue/routing/account_reads.h"
+#include "queue/routing/backlog_survey.h"
 #include "queue/routing/batch_router.h"
 #include "queue/routing/peer_calls.h"
 #include "queue/routing/poll.h"
@@ -27,6 +28,7 @@ struct Service::Parts {
   Rebalancer rebalancer{tiers, mover};
   ShardAdmin shards{tiers, mover, rebalancer};
   Merger merger{router};
+  BacklogSurvey backlog_survey{router};
 };
 
 Service::Service(const Databases& databases, const Options& options, Loop& home, Scope& scope,
@@ -113,12 +115,18 @@ Task<Result<std::int64_t>> Service::redrive(RedriveRequest request) {
   for (const std::string& id : request.ids) {
     LEVEE_CO_TRY(check_name("ids", id));
   }
+  if (request.limit && *request.limit < 1) {
+    co_return invalid("limit must be at least 1, got {}", *request.limit);
+  }
 
   RedriveProgress progress;
   while (!progress.is_done) {
     Result<RedriveProgress> further = co_await write_for<RedriveProgress>(
         parts_->router, request.account,
         [&](RoundState& round) { return continue_redrive(round, request, progress); });
+    if (!further && request.is_dry_run) {
+      co_return fail(Code::kUnavailable, "{}", further.error().message);
+    }
     if (!further) {
       const Code code = progress.revived > 0 ? Code::kUnknown : further.error().code;
       co_return fail(code, "{}, after {} jobs were redriven", further.error().message,
@@ -127,6 +135,15 @@ Task<Result<std::int64_t>> Service::redrive(RedriveRequest request) {
     progress = std::move(*further);
   }
   co_return progress.revived;
+}
+
+Task<Result<RedrivePreview>> Service::preview_redrive(RedriveRequest request) {
+  request.is_dry_run = true;
+  const std::int64_t jobs = LEVEE_CO_TRY(co_await redrive(request));
+
+  // Clients see times in whole milliseconds.
+  const Time after_count = std::chrono::ceil<std::chrono::milliseconds>(clock_.now() + Duration(1));
+  co_return RedrivePreview{jobs, std::min(after_count, request.died_before.value_or(Time::max()))};
 }
 
 Task<Result<std::int64_t>> Service::send_everything(SendBatch send, std::stop_token stop) {
@@ -165,6 +182,16 @@ Task<Result<bool>> Service::has_account(std::string id) {
 
 Task<Result<Page<Account>>> Service::accounts(AccountQuery query) {
   return read_accounts(parts_->router, std::move(query));
+}
+
+Task<Result<std::shared_ptr<const Backlogs>>> Service::backlogs() {
+  return run_on(home_, parts_->backlog_survey.latest());
+}
+
+Task<Result<Page<Account>>> Service::accounts_by_backlog(AccountQuery query) {
+  LEVEE_CO_TRY(check(query));
+  const std::shared_ptr<const Backlogs> ranking = LEVEE_CO_TRY(co_await backlogs());
+  co_return co_await read_ranked_accounts(parts_->router, *ranking, query);
 }
 
 Task<Result<EnvironmentSettings>> Service::environment(std::string account,

@@ -12,6 +12,7 @@
 #include "base/metrics.h"
 #include "base/scope.h"
 #include "queue/job.h"
+#include "queue/operations/backlogs.h"
 #include "queue/operations/inspection.h"
 #include "queue/options.h"
 #include "queue/peers.h"
@@ -57,6 +58,7 @@ class Service {
 
   // Returns how many jobs it revived.
   Task<Result<std::int64_t>> redrive(RedriveRequest request);
+  Task<Result<RedrivePreview>> preview_redrive(RedriveRequest request);
 
   // These merge one queue into another. `send_everything` passes its jobs and settings to `send` in
   // batches, removes each batch that was accepted, and returns how many jobs and settings it sent.
@@ -70,6 +72,10 @@ class Service {
   Task<Result<Account>> account(std::string id);
   Task<Result<bool>> has_account(std::string id);
   Task<Result<Page<Account>>> accounts(AccountQuery query);
+
+  // These come from the latest count of all accounts, which may be some seconds old.
+  Task<Result<std::shared_ptr<const Backlogs>>> backlogs();
+  Task<Result<Page<Account>>> accounts_by_backlog(AccountQuery query);
 
   Task<Result<EnvironmentSettings>> environment(std::string account, std::string environment);
   Task<Result<FunctionSettings>> function(FunctionPath path);  // Those in force, with defaults.

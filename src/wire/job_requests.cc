@@ -122,9 +122,16 @@ Result<queue::JobQuery> to_job_query(const v1::ListJobsRequest& request) {
 }
 
 Result<queue::RedriveRequest> to_redrive_request(const v1::RedriveJobsRequest& request) {
-  queue::JobFilter filter = LEVEE_TRY(to_job_filter(request));
-  return queue::RedriveRequest{
-      request.account(), {request.ids().begin(), request.ids().end()}, std::move(filter)};
+  queue::RedriveRequest wanted{.account = request.account(),
+                               .ids = {request.ids().begin(), request.ids().end()},
+                               .filter = LEVEE_TRY(to_job_filter(request))};
+  if (request.has_died_before()) {
+    wanted.died_before = LEVEE_TRY(to_time("died_before", request.died_before()));
+  }
+  if (request.has_limit()) {
+    wanted.limit = request.limit();
+  }
+  return wanted;
 }
 
 queue::Report to_report(const v1::CompleteJobsRequest::Item& item) {

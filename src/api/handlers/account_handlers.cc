@@ -6,6 +6,29 @@
 namespace levee::api {
 namespace {
 
+constexpr int kDefaultBacklogLimit = 10;
+
+v1::GetBacklogResponse describe_backlogs(const queue::Backlogs& backlogs, int limit) {
+  v1::GetBacklogResponse response;
+  wire::set_time(*response.mutable_counted_at(), backlogs.counted_at);
+  response.set_trend_seconds(std::chrono::duration<double>(backlogs.trend_span).count());
+  response.set_ready(backlogs.ready);
+  response.set_accounts_with_backlog(backlogs.accounts_with_backlog);
+  response.set_stuck_accounts(std::ranges::count_if(backlogs.largest, &queue::Backlog::is_stuck));
+
+  for (const bool is_stuck : {true, false}) {
+    for (const queue::Backlog& backlog : backlogs.largest) {
+      if (backlog.is_stuck == is_stuck && response.backlogs_size() < limit) {
+        v1::GetBacklogResponse::Entry& entry = *response.add_backlogs();
+        *entry.mutable_account() = wire::to_proto(backlog.account);
+        entry.set_change(backlog.change);
+        entry.set_stuck(is_stuck);
+      }
+    }
+  }
+  return response;
+}
+
 template <class Request>
 queue::FunctionPath function_named_in(const Request& request) {
   const std::string_view environment =
@@ -55,6 +78,7 @@ Task<Result<Response>> respond_after_update(Task<Result<>> updating, Task<Result
 AccountHandlers::AccountHandlers(Dispatcher& dispatcher, queue::Service& service)
     : service_(service) {
   dispatcher.add(*this, &AccountHandlers::list);
+  dispatcher.add(*this, &AccountHandlers::get_backlog);
   dispatcher.add(*this, &AccountHandlers::get_account);
   dispatcher.add(*this, &AccountHandlers::update_account);
   dispatcher.add(*this, &AccountHandlers::move_account);
@@ -70,12 +94,16 @@ Task<Result<v1::ListAccountsResponse>> AccountHandlers::list(const v1::ListAccou
                                                              const Call& /*call*/) {
   queue::AccountQuery query{
       .only_with_dead_jobs = request.has() == v1::ListAccountsRequest::HAS_DEAD,
+      .only_paused = request.paused(),
+      .search = request.search(),
       .page = {.cursor = request.cursor()},
   };
   if (request.has_limit()) {
     query.page.limit = request.limit();
   }
-  const auto page = LEVEE_CO_TRY(co_await service_.accounts(std::move(query)));
+  const bool is_ranked = request.order() == v1::ListAccountsRequest::ORDER_BACKLOG;
+  const auto page = LEVEE_CO_TRY(
+      co_await (is_ranked ? service_.accounts_by_backlog(query) : service_.accounts(query)));
 
   v1::ListAccountsResponse response;
   for (const queue::Account& account : page.items) {
@@ -85,6 +113,15 @@ Task<Result<v1::ListAccountsResponse>> AccountHandlers::list(const v1::ListAccou
     response.set_cursor(page.cursor);
   }
   co_return response;
+}
+
+Task<Result<v1::GetBacklogResponse>> AccountHandlers::get_backlog(
+    const v1::GetBacklogRequest& request, const Call& /*call*/) {
+  const int limit = request.has_limit() ? request.limit() : kDefaultBacklogLimit;
+  LEVEE_CO_TRY(check_range("limit", limit, 1, queue::kMaxBatch));
+
+  const auto backlogs = LEVEE_CO_TRY(co_await service_.backlogs());
+  co_return describe_backlogs(*backlogs, limit);
 }
 
 Task<Result<v1::Account>> AccountHandlers::get_account(const v1::GetAccountRequest& request,

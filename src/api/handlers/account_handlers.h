@@ -16,6 +16,8 @@ class AccountHandlers {
   using Answer = Task<Result<Response>>;
 
   Answer<v1::ListAccountsResponse> list(const v1::ListAccountsRequest& request, const Call& call);
+  Answer<v1::GetBacklogResponse> get_backlog(const v1::GetBacklogRequest& request,
+                                             const Call& call);
 
   Answer<v1::Account> get_account(const v1::GetAccountRequest& request, const Call& call);
   Answer<v1::Account> update_account(const v1::UpdateAccountRequest& request, const Call& call);

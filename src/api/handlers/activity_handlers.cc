@@ -1,5 +1,7 @@
 #include "api/handlers/activity_handlers.h"
 
+#include "cluster/forwarder.h"
+#include "cluster/ring_activity.h"
 #include "wire/message_requests.h"
 
 namespace levee::api {
@@ -67,6 +69,20 @@ v1::ActivitySample to_proto(const activity::Sample& sample) {
   return out;
 }
 
+v1::Incident to_proto(const activity::Incident& incident) {
+  v1::Incident out;
+  if (incident.kind == activity::Incident::Kind::kChannel) {
+    out.set_channel(incident.name);
+  } else {
+    out.set_account(incident.name);
+  }
+  wire::set_time(*out.mutable_began_at(), incident.began);
+  wire::set_time(*out.mutable_last_seen_at(), incident.last_seen);
+  out.set_ongoing(incident.is_ongoing);
+  out.set_peak_rate(incident.peak_rate);
+  return out;
+}
+
 // Returns 0 for an account that neither occupies a worker nor has a job that one could take.
 double competing_weight(const v1::HotAccount& hot) {
   const v1::AccountSettings& settings = hot.account().settings();
@@ -102,14 +118,41 @@ Task<Result<v1::GetActivityResponse>> ActivityHandlers::get(const v1::GetActivit
   const auto limit = LEVEE_CO_TRY(wire::to_limit(request, kDefaultHotLimit, Monitor::kMaxNames));
   LEVEE_CO_TRY(check_range("samples", request.samples(), 0, Monitor::kMaxSamples));
 
+  v1::GetActivityResponse response = own_activity(request.samples());
+  const cluster::Forwarder* const forwarder = dispatcher_.forwarder();
+  const std::shared_ptr<const cluster::View> ring = forwarder ? forwarder->view() : nullptr;
+
+  // All the hot names are kept until the end, so that the limit changes no share and no sum.
+  std::vector<Task<>> reads;
+  if (!ring || ring->holds_queue) {
+    for (v1::HotAccount& hot : *response.mutable_accounts()) {
+      reads.push_back(add_backlog(hot));
+    }
+  }
+  co_await run_all(std::move(reads));
+
+  if (ring && request.ring()) {
+    v1::GetActivityRequest for_members = request;
+    for_members.set_limit(Monitor::kMaxNames);
+    co_await cluster::add_members_activity(*ring, std::move(for_members), response);
+  }
+  set_weight_shares(response);
+
+  keep_first(*response.mutable_channels(), limit);
+  keep_first(*response.mutable_accounts(), limit);
+  co_return response;
+}
+
+v1::GetActivityResponse ActivityHandlers::own_activity(std::size_t samples) const {
   const Monitor::Window window = monitor_.window();
   const Duration length = window.total.length;
 
   v1::GetActivityResponse response;
   response.set_node_id(node_id_());
+  response.add_nodes()->set_node_id(response.node_id());
   response.set_window_seconds(std::chrono::duration<double>(length).count());
   *response.mutable_total() = to_proto(window.total);
-  for (const activity::Sample& sample : monitor_.samples(request.samples())) {
+  for (const activity::Sample& sample : monitor_.samples(samples)) {
     *response.add_samples() = to_proto(sample);
   }
 
@@ -120,21 +163,17 @@ Task<Result<v1::GetActivityResponse>> ActivityHandlers::get(const v1::GetActivit
     hot.set_share(channel.share);
   }
 
-  // All the hot accounts are read, whatever the limit, so that it doesn't change their shares.
-  std::vector<Task<>> reads;
   for (const activity::HotAccount& account : window.accounts) {
     v1::HotAccount& hot = *response.add_accounts();
     hot.set_id(account.name);
     *hot.mutable_rates() = rates_of(account.tally, length);
     hot.set_worker_share(account.worker_share);
-    reads.push_back(add_backlog(hot));
   }
-  co_await run_all(std::move(reads));
-  set_weight_shares(response);
 
-  keep_first(*response.mutable_channels(), limit);
-  keep_first(*response.mutable_accounts(), limit);
-  co_return response;
+  for (const activity::Incident& incident : window.incidents) {
+    *response.add_incidents() = to_proto(incident);
+  }
+  return response;
 }
 
 // Goes straight to the handler, so that watching a node doesn't show up as its traffic.

@@ -15,6 +15,7 @@ class ActivityHandlers {
  private:
   Task<Result<v1::GetActivityResponse>> get(const v1::GetActivityRequest& request,
                                             const Call& call);
+  v1::GetActivityResponse own_activity(std::size_t samples) const;
   Task<> add_backlog(v1::HotAccount& hot);
 
   Dispatcher& dispatcher_;

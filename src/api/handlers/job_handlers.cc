@@ -170,10 +170,15 @@ Task<Result<v1::ListJobsResponse>> JobHandlers::list(const v1::ListJobsRequest& 
 Task<Result<v1::RedriveJobsResponse>> JobHandlers::redrive(const v1::RedriveJobsRequest& request,
                                                            const Call& /*call*/) {
   queue::RedriveRequest wanted = LEVEE_CO_TRY(wire::to_redrive_request(request));
-  const std::int64_t count = LEVEE_CO_TRY(co_await service_.redrive(std::move(wanted)));
 
   v1::RedriveJobsResponse response;
-  response.set_redriven(count);
+  if (request.dry_run()) {
+    const auto preview = LEVEE_CO_TRY(co_await service_.preview_redrive(std::move(wanted)));
+    response.set_matched(preview.jobs);
+    wire::set_time(*response.mutable_died_before(), preview.died_before);
+  } else {
+    response.set_redriven(LEVEE_CO_TRY(co_await service_.redrive(std::move(wanted))));
+  }
   co_return response;
 }
 

@@ -34,6 +34,9 @@ struct AccountsOptions {
     return Flags{
                {"ACCOUNT", &account, "One account; without it, all"},
                {"--dead", &only_dead, "List only those with dead jobs"},
+               {"--paused", &only_paused, "List only those that are paused"},
+               {"--search", &search, "List only those whose name has this text"},
+               {"--backlog", &by_backlog, "List only those with jobs ready, most first"},
                {"--weight", &weight, "Set its share of the workers"},
                {"--concurrency", &concurrency, "Set how many of its jobs may run at once, or none"},
                {"--tier", &tier, "Move it to that tier's database"},
@@ -91,6 +94,11 @@ struct AccountsOptions {
     if (only_dead) {
       request.set_has(v1::ListAccountsRequest::HAS_DEAD);
     }
+    if (by_backlog) {
+      request.set_order(v1::ListAccountsRequest::ORDER_BACKLOG);
+    }
+    request.set_paused(only_paused);
+    LEVEE_TRY(set_fields(request, {{"search", search}}));
     const auto client = LEVEE_TRY(target.connect());
 
     v1::ListAccountsResponse all;
@@ -114,7 +122,10 @@ struct AccountsOptions {
   std::optional<std::string> weight;
   std::optional<std::string> concurrency;
   std::optional<std::string> tier;
+  std::optional<std::string> search;
   bool only_dead = false;
+  bool only_paused = false;
+  bool by_backlog = false;
   bool pause = false;
   bool resume = false;
 };

@@ -8,6 +8,7 @@
 #include "cli/output/print.h"
 #include "cli/output/units.h"
 #include "cli/request/target.h"
+#include "levee/v1/accounts.pb.h"
 #include "levee/v1/activity.pb.h"
 
 namespace levee::cli {
@@ -16,6 +17,9 @@ namespace {
 using Lines = std::vector<std::string>;
 
 constexpr auto kTopInterval = std::chrono::seconds(1);
+
+// Of stuck backlogs, and of incidents.
+constexpr int kMostNotices = 3;
 
 // Names come last, because they can be of any width.
 constexpr std::string_view kHotChannelRow = "{:>6} {:>9} {:>9} {:>9} {:>8} {:>8}  {}";
@@ -27,10 +31,19 @@ std::string describe_latency(bool is_known, const v1::Percentiles& latency) {
                   : "";
 }
 
+std::string describe_nodes(const v1::GetActivityResponse& activity) {
+  if (activity.nodes_size() <= 1) {
+    return fmt::format("node {}", activity.node_id());
+  }
+  const auto missing =
+      std::ranges::count_if(activity.nodes(), &v1::GetActivityResponse::Node::has_problem);
+  return fmt::format("{} of {} nodes", activity.nodes_size() - missing, activity.nodes_size());
+}
+
 Lines describe_totals(const v1::GetActivityResponse& activity) {
   const v1::ActivitySample& total = activity.total();
   return {
-      fmt::format("node {}, over the last {:.0f}s: {} errors/s", activity.node_id(),
+      fmt::format("{}, over the last {:.0f}s: {} errors/s", describe_nodes(activity),
                   activity.window_seconds(), format_rate(total.errors())),
       fmt::format("reads   {}/s{}, {}/s from the store", format_rate(total.messages().reads()),
                   describe_latency(total.has_read_latency(), total.read_latency()),
@@ -41,6 +54,54 @@ Lines describe_totals(const v1::GetActivityResponse& activity) {
                   format_rate(total.jobs().completed()), format_rate(total.jobs().workers()),
                   total.has_job_wait() ? ", wait" + describe_latency(true, total.job_wait()) : ""),
   };
+}
+
+void add_backlog(Lines& lines, const Result<v1::GetBacklogResponse>& backlog) {
+  if (!backlog) {
+    lines.push_back("backlog unknown: " + printable(backlog.error().message));
+    return;
+  }
+
+  lines.push_back(fmt::format("backlog {} ready", fmt::group_digits(backlog->ready())));
+  for (const v1::GetBacklogResponse::Entry& entry : backlog->backlogs()) {
+    const v1::Account& account = entry.account();
+    if (entry.stuck()) {
+      lines.push_back(fmt::format(
+          "stuck   {} ready and not draining, {} running: {}{}",
+          fmt::group_digits(account.counts().ready()), fmt::group_digits(account.counts().leased()),
+          printable(account.id()), account.settings().paused() ? " (paused)" : ""));
+    }
+  }
+}
+
+void add_incidents(Lines& lines, const v1::GetActivityResponse& activity) {
+  for (int index = 0; index < std::min(activity.incidents_size(), kMostNotices); ++index) {
+    const v1::Incident& incident = activity.incidents(index);
+    const Time last_seen = wire::to_time("last_seen_at", incident.last_seen_at()).value_or(Time());
+    lines.push_back(
+        fmt::format("flood   up to {}/s, {}: {}", format_rate(incident.peak_rate()),
+                    incident.ongoing() ? "ongoing" : "until " + format_time(last_seen),
+                    printable(incident.has_channel() ? "channel " + incident.channel()
+                                                     : "account " + incident.account())));
+  }
+}
+
+// What stands above the tables.
+Lines describe_summary(const v1::GetActivityResponse& activity, client::Client& client) {
+  Lines lines = describe_totals(activity);
+
+  v1::GetBacklogRequest request;
+  request.set_limit(kMostNotices);
+  add_backlog(lines, client.call<v1::GetBacklogResponse>(request));
+  add_incidents(lines, activity);
+
+  for (const v1::GetActivityResponse::Node& node : activity.nodes()) {
+    if (node.has_problem()) {
+      lines.push_back(
+          fmt::format("missing node {}: {}", node.node_id(), printable(node.problem())));
+    }
+  }
+  return lines;
 }
 
 std::string describe_hot(const v1::HotChannel& hot) {
@@ -76,8 +137,8 @@ void add_table(Lines& lines, std::string header, const Items& items) {
   }
 }
 
-Lines describe_activity(const v1::GetActivityResponse& activity) {
-  Lines lines = describe_totals(activity);
+Lines describe_activity(const v1::GetActivityResponse& activity, client::Client& client) {
+  Lines lines = describe_summary(activity, client);
   add_table(lines,
             fmt::format(kHotChannelRow, "SHARE", "READS/S", "STORE/S", "WRITES/S", "OTHER/S",
                         "ERRORS/S", "CHANNEL"),
@@ -91,7 +152,7 @@ Lines describe_activity(const v1::GetActivityResponse& activity) {
 
 // As many rows as let both tables fit the terminal.
 int rows_that_fit() {
-  constexpr int kOtherLines = 9;
+  constexpr int kOtherLines = 11 + 2 * kMostNotices;
   constexpr int kMostRows = 100;
 
   winsize size{};
@@ -113,12 +174,14 @@ struct TopOptions {
     return Flags{
                {"--limit", &limit, "How many channels, and how many accounts: 1 to 100"},
                {"--once", &once, "Print once, as it does where the output is no terminal"},
+               {"--node", &only_node, "Show only the node that is asked, and not its whole ring"},
            } +
            target.server_flags();
   }
 
   Result<> run() const {
     v1::GetActivityRequest request;
+    request.set_ring(!only_node);
     if (limit) {
       LEVEE_TRY(check_range("--limit", *limit, 1, 100));
       request.set_limit(*limit);
@@ -129,21 +192,21 @@ struct TopOptions {
     if (target.json) {
       print_json(activity);
     } else if (once || isatty(STDOUT_FILENO) == 0) {
-      fmt::print("{}\n", fmt::join(describe_activity(activity), "\n"));
+      fmt::print("{}\n", fmt::join(describe_activity(activity, *client), "\n"));
     } else {
-      watch(*client);
+      watch(*client, request);
     }
     return {};
   }
 
   // Keeps running through a server's restart, which is when it is most needed.
-  [[noreturn]] void watch(client::Client& client) const {
+  [[noreturn]] void watch(client::Client& client, v1::GetActivityRequest request) const {
     while (true) {
-      v1::GetActivityRequest request;
       request.set_limit(limit.value_or(rows_that_fit()));
 
       const auto activity = client.call<v1::GetActivityResponse>(request);
-      redraw(activity ? describe_activity(*activity) : Lines{printable(activity.error().message)});
+      redraw(activity ? describe_activity(*activity, client)
+                      : Lines{printable(activity.error().message)});
       std::this_thread::sleep_for(kTopInterval);
     }
   }
@@ -151,12 +214,13 @@ struct TopOptions {
   Target target;
   std::optional<std::int64_t> limit;
   bool once = false;
+  bool only_node = false;
 };
 
 }  // namespace
 
 Command top_command() {
-  return make_command<TopOptions>("top", "Watch a server's hottest channels and accounts");
+  return make_command<TopOptions>("top", "Watch the hottest channels and accounts");
 }
 
 }  // namespace levee::cli

@@ -1,5 +1,6 @@
 #include "queue/operations/inspection.h"
 
+#include <absl/strings/ascii.h>
 #include <absl/strings/escaping.h>
 
 #include "base/bytes.h"
@@ -75,36 +76,55 @@ std::vector<kv::Value> get_for_accounts(kv::Reader& reader, std::span<Account* c
   return reader.get_many(record_keys);
 }
 
-// Leaves out the accounts that the directory's own database knows to have no dead jobs.
-void add_if_may_have_dead_jobs(kv::Reader& reader, std::vector<Account> accounts,
-                               std::vector<Account>& found) {
-  std::vector<std::string> count_keys;
-  count_keys.reserve(accounts.size());
+// Removes the accounts whose record in the directory's own database shows that they aren't wanted.
+template <class Record>
+void keep_if_may_match(kv::Reader& reader, std::vector<Account>& accounts,
+                       std::string (*key_of)(std::string_view account),
+                       bool (*is_wanted)(const Record&)) {
+  std::vector<std::string> record_keys;
+  record_keys.reserve(accounts.size());
   for (const Account& account : accounts) {
-    count_keys.push_back(keys::job_counts(account.id));
+    record_keys.push_back(key_of(account.id));
   }
-  const std::vector<kv::Value> values = reader.get_many(count_keys);
+  const std::vector<kv::Value> values = reader.get_many(record_keys);
 
+  std::vector<Account> kept;
   for (std::size_t index = 0; index < accounts.size(); ++index) {
     Account& account = accounts[index];
     const kv::Value& value = values[index];
-    const auto counts = value ? kv::try_decode<AccountJobCounts>(*value) : AccountJobCounts{};
+    const std::optional<Record> record = value ? kv::try_decode<Record>(*value) : Record{};
     const bool is_here = account.tier == kDefaultName && !account.moving_to;
-    if (!is_here || !counts || counts->dead > 0) {
-      found.push_back(std::move(account));
+    if (!is_here || !record || is_wanted(*record)) {
+      kept.push_back(std::move(account));
     }
+  }
+  accounts = std::move(kept);
+}
+
+void keep_if_may_match(kv::Reader& reader, std::vector<Account>& accounts,
+                       const AccountQuery& query) {
+  std::erase_if(accounts, [&](const Account& account) { return !query.matches_id(account.id); });
+  if (query.only_with_dead_jobs) {
+    keep_if_may_match<AccountJobCounts>(
+        reader, accounts, keys::job_counts,
+        [](const AccountJobCounts& counts) { return counts.dead > 0; });
+  }
+  if (query.only_paused) {
+    keep_if_may_match<AccountRecord>(
+        reader, accounts, keys::account,
+        [](const AccountRecord& record) { return record.settings.paused; });
   }
 }
 
-Result<Page<Account>> locate_accounts_with_dead_jobs(kv::Reader& reader,
-                                                     const std::vector<Shard>& shards,
-                                                     const PageRequest& request) {
-  LEVEE_TRY(check_range("limit", request.limit, 1, kMaxBatch));
+Result<Page<Account>> locate_matching_accounts(kv::Reader& reader, const std::vector<Shard>& shards,
+                                               const AccountQuery& query) {
+  const PageRequest& request = query.page;
 
   Page<Account> page{.cursor = request.cursor};
   for (std::size_t rows = 0; rows < kMaxRowsPerPage; rows += kMaxBatch) {
     Page<Account> batch = LEVEE_TRY(read_entry_page(reader, shards, {kMaxBatch, page.cursor}));
-    add_if_may_have_dead_jobs(reader, std::move(batch.items), page.items);
+    keep_if_may_match(reader, batch.items, query);
+    std::ranges::move(batch.items, std::back_inserter(page.items));
     page.cursor = std::move(batch.cursor);
     if (page.cursor.empty() || std::ssize(page.items) >= request.limit) {
       break;
@@ -152,6 +172,21 @@ void count_jobs_of(kv::Reader& reader, std::span<Account* const> accounts, Time 
 bool JobFilter::matches(const JobRecord& job) const {
   return (environment.empty() || environment == job.environment) &&
          (function.empty() || function == job.function) && (key.empty() || key == job.key);
+}
+
+bool AccountQuery::matches_id(std::string_view id) const {
+  const auto lower = [](char letter) { return absl::ascii_tolower(letter); };
+  return search.empty() || !std::ranges::search(id, search, {}, lower, lower).empty();
+}
+
+bool AccountQuery::matches(const Account& account) const {
+  return (!only_with_dead_jobs || account.counts.dead > 0) &&
+         (!only_paused || account.settings.paused) && matches_id(account.id);
+}
+
+Result<> check(const AccountQuery& query) {
+  LEVEE_TRY(check_range("limit", query.page.limit, 1, kMaxBatch));
+  return query.search.empty() ? Result<>() : check_name("search", query.search);
 }
 
 Result<> check(const JobFilter& filter) {
@@ -223,8 +258,9 @@ Account locate_account(kv::Reader& reader, const std::string& id, std::int64_t s
 
 Result<Page<Account>> locate_accounts(kv::Reader& reader, const AccountQuery& query) {
   const std::vector<Shard> shards = read_shards(reader);
-  return query.only_with_dead_jobs ? locate_accounts_with_dead_jobs(reader, shards, query.page)
-                                   : read_entry_page(reader, shards, query.page);
+  const bool has_filter = query.only_with_dead_jobs || query.only_paused || !query.search.empty();
+  return has_filter ? locate_matching_accounts(reader, shards, query)
+                    : read_entry_page(reader, shards, query.page);
 }
 
 void describe_account(kv::Reader& reader, Account& account, Time now) {

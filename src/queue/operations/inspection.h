@@ -38,6 +38,7 @@ struct JobFilter {
   std::string function;
   std::string key;
 
+  bool is_empty() const { return environment.empty() && function.empty() && key.empty(); }
   bool matches(const JobRecord& job) const;
 };
 
@@ -64,14 +65,29 @@ struct RedriveRequest {
   std::string account;
   std::vector<std::string> ids;  // Empty for every dead job that the filter matches.
   JobFilter filter;
+  std::optional<Time> died_before;
+  std::optional<std::int64_t> limit;
+  bool is_dry_run = false;
+};
+
+// What a redrive would revive. As its `limit` and `died_before`, these keep it to those jobs.
+struct RedrivePreview {
+  std::int64_t jobs = 0;
+  Time died_before;
 };
 
 struct AccountQuery {
   bool only_with_dead_jobs = false;
+  bool only_paused = false;
+  std::string search;  // A part of the ID. The case of ASCII letters doesn't matter.
   PageRequest page;
+
+  bool matches_id(std::string_view id) const;
+  bool matches(const Account& account) const;
 };
 
 Result<> check(const JobFilter& filter);
+Result<> check(const AccountQuery& query);
 
 // The settings in force, defaults included.
 FunctionSettings read_function_settings(kv::Reader& reader, const FunctionPath& path);

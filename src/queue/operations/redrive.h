@@ -12,7 +12,7 @@ namespace levee::queue {
 // How far a redrive has come. It takes many transactions, so that a large one delays no other
 // request.
 struct RedriveProgress {
-  std::int64_t revived = 0;
+  std::int64_t revived = 0;  // In a dry run, those that would be.
   bool is_done = false;
 
   std::size_t ids_seen = 0;

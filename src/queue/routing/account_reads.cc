@@ -1,5 +1,7 @@
 #include "queue/routing/account_reads.h"
 
+#include <absl/strings/numbers.h>
+
 #include "base/text.h"
 
 namespace levee::queue {
@@ -63,6 +65,39 @@ Task<Result<std::vector<Account*>>> describe_by_tier(Tiers& tiers, std::vector<A
   co_return remaining;
 }
 
+// Describes a page of located accounts, and removes those that the query doesn't want.
+Task<Result<>> describe_and_filter(AccountRouter& router, std::vector<Account>& accounts,
+                                   const AccountQuery& query) {
+  const auto remaining = LEVEE_CO_TRY(co_await describe_by_tier(router.tiers(), accounts));
+  for (Account* const account : remaining) {
+    LEVEE_CO_TRY(co_await describe_elsewhere(router, *account));
+  }
+
+  std::erase_if(accounts, [&](const Account& account) { return !query.matches(account); });
+  co_return Result<>();
+}
+
+Result<Page<Account>> page_of_ranking(const Backlogs& ranking, const AccountQuery& query) {
+  std::size_t rank = 0;
+  if (!query.page.cursor.empty() && !absl::SimpleAtoi(query.page.cursor, &rank)) {
+    return invalid("cursor must come from the page before, got {}", quote(query.page.cursor));
+  }
+
+  Page<Account> page;
+  for (; rank < ranking.largest.size(); ++rank) {
+    const Account& account = ranking.largest[rank].account;
+    if (!query.matches(account)) {
+      continue;
+    }
+    if (std::ssize(page.items) == query.page.limit) {
+      page.cursor = std::to_string(rank);
+      break;
+    }
+    page.items.push_back(account);
+  }
+  return page;
+}
+
 }  // namespace
 
 Task<Result<Account>> read_account(AccountRouter& router, std::string id) {
@@ -82,18 +117,23 @@ Task<Result<Account>> read_account(AccountRouter& router, std::string id) {
 }
 
 Task<Result<Page<Account>>> read_accounts(AccountRouter& router, AccountQuery query) {
+  LEVEE_CO_TRY(check(query));
+
   const auto locate = [&](kv::Reader& directory) { return locate_accounts(directory, query); };
   Page<Account> page =
       LEVEE_CO_TRY(co_await read_from<Page<Account>>(router.tiers().default_tier(), locate));
 
-  const auto remaining = LEVEE_CO_TRY(co_await describe_by_tier(router.tiers(), page.items));
-  for (Account* const account : remaining) {
-    LEVEE_CO_TRY(co_await describe_elsewhere(router, *account));
-  }
+  LEVEE_CO_TRY(co_await describe_and_filter(router, page.items, query));
+  co_return page;
+}
 
-  if (query.only_with_dead_jobs) {
-    std::erase_if(page.items, [](const Account& account) { return account.counts.dead == 0; });
-  }
+Task<Result<Page<Account>>> read_ranked_accounts(AccountRouter& router, const Backlogs& ranking,
+                                                 const AccountQuery& query) {
+  Page<Account> page = LEVEE_CO_TRY(page_of_ranking(ranking, query));
+
+  std::ranges::sort(page.items, {}, &Account::id);
+  LEVEE_CO_TRY(co_await describe_and_filter(router, page.items, query));
+  std::ranges::sort(page.items, has_larger_backlog);
   co_return page;
 }
 

@@ -39,6 +39,12 @@ class MeteredReader final : public kv::Reader {
   kv::Reader& stored_;
 };
 
+std::vector<std::string> names_of(const std::vector<Account>& accounts) {
+  std::vector<std::string> names;
+  std::ranges::transform(accounts, std::back_inserter(names), &Account::id);
+  return names;
+}
+
 class AccountListing : public TiersInMemory {
  protected:
   struct Cost {
@@ -137,6 +143,23 @@ TEST_F(AccountListing, PagesOfAccountsWithDeadJobsMissNone) {
     ids.push_back(each.id);
   }
   EXPECT_THAT(ids, ElementsAre("0003", "0004", "0005", "0999", "1000", "2499"));
+}
+
+TEST_F(AccountListing, SearchAndPauseFilterAcrossPagesAndTiers) {
+  flood(2500, [](std::size_t index) { return job_for(fmt::format("Shop-{:04}", index)); });
+  for (const std::string id : {"Shop-0007", "Shop-1000", "Shop-2499"}) {
+    set(id, {.paused = true});
+  }
+  move("Shop-0007", kGoldShard);
+  move("Shop-0008", kGoldShard);
+
+  EXPECT_THAT(names_of(list_all({.only_paused = true, .page = {2}})),
+              ElementsAre("Shop-0007", "Shop-1000", "Shop-2499"));
+  EXPECT_THAT(names_of(list_all({.only_paused = true, .search = "sHOP-2"})),
+              ElementsAre("Shop-2499"));
+  EXPECT_THAT(names_of(list_all({.search = "499", .page = {1}})),
+              ElementsAre("Shop-0499", "Shop-1499", "Shop-2499"));
+  EXPECT_LE(cost_of_page({.search = "2498"}, 1).round_trips, 25);
 }
 
 }  // namespace
