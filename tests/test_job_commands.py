@@ -252,3 +252,32 @@ def test_the_chat_example(server, tmp_path):
         for inbox in inboxes.iterdir()
     }
     assert texts == {name: ["one", "two", "three"] for name in ("b@acme", "..%2Fc@acme")}
+
+
+def test_a_redrive_runs_only_what_its_dry_run_counted(server, http):
+    jobs = Jobs(http)
+
+    def bury(*job_ids):
+        jobs.enqueue(*[{"id": job_id} for job_id in job_ids])
+        for job in jobs.lease(max_jobs=len(job_ids)):
+            jobs.report("fail", job, permanent=True)
+
+    bury("a", "b")
+    preview = server.cli("jobs", "--redrive", "--dry-run").stdout
+    assert preview.startswith("2 would be redriven")
+    assert jobs.counts() == {"dead": 2}
+
+    bury("c", "d", "e")
+    bounds = preview.split("replace --dry-run with ")[1].split()
+    assert server.cli("jobs", "--redrive", *bounds).stdout == "2 redriven\n"
+    assert [jobs.get(job_id)["state"] for job_id in "abc"] == ["ready", "ready", "dead"]
+
+    assert server.cli("jobs", "--redrive", "--limit", 1).stdout == "1 redriven\n"
+    assert server.cli("jobs", "--redrive", "--died-before", "2020-01-01T00:00:00Z").stdout == (
+        "0 redriven\n"
+    )
+    assert (
+        "--state can't be" in server.cli("jobs", "--redrive", "--state=ready", check=False).stderr
+    )
+    assert http.request("POST", "/v1/accounts/default/jobs/redrive", {"limit": 0})[0] == 400
+    assert jobs.counts() == {"ready": 3, "dead": 2}

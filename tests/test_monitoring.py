@@ -84,6 +84,40 @@ def test_an_account_shows_its_backlog_wait_and_worker_time_against_its_weight(ht
     assert http.metric("levee_leases_held") == 1
 
 
+def test_a_backlog_without_traffic_is_found_after_a_restart(server, http):
+    for account, count in [("small", 2), ("Big-Shop", 1000), ("middle-shop", 5)]:
+        Jobs(http).enqueue(*[{"account": account}] * count)
+    http.call("PATCH", "/v1/accounts/small", {"paused": True})
+    server.restart()
+    http = server.http()
+
+    backlog = http.call("GET", "/v1/backlog", limit=1)
+    assert (backlog["ready"], backlog["accounts_with_backlog"]) == (1007, 3)
+    assert [(each["account"]["id"], each["stuck"]) for each in backlog["backlogs"]] == [
+        ("Big-Shop", True)
+    ]
+    assert "1,000 ready and not draining, 0 running: Big-Shop" in server.cli("top").stdout
+
+    def listed(*flags):
+        reply = json.loads(server.cli("accounts", "--json", *flags).stdout)
+        return [each["id"] for each in reply["accounts"]]
+
+    assert listed("--backlog") == ["Big-Shop", "middle-shop", "small"]
+    assert listed("--search", "SHOP") == ["Big-Shop", "middle-shop"]
+    assert listed("--backlog", "--paused") == listed("--paused") == ["small"]
+    assert http.request("GET", "/v1/accounts", order="backlog", cursor="x")[0] == 400
+
+
+def test_a_flood_is_kept_as_an_incident(server, http):
+    def incidents_after_another_batch():
+        send_batch(http, ["stadium"] * 1000)
+        return http.call("GET", "/v1/activity")["incidents"]
+
+    incident = wait_until(incidents_after_another_batch)[0]
+    assert (incident["channel"], incident["peak_rate"] >= 500) == ("stadium", True)
+    assert re.search(r"flood +up to .*: channel stadium", server.cli("top").stdout)
+
+
 def test_bad_limits_are_named(server, http):
     for query, cause in [({"limit": 101}, "limit must be 1"), ({"samples": -1}, "samples must be")]:
         assert cause in http.request("GET", "/v1/activity", **query)[1]["error"]["message"]

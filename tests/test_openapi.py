@@ -68,7 +68,7 @@ def test_real_requests_and_replies_fit_its_schemas(http, document):
         exchange("GET /v1/accounts/{account}/jobs", account="default"),
         exchange("GET /v1/channels/{channel_id}/changes", channel_id="c"),
         *map(exchange, ["GET /v1/backup", "GET /v1/channels"]),
-        *map(exchange, ["GET /v1/accounts", "GET /v1/shards", "GET /v1/ring"]),
+        *map(exchange, ["GET /v1/accounts", "GET /v1/backlog", "GET /v1/shards", "GET /v1/ring"]),
         *map(exchange, ["GET /v1/migration", "GET /v1/activity", "GET /v1/partitions"]),
     ]
     assert set(statuses) == {200}
