@@ -18,9 +18,9 @@ def migrate(server, *arguments):
     return json.loads(done.stdout)
 
 
-def refusal(server, *arguments):
+def refusal(server, *arguments, status=1):
     done = run_migrate(server, *arguments)
-    assert done.returncode == 1, done.stdout
+    assert done.returncode == status, done.stdout
     return done.stderr
 
 

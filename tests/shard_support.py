@@ -10,9 +10,9 @@ from job_traffic import Json
 StartServer = Callable[..., Server]
 
 
-def refusal(*arguments: object) -> str:
+def refusal(*arguments: object, status: int = 1) -> str:
     done = levee(*arguments, check=False)
-    assert done.returncode == 1, done.stderr
+    assert done.returncode == status, done.stderr
     return str(done.stderr)
 
 
@@ -49,7 +49,7 @@ def settled(server: Server, account: str) -> Json:
 def check_relocation(start_server: StartServer, data: Path, gold: list[str], url: str) -> None:
     """From a node with two tiers, a message and a job in flight, to the database at `url`."""
     old = start_server("--data", data, *gold, *ANY_PORTS)
-    old.cli("accounts", "rich", "--tier", "gold")
+    old.cli("accounts", "rich", "--tier", "gold", "--create")
     old.http().send("general", "hello")
     add_backlog(old, "plain", thousands=5)
     add_backlog(old, "rich", thousands=1)

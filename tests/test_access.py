@@ -144,13 +144,17 @@ def test_commands_take_a_token_from_a_flag_or_a_variable(guarded):
     worker = ["--function", "f", "--until-empty", "--", "cat"]
     assert guarded.cli("work", *worker, env={"LEVEE_TOKEN": TOKENS["work"]}).stdout == "7"
 
-    for token, cause in [
-        ("", "needs a token"),
-        (TOKENS["work"], "lacks the scope 'read'"),
-        ("two words, both of them long", "--token must be 16 to 512 printable ASCII characters"),
+    for token, status, cause in [
+        ("", 1, "needs a token"),
+        (TOKENS["work"], 1, "lacks the scope 'read'"),
+        (
+            "two words, both of them long",
+            2,
+            "LEVEE_TOKEN must be 16 to 512 printable ASCII characters",
+        ),
     ]:
         done = guarded.cli("channels", env={"LEVEE_TOKEN": token}, check=False)
-        assert (done.returncode, cause in done.stderr) == (1, True)
+        assert (done.returncode, cause in done.stderr) == (status, True)
 
 
 def test_a_file_of_tokens_has_comments_and_several_scopes(start_server, data, tmp_path):
@@ -183,7 +187,7 @@ def test_a_bad_file_of_tokens_stops_the_start_and_is_not_shown(data, tmp_path, t
         file.write_text(text)
 
     done = levee("serve", "--data", data, *ANY_PORTS, "--tokens-file", file, check=False)
-    assert (done.returncode, cause in done.stderr) == (1, True)
+    assert (done.returncode, cause in done.stderr) == (2, True)
     assert UNKNOWN_TOKEN not in done.stderr
 
 
@@ -193,7 +197,7 @@ def test_a_bad_file_of_tokens_stops_the_start_and_is_not_shown(data, tmp_path, t
 )
 def test_listening_beyond_loopback_without_tokens_is_refused(data, http, rpc, refused):
     done = levee("serve", "--data", data, "--http", http, "--grpc", rpc, check=False)
-    assert (done.returncode, f"{refused} reaches beyond loopback" in done.stderr) == (1, True)
+    assert (done.returncode, f"{refused} reaches beyond loopback" in done.stderr) == (2, True)
     assert not data.exists()
 
 

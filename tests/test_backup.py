@@ -95,7 +95,7 @@ def test_a_stopped_store_is_backed_up_without_a_change(server, data, backups, re
 def test_a_backup_under_load_is_of_one_moment(start_server, data, tmp_path, backups, restore):
     gold = ["--queue", f"gold=rocksdb:{tmp_path / 'gold'}"]
     server = start_server("--data", data, *gold, *ANY_PORTS)
-    server.cli("accounts", "rich", "--tier", "gold")
+    server.cli("accounts", "rich", "--tier", "gold", "--create")
 
     # The message is in one folder and the job in another, and the message is always first.
     acknowledged = []

@@ -103,11 +103,11 @@ def test_history_shows_control_characters_as_text(server):
 
 
 def test_failures_name_their_cause_and_exit_non_zero(server, tmp_path):
-    def cause(done):
-        assert (done.returncode, done.stdout) == (1, "")
+    def cause(done, status=1):
+        assert (done.returncode, done.stdout) == (status, "")
         return done.stderr
 
-    assert "before must be" in cause(server.cli("history", "c", "--before", "soon", check=False))
+    assert "before must be" in cause(server.cli("history", "c", "--before", "soon", check=False), 2)
     assert "no Levee store" in cause(
         levee("history", "c", "--data", tmp_path / "typo", check=False)
     )

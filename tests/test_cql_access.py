@@ -119,7 +119,7 @@ def test_a_wrong_setting_stops_the_start_with_its_cause(data, keys, settings, ch
     change = {name: value.format(keys=keys) for name, value in change.items()}
     done = levee("serve", "--data", data, *ANY_PORTS, env=settings | change, check=False)
 
-    assert done.returncode == 1
+    assert done.returncode in (1, 2)
     assert cause in done.stderr
     assert PASSWORD not in done.stderr
 

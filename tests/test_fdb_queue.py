@@ -170,7 +170,7 @@ def test_an_account_moves_between_an_embedded_tier_and_foundationdb(start_server
 def test_a_second_server_is_refused_a_tier_that_is_anothers_embedded_one(start_servers, tmp_path):
     shared = fresh_fdb_url()
     (first,) = start_servers(1, default=shared, gold=f"rocksdb:{tmp_path / 'gold'}")
-    first.cli("accounts", "a", "--tier", "gold")
+    first.cli("accounts", "a", "--tier", "gold", "--create")
 
     second = ["serve", "--data", tmp_path / "second", *ANY_PORTS, f"--queue=default={shared}"]
     assert "give --queue gold=URL" in refusal(*second)

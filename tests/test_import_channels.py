@@ -274,6 +274,6 @@ def test_a_flag_without_effect_is_an_error(store: Store, tmp_path: Path, flag: s
     store.add("-")
     outcome = store.attempt(write_zip(tmp_path / "legal", LEGAL), flag)
 
-    assert (outcome.status, store.messages()) == (1, [])
+    assert (outcome.status, store.messages()) == (2 if "table" in flag else 1, [])
     assert flag.split("=")[0] in outcome.errors
     assert "no effect" in outcome.errors

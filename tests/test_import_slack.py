@@ -100,9 +100,11 @@ def test_bad_records_and_files_are_reported_without_tokens(store: Store, tmp_pat
     assert store.column("content") == ["good", "before the cut", "after them"]
     for report in [
         "2024-01-01.json: line 2, record 1: ts must be a Unix time",
-        "2024-01-01.json: line 8, record 2: the record: malformed JSON: a string has a bad escape",
+        "2024-01-01.json: line 8, record 2: malformed JSON at line ",
         "2024-01-01.json: line 14, record 3: the record is not a JSON object",
-        "2024-01-01.json: line 15, record 4: the record: the JSON is not valid UTF-8",
+        "2024-01-01.json: line 15, record 4: malformed JSON at ",
+        "of the record: a string has a bad escape",
+        "of the record: the text is not valid UTF-8",
         "2024-01-02.json: line 8: the JSON is cut short",
         "record 6: author_id must not contain control characters",
         "2024-01-03.json: skipped: it is empty",

@@ -98,7 +98,7 @@ def test_flags_say_what_the_file_does_not(store: Store, tmp_path: Path) -> None:
 )
 def test_a_mistyped_flag_is_named(store: Store, flag: str, complaint: str) -> None:
     outcome = store.attempt("-", flag, stdin=table(ROWS).encode())
-    assert outcome.status == 1
+    assert outcome.status == (1 if flag.startswith("--map") else 2)  # A map depends on the file.
     assert complaint in outcome.errors
 
 

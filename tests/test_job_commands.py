@@ -95,7 +95,7 @@ def test_accounts_sets_and_clears(server):
     def changed(*options):
         return json.loads(server.cli("accounts", "a", "--json", *options).stdout)
 
-    first = changed("--weight", "2.5", "--concurrency", "3", "--pause")
+    first = changed("--create", "--weight", "2.5", "--concurrency", "3", "--pause")
     assert (first["weight"], first["concurrency"], first["paused"]) == (2.5, 3, True)
 
     second = changed("--concurrency", "none", "--resume")

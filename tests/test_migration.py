@@ -79,11 +79,28 @@ def test_a_target_must_be_another_store_and_empty(server, data, new):
 
     assert "already in use" in refusal(server, "start", "--to", f"rocksdb:{new}")
     assert "is being served" in refusal(server, "start", "--to", f"rocksdb:{data}/.")
-    assert "must be rocksdb:DIR or cql://" in refusal(server, "start", "--to", "postgres://x")
+    assert "must be rocksdb:DIR or cql://" in refusal(
+        server, "start", "--to", "postgres://x", status=2
+    )
     assert "parallelism must be" in refusal(
-        server, "start", "--to", f"rocksdb:{new}2", "--parallelism", 0
+        server, "start", "--to", f"rocksdb:{new}2", "--parallelism", 0, status=2
     )
     assert migrate(server, "status")["phase"] == "none"
+
+
+def test_resume_takes_a_pace_while_the_other_store_is_away(server, new):
+    import_history(server, ["c"], 2000)
+    migrate(server, "start", "--to", f"rocksdb:{new}", "--rate", 1)
+    server.stop()
+    away = shutil.move(new, new.with_name("away"))
+
+    server.start()
+    status = migrate(server, "resume", "--rate", 1_000_000)
+    assert int(status["pace"]["rate"]) == 1_000_000
+    assert str(new) in status["problem"]
+
+    shutil.move(away, new)
+    status_when(server, lambda status: status["phase"] == "copied")
 
 
 def test_writes_that_the_other_store_missed_block_a_cutover_and_are_replayed(server, new):

@@ -215,4 +215,4 @@ def test_the_json_log_names_a_flooding_channel(start_server, data):
 @pytest.mark.parametrize("flag", ["--log-format", "--log-level"])
 def test_a_bad_log_setting_is_named(data, flag):
     done = levee("serve", "--data", data, *ANY_PORTS, flag, "loud", check=False)
-    assert (done.returncode, f"{flag} must be" in done.stderr) == (1, True)
+    assert (done.returncode, f"{flag} must be" in done.stderr) == (2, True)

@@ -25,7 +25,7 @@ def nodes(start_node):
 
 def test_peers_need_a_shared_store(data):
     done = levee("serve", "--data", data, *ANY_PORTS, "--peers", "127.0.0.1:1", check=False)
-    assert done.returncode == 1
+    assert done.returncode == 2
     assert "--peers needs a store that all the nodes share" in done.stderr
 
 

@@ -198,18 +198,20 @@ def test_bad_settings_stop_the_start(data: Path) -> None:
         (["--queue", "gold="], "no URL"),
         (["--queue", "gold=redis://x"], "rocksdb:DIR or fdb:CLUSTER_FILE"),
         (["--queue", "a=rocksdb:x", "--queue", "a=rocksdb:y"], "twice"),
-        (["--queue", f"gold=rocksdb:{data}"], "is that of tier 'default'"),
         (["--shard-accounts", 0], "--shard-accounts must be 1 to"),
         (["--rebalance", "yes"], "on, dry-run or off"),
     ]:
-        assert cause in refusal("serve", "--data", data, *ANY_PORTS, *arguments)
+        assert cause in refusal("serve", "--data", data, *ANY_PORTS, *arguments, status=2)
+
+    same_folder = ["--queue", f"gold=rocksdb:{data}"]
+    assert "is that of tier 'default'" in refusal("serve", "--data", data, *ANY_PORTS, *same_folder)
 
 
 def test_a_server_does_not_start_without_its_accounts(
     tiered: Server, data: Path, gold: list[str], tmp_path: Path
 ) -> None:
-    tiered.cli("accounts", "a", "--tier", "gold")
-    tiered.cli("accounts", "b", "--pause")
+    tiered.cli("accounts", "a", "--tier", "gold", "--create")
+    tiered.cli("accounts", "b", "--pause", "--create")
     tiered.stop()
 
     serve = ["serve", "--data", data, *ANY_PORTS]

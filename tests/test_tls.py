@@ -78,7 +78,7 @@ def test_commands_check_the_servers_certificate(secure, https, certificate, tmp_
         (["--tls-ca", certificate.key], "holds no PEM certificate"),
     ]:
         done = secure.cli("channels", *flags, check=False)
-        assert done.returncode == 1
+        assert done.returncode == (2 if "PEM" in hint else 1)
         assert hint in done.stderr
 
 
@@ -94,14 +94,14 @@ def test_bad_certificate_settings_stop_the_start(data, certificate, tmp_path):
         (["--tls-cert", certificate.path, "--tls-key", other.key], "is not the key of"),
     ]:
         done = levee("serve", "--data", data, *ANY_PORTS, *flags, check=False)
-        assert done.returncode == 1
+        assert done.returncode == 2
         assert cause in done.stderr
 
 
 def test_peers_need_an_admin_token(data):
     flags = ["--peers", "127.0.0.1:1", "--tokens", f"read:{TOKENS['read']}"]
     done = levee("serve", "--data", data, *ANY_PORTS, *flags, check=False)
-    assert (done.returncode, "--peers needs a token" in done.stderr) == (1, True)
+    assert (done.returncode, "--peers needs a token" in done.stderr) == (2, True)
 
 
 @needs_cql

@@ -114,7 +114,8 @@ Task<Result<>> Coordinator::resume(v1::Pace pace) {
   *record.mutable_pace() = LEVEE_CO_TRY(merged_pace(record.pace(), pace));
   record.set_coordinator(context_.node_id().value_or(0));
   LEVEE_CO_TRY(co_await context_.routing.publish(std::move(record)));
-  co_return co_await restart_scan();
+  co_await restart_scan();
+  co_return Result<>();
 }
 
 Task<Result<>> Coordinator::verify(bool repairs) {
@@ -131,19 +132,17 @@ Task<Result<>> Coordinator::verify(bool repairs) {
   record.set_stage(MigrationRecord::STAGE_VERIFY);
   record.set_repairs(repairs);
   LEVEE_CO_TRY(co_await context_.routing.publish(std::move(record)));
-  co_return co_await restart_scan();
+  co_await restart_scan();
+  co_return Result<>();
 }
 
-Task<Result<>> Coordinator::restart_scan() {
+// The command that calls this has been recorded, and so has succeeded. If the scan can't start yet,
+// the status says why, and `keep_advancing` starts it later.
+Task<> Coordinator::restart_scan() {
   co_await scans_.stop();
   co_await context_.routing.open_secondary();
   retries_stuck_ = true;
-
-  if (const Result<> advanced = co_await advance(); !advanced) {
-    co_return fail(Code::kUnknown, "the command is recorded, but then {}",
-                   advanced.error().message);
-  }
-  co_return Result<>();
+  advancing_problem_ = problem_of(co_await advance());
 }
 
 Task<Result<>> Coordinator::cut_over() {

@@ -29,7 +29,7 @@ class Coordinator {
 
  private:
   Task<Result<MigrationRecord>> current_record();
-  Task<Result<>> restart_scan();
+  Task<> restart_scan();
   Task<Result<>> switch_sides(std::string_view command, v1::MigrationStatus::Phase from);
   Task<Result<>> end(MigrationRecord record);
   bool is_in_charge(const StoreRoute& route) const;

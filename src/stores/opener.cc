@@ -37,18 +37,12 @@ Opener::Opener(Settings settings, Clock& clock, Metrics& metrics, const FolderOp
       is_salvaging_(options.is_salvaging) {}
 
 Result<std::string> Opener::resolve(std::string_view url) const {
+  LEVEE_TRY(check_message_url(url));
   if (url.empty() || url.starts_with(kRocksScheme)) {
     const std::string_view folder = url.empty() ? settings_.data : url.substr(kRocksScheme.size());
     return url_of_folder(LEVEE_TRY(full_path(folder)));
   }
-  if (url.starts_with(cql::kUrlScheme)) {
-    LEVEE_TRY(cql::parse_url(url));
-    return std::string(url);
-  }
-
-  // What follows the scheme may hold a password.
-  return invalid("a message store's URL must be rocksdb:DIR or cql://HOST/KEYSPACE, not {}",
-                 quote(url.substr(0, url.find(':'))));
+  return std::string(url);
 }
 
 Result<std::unique_ptr<messages::MessageStore>> Opener::open_messages(std::string_view url,
@@ -68,24 +62,18 @@ std::set<std::string> Opener::opened_message_urls() {
 Result<std::unique_ptr<messages::MessageStore>> Opener::open_message_engine(std::string_view url,
                                                                             bool may_create) {
   if (url.starts_with(cql::kUrlScheme)) {
+    const cql::Url parsed = LEVEE_TRY(cql::parse_url(url));
     Loops loops(1);
-    return block_on(loops.at(0), cql::open_message_store(LEVEE_TRY(cql::parse_url(url)),
-                                                         settings_.cql, metrics_));
+    return block_on(loops.at(0),
+                    cql::open_message_store(parsed, settings_.options_for(parsed), metrics_));
   }
 
   return rocks::open_message_store(LEVEE_TRY(open_folder(LEVEE_TRY(folder_in(url, may_create)))));
 }
 
 Result<std::string> Opener::resolve_queue(std::string_view url) const {
-  if (url.empty() || url.starts_with(kRocksScheme)) {
-    return resolve(url);
-  }
-  if (url.starts_with(fdb::kUrlScheme)) {
-    LEVEE_TRY(fdb::parse_url(url));
-    return std::string(url);
-  }
-  return invalid("a queue's URL must be rocksdb:DIR or fdb:CLUSTER_FILE, not {}",
-                 quote(url.substr(0, url.find(':'))));
+  LEVEE_TRY(check_queue_url(url));
+  return url.empty() || url.starts_with(kRocksScheme) ? resolve(url) : std::string(url);
 }
 
 Result<std::unique_ptr<kv::Kv>> Opener::open_queue(std::string_view url, bool may_create) {

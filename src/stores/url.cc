@@ -18,6 +18,26 @@ std::optional<std::filesystem::path> folder_of(std::string_view url) {
   return url.substr(kRocksScheme.size());
 }
 
+Result<> check_message_url(std::string_view url) {
+  if (url.starts_with(cql::kUrlScheme)) {
+    LEVEE_TRY(cql::parse_url(url));
+  } else if (!url.empty() && !url.starts_with(kRocksScheme)) {
+    return invalid("a message store's URL must be rocksdb:DIR or cql://HOST/KEYSPACE, not {}",
+                   quote(cut_at(url, ':').before));
+  }
+  return {};
+}
+
+Result<> check_queue_url(std::string_view url) {
+  if (url.starts_with(fdb::kUrlScheme)) {
+    LEVEE_TRY(fdb::parse_url(url));
+  } else if (!url.empty() && !url.starts_with(kRocksScheme)) {
+    return invalid("a queue's URL must be rocksdb:DIR or fdb:CLUSTER_FILE, not {}",
+                   quote(cut_at(url, ':').before));
+  }
+  return {};
+}
+
 bool is_shared_message_store(std::string_view url) {
   return url.starts_with(cql::kUrlScheme);
 }
@@ -45,6 +65,9 @@ Result<TierUrls> parse_tier_urls(const std::vector<std::string>& tiers) {
 
     const std::string tier = given.substr(0, split);
     LEVEE_TRY(check_name("the tier of --queue", tier));
+    if (const Result<> url = check_queue_url(given.substr(split + 1)); !url) {
+      return invalid("--queue: {}", url.error().message);
+    }
     if (!by_tier.emplace(tier, given.substr(split + 1)).second) {
       return invalid("--queue names tier {} twice", quote(tier));
     }

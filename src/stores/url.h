@@ -20,6 +20,11 @@ inline constexpr std::string_view kRocksScheme = "rocksdb:";
 std::string url_of_folder(const std::filesystem::path& folder);
 std::optional<std::filesystem::path> folder_of(std::string_view url);
 
+// Check the form of a URL, and open nothing. An empty one means the embedded store under --data. An
+// error never repeats what could be a password.
+Result<> check_message_url(std::string_view url);
+Result<> check_queue_url(std::string_view url);
+
 // Whether the URL names a message store that several nodes can serve at once.
 bool is_shared_message_store(std::string_view url);
 

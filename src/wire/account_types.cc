@@ -85,6 +85,9 @@ v1::Account to_proto(const queue::Account& account) {
   if (account.moving_to) {
     out.set_moving_to(*account.moving_to);
   }
+  if (account.is_unknown) {
+    out.set_unknown(true);
+  }
 
   v1::AccountSettings& settings = *out.mutable_settings();
   settings.set_weight(account.settings.weight.value_or(queue::kDefaultWeight));

@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "wire/field_text.h"
+#include "wire/json_syntax.h"
 
 namespace levee::wire {
 namespace {
@@ -257,6 +258,12 @@ Result<> with_document(std::string_view text, Read read) {
   return {};
 }
 
+// A syntax error comes first, because it may be the cause of whatever the reader tripped over.
+Error explained(std::string_view text, const Error& refusal) {
+  const std::optional<JsonSyntaxError> error = find_syntax_error(text);
+  return error ? Error{Code::kInvalidArgument, error->message()} : refusal;
+}
+
 }  // namespace
 
 Result<> read_json(std::string_view text, Proto& message) {
@@ -264,10 +271,11 @@ Result<> read_json(std::string_view text, Proto& message) {
     return invalid("expected a JSON object, got {}", quote(text));
   }
 
-  return with_document(text, [&](json::document& document) -> Result<> {
+  const Result<> read = with_document(text, [&](json::document& document) -> Result<> {
     ListSizes sizes;
     return read_object(LEVEE_TRY(parsed(document.get_object())), message, sizes);
   });
+  return read ? read : Failure(explained(text, read.error()));
 }
 
 Result<std::string> checked_json(std::string_view field, std::string_view text) {
@@ -283,7 +291,7 @@ Result<std::string> checked_json(std::string_view field, std::string_view text) 
       });
 
   if (!checked) {
-    return invalid("{}: {}", field, checked.error().message);
+    return invalid("{}: {}", field, explained(text, checked.error()).message);
   }
   if (values != 1) {
     return invalid("{} must be one JSON value, got {}", field, quote(text));

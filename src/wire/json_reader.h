@@ -14,7 +14,7 @@ inline constexpr int kMaxListItems = 100'000;
 
 // Reads a JSON object into any message of the API, in the forms that options.proto describes. An
 // unknown or repeated field is an error, and null leaves a field unset. An error names its
-// location, as in "messages[3]: content must be a string".
+// location, as in "messages[3]: content must be a string", or a syntax error's line and column.
 Result<> read_json(std::string_view text, Proto& message);
 
 // Checks the text of a JSON_FORM_RAW field, which over gRPC could be anything. Gives it back

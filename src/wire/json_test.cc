@@ -6,6 +6,7 @@
 #include "levee/v1/chat.pb.h"
 #include "wire/job_replies.h"
 #include "wire/json_reader.h"
+#include "wire/json_syntax.h"
 #include "wire/json_writer.h"
 #include "wire/message_replies.h"
 
@@ -144,6 +145,7 @@ TEST(Json, RawTextIsAcceptedExactlyWhenAnotherParserAcceptsIt) {
     boost::json::error_code error;
     boost::json::parse(text, error);
     ASSERT_EQ(checked_json("metadata", text).has_value(), !error) << text;
+    ASSERT_EQ(find_syntax_error(text).has_value(), error.failed()) << text;
 
     v1::Message message;
     if (read_json(R"({"metadata":)" + text + "}", message)) {

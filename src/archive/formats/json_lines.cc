@@ -158,8 +158,9 @@ Result<NativeRecord> read_native_record(std::string_view json) {
   const Result<JsonObject> object = JsonObject::parse(json);
   const std::ptrdiff_t chat_members = object ? count_chat_members(*object) : 0;
   if (chat_members == 0) {
-    // Malformed JSON may be a chat record, whose fields are unknown only to a message.
-    const bool blames_syntax = !object && read.error().message.starts_with("unknown field");
+    // A broken record may be a chat record, whose fields are unknown only to a message.
+    const bool blames_syntax = !object && (read.error().message.starts_with("unknown field") ||
+                                           read.error().message.starts_with("malformed JSON"));
     return invalid("{}{}", blames_syntax ? object.error().message : read.error().message,
                    is_utf8(json) ? "" : "; if the file has another encoding, give --encoding");
   }

@@ -7,6 +7,7 @@
 
 #include "archive/text/ascii.h"
 #include "wire/json_reader.h"
+#include "wire/json_syntax.h"
 #include "wire/json_writer.h"
 
 namespace levee::archive {
@@ -34,8 +35,16 @@ Result<JsonObject> JsonObject::parse(std::string_view json) {
     return invalid("the record is not a JSON object");
   }
 
-  LEVEE_TRY(wire::checked_json("the record", json));
-  return from_valid_json(json);
+  const Result<std::string> checked = wire::checked_json("the record", json);
+  if (checked) {
+    return from_valid_json(json);
+  }
+
+  // The place is not one in the file, since the record may begin anywhere in a line.
+  if (const std::optional<wire::JsonSyntaxError> error = wire::find_syntax_error(json)) {
+    return invalid("malformed JSON at {} of the record: {}", error->place(), error->mend);
+  }
+  return Failure(checked.error());
 }
 
 JsonObject JsonObject::from_valid_json(std::string_view json) {

@@ -12,6 +12,7 @@
 #include "archive/json/bracket_splitter.h"
 #include "archive/text/read_errors.h"
 #include "base/text.h"
+#include "wire/json_syntax.h"
 #include "wire/json_writer.h"
 
 namespace levee::archive {
@@ -131,12 +132,13 @@ class JsonStream {
       const std::string_view line = text.substr(0, std::min(text.find('\n'), text.size() - 1) + 1);
       text.remove_prefix(line.size());
       LEVEE_TRY(parse(line));
-      line_ += line.ends_with('\n') ? 1 : 0;
+      advance_over(line);
     }
     return {};
   }
 
   Result<> parse(std::string_view text) {
+    const std::string_view whole = text;
     bytes_since_token_ += text.size();
 
     while (!text.empty()) {
@@ -144,8 +146,8 @@ class JsonStream {
       text.remove_prefix(parser_.write_some(/*more=*/true, text.data(), text.size(), code));
       LEVEE_TRY(visitor_result_);
       if (code) {
-        return invalid("line {}: the JSON is malformed, and can't be read from here on: {} at {}",
-                       line_, code.message(), quote(text.substr(0, 1)));
+        advance_over(whole.substr(0, whole.size() - text.size()));
+        return malformed_at(text, code);
       }
 
       // The parser stops early only where another document starts.
@@ -160,10 +162,30 @@ class JsonStream {
     return {};
   }
 
+  void advance_over(std::string_view text) {
+    if (const std::size_t last = text.find_last_not_of(" \t\r\n"); last != std::string_view::npos) {
+      previous_ = text[last];
+    }
+    if (const std::size_t line_end = text.rfind('\n'); line_end != std::string_view::npos) {
+      line_ += std::ranges::count(text, '\n');
+      column_ = 1;
+      text.remove_prefix(line_end + 1);
+    }
+    column_ += wire::count_characters(text);
+  }
+
+  Failure malformed_at(std::string_view rest, const ErrorCode& code) const {
+    const std::string mend =
+        wire::mend_of_common_mistake(previous_, rest)
+            .value_or(fmt::format("{} at {}", code.message(), quote(rest.substr(0, 1))));
+    return invalid("line {}, column {}: the JSON is malformed, and can't be read from here on: {}",
+                   line_, column_, mend);
+  }
+
   // Of a captured value that is too long, it keeps one byte more than the limit, for `close` to
   // see.
   Result<> pass_over(const BracketSplitter::Piece& piece) {
-    line_ += std::ranges::count(piece.text, '\n');
+    advance_over(piece.text);
     if (unparsed_->is_captured) {
       captured_ += piece.text.substr(0, kMaxRecordBytes + 1 - captured_.size());
     }
@@ -242,6 +264,8 @@ class JsonStream {
   BracketSplitter splitter_;
   boost::json::basic_parser<ParserEvents> parser_;
   std::uint64_t line_ = 1;
+  std::uint64_t column_ = 1;
+  char previous_ = '\0';  // The last character that wasn't a space.
   std::size_t bytes_since_token_ = 0;
 
   std::string path_;

@@ -96,7 +96,8 @@ TEST(JsonStream, ReadsHalfASurrogatePairOnceEscapesAreRepaired) {
   constexpr std::string_view kJson = R"(["cut \ud83d"])";
 
   EXPECT_THAT(events_of(with_valid_escapes(kJson)), ElementsAre("1 /* \"cut \ufffd\"", "end"));
-  EXPECT_THAT(events_in_blocks(kJson, 1), ElementsAre(StartsWith("line 1: the JSON is malformed")));
+  EXPECT_THAT(events_in_blocks(kJson, 1),
+              ElementsAre(::testing::HasSubstr("the JSON is malformed")));
 }
 
 TEST(JsonStream, ReadsSeveralDocuments) {
@@ -105,10 +106,11 @@ TEST(JsonStream, ReadsSeveralDocuments) {
 }
 
 TEST(JsonStream, AnErrorNamesItsLine) {
-  EXPECT_THAT(events_of("[1,\n2\n;3]"),
-              ElementsAre("1 /* 1", "2 /* 2",
-                          "line 3: the JSON is malformed, and can't be read from here on: "
-                          "syntax error at ';'"));
+  EXPECT_THAT(
+      events_of("[1,\n2\n;3]"),
+      ElementsAre("1 /* 1", "2 /* 2",
+                  "line 3, column 1: the JSON is malformed, and can't be read from here on: "
+                  "syntax error at ';'"));
   EXPECT_THAT(events_of("[{},\n"), ElementsAre("1 /* {}", "line 2: the JSON is cut short"));
   EXPECT_THAT(events_of("[\n{\"a\":\n\n"),
               ElementsAre(StartsWith("line 2: the JSON is cut short, or what starts here")));

@@ -1,10 +1,11 @@
+#include "cli/request/accounts.h"
+
 #include "base/text.h"
 #include "cli/commands/commands.h"
 #include "cli/output/print.h"
 #include "cli/request/fields.h"
 #include "cli/request/target.h"
 #include "levee/v1/accounts.pb.h"
-#include "queue/job.h"
 
 namespace levee::cli {
 namespace {
@@ -26,7 +27,8 @@ void print_account_row(const v1::Account& account) {
   fmt::print(kAccountRow, counts.scheduled(), counts.ready(), counts.leased(), counts.dead(),
              settings.weight(),
              settings.has_concurrency() ? std::to_string(settings.concurrency()) : "none", shard,
-             printable(account.id()) + (settings.paused() ? " (paused)" : ""));
+             printable(account.id()) + (settings.paused() ? " (paused)" : "") +
+                 (account.unknown() ? " (doesn't exist)" : ""));
 }
 
 struct AccountsOptions {
@@ -45,17 +47,23 @@ struct AccountsOptions {
                 .target = &resume,
                 .help = "Lease its jobs again",
                 .excludes = "--pause"},
+               {"--create", &may_create, "Set it up even if it has had no job yet"},
            } +
            target.flags();
   }
 
   Result<> run() const {
-    const bool changes = weight || concurrency || tier || pause || resume;
+    const bool changes = weight || concurrency || tier || pause || resume || may_create;
     if (!account) {
       return changes ? invalid("name the ACCOUNT to change") : list_accounts();
     }
 
-    const v1::Account found = LEVEE_TRY(changes ? update_account() : get_account());
+    const auto client = LEVEE_TRY(target.connect());
+    const v1::Account found = LEVEE_TRY(changes ? update_account(*client) : get_account(*client));
+    if (found.unknown()) {
+      warn_if_unknown(*client, found.id());
+    }
+
     if (target.json) {
       print_json(found);
     } else {
@@ -65,13 +73,13 @@ struct AccountsOptions {
     return {};
   }
 
-  Result<v1::Account> get_account() const {
+  Result<v1::Account> get_account(client::Client& client) const {
     v1::GetAccountRequest request;
     LEVEE_TRY(set_fields(request, {{"account", account}}));
-    return target.call<v1::Account>(request);
+    return client.call<v1::Account>(request);
   }
 
-  Result<v1::Account> update_account() const {
+  Result<v1::Account> update_account(client::Client& client) const {
     v1::UpdateAccountRequest request;
     v1::AccountSettings& settings = *request.mutable_settings();
     LEVEE_TRY(set_fields(request, {{"account", account}}));
@@ -85,12 +93,13 @@ struct AccountsOptions {
     if (pause || resume) {
       settings.set_paused(pause);
     }
-    return target.call<v1::Account>(request);
+
+    LEVEE_TRY(may_create ? Result<>() : require_account(client, request.account()));
+    return client.call<v1::Account>(request);
   }
 
   Result<> list_accounts() const {
     v1::ListAccountsRequest request;
-    request.set_limit(queue::kMaxBatch);
     if (only_dead) {
       request.set_has(v1::ListAccountsRequest::HAS_DEAD);
     }
@@ -102,11 +111,10 @@ struct AccountsOptions {
     const auto client = LEVEE_TRY(target.connect());
 
     v1::ListAccountsResponse all;
-    do {
-      const auto page = LEVEE_TRY(client->call<v1::ListAccountsResponse>(request));
-      all.mutable_accounts()->MergeFrom(page.accounts());
-      request.set_cursor(page.cursor());
-    } while (!request.cursor().empty());
+    LEVEE_TRY(for_each_account(*client, request, [&](const v1::Account& each) -> Result<bool> {
+      *all.add_accounts() = each;
+      return true;
+    }));
 
     if (target.json) {
       print_json(all);
@@ -128,6 +136,7 @@ struct AccountsOptions {
   bool by_backlog = false;
   bool pause = false;
   bool resume = false;
+  bool may_create = false;
 };
 
 }  // namespace

@@ -9,6 +9,7 @@
 #include "queue/job.h"
 #include "wire/job_requests.h"
 #include "wire/json_reader.h"
+#include "wire/json_syntax.h"
 
 namespace levee::cli {
 namespace {
@@ -21,12 +22,28 @@ Result<> read_job_line(std::string_view line, v1::NewJob& job) {
   return queue::check(LEVEE_TRY(wire::to_new_job(job)));
 }
 
+// Gives the place of an item's error in its file.
+Failure at_item(const archive::JsonItem& item, const Error& error) {
+  const bool is_list = item.number > 0;
+  const std::string number = is_list ? fmt::format(", item {}", item.number) : "";
+
+  const std::optional<wire::JsonSyntaxError> syntax = wire::find_syntax_error(item.json);
+  if (!syntax) {
+    return invalid("line {}{}: {}", item.line, number, error.message);
+  }
+
+  // An item of a list may begin anywhere in its first line.
+  const std::uint64_t lines_in = std::max<std::uint64_t>(syntax->line, 1) - 1;
+  return invalid("line {}{}: malformed JSON at column {}{}: {}", item.line + lines_in, number,
+                 syntax->column, is_list && lines_in == 0 ? " of the item" : "", syntax->mend);
+}
+
 struct EnqueueOptions {
   Flags flags() {
     return Flags{
                {"--function", &function, "What is to run the job"},
                {"--payload", &payload, "Any JSON, for the worker"},
-               {"--account", &account, "The tenant"},
+               {"--account", &account, "The tenant; without it, the one named default"},
                {"--environment", &environment, "The tenant's environment"},
                {"--key", &key, "Queues the job with others of this key"},
                {"--id", &id, "Makes the enqueue safe to repeat"},
@@ -47,6 +64,11 @@ struct EnqueueOptions {
       return invalid("--encoding has no effect without --file");
     }
     LEVEE_TRY(encoding ? archive::check_encoding(*encoding) : Result<>());
+
+    if (!function && !file) {
+      return invalid("give --function, or --file");
+    }
+    LEVEE_TRY(check_json_flag("--payload", payload));
 
     const v1::NewJob common = LEVEE_TRY(job_from_flags());
     const auto client = LEVEE_TRY(target.connect(Target::MissingStore::kCreate));
@@ -84,8 +106,7 @@ struct EnqueueOptions {
       is_list = item.number > 0;
       v1::NewJob& job = *request.add_jobs() = common;
       if (const Result<> read = read_job_line(item.json, job); !read) {
-        return invalid("line {}{}: {}", item.line,
-                       is_list ? fmt::format(", item {}", item.number) : "", read.error().message);
+        return at_item(item, read.error());
       }
 
       bytes += job.ByteSizeLong();
@@ -102,8 +123,9 @@ struct EnqueueOptions {
       sent = send(client, request);
     }
     if (!sent) {
-      return fail(sent.error().code, "{} (the first {} {} were enqueued)", sent.error().message,
-                  sent_until, is_list ? "items" : "lines");
+      sent.error().message +=
+          fmt::format(" (the first {} {} were enqueued)", sent_until, is_list ? "items" : "lines");
+      return bad_data(sent.error());
     }
     return {};
   }

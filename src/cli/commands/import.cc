@@ -60,7 +60,8 @@ struct ImportOptions {
     const archive::ReadOptions options = LEVEE_TRY(reading.to_options());
     LEVEE_TRY(std::ranges::all_of(paths, is_table_url) ? reading.check_none_is_for_files()
                                                        : Result<>());
-    LEVEE_TRY(std::ranges::none_of(paths, is_table_url) ? table.check_none_is_given() : Result<>());
+    LEVEE_TRY(std::ranges::none_of(paths, is_table_url) ? table.check_none_is_given()
+                                                        : table.check(is_dry_run));
 
     std::error_code ignored;
     const bool would_create_store =
@@ -105,15 +106,17 @@ struct ImportOptions {
                   flushed.error().message);
     }
     print_summary(summary, is_dry_run, target.json);
-    LEVEE_TRY(imported);
+    if (!imported) {
+      return bad_data(imported.error());
+    }
 
     if (summary.failed_files > 0) {
-      return invalid("{} {} not imported in full; importing again is safe", summary.failed_files,
-                     summary.failed_files == 1 ? "source was" : "sources were");
+      return fail(Code::kFailedPrecondition, "{} {} not imported in full; importing again is safe",
+                  summary.failed_files, summary.failed_files == 1 ? "source was" : "sources were");
     }
     if (summary.refused > 0) {
-      return invalid("{} of {} records were refused{}", summary.refused, summary.read(),
-                     is_dry_run ? "" : "; the rest were kept");
+      return fail(Code::kFailedPrecondition, "{} of {} records were refused{}", summary.refused,
+                  summary.read(), is_dry_run ? "" : "; the rest were kept");
     }
     return {};
   }

@@ -1,6 +1,7 @@
 #include "base/text.h"
 #include "cli/commands/commands.h"
 #include "cli/output/print.h"
+#include "cli/request/accounts.h"
 #include "cli/request/fields.h"
 #include "cli/request/target.h"
 #include "levee/v1/jobs.pb.h"
@@ -11,16 +12,17 @@ namespace {
 
 constexpr std::int64_t kDefaultJobsListed = 100;
 
-void print_job_row(const v1::Job& job) {
+void print_job_row(const v1::Job& job, bool names_account) {
   const std::string state =
       wire::json_name(*v1::JobState_descriptor()->FindValueByNumber(job.state()));
   const std::string run_at = format_time(wire::to_time("run_at", job.run_at()).value_or(Time()));
   const std::string key = job.has_key() ? " key " + job.key() : "";
+  const std::string account = names_account ? "  account " + job.account() : "";
   const std::string error = job.has_last_error() ? "  " + quote(job.last_error()) : "";
 
-  fmt::print("{}\n", printable(fmt::format("{}  {:9}  {}  attempt {}/{}  {}/{}{}", job.id(), state,
-                                           run_at, job.attempt(), job.max_attempts(),
-                                           job.environment(), job.function(), key)) +
+  fmt::print("{}\n", printable(fmt::format("{}  {:9}  {}  attempt {}/{}  {}/{}{}{}", job.id(),
+                                           state, run_at, job.attempt(), job.max_attempts(),
+                                           job.environment(), job.function(), key, account)) +
                          error);
 }
 
@@ -34,11 +36,25 @@ void print_redrive_preview(const v1::RedriveJobsResponse& preview) {
   }
 }
 
+// Whether the account's counts allow for jobs that the request would list.
+bool may_have_jobs(const v1::Account& account, const v1::ListJobsRequest& request) {
+  const v1::Account::Counts& counts = account.counts();
+  switch (request.state()) {
+    case v1::JOB_STATE_COMPLETED:
+    case v1::JOB_STATE_CANCELLED:
+      return true;
+    case v1::JOB_STATE_DEAD:
+      return counts.dead() > 0;
+    default:
+      return counts.scheduled() + counts.ready() + counts.leased() + counts.dead() > 0;
+  }
+}
+
 struct JobsOptions {
   Flags flags() {
     return Flags{
                {"ID", &id, "One job; without it, all that match"},
-               {"--account", &account, "Whose jobs (default)"},
+               {"--account", &account, "Whose jobs; without it, every account's are listed"},
                {"--state", &state, "scheduled, ready, leased, dead, completed or cancelled"},
                {"--environment", &environment, "Only in this environment"},
                {"--function", &function, "Only of this function"},
@@ -68,65 +84,98 @@ struct JobsOptions {
     LEVEE_TRY(
         check_range("--limit", limit.value_or(1), 1, std::numeric_limits<std::int32_t>::max()));
 
+    const auto client = LEVEE_TRY(target.connect());
     if (redrive) {
-      return redrive_jobs();
+      return redrive_jobs(*client);
     }
     if (id) {
-      return cancel ? show_job<v1::CancelJobRequest>() : show_job<v1::GetJobRequest>();
+      return cancel ? show_job<v1::CancelJobRequest>(*client)
+                    : show_job<v1::GetJobRequest>(*client);
     }
-    return list_jobs();
+    return list_jobs(*client);
   }
 
   template <class Request>
-  Result<> show_job() const {
+  Result<> show_job(client::Client& client) const {
+    const std::optional<std::string> whose = LEVEE_TRY(one_account(client));
     Request request;
-    LEVEE_TRY(set_fields(request, {{"account", account}, {"id", id}}));
+    LEVEE_TRY(set_fields(request, {{"account", whose}, {"id", id}}));
 
-    const auto job = LEVEE_TRY(target.call<v1::Job>(request));
-    if (target.json) {
-      print_json(job);
-    } else {
-      print_job_row(job);
+    const Result<v1::Job> job = client.call<v1::Job>(request);
+    if (!job) {
+      if (job.error().code == Code::kNotFound) {
+        warn_if_unknown(client, request.account());
+      }
+      return Failure(job.error());
     }
+    target.json ? print_json(*job) : print_job_row(*job, /*names_account=*/false);
     return {};
   }
 
-  Result<> list_jobs() const {
+  Result<> list_jobs(client::Client& client) const {
     v1::ListJobsRequest request;
-    LEVEE_TRY(set_filter(request));
+    LEVEE_TRY(set_filter(request, account));
     LEVEE_TRY(set_fields(request, {{"state", state}}));
-    const auto client = LEVEE_TRY(target.connect());
 
-    const std::int64_t most = limit.value_or(kDefaultJobsListed);
     v1::ListJobsResponse all;
-    do {
-      request.set_limit(std::min<std::int64_t>(most - all.jobs_size(), queue::kMaxBatch));
-      const auto page = LEVEE_TRY(client->call<v1::ListJobsResponse>(request));
-      all.mutable_jobs()->MergeFrom(page.jobs());
-      request.set_cursor(page.cursor());
-    } while (!request.cursor().empty() && all.jobs_size() < most);
+    bool is_whole = true;
+    if (account) {
+      is_whole = LEVEE_TRY(add_jobs(client, request, all));
+    } else {
+      LEVEE_TRY(for_each_account(client, {}, [&](const v1::Account& each) -> Result<bool> {
+        if (may_have_jobs(each, request)) {
+          request.set_account(each.id());
+          is_whole = LEVEE_TRY(add_jobs(client, request, all));
+        }
+        return is_whole;
+      }));
+    }
 
     if (target.json) {
       print_json(all);
     } else {
-      std::ranges::for_each(all.jobs(), print_job_row);
+      for (const v1::Job& job : all.jobs()) {
+        print_job_row(job, /*names_account=*/!account);
+      }
     }
-    if (!request.cursor().empty()) {
-      fmt::print(stderr, "levee: there may be more than these {}; raise --limit\n", most);
+
+    if (!is_whole) {
+      fmt::print(stderr, "levee: there may be more than these {}; raise --limit{}\n", most_listed(),
+                 account ? "" : ", or give --account");
+    } else if (account && all.jobs().empty()) {
+      warn_if_unknown(client, *account);
     }
     return {};
   }
 
-  Result<> redrive_jobs() const {
+  std::int64_t most_listed() const { return limit.value_or(kDefaultJobsListed); }
+
+  // Adds one account's jobs to `all`. Returns false if --limit may have left some out.
+  Result<bool> add_jobs(client::Client& client, v1::ListJobsRequest request,
+                        v1::ListJobsResponse& all) const {
+    while (all.jobs_size() < most_listed()) {
+      request.set_limit(std::min<std::int64_t>(most_listed() - all.jobs_size(), queue::kMaxBatch));
+      const auto page = LEVEE_TRY(client.call<v1::ListJobsResponse>(request));
+      all.mutable_jobs()->MergeFrom(page.jobs());
+
+      if (page.cursor().empty()) {
+        return true;
+      }
+      request.set_cursor(page.cursor());
+    }
+    return false;
+  }
+
+  Result<> redrive_jobs(client::Client& client) const {
     v1::RedriveJobsRequest request;
-    LEVEE_TRY(set_filter(request));
+    LEVEE_TRY(set_filter(request, LEVEE_TRY(one_account(client))));
     LEVEE_TRY(set_fields(request, {{"ids", id}, {"died_before", died_before}}));
     request.set_dry_run(dry_run);
     if (limit) {
       request.set_limit(*limit);
     }
 
-    const auto response = LEVEE_TRY(target.call<v1::RedriveJobsResponse>(request));
+    const auto response = LEVEE_TRY(client.call<v1::RedriveJobsResponse>(request));
     if (target.json) {
       print_json(response);
     } else if (dry_run) {
@@ -134,18 +183,26 @@ struct JobsOptions {
     } else {
       fmt::print("{} redriven\n", response.redriven());
     }
+    if (response.redriven() == 0 && response.matched() == 0) {
+      warn_if_unknown(client, request.account());
+    }
     return {};
   }
 
-  Result<> set_filter(wire::Proto& request) const {
+  // Job IDs are unique only within an account, and a redrive of all accounts is too much to imply.
+  Result<std::string> one_account(client::Client& client) const {
+    return account ? Result<std::string>(*account) : implied_account(client);
+  }
+
+  Result<> set_filter(wire::Proto& request, const std::optional<std::string>& whose) const {
     return set_fields(
         request,
-        {{"account", account}, {"environment", environment}, {"function", function}, {"key", key}});
+        {{"account", whose}, {"environment", environment}, {"function", function}, {"key", key}});
   }
 
   Target target;
   std::optional<std::string> id;
-  std::optional<std::string> account{queue::kDefaultName};
+  std::optional<std::string> account;
   std::optional<std::string> state;
   std::optional<std::string> environment;
   std::optional<std::string> function;
@@ -160,7 +217,7 @@ struct JobsOptions {
 }  // namespace
 
 Command jobs_command() {
-  return make_command<JobsOptions>("jobs", "List, show, cancel or redrive an account's jobs");
+  return make_command<JobsOptions>("jobs", "List, show, cancel or redrive jobs");
 }
 
 }  // namespace levee::cli

@@ -36,6 +36,7 @@ struct SendOptions {
       request.add_mentions(LEVEE_TRY(checked_text("--mention", user)));
     }
     if (metadata) {
+      LEVEE_TRY(check_json_flag("--metadata", metadata));
       request.set_metadata(LEVEE_TRY(checked_text("--metadata", *metadata)));
     }
 

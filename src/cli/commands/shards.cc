@@ -1,13 +1,16 @@
 #include <thread>
 
+#include "base/spelling.h"
 #include "base/text.h"
 #include "cli/commands/commands.h"
 #include "cli/output/print.h"
+#include "cli/request/accounts.h"
 #include "cli/request/fields.h"
 #include "cli/request/target.h"
 #include "levee/v1/accounts.pb.h"
 #include "levee/v1/shards.pb.h"
 #include "maintenance/queue_relocation.h"
+#include "queue/job.h"
 
 namespace levee::cli {
 namespace {
@@ -86,11 +89,26 @@ struct CreateShardOptions {
   std::optional<std::string> pool;
 };
 
+// A shard that is given to a misspelled pool has no workers, and its jobs just wait.
+Result<> require_pool(client::Client& client, const std::string& pool) {
+  const auto list = LEVEE_TRY(client.call<v1::ListShardsResponse>(v1::ListShardsRequest()));
+  std::vector<std::string> pools = {std::string(queue::kDefaultName)};
+  std::ranges::transform(list.shards(), std::back_inserter(pools), &v1::Shard::pool);
+
+  if (std::ranges::count(pools, pool) > 0) {
+    return {};
+  }
+  const std::string advice = did_you_mean(pool, pools);
+  return fail(Code::kNotFound, "no shard is in the pool {}{} To begin a new pool, add --create",
+              quote(pool), advice.empty() ? "." : advice);
+}
+
 struct UpdateShardOptions {
   Flags flags() {
     return Flags{
                required("SHARD", &shard, "Its ID"),
                {"--pool", &pool, "Whose workers run its jobs from now on"},
+               {"--create", &may_create, "Allow a pool that has no shard yet"},
                {"--reopen", &reopen, "End its draining, and let it take accounts again"},
            } +
            target.server_flags();
@@ -106,13 +124,17 @@ struct UpdateShardOptions {
     if (reopen) {
       request.set_draining(false);
     }
-    print_shard(target, LEVEE_TRY(target.call<v1::Shard>(request)));
+
+    const auto client = LEVEE_TRY(target.connect());
+    LEVEE_TRY(pool && !may_create ? require_pool(*client, *pool) : Result<>());
+    print_shard(target, LEVEE_TRY(client->call<v1::Shard>(request)));
     return {};
   }
 
   Target target;
   std::optional<std::string> shard;
   std::optional<std::string> pool;
+  bool may_create = false;
   bool reopen = false;
 };
 
@@ -154,6 +176,7 @@ struct MoveAccountOptions {
     return Flags{
                required("ACCOUNT", &account, "Who moves"),
                required("SHARD", &shard, "Where to"),
+               {"--create", &may_create, "Place it even if it has had no job yet"},
                {"--wait", &wait, "Wait for the end of the move"},
            } +
            target.server_flags();
@@ -166,6 +189,7 @@ struct MoveAccountOptions {
     poll.set_account(request.account());
 
     const auto client = LEVEE_TRY(target.connect());
+    LEVEE_TRY(may_create ? Result<>() : require_account(*client, request.account()));
     v1::Account found = LEVEE_TRY(client->call<v1::Account>(request));
     while (wait && found.has_moving_to()) {
       std::this_thread::sleep_for(kShardPoll);
@@ -186,6 +210,7 @@ struct MoveAccountOptions {
   Target target;
   std::optional<std::string> account;
   std::optional<std::string> shard;
+  bool may_create = false;
   bool wait = false;
 };
 

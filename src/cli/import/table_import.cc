@@ -7,6 +7,16 @@
 #include "stores/opener.h"
 
 namespace levee::cli {
+namespace {
+
+Result<v1::Pace> pace_of(const TableImport& flags) {
+  v1::Pace requested;
+  requested.set_parallelism(std::clamp<std::int64_t>(flags.parallelism, INT32_MIN, INT32_MAX));
+  requested.set_rate(flags.rate);
+  return migration::merged_pace({}, requested);
+}
+
+}  // namespace
 
 Flags TableImport::flags() {
   const Flags own = {
@@ -28,16 +38,16 @@ Result<> TableImport::check_none_is_given() const {
   return {};
 }
 
-Result<> TableImport::run(const std::string& url, const archive::ImportRun& import) const {
+Result<> TableImport::check(bool is_dry_run) const {
   LEVEE_TRY(check_name("--table", table));
-  if (import.is_dry_run && !checkpoint_file.empty()) {
+  if (is_dry_run && !checkpoint_file.empty()) {
     return invalid("--dry-run can't have --checkpoints: they would mark the table as copied");
   }
+  LEVEE_TRY(pace_of(*this));
+  return store_settings.cql.check();
+}
 
-  v1::Pace requested;
-  requested.set_parallelism(std::clamp<std::int64_t>(parallelism, INT32_MIN, INT32_MAX));
-  requested.set_rate(rate);
-
+Result<> TableImport::run(const std::string& url, const archive::ImportRun& import) const {
   SystemClock clock;
   Metrics metrics;
   stores::Opener opener(store_settings, clock, metrics);
@@ -47,7 +57,7 @@ Result<> TableImport::run(const std::string& url, const archive::ImportRun& impo
       .table = *source,
       .scan = {.checkpoint_file = checkpoint_file,
                .name = url + " " + table,
-               .pace = LEVEE_TRY(migration::merged_pace({}, requested)),
+               .pace = LEVEE_TRY(pace_of(*this)),
                .retries_stuck = true,
                .fails_if_store_is_down = true},
       .store_rows = [&](auto rows) { return archive::import_rows(rows, import); },

@@ -14,6 +14,9 @@ struct TableImport {
   // Fails if any of these flags was given. Call it for an import that reads no table.
   Result<> check_none_is_given() const;
 
+  // Checks the flags of an import that does read a table.
+  Result<> check(bool is_dry_run) const;
+
   Result<> run(const std::string& url, const archive::ImportRun& import) const;
 
   std::string table;

@@ -5,13 +5,16 @@
 #include <string>
 #include <vector>
 
+#include <absl/strings/str_split.h>
+
 #include "base/flag.h"
 #include "base/result.h"
 
 namespace levee::cli {
 
 // A command of `levee`. `run` is called once the flags' variables are filled, and must own them. A
-// failure goes to standard error, and makes the exit status 1.
+// failure goes to standard error. The exit status is then 2 for kInvalidArgument, which means that
+// the command was misused, and 1 for any other code.
 struct Command {
   std::string name;
   std::string help;
@@ -25,6 +28,27 @@ template <class Options>
 Command make_command(std::string name, std::string help) {
   const auto options = std::make_shared<Options>();
   return {std::move(name), std::move(help), options->flags(), [options] { return options->run(); }};
+}
+
+inline bool is_argument(const Flag& flag) {
+  return !flag.name.starts_with('-');
+}
+
+// A flag may have several, as in "-o,--output". An argument has none.
+inline std::vector<std::string> spellings_of(const Flag& flag) {
+  if (is_argument(flag)) {
+    return {};
+  }
+  return absl::StrSplit(flag.name, ',');
+}
+
+// For an error in the data that a command reads. That is a failure and no misuse, because part of
+// the work may have been done.
+inline Failure bad_data(Error error) {
+  if (error.code == Code::kInvalidArgument) {
+    error.code = Code::kFailedPrecondition;
+  }
+  return Failure(std::move(error));
 }
 
 }  // namespace levee::cli

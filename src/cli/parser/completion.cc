@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include <absl/strings/str_split.h>
-
 #include "base/text.h"
 
 namespace levee::cli {
@@ -38,18 +36,6 @@ struct CompletionOptions {
 
   std::string shell;
 };
-
-bool is_argument(const Flag& flag) {
-  return !flag.name.starts_with('-');
-}
-
-// A flag may have several, as in "-o,--output". An argument has none.
-std::vector<std::string> spellings_of(const Flag& flag) {
-  if (is_argument(flag)) {
-    return {};
-  }
-  return absl::StrSplit(flag.name, ',');
-}
 
 bool takes_value(const Command& command, std::string_view word) {
   return std::ranges::any_of(command.flags, [word](const Flag& flag) {

@@ -5,6 +5,7 @@
 
 #include <toml++/toml.h>
 
+#include "base/spelling.h"
 #include "base/text.h"
 
 namespace levee::cli {
@@ -44,24 +45,32 @@ bool append_values(const toml::node& node, std::vector<std::string>& values) {
 
 }  // namespace
 
-Result<ConfigValues> read_config_file(const std::string& path, std::span<const std::string> known) {
+Result<std::vector<SettingSource>> read_config_file(const std::string& path,
+                                                    std::span<const std::string> known) {
   const toml::table table = LEVEE_TRY(parse_toml(path));
 
-  ConfigValues settings;
+  std::vector<SettingSource> settings;
   for (const auto& [key, node] : table) {
-    const std::string place = fmt::format("{}:{}", path, key.source().begin.line);
     std::string name(key.str());
     std::ranges::replace(name, '_', '-');
+    SettingSource setting{.flag = "--" + name,
+                          .name = std::string(key.str()),
+                          .place = fmt::format("{}:{}", path, key.source().begin.line)};
 
     if (name == "config" || std::ranges::find(known, name) == known.end()) {
-      return invalid("{}: unknown setting {}", place, quote(key.str()));
+      const std::string advice =
+          node.is_table() ? "; the file has no sections or dotted keys" : did_you_mean(name, known);
+      return invalid("{}: unknown setting {}{}", setting.place, quote(setting.name),
+                     name == "config" ? "" : advice);
     }
-    if (settings.contains(name)) {
-      return invalid("{}: {} is set twice", place, name);
+    if (std::ranges::count(settings, setting.flag, &SettingSource::flag) > 0) {
+      return invalid("{}: {} is set twice", setting.place, setting.name);
     }
-    if (!append_values(node, settings[name])) {
-      return invalid("{}: {} must be a string, a number, a boolean or a list of them", place, name);
+    if (!append_values(node, setting.values)) {
+      return invalid("{}: {} must be a string, a number, a boolean or a list of them",
+                     setting.place, setting.name);
     }
+    settings.push_back(std::move(setting));
   }
   return settings;
 }

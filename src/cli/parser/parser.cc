@@ -11,6 +11,8 @@
 #include "base/text.h"
 #include "cli/parser/completion.h"
 #include "cli/parser/config_file.h"
+#include "cli/parser/setting_sources.h"
+#include "cli/parser/unknown_words.h"
 
 namespace levee::cli {
 namespace {
@@ -90,46 +92,94 @@ void declare(CLI::App& app, const Command& command) {
   }
 }
 
-// Gives a setting that has no value yet the one from `source`.
-Result<> fill(CLI::Option& option, const std::vector<std::string>& values,
-              std::string_view source) {
+// Gives a flag the values that it would have had if they had been typed after it.
+Result<> fill(CLI::Option& option, const std::vector<std::string>& values) {
+  const std::string flag = option.get_name();
+  const bool is_switch = option.get_expected_max() == 0;
+  if (values.size() > 1 && option.get_expected_max() <= 1) {
+    return invalid("{} takes one value, not a list", flag);
+  }
+
   try {
-    if (option.empty() && !values.empty()) {
-      option.add_result(values)->run_callback();
-    }
+    option.add_result(values)->run_callback();
     return {};
   } catch (const CLI::Error& error) {
-    return invalid("{}: {}", source, error.what());
+    return is_switch ? invalid("{} must be true or false, got {}", flag, quote(values.front()))
+                     : invalid("{}", error.what());
   }
 }
 
-Result<> fill_settings(CLI::App& app, const Command& command) {
+// Fills the settings that have no flag, from the environment and then from the file. Adds each to
+// `sources`, also the one that fails.
+Result<> fill_settings(CLI::App& app, const Command& command, std::vector<SettingSource>& sources) {
+  const auto offer = [&](const SettingSource& source) -> Result<> {
+    CLI::Option& option = *app.get_option(source.flag);
+    if (!option.empty() || source.values.empty()) {
+      return {};
+    }
+    sources.push_back(source);
+    return fill(option, source.values);
+  };
+
   std::vector<std::string> keys;
   for (const Flag& flag : command.flags) {
     if (flag.is_setting) {
       keys.push_back(flag.name.substr(2));
       if (const char* value = std::getenv(variable_of(flag).c_str()); value && *value != '\0') {
-        LEVEE_TRY(fill(*app.get_option(flag.name), {value}, variable_of(flag)));
+        LEVEE_TRY(offer({.flag = flag.name, .name = variable_of(flag), .values = {value}}));
       }
     }
   }
 
   const CLI::Option* config = app.get_option_no_throw("--config");
   if (config != nullptr && !config->empty()) {
-    const auto path = config->as<std::string>();
-    for (const auto& [key, values] : LEVEE_TRY(read_config_file(path, keys))) {
-      LEVEE_TRY(fill(*app.get_option("--" + key), values, path));
+    for (const auto& source : LEVEE_TRY(read_config_file(config->as<std::string>(), keys))) {
+      LEVEE_TRY(offer(source));
     }
   }
   return {};
 }
 
-int report(const Result<>& result, int status_of_failure) {
+// In `levee shards --server X drain 1`, the flag is meant for `drain`.
+Result<> hand_down_flags(const CLI::App& parent, CLI::App& chosen) {
+  for (const CLI::Option* given : parent.get_options()) {
+    if (given->empty()) {
+      continue;
+    }
+
+    CLI::Option* option = chosen.get_option_no_throw(given->get_name());
+    if (option == nullptr) {
+      return invalid("`{} {}` has no flag {}", parent.get_name(), chosen.get_name(),
+                     quote(given->get_name()));
+    }
+    LEVEE_TRY(option->empty() ? fill(*option, given->results()) : Result<>());
+  }
+  return {};
+}
+
+// Subcommands come first, because one that stumbles hands the words after "--" back to its parent.
+Result<> check_words_are_known(const CLI::App& app, const Command& command,
+                               const std::string& path) {
+  for (const Command& subcommand : command.subcommands) {
+    LEVEE_TRY(check_words_are_known(*app.get_subcommand(subcommand.name), subcommand,
+                                    path + " " + subcommand.name));
+  }
+
+  for (const std::string& word : app.remaining()) {
+    if (word != "--") {
+      return invalid("{}", explain_unknown_word(command, path, unguarded(word)));
+    }
+  }
+  return {};
+}
+
+// Prints a failure, and gives the exit status.
+int report(const Result<>& result, const std::vector<SettingSource>& sources = {}) {
   if (result) {
     return 0;
   }
-  fmt::print(stderr, "levee: {}\n", printable(result.error().message));
-  return status_of_failure;
+  fmt::print(stderr, "levee: {}\n", printable(blame_sources(result.error(), sources)));
+  return result.error().code == Code::kInvalidArgument ? kMisused : kFailed;
 }
 
 Result<> run_and_flush(const Command& command) {
@@ -146,13 +196,11 @@ Result<> run_and_flush(const Command& command) {
 }
 
 int run_chosen(CLI::App& app, const Command& command) {
-  if (const Result<> filled = fill_settings(app, command); !filled) {
-    return report(filled, kMisused);
-  }
-
   for (const Command& subcommand : command.subcommands) {
     if (app.got_subcommand(subcommand.name)) {
-      return run_chosen(*app.get_subcommand(subcommand.name), subcommand);
+      CLI::App& chosen = *app.get_subcommand(subcommand.name);
+      const Result<> handed_down = hand_down_flags(app, chosen);
+      return handed_down ? run_chosen(chosen, subcommand) : report(handed_down);
     }
   }
 
@@ -160,7 +208,10 @@ int run_chosen(CLI::App& app, const Command& command) {
     fmt::print(stderr, "{}", app.help());
     return kMisused;
   }
-  return report(run_and_flush(command), kFailed);
+
+  std::vector<SettingSource> sources;
+  const Result<> filled = fill_settings(app, command, sources);
+  return report(filled ? run_and_flush(command) : filled, sources);
 }
 
 }  // namespace
@@ -182,7 +233,13 @@ int run_command_line(Command root, const char* version, int argument_count, char
   try {
     app.parse(guarded_in_reverse(words));
   } catch (const CLI::ParseError& error) {
-    return app.exit(error) == 0 ? 0 : kMisused;
+    // A misspelled word comes first, because it is often why something else is missing.
+    if (const Result<> known = check_words_are_known(app, root, root.name); !known) {
+      return report(known);
+    }
+    return error.get_exit_code() == 0
+               ? app.exit(error)
+               : report(invalid("{}; --help says more", unguarded(error.what())));
   }
   return run_chosen(app, root);
 }

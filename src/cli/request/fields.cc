@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "wire/field_text.h"
+#include "wire/json_reader.h"
 
 namespace levee::cli {
 
@@ -22,6 +23,24 @@ Result<std::string> checked_text(std::string_view argument, std::string text) {
     return invalid("{} must be valid UTF-8, got {}", argument, quote(text));
   }
   return text;
+}
+
+Result<> check_json_flag(std::string_view flag, const std::optional<std::string>& text) {
+  if (!text) {
+    return {};
+  }
+  const Result<std::string> checked = wire::checked_json(flag, *text);
+  if (checked) {
+    return {};
+  }
+
+  // The user may well have typed the quotes that are missing.
+  const std::string& message = checked.error().message;
+  if (message.contains("double quotes") && !text->contains('"')) {
+    return invalid(R"({}. A shell keeps them only inside single quotes: '"text"' or '{{"a": 1}}')",
+                   message);
+  }
+  return Failure(checked.error());
 }
 
 }  // namespace levee::cli

@@ -22,4 +22,7 @@ Result<> set_fields(wire::Proto& request, std::initializer_list<FieldFlag> flags
 // error.
 Result<std::string> checked_text(std::string_view argument, std::string text);
 
+// Checks the value of a flag that takes JSON, if it was given.
+Result<> check_json_flag(std::string_view flag, const std::optional<std::string>& text);
+
 }  // namespace levee::cli

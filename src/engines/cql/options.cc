@@ -16,15 +16,6 @@ constexpr std::uint16_t kDefaultPort = 9042;
 constexpr std::size_t kMaxKeyspaceBytes = 48;
 constexpr std::int64_t kMaxTimeoutMs = 600'000;
 
-Result<std::string> parse_node(std::string_view text) {
-  const auto node = boost::urls::parse_authority(text);
-  if (!node || node->encoded_host().empty() ||
-      (node->has_port() && !parse_number<std::uint16_t>(node->port()))) {
-    return invalid("{} is not a HOST or HOST:PORT in {}", quote(text), kUrlForm);
-  }
-  return node->has_port() ? std::string(text) : fmt::format("{}:{}", text, kDefaultPort);
-}
-
 // The name is pasted into statements, so this check also prevents injection.
 Result<> check_keyspace(std::string_view name) {
   const auto is_allowed = [](char letter) { return absl::ascii_isalnum(letter) || letter == '_'; };
@@ -44,6 +35,15 @@ Result<int> parse_replication(std::string_view text) {
 }
 
 }  // namespace
+
+Result<std::string> parse_node(std::string_view text) {
+  const auto node = boost::urls::parse_authority(text);
+  if (!node || node->encoded_host().empty() ||
+      (node->has_port() && !parse_number<std::uint16_t>(node->port()))) {
+    return invalid("{} is not a HOST or HOST:PORT in {}", quote(text), kUrlForm);
+  }
+  return node->has_port() ? std::string(text) : fmt::format("{}:{}", text, kDefaultPort);
+}
 
 Result<Url> parse_url(std::string_view text) {
   if (text.contains('@')) {
@@ -82,32 +82,35 @@ Result<Url> parse_url(std::string_view text) {
 
 Flags ConnectOptions::flags() {
   return {
-      setting("--cql-datacenter", &datacenter, "The local datacenter, if the cluster has several"),
-      setting("--cql-user", &user, "The role to log in to the cluster as"),
-      setting("--cql-password", &password, "That role's password"),
-      setting("--cql-tls", &tls, "Encrypt, trusting the system's certificate authorities"),
-      setting("--cql-tls-ca", &tls_ca_file, "Encrypt, trusting the authorities in this PEM file"),
-      setting("--cql-tls-cert", &tls_certificate_file, "A PEM file with a client certificate"),
-      setting("--cql-tls-key", &tls_key_file, "A PEM file with that certificate's key"),
-      setting("--cql-timeout-ms", &timeout_ms, "How long one statement may take"),
+      setting(flag_prefix + "-datacenter", &datacenter,
+              "The local datacenter, if the cluster has several"),
+      setting(flag_prefix + "-user", &user, "The role to log in to the cluster as"),
+      setting(flag_prefix + "-password", &password, "That role's password"),
+      setting(flag_prefix + "-tls", &tls, "Encrypt, trusting the system's certificate authorities"),
+      setting(flag_prefix + "-tls-ca", &tls_ca_file,
+              "Encrypt, trusting the authorities in this PEM file"),
+      setting(flag_prefix + "-tls-cert", &tls_certificate_file,
+              "A PEM file with a client certificate"),
+      setting(flag_prefix + "-tls-key", &tls_key_file, "A PEM file with that certificate's key"),
+      setting(flag_prefix + "-timeout-ms", &timeout_ms, "How long one statement may take"),
   };
 }
 
 Result<> ConnectOptions::check() const {
   if (user.empty() != password.empty()) {
-    return invalid("--cql-user and --cql-password must be set together");
+    return invalid("{0}-user and {0}-password must be set together", flag_prefix);
   }
   if (tls_certificate_file.empty() != tls_key_file.empty()) {
-    return invalid("--cql-tls-cert and --cql-tls-key must be set together");
+    return invalid("{0}-tls-cert and {0}-tls-key must be set together", flag_prefix);
   }
 
   for (const std::string& text :
        {user, password, tls_ca_file, tls_certificate_file, tls_key_file}) {
     if (!is_utf8(text)) {
-      return invalid("the --cql-* settings must be UTF-8");
+      return invalid("the {}-* settings must be UTF-8", flag_prefix);
     }
   }
-  return check_range("--cql-timeout-ms", timeout_ms, 1, kMaxTimeoutMs);
+  return check_range(flag_prefix + "-timeout-ms", timeout_ms, 1, kMaxTimeoutMs);
 }
 
 }  // namespace levee::cql

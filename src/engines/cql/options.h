@@ -30,11 +30,15 @@ struct Url {
 
 Result<Url> parse_url(std::string_view text);
 
+// Reads HOST or HOST:PORT, and returns it with its port, as `Url::nodes` has it.
+Result<std::string> parse_node(std::string_view text);
+
 // How this process connects and logs in to a cluster. An empty string means that a setting is
 // unset.
 struct ConnectOptions {
   Flags flags();
   Result<> check() const;
+  bool operator==(const ConnectOptions&) const = default;
 
   std::string datacenter;  // May be left out while the cluster has only one.
   std::string user;
@@ -46,6 +50,8 @@ struct ConnectOptions {
   std::string tls_key_file;
 
   std::int64_t timeout_ms = 10'000;
+
+  std::string flag_prefix = "--cql";  // What the names of its flags begin with.
 };
 
 }  // namespace levee::cql

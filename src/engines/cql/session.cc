@@ -74,7 +74,8 @@ Task<Result<Rows>> call_driver(FailureCodes codes, Start start) {
 }
 
 // Local quorums in two datacenters don't overlap, so the driver must never pick one by itself.
-Result<Datacenter> choose_datacenter(const Rows& nodes, const std::string& wanted) {
+Result<Datacenter> choose_datacenter(const Rows& nodes, const std::string& wanted,
+                                     std::string_view flag) {
   std::map<std::string, std::vector<std::string_view>> racks_of_nodes;
   for (CellReader reader = nodes.reader(); !reader.at_end();) {
     const std::optional<std::string_view> name = reader.text();
@@ -98,7 +99,7 @@ Result<Datacenter> choose_datacenter(const Rows& nodes, const std::string& wante
   for (const auto& [name, racks] : racks_of_nodes) {
     names.push_back(quote(name));
   }
-  return invalid("--cql-datacenter must name one of the cluster's datacenters ({}), got {}",
+  return invalid("{} must name one of the cluster's datacenters ({}), got {}", flag,
                  fmt::join(names, ", "), quote(wanted));
 }
 
@@ -146,6 +147,7 @@ Session::Session(std::unique_ptr<Driver> driver, const Url& url,
     : driver_(std::move(driver)),
       quoted_keyspace_(fmt::format("\"{}\"", url.keyspace)),
       datacenter_(connect_options.datacenter),
+      datacenter_flag_(connect_options.flag_prefix + "-datacenter"),
       reads_(statement_counter(metrics, "read")),
       writes_(statement_counter(metrics, "write")) {}
 
@@ -155,7 +157,7 @@ Task<Result<Datacenter>> Session::connect() {
   const Rows nodes = LEVEE_CO_TRY(co_await call_driver(
       kForSetup, [this](auto completion) { driver_->rust->connect(std::move(completion)); }));
 
-  Datacenter local = LEVEE_CO_TRY(choose_datacenter(nodes, datacenter_));
+  Datacenter local = LEVEE_CO_TRY(choose_datacenter(nodes, datacenter_, datacenter_flag_));
   driver_->rust->use_datacenter(local.name);
   co_return local;
 }

@@ -78,6 +78,7 @@ class Session {
   std::unique_ptr<Driver> driver_;
   std::string quoted_keyspace_;
   std::string datacenter_;
+  std::string datacenter_flag_;
   Counter& reads_;
   Counter& writes_;
 };

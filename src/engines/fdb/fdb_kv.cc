@@ -101,8 +101,8 @@ Result<std::unique_ptr<kv::Kv>> open_kv(
     const Url& url, Metrics& metrics, const std::optional<std::filesystem::path>& fallback_folder) {
   // The library's own error for an unreadable file mentions a default location instead.
   if (access(url.cluster_file.c_str(), R_OK) != 0) {
-    return invalid("can't read the cluster file {}: {}", printable(url.cluster_file),
-                   std::strerror(errno));
+    return fail(Code::kFailedPrecondition, "can't read the cluster file {}: {}",
+                printable(url.cluster_file), std::strerror(errno));
   }
 
   std::filesystem::path file = url.cluster_file;

@@ -21,7 +21,7 @@ INSTANTIATE_TEST_SUITE_P(FoundationDb, ReleasedQueue, ::testing::ValuesIn(fdb::t
 TEST(FdbOpening, AMissingClusterFileIsNamed) {
   Metrics metrics;
   EXPECT_THAT(fdb::open_kv({.cluster_file = "/absent/fdb.cluster"}, metrics),
-              FailsWith(Code::kInvalidArgument, "/absent/fdb.cluster: No such file"));
+              FailsWith(Code::kFailedPrecondition, "/absent/fdb.cluster: No such file"));
 }
 
 // Two connections to one database, as two servers have.

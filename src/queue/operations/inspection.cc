@@ -253,7 +253,10 @@ Account locate_account(kv::Reader& reader, const std::string& id, std::int64_t s
 
   const std::optional<ShardId> shard =
       pick_shard(shards, entry_group_of(shards, kDefaultName), id, shard_capacity);
-  return {.id = id, .shard = shard.value_or(shards.size() + 1), .tier = std::string(kDefaultName)};
+  return {.id = id,
+          .shard = shard.value_or(shards.size() + 1),
+          .tier = std::string(kDefaultName),
+          .is_unknown = true};
 }
 
 Result<Page<Account>> locate_accounts(kv::Reader& reader, const AccountQuery& query) {

@@ -30,6 +30,7 @@ struct Account {
   std::string tier;  // During a move, the one that it is going to.
   AccountSettings settings;
   Counts counts;
+  bool is_unknown = false;  // It has never had a job or a setting.
 };
 
 // An empty part matches every job.

@@ -62,6 +62,9 @@ Result<> Settings::check() const {
   LEVEE_TRY(check_range("--threads", threads, 0, 1024));
   LEVEE_TRY(check_range("--page-cache-mb", page_cache_mb, 0, 1 << 20));
   LEVEE_TRY(check_range("--read-spacing-ms", read_spacing_ms, 0, 1000));
+  LEVEE_TRY(stores.check());
+  LEVEE_TRY(queue.urls());
+  LEVEE_TRY(queue.options());
   return limits.check();
 }
 
