@@ -62,7 +62,7 @@ LAYERS = {
         service.*
         feed sidebar backfill
         channel.*
-        pages import
+        pages import member_cache.*
         write.*
         chat
         *""",

@@ -4,9 +4,9 @@
 build_packages=(
   ccache clang-19 cmake lld-19 ninja-build pkgconf protobuf-compiler
   libabsl-dev libarchive-dev libboost-json1.81-dev libboost-url1.81-dev libcli11-dev libcsv-dev
-  libfmt-dev libgrpc++-dev libicu-dev libisal-dev libjemalloc-dev libprotobuf-dev librocksdb-dev
-  libsimdjson-dev libspdlog-dev libsqlite3-dev libssl-dev libstdc++-12-dev libtomlplusplus-dev
-  libxxhash-dev prometheus-cpp-dev tzdata
+  libfmt-dev libgrpc++-dev libicu-dev libisal-dev libjemalloc-dev libjwt-dev libprotobuf-dev
+  librocksdb-dev libsimdjson-dev libspdlog-dev libsqlite3-dev libssl-dev libstdc++-12-dev
+  libtomlplusplus-dev libxxhash-dev prometheus-cpp-dev tzdata
 )
 test_packages=(libgmock-dev libgtest-dev zstd)
 blackbox_packages=(

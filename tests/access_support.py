@@ -1,9 +1,13 @@
 """Tokens, certificates, and the list of operations that a server itself gives."""
 
+import base64
+import hmac
+import json
 import re
 import secrets
 import ssl
 import subprocess
+import time
 from dataclasses import dataclass
 
 from google.protobuf import descriptor_pool, message_factory
@@ -16,6 +20,31 @@ WITH_TOKENS = {"LEVEE_TOKENS": " ".join(f"{scope}:{token}" for scope, token in T
 
 def bearer(scope):
     return {"authorization": f"Bearer {TOKENS[scope]}"}
+
+
+SIGNING_KEY = secrets.token_hex(32)
+
+
+def base64url(data):
+    return base64.urlsafe_b64encode(data).rstrip(b"=").decode()
+
+
+def sign(claims, key=SIGNING_KEY, algorithm="HS256", digest="sha256", **header):
+    """A JWT, made without the server's library, which may be as wrong as a test likes."""
+    parts = [{"alg": algorithm, "typ": "JWT"} | header, claims]
+    signed_text = ".".join(base64url(json.dumps(part).encode()) for part in parts)
+    return f"{signed_text}.{base64url(hmac.digest(key.encode(), signed_text.encode(), digest))}"
+
+
+def signed(scope="read write", key=SIGNING_KEY, **claims):
+    """The headers that carry a token for the next hour."""
+    token = sign({"exp": int(time.time()) + 3600, "scope": scope} | claims, key)
+    return {"authorization": f"Bearer {token}"}
+
+
+def signing_flags(folder):
+    (folder / "keys").write_text(f"{SIGNING_KEY}\n")
+    return ["--signing-keys", folder / "keys"]
 
 
 class Certificate:
@@ -43,6 +72,7 @@ class Operation:
     streams: bool
     route: str  # Empty for a stream.
     scope: str
+    request_type: type
 
     def example_request(self):
         """The method and a path that reach its route."""
@@ -71,6 +101,7 @@ def operations_of(server):
             streams=method.server_streaming,
             route=declared.route,
             scope=scopes[declared.scope].name.removeprefix("SCOPE_").lower(),
+            request_type=message_factory.GetMessageClass(method.input_type),
         )
 
     return [describe(method) for method in methods]

@@ -141,6 +141,12 @@ class Server:
         assert self.process.wait(TIMEOUT_SECONDS) == 0, "".join(self.log)
         self.hold_ports()
 
+    def reload(self):
+        """Sends SIGHUP, and gives the line in which the server says how that went."""
+        start = len(self.log)
+        self.process.send_signal(signal.SIGHUP)
+        return wait_until(lambda: [line for line in self.log[start:] if "reload" in line])[0]
+
     def kill(self):
         self.process.kill()
         self.process.wait()

@@ -1,26 +1,27 @@
 #include "api/dispatcher.h"
 
 #include <algorithm>
+#include <set>
 
 #include "activity/tracker.h"
 #include "base/either_stop.h"
 #include "base/log.h"
+#include "base/run_bounded.h"
 #include "base/text.h"
 #include "cluster/forwarder.h"
+#include "levee/v1/chat.pb.h"
 #include "levee/v1/shards.pb.h"
 
 namespace levee::api {
 namespace {
 
-// A generated message holds its strings as they are, so reflection needs no scratch space.
-const std::string& channel_of(const Operation& operation, const wire::Proto& request) {
-  return request.GetReflection()->GetStringReference(request, operation.channel_field, nullptr);
-}
+// How many of one request's channels are checked for membership at a time.
+constexpr std::size_t kConcurrentMemberChecks = 16;
 
 // The checks that every request must pass before its handler sees it.
 Result<> validate(const Operation& operation, const wire::Proto& request) {
   if (operation.channel_field != nullptr) {
-    return check_name("channel_id", channel_of(operation, request));
+    return check_name("channel_id", operation.channel_of(request));
   }
   return {};
 }
@@ -33,11 +34,15 @@ Operation& Dispatcher::declare(const wire::Proto& prototype) {
   LEVEE_CHECK(options.scope() != v1::SCOPE_UNSPECIFIED);
   LEVEE_CHECK(options.route().empty() == method.server_streaming());
 
+  const NamedFields names(*method.input_type());
+  LEVEE_CHECK(!options.end_users() || names.has(v1::NAMES_CHANNEL) || names.has(v1::NAMES_USER));
+
   return operations_.emplace_back(Operation{
       .method = method,
       .options = options,
       .prototype = prototype,
-      .channel_field = method.input_type()->FindFieldByName("channel_id"),
+      .names = names,
+      .channel_field = names.sole_channel(),
       .is_for_queue = method.service()->options().GetExtension(v1::uses_job_queue),
       .is_peer_call = method.input_type() == v1::CallPeerRequest::descriptor(),
       .seconds = metrics_.latency("levee_request_seconds", "Time taken to answer a request.",
@@ -61,14 +66,26 @@ Task<Result<Reply>> Dispatcher::call(const Operation& operation, const wire::Pro
                                      const Call& call) {
   const Time start = clock_.now();
 
+  Result<> accepted = validate(operation, request);
+  if (accepted && call.principal.is_end_user()) {
+    accepted = co_await check_memberships(operation, request, call.principal);
+  }
+
+  // A refused request is no part of the activity of the channel that it names.
+  if (!accepted && accepted.error().code == Code::kPermissionDenied) {
+    count_failure(operation, accepted.error());
+    co_return Failure(std::move(accepted).error());
+  }
+
   Result<Reply> reply;
-  if (Result<> valid = validate(operation, request); !valid) {
-    reply = Failure(std::move(valid).error());
-  } else if (forwarder() != nullptr &&
-             (operation.channel_field != nullptr || operation.is_for_queue)) {
-    reply = co_await call_in_ring(operation, request, call);
-  } else {
-    reply = co_await operation.handler(request, call);
+  if (accepted) {
+    reply = co_await route(operation, request, call);
+    if (reply && operation.options.waits() && operation.options.scope() == v1::SCOPE_READ) {
+      accepted = co_await check_after_wait(operation, request, call.principal);
+    }
+  }
+  if (!accepted) {
+    reply = Failure(std::move(accepted).error());
   }
 
   const Duration taken = std::max(clock_.now() - start, Duration(0));
@@ -84,6 +101,56 @@ Task<Result<Reply>> Dispatcher::call(const Operation& operation, const wire::Pro
   co_return reply;
 }
 
+Task<Result<Reply>> Dispatcher::route(const Operation& operation, const wire::Proto& request,
+                                      const Call& call) {
+  const bool has_a_home = operation.channel_field != nullptr || operation.is_for_queue;
+  return has_a_home && forwarder() != nullptr ? call_in_ring(operation, request, call)
+                                              : operation.handler(request, call);
+}
+
+Task<Result<>> Dispatcher::check_member(std::string_view channel, std::string_view user) {
+  LEVEE_CO_TRY(check_name("channel_id", channel));
+
+  v1::CheckMemberRequest request;
+  request.set_channel_id(std::string(channel));
+  request.set_user(std::string(user));
+  const Call call;
+  const Reply reply = LEVEE_CO_TRY(co_await route(operation_for(request), request, call));
+
+  if (v1::CheckMemberResponse response;
+      !response.ParseFromString(*reply) || !response.is_member()) {
+    co_return fail(Code::kPermissionDenied, "user {} is not a member of the channel", quote(user));
+  }
+  co_return Result<>();
+}
+
+Task<Result<>> Dispatcher::check_memberships(const Operation& operation, const wire::Proto& request,
+                                             const Principal& principal) {
+  if (operation.channel_field != nullptr) {
+    return check_member(operation.channel_of(request), principal.user);
+  }
+
+  std::set<std::string_view> seen;
+  std::vector<Task<Result<>>> checks;
+  operation.names.all_of(request, v1::NAMES_CHANNEL, [&](std::string_view channel) {
+    if (seen.insert(channel).second) {
+      checks.push_back(check_member(channel, principal.user));
+    }
+    return true;
+  });
+  return run_bounded(std::move(checks), kConcurrentMemberChecks);
+}
+
+// What a long poll has found may be newer than the caller's right to read it.
+Task<Result<>> Dispatcher::check_after_wait(const Operation& operation, const wire::Proto& request,
+                                            const Principal& principal) {
+  LEVEE_CO_TRY(principal.check_valid(clock_.now()));
+  if (principal.is_end_user()) {
+    LEVEE_CO_TRY(co_await check_memberships(operation, request, principal));
+  }
+  co_return Result<>();
+}
+
 // Writes are counted by the message service, which sees each channel's part of a batch.
 void Dispatcher::track_activity(const Operation& operation, const wire::Proto& request,
                                 bool succeeded, Duration taken) {
@@ -95,27 +162,27 @@ void Dispatcher::track_activity(const Operation& operation, const wire::Proto& r
     track_failure(operation, request);
   } else if (operation.pages_served != nullptr) {
     operation.pages_served->Increment();
-    period.channels.add(channel_of(operation, request), {.reads = 1});
+    period.channels.add(operation.channel_of(request), {.reads = 1});
     period.page_reads.add(taken);
   } else if (scope == v1::SCOPE_WRITE) {
     period.writes.add(taken);
   } else if (scope == v1::SCOPE_ENQUEUE) {
     period.enqueues.add(taken);
   } else if (operation.channel_field != nullptr) {
-    period.channels.add(channel_of(operation, request), {.other_reads = 1});
+    period.channels.add(operation.channel_of(request), {.other_reads = 1});
   }
 }
 
 void Dispatcher::track_failure(const Operation& operation, const wire::Proto& request) {
   if (operation.channel_field != nullptr && validate(operation, request)) {
-    tracker_.local().channels.add(channel_of(operation, request), {.errors = 1});
+    tracker_.local().channels.add(operation.channel_of(request), {.errors = 1});
   }
 }
 
 Task<Result<Reply>> Dispatcher::call_in_ring(const Operation& operation, const wire::Proto& request,
                                              const Call& call) {
   const cluster::Forwarder::Request forwarded{
-      .channel = operation.is_for_queue ? std::string_view() : channel_of(operation, request),
+      .channel = operation.is_for_queue ? std::string_view() : operation.channel_of(request),
       .message = request,
       .wants_json = call.encoding == Encoding::kJson,
       .was_forwarded = call.is_forwarded,
@@ -144,12 +211,17 @@ Task<Result<Reply>> Dispatcher::long_poll_locally(const Operation& operation,
   const std::shared_ptr<const cluster::View> view = forwarder_->view();
   const EitherStop stop(call.stop,
                         operation.is_for_queue ? view->queue_moved : view->owners_changed);
-  co_return co_await operation.handler(request, {.encoding = call.encoding, .stop = stop.token()});
+  Call until_moved = call;
+  until_moved.stop = stop.token();
+  co_return co_await operation.handler(request, until_moved);
 }
 
 Task<Result<>> Dispatcher::stream(const Operation& operation, const wire::Proto& request,
                                   const Call& call, Stream& stream) {
   Result<> result = validate(operation, request);
+  if (result && call.principal.is_end_user()) {
+    result = co_await check_memberships(operation, request, call.principal);
+  }
   if (result) {
     result = co_await operation.stream_handler(request, call, stream);
   }

@@ -6,6 +6,7 @@
 #include <type_traits>
 
 #include "api/call.h"
+#include "api/named_fields.h"
 #include "base/clock.h"
 #include "base/metrics.h"
 #include "base/offload.h"
@@ -29,9 +30,16 @@ struct Operation {
     return std::unique_ptr<wire::Proto>(prototype.New());
   }
 
+  // Needs a `channel_field`. A generated message holds its strings as they are, so reflection needs
+  // no scratch space.
+  const std::string& channel_of(const wire::Proto& request) const {
+    return request.GetReflection()->GetStringReference(request, channel_field, nullptr);
+  }
+
   const wire::Method& method;
   const v1::OperationOptions& options;
   const wire::Proto& prototype;
+  NamedFields names;
   const wire::Field* channel_field;  // Null unless the operation is about one channel.
   bool is_for_queue;                 // Its service has the option `uses_job_queue`.
   bool is_peer_call;                 // It carries a request from another server of the queue.
@@ -44,8 +52,8 @@ struct Operation {
 };
 
 // The entry point of every operation. The frontends and the in-process client decode a request and
-// pass it here. The dispatcher validates it, forwards it to another node or calls its handler, and
-// records its metrics.
+// pass it here. The dispatcher validates it, checks an end user's memberships, forwards it to
+// another node or calls its handler, and records its metrics.
 //
 // Add the handlers before serving. After that, any loop may call it.
 class Dispatcher {
@@ -96,6 +104,10 @@ class Dispatcher {
   Task<Result<>> stream(const Operation& operation, const wire::Proto& request, const Call& call,
                         Stream& stream);
 
+  // Fails with kPermissionDenied unless the user is a member. In a ring it asks the channel's
+  // owner. The arguments must outlive the task.
+  Task<Result<>> check_member(std::string_view channel, std::string_view user);
+
   // Counts a failure. The frontends call it for requests that never get as far as `call`.
   void count_failure(const Operation& operation, const Error& error);
 
@@ -107,6 +119,12 @@ class Dispatcher {
   void report_failure(const Operation& operation, const Error& error);
   void track_activity(const Operation& operation, const wire::Proto& request, bool succeeded,
                       Duration taken);
+  Task<Result<>> check_memberships(const Operation& operation, const wire::Proto& request,
+                                   const Principal& principal);
+  Task<Result<>> check_after_wait(const Operation& operation, const wire::Proto& request,
+                                  const Principal& principal);
+  Task<Result<Reply>> route(const Operation& operation, const wire::Proto& request,
+                            const Call& call);
   Task<Result<Reply>> call_in_ring(const Operation& operation, const wire::Proto& request,
                                    const Call& call);
   Task<Result<Reply>> long_poll_locally(const Operation& operation, const wire::Proto& request,

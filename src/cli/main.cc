@@ -67,7 +67,8 @@ int main(int argument_count, char** arguments) {
               import_command(),   export_command(),     drop_slack_tokens_command(),
               backup_command(),   restore_command(),    check_command(),
               salvage_command(),  ring_command(),       migrate_command(),
-              top_command(),      partitions_command(), demo_command(),
+              top_command(),      partitions_command(), token_command(),
+              demo_command(),
           },
   };
   return run_command_line(levee, LEVEE_VERSION, argument_count, arguments);

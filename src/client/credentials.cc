@@ -32,4 +32,18 @@ Result<> check_token(std::string_view field, std::string_view token) {
   return {};
 }
 
+bool looks_signed(std::string_view token) {
+  constexpr std::size_t kMaxBytes = 4 << 10;
+  const auto is_base64url = [](std::string_view part) {
+    return !part.empty() && std::ranges::all_of(part, [](char each) {
+      return absl::ascii_isalnum(each) || each == '-' || each == '_';
+    });
+  };
+
+  const auto [header, rest] = cut_at(token, '.');
+  const auto [claims, signature] = cut_at(rest, '.');
+  return token.size() <= kMaxBytes && is_base64url(header) && is_base64url(claims) &&
+         is_base64url(signature);
+}
+
 }  // namespace levee::client

@@ -15,6 +15,8 @@ struct Trust {
 
   std::string authorities;  // PEM; empty for the system's.
   std::string server_name;  // What the certificate must name; empty for the host that is called.
+
+  bool operator==(const Trust&) const = default;
 };
 
 // How a command authenticates to a server, or a node to its peers.
@@ -26,5 +28,8 @@ struct Credentials {
 // Checks that any HTTP header and gRPC metadata can carry the token, and that it is too long to
 // guess. `field` names it in the error, which never shows the token.
 Result<> check_token(std::string_view field, std::string_view token);
+
+// Whether it has the form of a signed token: three parts in base64url, of up to 4 KiB together.
+bool looks_signed(std::string_view token);
 
 }  // namespace levee::client

@@ -52,12 +52,8 @@ GrpcClient::Outcome outcome_of(const grpc::Status& status, const PendingCall& ca
   return {fail(Code::kUnknown, "the call to {} failed: {}", server, cause), false};
 }
 
-}  // namespace
-
-GrpcClient::GrpcClient(const Address& server, const Credentials& credentials)
-    : server_(server.to_string()),
-      authorization_(credentials.token.empty() ? "" : "Bearer " + credentials.token),
-      uses_tls_(credentials.tls.has_value()) {
+std::shared_ptr<grpc::Channel> open_channel(const std::string& server,
+                                            const std::optional<Trust>& trust) {
   grpc::ChannelArguments arguments;
   arguments.SetMaxReceiveMessageSize(-1);
   arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
@@ -66,13 +62,30 @@ GrpcClient::GrpcClient(const Address& server, const Credentials& credentials)
   arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, kLastReconnectMs);
 
   std::shared_ptr<grpc::ChannelCredentials> security = grpc::InsecureChannelCredentials();
-  if (const std::optional<Trust>& trust = credentials.tls) {
+  if (trust) {
     security = grpc::SslCredentials({.pem_root_certs = trust->authorities});
     if (!trust->server_name.empty()) {
       arguments.SetSslTargetNameOverride(trust->server_name);
     }
   }
-  channel_ = grpc::CreateCustomChannel(server_, security, arguments);
+  return grpc::CreateCustomChannel(server, security, arguments);
+}
+
+}  // namespace
+
+GrpcClient::GrpcClient(const Address& server, Reloadable<Credentials> credentials)
+    : server_(server.to_string()), credentials_(std::move(credentials)) {}
+
+std::shared_ptr<grpc::Channel> GrpcClient::channel_for(
+    const std::shared_ptr<const Credentials>& credentials) {
+  const std::scoped_lock lock(mutex_);
+  if (credentials != last_used_) {
+    if (!last_used_ || last_used_->tls != credentials->tls) {
+      channels_.push_back(open_channel(server_, credentials->tls));
+    }
+    last_used_ = credentials;
+  }
+  return channels_.back();
 }
 
 void GrpcClient::start(const wire::Proto& request, const CallOptions& options,
@@ -85,14 +98,16 @@ void GrpcClient::start(const wire::Proto& request, const CallOptions& options,
   for (const auto& [key, value] : options.metadata) {
     call->context.AddMetadata(key, value);
   }
-  if (!authorization_.empty()) {
-    call->context.AddMetadata("authorization", authorization_);
+
+  const std::shared_ptr<const Credentials> credentials = credentials_.get();
+  if (!credentials->token.empty()) {
+    call->context.AddMetadata("authorization", "Bearer " + credentials->token);
   }
   call->on_stop.emplace(options.stop, [context = &call->context] { context->TryCancel(); });
 
   PendingCall& sent = *call;
   auto on_done = [call = std::move(call), server = server_,
-                  uses_tls = uses_tls_](const grpc::Status& status) mutable {
+                  uses_tls = credentials->tls.has_value()](const grpc::Status& status) mutable {
     Outcome outcome = outcome_of(status, *call, server, uses_tls);
     auto report = std::move(call->done);
 
@@ -102,8 +117,8 @@ void GrpcClient::start(const wire::Proto& request, const CallOptions& options,
     call.reset();
     report(std::move(outcome));
   };
-  grpc::GenericStub(channel_).UnaryCall(&sent.context, sent.path, {}, &sent.request, &sent.response,
-                                        std::move(on_done));
+  grpc::GenericStub(channel_for(credentials))
+      .UnaryCall(&sent.context, sent.path, {}, &sent.request, &sent.response, std::move(on_done));
 }
 
 Task<GrpcClient::Outcome> GrpcClient::send(const wire::Proto& request, const CallOptions& options) {

@@ -3,10 +3,13 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <mutex>
 #include <stop_token>
 #include <string>
+#include <vector>
 
 #include "base/address.h"
+#include "base/reloadable.h"
 #include "base/task.h"
 #include "client/client.h"
 #include "client/credentials.h"
@@ -34,7 +37,8 @@ class GrpcClient final : public Client {
     bool was_answered = true;
   };
 
-  GrpcClient(const Address& server, const Credentials& credentials);
+  // Each call uses the credentials as they are when it starts.
+  GrpcClient(const Address& server, Reloadable<Credentials> credentials);
 
   // For loops. The arguments must outlive the task.
   Task<Outcome> send(const wire::Proto& request, const CallOptions& options);
@@ -46,10 +50,16 @@ class GrpcClient final : public Client {
 
   Result<std::string> exchange(const wire::Proto& request) override;
 
-  std::string server_;
-  std::string authorization_;  // Empty without a token.
-  bool uses_tls_;
-  std::shared_ptr<grpc::Channel> channel_;
+  std::shared_ptr<grpc::Channel> channel_for(const std::shared_ptr<const Credentials>& credentials);
+
+  const std::string server_;
+  const Reloadable<Credentials> credentials_;
+
+  std::mutex mutex_;
+  std::shared_ptr<const Credentials> last_used_;
+
+  // A change of trust adds one. The older ones stay, because a call must not be their last owner.
+  std::vector<std::shared_ptr<grpc::Channel>> channels_;
 };
 
 }  // namespace levee::client

@@ -363,6 +363,11 @@ Task<Result<WritePermitPtr>> Membership::acquire(std::string_view channel) {
   co_return permit;
 }
 
+std::optional<std::int64_t> Membership::current_term(std::string_view channel) const {
+  const WritePermitPtr permit = ready_permit_for(channel);
+  return permit ? std::optional(permit->term) : std::nullopt;
+}
+
 Task<Result<bool>> Membership::has_owned_since(const messages::WritePermit& permit,
                                                std::string_view channel) {
   if (SteadyClock::now() < permit.valid_until || !is_shared_) {

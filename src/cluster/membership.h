@@ -35,7 +35,7 @@ class Membership final : public messages::ChannelOwnership {
     Registry::FindStores find_stores;
     std::function<Address()> database_address;
     std::vector<Address> listed_peers;
-    client::Credentials credentials;
+    Reloadable<client::Credentials> credentials;
   };
 
   // A write waits this long for an owner that is down to be replaced.
@@ -82,6 +82,7 @@ class Membership final : public messages::ChannelOwnership {
 
   bool is_shared() const override { return is_shared_; }
   Task<Result<messages::WritePermitPtr>> acquire(std::string_view channel) override;
+  std::optional<std::int64_t> current_term(std::string_view channel) const override;
   Task<Result<bool>> has_owned_since(const messages::WritePermit& permit,
                                      std::string_view channel) override;
   void abandon(messages::WritePermitPtr permit) override;

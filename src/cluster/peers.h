@@ -11,7 +11,8 @@ namespace levee::cluster {
 // The connections to the other members, and whether each answers. It belongs to the ring's loop.
 class Peers {
  public:
-  explicit Peers(client::Credentials credentials) : credentials_(std::move(credentials)) {}
+  explicit Peers(Reloadable<client::Credentials> credentials)
+      : credentials_(std::move(credentials)) {}
 
   // Keeps a connection to each process that holds one of these claims, and to no other. A new one
   // counts as up.
@@ -42,7 +43,7 @@ class Peers {
   static void record_answer(Peer& peer);
   static void record_failure(Peer& peer, const Error& error);
 
-  const client::Credentials credentials_;
+  const Reloadable<client::Credentials> credentials_;
   std::map<std::uint64_t, Peer> peers_;
   std::int64_t joins_ = 0;
 };

@@ -5,7 +5,8 @@
 
 namespace levee::cluster {
 
-QueuePeers::QueuePeers(std::string own_address, client::Credentials credentials, const Clock& clock)
+QueuePeers::QueuePeers(std::string own_address, Reloadable<client::Credentials> credentials,
+                       const Clock& clock)
     : own_address_(std::move(own_address)), credentials_(std::move(credentials)), clock_(clock) {}
 
 Task<Result<std::string>> QueuePeers::call(std::string address, std::string request,

@@ -20,7 +20,8 @@ class QueuePeers final : public queue::Peers {
   // Otherwise gRPC would go on dialling every address at which a server has ever been.
   static constexpr Duration kIdleTimeout = std::chrono::minutes(1);
 
-  QueuePeers(std::string own_address, client::Credentials credentials, const Clock& clock);
+  QueuePeers(std::string own_address, Reloadable<client::Credentials> credentials,
+             const Clock& clock);
 
   Task<Result<std::string>> call(std::string address, std::string request, Duration timeout,
                                  std::stop_token stop) override;
@@ -36,7 +37,7 @@ class QueuePeers final : public queue::Peers {
   Result<std::shared_ptr<client::GrpcClient>> client_for(const std::string& address);
 
   const std::string own_address_;
-  const client::Credentials credentials_;
+  const Reloadable<client::Credentials> credentials_;
   const Clock& clock_;
 
   mutable std::mutex mutex_;

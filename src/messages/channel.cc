@@ -169,6 +169,10 @@ Task<Result<std::vector<WriteResult>>> Channel::commit(std::span<Write> writes) 
     LEVEE_CO_TRY(co_await recover_once(permit, versions));
   }
 
+  // Even a removal that finds nothing to do counts: an earlier attempt may have landed late.
+  may_have_changed_members_ |= std::ranges::any_of(
+      writes, [](const Write& write) { return std::holds_alternative<SetMember>(write); });
+
   // Planning uses the writes up, and only the plan shows whether they fit one redo record.
   std::vector<Write> spare;
   if (permit && uses_side_records && writes.size() > 1) {
@@ -321,6 +325,7 @@ Task<Result<>> Channel::resolve_in_doubt_write() {
   const Semaphore::Permit turn = co_await turn_.acquire();
   LEVEE_CO_TRY(co_await context_.writer.begin(name_));
   has_changed_messages_ = true;
+  may_have_changed_members_ = true;
   end_turn(false);
   co_return Result<>();
 }
@@ -343,6 +348,7 @@ Task<Result<>> Channel::recover(const WritePermitPtr& permit, VersionSource& ver
   if (LEVEE_CO_TRY(co_await complete_half_made_write(context_.store, context_.writer, permit, name_,
                                                      versions))) {
     has_changed_messages_ = true;
+    may_have_changed_members_ = true;
     context_.high_water_cache.forget(name_);
   }
   co_return Result<>();
@@ -365,6 +371,9 @@ Task<Result<>> Channel::apply_with_redo(WritePermitPtr permit, ChannelWrites wri
 
 // After a failure the write may have been stored all the same.
 void Channel::end_turn(bool has_failed) {
+  if (std::exchange(may_have_changed_members_, false) || has_failed) {
+    context_.generations.advance_members(name_);
+  }
   if (std::exchange(has_changed_messages_, false) || has_failed) {
     context_.generations.advance(name_);
     ++turns_;

@@ -114,6 +114,7 @@ class Channel {
 
   std::optional<Recovery> recovery_;
   bool has_changed_messages_ = false;  // In the current turn.
+  bool may_have_changed_members_ = false;
   std::uint64_t turns_ = 0;
   Signal turn_ended_;
 };

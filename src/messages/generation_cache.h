@@ -24,6 +24,12 @@ class Generations {
   // Must come after the write is visible, and before it is acknowledged.
   void advance(std::string_view channel) { ++counters_[slot(channel)]; }
 
+  // The same for the channel's members, who change far less often than its messages.
+  std::uint64_t of_members(std::string_view channel) const {
+    return counters_[members_slot(channel)].load();
+  }
+  void advance_members(std::string_view channel) { ++counters_[members_slot(channel)]; }
+
   void advance_all() {
     for (std::atomic<std::uint64_t>& counter : counters_) {
       ++counter;
@@ -37,11 +43,13 @@ class Generations {
     return std::hash<std::string_view>{}(channel) % kCounters;
   }
 
+  static std::size_t members_slot(std::string_view channel) { return slot(channel) ^ 1; }
+
   std::vector<std::atomic<std::uint64_t>> counters_;
 };
 
-// One loop's most recently used pages and channel tails, bounded in bytes. Values of different
-// types must have different keys.
+// One loop's most recently used pages, channel tails and memberships, bounded in bytes. Values of
+// different types must have different keys.
 class GenerationCache {
  public:
   explicit GenerationCache(std::size_t max_bytes) : max_bytes_(max_bytes) {}

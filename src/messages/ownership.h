@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -57,6 +58,11 @@ class ChannelOwnership {
   // Waits while the channel is being handed to this node. Fails with kUnavailable if another node
   // owns it, or if this node can't renew its lease.
   virtual Task<Result<WritePermitPtr>> acquire(std::string_view channel) = 0;
+
+  // The term of the permit that `acquire` would give without waiting, if there is one.
+  virtual std::optional<std::int64_t> current_term(std::string_view /*channel*/) const {
+    return std::nullopt;
+  }
 
   // Whether no other node can have written to the channel since the permit was issued. Fails with
   // kUnavailable while this node can't tell.

@@ -12,6 +12,7 @@
 #include "messages/chat/side_reads.h"
 #include "messages/chat/summaries.h"
 #include "messages/feed/late_write_finder.h"
+#include "messages/member_cache.h"
 #include "messages/sidebar/sidebar.h"
 #include "messages/spaces.h"
 
@@ -53,6 +54,7 @@ struct Service::LoopState {
         late_write_finder(store, ownership, clock),
         cache(cache_bytes),
         sidebars(store, generations, cache),
+        members(store, ownership, generations, cache, clock),
         pages(clock),
         horizons(clock),
         feeds(clock) {}
@@ -81,6 +83,7 @@ struct Service::LoopState {
   LateWriteFinder late_write_finder;
   GenerationCache cache;
   SidebarReader sidebars;
+  MemberCache members;
   Coalescer<Result<EncodedPage>> pages;
   Coalescer<Result<Version>> horizons;
   Coalescer<Result<Feed>> feeds;
@@ -216,6 +219,10 @@ Task<Result<ChannelInfo>> Service::channel_info(std::string_view channel) {
 
 Task<Result<Listing<Member>>> Service::members(std::string_view channel, ListQuery query) {
   return read_channel(channel, list_members(store_, channel, std::move(query)));
+}
+
+Task<Result<bool>> Service::is_member(std::string_view channel, std::string_view user) {
+  co_return co_await local().members.is_member(channel, user);
 }
 
 Task<Result<Listing<std::string>>> Service::reactors(std::string_view channel, MessageId id,

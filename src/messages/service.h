@@ -77,6 +77,9 @@ class Service {
   // A channel that was never written to has neither metadata nor a message.
   Task<Result<ChannelInfo>> channel_info(std::string_view channel);
 
+  // Usually from memory, and never out of date.
+  Task<Result<bool>> is_member(std::string_view channel, std::string_view user);
+
   // These two give users in the order of their bytes, from after `query.after`. `reactors` fails
   // with kNotFound if there is no such message.
   Task<Result<Listing<Member>>> members(std::string_view channel, ListQuery query);

@@ -37,6 +37,14 @@ std::span<const MessageId> rows_needed_by(const Write& write) {
   return {};
 }
 
+Result<> check_author(const Message& message, const std::optional<std::string>& if_author) {
+  if (if_author && *if_author != message.author_id) {
+    return fail(Code::kPermissionDenied, "message {} was not written by {}", number(message.id),
+                quote(*if_author));
+  }
+  return {};
+}
+
 // Plans one group of writes. It holds what they need to know of the channel's rows, and their
 // effects so far. The planners in chat/ do the same for side records.
 class WritePlanner {
@@ -328,6 +336,8 @@ WriteResult WritePlanner::apply(Edit& edit) {
     return no_such_message(writes_.channel, edit.id);
   }
 
+  LEVEE_TRY(check_author(current->message, edit.if_author));
+
   Message message = current->message;
   if (edit.if_version && *edit.if_version != message.version) {
     return fail(Code::kFailedPrecondition, "if_version is {}, but the message is at version {}",
@@ -355,6 +365,12 @@ WriteResult WritePlanner::apply(Edit& edit) {
 }
 
 WriteResult WritePlanner::apply(Delete& deletion) {
+  for (const MessageId id : deletion.ids) {
+    if (const Message* message = find_message(id)) {
+      LEVEE_TRY(check_author(*message, deletion.if_author));
+    }
+  }
+
   std::vector<MessageId> deleted;
   for (const MessageId id : deletion.ids) {
     if (const Row* current = find(id); current != nullptr && !current->deleted) {

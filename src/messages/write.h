@@ -26,11 +26,13 @@ struct Edit {
   std::optional<std::string> metadata;  // Empty clears it.
   std::optional<Version> if_version;
   std::string jobs;
+  std::optional<std::string> if_author;
 };
 
 struct Delete {
   std::vector<MessageId> ids;
   std::string jobs;
+  std::optional<std::string> if_author;  // If another wrote any of them, none is deleted.
 };
 
 struct Purge {

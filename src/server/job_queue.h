@@ -25,7 +25,7 @@ class JobQueue {
     Loop& home;
     Clock& clock;
     Metrics& metrics;
-    client::Credentials for_peers;
+    Reloadable<client::Credentials> for_peers;
   };
 
   // A server needs the database of every tier that has accounts. A single command runs with the

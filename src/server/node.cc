@@ -37,7 +37,7 @@ Task<> count_replies_and_tell(messages::Service& service, messages::OwnsChannel 
 }  // namespace
 
 Result<std::unique_ptr<Node>> Node::open(const Settings& settings, Purpose purpose,
-                                         const client::Credentials& for_peers) {
+                                         const Reloadable<client::Credentials>& for_peers) {
   LEVEE_TRY(settings.check());
   const MemorySplit memory =
       LEVEE_TRY(split_memory(settings.stores.memory, settings.page_cache_mb));
@@ -118,7 +118,7 @@ void Node::leave() {
 }
 
 Result<> Node::start_messages(const Settings& settings, Purpose purpose,
-                              const client::Credentials& for_peers) {
+                              const Reloadable<client::Credentials>& for_peers) {
   const auto open_store =
       [this](const std::string& url,
              migration::IfMissing if_missing) -> Result<std::unique_ptr<messages::MessageStore>> {
@@ -187,7 +187,7 @@ void Node::create_message_service(const Settings& settings) {
 }
 
 Result<> Node::start_jobs(const Settings& settings, Purpose purpose,
-                          const client::Credentials& for_peers) {
+                          const Reloadable<client::Credentials>& for_peers) {
   const bool is_serving = purpose == Purpose::kServing;
   const JobQueue::Context parts{dispatcher_, loops_.at(0), clock_, metrics_, for_peers};
   Result<std::unique_ptr<JobQueue>> opened = JobQueue::open(settings, is_serving, opener_, parts);

@@ -34,7 +34,7 @@ class Node {
   enum class Purpose { kServing, kOneCommand, kBulkImport };
 
   static Result<std::unique_ptr<Node>> open(const Settings& settings, Purpose purpose,
-                                            const client::Credentials& for_peers = {});
+                                            const Reloadable<client::Credentials>& for_peers = {});
 
   Node(const Settings& settings, Purpose purpose, const MemorySplit& memory);
   ~Node();
@@ -57,11 +57,11 @@ class Node {
 
  private:
   Result<> start_messages(const Settings& settings, Purpose purpose,
-                          const client::Credentials& for_peers);
+                          const Reloadable<client::Credentials>& for_peers);
   Result<> start_migrator(const Settings& settings, std::function<void()> on_move);
   void create_message_service(const Settings& settings);
   Result<> start_jobs(const Settings& settings, Purpose purpose,
-                      const client::Credentials& for_peers);
+                      const Reloadable<client::Credentials>& for_peers);
   void start_relay();
   void count_old_replies();
   void start_migration_handlers(bool has_peers);

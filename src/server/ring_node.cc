@@ -60,7 +60,7 @@ void set_marker(const std::filesystem::path& marker, bool is_set) {
 }  // namespace
 
 Result<std::unique_ptr<RingNode>> RingNode::create(const Settings& settings,
-                                                   const client::Credentials& for_peers,
+                                                   const Reloadable<client::Credentials>& for_peers,
                                                    stores::Opener& opener,
                                                    migration::Migrator& migrator,
                                                    const api::Frontend::Context& context) {

@@ -21,7 +21,7 @@ class RingNode {
  public:
   // Takes the data folder's lock. The migrator need not have started.
   static Result<std::unique_ptr<RingNode>> create(const Settings& settings,
-                                                  const client::Credentials& for_peers,
+                                                  const Reloadable<client::Credentials>& for_peers,
                                                   stores::Opener& opener,
                                                   migration::Migrator& migrator,
                                                   const api::Frontend::Context& context);

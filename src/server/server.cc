@@ -39,7 +39,60 @@ api::AdmissionControl::Options admission_options(const LimitSettings& settings) 
       .connections = connections,
       .long_polls = settings.max_long_polls > 0 ? settings.max_long_polls : connections / 4 * 3,
       .request_bytes = static_cast<std::size_t>(settings.in_flight_mb) << 20,
+      .user_writes = {.per_second = settings.user_write_rate, .burst = settings.user_write_burst},
   };
+}
+
+// What the server has read from the files of its AccessSettings.
+class Access {
+ public:
+  Access(AccessPolicy policy, std::vector<std::string> host_names)
+      : authorizer_(std::move(policy.keyring), std::move(host_names), std::move(policy.origins),
+                    clock_),
+        for_peers_(std::move(policy.for_peers)) {
+    if (policy.tls) {
+      tls_.emplace(std::move(*policy.tls));
+    }
+  }
+
+  const api::Authorizer& authorizer() const { return authorizer_; }
+  const Reloadable<api::TlsIdentity>* tls() const { return tls_ ? &*tls_ : nullptr; }
+  const Reloadable<client::Credentials>& for_peers() const { return for_peers_; }
+
+  // Reads the files again. It takes all of them, or none.
+  void reload(const Settings& settings) {
+    Result<AccessPolicy> policy = AccessPolicy::load(settings);
+    if (!policy) {
+      spdlog::error("can't reload, so the old tokens, keys and certificates stay in use: {}",
+                    policy.error().message);
+      return;
+    }
+
+    for_peers_.set(std::move(policy->for_peers));
+    if (tls_ && policy->tls) {
+      tls_->set(std::move(*policy->tls));
+    }
+    authorizer_.reload(std::move(policy->keyring));
+    log_event(Severity::kInfo, "reloaded", "reloaded the tokens, keys and certificates", {});
+  }
+
+ private:
+  SystemClock clock_;
+  api::Authorizer authorizer_;
+  std::optional<Reloadable<api::TlsIdentity>> tls_;
+  Reloadable<client::Credentials> for_peers_;
+};
+
+// Keeps the signals that the server waits for from every thread that starts later.
+sigset_t block_signals() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  for (const int signal : {SIGTERM, SIGINT, SIGHUP}) {
+    sigaddset(&signals, signal);
+  }
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  std::signal(SIGPIPE, SIG_IGN);
+  return signals;
 }
 
 }  // namespace
@@ -49,24 +102,19 @@ Result<> serve(const Settings& settings) {
   const Address http_address = LEVEE_TRY(Address::parse("--http", settings.http));
   const Address grpc_address = LEVEE_TRY(Address::parse("--grpc", settings.grpc));
 
-  const AccessPolicy access = LEVEE_TRY(AccessPolicy::load(settings));
-  LEVEE_TRY(access.check_exposure("--http", http_address));
-  LEVEE_TRY(access.check_exposure("--grpc", grpc_address));
+  AccessPolicy policy = LEVEE_TRY(AccessPolicy::load(settings));
+  LEVEE_TRY(policy.check_exposure("--http", http_address));
+  LEVEE_TRY(policy.check_exposure("--grpc", grpc_address));
 
   std::vector<std::string> host_names = split_lists(settings.access.host_names);
   host_names.push_back(http_address.host);
-  const api::Authorizer authorizer(access.tokens, std::move(host_names), access.origins);
-  const api::TlsIdentity* tls = access.tls ? &*access.tls : nullptr;
+  Access access(std::move(policy), std::move(host_names));
+  const api::Authorizer& authorizer = access.authorizer();
+  const Reloadable<api::TlsIdentity>* tls = access.tls();
 
-  sigset_t stop_signals;
-  sigemptyset(&stop_signals);
-  sigaddset(&stop_signals, SIGTERM);
-  sigaddset(&stop_signals, SIGINT);
-  pthread_sigmask(SIG_BLOCK, &stop_signals, nullptr);
-  std::signal(SIGPIPE, SIG_IGN);
-
+  const sigset_t signals = block_signals();
   const std::unique_ptr<Node> node =
-      LEVEE_TRY(Node::open(settings, Node::Purpose::kServing, access.for_peers));
+      LEVEE_TRY(Node::open(settings, Node::Purpose::kServing, access.for_peers()));
 
   const api::Frontend::Context context = node->context();
   api::AdmissionControl admission(admission_options(settings.limits), context.dispatcher,
@@ -81,7 +129,9 @@ Result<> serve(const Settings& settings) {
   announce(http->address().to_string(), grpc->address().to_string(), tls != nullptr);
 
   int signal = 0;
-  sigwait(&stop_signals, &signal);
+  while (sigwait(&signals, &signal) == 0 && signal == SIGHUP) {
+    access.reload(settings);
+  }
   spdlog::info("stopping");
 
   node->leave();

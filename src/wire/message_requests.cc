@@ -123,6 +123,15 @@ Result<messages::PageQuery> to_anchored_query(const Request& request) {
   return messages::PageQuery{.limit = limit};
 }
 
+template <class Request>
+Result<std::optional<std::string>> if_author_of(const Request& request) {
+  if (!request.has_if_author()) {
+    return std::nullopt;
+  }
+  LEVEE_TRY(check_name("if_author", request.if_author()));
+  return request.if_author();
+}
+
 }  // namespace
 
 Result<messages::Send> to_send(const v1::SendMessageRequest& request) {
@@ -157,8 +166,15 @@ Result<messages::Edit> to_edit(const v1::EditMessageRequest& request) {
   if (request.has_if_version()) {
     edit.if_version = Snowflake{request.if_version()};
   }
+  edit.if_author = LEVEE_TRY(if_author_of(request));
   edit.jobs = LEVEE_TRY(to_outbox_jobs(request.channel_id(), request.jobs()));
   return edit;
+}
+
+Result<messages::Delete> to_delete(const v1::DeleteMessageRequest& request) {
+  messages::Delete deletion{.ids = {Snowflake{request.id()}}};
+  deletion.if_author = LEVEE_TRY(if_author_of(request));
+  return deletion;
 }
 
 Result<messages::Delete> to_delete(const v1::BulkDeleteMessagesRequest& request) {
@@ -168,6 +184,7 @@ Result<messages::Delete> to_delete(const v1::BulkDeleteMessagesRequest& request)
   for (const std::int64_t id : request.ids()) {
     deletion.ids.push_back(Snowflake{id});
   }
+  deletion.if_author = LEVEE_TRY(if_author_of(request));
   deletion.jobs = LEVEE_TRY(to_outbox_jobs(request.channel_id(), request.jobs()));
   return deletion;
 }

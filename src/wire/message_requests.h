@@ -13,6 +13,7 @@ inline constexpr int kMaxBatchItems = 1000;
 
 Result<messages::Send> to_send(const v1::SendMessageRequest& request);
 Result<messages::Edit> to_edit(const v1::EditMessageRequest& request);
+Result<messages::Delete> to_delete(const v1::DeleteMessageRequest& request);
 Result<messages::Delete> to_delete(const v1::BulkDeleteMessagesRequest& request);
 Result<messages::Import> to_import(const v1::ImportedMessage& line);
 Result<messages::PageQuery> to_page_query(const v1::ListMessagesRequest& request);

@@ -3,7 +3,9 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
 
+#include "api/access/confinement.h"
 #include "base/text.h"
+#include "client/credentials.h"
 #include "wire/message_jobs.h"
 
 namespace levee::api {
@@ -36,45 +38,76 @@ Result<> check_same_origin(const CallerHeaders& caller) {
   return {};
 }
 
+Result<> check_scope(const Caller& caller, v1::Scope needed) {
+  if (!caller.scopes.allows(needed)) {
+    return fail(Code::kPermissionDenied, "the token lacks the scope '{}'", scope_name(needed));
+  }
+  return {};
+}
+
 }  // namespace
 
-Authorizer::Authorizer(Tokens tokens, std::vector<std::string> host_names, AllowedOrigins origins)
-    : tokens_(std::move(tokens)), host_names_(std::move(host_names)), origins_(std::move(origins)) {
+Authorizer::Authorizer(Keyring keyring, std::vector<std::string> host_names, AllowedOrigins origins,
+                       const Clock& clock)
+    : needs_token_(!keyring.empty()),
+      keyring_(std::move(keyring)),
+      host_names_(std::move(host_names)),
+      origins_(std::move(origins)),
+      clock_(clock) {
   host_names_.emplace_back("localhost");
 }
 
-Result<> Authorizer::authorize(const CallerHeaders& caller, v1::Scope needed) const {
-  if (!tokens_.empty()) {
-    return check_bearer(caller.authorization, needed);
+Result<Caller> Authorizer::authorize(const CallerHeaders& caller, v1::Scope needed) const {
+  if (needs_token_) {
+    Caller known = LEVEE_TRY(authenticate(caller));
+    LEVEE_TRY(check_scope(known, needed));
+    return known;
   }
+
   LEVEE_TRY(check_host(caller.host));
-  return origins_.allows(caller.origin) ? Result<>() : check_same_origin(caller);
-}
-
-Result<> Authorizer::authorize_contents(const CallerHeaders& caller,
-                                        const wire::Proto& request) const {
-  if (tokens_.empty() || wire::count_message_jobs(request) == 0) {
-    return {};
+  if (!origins_.allows(caller.origin)) {
+    LEVEE_TRY(check_same_origin(caller));
   }
-  return check_bearer(caller.authorization, v1::SCOPE_ENQUEUE);
+
+  Caller anyone;
+  anyone.scopes.add(v1::SCOPE_ADMIN);
+  return anyone;
 }
 
-Result<> Authorizer::check_bearer(std::string_view authorization, v1::Scope needed) const {
+void Authorizer::reload(Keyring keyring) {
+  const std::shared_ptr<const Keyring> old = keyring_.get();
+  std::vector<std::stop_source> gone = keyring.tokens.succeed(old->tokens);
+  std::ranges::move(keyring.signing_keys.succeed(old->signing_keys), std::back_inserter(gone));
+
+  keyring_.set(std::move(keyring));
+  for (std::stop_source& revoked : gone) {
+    revoked.request_stop();
+  }
+}
+
+Result<Caller> Authorizer::authenticate(const CallerHeaders& caller) const {
+  const std::shared_ptr<const Keyring> keyring = keyring_.get();
+
+  // A URL ends up in the logs of proxies, so it may hold only a token that expires.
+  if (caller.authorization.empty() && !caller.url_token.empty()) {
+    if (!client::looks_signed(caller.url_token)) {
+      return fail(Code::kUnauthenticated, "only a signed token may be given in a URL");
+    }
+    return keyring->signing_keys.verify(caller.url_token, clock_.now());
+  }
+
   constexpr std::string_view kScheme = "Bearer ";
-  if (!equals_ignoring_case(authorization.substr(0, kScheme.size()), kScheme)) {
+  if (!equals_ignoring_case(caller.authorization.substr(0, kScheme.size()), kScheme)) {
     return fail(Code::kUnauthenticated,
                 "this server needs a token: send 'Authorization: Bearer TOKEN', or give a command "
                 "LEVEE_TOKEN");
   }
 
-  const std::optional<ScopeSet> scopes = tokens_.scopes_of(authorization.substr(kScheme.size()));
-  if (!scopes) {
-    return fail(Code::kUnauthenticated, "the token is not one of this server's");
+  const std::string_view token = caller.authorization.substr(kScheme.size());
+  if (std::optional<Caller> known = keyring->tokens.find(token)) {
+    return std::move(*known);
   }
-  if (!scopes->allows(needed)) {
-    return fail(Code::kPermissionDenied, "the token lacks the scope '{}'", scope_name(needed));
-  }
-  return {};
+  return keyring->signing_keys.verify(token, clock_.now());
 }
 
 // Guards against DNS rebinding: a page can point its own DNS name at this server, and then counts
@@ -92,6 +125,17 @@ Result<> Authorizer::check_host(std::string_view host) const {
               "a server without tokens doesn't answer to the Host {}: use its IP address, or start "
               "it with --allow-host",
               quote(host));
+}
+
+Result<> authorize_contents(const Caller& caller, const Operation& operation,
+                            wire::Proto& request) {
+  if (caller.principal.is_confined()) {
+    LEVEE_TRY(confine(caller.principal, operation, request));
+  }
+  if (!caller.scopes.allows(v1::SCOPE_ENQUEUE) && wire::count_message_jobs(request) > 0) {
+    return check_scope(caller, v1::SCOPE_ENQUEUE);
+  }
+  return {};
 }
 
 }  // namespace levee::api

@@ -10,6 +10,8 @@ namespace {
 
 using Words = std::vector<std::string>;
 
+}  // namespace
+
 Result<v1::Scope> parse_scope(std::string_view name) {
   for (int number = v1::SCOPE_READ; number <= v1::Scope_MAX; ++number) {
     if (const auto scope = static_cast<v1::Scope>(number); scope_name(scope) == name) {
@@ -19,8 +21,6 @@ Result<v1::Scope> parse_scope(std::string_view name) {
   return invalid("each scope must be read, write, enqueue, work, metrics or admin");
 }
 
-}  // namespace
-
 std::string scope_name(v1::Scope scope) {
   return wire::json_name(*v1::Scope_descriptor()->FindValueByNumber(scope));
 }
@@ -28,6 +28,15 @@ std::string scope_name(v1::Scope scope) {
 bool ScopeSet::allows(v1::Scope scope) const {
   return granted_[scope] || granted_[v1::SCOPE_ADMIN] ||
          (scope == v1::SCOPE_METRICS && granted_[v1::SCOPE_READ]);
+}
+
+bool ScopeSet::includes(const ScopeSet& other) const {
+  for (int scope = v1::SCOPE_READ; scope <= v1::Scope_MAX; ++scope) {
+    if (other.granted_[scope] && !allows(static_cast<v1::Scope>(scope))) {
+      return false;
+    }
+  }
+  return true;
 }
 
 Result<> Tokens::add(std::string_view source, std::string_view text) {
@@ -60,19 +69,19 @@ Result<> Tokens::add_entry(std::string_view text) {
   }
 
   LEVEE_TRY(client::check_token("a token", entry.token));
-  if (scopes_of(entry.token)) {
+  if (find(entry.token)) {
     return invalid("a token is listed twice: give it all its scopes in one entry");
   }
   entries_.push_back(std::move(entry));
   return {};
 }
 
-std::optional<ScopeSet> Tokens::scopes_of(std::string_view token) const {
-  std::optional<ScopeSet> found;
+std::optional<Caller> Tokens::find(std::string_view token) const {
+  std::optional<Caller> found;
   for (const Entry& entry : entries_) {
     if (entry.token.size() == token.size() &&
         CRYPTO_memcmp(entry.token.data(), token.data(), token.size()) == 0) {
-      found = entry.scopes;
+      found = Caller{entry.scopes, {.revoked = entry.revoked.get_token()}};
     }
   }
   return found;
@@ -82,6 +91,19 @@ std::optional<std::string> Tokens::first_admin_token() const {
   const auto found = std::ranges::find_if(
       entries_, [](const Entry& entry) { return entry.scopes.allows(v1::SCOPE_ADMIN); });
   return found == entries_.end() ? std::nullopt : std::optional(found->token);
+}
+
+std::vector<std::stop_source> Tokens::succeed(const Tokens& old) {
+  std::vector<std::stop_source> gone;
+  for (const Entry& entry : old.entries_) {
+    const auto kept = std::ranges::find(entries_, entry.token, &Entry::token);
+    if (kept != entries_.end() && kept->scopes.includes(entry.scopes)) {
+      kept->revoked = entry.revoked;
+    } else {
+      gone.push_back(entry.revoked);
+    }
+  }
+  return gone;
 }
 
 }  // namespace levee::api

@@ -68,20 +68,29 @@ AdmissionControl::AdmissionControl(const Options& options, Dispatcher& dispatche
       shed_connections_(shed_counter(metrics, "connections")),
       shed_requests_(shed_counter(metrics, "requests")),
       shed_long_polls_(shed_counter(metrics, "long_polls")),
+      shed_user_writes_(shed_counter(metrics, "user_writes")),
       transfers_(options.request_bytes, clock, shed_counter(metrics, "transfers")),
       memory_(options.request_bytes, TransferBudget::kSmallBytes),
       peer_memory_(options.request_bytes, TransferBudget::kSmallBytes),
-      long_polls_(options.long_polls, /*small=*/1) {}
+      long_polls_(options.long_polls, /*small=*/1),
+      user_writes_(options.user_writes, clock) {}
 
 Result<AdmissionControl::Permit> AdmissionControl::admit(const Operation& operation,
                                                          const wire::Proto& request,
-                                                         RequestSize size) {
-  const Tenant tenant = tenant_of(operation, request);
+                                                         RequestSize size,
+                                                         const Principal& principal) {
+  if (principal.is_end_user() && operation.options.scope() == v1::SCOPE_WRITE) {
+    LEVEE_TRY(charge_user_write(operation, request, principal));
+  }
+
+  const Tenant tenant = tenant_of(operation, request, principal);
   const std::string key = fmt::format("{} {}", tenant.kind, tenant.name);
 
   const auto refuse = [&](Counter& shed, std::string_view what) {
     shed.Increment();
-    dispatcher_.track_failure(operation, request);
+    if (!principal.is_end_user()) {  // Who may not be a member of the channel.
+      dispatcher_.track_failure(operation, request);
+    }
     return no_room(what, tenant);
   };
 
@@ -117,6 +126,22 @@ Result<AdmissionControl::Permit> AdmissionControl::admit(const Operation& operat
   return Permit{tenant.id(), std::move(*memory), std::move(long_poll), must_not_wait};
 }
 
+// Each item of a batch names a channel, and counts as a write.
+Result<> AdmissionControl::charge_user_write(const Operation& operation, const wire::Proto& request,
+                                             const Principal& principal) {
+  std::int64_t writes = 0;
+  operation.names.all_of(request, v1::NAMES_CHANNEL, [&writes](std::string_view /*channel*/) {
+    ++writes;
+    return true;
+  });
+
+  Result<> charged = user_writes_.charge(principal, std::max<std::int64_t>(writes, 1));
+  if (!charged) {
+    shed_user_writes_.Increment();
+  }
+  return charged;
+}
+
 Task<Result<Reply>> AdmissionControl::call(const Permit& permit, const Operation& operation,
                                            const wire::Proto& request, const Call& call) {
   co_await continue_as(permit.tenant);
@@ -136,7 +161,7 @@ Task<Result<Reply>> AdmissionControl::lease_without_waiting(const Operation& ope
     co_return reply;
   }
 
-  const Failure refusal = no_room("long polls", tenant_of(operation, request));
+  const Failure refusal = no_room("long polls", tenant_of(operation, request, call.principal));
   shed_long_polls_.Increment();
   dispatcher_.count_failure(operation, refusal.error());
   co_return refusal;

@@ -5,6 +5,7 @@
 
 #include "api/admission/tenant_quota.h"
 #include "api/admission/transfer_budget.h"
+#include "api/admission/write_rate.h"
 #include "api/dispatcher.h"
 #include "base/clock.h"
 #include "base/metrics.h"
@@ -22,6 +23,8 @@ class AdmissionControl {
     // There are three budgets of this size: for transfers, for the clients' requests that are being
     // answered, and for the calls of the queue's other servers.
     std::size_t request_bytes;
+
+    WriteRate::Options user_writes;
   };
 
   // The quota that one request holds. Keep it until the request has been answered.
@@ -44,8 +47,10 @@ class AdmissionControl {
   AdmissionControl(const Options& options, Dispatcher& dispatcher, const Clock& clock,
                    Metrics& metrics);
 
-  // Admits a decoded request, unless its tenant has used up its quota. Call it on a loop.
-  Result<Permit> admit(const Operation& operation, const wire::Proto& request, RequestSize size);
+  // Admits a decoded request, unless its tenant has used up its quota, or its end user writes too
+  // often. Call it on a loop.
+  Result<Permit> admit(const Operation& operation, const wire::Proto& request, RequestSize size,
+                       const Principal& principal);
 
   // Waits for the tenant's turn on this loop, and dispatches the request. The caller then goes on
   // working for that tenant.
@@ -61,6 +66,8 @@ class AdmissionControl {
   static Error transfer_dropped_error();
 
  private:
+  Result<> charge_user_write(const Operation& operation, const wire::Proto& request,
+                             const Principal& principal);
   Task<Result<Reply>> lease_without_waiting(const Operation& operation, const wire::Proto& request,
                                             const Call& call);
 
@@ -69,11 +76,13 @@ class AdmissionControl {
   Counter& shed_connections_;
   Counter& shed_requests_;
   Counter& shed_long_polls_;
+  Counter& shed_user_writes_;
 
   TransferBudget transfers_;
   TenantQuota memory_;
   TenantQuota peer_memory_;
   TenantQuota long_polls_;
+  WriteRate user_writes_;
 };
 
 }  // namespace levee::api

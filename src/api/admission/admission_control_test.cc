@@ -60,7 +60,7 @@ class Admission : public ::testing::Test {
  private:
   Task<std::size_t> flood_on_loop(const wire::Proto& request) {
     for (std::size_t count = 0;; ++count) {
-      auto permit = admission_.admit(dispatcher_.operation_for(request), request, {});
+      auto permit = admission_.admit(dispatcher_.operation_for(request), request, {}, {});
       if (permit && permit->must_not_wait) {
         co_return count;
       }

@@ -11,86 +11,64 @@ namespace levee::api {
 namespace {
 
 // The name hasn't been checked yet, so it could be of any length.
-std::string_view name_in(const wire::Proto& message, const wire::Field& field) {
-  const std::string& text = message.GetReflection()->GetStringReference(message, &field, nullptr);
-  return std::string_view(text).substr(0, kMaxNameBytes);
+std::string_view bounded(std::string_view name) {
+  return name.substr(0, kMaxNameBytes);
 }
 
-// The fields by which the items of a batch name a tenant.
-class TenantFields {
- public:
-  explicit TenantFields(const google::protobuf::Descriptor& type)
-      : channel_(type.FindFieldByName("channel_id")), account_(type.FindFieldByName("account")) {}
-
-  std::optional<Tenant> read(const wire::Proto& message) const {
-    if (channel_ != nullptr) {
-      return Tenant::of_channel(name_in(message, *channel_));
-    }
-    if (account_ != nullptr) {
-      const std::string_view account = name_in(message, *account_);
-      return Tenant::of_account(account.empty() ? queue::kDefaultName : account);
-    }
-    return std::nullopt;
-  }
-
- private:
-  const wire::Field* channel_;
-  const wire::Field* account_;
-};
-
-// Empty if the request has no such field.
-std::string_view name_in(const wire::Proto& request, const std::string& field_name) {
-  const wire::Field* field = request.GetDescriptor()->FindFieldByName(field_name);
-  return field == nullptr ? std::string_view() : name_in(request, *field);
-}
-
-// For a request that isn't about one channel. Unrelated channels share the account "default", so a
-// user's sidebar counts against an account only if that is another one.
-std::optional<Tenant> tenant_named_by(const wire::Proto& request) {
-  const std::string_view account = name_in(request, "account");
-  if (account.empty() || account == queue::kDefaultName) {
-    if (const std::string_view user = name_in(request, "user"); !user.empty()) {
-      return Tenant{"user", user};
-    }
-  }
-  return account.empty() ? std::nullopt : std::optional(Tenant::of_account(account));
-}
-
-// The tenant that all the items of a batch name, if there is one.
-std::optional<Tenant> tenant_of_batch(const wire::Proto& request) {
-  const google::protobuf::Descriptor& type = *request.GetDescriptor();
-  const wire::Field* list = type.field_count() > 0 ? type.field(0) : nullptr;
-  if (list == nullptr || !list->is_repeated() || list->message_type() == nullptr) {
-    return std::nullopt;
-  }
-
-  const google::protobuf::Reflection& reflection = *request.GetReflection();
-  const TenantFields fields(*list->message_type());
+// The tenant that all the request's names of one kind belong to, if there is one.
+std::optional<Tenant> common_tenant(const NamedFields& names, const wire::Proto& request,
+                                    v1::Names kind) {
   std::optional<Tenant> common;
-  for (int index = 0; index < reflection.FieldSize(request, list); ++index) {
-    const auto tenant = fields.read(reflection.GetRepeatedMessage(request, list, index));
-    if (!tenant || (common && common != tenant)) {
-      return std::nullopt;
-    }
-    common = tenant;
+  const bool is_common = names.all_of(request, kind, [&](std::string_view name) {
+    const Tenant tenant = kind == v1::NAMES_CHANNEL ? Tenant::of_channel(bounded(name))
+                          : name.empty()            ? Tenant::of_account(queue::kDefaultName)
+                                                    : Tenant::of_account(bounded(name));
+    return std::exchange(common, tenant).value_or(tenant) == tenant;
+  });
+  return is_common ? common : std::nullopt;
+}
+
+std::optional<Tenant> tenant_named_by(const NamedFields& names, const wire::Proto& request) {
+  if (names.has(v1::NAMES_LEASE)) {
+    return std::nullopt;
   }
-  return common;
+  if (names.first(request, v1::NAMES_CHANNEL)) {
+    return common_tenant(names, request, v1::NAMES_CHANNEL);
+  }
+
+  // Unrelated channels share the account "default", so a user's sidebar counts against an account
+  // only if that is another one.
+  const std::optional<Tenant> account = common_tenant(names, request, v1::NAMES_ACCOUNT);
+  const std::string_view user = names.first(request, v1::NAMES_USER).value_or("");
+  if (!user.empty() && (!account || account->name == queue::kDefaultName)) {
+    return Tenant{"user", bounded(user)};
+  }
+  return account;
 }
 
 }  // namespace
 
-Tenant tenant_of(const Operation& operation, const wire::Proto& request) {
+Tenant tenant_of(const Operation& operation, const wire::Proto& request,
+                 const Principal& principal) {
   if (operation.is_peer_call) {
-    const std::string_view caller = static_cast<const v1::CallPeerRequest&>(request).caller();
-    return {"server", caller.substr(0, kMaxNameBytes)};
+    return {"server", bounded(static_cast<const v1::CallPeerRequest&>(request).caller())};
   }
+
+  // Such a user can name any tenant's channel, and their membership hasn't been checked yet.
+  const bool has_own_account =
+      !principal.account.empty() && principal.account != queue::kDefaultName;
+  if (principal.is_end_user() && !has_own_account) {
+    return {"user", principal.user};
+  }
+  if (has_own_account) {
+    return Tenant::of_account(principal.account);
+  }
+
   if (operation.channel_field != nullptr) {
-    return Tenant::of_channel(name_in(request, *operation.channel_field));
+    return Tenant::of_channel(bounded(operation.channel_of(request)));
   }
-  if (const auto named = tenant_named_by(request)) {
-    return *named;
-  }
-  return tenant_of_batch(request).value_or(Tenant::of_operation(operation.method.name()));
+  return tenant_named_by(operation.names, request)
+      .value_or(Tenant::of_operation(operation.method.name()));
 }
 
 TenantId tenant_of_upload(std::size_t bytes) {

@@ -9,7 +9,8 @@ namespace levee::api {
 
 // The tenant that a request is for. The result points into the arguments. Requests that belong to
 // no single tenant, such as leases and mixed batches, count as one tenant for each operation.
-Tenant tenant_of(const Operation& operation, const wire::Proto& request);
+Tenant tenant_of(const Operation& operation, const wire::Proto& request,
+                 const Principal& principal);
 
 // A request up to this size is decoded as soon as it has arrived, without waiting for a turn.
 inline constexpr std::size_t kSmallRequestBytes = 16 << 10;

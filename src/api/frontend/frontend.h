@@ -25,7 +25,7 @@ class Frontend {
     Address address;
     const Authorizer& authorizer;
     AdmissionControl& admission;
-    const TlsIdentity* tls;  // Null for plain text.
+    const Reloadable<TlsIdentity>* tls;  // Null for plain text.
   };
 
   // Stops, and blocks until the requests in flight are answered.

@@ -3,6 +3,7 @@
 #include <memory>
 #include <string>
 
+#include "base/reloadable.h"
 #include "base/result.h"
 
 namespace boost::asio::ssl {

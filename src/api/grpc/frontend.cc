@@ -10,6 +10,7 @@
 #include "api/grpc/health_service.h"
 #include "api/grpc/operation_call.h"
 #include "api/grpc/raw_service.h"
+#include "api/grpc/tls_credentials.h"
 
 namespace levee::api::rpc {
 namespace {
@@ -25,15 +26,6 @@ constexpr std::size_t kMeasuresPerSweep = 50;
 // quota, because it would enforce one by cancelling calls at random with RESOURCE_EXHAUSTED, even
 // calls that have written.
 constexpr int kMaxReflectionThreads = 32;
-
-std::shared_ptr<grpc::ServerCredentials> credentials_for(const TlsIdentity* tls) {
-  if (tls == nullptr) {
-    return grpc::InsecureServerCredentials();
-  }
-  grpc::SslServerCredentialsOptions options;
-  options.pem_key_cert_pairs.push_back({.private_key = tls->key, .cert_chain = tls->chain});
-  return grpc::SslServerCredentials(options);
-}
 
 class GrpcFrontend final : public Frontend {
  public:
@@ -76,7 +68,7 @@ class GrpcFrontend final : public Frontend {
     grpc::ServerBuilder builder;
     acceptor_ = builder.experimental().AddExternalConnectionAcceptor(
         grpc::ServerBuilder::experimental_type::ExternalConnectionType::FROM_FD,
-        credentials_for(options.tls));
+        options.tls == nullptr ? grpc::InsecureServerCredentials() : tls_credentials(*options.tls));
     builder.SetResourceQuota(quota);
     builder.AddChannelArgument(GRPC_ARG_SERVER_HANDSHAKE_TIMEOUT_MS,
                                static_cast<int>(kHandshakeTimeout.count()));

@@ -1,5 +1,6 @@
 #include "api/grpc/operation_call.h"
 
+#include "api/access/confinement.h"
 #include "api/grpc/metered_call.h"
 #include "base/offload.h"
 #include "cluster/forwarder.h"
@@ -38,7 +39,8 @@ class OperationCall {
 
     Call call{.stop = server_call_.stop_source().get_token(),
               .is_forwarded = !forwarded_.empty(),
-              .request_bytes = request_bytes_};
+              .request_bytes = request_bytes_,
+              .principal = std::move(caller_.principal)};
     if (forwarded_ == cluster::kForwardedForJson && operation_.handler) {
       call.encoding = Encoding::kJson;
     }
@@ -55,12 +57,15 @@ class OperationCall {
   }
 
   Task<Result<AdmissionControl::Permit>> receive(wire::Proto& request) {
-    const CallerHeaders caller{.authorization = server_call_.metadata("authorization"),
-                               .origin = server_call_.metadata("origin")};
+    const CallerHeaders headers{.authorization = server_call_.metadata("authorization"),
+                                .origin = server_call_.metadata("origin")};
 
     // Only another node has a reason to mark a request as forwarded, so that needs the admin scope.
-    LEVEE_CO_TRY(context_.authorizer.authorize(
-        caller, forwarded_.empty() ? operation_.options.scope() : v1::SCOPE_ADMIN));
+    caller_ = LEVEE_CO_TRY(context_.authorizer.authorize(
+        headers, forwarded_.empty() ? operation_.options.scope() : v1::SCOPE_ADMIN));
+    if (!forwarded_.empty()) {
+      LEVEE_CO_TRY(check_unconfined(caller_.principal, "forwarding"));
+    }
 
     grpc::Slice bytes = LEVEE_CO_TRY(co_await metered_.read());
     request_bytes_ = bytes.size();
@@ -71,12 +76,15 @@ class OperationCall {
                      wire::kMaxRequestBytes >> 20);
     }
 
-    const auto decode = [&] { return wire::read_protobuf(text_of(bytes), request); };
+    const auto decode = [&]() -> Result<> {
+      LEVEE_TRY(wire::read_protobuf(text_of(bytes), request));
+      return authorize_contents(caller_, operation_, request);
+    };
     LEVEE_CO_TRY(co_await offload(request_bytes_, decode));
     discard(request_bytes_, std::move(bytes));
 
-    LEVEE_CO_TRY(context_.authorizer.authorize_contents(caller, request));
-    co_return context_.admission.admit(operation_, request, {.bytes = request_bytes_});
+    co_return context_.admission.admit(operation_, request, {.bytes = request_bytes_},
+                                       caller_.principal);
   }
 
   const CallContext& context_;
@@ -84,6 +92,7 @@ class OperationCall {
   ServerCall& server_call_;
   MeteredCall metered_;
   const std::string_view forwarded_;
+  Caller caller_;
   std::size_t request_bytes_ = 0;
 };
 

@@ -1,5 +1,6 @@
 #include "api/handlers/activity_handlers.h"
 
+#include "base/tenant.h"
 #include "cluster/forwarder.h"
 #include "cluster/ring_activity.h"
 #include "wire/message_requests.h"
@@ -100,6 +101,28 @@ void set_weight_shares(v1::GetActivityResponse& response) {
   }
 }
 
+// It copies what is the account's own, so that a new field of the reply is left out by default.
+v1::GetActivityResponse part_of(std::string_view account, const v1::GetActivityResponse& all) {
+  v1::GetActivityResponse own;
+  own.set_node_id(all.node_id());
+  own.set_window_seconds(all.window_seconds());
+
+  for (const v1::HotChannel& hot : all.channels()) {
+    if (account_of(hot.id()) == account) {
+      v1::HotChannel& kept = *own.add_channels() = hot;
+      kept.clear_share();
+    }
+  }
+  for (const v1::HotAccount& hot : all.accounts()) {
+    if (hot.id() == account) {
+      v1::HotAccount& kept = *own.add_accounts() = hot;
+      kept.clear_worker_share();
+      kept.clear_weight_share();
+    }
+  }
+  return own;
+}
+
 template <class Items>
 void keep_first(Items& items, int count) {
   items.erase(items.begin() + std::min(count, items.size()), items.end());
@@ -133,10 +156,14 @@ Task<Result<v1::GetActivityResponse>> ActivityHandlers::get(const v1::GetActivit
 
   if (ring && request.ring()) {
     v1::GetActivityRequest for_members = request;
+    for_members.clear_account();
     for_members.set_limit(Monitor::kMaxNames);
     co_await cluster::add_members_activity(*ring, std::move(for_members), response);
   }
   set_weight_shares(response);
+  if (request.has_account()) {
+    response = part_of(request.account(), response);
+  }
 
   keep_first(*response.mutable_channels(), limit);
   keep_first(*response.mutable_accounts(), limit);

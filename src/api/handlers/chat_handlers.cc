@@ -2,6 +2,7 @@
 
 #include "api/handlers/serve_page.h"
 #include "base/offload.h"
+#include "base/text.h"
 #include "wire/chat_replies.h"
 #include "wire/chat_requests.h"
 
@@ -27,6 +28,7 @@ ChatHandlers::ChatHandlers(Dispatcher& dispatcher, messages::Service& service, c
 
   dispatcher.add(*this, &ChatHandlers::write_member<v1::AddMemberRequest>);
   dispatcher.add(*this, &ChatHandlers::write<v1::RemoveMemberRequest, v1::RemoveMemberResponse>);
+  dispatcher.add(*this, &ChatHandlers::check_member);
   dispatcher.add(*this, &ChatHandlers::list_members);
   dispatcher.add(*this, &ChatHandlers::write_member<v1::MarkReadRequest>);
   dispatcher.add(*this, &ChatHandlers::list_user_channels);
@@ -96,6 +98,16 @@ Task<Result<v1::Channel>> ChatHandlers::update_channel(const v1::UpdateChannelRe
   messages::ChannelInfo info{.metadata = change.metadata};
   LEVEE_CO_TRY(co_await service_.write(request.channel_id(), std::move(change)));
   co_return wire::to_proto(request.channel_id(), std::move(info));
+}
+
+Task<Result<v1::CheckMemberResponse>> ChatHandlers::check_member(
+    const v1::CheckMemberRequest& request, const Call& /*call*/) {
+  LEVEE_CO_TRY(check_name("user", request.user()));
+
+  v1::CheckMemberResponse response;
+  response.set_is_member(
+      LEVEE_CO_TRY(co_await service_.is_member(request.channel_id(), request.user())));
+  co_return response;
 }
 
 Task<Result<v1::ListMembersResponse>> ChatHandlers::list_members(

@@ -31,6 +31,8 @@ class ChatHandlers {
   Task<Result<v1::Channel>> get_channel(const v1::GetChannelRequest& request, const Call& call);
   Task<Result<v1::Channel>> update_channel(const v1::UpdateChannelRequest& request,
                                            const Call& call);
+  Task<Result<v1::CheckMemberResponse>> check_member(const v1::CheckMemberRequest& request,
+                                                     const Call& call);
   Task<Result<v1::ListMembersResponse>> list_members(const v1::ListMembersRequest& request,
                                                      const Call& call);
   Task<Result<Reply>> list_user_channels(const v1::ListUserChannelsRequest& request,

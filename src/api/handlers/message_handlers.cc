@@ -70,7 +70,7 @@ Task<Result<v1::Message>> MessageHandlers::edit(const v1::EditMessageRequest& re
 
 Task<Result<v1::DeleteMessageResponse>> MessageHandlers::remove(
     const v1::DeleteMessageRequest& request, const Call& /*call*/) {
-  messages::Delete deletion{.ids = {MessageId{request.id()}}};
+  messages::Delete deletion = LEVEE_CO_TRY(wire::to_delete(request));
   LEVEE_CO_TRY(co_await service_.write(request.channel_id(), std::move(deletion)));
   co_return v1::DeleteMessageResponse();
 }

@@ -10,7 +10,7 @@ namespace levee::api::http {
 
 // What a frontend's connections share. It must outlive them.
 struct ConnectionContext {
-  const TlsIdentity* tls;  // Null for plain text.
+  const Reloadable<TlsIdentity>* tls;  // Null for plain text.
   const Router& router;
   const AllowedOrigins& origins;
   ConnectionSlots& slots;

@@ -7,6 +7,7 @@
 #include <boost/url/parse.hpp>
 #include <boost/url/url_view.hpp>
 
+#include "api/access/confinement.h"
 #include "api/admission/tenant.h"
 #include "api/http/common_headers.h"
 #include "api/http/openapi.h"
@@ -20,6 +21,8 @@ namespace {
 
 // A tenant that has more tasks than this waiting on a loop is flooding it.
 constexpr std::size_t kMaxUnchargedReads = 256;
+
+constexpr std::string_view kTokenParameter = "token";
 
 Response text_page(std::string_view content_type, std::string text) {
   return {.content_type = content_type, .body = std::make_shared<std::string>(std::move(text))};
@@ -45,7 +48,9 @@ struct Router::ParsedUrl {
   static Result<ParsedUrl> parse(std::string_view text) {
     const auto url = boost::urls::parse_origin_form(text);
     if (!url) {
-      return invalid("the URL {} is malformed: names in it must be percent-encoded", quote(text));
+      // The query may hold a token.
+      return invalid("the URL {} is malformed: names in it must be percent-encoded",
+                     quote(text.substr(0, text.find_first_of("?&#"))));
     }
 
     ParsedUrl target{.url = *url};
@@ -53,6 +58,12 @@ struct Router::ParsedUrl {
       target.path.push_back(segment.decode());
     }
     return target;
+  }
+
+  // Empty if there is none.
+  std::string token() const {
+    const auto found = url.params().find(kTokenParameter);
+    return found == url.params().end() ? "" : (*found).value;
   }
 
   boost::urls::url_view url;
@@ -103,8 +114,8 @@ bool Router::Route::matches(std::span<const std::string> path) const {
   });
 }
 
-std::expected<const Router::Route*, Response> Router::find_route(
-    const Request& request, const Result<ParsedUrl>& target) const {
+std::expected<Router::Match, Response> Router::find_route(const Request& request,
+                                                          const Result<ParsedUrl>& target) const {
   if (request.method == "OPTIONS" && !request.caller.origin.empty()) {
     return std::unexpected(preflight_response(authorizer_.origins(), request.caller.origin));
   }
@@ -119,10 +130,15 @@ std::expected<const Router::Route*, Response> Router::find_route(
   if (route == routes_.end()) {
     return std::unexpected(no_route(request, *target));
   }
-  if (const Result<> authorized = authorize(*route, request); !authorized) {
-    return std::unexpected(error_response(authorized.error()));
+
+  Result<Caller> caller = authorize(*route, request, *target);
+  if (!caller) {
+    if (route->operation != nullptr) {
+      dispatcher_.count_failure(*route->operation, caller.error());
+    }
+    return std::unexpected(error_response(caller.error()));
   }
-  return &*route;
+  return Match{*route, std::move(*caller)};
 }
 
 std::optional<Response> Router::check_headers(const Request& request) const {
@@ -137,25 +153,26 @@ Task<Response> Router::answer(const Request& request) const {
     co_return std::move(found).error();
   }
 
-  const Route* const route = *found;
+  const Route* const route = &found->route;
   if (route->page) {
     co_return route->page();
   }
 
   const Operation& operation = *route->operation;
   std::unique_ptr<wire::Proto> message = operation.new_request();
-  const auto decode = [&] { return decode_request(*message, *route, *target, request.body); };
-  Result<> accepted = request.body.size() <= kMaxBytesOnLoop
-                          ? decode()
-                          : co_await offload(request.body.size(), decode);
+  const auto decode = [&]() -> Result<> {
+    LEVEE_TRY(decode_request(*message, *route, *target, request.body));
+    return authorize_contents(found->caller, operation, *message);
+  };
+  const Result<> accepted = request.body.size() <= kMaxBytesOnLoop
+                                ? decode()
+                                : co_await offload(request.body.size(), decode);
   request.on_decoded();
-  if (accepted) {
-    accepted = authorizer_.authorize_contents(request.caller, *message);
-  }
 
   Result<Reply> reply;
   if (accepted) {
-    reply = co_await call_if_admitted(operation, *message, request);
+    reply =
+        co_await call_if_admitted(operation, *message, request, std::move(found->caller.principal));
   } else {
     dispatcher_.count_failure(operation, accepted.error());
     reply = Failure(accepted.error());
@@ -166,24 +183,27 @@ Task<Response> Router::answer(const Request& request) const {
 }
 
 Task<Result<Reply>> Router::call_if_admitted(const Operation& operation, const wire::Proto& message,
-                                             const Request& request) const {
+                                             const Request& request, Principal principal) const {
   if (operation.options.waits()) {
     request.watch_client();
   }
   const std::size_t bytes = request.target.size() + request.body.size();
-  const Call call{.encoding = Encoding::kJson, .stop = request.stop, .request_bytes = bytes};
+  const Call call{.encoding = Encoding::kJson,
+                  .stop = request.stop,
+                  .request_bytes = bytes,
+                  .principal = std::move(principal)};
 
   // A page read holds little more than its connection, so it needs no quota until many are waiting.
   if (operation.pages_served != nullptr && request.body.empty()) {
-    const TenantId tenant = tenant_of(operation, message).id();
+    const TenantId tenant = tenant_of(operation, message, call.principal).id();
     if (Loop::current().backlog_of(tenant) < kMaxUnchargedReads) {
       co_await continue_as(tenant);
       co_return co_await dispatcher_.call(operation, message, call);
     }
   }
 
-  const Result<AdmissionControl::Permit> permit =
-      admission_.admit(operation, message, {.bytes = bytes, .holds_connection = true});
+  const Result<AdmissionControl::Permit> permit = admission_.admit(
+      operation, message, {.bytes = bytes, .holds_connection = true}, call.principal);
   if (!permit) {
     dispatcher_.count_failure(operation, permit.error());
     co_return Failure(permit.error());
@@ -191,13 +211,22 @@ Task<Result<Reply>> Router::call_if_admitted(const Operation& operation, const w
   co_return co_await admission_.call(*permit, operation, message, call);
 }
 
-Result<> Router::authorize(const Route& route, const Request& request) const {
-  Result<> authorized =
-      route.scope ? authorizer_.authorize(request.caller, *route.scope) : Result<>();
-  if (!authorized && route.operation != nullptr) {
-    dispatcher_.count_failure(*route.operation, authorized.error());
+Result<Caller> Router::authorize(const Route& route, const Request& request,
+                                 const ParsedUrl& target) const {
+  if (!route.scope) {
+    return Caller();
   }
-  return authorized;
+
+  if (route.operation == nullptr) {
+    Caller caller = LEVEE_TRY(authorizer_.authorize(request.caller, *route.scope));
+    LEVEE_TRY(check_unconfined(caller.principal, "this page"));
+    return caller;
+  }
+
+  const std::string url_token = route.operation->options.token_in_url() ? target.token() : "";
+  CallerHeaders headers = request.caller;
+  headers.url_token = url_token;
+  return authorizer_.authorize(headers, *route.scope);
 }
 
 Result<> Router::decode_request(wire::Proto& message, const Route& route, const ParsedUrl& target,
@@ -215,7 +244,8 @@ Result<> Router::decode_request(wire::Proto& message, const Route& route, const 
   const boost::urls::encoding_opts form_encoding(/*space_as_plus=*/true);
   for (const auto parameter : target.url.encoded_params()) {
     const std::string name = parameter.key.decode(form_encoding);
-    if (name.empty() && !parameter.has_value) {
+    const bool is_token = name == kTokenParameter && route.operation->options.token_in_url();
+    if (is_token || (name.empty() && !parameter.has_value)) {
       continue;
     }
 

@@ -58,14 +58,20 @@ class Router {
     bool matches(std::span<const std::string> path) const;
   };
 
+  struct Match {
+    const Route& route;
+    Caller caller;
+  };
+
   struct ParsedUrl;
 
   void add(std::string_view pattern, Route route);
-  std::expected<const Route*, Response> find_route(const Request& request,
-                                                   const Result<ParsedUrl>& target) const;
-  Result<> authorize(const Route& route, const Request& request) const;
+  std::expected<Match, Response> find_route(const Request& request,
+                                            const Result<ParsedUrl>& target) const;
+  Result<Caller> authorize(const Route& route, const Request& request,
+                           const ParsedUrl& target) const;
   Task<Result<Reply>> call_if_admitted(const Operation& operation, const wire::Proto& message,
-                                       const Request& request) const;
+                                       const Request& request, Principal principal) const;
   Response no_route(const Request& request, const ParsedUrl& target) const;
   static Result<> decode_request(wire::Proto& message, const Route& route, const ParsedUrl& target,
                                  std::string_view body);

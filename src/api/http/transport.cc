@@ -26,14 +26,16 @@ auto in_turn_of(TenantId tenant) {
 }  // namespace
 
 struct Transport::Tls {
-  Tls(Socket& socket, asio::ssl::context& context) : stream(socket, context) {}
+  Tls(Socket& socket, std::shared_ptr<asio::ssl::context> given)
+      : context(std::move(given)), stream(socket, *context) {}
 
+  std::shared_ptr<asio::ssl::context> context;  // The connection may outlive a reload.
   asio::ssl::stream<Socket&> stream;
 };
 
-Transport::Transport(Socket socket, const TlsIdentity* tls)
+Transport::Transport(Socket socket, const Reloadable<TlsIdentity>* tls)
     : socket_(std::move(socket)),
-      tls_(tls == nullptr ? nullptr : std::make_unique<Tls>(socket_, *tls->context)) {
+      tls_(tls == nullptr ? nullptr : std::make_unique<Tls>(socket_, tls->get()->context)) {
   boost::system::error_code ignored;
   std::ignore = socket_.set_option(asio::ip::tcp::no_delay(true), ignored);
   std::ignore = socket_.non_blocking(true, ignored);

@@ -22,7 +22,7 @@ class Transport {
   enum class ClientState { kSilent, kSentMore, kGone };
 
   // `tls` is null for plain text.
-  Transport(Socket socket, const TlsIdentity* tls);
+  Transport(Socket socket, const Reloadable<TlsIdentity>* tls);
   ~Transport();
 
   Socket& socket() { return socket_; }

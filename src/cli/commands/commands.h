@@ -25,6 +25,7 @@ Command ring_command();
 Command migrate_command();
 Command top_command();
 Command partitions_command();
+Command token_command();
 Command demo_command();
 
 }  // namespace levee::cli

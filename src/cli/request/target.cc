@@ -9,7 +9,7 @@ namespace {
 
 Result<client::Credentials> credentials_of(const Target& target) {
   client::Credentials credentials{.token = target.token};
-  if (!target.token.empty()) {
+  if (!target.token.empty() && !client::looks_signed(target.token)) {
     LEVEE_TRY(client::check_token("--token", target.token));
   }
   if (target.tls || !target.tls_authorities.empty() || !target.tls_name.empty()) {
@@ -43,7 +43,8 @@ Flags Target::server_flags() {
 Result<std::unique_ptr<client::Client>> Target::connect(MissingStore missing) const {
   if (!data) {
     const Address address = LEVEE_TRY(Address::parse("--server", server));
-    return std::make_unique<client::GrpcClient>(address, LEVEE_TRY(credentials_of(*this)));
+    return std::make_unique<client::GrpcClient>(address,
+                                                Reloadable(LEVEE_TRY(credentials_of(*this))));
   }
 
   if (missing == MissingStore::kRefuse && !stores::is_store(*data)) {

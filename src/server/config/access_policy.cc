@@ -45,10 +45,14 @@ Result<bool> is_loopback(std::string_view flag, const Address& address) {
 
 Result<AccessPolicy> AccessPolicy::load(const Settings& settings) {
   const AccessSettings& given = settings.access;
-  AccessPolicy access{.tokens = LEVEE_TRY(load_tokens(given)), .allows_insecure = given.insecure};
+  AccessPolicy access{.allows_insecure = given.insecure};
+  access.keyring.tokens = LEVEE_TRY(load_tokens(given));
+  if (given.signing_keys) {
+    access.keyring.signing_keys = LEVEE_TRY(api::SigningKeys::load(*given.signing_keys));
+  }
 
   access.origins = LEVEE_TRY(api::AllowedOrigins::parse(split_lists(given.origins)));
-  if (access.origins.allows_all() && access.tokens.empty()) {
+  if (access.origins.allows_all() && access.keyring.empty()) {
     spdlog::warn(
         "with --allow-origin * and no tokens, any web page can read and change everything");
   }
@@ -63,8 +67,8 @@ Result<AccessPolicy> AccessPolicy::load(const Settings& settings) {
     return invalid("--tls-ca and --tls-name are for a server with --tls-cert and --tls-key");
   }
 
-  access.for_peers.token = access.tokens.first_admin_token().value_or("");
-  if (!settings.peers.empty() && !access.tokens.empty() && access.for_peers.token.empty()) {
+  access.for_peers.token = access.keyring.tokens.first_admin_token().value_or("");
+  if (!settings.peers.empty() && !access.keyring.empty() && access.for_peers.token.empty()) {
     return invalid("--peers needs a token with the scope admin, which the nodes show one another");
   }
   return access;
@@ -76,14 +80,14 @@ Result<> AccessPolicy::check_exposure(std::string_view flag, const Address& addr
   }
 
   const std::string place = fmt::format("{} {}", flag, address.to_string());
-  if (tokens.empty() && !allows_insecure) {
+  if (keyring.empty() && !allows_insecure) {
     return invalid(
         "{} reaches beyond loopback, and anyone there could read and change everything: give "
         "--tokens-file, or --insecure if that is what you want",
         place);
   }
 
-  if (tokens.empty()) {
+  if (keyring.empty()) {
     spdlog::warn("{} is open to anyone who can reach it", place);
   } else if (!tls) {
     spdlog::warn("{} has no TLS, so tokens cross the network in the clear", place);

@@ -4,8 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "api/access/origins.h"
-#include "api/access/tokens.h"
+#include "api/access/authorizer.h"
 #include "api/frontend/tls.h"
 #include "base/address.h"
 #include "client/credentials.h"
@@ -21,7 +20,7 @@ struct AccessPolicy {
   // Fails if listening there would let in anyone on the network, unless that was asked for.
   Result<> check_exposure(std::string_view flag, const Address& address) const;
 
-  api::Tokens tokens;
+  api::Keyring keyring;
   api::AllowedOrigins origins;
   std::optional<api::TlsIdentity> tls;
   client::Credentials for_peers;

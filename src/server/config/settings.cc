@@ -11,6 +11,8 @@ Flags AccessSettings::flags() {
   return {
       setting("--tokens-file", &tokens_file, "A file of bearer tokens, each as SCOPES:TOKEN"),
       setting("--tokens", &tokens, "The same entries, with spaces between them"),
+      setting("--signing-keys", &signing_keys,
+              "A file of keys for signed tokens, one on each line"),
       setting("--insecure", &insecure, "Listen beyond loopback even without tokens"),
       setting("--allow-host", &host_names, "Without tokens, names to answer to, with commas"),
       setting("--allow-origin", &origins, "Origins whose web pages may call the API, or * for all"),
@@ -28,12 +30,17 @@ Flags LimitSettings::flags() {
               "The most long polls and streams; 0 is three quarters of --max-connections"),
       setting("--in-flight-mb", &in_flight_mb,
               "The size of the requests being answered, and of those in transfer"),
+      setting("--user-write-rate", &user_write_rate,
+              "An end user's writes a second; 0 is no limit"),
+      setting("--user-write-burst", &user_write_burst, "How many of those may come at once"),
   };
 }
 
 Result<> LimitSettings::check() const {
   LEVEE_TRY(check_range("--max-connections", max_connections, 16, 10'000'000));
   LEVEE_TRY(check_range("--max-long-polls", max_long_polls, 0, 10'000'000));
+  LEVEE_TRY(check_range("--user-write-rate", user_write_rate, 0, 100'000));
+  LEVEE_TRY(check_range("--user-write-burst", user_write_burst, 1, 1'000'000));
   return check_range("--in-flight-mb", in_flight_mb, 48, 1 << 20);  // The largest request must fit.
 }
 

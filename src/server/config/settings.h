@@ -20,6 +20,7 @@ struct AccessSettings {
 
   std::vector<std::string> tokens;
   std::optional<std::string> tokens_file;
+  std::optional<std::string> signing_keys;
   bool insecure = false;
   std::vector<std::string> host_names;
   std::vector<std::string> origins;
@@ -38,6 +39,8 @@ struct LimitSettings {
   std::int64_t max_connections = 20'000;
   std::int64_t max_long_polls = 0;
   std::int64_t in_flight_mb = 128;
+  std::int64_t user_write_rate = 10;
+  std::int64_t user_write_burst = 100;
 };
 
 // All the settings of `levee serve`. docs/configuration.md describes each.
