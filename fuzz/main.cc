@@ -34,7 +34,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   using namespace levee::fuzz;
   static const std::map<std::string, void (*)(std::string_view)> kTargets = {
       {"formats", fuzz_formats},   {"imports", fuzz_imports}, {"records", fuzz_records},
-      {"requests", fuzz_requests}, {"texts", fuzz_texts},
+      {"requests", fuzz_requests}, {"texts", fuzz_texts},     {"tokens", fuzz_tokens},
   };
   static const auto kChosen = kTargets.at(std::getenv("LEVEE_FUZZ_TARGET"));
 

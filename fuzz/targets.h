@@ -14,6 +14,7 @@ void fuzz_imports(std::string_view input);
 void fuzz_records(std::string_view input);
 void fuzz_requests(std::string_view input);
 void fuzz_texts(std::string_view input);
+void fuzz_tokens(std::string_view input);
 
 // The text before the first `separator`, and the text after it.
 std::pair<std::string_view, std::string_view> split_once(std::string_view text, char separator);

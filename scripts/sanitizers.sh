@@ -42,7 +42,7 @@ run_sanitized_tests() {
 # What a target has learnt stays in the cache for its next run. An input that fails is left in build/.
 fuzz() {
   local seconds=${1:-60} targets=("${@:2}") target seeds
-  ((${#targets[@]} > 0)) || targets=(formats imports records requests texts)
+  ((${#targets[@]} > 0)) || targets=(formats imports records requests texts tokens)
 
   local preset=address build=$root/build/address
   build_targets levee_fuzz

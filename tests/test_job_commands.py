@@ -6,7 +6,8 @@ import subprocess
 import sys
 
 import pytest
-from harness import BINARY, ROOT, Http, Server, environment, levee, wait_until
+from access_support import TOKENS, WITH_TOKENS, bearer
+from harness import ANY_PORTS, BINARY, ROOT, Http, Server, environment, levee, wait_until
 from job_client import Jobs
 
 # Says that it has started, and runs until it is told to end.
@@ -222,11 +223,18 @@ def test_a_worker_outlasts_a_restart_of_the_server(server, data, start_worker, t
         again.stop()
 
 
-def test_the_chat_example(server, tmp_path):
+def test_the_chat_example_needs_only_the_scopes_that_it_names(start_server, data, tmp_path):
+    app_token = "a" * 32
+    tokens = f"{WITH_TOKENS['LEVEE_TOKENS']} read,write,enqueue:{app_token}"
+    server = start_server("--data", data, *ANY_PORTS, env={"LEVEE_TOKENS": tokens})
+    operator = server.http(headers=bearer("admin"))
+    operator.call("PATCH", "/v1/functions/notify", {"defaults": {"key_concurrency": 1}})
+
     example = ROOT / "examples/chat"
     command = [sys.executable, example / "app.py", "--levee", server.http_address, "--port", "0"]
 
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as app:
+    as_app = environment(LEVEE_TOKEN=app_token)
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=as_app) as app:
         try:
             chat = Http(app.stdout.readline().split()[-1])
             for text in ["one", "two", "one", "three"]:
@@ -242,9 +250,10 @@ def test_the_chat_example(server, tmp_path):
         finally:
             app.terminate()
 
-    wait_until(lambda: Jobs(server.http()).counts("acme") == {"ready": 6})
+    wait_until(lambda: Jobs(operator).counts("acme") == {"ready": 6})
     inboxes = tmp_path / "inboxes"
     options = ["--function", "notify", "--concurrency", "4", "--until-empty"]
+    options += ["--token", TOKENS["work"]]
     server.cli("work", *options, "--", sys.executable, example / "notify.py", inboxes)
 
     texts = {

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 from http.client import HTTPConnection
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
@@ -15,16 +16,15 @@ class LeveeError(Exception):
 
 
 class Chat:
-    def __init__(self, levee_address: str) -> None:
+    def __init__(self, levee_address: str, token: str | None) -> None:
         self.levee_address = levee_address
-
-        # Each member's notifications go out one at a time, in order.
-        self.call("PATCH", "/v1/functions/notify", {"defaults": {"key_concurrency": 1}})
+        self.headers = {"Authorization": f"Bearer {token}"} if token else {}
 
     def call(self, method: str, path: str, body: object = None) -> Any:
         connection = HTTPConnection(self.levee_address, timeout=30)
         try:
-            connection.request(method, path, None if body is None else json.dumps(body))
+            text = None if body is None else json.dumps(body)
+            connection.request(method, path, text, self.headers)
             response = connection.getresponse()
             reply = json.load(response)
         finally:
@@ -94,7 +94,7 @@ def main() -> None:
     parser.add_argument("--port", type=int, default=8000)
     arguments = parser.parse_args()
 
-    Handler.chat = Chat(arguments.levee)
+    Handler.chat = Chat(arguments.levee, os.environ.get("LEVEE_TOKEN"))
     server = ThreadingHTTPServer(("127.0.0.1", arguments.port), Handler)
     print(f"chatting on 127.0.0.1:{server.server_port}", flush=True)
     server.serve_forever()

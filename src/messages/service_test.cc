@@ -80,8 +80,9 @@ class SlowStore final : public LiveStore {
     co_return unused();
   }
   Task<Result<std::vector<std::optional<SideRecord>>>> find_side(
-      std::span<const SideKey> /*keys*/) override {
-    co_return unused();
+      std::span<const SideKey> keys) override {
+    ++side_reads;
+    co_return std::vector<std::optional<SideRecord>>(keys.size());
   }
   Task<Result<SideSlice>> read_side(SideQuery /*query*/) override { co_return unused(); }
 
@@ -92,6 +93,7 @@ class SlowStore final : public LiveStore {
   int failing_apply = 0;
   std::vector<TenantId> tenants;  // Of the applies.
   int high_water_reads = 0;
+  int side_reads = 0;
 
  private:
   static Failure unused() { return fail(Code::kUnavailable, "not part of these tests"); }
@@ -161,6 +163,16 @@ class SharedReads : public ::testing::TestWithParam<bool> {
 };
 
 INSTANTIATE_TEST_SUITE_P(ExclusiveAndShared, SharedReads, ::testing::Bool());
+
+// Without a ring that gives it the channel, a node can't know who else writes to a shared store.
+TEST_P(SharedReads, AMembershipIsReadOnceHoweverBusyTheChannel) {
+  constexpr int kChecks = 3;
+  for (int check = 0; check < kChecks; ++check) {
+    EXPECT_EQ(start(service_->is_member("c", "ann")).value().value(), false);
+    start_send("c", "hello");
+  }
+  EXPECT_EQ(store_.side_reads, store_.shared ? kChecks : 1);
+}
 
 TEST_P(SharedReads, AThousandReadersCauseTwoQueriesAndNoneMissesAnEarlierWrite) {
   const auto& first = start_read("slow");
