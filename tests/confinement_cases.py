@@ -71,6 +71,7 @@ CASES = {
     "RelayJobs": (SERVER, {}),
     # Accounts
     "ListAccounts": (ACCOUNT, IN_ACCOUNT),
+    "GetBacklog": (SERVER, {}),
     "GetAccount": (ACCOUNT, IN_ACCOUNT),
     "UpdateAccount": (ACCOUNT, IN_ACCOUNT | {"paused": True}),
     "MoveAccount": (ACCOUNT, IN_ACCOUNT | {"shard": "{shard}"}),

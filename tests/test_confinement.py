@@ -311,7 +311,8 @@ def test_lists_and_activity_show_only_the_tokens_account(server, victim):
     activity = wait_until(activity_of_both)
     assert [each["id"] for each in activity["channels"]] == [victim.channel]
     assert {each["id"] for each in activity["accounts"]} <= {victim.account}
-    assert ("total" in activity, activity["samples"]) == (False, [])
+    assert activity["total"]["messages"]["reads"] == activity["channels"][0]["reads"]
+    assert (activity["samples"], activity["incidents"]) == ([], [])
 
 
 def test_a_job_without_an_account_is_the_tokens(server, victim):

@@ -102,8 +102,15 @@ Task<Result<v1::ListAccountsResponse>> AccountHandlers::list(const v1::ListAccou
     query.page.limit = request.limit();
   }
   const bool is_ranked = request.order() == v1::ListAccountsRequest::ORDER_BACKLOG;
-  const auto page = LEVEE_CO_TRY(
-      co_await (is_ranked ? service_.accounts_by_backlog(query) : service_.accounts(query)));
+
+  queue::Page<queue::Account> page;
+  if (!request.has_account()) {
+    page = LEVEE_CO_TRY(
+        co_await (is_ranked ? service_.accounts_by_backlog(query) : service_.accounts(query)));
+  } else if (queue::Account only = LEVEE_CO_TRY(co_await service_.account(request.account()));
+             query.matches_id(only.id) && query.matches(only)) {
+    page.items.push_back(std::move(only));
+  }
 
   v1::ListAccountsResponse response;
   for (const queue::Account& account : page.items) {

@@ -101,16 +101,30 @@ void set_weight_shares(v1::GetActivityResponse& response) {
   }
 }
 
+void add_rates(v1::ChannelRates& sum, const v1::ChannelRates& rates) {
+  sum.set_reads(sum.reads() + rates.reads());
+  sum.set_store_reads(sum.store_reads() + rates.store_reads());
+  sum.set_writes(sum.writes() + rates.writes());
+  sum.set_other_reads(sum.other_reads() + rates.other_reads());
+  sum.set_errors(sum.errors() + rates.errors());
+}
+
 // It copies what is the account's own, so that a new field of the reply is left out by default.
 v1::GetActivityResponse part_of(std::string_view account, const v1::GetActivityResponse& all) {
   v1::GetActivityResponse own;
   own.set_node_id(all.node_id());
   own.set_window_seconds(all.window_seconds());
 
+  v1::ActivitySample& total = *own.mutable_total();
+  *total.mutable_time() = all.total().time();
+  v1::ChannelRates& messages = *total.mutable_messages();
+  v1::JobRates& jobs = *total.mutable_jobs();
+
   for (const v1::HotChannel& hot : all.channels()) {
     if (account_of(hot.id()) == account) {
       v1::HotChannel& kept = *own.add_channels() = hot;
       kept.clear_share();
+      add_rates(messages, hot.rates());
     }
   }
   for (const v1::HotAccount& hot : all.accounts()) {
@@ -118,6 +132,7 @@ v1::GetActivityResponse part_of(std::string_view account, const v1::GetActivityR
       v1::HotAccount& kept = *own.add_accounts() = hot;
       kept.clear_worker_share();
       kept.clear_weight_share();
+      jobs = hot.rates();
     }
   }
   return own;
