@@ -38,8 +38,10 @@ class ReloadingCredentials final : public grpc::ServerCredentials {
       return GRPC_SSL_CERTIFICATE_CONFIG_RELOAD_UNCHANGED;
     }
 
+    // gRPC insists on authorities for clients' certificates, though it asks for none.
+    const char* const unused_authorities = current->chain.c_str();
     const grpc_ssl_pem_key_cert_pair pair{current->key.c_str(), current->chain.c_str()};
-    *config = grpc_ssl_server_certificate_config_create(nullptr, &pair, 1);
+    *config = grpc_ssl_server_certificate_config_create(unused_authorities, &pair, 1);
     return GRPC_SSL_CERTIFICATE_CONFIG_RELOAD_NEW;
   }
 
