@@ -2,11 +2,17 @@
 
 import os
 import shutil
+from contextlib import contextmanager
 
 from harness import wait_until
 from selenium import webdriver
-from selenium.common.exceptions import StaleElementReferenceException
+from selenium.common.exceptions import (
+    ElementClickInterceptedException,
+    StaleElementReferenceException,
+)
 from selenium.webdriver.common.by import By
+from selenium.webdriver.remote.webelement import WebElement
+from selenium.webdriver.support.expected_conditions import alert_is_present
 
 FLAGS = [
     "--headless",
@@ -51,19 +57,54 @@ class Browser:
         wait_until(lambda: any(text in shown for shown in self.texts(selector)))
 
     def click(self, label):
-        """The first link or button with that text, once there is one."""
+        """The first link or button with that text, once there is one that is enabled."""
+        self.use(label, WebElement.click)
 
-        def clicked():
-            path = f"//*[self::a or self::button][normalize-space()='{label}']"
+    def use(self, label, action):
+        def used():
+            enabled = "[not(@aria-disabled='true')]"
+            path = f"//*[self::a or self::button][normalize-space()='{label}']{enabled}"
             try:
                 for found in self.driver.find_elements(By.XPATH, path):
-                    found.click()
+                    action(found)
                     return True
-            except StaleElementReferenceException:
+            except (StaleElementReferenceException, ElementClickInterceptedException):
                 pass
             return False
 
-        wait_until(clicked)
+        wait_until(used)
+
+    def focus(self, label):
+        self.use(label, lambda found: self.driver.execute_script("arguments[0].focus()", found))
+
+    def focused(self):
+        return self.driver.switch_to.active_element
+
+    def press_enter(self, *, is_held=False):
+        """A key that is held sends such presses one after another."""
+        key = {"key": "Enter", "text": "\r", "windowsVirtualKeyCode": 13, "autoRepeat": is_held}
+        self.driver.execute_cdp_cmd("Input.dispatchKeyEvent", {"type": "keyDown", **key})
+
+    def question(self):
+        """The page's confirmation dialog, once it is open."""
+        return wait_until(lambda: alert_is_present()(self.driver))
+
+    def hurry(self):
+        """Until the page is loaded again, its timers run ten times as fast."""
+        self.driver.execute_script("""const set = setTimeout;
+            window.setTimeout = (callback, ms) => set(callback, ms / 10)""")
+
+    @contextmanager
+    def emulating(self, width, scheme):
+        size = {"width": width, "height": 900, "deviceScaleFactor": 1, "mobile": False}
+        features = [{"name": "prefers-color-scheme", "value": scheme}]
+        self.driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", size)
+        self.driver.execute_cdp_cmd("Emulation.setEmulatedMedia", {"features": features})
+        try:
+            yield
+        finally:
+            self.driver.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
+            self.driver.execute_cdp_cmd("Emulation.setEmulatedMedia", {"features": []})
 
     def type(self, selector, keys):
         self.driver.find_element(By.CSS_SELECTOR, selector).send_keys(keys)

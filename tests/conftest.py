@@ -2,6 +2,7 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
+from browser import Browser
 from cql_support import ACCESS, temporary_keyspace
 from harness import ANY_PORTS, Server
 from import_support import Store
@@ -73,3 +74,17 @@ def start_node(url, start_server, tmp_path):
         return start_server(*own, *store, *arguments, env=ACCESS | (env or {}))
 
     return start
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    started = Browser()
+    yield started
+    started.driver.quit()
+
+
+@pytest.fixture
+def browser(chromium):
+    yield chromium
+    chromium.driver.get("about:blank")
+    assert chromium.script_errors() == []

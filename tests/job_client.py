@@ -17,6 +17,13 @@ class Jobs:
         body = {"jobs": [{"lease": job["lease"], **fields}]}
         return self.http.call("POST", f"/v1/jobs/{verdict}", body)["jobs"][0]
 
+    def bury(self, account, *job_ids, error="it broke", **fields):
+        """Makes dead jobs. No other job of their function may be ready."""
+        self.enqueue(*[{"account": account, "id": job_id, **fields} for job_id in job_ids])
+        leased = self.lease(max_jobs=len(job_ids), functions=[fields.get("function", "f")])
+        failures = [{"lease": job["lease"], "permanent": True, "error": error} for job in leased]
+        self.http.call("POST", "/v1/jobs/fail", {"jobs": failures})
+
     def get(self, job_id, account="default"):
         return self.http.call("GET", f"/v1/accounts/{account}/jobs/{job_id}")
 

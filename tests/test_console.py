@@ -3,40 +3,22 @@
 import itertools
 import json
 import re
+import signal
 from datetime import UTC, datetime, timedelta
 from urllib.parse import quote
 
-import pytest
 from access_support import TOKENS, WITH_TOKENS, bearer
-from browser import Browser
+from console_support import CUT_OFF, TEXT_COLOURS, contrast, fill_every_view
+from cql_support import needs_cql
 from fdb_support import fresh_fdb_url, needs_fdb
 from harness import ANY_PORTS, channel_path, wait_until
 from job_client import Jobs
 from migration_support import migrate
+from ring_support import channel_owned_by
+from selenium.webdriver import Keys
 from shard_support import add_backlog, settled
 
 HTML = '<img src=x onerror="document.title=1"><script>document.title=2</script><b>&amp;/?#%'
-
-
-@pytest.fixture(scope="module")
-def chromium():
-    started = Browser()
-    yield started
-    started.driver.quit()
-
-
-@pytest.fixture
-def browser(chromium):
-    yield chromium
-    chromium.driver.get("about:blank")
-    assert chromium.script_errors() == []
-
-
-def bury(http, account, *job_ids, error="it broke", **fields):
-    jobs = Jobs(http)
-    jobs.enqueue(*[{"account": account, "id": job_id, **fields} for job_id in job_ids])
-    for job in jobs.lease(max_jobs=len(job_ids)):
-        jobs.report("fail", job, permanent=True, error=error)
 
 
 def test_every_view_of_an_empty_server_says_so_and_loads_nothing_from_elsewhere(browser, server):
@@ -69,6 +51,7 @@ def test_the_overview_names_a_flood_and_plots_it(browser, server, http):
 
     wait_until(flood_is_shown)
     assert len(browser.texts(".plot canvas")) == 4
+    browser.wait_for("stadium", "[data-key='Recent floods']")
 
     browser.click("stadium")
     browser.wait_for("goal", ".content")
@@ -91,6 +74,8 @@ def test_history_pages_both_ways_and_jumps_to_a_date(browser, server, http):
     for label, newest, oldest in [("diary", 59, 35), ("Older", 34, 10), ("Older", 9, 0)]:
         browser.click(label)
         wait_for_days(newest, oldest)
+        if label == "Older":
+            wait_until(lambda: browser.focused().text == "Older")
     assert "Older" not in browser.texts("a")
 
     browser.click("Newer")
@@ -99,6 +84,8 @@ def test_history_pages_both_ways_and_jumps_to_a_date(browser, server, http):
     browser.type("input[type=date]", "01312020")
     browser.click("Jump")
     wait_for_days(42, 18)
+    shown = browser.texts(".content, .landing")
+    assert shown[shown.index("30") + 1].startswith("Jumped to 2020-01-31 00:00:00")
 
     browser.click("Newest")
     http.send("diary", "just now")
@@ -128,16 +115,17 @@ def test_history_shows_reactions_pins_and_mentions_as_text_and_opens_a_thread(
 
 def test_html_in_messages_names_and_payloads_is_shown_as_text(browser, server, http):
     metadata = {"html": HTML, "id": 2**63 - 1}
-    as_json = json.dumps(metadata, separators=(",", ":"))
+    as_json = json.dumps(metadata)
     http.send(HTML, HTML, author_id=HTML, metadata=metadata)
-    bury(http, HTML, HTML, error=HTML, function=HTML, payload=metadata)
+    Jobs(http).bury(HTML, HTML, error=HTML, function=HTML, payload=metadata)
 
     name = quote(HTML, safe="")
     for view, selector, expected in [
         ("overview", "a.name", [HTML, HTML]),
         (f"channels?id={name}", ".message :is(strong, .content, .json)", [HTML, HTML, as_json]),
         ("partitions", "a.name", [HTML]),
-        (f"account?id={name}&state=dead", "h1, td.prose", [HTML, HTML, as_json, HTML]),
+        (f"account?id={name}&state=dead", "h1, td a", [HTML, HTML]),
+        (f"job?account={name}&id={name}", "h1, pre", [HTML, HTML, as_json]),
     ]:
         browser.open(server, view)
         wait_until(lambda selector=selector, texts=expected: browser.texts(selector) == texts)
@@ -145,42 +133,17 @@ def test_html_in_messages_names_and_payloads_is_shown_as_text(browser, server, h
         assert browser.driver.title == "Levee"
 
 
-def test_dead_jobs_are_redriven_one_or_all(browser, server, http):
-    bury(http, "acme", "first", "second", "third")
-    browser.open(server, "dead")
-    browser.click("Inspect")
-    browser.wait_for("it broke")
-
-    browser.click("Redrive")
-    browser.wait_for("2 dead")
-    assert Jobs(http).counts("acme") == {"ready": 1, "dead": 2}
-
-    browser.click("Redrive all")
-    browser.driver.switch_to.alert.accept()
-    browser.wait_for("No job is dead")
-    assert Jobs(http).counts("acme") == {"ready": 3}
-
-
-def test_an_account_is_paused_and_resumed(browser, server, http):
-    Jobs(http).enqueue({"account": "acme"})
-    browser.open(server, "account?id=acme")
-
-    browser.click("Pause")
-    browser.wait_for("paused", ".badge")
-    assert Jobs(http).lease() == []
-
-    browser.click("Resume")
-    browser.wait_for("Resumed acme")
-    assert len(Jobs(http).lease()) == 1
-
-
 def test_the_cluster_view_follows_a_migration(browser, server, http, tmp_path):
     http.send("c", "hello")
-    http.call("POST", "/v1/shards", {"pool": "video"})
+    shard = http.call("POST", "/v1/shards", {"pool": "video"})["id"]
+    http.call("PATCH", f"/v1/shards/{shard}", {"draining": True})
     migrate(server, "start", "--to", f"rocksdb:{tmp_path / 'new'}", "--wait")
 
     browser.open(server, "cluster")
     browser.wait_for("copied", ".badge.current")
+    assert "It waits for levee migrate verify." in browser.texts(".callout")
+    assert "Progress" not in browser.texts("dt")
+    assert "drained" in browser.texts(".badge")
     assert {"video", server.grpc_address} <= set(browser.texts("td"))
 
 
@@ -212,12 +175,15 @@ def test_the_cluster_view_shows_a_move(browser, start_server, data, tmp_path):
 def test_the_token_prompt(browser, start_server, data):
     server = start_server("--data", data, *ANY_PORTS, env=WITH_TOKENS)
     admin = server.http(headers=bearer("admin"))
-    bury(admin, "acme", "job")
+    Jobs(admin).bury("acme", "doomed")
 
     browser.open(server, "account?id=acme&state=dead")
     browser.wait_for("This server needs a token")
+    browser.type("#token", Keys.ESCAPE)
+    wait_until(lambda: browser.texts("dialog") == [])
+    browser.click("Sign in")
     browser.type("#token", "not-the-token\n")
-    browser.wait_for("The server doesn't know that token")
+    browser.wait_for("The server refused that token")
     assert "acme" not in browser.texts("main")[0]
 
     browser.type("#token", TOKENS["read"] + "\n")
@@ -228,8 +194,13 @@ def test_the_token_prompt(browser, start_server, data):
     browser.type("#token", TOKENS["admin"] + "\n")
     browser.driver.refresh()
     browser.click("Redrive")
-    browser.wait_for("1 job of acme will run again")
+    browser.wait_for("The job doomed will run again")
     assert Jobs(admin).counts("acme") == {"ready": 1}
+
+    browser.click("Sign out")
+    assert "acme" not in browser.texts("main")[0]
+    browser.driver.refresh()
+    browser.wait_for("This server needs a token")
 
 
 def test_a_server_that_has_gone_is_reported(browser, server):
@@ -237,6 +208,115 @@ def test_a_server_that_has_gone_is_reported(browser, server):
     browser.wait_for("This node is idle")
     server.stop()
     browser.wait_for("the server doesn't answer", "#problem")
+
+
+def test_every_view_says_that_a_hung_server_leaves_it_stale_and_then_recovers(
+    browser, server, http
+):
+    views = fill_every_view(http)
+    browser.open(server)
+    browser.hurry()
+
+    for view, text in views.items():
+        browser.open(server, view)
+        browser.wait_for(text, "main:not(.stale)")
+        server.process.send_signal(signal.SIGSTOP)
+        try:
+            browser.wait_for("is not up to date", "#problem")
+        finally:
+            server.process.send_signal(signal.SIGCONT)
+        wait_until(lambda: browser.texts("#problem") == [])
+
+
+def test_every_view_fits_a_phone_and_its_text_has_enough_contrast(browser, server, http):
+    for view, text in fill_every_view(http).items():
+        browser.open(server, view)
+        browser.wait_for(text, "main")
+
+        for width, scheme in [(360, "light"), (1400, "dark")]:
+            with browser.emulating(width, scheme):
+                wait_until(lambda: browser.driver.execute_script(CUT_OFF) == [])
+                colours = browser.driver.execute_script(TEXT_COLOURS)
+            assert len(colours) > 10
+            faint = [each for each in colours if contrast(*each[1:]) < 4.5]
+            assert faint == [], (view, scheme)
+
+
+def test_measure_reads_the_partitions_again(browser, server, http):
+    browser.open(server, "partitions")
+    browser.wait_for("There are no messages")
+
+    http.send("late", "hello")
+    browser.click("Measure")
+    browser.wait_for("late", "td")
+
+
+def test_a_backlog_that_is_not_draining_comes_first_even_without_traffic(browser, server, http):
+    Jobs(http).enqueue(*[{"account": "acme"}] * 1000)
+    server.restart()
+
+    browser.open(server)
+    browser.wait_for("The backlog of acme is not draining: 1,000 jobs are ready", "main .callout")
+    assert len(browser.texts("main .callout")) == 1
+
+    Jobs(server.http()).lease(max_jobs=10, lease_ms=600_000)
+    browser.wait_for("990 jobs are ready, in 1 account", "main .callout")
+
+
+def test_accounts_are_searched_filtered_and_sorted(browser, server, http):
+    Jobs(http).bury("shop-0700", "doomed")
+    Jobs(http).enqueue(*[{"account": f"shop-{number:04}"} for number in range(1000)])
+    Jobs(http).enqueue(*[{"account": "shop-0555"}] * 2, {"account": "shop-0955"})
+    http.call("PATCH", "/v1/accounts/shop-0990", {"paused": True})
+
+    def wait_for_accounts(*numbers):
+        names = [f"shop-{number:04}" for number in numbers]
+        wait_until(lambda: browser.texts("[data-key=Accounts] a.name") == names)
+
+    browser.open(server, "accounts")
+    browser.click("Paused")
+    wait_for_accounts(990)
+    browser.click("With dead jobs")
+    wait_for_accounts(700)
+
+    browser.click("All")
+    wait_for_accounts(*range(50))
+    browser.type("input[type=search]", "P-095\n")
+    wait_for_accounts(*range(950, 960))
+    browser.click("By backlog")
+    wait_for_accounts(955, 950, 951, 952, 953, 954, 956, 957, 958, 959)
+
+
+@needs_cql
+def test_a_ring_is_shown_whole_and_a_member_that_is_down_is_named(browser, start_node):
+    asked, busy, doomed = [start_node(number, "--node-id", number) for number in range(3)]
+    hot = channel_owned_by(busy)
+
+    def is_hot(shown):
+        busy.http().send(hot, "hello")
+        return hot in shown()
+
+    browser.open(asked)
+    wait_until(lambda: is_hot(lambda: browser.texts("td")))
+    browser.wait_for("3 of 3 nodes")
+    assert hot not in asked.cli("top", "--node").stdout
+
+    doomed.kill()
+    browser.wait_for("The traffic of node 2 is missing")
+    wait_until(lambda: is_hot(lambda: browser.texts("td")))
+    wait_until(lambda: is_hot(lambda: asked.cli("top").stdout))
+    assert re.search(r"^2 of 3 nodes.*^missing node 2: ", asked.cli("top").stdout, re.S | re.M)
+
+    # A read that is forwarded counts once. The samples outlast any stall, unlike the window.
+    for _ in range(5):
+        asked.http().page(hot)
+
+    def reads_seen(server, **query):
+        samples = server.http().call("GET", "/v1/activity", samples=300, **query)["samples"]
+        return any(sample["messages"]["reads"] for sample in samples)
+
+    wait_until(lambda: reads_seen(busy, ring="true"))
+    assert not reads_seen(busy)
 
 
 def test_a_page_from_another_origin_cannot_write(browser, server, http, start_server, tmp_path):

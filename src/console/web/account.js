@@ -1,26 +1,46 @@
 // One account: its backlog, its share of the workers, and its jobs.
 
 import { shardOf } from "./accounts.js";
-import { pauseButton, redriveAllButton, redriveButton } from "./actions.js";
-import { firstItems, get, segment } from "./api.js";
+import { accountPath, ApiError, firstItems, get, orRefusal } from "./api.js";
 import { box, element, update } from "./dom.js";
 import * as format from "./format.js";
-import { badge, figure, hrefTo, json, muted, pager, panel, table } from "./widgets.js";
+import { readActivity } from "./hot-tables.js";
+import { payloadText } from "./job.js";
+import { pauseButton, redriveAllButton, redriveButton, removeButton } from "./queue-actions.js";
+import {
+  badge,
+  callout,
+  choice,
+  emptyPageText,
+  excerpt,
+  figure,
+  hrefTo,
+  muted,
+  pager,
+  panel,
+  table,
+} from "./widgets.js";
 
-/** @import { View } from "./main.js" */
+/** @import { View } from "./refresh.js" */
 /** @import { Column } from "./widgets.js" */
 
 const PAGE_SIZE = 25;
+const HOT_ROWS = 100;
 const STATES = /** @type {const} */ (["ready", "scheduled", "leased", "dead"]);
 
 /** @type {Column<Job>[]} */
 const JOB_COLUMNS = [
-  { title: "Job", cell: (job) => element("code", { class: "name", title: job.id }, job.id) },
+  { title: "Job", cell: jobLink },
   { title: "Function", kind: "prose", cell: describeQueue },
   { title: "Attempt", kind: "number", cell: (job) => `${job.attempt} of ${job.max_attempts}` },
-  { title: "Enqueued (UTC)", cell: (job) => format.dateAndTime(job.enqueued_at) },
-  { title: "Payload", kind: "prose", cell: describePayload },
-  { title: "Last error", kind: "prose", cell: (job) => box("content", job.last_error) },
+  { title: "Due (UTC)", cell: (job) => format.dateAndTime(job.run_at) },
+  { title: "Payload", kind: "prose", cell: (job) => excerpt(payloadText(job)) },
+  { title: "Last error", kind: "prose", cell: (job) => excerpt(job.last_error) },
+  {
+    title: "",
+    kind: "actions",
+    cell: (job) => [job.state === "dead" && redriveButton(job), removeButton(job)],
+  },
 ];
 
 /**
@@ -31,18 +51,19 @@ export function account(parameters) {
   const { id = "default", state = "ready", cursor } = Object.fromEntries(parameters);
   const body = box("stack");
 
-  /** @type {Column<Job>} */
-  const redrive = { title: "", cell: (job) => redriveButton(id, job) };
-  const columns = state === "dead" ? [redrive, ...JOB_COLUMNS] : JOB_COLUMNS;
-
   async function refresh() {
-    const path = `accounts/${segment(id)}`;
-    /** @type {[Account, Activity, {items: Job[], cursor?: string}]} */
-    const [found, activity, jobs] = await Promise.all([
-      get(path),
-      get("activity", { limit: 100 }),
-      firstItems(`${path}/jobs`, "jobs", { state, cursor, limit: PAGE_SIZE }),
+    /** @type {Account} */
+    const found = await get(accountPath(id));
+    if (found.unknown) {
+      update(body, element("h1", {}, id), noSuchAccount(id));
+      return;
+    }
+
+    const [activity, jobs] = await Promise.all([
+      orRefusal(readActivity(HOT_ROWS)),
+      firstItems(`${accountPath(id)}/jobs`, "jobs", { state, cursor, limit: PAGE_SIZE }, 1),
     ]);
+    const hotAccounts = activity instanceof ApiError ? [] : activity.accounts;
 
     const title = box("controls", element("h1", {}, id), found.paused && badge("warn", "paused"));
     const canRedrive = state === "dead" && found.counts.dead > 0;
@@ -51,20 +72,29 @@ export function account(parameters) {
       box("heading", title, pauseButton(found)),
       figures(
         found,
-        activity.accounts.find((hot) => hot.id === id),
+        hotAccounts.find((hot) => hot.id === id),
       ),
       panel(
         "Jobs",
         "",
-        box("heading", stateTabs(found, state), canRedrive && redriveAllButton(found)),
-        table(columns, jobs.items, `No job is ${state}.`),
+        box("heading", stateTabs(found, state), canRedrive && redriveAllButton(id)),
+        table(
+          JOB_COLUMNS,
+          jobs.items,
+          emptyPageText(parameters, jobs.cursor, `No job is ${state}.`),
+        ),
         pager("account", parameters, jobs.cursor),
       ),
     );
   }
+  return { element: body, refresh, refreshEveryMs: 2000 };
+}
 
-  // Dead jobs aren't refreshed on a timer, so that their rows and buttons don't move during use.
-  return { element: body, refresh, refreshEveryMs: state === "dead" ? undefined : 2000 };
+/** @param {string} id */
+function noSuchAccount(id) {
+  const search = element("a", { href: hrefTo("accounts") }, "Search the accounts");
+  const text = `There is no account ${id}: it has never had a job or a setting. `;
+  return callout("warn", text, search, ".");
 }
 
 /**
@@ -102,9 +132,8 @@ function figures(found, hot) {
  */
 function stateTabs({ id, counts }, current) {
   const tabs = STATES.map((state) => {
-    const href = hrefTo("account", { id, state });
-    const attributes = { class: "button", href, "aria-current": String(state === current) };
-    return element("a", attributes, `${format.number(counts[state])} ${state}`);
+    const label = `${format.number(counts[state])} ${state}`;
+    return choice(state, label, hrefTo("account", { id, state }), state === current);
   });
   return box("controls", ...tabs);
 }
@@ -119,9 +148,6 @@ function describeQueue({ function: name, environment, key }) {
 }
 
 /** @param {Job} job */
-function describePayload({ payload, payload_base64 }) {
-  if (payload_base64 !== undefined) {
-    return element("code", { class: "json" }, `base64 ${payload_base64}`);
-  }
-  return payload !== undefined && json(payload);
+function jobLink({ account, id }) {
+  return element("a", { class: "name", title: id, href: hrefTo("job", { account, id }) }, id);
 }

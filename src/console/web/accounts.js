@@ -1,12 +1,24 @@
-// The lists of accounts: all of them, and those that have dead jobs.
+// The lists of accounts: all that match a search, and those that have dead jobs.
 
-import { redriveAllButton } from "./actions.js";
-import { firstItems, get } from "./api.js";
-import { box, update } from "./dom.js";
-import { accountName, hotAccounts, timeWindow } from "./hot-tables.js";
-import { hrefTo, linkButton, numberColumn, pager, panel, table } from "./widgets.js";
+import { firstItems } from "./api.js";
+import { box, element, update } from "./dom.js";
+import { accountName, hotAccounts, missingNodes, readActivity, timeWindow } from "./hot-tables.js";
+import { redriveAllButton } from "./queue-actions.js";
+import {
+  choice,
+  emptyPageText,
+  form,
+  go,
+  hrefTo,
+  linkButton,
+  numberColumn,
+  pager,
+  panel,
+  table,
+} from "./widgets.js";
 
-/** @import { View } from "./main.js" */
+/** @import { Query } from "./api.js" */
+/** @import { View } from "./refresh.js" */
 /** @import { Column } from "./widgets.js" */
 
 const PAGE_SIZE = 50;
@@ -29,11 +41,10 @@ const DEAD_COLUMNS = [
   numberColumn("Dead", (account) => account.counts.dead),
   {
     title: "",
-    kind: "number",
+    kind: "actions",
     cell: (account) => [
       linkButton("Inspect", hrefTo("account", { id: account.id, state: "dead" })),
-      " ",
-      redriveAllButton(account),
+      redriveAllButton(account.id),
     ],
   },
 ];
@@ -48,22 +59,76 @@ export function shardOf({ shard, moving_to }) {
  * @returns {View}
  */
 export function accounts(parameters) {
-  const body = box("stack");
+  const { search, paused, has, order, cursor } = Object.fromEntries(parameters);
+  const selection = { search, paused, has, order };
+  const isWholeList = !Object.values(selection).some(Boolean);
 
-  async function refresh() {
-    const [activity, page] = await Promise.all([
-      get("activity", { limit: HOT_ROWS }),
-      firstItems("accounts", "accounts", { limit: PAGE_SIZE, cursor: parameters.get("cursor") }),
-    ]);
+  const hottest = box("stack");
+  const list = box("stack");
 
-    const all = table(ACCOUNT_COLUMNS, page.items, "An account appears with its first job.");
+  async function showHottest() {
+    const activity = await readActivity(HOT_ROWS);
+    const hot = hotAccounts(activity.accounts, "full");
     update(
-      body,
-      panel("Hottest accounts", timeWindow(activity), hotAccounts(activity.accounts, "full")),
-      panel("All accounts", "", all, pager("accounts", parameters, page.cursor)),
+      hottest,
+      ...missingNodes(activity),
+      panel("Hottest accounts", timeWindow(activity), hot),
     );
   }
-  return { element: body, refresh, refreshEveryMs: 2000 };
+
+  async function showList() {
+    const page = await firstItems("accounts", "accounts", {
+      ...selection,
+      cursor,
+      limit: PAGE_SIZE,
+    });
+    const ifNone = isWholeList ? "An account appears with its first job." : "No account matches.";
+    update(
+      list,
+      table(ACCOUNT_COLUMNS, page.items, emptyPageText(parameters, page.cursor, ifNone)),
+      pager("accounts", parameters, page.cursor),
+    );
+  }
+
+  const note = order === "backlog" ? "only those with jobs ready, up to the 10,000 largest" : "";
+  return {
+    element: box("stack", hottest, panel("Accounts", note, finder(selection), list)),
+    refresh: async () => void (await Promise.all([showList(), isWholeList && showHottest()])),
+    refreshEveryMs: 2000,
+  };
+}
+
+/** @param {Record<string, string>} selection */
+function finder(selection) {
+  const { search = "", paused, has, order } = selection;
+  const hrefWith = (/** @type {Query} */ changes) =>
+    hrefTo("accounts", { ...selection, ...changes });
+
+  /** @type {(label: string, changes: Query, isCurrent: boolean) => HTMLElement} */
+  const option = (label, changes, isCurrent) => choice(label, label, hrefWith(changes), isCurrent);
+
+  const input = element("input", {
+    type: "search",
+    name: "search",
+    value: search,
+    placeholder: "Part of a name",
+    "aria-label": "Search accounts",
+  });
+  return box(
+    "heading",
+    form((values) => go(hrefWith(values)), input, element("button", {}, "Search")),
+    box(
+      "controls",
+      option("All", { paused: null, has: null }, !paused && !has),
+      option("Paused", { paused: "true", has: null }, Boolean(paused)),
+      option("With dead jobs", { paused: null, has: "dead" }, Boolean(has)),
+    ),
+    box(
+      "controls",
+      option("By name", { order: null }, order !== "backlog"),
+      option("By backlog", { order: "backlog" }, order === "backlog"),
+    ),
+  );
 }
 
 /**
@@ -77,7 +142,7 @@ export function deadJobs(parameters) {
     const query = { has: "dead", limit: 10 * PAGE_SIZE, cursor: parameters.get("cursor") };
     const { items, cursor } = await firstItems("accounts", "accounts", query);
 
-    const ifEmpty = cursor ? "None so far, and there are more accounts." : "No job is dead.";
+    const ifEmpty = emptyPageText(parameters, cursor, "No job is dead.");
     update(
       body,
       panel(
@@ -88,5 +153,5 @@ export function deadJobs(parameters) {
       ),
     );
   }
-  return { element: body, refresh, refreshEveryMs: 10_000 };
+  return { element: body, refresh, refreshEveryMs: 3000 };
 }

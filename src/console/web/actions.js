@@ -1,82 +1,123 @@
-// The buttons that change something, and the note that shows the outcome.
+// Runs every action that changes something. One runs at a time, from the press until the view shows
+// its effect, and a note says that it is pending, and then how it ended.
 
-import { call, segment } from "./api.js";
+import { hasCode } from "./api.js";
 import { element, find } from "./dom.js";
-import * as format from "./format.js";
+import { refresh } from "./refresh.js";
+import { form } from "./widgets.js";
 
-/** Sent to the document after each action, so that the view is refreshed. */
-export const ACTION_DONE = "levee-action-done";
+/** @import { Child } from "./dom.js" */
+/** @import { Tone } from "./widgets.js" */
 
-const OUTCOME_SHOWN_MS = 8000;
+/** @typedef {Promise<string | undefined>} Outcome What to tell the user, unless they declined. */
+
+const SUCCESS_SHOWN_MS = 8000;
 
 const outcome = find("#outcome", HTMLElement);
+const outcomeText = find("#outcome span", HTMLElement);
+const dismissButton = find("#outcome button", HTMLButtonElement);
+
+let isPending = false;
 let outcomeTimer = 0;
 
 /**
  * @param {string} label
- * @param {() => Promise<string | undefined>} act Returns what to tell the user, if anything.
+ * @param {() => Outcome} act
  */
 export function actionButton(label, act) {
-  const button = element("button", { type: "button" }, label);
-  button.onclick = async (event) => {
-    // By the second click of a double click, a refresh may have given the button another row, or
-    // the opposite action.
-    if (event.detail > 1) {
-      return;
+  const button = pendingAwareButton(label, "button");
+  button.onclick = (event) => {
+    // By the second click of a double click, another row's button may be under the pointer.
+    if (event.detail <= 1) {
+      run(label, act);
     }
-
-    try {
-      showOutcome("good", await act());
-    } catch (error) {
-      showOutcome("bad", `${label} failed: ${/** @type {Error} */ (error).message}`);
-    }
-    document.dispatchEvent(new Event(ACTION_DONE));
   };
   return button;
 }
 
-/** @param {Account} account */
-export function pauseButton({ id, paused }) {
-  return actionButton(paused ? "Resume" : "Pause", async () => {
-    await call("PATCH", `accounts/${segment(id)}`, { paused: !paused });
-    return paused ? `Resumed ${id}.` : `Paused ${id}. Its jobs are kept, and none is leased.`;
-  });
-}
-
 /**
- * @param {string} account
- * @param {Job} job
+ * @param {string} label
+ * @param {(values: Record<string, string>) => Outcome} act Gets the fields by their names.
+ * @param {Child[]} fields
  */
-export function redriveButton(account, job) {
-  return actionButton("Redrive", () => redrive(account, { ids: [job.id] }));
-}
-
-/** @param {Account} account */
-export function redriveAllButton({ id, counts }) {
-  return actionButton("Redrive all", async () => {
-    const isConfirmed = confirm(`Run ${format.counted(counts.dead, "dead job")} of ${id} again?`);
-    return isConfirmed ? redrive(id, {}) : undefined;
-  });
+export function actionForm(label, act, ...fields) {
+  const submit = (/** @type {Record<string, string>} */ values) => run(label, () => act(values));
+  return form(submit, ...fields, pendingAwareButton(label, "submit"));
 }
 
 /**
- * @param {string} account
- * @param {{ids?: string[]}} selection
+ * A button that is `disabled` would lose the focus.
+ * @param {string} label
+ * @param {"button" | "submit"} type
  */
-async function redrive(account, selection) {
-  const { redriven } = await call("POST", `accounts/${segment(account)}/jobs/redrive`, selection);
-  return `${format.counted(redriven, "job")} of ${account} will run again.`;
+function pendingAwareButton(label, type) {
+  return element("button", { type, class: "action", "aria-disabled": String(isPending) }, label);
 }
 
 /**
- * @param {"good" | "bad"} tone
+ * @param {string} label
+ * @param {() => Outcome} act
+ */
+async function run(label, act) {
+  if (isPending) {
+    return;
+  }
+
+  setPending(true);
+  showOutcome("info", `${label}: waiting for the server…`);
+  try {
+    showOutcome("good", await act());
+  } catch (error) {
+    showFailure(label, /** @type {Error} */ (error));
+  }
+
+  await refresh();
+  setPending(false);
+}
+
+/** @param {boolean} pending */
+function setPending(pending) {
+  isPending = pending;
+  for (const button of document.querySelectorAll("button.action")) {
+    button.ariaDisabled = String(pending);
+  }
+}
+
+/**
+ * @param {string} label
+ * @param {Error} error
+ */
+function showFailure(label, error) {
+  if (hasCode(error, "unknown")) {
+    const advice = "Check before you try again.";
+    showOutcome("warn", `${label} may or may not have happened: ${error.message}. ${advice}`);
+  } else {
+    showOutcome("bad", `${label} failed: ${error.message}.`);
+  }
+}
+
+/**
+ * Only a success goes away by itself.
+ * @param {Tone} tone
  * @param {string | undefined} text
  */
 function showOutcome(tone, text) {
   outcome.className = `callout ${tone}`;
-  outcome.textContent = text ?? "";
+  outcomeText.textContent = text ?? "";
   outcome.hidden = !text;
+  dismissButton.hidden = tone === "info";
 
   clearTimeout(outcomeTimer);
-  outcomeTimer = setTimeout(() => (outcome.hidden = true), OUTCOME_SHOWN_MS);
+  if (tone === "good") {
+    outcomeTimer = setTimeout(() => (outcome.hidden = true), SUCCESS_SHOWN_MS);
+  }
 }
+
+dismissButton.onclick = () => (outcome.hidden = true);
+
+// A held Enter key would press a button, or submit a form, again and again.
+document.addEventListener("keydown", (event) => {
+  if (event.repeat && event.key === "Enter") {
+    event.preventDefault();
+  }
+});

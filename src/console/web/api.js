@@ -1,11 +1,26 @@
 // Calls to the server that served this page.
 
+import { parseKeepingStoredJson } from "./stored-json.js";
 import { storedToken } from "./token.js";
 
 /** @typedef {Record<string, string | number | null | undefined>} Query */
 
-const TIMEOUT_MS = 30_000;
+/** Sent to the document when a read has had no answer for a while. */
+export const SLOW_READ = "levee-slow-read";
 
+const SLOW_READ_MS = 3000;
+const READ_TIMEOUT_MS = 10_000;
+const CHANGE_TIMEOUT_MS = 30_000;
+
+// Only these replies hold JSON that users have stored.
+const HAS_STORED_JSON = /^(accounts|channels)\//;
+
+let reads = new AbortController();
+
+/**
+ * Its code is the server's, or "no_answer" for a read that got none. As with the server, only a
+ * change that fails with "unknown" may have been made.
+ */
 export class ApiError extends Error {
   /**
    * @param {string} code
@@ -15,6 +30,14 @@ export class ApiError extends Error {
     super(message);
     this.code = code;
   }
+}
+
+/**
+ * @param {unknown} error
+ * @param {string} code
+ */
+export function hasCode(error, code) {
+  return error instanceof ApiError && error.code === code;
 }
 
 /**
@@ -42,65 +65,124 @@ export function segment(name) {
   return encodeURIComponent(name);
 }
 
+/** @param {string} account */
+export function accountPath(account) {
+  return `accounts/${segment(account)}`;
+}
+
+/**
+ * @param {string} account
+ * @param {string} id
+ */
+export function jobPath(account, id) {
+  return `${accountPath(account)}/jobs/${segment(id)}`;
+}
+
 /**
  * @param {string} path Below /v1/.
  * @param {Query} query
  */
-export function get(path, query = {}) {
-  return call("GET", path + queryString(query));
+export async function get(path, query = {}) {
+  const signal = AbortSignal.any([reads.signal, AbortSignal.timeout(READ_TIMEOUT_MS)]);
+  const slowTimer = setTimeout(() => document.dispatchEvent(new Event(SLOW_READ)), SLOW_READ_MS);
+  try {
+    return await exchange(path + queryString(query), { signal }, noAnswer());
+  } finally {
+    clearTimeout(slowTimer);
+  }
+}
+
+/** Fails the reads that are under way, so that a late answer can't replace a newer one. */
+export function cancelReads() {
+  reads.abort();
+  reads = new AbortController();
 }
 
 /**
  * @param {string} method
  * @param {string} path Below /v1/.
  * @param {object} [body]
- * @returns {Promise<any>}
  */
-export async function call(method, path, body) {
-  const token = storedToken();
-  let reply;
-  try {
-    const response = await fetch(`v1/${path}`, {
-      method,
-      headers: token ? { Authorization: `Bearer ${token}` } : {},
-      body: JSON.stringify(body),
-      signal: AbortSignal.timeout(TIMEOUT_MS),
-    });
-    reply = JSON.parse(await response.text(), keepLargeIntegers);
-  } catch {
-    throw new ApiError("unavailable", "the server doesn't answer");
-  }
+export function change(method, path, body) {
+  const signal = AbortSignal.timeout(CHANGE_TIMEOUT_MS);
+  const lost = new ApiError("unknown", "no reply came");
+  return exchange(path, { method, body: JSON.stringify(body), signal }, lost);
+}
 
-  if (reply.error) {
-    throw new ApiError(reply.error.code, reply.error.message);
+/**
+ * Asks what a POST would do.
+ * @param {string} path Below /v1/.
+ * @param {object} body
+ */
+export function rehearse(path, body) {
+  const signal = AbortSignal.timeout(READ_TIMEOUT_MS);
+  const request = { method: "POST", body: JSON.stringify({ ...body, dry_run: true }), signal };
+  return exchange(path, request, noAnswer());
+}
+
+/**
+ * For a part that a view can do without: a token may allow one part and not another, and one store
+ * may be down while another is up. A server that doesn't answer still fails the whole view.
+ * @template Value
+ * @param {Promise<Value>} reading
+ * @returns {Promise<Value | ApiError>}
+ */
+export async function orRefusal(reading) {
+  try {
+    return await reading;
+  } catch (error) {
+    if (error instanceof ApiError && !["no_answer", "unauthenticated"].includes(error.code)) {
+      return error;
+    }
+    throw error;
   }
-  return reply;
 }
 
 /**
  * The next items of a list whose pages may be short or empty while more follows.
  * @param {string} path
  * @param {string} member The reply's member that holds the items.
- * @param {Query} query
+ * @param {Query & {limit: number}} query
+ * @param {number} enough It reads on until it has this many, for a bounded number of pages.
  * @returns {Promise<{items: any[], cursor?: string}>}
  */
-export async function firstItems(path, member, query) {
+export async function firstItems(path, member, query, enough = query.limit) {
   const maxPages = 20;
 
   let page = await get(path, query);
-  for (let pages = 1; pages < maxPages && page.cursor && page[member].length === 0; pages++) {
-    page = await get(path, { ...query, cursor: page.cursor });
+  const items = page[member];
+  for (let pages = 1; pages < maxPages && page.cursor && items.length < enough; pages++) {
+    page = await get(path, { ...query, limit: query.limit - items.length, cursor: page.cursor });
+    items.push(...page[member]);
   }
-  return { items: page[member], cursor: page.cursor };
+  return { items, cursor: page.cursor };
+}
+
+function noAnswer() {
+  return new ApiError("no_answer", "the server doesn't answer");
 }
 
 /**
- * Payloads and metadata often hold 64-bit IDs, which a JavaScript number would round.
- * @param {string} _key
- * @param {unknown} value
- * @param {{source?: string}} [context]
+ * @param {string} path
+ * @param {RequestInit} request
+ * @param {ApiError} ifLost Thrown if no reply comes, or one that isn't the server's.
+ * @returns {Promise<any>}
  */
-function keepLargeIntegers(_key, value, context) {
-  const isRounded = Number.isInteger(value) && !Number.isSafeInteger(value);
-  return isRounded && context?.source ? Reflect.get(JSON, "rawJSON")(context.source) : value;
+async function exchange(path, request, ifLost) {
+  const token = storedToken();
+  const headers = new Headers(token ? { Authorization: `Bearer ${token}` } : {});
+  const parse = HAS_STORED_JSON.test(path) ? parseKeepingStoredJson : JSON.parse;
+
+  let response, reply;
+  try {
+    response = await fetch(`v1/${path}`, { ...request, headers });
+    reply = parse(await response.text());
+  } catch {
+    throw ifLost;
+  }
+
+  if (!response.ok) {
+    throw reply?.error?.code ? new ApiError(reply.error.code, reply.error.message) : ifLost;
+  }
+  return reply;
 }

@@ -3,13 +3,25 @@
 import { get, segment } from "./api.js";
 import { box, element, update } from "./dom.js";
 import * as format from "./format.js";
-import { hotChannels, timeWindow } from "./hot-tables.js";
-import { badge, empty, form, hrefTo, json, linkButton, muted, pager, panel } from "./widgets.js";
+import { hotChannels, missingNodes, readActivity, timeWindow } from "./hot-tables.js";
+import {
+  badge,
+  empty,
+  emptyPageText,
+  form,
+  go,
+  hrefTo,
+  linkButton,
+  muted,
+  pager,
+  panel,
+} from "./widgets.js";
 
-/** @import { View } from "./main.js" */
+/** @import { View } from "./refresh.js" */
 
 const PAGE_SIZE = 25;
 const HOT_ROWS = 25;
+const DAY_AND_MINUTE = /^(\d{4}-\d\d-\d\d)T(\d\d:\d\d)/;
 
 /**
  * @param {URLSearchParams} parameters
@@ -26,7 +38,7 @@ export function channels(parameters) {
     "aria-label": "Channel",
     required: "",
   });
-  const open = () => (location.hash = hrefTo("channels", { id: name.value }));
+  const open = () => go(hrefTo("channels", { id: name.value }));
   const finder = form(open, name, element("button", {}, "Open"));
 
   async function showList() {
@@ -38,9 +50,10 @@ export function channels(parameters) {
       const href = hrefTo("channels", { id: channel.id, cursor });
       return element("a", { href, "aria-current": String(channel.id === id) }, channel.id);
     });
+    const ifEmpty = emptyPageText(parameters, page.cursor, "None has been written to.");
     update(
       list,
-      links.length > 0 ? box("choices", ...links) : empty("None has been written to."),
+      links.length > 0 ? box("choices", ...links) : empty(ifEmpty),
       pager("channels", parameters, page.cursor),
     );
   }
@@ -57,9 +70,9 @@ function hottest() {
   const body = box("stack");
 
   async function refresh() {
-    /** @type {Activity} */
-    const activity = await get("activity", { limit: HOT_ROWS });
-    update(body, panel("Hottest channels", timeWindow(activity), hotChannels(activity.channels)));
+    const activity = await readActivity(HOT_ROWS);
+    const hot = panel("Hottest channels", timeWindow(activity), hotChannels(activity.channels));
+    update(body, ...missingNodes(activity), hot);
   }
   return { element: body, refresh, refreshEveryMs: 2000 };
 }
@@ -78,17 +91,9 @@ function history(id, parameters) {
     hrefTo("channels", { id, cursor, ...anchor });
   const at = (/** @type {Record<string, string>} */ anchor) => inChannel({ thread, ...anchor });
 
-  const date = element("input", {
-    type: "date",
-    "aria-label": "Date",
-    required: "",
-    max: "9999-12-31",
-  });
-  const time = element("input", { type: "time", "aria-label": "Time in UTC", value: "00:00" });
-  const jump = () => (location.hash = at({ around: `${date.value}T${time.value || "00:00"}:00Z` }));
-
   const steps = box("controls");
   const messages = element("div");
+  let hasScrolled = false;
 
   async function refresh() {
     /** @type {MessagePage} */
@@ -102,16 +107,60 @@ function history(id, parameters) {
       Boolean(thread) && linkButton("Whole channel", inChannel({ around: thread })),
     );
     const shown = page.messages.map((message) => describeMessage(message, inChannel));
-    update(messages, ...shown, shown.length === 0 && empty("There are no messages here."));
+    if (around) {
+      markLanding(shown, page.messages, around);
+    }
+    update(messages, ...shown, page.messages.length === 0 && empty("There are no messages here."));
+
+    if (!hasScrolled) {
+      messages.querySelector(".landing")?.scrollIntoView({ block: "center" });
+      hasScrolled = true;
+    }
   }
 
-  const controls = box("heading", steps, form(jump, date, time, element("button", {}, "Jump")));
+  const controls = box("heading", steps, jumpForm(around, at));
   const note = `${isNewest ? "live, " : ""}newest first; times are UTC`;
   return {
     element: panel(thread ? `${id}: replies to ${thread}` : id, note, controls, messages),
     refresh,
-    refreshEveryMs: isNewest ? 2000 : undefined,
+    refreshEveryMs: isNewest ? 2000 : 5000,
   };
+}
+
+/**
+ * @param {string | undefined} around Where the last jump went.
+ * @param {(anchor: Record<string, string>) => string} at
+ */
+function jumpForm(around, at) {
+  const [, day = "", minute = "00:00"] = around?.match(DAY_AND_MINUTE) ?? [];
+  const date = element("input", {
+    type: "date",
+    "aria-label": "Date",
+    value: day,
+    required: "",
+    max: "9999-12-31",
+  });
+  const time = element("input", { type: "time", "aria-label": "Time in UTC", value: minute });
+
+  const jump = () => go(at({ around: `${date.value}T${time.value || "00:00"}:00Z` }));
+  return form(jump, date, time, element("button", {}, "Jump"));
+}
+
+/**
+ * Highlights the message that was asked for, or puts a line at the time that was.
+ * @param {HTMLElement[]} shown The elements of `messages`, newest first.
+ * @param {Message[]} messages
+ * @param {string} around A message's ID, or a time.
+ */
+function markLanding(shown, messages, around) {
+  if (!DAY_AND_MINUTE.test(around)) {
+    shown[messages.findIndex(({ id }) => id === around)]?.classList.add("landing");
+    return;
+  }
+
+  const later = messages.filter(({ timestamp }) => Date.parse(timestamp) >= Date.parse(around));
+  const line = `Jumped to ${format.dateAndTime(around)}: later messages are above this line`;
+  shown.splice(later.length, 0, box("landing line", line));
 }
 
 /**
@@ -133,7 +182,7 @@ function describeMessage(message, at) {
         element("a", { class: "muted", href: at({ around: reply_to }) }, `replies to ${reply_to}`),
     ),
     element("p", { class: "content", dir: "auto" }, message.content),
-    metadata && json(metadata),
+    metadata && element("code", { class: "json" }, metadata),
     describeActivity(message, at),
   );
 }

@@ -1,12 +1,22 @@
 // The cluster view: the ring, a migration, the shards, and the accounts that are being moved.
 
-import { ApiError, get } from "./api.js";
+import { ApiError, get, orRefusal } from "./api.js";
 import { box, element, update } from "./dom.js";
 import * as format from "./format.js";
-import { badge, bar, callout, empty, nameLink, numberColumn, panel, table } from "./widgets.js";
+import {
+  badge,
+  bar,
+  callout,
+  definitionList,
+  empty,
+  nameLink,
+  numberColumn,
+  panel,
+  table,
+} from "./widgets.js";
 
 /** @import { Child } from "./dom.js" */
-/** @import { View } from "./main.js" */
+/** @import { View } from "./refresh.js" */
 /** @import { Column } from "./widgets.js" */
 
 const STEPS = [
@@ -19,6 +29,13 @@ const STEPS = [
   "cutover",
   "finished",
 ];
+
+/** The phases in which a migration waits for the operator, with the command that comes next. */
+const NEXT_COMMANDS = new Map([
+  ["copied", "verify"],
+  ["verified", "cutover"],
+  ["cutover", "finish"],
+]);
 
 /** @type {Column<Member>[]} */
 const MEMBER_COLUMNS = [
@@ -33,7 +50,7 @@ const MEMBER_COLUMNS = [
 const SHARD_COLUMNS = [
   {
     title: "Shard",
-    cell: (shard) => [`${shard.id} `, shard.draining && badge("warn", "draining")],
+    cell: (shard) => [`${shard.id} `, shard.draining && drainBadge(shard)],
   },
   { title: "Tier", cell: (shard) => shard.tier },
   { title: "Pool", cell: (shard) => shard.pool },
@@ -70,19 +87,15 @@ export function cluster() {
   return { element: body, refresh, refreshEveryMs: 3000 };
 }
 
-/**
- * A token may allow one panel and not another, and one store may be down while another is up.
- * @param {() => Promise<Child[]>} show
- */
+/** @param {() => Promise<Child[]>} show */
 async function orWarning(show) {
-  try {
-    return await show();
-  } catch (error) {
-    if (error instanceof ApiError && error.code !== "unauthenticated") {
-      return [callout("warn", `Not shown: ${error.message}.`)];
-    }
-    throw error;
-  }
+  const shown = await orRefusal(show());
+  return shown instanceof ApiError ? [callout("warn", `Not shown: ${shown.message}.`)] : shown;
+}
+
+/** @param {Shard} shard */
+function drainBadge({ accounts }) {
+  return accounts > 0 ? badge("warn", "draining") : badge("plain", "drained");
 }
 
 async function showRing() {
@@ -113,11 +126,16 @@ async function showMigration() {
     const tone = index < STEPS.indexOf(phase) ? "good" : "plain";
     return badge(step === phase ? "current" : tone, step.replace("_", " "));
   });
+
+  // The status keeps the figures of the last copy or comparison after it has ended.
+  const isWorking = phase === "copy" || phase === "verify";
+  const next = NEXT_COMMANDS.get(phase);
   return [
     box("controls", ...steps),
-    work && bar(work.progress),
+    next && callout("info", "It waits for ", element("code", {}, `levee migrate ${next}`), "."),
+    isWorking && work && bar(work.progress),
     definitionList({
-      Progress: work && describeWork(work),
+      Progress: isWorking && work && describeWork(work),
       From: from,
       To: to,
       Serving: serving,
@@ -136,7 +154,11 @@ async function showMigration() {
 }
 
 /** @param {MigrationWork} work */
-function describeWork({ records, records_per_second, seconds_left, backing_off }) {
+function describeWork({ records, records_per_second, seconds_left, backing_off, halted }) {
+  if (halted) {
+    return `${format.counted(records, "record")}, and halted at the stuck ranges`;
+  }
+
   const parts = [
     format.counted(records, "record"),
     `${format.number(records_per_second)}/s`,
@@ -144,14 +166,4 @@ function describeWork({ records, records_per_second, seconds_left, backing_off }
     backing_off && "backing off for live traffic",
   ];
   return parts.filter(Boolean).join(", ");
-}
-
-/** @param {Record<string, string | undefined>} values */
-function definitionList(values) {
-  const known = Object.entries(values).filter(([, value]) => value !== undefined);
-  return element(
-    "dl",
-    {},
-    ...known.flatMap(([name, value]) => [element("dt", {}, name), element("dd", {}, value)]),
-  );
 }

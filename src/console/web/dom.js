@@ -42,22 +42,78 @@ export function find(selector, kind) {
 
 /**
  * Gives `parent` these children by changing those that it has, so that a refresh doesn't take away
- * the focus, a scroll position or a click that has begun.
- * @param {Node} parent
+ * the focus, a scroll position or a click that has begun. An element with a `data-key` only ever
+ * stands for that key, so a row's button never passes to another row.
+ * @param {HTMLElement} parent
  * @param {Child[]} children
  */
 export function update(parent, ...children) {
-  const wanted = [...element("div", {}, ...children).childNodes];
-  const current = [...parent.childNodes];
+  const hadFocus = parent.contains(document.activeElement);
+  patchChildren(parent, [...element("div", {}, ...children).childNodes]);
 
-  current.slice(wanted.length).forEach((surplus) => surplus.remove());
+  if (hadFocus && !parent.contains(document.activeElement)) {
+    focusOn(parent);
+  }
+}
+
+/**
+ * For a change of all that `parent` holds. The result gives the focus to the new control that has
+ * the same name as the one that has it now, or else to `parent`.
+ * @param {HTMLElement} parent
+ */
+export function rememberFocus(parent) {
+  const focused = document.activeElement;
+  const name = focused && parent.contains(focused) ? controlName(focused) : undefined;
+
+  return () => {
+    if (name !== undefined && document.activeElement === document.body) {
+      const controls = [...parent.querySelectorAll("a, button, input, .button")];
+      focusOn(controls.find((control) => controlName(control) === name) ?? parent);
+    }
+  };
+}
+
+/** @param {Element} control */
+function controlName(control) {
+  return keyOf(control) ?? control.ariaLabel ?? control.textContent;
+}
+
+/** @param {Element} target */
+function focusOn(target) {
+  if (target instanceof HTMLElement) {
+    if (target.tabIndex < 0) {
+      target.tabIndex = -1; // Unlike the default, the attribute lets it take the focus.
+    }
+    target.focus({ preventScroll: true });
+  }
+}
+
+/** @param {Node} node */
+function keyOf(node) {
+  return node instanceof HTMLElement ? node.dataset.key : undefined;
+}
+
+/**
+ * @param {Node} parent
+ * @param {ChildNode[]} wanted
+ */
+function patchChildren(parent, wanted) {
+  const wantedKeys = new Set(wanted.map(keyOf));
+  [...parent.childNodes]
+    .filter((child) => !wantedKeys.has(keyOf(child)))
+    .forEach((gone) => gone.remove());
+
   wanted.forEach((child, index) => {
-    if (index < current.length) {
-      patchNode(current[index], child);
-    } else {
-      parent.appendChild(child);
+    const rest = [...parent.childNodes].slice(index);
+    const match = rest.find((current) => keyOf(current) === keyOf(child));
+    if (match === undefined || match !== rest[0]) {
+      parent.insertBefore(match ?? child, rest[0] ?? null);
+    }
+    if (match) {
+      patchNode(match, child);
     }
   });
+  [...parent.childNodes].slice(wanted.length).forEach((surplus) => surplus.remove());
 }
 
 /**
@@ -82,5 +138,6 @@ function patchNode(current, wanted) {
     }
   }
   current.onclick = wanted.onclick;
-  update(current, ...wanted.childNodes);
+  current.onsubmit = wanted.onsubmit;
+  patchChildren(current, [...wanted.childNodes]);
 }

@@ -64,7 +64,12 @@ export function width(hours) {
 
 /** @param {string} time RFC 3339 in UTC, as the server gives it. */
 export function dateAndTime(time) {
-  return time.replace("T", " ").replace(/\.\d+Z$/, "");
+  return time.replace("T", " ").replace(/(\.\d+)?Z$/, "");
+}
+
+/** @param {string} time RFC 3339 in UTC. */
+export function timeOfDay(time) {
+  return dateAndTime(time).split(" ")[1];
 }
 
 /**

@@ -1,7 +1,8 @@
-// The hottest channels and accounts, as tables.
+// The hottest channels and accounts, over the whole ring.
 
+import { get } from "./api.js";
 import * as format from "./format.js";
-import { badge, bar, nameLink, numberColumn, table } from "./widgets.js";
+import { badge, bar, callout, nameLink, numberColumn, table } from "./widgets.js";
 
 /** @import { Column } from "./widgets.js" */
 
@@ -46,9 +47,28 @@ const MORE_ACCOUNT_COLUMNS = [
   numberColumn("Failed/s", (hot) => hot.failed),
 ];
 
+/**
+ * @param {number} limit
+ * @returns {Promise<Activity>}
+ */
+export function readActivity(limit, samples = 0) {
+  return get("activity", { ring: "true", limit, samples });
+}
+
 /** @param {Activity} activity */
-export function timeWindow(activity) {
-  return `node ${activity.node_id}, last ${Math.round(activity.window_seconds)} s`;
+export function timeWindow({ node_id, nodes, window_seconds }) {
+  const answered = nodes.filter((node) => !node.problem).length;
+  const source = nodes.length > 1 ? `${answered} of ${nodes.length} nodes` : `node ${node_id}`;
+  return `${source}, last ${Math.round(window_seconds)} s`;
+}
+
+/** @param {Activity} activity */
+export function missingNodes({ nodes }) {
+  return nodes
+    .filter((node) => node.problem)
+    .map(({ node_id, problem }) =>
+      callout("warn", `The traffic of node ${node_id} is missing: ${problem}.`),
+    );
 }
 
 /** @param {HotChannel[]} channels */

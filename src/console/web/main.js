@@ -1,88 +1,67 @@
-// Shows the view that the address names, and keeps it fresh.
+// Opens the view that the address names.
 
 import { account } from "./account.js";
 import { accounts, deadJobs } from "./accounts.js";
-import { ACTION_DONE } from "./actions.js";
-import { ApiError } from "./api.js";
 import { channels } from "./channels.js";
 import { cluster } from "./cluster.js";
-import { find } from "./dom.js";
+import { box, find, rememberFocus } from "./dom.js";
+import { job } from "./job.js";
 import { overview } from "./overview.js";
 import { partitions } from "./partitions.js";
-import { askForToken, setUpTokenPrompt, storedToken } from "./token.js";
+import { show, TOKEN_REFUSED } from "./refresh.js";
+import { askForToken, setUpTokenControls } from "./token.js";
 
-/**
- * @typedef {object} View
- * @property {HTMLElement} element
- * @property {() => Promise<void>} refresh Asks the server, and shows the answer.
- * @property {number} [refreshEveryMs] If absent, it refreshes only at first and after an action.
- * @property {() => void} [close]
- */
+/** @import { View } from "./refresh.js" */
 
 /** @type {Map<string, (parameters: URLSearchParams) => View>} */
 const VIEWS = new Map(
-  Object.entries({ overview, channels, partitions, accounts, account, dead: deadJobs, cluster }),
+  Object.entries({
+    overview,
+    channels,
+    partitions,
+    accounts,
+    account,
+    job,
+    dead: deadJobs,
+    cluster,
+  }),
 );
 
-const RETRY_MS = 2000;
+/** The tab of each view that has none of its own. */
+const TABS = new Map(Object.entries({ account: "accounts", job: "accounts" }));
 
 const main = find("main", HTMLElement);
-const problem = find("#problem", HTMLElement);
 
-/** @type {View} */
-let view;
-let timer = 0;
-let latestGeneration = 0;
-
-function open() {
+async function open() {
   const [requested, query] = location.hash.slice(1).split("?");
   const name = VIEWS.has(requested) ? requested : "overview";
 
   for (const tab of document.querySelectorAll("nav a")) {
-    const isCurrent = tab.getAttribute("href") === `#${name === "account" ? "accounts" : name}`;
+    const isCurrent = tab.getAttribute("href") === `#${TABS.get(name) ?? name}`;
     tab.setAttribute("aria-current", isCurrent ? "page" : "false");
   }
 
-  view?.close?.();
-  view = (VIEWS.get(name) ?? overview)(new URLSearchParams(query));
-  main.replaceChildren(view.element);
-  refresh();
+  const restoreFocus = rememberFocus(main);
+  await show(createView(name, new URLSearchParams(query)));
+  restoreFocus();
 }
 
-// A hidden tab sends no requests.
-async function refresh() {
-  clearTimeout(timer);
-  if (document.hidden) {
-    return;
-  }
-
-  const generation = ++latestGeneration;
-  main.ariaBusy = "true";
-  /** @type {Error | undefined} */
-  const error = await view.refresh().then(
-    () => undefined,
-    (thrown) => thrown,
-  );
-  if (generation !== latestGeneration) {
-    return;
-  }
-
-  main.ariaBusy = "false";
-  main.classList.toggle("stale", error !== undefined);
-  problem.hidden = error === undefined;
-  problem.textContent = error ? `This view is not up to date: ${error.message}.` : "";
-
-  const code = error instanceof ApiError ? error.code : undefined;
-  if (code === "unauthenticated") {
-    problem.hidden = true;
-    askForToken(storedToken() ? "The server doesn't know that token." : "");
-  } else if (code === "unavailable" || view.refreshEveryMs) {
-    timer = setTimeout(refresh, error ? RETRY_MS : view.refreshEveryMs);
+/**
+ * @param {string} name
+ * @param {URLSearchParams} parameters
+ * @returns {View}
+ */
+function createView(name, parameters) {
+  try {
+    return (VIEWS.get(name) ?? overview)(parameters);
+  } catch (error) {
+    return { element: box("stack"), refresh: () => Promise.reject(error), refreshEveryMs: 0 };
   }
 }
 
-setUpTokenPrompt(refresh);
+setUpTokenControls(open, () => show(undefined));
+document.addEventListener(TOKEN_REFUSED, (event) => {
+  askForToken(/** @type {CustomEvent<string>} */ (event).detail);
+});
 window.addEventListener("hashchange", open);
-document.addEventListener("visibilitychange", refresh);
-document.addEventListener(ACTION_DONE, refresh);
 open();

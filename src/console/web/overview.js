@@ -1,22 +1,34 @@
-// The first view: whether any channel or account is flooding, and which.
+// The first view: what is in trouble now or was lately, and the traffic of the whole ring.
 
-import { get } from "./api.js";
-import { box, element, update } from "./dom.js";
+import { get, orRefusal } from "./api.js";
+import { box, update } from "./dom.js";
 import * as format from "./format.js";
-import { hotAccounts, hotChannels, timeWindow } from "./hot-tables.js";
+import { hotAccounts, hotChannels, readActivity, timeWindow } from "./hot-tables.js";
+import { notices } from "./notices.js";
 import { TimePlot } from "./plots.js";
-import { callout, figure, nameLink, panel } from "./widgets.js";
+import { badge, figure, nameLink, numberColumn, panel, table } from "./widgets.js";
 
-/** @import { View } from "./main.js" */
 /** @import { Series } from "./plots.js" */
+/** @import { View } from "./refresh.js" */
+/** @import { Column } from "./widgets.js" */
 
 const HOT_ROWS = 8;
+const STUCK_ROWS = 3;
 const SAMPLES = 300;
 
-// The thresholds above which traffic counts as a flood.
-const FLOOD_SHARE = 0.5;
-const FLOOD_REQUESTS_A_SECOND = 500;
-const FLOOD_BACKLOG = 1000;
+/** @type {Column<Incident>[]} */
+const INCIDENT_COLUMNS = [
+  { title: "Name", cell: incidentName },
+  { title: "Kind", cell: (incident) => (incident.channel === undefined ? "account" : "channel") },
+  { title: "Began", cell: (incident) => format.dateAndTime(incident.began_at) },
+  {
+    title: "Lasted",
+    kind: "number",
+    cell: (incident) =>
+      format.duration(Date.parse(incident.last_seen_at) - Date.parse(incident.began_at)),
+  },
+  numberColumn("Peak/s", (incident) => incident.peak_rate, "Requests or job events, at one node"),
+];
 
 /** @type {Series[]} */
 const MESSAGE_RATES = [
@@ -62,6 +74,7 @@ export function overview() {
 
   const summary = box("stack");
   const hottest = box("columns");
+  const incidents = box("stack");
   const plotPanels = box(
     "columns",
     panel("Messages", "per second; times are UTC", messageRates.element),
@@ -71,10 +84,17 @@ export function overview() {
   );
 
   async function refresh() {
-    /** @type {Activity} */
-    const activity = await get("activity", { limit: HOT_ROWS, samples: SAMPLES });
+    const [activity, backlogs] = await Promise.all([
+      readActivity(HOT_ROWS, SAMPLES),
+      orRefusal(get("backlog", { limit: STUCK_ROWS })),
+    ]);
 
-    update(summary, ...floodCallouts(activity), figures(activity.total));
+    update(summary, box("stack", ...notices(activity, backlogs)), figures(activity.total));
+    update(
+      incidents,
+      activity.incidents.length > 0 &&
+        panel("Recent floods", "times are UTC", table(INCIDENT_COLUMNS, activity.incidents, "")),
+    );
     update(
       hottest,
       panel("Hottest channels", timeWindow(activity), hotChannels(activity.channels)),
@@ -84,73 +104,17 @@ export function overview() {
   }
 
   return {
-    element: box("stack", summary, hottest, plotPanels),
+    element: box("stack", summary, hottest, plotPanels, incidents),
     refresh,
     refreshEveryMs: 1000,
     close: () => plots.forEach((plot) => plot.close()),
   };
 }
 
-/** @param {Activity} activity */
-function floodCallouts({ channels, accounts }) {
-  if (channels.length === 0 && accounts.length === 0) {
-    const command = element("code", {}, "levee demo");
-    return [
-      callout("info", "This node is idle. ", command, " gives it traffic, and then floods it."),
-    ];
-  }
-
-  const floods = [
-    ...channels.filter(isChannelFlood).map(describeChannelFlood),
-    ...accounts.filter(isAccountFlood).map((hot) => describeAccountFlood(hot, accounts)),
-  ];
-  return floods.length > 0 ? floods : [callout("good", "No channel or account is flooding.")];
-}
-
-/** @param {HotChannel} hot */
-function requestsOf(hot) {
-  return hot.reads + hot.other_reads + hot.writes + hot.errors;
-}
-
-/** @param {HotChannel} hot */
-function isChannelFlood(hot) {
-  return hot.share >= FLOOD_SHARE && requestsOf(hot) >= FLOOD_REQUESTS_A_SECOND;
-}
-
-/** @param {HotAccount} hot */
-function isAccountFlood(hot) {
-  const hasBacklog = (hot.account?.counts.ready ?? 0) >= FLOOD_BACKLOG;
-  return hasBacklog && (hot.worker_share >= FLOOD_SHARE || hot.enqueued >= FLOOD_REQUESTS_A_SECOND);
-}
-
-/** @param {HotChannel} hot */
-function describeChannelFlood(hot) {
-  return callout(
-    "warn",
-    "The channel ",
-    nameLink("channels", hot.id),
-    ` takes ${format.number(requestsOf(hot))} requests a second, ${format.percent(hot.share)} of all. `,
-    hot.reads > 0 &&
-      `Of its ${format.number(hot.reads)} page reads, ${format.number(hot.store_reads)} reach the store.`,
-  );
-}
-
-/**
- * @param {HotAccount} hot
- * @param {HotAccount[]} all
- */
-function describeAccountFlood(hot, all) {
-  const waits = all.flatMap((other) => (other === hot ? [] : (other.mean_wait_ms ?? [])));
-
-  return callout(
-    "warn",
-    "The account ",
-    nameLink("account", hot.id),
-    ` has ${format.number(hot.account?.counts.ready)} jobs waiting, adds ${format.number(hot.enqueued)} a second, `,
-    `and gets ${format.percent(hot.worker_share)} of the worker time. `,
-    waits.length > 0 &&
-      `The others below wait ${format.duration(Math.max(...waits))} or less on average.`,
-  );
+/** @param {Incident} incident */
+function incidentName({ channel, account = "", ongoing }) {
+  const link = channel === undefined ? nameLink("account", account) : nameLink("channels", channel);
+  return [link, ongoing && badge("warn", "ongoing")];
 }
 
 /** @param {Sample} total */

@@ -1,24 +1,26 @@
 // The sizes of partitions. Measuring them reads the store, so it pauses until the user continues.
 
 import { get } from "./api.js";
-import { actionButton } from "./actions.js";
 import { box, element, update } from "./dom.js";
 import * as format from "./format.js";
 import { BarPlot } from "./plots.js";
+import { refresh as refreshNow } from "./refresh.js";
 import {
   badge,
   bar,
   callout,
   figure,
   form,
+  go,
   hrefTo,
+  muted,
   nameLink,
   numberColumn,
   panel,
   table,
 } from "./widgets.js";
 
-/** @import { View } from "./main.js" */
+/** @import { View } from "./refresh.js" */
 /** @import { Column } from "./widgets.js" */
 
 // Each call reads up to 20,000 rows, or 200 channels.
@@ -36,24 +38,31 @@ export function partitions(parameters) {
   /** @type {PartitionSurvey | undefined} */
   let survey;
   let callsLeft = CALLS_UNTIL_PAUSE;
-  let isClosed = false;
+  const isReading = () => callsLeft > 0 && (survey === undefined || Boolean(survey.cursor));
 
   async function refresh() {
-    while (!isClosed && callsLeft > 0 && (survey === undefined || survey.cursor)) {
-      /** @type {PartitionSurvey} */
-      const found = await get("partitions", {
-        ...Object.fromEntries(parameters),
-        cursor: survey?.cursor,
-      });
-      survey = found;
-      callsLeft--;
-      show(found);
+    if (!isReading()) {
+      await get("activity", { limit: 1 }); // Only so that an outage shows.
+      return;
     }
+
+    /** @type {PartitionSurvey} */
+    const found = await get("partitions", {
+      ...Object.fromEntries(parameters),
+      cursor: survey?.cursor,
+    });
+    survey = found;
+    callsLeft--;
+    show(found);
   }
 
   /** @param {PartitionSurvey} found */
   function show(found) {
-    const readOn = actionButton("Read on", async () => void (callsLeft = CALLS_UNTIL_PAUSE));
+    const readOn = element("button", { type: "button" }, "Read on");
+    readOn.onclick = () => {
+      callsLeft = CALLS_UNTIL_PAUSE;
+      refreshNow();
+    };
     const progress =
       callsLeft > 0 ? ["Reading the store…"] : ["This is a part of the store. ", readOn];
 
@@ -62,6 +71,7 @@ export function partitions(parameters) {
       found.cursor && callout("info", ...progress),
       sizeCallout(found),
       figures(found),
+      muted(`Measured at ${format.timeOfDay(new Date().toISOString())} UTC, and not since.`),
     );
     update(largest, table(columns(found), found.largest, "There are no messages."));
     sizes.show(
@@ -79,10 +89,10 @@ export function partitions(parameters) {
       panel("Largest", "before compression; times are UTC", largest),
     ),
     refresh,
-    close: () => {
-      isClosed = true;
-      sizes.close();
+    get refreshEveryMs() {
+      return isReading() ? 0 : 3000;
     },
+    close: () => sizes.close(),
   };
 }
 
@@ -105,7 +115,7 @@ function settings(parameters) {
       channel: channel.value,
       bucket_hours: hours.value,
     };
-    location.hash = hrefTo("partitions", query);
+    go(hrefTo("partitions", query));
   };
   return form(measure, channel, hours, element("button", {}, "Measure"));
 }

@@ -1,5 +1,8 @@
 // The parts of the server's replies that the console reads. proto/levee/v1/ describes each field.
 
+/** The text of some JSON, as it was stored. */
+type StoredJson = string;
+
 interface ChannelRates {
   reads: number;
   store_reads: number;
@@ -53,6 +56,31 @@ interface Activity {
   channels: HotChannel[];
   accounts: HotAccount[];
   samples: Sample[];
+  incidents: Incident[];
+  nodes: { node_id: number; problem?: string }[];
+}
+
+interface Incident {
+  channel?: string;
+  account?: string;
+  began_at: string;
+  last_seen_at: string;
+  ongoing: boolean;
+  peak_rate: number;
+}
+
+interface Backlog {
+  account: Account;
+  change: number;
+  stuck: boolean;
+}
+
+interface Backlogs {
+  trend_seconds: number;
+  ready: number;
+  accounts_with_backlog: number;
+  stuck_accounts: number;
+  backlogs: Backlog[];
 }
 
 interface Message {
@@ -62,7 +90,7 @@ interface Message {
   timestamp: string;
   edited_timestamp?: string;
   reply_to?: string;
-  metadata?: object;
+  metadata?: StoredJson;
   mentions?: string[];
   reply_count?: number;
   reactions?: { emoji: string; count: number }[];
@@ -83,20 +111,27 @@ interface Account {
   tier: string;
   shard: string;
   moving_to?: string;
+  unknown?: boolean;
   counts: { scheduled: number; ready: number; leased: number; dead: number };
 }
 
 interface Job {
   id: string;
+  account: string;
+  state: string;
+  priority: number;
   function: string;
   environment: string;
   key?: string;
   attempt: number;
   max_attempts: number;
   enqueued_at: string;
+  run_at: string;
+  lease_expires_at?: string;
   last_error?: string;
-  payload?: unknown;
+  payload?: StoredJson;
   payload_base64?: string;
+  message?: { channel_id: string; id?: string };
 }
 
 interface Partition {
@@ -154,6 +189,7 @@ interface MigrationWork {
   seconds_left?: number;
   open_ranges: number;
   stuck_ranges: { range: string; error: string; mend: string }[];
+  halted: boolean;
   backing_off: boolean;
 }
 

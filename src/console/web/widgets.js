@@ -1,4 +1,4 @@
-// The pieces that the views are created of.
+// The pieces that the views are made of.
 
 import { queryString } from "./api.js";
 import { box, element } from "./dom.js";
@@ -14,7 +14,7 @@ import * as format from "./format.js";
  * @typedef {object} Column
  * @property {string} title
  * @property {(row: Row) => Child | Child[]} cell
- * @property {"number" | "prose"} [kind]
+ * @property {"number" | "prose" | "actions"} [kind]
  * @property {string} [hint]
  */
 
@@ -25,6 +25,18 @@ import * as format from "./format.js";
  */
 export function hrefTo(view, query = {}) {
   return `#${view}${queryString(query)}`;
+}
+
+/**
+ * Opens a view. If it is the one that is open, it starts afresh.
+ * @param {string} address
+ */
+export function go(address) {
+  const before = location.href;
+  location.hash = address;
+  if (location.href === before) {
+    window.dispatchEvent(new HashChangeEvent("hashchange"));
+  }
 }
 
 /**
@@ -44,7 +56,32 @@ export function nameLink(view, id, query = {}) {
 export function linkButton(label, address) {
   return address
     ? element("a", { class: "button", href: address }, label)
-    : element("span", { class: "button" }, label);
+    : element("span", { class: "button", "aria-disabled": "true" }, label);
+}
+
+/**
+ * One of several alternatives.
+ * @param {string} key Stays the same when the label changes.
+ * @param {string} label
+ * @param {string} href
+ * @param {boolean} isCurrent
+ */
+export function choice(key, label, href, isCurrent) {
+  const attributes = { class: "button", href, "data-key": key, "aria-current": String(isCurrent) };
+  return element("a", attributes, label);
+}
+
+/**
+ * What to say of a page without items. Only an empty list has no other page.
+ * @param {URLSearchParams} parameters The view's parameters.
+ * @param {string | undefined} next
+ * @param {string} ifListIsEmpty
+ */
+export function emptyPageText(parameters, next, ifListIsEmpty) {
+  if (next) {
+    return "None so far, and there is more to look through.";
+  }
+  return parameters.has("cursor") ? "Nothing is left on this page." : ifListIsEmpty;
 }
 
 /**
@@ -66,14 +103,15 @@ export function pager(view, parameters, next) {
 }
 
 /**
- * @param {() => void} onSubmit
+ * @param {(values: Record<string, string>) => void} onSubmit Gets the fields by their names.
  * @param {Child[]} children
  */
 export function form(onSubmit, ...children) {
   const created = element("form", { class: "controls" }, ...children);
   created.onsubmit = (event) => {
     event.preventDefault();
-    onSubmit();
+    const fields = new FormData(/** @type {HTMLFormElement} */ (event.currentTarget));
+    onSubmit(/** @type {Record<string, string>} */ (Object.fromEntries(fields)));
   };
   return created;
 }
@@ -85,7 +123,7 @@ export function form(onSubmit, ...children) {
  */
 export function panel(title, note, ...children) {
   const heading = box("heading", element("h2", {}, title), muted(note));
-  return element("section", { class: "panel" }, heading, ...children);
+  return element("section", { class: "panel", "data-key": title }, heading, ...children);
 }
 
 /**
@@ -98,9 +136,10 @@ export function figure(label, value, detail = "") {
 }
 
 /**
- * @template Row
+ * Where there is no room for the columns, the style sheet shows each row as a card.
+ * @template {object} Row
  * @param {Column<Row>[]} columns
- * @param {Row[]} rows
+ * @param {Row[]} rows Those that have an `id` keep their elements through a refresh.
  * @param {string} ifEmpty
  */
 export function table(columns, rows, ifEmpty) {
@@ -111,12 +150,31 @@ export function table(columns, rows, ifEmpty) {
   const titles = columns.map(({ title, kind = "", hint = "" }) =>
     element("th", { class: kind, title: hint }, title),
   );
-  const cellsOf = (/** @type {Row} */ row) =>
-    columns.map(({ cell, kind = "" }) => element("td", { class: kind }, ...[cell(row)].flat()));
-
   const head = element("thead", {}, element("tr", {}, ...titles));
-  const body = element("tbody", {}, ...rows.map((row) => element("tr", {}, ...cellsOf(row))));
+  const body = element("tbody", {}, ...rows.map((row) => tableRow(columns, row)));
   return box("scroller", element("table", {}, head, body));
+}
+
+/**
+ * @template {object} Row
+ * @param {Column<Row>[]} columns
+ * @param {Row} row
+ */
+function tableRow(columns, row) {
+  const cells = columns.map(({ title, cell, kind = "" }) =>
+    element("td", { class: kind, "data-title": title }, ...[cell(row)].flat()),
+  );
+  return element("tr", "id" in row ? { "data-key": String(row.id) } : {}, ...cells);
+}
+
+/** @param {Record<string, Child>} values Those that are absent are left out. */
+export function definitionList(values) {
+  const known = Object.entries(values).filter(([, value]) => value);
+  return element(
+    "dl",
+    {},
+    ...known.flatMap(([name, value]) => [element("dt", {}, name), element("dd", {}, value)]),
+  );
 }
 
 /**
@@ -155,9 +213,14 @@ export function callout(tone, ...children) {
   return element("p", { class: `callout ${tone}` }, ...children);
 }
 
-/** @param {unknown} value */
-export function json(value) {
-  return element("code", { class: "json" }, JSON.stringify(value));
+/**
+ * The beginning of a text that may be long.
+ * @param {string | undefined} text
+ */
+export function excerpt(text) {
+  const maxLength = 120;
+  const shown = text && text.length > maxLength ? `${text.slice(0, maxLength)}…` : text;
+  return Boolean(shown) && element("code", { class: "excerpt" }, shown);
 }
 
 /** @param {string} text */
