@@ -51,6 +51,8 @@ def test_the_overview_names_a_flood_and_plots_it(browser, server, http):
 
     wait_until(flood_is_shown)
     assert len(browser.texts(".plot canvas")) == 4
+
+    browser.wait_for("Flooded lately: stadium")
     browser.wait_for("stadium", "[data-key='Recent floods']")
 
     browser.click("stadium")

@@ -4,12 +4,15 @@ import { ApiError } from "./api.js";
 import { element } from "./dom.js";
 import * as format from "./format.js";
 import { missingNodes } from "./hot-tables.js";
-import { callout, hrefTo, nameLink } from "./widgets.js";
+import { callout, hrefTo, muted, nameLink } from "./widgets.js";
 
 // The thresholds above which traffic counts as a flood.
 const FLOOD_SHARE = 0.5;
 const FLOOD_REQUESTS_A_SECOND = 500;
 const FLOOD_BACKLOG = 1000;
+
+const RECENT_FLOODS_NAMED = 3;
+const FRESH_COUNT_MS = 3000;
 
 /**
  * @param {Activity} activity
@@ -23,9 +26,51 @@ export function notices(activity, backlogs) {
     ...channels.filter(isChannelFlood).map(describeChannelFlood),
     ...accounts.filter(isAccountFlood).map((hot) => describeAccountFlood(hot, accounts)),
   ];
-  return troubles.length > 0 || backlogs instanceof ApiError
-    ? troubles
-    : [describeCalm(activity, backlogs)];
+  const isCalm = troubles.length === 0 && !(backlogs instanceof ApiError);
+  return [
+    ...troubles,
+    isCalm && describeCalm(activity, backlogs),
+    describeCountAge(activity, backlogs),
+    describeRecentFloods(activity),
+  ];
+}
+
+/**
+ * With many accounts, the server counts the backlogs less often than the console asks.
+ * @param {Activity} activity
+ * @param {Backlogs | ApiError} backlogs
+ */
+function describeCountAge({ total }, backlogs) {
+  return (
+    !(backlogs instanceof ApiError) &&
+    Date.parse(total.time) - Date.parse(backlogs.counted_at) > FRESH_COUNT_MS &&
+    muted(`The backlogs were counted at ${format.timeOfDay(backlogs.counted_at)} UTC.`)
+  );
+}
+
+/**
+ * Names the spikes that are still on the plots, and that no other notice names.
+ * @param {Activity} activity
+ */
+function describeRecentFloods({ incidents, samples, channels, accounts }) {
+  const isNamed = (/** @type {Incident} */ { channel, account }) =>
+    channels.some((hot) => hot.id === channel && isChannelFlood(hot)) ||
+    accounts.some((hot) => hot.id === account && isAccountFlood(hot));
+
+  const parts = incidents
+    .filter((incident) => incident.last_seen_at >= samples[0]?.time && !isNamed(incident))
+    .slice(0, RECENT_FLOODS_NAMED)
+    .flatMap((incident, index) => [
+      index > 0 && "; ",
+      incidentLink(incident),
+      `, last at ${format.timeOfDay(incident.last_seen_at)} UTC`,
+    ]);
+  return parts.length > 0 && callout("plain", "Flooded lately: ", ...parts, ".");
+}
+
+/** @param {Incident} incident */
+export function incidentLink({ channel, account = "" }) {
+  return channel === undefined ? nameLink("account", account) : nameLink("channels", channel);
 }
 
 /**

@@ -4,9 +4,9 @@ import { get, orRefusal } from "./api.js";
 import { box, update } from "./dom.js";
 import * as format from "./format.js";
 import { hotAccounts, hotChannels, readActivity, timeWindow } from "./hot-tables.js";
-import { notices } from "./notices.js";
+import { incidentLink, notices } from "./notices.js";
 import { TimePlot } from "./plots.js";
-import { badge, figure, nameLink, numberColumn, panel, table } from "./widgets.js";
+import { figure, numberColumn, panel, table } from "./widgets.js";
 
 /** @import { Series } from "./plots.js" */
 /** @import { View } from "./refresh.js" */
@@ -18,7 +18,7 @@ const SAMPLES = 300;
 
 /** @type {Column<Incident>[]} */
 const INCIDENT_COLUMNS = [
-  { title: "Name", cell: incidentName },
+  { title: "Name", cell: incidentLink },
   { title: "Kind", cell: (incident) => (incident.channel === undefined ? "account" : "channel") },
   { title: "Began", cell: (incident) => format.dateAndTime(incident.began_at) },
   {
@@ -109,12 +109,6 @@ export function overview() {
     refreshEveryMs: 1000,
     close: () => plots.forEach((plot) => plot.close()),
   };
-}
-
-/** @param {Incident} incident */
-function incidentName({ channel, account = "", ongoing }) {
-  const link = channel === undefined ? nameLink("account", account) : nameLink("channels", channel);
-  return [link, ongoing && badge("warn", "ongoing")];
 }
 
 /** @param {Sample} total */

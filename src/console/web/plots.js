@@ -45,10 +45,14 @@ class Plot {
       this.chart.setSize({ width: contentRect.width, height: HEIGHT }),
     );
     this.observer.observe(this.element);
+
+    this.darkScheme = matchMedia("(prefers-color-scheme: dark)");
+    this.darkScheme.onchange = () => this.chart.redraw(false);
   }
 
   close() {
     this.observer.disconnect();
+    this.darkScheme.onchange = null;
     this.chart.destroy();
   }
 }

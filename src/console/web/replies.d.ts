@@ -65,7 +65,6 @@ interface Incident {
   account?: string;
   began_at: string;
   last_seen_at: string;
-  ongoing: boolean;
   peak_rate: number;
 }
 
@@ -76,6 +75,7 @@ interface Backlog {
 }
 
 interface Backlogs {
+  counted_at: string;
   trend_seconds: number;
   ready: number;
   accounts_with_backlog: number;
