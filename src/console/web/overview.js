@@ -1,6 +1,6 @@
 // The first view: what is in trouble now or was lately, and the traffic of the whole ring.
 
-import { get, orRefusal } from "./api.js";
+import { ApiError, get, orRefusal } from "./api.js";
 import { box, update } from "./dom.js";
 import * as format from "./format.js";
 import { hotAccounts, hotChannels, readActivity, timeWindow } from "./hot-tables.js";
@@ -15,6 +15,7 @@ import { figure, numberColumn, panel, table } from "./widgets.js";
 const HOT_ROWS = 8;
 const STUCK_ROWS = 3;
 const SAMPLES = 300;
+const BACKLOG_PATIENCE_MS = 2000;
 
 /** @type {Column<Incident>[]} */
 const INCIDENT_COLUMNS = [
@@ -86,7 +87,7 @@ export function overview() {
   async function refresh() {
     const [activity, backlogs] = await Promise.all([
       readActivity(HOT_ROWS, SAMPLES),
-      orRefusal(get("backlog", { limit: STUCK_ROWS })),
+      readBacklogs(),
     ]);
 
     update(summary, box("stack", ...notices(activity, backlogs)), figures(activity.total));
@@ -109,6 +110,18 @@ export function overview() {
     refreshEveryMs: 1000,
     close: () => plots.forEach((plot) => plot.close()),
   };
+}
+
+/**
+ * The first count of very many accounts takes a while, and the traffic shouldn't wait for it.
+ * @returns {Promise<Backlogs | ApiError>}
+ */
+function readBacklogs() {
+  const late = new ApiError("no_answer", "the queue hasn't given its count yet");
+  return Promise.race([
+    orRefusal(get("backlog", { limit: STUCK_ROWS })),
+    new Promise((resolve) => setTimeout(() => resolve(late), BACKLOG_PATIENCE_MS)),
+  ]);
 }
 
 /** @param {Sample} total */
