@@ -4,10 +4,11 @@ import itertools
 import json
 import re
 import signal
+import time
 from datetime import UTC, datetime, timedelta
 from urllib.parse import quote
 
-from access_support import TOKENS, WITH_TOKENS, bearer
+from access_support import TOKENS, WITH_TOKENS, bearer, sign, signing_flags
 from console_support import CUT_OFF, TEXT_COLOURS, contrast, fill_every_view
 from cql_support import needs_cql
 from fdb_support import fresh_fdb_url, needs_fdb
@@ -203,6 +204,27 @@ def test_the_token_prompt(browser, start_server, data):
     assert "acme" not in browser.texts("main")[0]
     browser.driver.refresh()
     browser.wait_for("This server needs a token")
+
+
+def test_a_token_for_one_account_gets_the_views_of_that_account(
+    browser, start_server, data, tmp_path
+):
+    server = start_server("--data", data, *ANY_PORTS, *signing_flags(tmp_path), env=WITH_TOKENS)
+    for account in ["acme", "other"]:
+        Jobs(server.http(headers=bearer("admin"))).bury(account, "doomed")
+
+    browser.open(server)
+    browser.wait_for("This server needs a token")
+    token = sign({"scope": "read", "account": "acme", "exp": int(time.time()) + 3600})
+    browser.type("#token", token + "\n")
+    browser.wait_for("The backlog is unknown", ".callout.plain")
+
+    browser.click("Dead jobs")
+    browser.wait_for("Inspect")
+    assert browser.texts("a.name") == ["acme"]
+    browser.click("Inspect")
+    browser.click("doomed")
+    browser.wait_for("it broke", "pre")
 
 
 def test_a_server_that_has_gone_is_reported(browser, server):

@@ -103,7 +103,8 @@ function backlogLink(text) {
  */
 function describeBacklogs(backlogs, hotAccounts) {
   if (backlogs instanceof ApiError) {
-    return [callout("bad", `The backlog is unknown: ${backlogs.message}.`)];
+    const tone = backlogs.code === "permission_denied" ? "plain" : "bad";
+    return [callout(tone, `The backlog is unknown: ${backlogs.message}.`)];
   }
 
   const stuck = backlogs.backlogs.filter((backlog) => backlog.stuck);
