@@ -95,7 +95,7 @@ def test_a_stopped_store_is_backed_up_without_a_change(server, data, backups, re
 def test_a_backup_under_load_is_of_one_moment(start_server, data, tmp_path, backups, restore):
     gold = ["--queue", f"gold=rocksdb:{tmp_path / 'gold'}"]
     server = start_server("--data", data, *gold, *ANY_PORTS)
-    server.cli("accounts", "rich", "--tier", "gold")
+    server.cli("accounts", "rich", "--tier", "gold", "--create")
 
     # The message is in one folder and the job in another, and the message is always first.
     acknowledged = []
@@ -139,7 +139,7 @@ def test_a_backup_during_a_move_has_each_job_once(start_server, data, tmp_path, 
 
 def test_a_restored_migration_goes_on_in_its_own_folders(server, tmp_path, backups, restore):
     import_history(server, ["a", "b"], 500)
-    migrate(server, "start", "--to", f"rocksdb:{tmp_path / 'target'}", "--rate", 200)
+    migrate(server, "start", "--to", f"rocksdb:{tmp_path / 'target'}", "--rate", 50)
     status_when(server, lambda status: status.get("work", {}).get("records"))
     back_up(server, backups)
 

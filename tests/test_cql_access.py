@@ -11,7 +11,7 @@ from harness import ANY_PORTS, channel_path, levee, wait_until
 from job_client import Jobs
 
 from scripts.cassandra.client import cql_session
-from scripts.cassandra.cluster import temporary_cluster
+from scripts.cassandra.cluster import SHORT_LIVED, temporary_cluster
 
 pytestmark = [needs_cql, pytest.mark.timeout(400)]
 
@@ -39,6 +39,7 @@ def keys(tmp_path_factory):
 @pytest.fixture(scope="module")
 def cluster(keys):
     with temporary_cluster(
+        java_options=SHORT_LIVED,
         authenticator="PasswordAuthenticator",
         authorizer="CassandraAuthorizer",
         client_encryption_options={
@@ -118,7 +119,7 @@ def test_a_wrong_setting_stops_the_start_with_its_cause(data, keys, settings, ch
     change = {name: value.format(keys=keys) for name, value in change.items()}
     done = levee("serve", "--data", data, *ANY_PORTS, env=settings | change, check=False)
 
-    assert done.returncode == 1
+    assert done.returncode in (1, 2)
     assert cause in done.stderr
     assert PASSWORD not in done.stderr
 

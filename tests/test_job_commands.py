@@ -6,12 +6,17 @@ import subprocess
 import sys
 
 import pytest
-from harness import BINARY, ROOT, Http, Server, environment, levee, wait_until
+from access_support import TOKENS, WITH_TOKENS, bearer
+from harness import ANY_PORTS, BINARY, ROOT, Http, Server, environment, levee, wait_until
 from job_client import Jobs
 
 # Says that it has started, and runs until it is told to end.
 PATIENT = "touch started; while ! test -e done; do sleep 0.02; done"
 STOPPABLE = f"trap 'touch stopped; exit 0' TERM; {PATIENT}"
+
+# A worker extends its lease after a third of it, so this one outlasts a stall of four seconds.
+KEPT_LEASE = ["--lease-ms", "6000"]
+LOST_LEASE = ["--lease-ms", "3000"]
 
 
 @pytest.fixture
@@ -49,7 +54,7 @@ def start_worker(server, tmp_path):
 
 def test_enqueue_list_cancel_and_redrive(server, jobs):
     server.cli("enqueue", "--function", "f", "--id", "x", "--key", "k", "--payload", '{"n": 1}')
-    lines = b'{"id": "y"}\n\n{"id": "z", "function": "g", "delay_ms": 60000}\n'
+    lines = b'{"id": "y"}\n\n{"id": "z", "function": "g", "delay_ms": 3600000}\n'
     assert server.cli("enqueue", "--function", "f", "--file", "-", stdin=lines).stdout == "y\nz\n"
 
     shown = json.loads(server.cli("jobs", "x", "--json").stdout)
@@ -92,7 +97,7 @@ def test_accounts_sets_and_clears(server):
     def changed(*options):
         return json.loads(server.cli("accounts", "a", "--json", *options).stdout)
 
-    first = changed("--weight", "2.5", "--concurrency", "3", "--pause")
+    first = changed("--create", "--weight", "2.5", "--concurrency", "3", "--pause")
     assert (first["weight"], first["concurrency"], first["paused"]) == (2.5, 3, True)
 
     second = changed("--concurrency", "none", "--resume")
@@ -130,7 +135,7 @@ def test_a_command_that_cannot_start_costs_no_attempt(server, jobs):
 
 def test_work_extends_its_lease_and_drains_on_sigterm(jobs, start_worker, tmp_path):
     jobs.enqueue({"id": "running", "payload": "x" * 500_000}, {"id": "waiting"})
-    worker = start_worker(PATIENT, "--lease-ms", "1500")
+    worker = start_worker(PATIENT, *KEPT_LEASE)
 
     worker.send_signal(signal.SIGTERM)
     assert "finishing" in worker.stderr.readline()
@@ -157,7 +162,7 @@ def test_a_second_signal_gives_the_job_back(jobs, start_worker):
 
 def test_a_worker_that_has_lost_its_lease_stops_its_command(jobs, start_worker, tmp_path):
     jobs.enqueue({"id": "x"})
-    worker = start_worker(STOPPABLE, "--lease-ms", "300")
+    worker = start_worker(STOPPABLE, *LOST_LEASE)
 
     worker.send_signal(signal.SIGSTOP)
     (taken_over,) = jobs.lease(wait_ms=30_000)
@@ -170,7 +175,7 @@ def test_a_worker_that_has_lost_its_lease_stops_its_command(jobs, start_worker, 
 
 def test_cancelling_a_job_stops_its_command(http, jobs, start_worker, tmp_path):
     jobs.enqueue({"id": "x"})
-    worker = start_worker(STOPPABLE, "--lease-ms", "3000")
+    worker = start_worker(STOPPABLE, *KEPT_LEASE)
     http.call("DELETE", "/v1/accounts/default/jobs/x")
 
     wait_until((tmp_path / "stopped").exists)
@@ -183,7 +188,7 @@ def test_a_command_is_stopped_when_its_lease_runs_out_without_a_server(
     server, jobs, start_worker, tmp_path, fault
 ):
     jobs.enqueue({})
-    worker = start_worker(STOPPABLE, "--lease-ms", "1000")
+    worker = start_worker(STOPPABLE, *LOST_LEASE)
 
     server.process.send_signal(fault)
     try:
@@ -195,7 +200,7 @@ def test_a_command_is_stopped_when_its_lease_runs_out_without_a_server(
 
 def test_killing_a_worker_kills_its_command_and_that_ones_children(jobs, start_worker):
     jobs.enqueue({"id": "x"})
-    worker = start_worker(f"trap '' TERM; ({PATIENT}) & wait", "--lease-ms", "3000")
+    worker = start_worker(f"trap '' TERM; ({PATIENT}) & wait", *KEPT_LEASE)
     granted = jobs.get("x")["lease_expires_at"]
     wait_until(lambda: jobs.get("x")["lease_expires_at"] != granted)
 
@@ -219,11 +224,18 @@ def test_a_worker_outlasts_a_restart_of_the_server(server, data, start_worker, t
         again.stop()
 
 
-def test_the_chat_example(server, tmp_path):
+def test_the_chat_example_needs_only_the_scopes_that_it_names(start_server, data, tmp_path):
+    app_token = "a" * 32
+    tokens = f"{WITH_TOKENS['LEVEE_TOKENS']} read,write,enqueue:{app_token}"
+    server = start_server("--data", data, *ANY_PORTS, env={"LEVEE_TOKENS": tokens})
+    operator = server.http(headers=bearer("admin"))
+    operator.call("PATCH", "/v1/functions/notify", {"defaults": {"key_concurrency": 1}})
+
     example = ROOT / "examples/chat"
     command = [sys.executable, example / "app.py", "--levee", server.http_address, "--port", "0"]
 
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as app:
+    as_app = environment(LEVEE_TOKEN=app_token)
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=as_app) as app:
         try:
             chat = Http(app.stdout.readline().split()[-1])
             for text in ["one", "two", "one", "three"]:
@@ -239,9 +251,10 @@ def test_the_chat_example(server, tmp_path):
         finally:
             app.terminate()
 
-    wait_until(lambda: Jobs(server.http()).counts("acme") == {"ready": 6})
+    wait_until(lambda: Jobs(operator).counts("acme") == {"ready": 6})
     inboxes = tmp_path / "inboxes"
     options = ["--function", "notify", "--concurrency", "4", "--until-empty"]
+    options += ["--token", TOKENS["work"]]
     server.cli("work", *options, "--", sys.executable, example / "notify.py", inboxes)
 
     texts = {
@@ -249,3 +262,32 @@ def test_the_chat_example(server, tmp_path):
         for inbox in inboxes.iterdir()
     }
     assert texts == {name: ["one", "two", "three"] for name in ("b@acme", "..%2Fc@acme")}
+
+
+def test_a_redrive_runs_only_what_its_dry_run_counted(server, http):
+    jobs = Jobs(http)
+
+    def bury(*job_ids):
+        jobs.enqueue(*[{"id": job_id} for job_id in job_ids])
+        for job in jobs.lease(max_jobs=len(job_ids)):
+            jobs.report("fail", job, permanent=True)
+
+    bury("a", "b")
+    preview = server.cli("jobs", "--redrive", "--dry-run").stdout
+    assert preview.startswith("2 would be redriven")
+    assert jobs.counts() == {"dead": 2}
+
+    bury("c", "d", "e")
+    bounds = preview.split("replace --dry-run with ")[1].split()
+    assert server.cli("jobs", "--redrive", *bounds).stdout == "2 redriven\n"
+    assert [jobs.get(job_id)["state"] for job_id in "abc"] == ["ready", "ready", "dead"]
+
+    assert server.cli("jobs", "--redrive", "--limit", 1).stdout == "1 redriven\n"
+    assert server.cli("jobs", "--redrive", "--died-before", "2020-01-01T00:00:00Z").stdout == (
+        "0 redriven\n"
+    )
+    assert (
+        "--state can't be" in server.cli("jobs", "--redrive", "--state=ready", check=False).stderr
+    )
+    assert http.request("POST", "/v1/accounts/default/jobs/redrive", {"limit": 0})[0] == 400
+    assert jobs.counts() == {"ready": 3, "dead": 2}

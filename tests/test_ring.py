@@ -13,7 +13,7 @@ from stock_grpc import StockClient
 from test_large_replies import check_large_batch
 from traffic import Traffic
 
-from scripts.cassandra.cluster import free_ports
+from scripts.ports import free_ports
 
 FORWARDED = "levee_forwarded_total"
 
@@ -25,7 +25,7 @@ def nodes(start_node):
 
 def test_peers_need_a_shared_store(data):
     done = levee("serve", "--data", data, *ANY_PORTS, "--peers", "127.0.0.1:1", check=False)
-    assert done.returncode == 1
+    assert done.returncode == 2
     assert "--peers needs a store that all the nodes share" in done.stderr
 
 

@@ -72,7 +72,7 @@ int main(int argument_count, char** arguments) {
               check_command(),     salvage_command(),
               ring_command(),      migrate_command(),
               top_command(),       partitions_command(),
-              demo_command(),
+              token_command(),     demo_command(),
           },
   };
   return run_command_line(levee, LEVEE_VERSION, argument_count, arguments);

@@ -54,7 +54,7 @@ Result<std::string> to_outbox_jobs(std::string_view channel,
   return bytes;
 }
 
-std::size_t count_message_jobs(const Proto& request) {
+std::size_t count_attached_jobs(const Proto& request) {
   std::size_t count = jobs_size_as<v1::SendMessageRequest>(request) +
                       jobs_size_as<v1::EditMessageRequest>(request) +
                       jobs_size_as<v1::BulkDeleteMessagesRequest>(request);

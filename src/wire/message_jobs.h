@@ -17,6 +17,6 @@ Result<std::string> to_outbox_jobs(std::string_view channel,
 
 // How many of them a request has, or how many jobs its completions enqueue. It takes a request of
 // any type.
-std::size_t count_message_jobs(const Proto& request);
+std::size_t count_attached_jobs(const Proto& request);
 
 }  // namespace levee::wire

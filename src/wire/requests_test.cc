@@ -83,14 +83,14 @@ TEST(Requests, JobsAreCountedInEveryWriteThatTakesThem) {
   constexpr std::string_view kTwoJobs = R"({"jobs": [{}, {}]})";
   constexpr std::string_view kBatch = R"({"messages": [{}, {"jobs": [{}]}, {"jobs": [{}, {}]}]})";
 
-  EXPECT_EQ(count_message_jobs(request_from<v1::SendMessageRequest>(kTwoJobs)), 2);
-  EXPECT_EQ(count_message_jobs(request_from<v1::EditMessageRequest>(kTwoJobs)), 2);
-  EXPECT_EQ(count_message_jobs(request_from<v1::BulkDeleteMessagesRequest>(kTwoJobs)), 2);
-  EXPECT_EQ(count_message_jobs(request_from<v1::SendMessagesRequest>(kBatch)), 3);
-  EXPECT_EQ(count_message_jobs(request_from<v1::EnqueueJobsRequest>(kTwoJobs)), 0);
+  EXPECT_EQ(count_attached_jobs(request_from<v1::SendMessageRequest>(kTwoJobs)), 2);
+  EXPECT_EQ(count_attached_jobs(request_from<v1::EditMessageRequest>(kTwoJobs)), 2);
+  EXPECT_EQ(count_attached_jobs(request_from<v1::BulkDeleteMessagesRequest>(kTwoJobs)), 2);
+  EXPECT_EQ(count_attached_jobs(request_from<v1::SendMessagesRequest>(kBatch)), 3);
+  EXPECT_EQ(count_attached_jobs(request_from<v1::EnqueueJobsRequest>(kTwoJobs)), 0);
 
   constexpr std::string_view kCompletions = R"({"jobs": [{}, {"enqueue": [{}, {}, {}]}]})";
-  EXPECT_EQ(count_message_jobs(request_from<v1::CompleteJobsRequest>(kCompletions)), 3);
+  EXPECT_EQ(count_attached_jobs(request_from<v1::CompleteJobsRequest>(kCompletions)), 3);
 }
 
 TEST(Requests, EachWriteOfAChatImportKnowsItsRecord) {

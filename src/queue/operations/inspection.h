@@ -31,6 +31,7 @@ struct Account {
   std::string tier;  // During a move, the one that it is going to.
   AccountSettings settings;
   Counts counts;
+  bool is_unknown = false;  // It has never had a job or a setting.
 };
 
 // An empty part matches every job.
@@ -39,6 +40,7 @@ struct JobFilter {
   std::string function;
   std::string key;
 
+  bool is_empty() const { return environment.empty() && function.empty() && key.empty(); }
   bool matches(const JobRecord& job) const;
 };
 
@@ -65,6 +67,15 @@ struct RedriveRequest {
   std::string account;
   std::vector<std::string> ids;  // Empty for every dead job that the filter matches.
   JobFilter filter;
+  std::optional<Time> died_before;
+  std::optional<std::int64_t> limit;
+  bool is_dry_run = false;
+};
+
+// What a redrive would revive. As its `limit` and `died_before`, these keep it to those jobs.
+struct RedrivePreview {
+  std::int64_t jobs = 0;
+  Time died_before;
 };
 
 // It selects the jobs that have not ended, and that match all that is given.
@@ -97,10 +108,16 @@ struct FunctionQuery {
 
 struct AccountQuery {
   bool only_with_dead_jobs = false;
+  bool only_paused = false;
+  std::string search;  // A part of the ID. The case of ASCII letters doesn't matter.
   PageRequest page;
+
+  bool matches_id(std::string_view id) const;
+  bool matches(const Account& account) const;
 };
 
 Result<> check(const JobFilter& filter);
+Result<> check(const AccountQuery& query);
 
 // Checks the request, and decodes its cursor from URL-safe Base64.
 Result<std::string> start_of_page(const PageRequest& request);
