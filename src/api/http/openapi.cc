@@ -114,7 +114,7 @@ json::object OpenApiWriter::describe(const Operation& operation) {
 // A request's fields are in its path, and then in the query or, if the method has one, the body.
 void OpenApiWriter::add_request(json::object& described, const Operation& operation) {
   const std::string& route = operation.options.route();
-  const bool has_body = route.starts_with("POST") || route.starts_with("PATCH");
+  const bool has_body = !route.starts_with("GET") && !route.starts_with("DELETE");
 
   json::array parameters;
   std::vector<const wire::Field*> in_body;
