@@ -58,6 +58,8 @@ def fill_every_view(http):
     Jobs(http).bury("acme", "invoice-1042", error=TRACEBACK, payload=payload, function="charge")
     Jobs(http).enqueue(*[{"account": "an-account-with-quite-a-long-name-" * 2}] * 1000)
     http.call("PATCH", "/v1/accounts/acme", {"paused": True})
+    yearly = {"cron": "0 3 1 1 *", "job": {"function": "report"}}
+    http.call("PUT", "/v1/accounts/acme/schedules/yearly", yearly)
 
     return {
         "overview": "is not draining",
@@ -66,6 +68,9 @@ def fill_every_view(http):
         "accounts": "acme",
         "account?id=acme&state=dead": "1 dead",
         "job?account=acme&id=invoice-1042": "TimeoutError",
+        "schedules?account=acme": "yearly",
+        "functions": "charge",
+        "function?id=charge": "In force",
         "dead": "Inspect",
         "cluster": "No migration is under way",
     }

@@ -29,6 +29,7 @@ def test_every_view_of_an_empty_server_says_so_and_loads_nothing_from_elsewhere(
         ("Channels", "None has been written to"),
         ("Partitions", "There are no messages"),
         ("Accounts", "An account appears with its first job"),
+        ("Functions", "No function has jobs or settings"),
         ("Dead jobs", "No job is dead"),
         ("Cluster", "No migration is under way"),
     ]:

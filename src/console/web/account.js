@@ -6,7 +6,14 @@ import { box, element, update } from "./dom.js";
 import * as format from "./format.js";
 import { readActivity } from "./hot-tables.js";
 import { payloadText } from "./job.js";
-import { pauseButton, redriveAllButton, redriveButton, removeButton } from "./queue-actions.js";
+import {
+  cancelAllButton,
+  maxBacklogForm,
+  pauseButton,
+  redriveAllButton,
+  redriveButton,
+  removeButton,
+} from "./queue-actions.js";
 import {
   badge,
   callout,
@@ -15,6 +22,8 @@ import {
   excerpt,
   figure,
   hrefTo,
+  jobLink,
+  linkButton,
   muted,
   pager,
   panel,
@@ -26,11 +35,11 @@ import {
 
 const PAGE_SIZE = 25;
 const HOT_ROWS = 100;
-const STATES = /** @type {const} */ (["ready", "scheduled", "leased", "dead"]);
+const STATES = /** @type {const} */ (["ready", "scheduled", "blocked", "leased", "dead"]);
 
 /** @type {Column<Job>[]} */
 const JOB_COLUMNS = [
-  { title: "Job", cell: jobLink },
+  { title: "Job", cell: (job) => jobLink(job.account, job.id) },
   { title: "Function", kind: "prose", cell: describeQueue },
   { title: "Attempt", kind: "number", cell: (job) => `${job.attempt} of ${job.max_attempts}` },
   { title: "Due (UTC)", cell: (job) => format.dateAndTime(job.run_at) },
@@ -66,10 +75,10 @@ export function account(parameters) {
     const hotAccounts = activity instanceof ApiError ? [] : activity.accounts;
 
     const title = box("controls", element("h1", {}, id), found.paused && badge("warn", "paused"));
-    const canRedrive = state === "dead" && found.counts.dead > 0;
     update(
       body,
-      box("heading", title, pauseButton(found)),
+      box("heading", title, accountControls(found)),
+      box("stack", isFull(found) && callout("bad", "Its backlog is full, so its enqueues fail.")),
       figures(
         found,
         hotAccounts.find((hot) => hot.id === id),
@@ -77,7 +86,7 @@ export function account(parameters) {
       panel(
         "Jobs",
         "",
-        box("heading", stateTabs(found, state), canRedrive && redriveAllButton(id)),
+        box("heading", stateTabs(found, state), bulkActions(found, state)),
         table(
           JOB_COLUMNS,
           jobs.items,
@@ -85,9 +94,37 @@ export function account(parameters) {
         ),
         pager("account", parameters, jobs.cursor),
       ),
+      panel("Backlog limit", "of scheduled, ready and blocked jobs", maxBacklogForm(found)),
     );
   }
   return { element: body, refresh, refreshEveryMs: 2000 };
+}
+
+/** @param {Account} found */
+function isFull({ max_backlog = Infinity, counts: { scheduled, ready, blocked = 0 } }) {
+  return scheduled + ready + blocked >= max_backlog;
+}
+
+/** @param {Account} found */
+function accountControls(found) {
+  return box(
+    "controls",
+    linkButton("Its functions", hrefTo("functions", { account: found.id })),
+    linkButton("Schedules", hrefTo("schedules", { account: found.id })),
+    pauseButton(found),
+  );
+}
+
+/**
+ * @param {Account} found
+ * @param {string} state
+ */
+function bulkActions({ id, counts }, state) {
+  const count = new Map(Object.entries(counts)).get(state) ?? 0;
+  return (
+    count > 0 &&
+    box("controls", state === "dead" && redriveAllButton(id), cancelAllButton(id, state, count))
+  );
 }
 
 /** @param {string} id */
@@ -132,7 +169,7 @@ function figures(found, hot) {
  */
 function stateTabs({ id, counts }, current) {
   const tabs = STATES.map((state) => {
-    const label = `${format.number(counts[state])} ${state}`;
+    const label = `${format.number(counts[state] ?? 0)} ${state}`;
     return choice(state, label, hrefTo("account", { id, state }), state === current);
   });
   return box("controls", ...tabs);
@@ -145,9 +182,4 @@ function describeQueue({ function: name, environment, key }) {
     environment !== "default" && muted(` in ${environment}`),
     key && muted(` key ${key}`),
   ];
-}
-
-/** @param {Job} job */
-function jobLink({ account, id }) {
-  return element("a", { class: "name", title: id, href: hrefTo("job", { account, id }) }, id);
 }

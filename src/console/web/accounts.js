@@ -29,6 +29,7 @@ const ACCOUNT_COLUMNS = [
   { title: "Account", cell: (account) => accountName(account.id, account) },
   numberColumn("Backlog", (account) => account.counts.ready, "Jobs that are ready to run"),
   numberColumn("Scheduled", (account) => account.counts.scheduled),
+  numberColumn("Blocked", (account) => account.counts.blocked ?? 0, "Jobs that wait for others"),
   numberColumn("Running", (account) => account.counts.leased),
   numberColumn("Dead", (account) => account.counts.dead),
   { title: "Weight", kind: "number", cell: (account) => String(account.weight) },

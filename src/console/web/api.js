@@ -1,6 +1,6 @@
 // Calls to the server that served this page.
 
-import { parseKeepingStoredJson } from "./stored-json.js";
+import { parseKeepingStoredJson, stringifyKeepingStoredJson } from "./stored-json.js";
 import { storedToken } from "./token.js";
 
 /** @typedef {Record<string, string | number | null | undefined>} Query */
@@ -65,6 +65,11 @@ export function segment(name) {
   return encodeURIComponent(name);
 }
 
+/** @param {string} name */
+export function functionPath(name) {
+  return `functions/${segment(name)}`;
+}
+
 /** @param {string} account */
 export function accountPath(account) {
   return `accounts/${segment(account)}`;
@@ -106,7 +111,15 @@ export function cancelReads() {
 export function change(method, path, body) {
   const signal = AbortSignal.timeout(CHANGE_TIMEOUT_MS);
   const lost = new ApiError("unknown", "no reply came");
-  return exchange(path, { method, body: JSON.stringify(body), signal }, lost);
+  return exchange(path, { method, body: stringifyKeepingStoredJson(body), signal }, lost);
+}
+
+/**
+ * A read for an action, which a refresh must not cancel.
+ * @param {string} path Below /v1/.
+ */
+export function reread(path) {
+  return exchange(path, { signal: AbortSignal.timeout(READ_TIMEOUT_MS) }, noAnswer());
 }
 
 /**

@@ -1,16 +1,24 @@
 // One job, in full.
 
-import { accountPath, get, hasCode, jobPath, segment } from "./api.js";
+import { accountPath, functionPath, get, hasCode, jobPath, segment } from "./api.js";
 import { box, element, update } from "./dom.js";
 import * as format from "./format.js";
-import { pauseFunctionButton, redriveButton, removeButton } from "./queue-actions.js";
-import { badge, callout, definitionList, hrefTo, nameLink, panel } from "./widgets.js";
+import {
+  pauseFunctionButton,
+  priorityForm,
+  redriveButton,
+  removeButton,
+  runNowButton,
+} from "./queue-actions.js";
+import { badge, callout, definitionList, hrefTo, jobLink, nameLink, panel } from "./widgets.js";
 
 /** @import { View } from "./refresh.js" */
 /** @import { Tone } from "./widgets.js" */
 
 /** @type {Record<string, Tone>} */
-const STATE_TONES = { leased: "info", dead: "bad", completed: "good" };
+const STATE_TONES = { blocked: "warn", leased: "info", dead: "bad", completed: "good" };
+
+const WAITING_STATES = ["scheduled", "ready", "blocked"];
 
 /**
  * @typedef {object} Pauses What keeps a job from being leased.
@@ -61,7 +69,7 @@ async function readPauses({ account, environment, function: name }) {
     get(`${accountPath(account)}/functions/${segment(name)}`, { environment }),
 
     // A token that is confined to one account may not read this.
-    get(`functions/${segment(name)}`).catch((error) =>
+    get(functionPath(name)).catch((error) =>
       hasCode(error, "permission_denied") ? {} : Promise.reject(error),
     ),
   ]);
@@ -82,6 +90,7 @@ function describeJob(job, pauses) {
   const actions = box(
     "controls",
     job.state === "dead" && redriveButton(job),
+    job.state === "scheduled" && runNowButton(job),
     !hasEnded && removeButton(job),
     !pauses.ofFunctionEverywhere && pauseFunctionButton(job, pauses.ofFunction),
   );
@@ -91,7 +100,15 @@ function describeJob(job, pauses) {
   return [
     box("heading", box("controls", element("h1", {}, job.id), state), actions),
     box("stack", ...(hasEnded ? [] : pauseCallouts(job, pauses))),
-    panel("Job", "times are UTC", details(job)),
+    panel(
+      "Job",
+      "times are UTC",
+      details(job),
+      WAITING_STATES.includes(job.state) && priorityForm(job),
+    ),
+    dependencies(job),
+    textPanel("Result", job.result),
+    textPanel("Progress", job.progress),
     textPanel("Last error", job.last_error),
     textPanel("Payload", payloadText(job)),
   ];
@@ -115,7 +132,7 @@ function pauseCallouts(job, { ofAccount, ofFunction, ofFunctionEverywhere }) {
 
 /** @param {Job} job */
 function details(job) {
-  const { message } = job;
+  const { account, message, schedule } = job;
   const messageLink =
     message &&
     element(
@@ -134,8 +151,19 @@ function details(job) {
     Enqueued: format.dateAndTime(job.enqueued_at),
     Due: format.dateAndTime(job.run_at),
     "Lease ends": job.lease_expires_at && format.dateAndTime(job.lease_expires_at),
+    Timeout: job.timeout_ms !== undefined && `${format.duration(job.timeout_ms)} for each attempt`,
+    "Must start by": job.expires_at && format.dateAndTime(job.expires_at),
+    "Debounced into": job.debounced_into && jobLink(account, job.debounced_into),
+    Schedule: schedule && element("a", { href: hrefTo("schedules", { account }) }, schedule.id),
     Message: messageLink,
   });
+}
+
+/** @param {Job} job */
+function dependencies({ account, after = [], blocked_by = 0 }) {
+  const note = `${format.number(blocked_by)} of ${format.number(after.length)} yet to complete`;
+  const links = after.map((id) => jobLink(account, id));
+  return after.length > 0 && panel("Waits for", note, box("controls", ...links));
 }
 
 /**

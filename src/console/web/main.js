@@ -5,10 +5,12 @@ import { accounts, deadJobs } from "./accounts.js";
 import { channels } from "./channels.js";
 import { cluster } from "./cluster.js";
 import { box, find, rememberFocus } from "./dom.js";
+import { functionLimits, functions } from "./functions.js";
 import { job } from "./job.js";
 import { overview } from "./overview.js";
 import { partitions } from "./partitions.js";
 import { show, TOKEN_REFUSED } from "./refresh.js";
+import { schedules } from "./schedules.js";
 import { askForToken, setUpTokenControls } from "./token.js";
 
 /** @import { View } from "./refresh.js" */
@@ -22,13 +24,23 @@ const VIEWS = new Map(
     accounts,
     account,
     job,
+    schedules,
+    functions,
+    function: functionLimits,
     dead: deadJobs,
     cluster,
   }),
 );
 
 /** The tab of each view that has none of its own. */
-const TABS = new Map(Object.entries({ account: "accounts", job: "accounts" }));
+const TABS = new Map(
+  Object.entries({
+    account: "accounts",
+    job: "accounts",
+    schedules: "accounts",
+    function: "functions",
+  }),
+);
 
 const main = find("main", HTMLElement);
 

@@ -1,8 +1,9 @@
 // What an operator can do to accounts, functions and jobs.
 
-import { actionButton } from "./actions.js";
+import { actionButton, actionForm } from "./actions.js";
 import { accountPath, change, jobPath, queryString, rehearse, segment } from "./api.js";
 import * as format from "./format.js";
+import { numberField } from "./widgets.js";
 
 /** @param {Account} account */
 export function pauseButton({ id, paused }) {
@@ -69,6 +70,60 @@ export function removeButton({ account, id, state }) {
     await change("DELETE", jobPath(account, id));
     return `${done} the job ${id}.`;
   });
+}
+
+/**
+ * The server selects by state, so the question is about the state and not about a number.
+ * @param {string} account
+ * @param {string} state
+ * @param {number} count As it is shown.
+ */
+export function cancelAllButton(account, state, count) {
+  const [label, done] = state === "dead" ? ["Remove", "Removed"] : ["Cancel", "Cancelled"];
+  const question =
+    `${label} every job of ${account} that is ${state} when you confirm, and the jobs that wait ` +
+    `for those? Now ${format.counted(count, "job is", "jobs are")} ${state}, and more may come. ` +
+    "That can't be undone.";
+
+  return actionButton(`${label} all`, async () => {
+    if (!confirm(question)) {
+      return undefined;
+    }
+    const { cancelled } = await change("POST", `${accountPath(account)}/jobs/cancel`, { state });
+    return `${done} ${format.counted(cancelled, "job")} of ${account}.`;
+  });
+}
+
+/** @param {Account} account */
+export function maxBacklogForm({ id, max_backlog }) {
+  const set = async (/** @type {Record<string, string>} */ { max_backlog: wanted }) => {
+    await change("PATCH", accountPath(id), { max_backlog: wanted ? +wanted : null });
+    return wanted
+      ? `${id} may have ${format.counted(+wanted, "job")} waiting.`
+      : `${id} may have any number of jobs waiting.`;
+  };
+  const field = numberField("Most jobs waiting", "max_backlog", max_backlog, {
+    placeholder: "Any",
+  });
+  return actionForm("Set limit", set, field);
+}
+
+/** @param {Job} job */
+export function runNowButton({ account, id }) {
+  return actionButton("Run now", async () => {
+    await change("PATCH", jobPath(account, id), { delay_ms: 0 });
+    return `The job ${id} is due now.`;
+  });
+}
+
+/** @param {Job} job */
+export function priorityForm({ account, id, priority }) {
+  const set = async (/** @type {Record<string, string>} */ { priority: wanted }) => {
+    await change("PATCH", jobPath(account, id), { priority: +wanted });
+    return `The job ${id} has priority ${wanted}.`;
+  };
+  const field = numberField("Priority", "priority", priority, { max: "9", required: "" });
+  return actionForm("Set priority", set, field);
 }
 
 /** @param {string} account */

@@ -112,7 +112,43 @@ interface Account {
   shard: string;
   moving_to?: string;
   unknown?: boolean;
-  counts: { scheduled: number; ready: number; leased: number; dead: number };
+  max_backlog?: number;
+  counts: Counts;
+}
+
+interface Counts {
+  scheduled: number;
+  ready: number;
+  blocked?: number;
+  leased: number;
+  dead: number;
+}
+
+interface QueueFunction {
+  id: string;
+  counts: Counts;
+  oldest_ready_ms: number;
+  paused: boolean;
+}
+
+/** A function's settings for all accounts together. */
+interface SharedSettings {
+  paused?: boolean;
+  concurrency?: number;
+  rate_limit?: { limit: number; period_ms: number; burst?: number };
+}
+
+interface Schedule {
+  id: string;
+  account: string;
+  cron?: string;
+  every_ms?: number;
+  timezone: string;
+  job: { function: string };
+  paused: boolean;
+  next_runs: string[];
+  last_run_at?: string;
+  last_job_id?: string;
 }
 
 interface Job {
@@ -131,6 +167,14 @@ interface Job {
   last_error?: string;
   payload?: StoredJson;
   payload_base64?: string;
+  timeout_ms?: number;
+  expires_at?: string;
+  after?: string[];
+  blocked_by?: number;
+  progress?: StoredJson;
+  result?: StoredJson;
+  schedule?: { id: string };
+  debounced_into?: string;
   message?: { channel_id: string; id?: string };
 }
 

@@ -1,4 +1,4 @@
-// Parses a reply without touching the JSON that users have stored. JSON.parse would turn 10.50 into
+// Parses a reply, and writes a request, without touching the JSON that users have stored. JSON.parse would turn 10.50 into
 // 10.5, round long numbers, and reorder or drop keys.
 
 const STORED_MEMBERS = new Set(['"payload"', '"metadata"', '"result"', '"progress"']);
@@ -26,6 +26,25 @@ export function parseKeepingStoredJson(text) {
     previous = token;
   }
   return JSON.parse(quoted + text.slice(copiedUntil));
+}
+
+/**
+ * The reverse, so that what was read can be sent back.
+ * @param {unknown} value
+ * @returns {string}
+ */
+export function stringifyKeepingStoredJson(value) {
+  if (typeof value !== "object" || value === null || Array.isArray(value)) {
+    return JSON.stringify(value);
+  }
+
+  const members = Object.entries(value)
+    .filter(([, member]) => member !== undefined)
+    .map(([name, member]) => {
+      const key = JSON.stringify(name);
+      return `${key}:${STORED_MEMBERS.has(key) ? member : stringifyKeepingStoredJson(member)}`;
+    });
+  return `{${members.join(",")}}`;
 }
 
 /**

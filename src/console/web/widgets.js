@@ -40,13 +40,21 @@ export function go(address) {
 }
 
 /**
- * A channel's or an account's name, which leads to its own page.
- * @param {"channels" | "account"} view
+ * The name of a channel, an account or a function, which leads to its own page.
+ * @param {"channels" | "account" | "function"} view
  * @param {string} id
  * @param {Query} query
  */
 export function nameLink(view, id, query = {}) {
   return element("a", { class: "name", title: id, href: hrefTo(view, { id, ...query }) }, id);
+}
+
+/**
+ * @param {string} account
+ * @param {string} id
+ */
+export function jobLink(account, id, label = id) {
+  return element("a", { class: "name", title: id, href: hrefTo("job", { account, id }) }, label);
 }
 
 /**
@@ -114,6 +122,20 @@ export function form(onSubmit, ...children) {
     onSubmit(/** @type {Record<string, string>} */ (Object.fromEntries(fields)));
   };
   return created;
+}
+
+/**
+ * A refresh keeps what has been typed into it, unless `value` has changed.
+ * @param {string} label
+ * @param {string} name
+ * @param {number | undefined} value
+ * @param {Record<string, string>} constraints
+ */
+export function numberField(label, name, value, constraints = {}) {
+  const text = String(value ?? "");
+  const attributes = { type: "number", min: "0", name, value: text, "data-key": text };
+  const input = element("input", { ...attributes, ...constraints });
+  return element("label", { class: "controls" }, muted(label), input);
 }
 
 /**
