@@ -17,7 +17,7 @@ LAYERS = {
         api console
         maintenance
         stores
-        engines cluster migration archive partitions
+        engines cluster migration archive partitions erasure
         client
         wire
         outbox
@@ -64,6 +64,7 @@ LAYERS = {
         channel.*
         pages import member_cache.*
         write.*
+        policy
         chat
         *""",
     "migration": """

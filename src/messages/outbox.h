@@ -28,6 +28,10 @@ class OutboxListener {
   // Called on the channel's loop, in order, once the entries are durable. It must not wait. An
   // entry whose write was in doubt is not announced, and is found through `unfinished_channels`.
   virtual void on_entries(std::string_view channel, std::vector<OutboxEntry> entries) = 0;
+
+  // Called likewise once an erasure has removed the channel's entries up to this version. Their
+  // jobs must not be relayed any more.
+  virtual void on_erased(std::string_view /*channel*/, Version /*through*/) {}
 };
 
 }  // namespace levee::messages

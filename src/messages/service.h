@@ -15,6 +15,7 @@
 #include "messages/chat/queries.h"
 #include "messages/feed/feed.h"
 #include "messages/pages/page.h"
+#include "messages/policy/writes.h"
 
 namespace levee::activity {
 class Tracker;
@@ -118,6 +119,26 @@ class Service {
   // It retries after failures, and returns once the whole store is counted, or after a stop. On a
   // store that needs none of that it costs one read.
   Task<> count_old_replies(OwnsChannel owns, std::stop_token stop);
+
+  // They hold every change that this node has made, and on a shared store those that others made
+  // more than kPolicyLease ago. Fails with kUnavailable if they must be read, and can't be.
+  Task<Result<PoliciesPtr>> policies();
+
+  // These run in the turn of kPolicyChannel, so only its owner can call them. `set_retention`
+  // returns once the rule holds on every node. `begin_erasure` gives the erasure's ID.
+  Task<Result<>> set_retention(SetRetention change);
+  Task<Result<>> remove_retention(RemoveRetention removal);
+  Task<Result<Version>> begin_erasure(BeginErasure erasure);
+  Task<Result<>> update_erasure(UpdateErasure update);
+
+  // Any node can answer these. The list is newest first. An unknown ID is kNotFound.
+  Task<Result<std::string>> erasure_task(Version id);
+  Task<Result<Listing<StoredTask>>> erasure_tasks(ListQuery query);
+
+  Task<Result<Erased>> erase(std::string_view channel, Erase write);
+
+  // As `read`, but it also gives the rows that have expired and are not yet purged.
+  Task<Result<RowSlice>> read_stored(std::string_view channel, RowQuery query);
 
   // Plain reads of the store, for export and for lists. Only `read_with_summaries` fills in those.
   Task<Result<RowSlice>> read_with_summaries(std::string_view channel, RowQuery query);

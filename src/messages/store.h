@@ -13,6 +13,7 @@
 #include "messages/message.h"
 #include "messages/scan.h"
 #include "messages/side.h"
+#include "messages/sweepable.h"
 
 namespace levee::messages {
 
@@ -183,7 +184,8 @@ class LiveStore {
 
   // The channels that have had a row, a purge, or a record in a space that `lists_channel`, in an
   // order of the store's choosing: up to `limit` that follow `after`, which is empty at the start.
-  // Fewer means that there are no more.
+  // Fewer means that there are no more. A channel that has had a purge is left out while it has no
+  // row or marker above the purge, and only markers in those spaces.
   virtual Task<Result<std::vector<std::string>>> channels(std::string_view after,
                                                           std::size_t limit) = 0;
 
@@ -195,7 +197,7 @@ class LiveStore {
 };
 
 // What an engine implements: a LiveStore that can also be moved to another.
-class MessageStore : public LiveStore, public Scannable {
+class MessageStore : public LiveStore, public Scannable, public Sweepable {
  public:
   // About `limit` records from the start of the range, as the writes that would recreate them:
   // rows, markers, purges, changes, nonces and side records. Side records and their markers come

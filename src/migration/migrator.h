@@ -1,5 +1,6 @@
 #pragma once
 
+#include "messages/policy/policies.h"
 #include "migration/coordinator.h"
 
 namespace levee::migration {
@@ -16,6 +17,9 @@ class Migrator {
 
     // A command that opens a stopped store follows its migration, but doesn't advance it.
     bool coordinates = true;
+
+    // What a sealed erasure covers is neither copied, repaired nor compared. It may be empty.
+    messages::PolicySource policies;
   };
 
   Migrator(Options options, Loops& loops, Clock& clock, Metrics& metrics);
@@ -37,6 +41,11 @@ class Migrator {
   // The stores as this node last knew them, and as they are now. For any loop.
   StoreRoutePtr latest_route() const { return routing_.latest(); }
   Task<Result<StoreRoutePtr>> confirmed_route() { return routing_.confirmed(); }
+
+  // Brings to the secondary every write that was acknowledged before the call, and then removes
+  // those writes' keys from the journal, since keys hold names. It needs no finished copy, and does
+  // nothing outside a migration. Fails with kUnavailable while a store is down. For any loop.
+  Task<Result<>> settle_journal();
 
   // The node ID that this data folder coordinates a migration under, if it does.
   std::optional<int> coordinator_id() const;

@@ -11,6 +11,7 @@
 #include "base/loop.h"
 #include "base/metrics.h"
 #include "base/scope.h"
+#include "queue/erased.h"
 #include "queue/job.h"
 #include "queue/operations/backlogs.h"
 #include "queue/operations/inspection.h"
@@ -59,6 +60,11 @@ class Service {
   // Returns how many jobs it revived.
   Task<Result<std::int64_t>> redrive(RedriveRequest request);
   Task<Result<RedrivePreview>> preview_redrive(RedriveRequest request);
+
+  // Removes a bounded part of the account's jobs, results, schedules and settings, and at last the
+  // account itself. Call it until a step is the last. Meanwhile the account gives out no jobs and
+  // refuses new ones, and its leases are lost. Afterwards its name is free for a new account.
+  Task<Result<ErasedJobs>> erase_account(std::string id);
 
   // These merge one queue into another. `send_everything` passes its jobs and settings to `send` in
   // batches, removes each batch that was accepted, and returns how many jobs and settings it sent.
