@@ -1,6 +1,8 @@
 #pragma once
 
 #include <memory>
+#include <optional>
+#include <span>
 #include <vector>
 
 #include "messages/policy/policies.h"
@@ -16,7 +18,7 @@ namespace levee::erasure {
 // It keeps its position only in memory, because a position may hold a name.
 class Sweep {
  public:
-  // Orphans are kept during a migration, whose comparison would take them for differences.
+  // Orphans are kept during a migration, whose copy could bring them back.
   enum class Orphans { kDropped, kKept };
 
   Sweep(std::shared_ptr<messages::MessageStore> store, messages::PoliciesPtr policies,
@@ -27,6 +29,11 @@ class Sweep {
   Task<Result<bool>> step();
 
  private:
+  Task<Result<std::vector<messages::ScanRange>>> narrow(const messages::ScanRange& range,
+                                                        const Error& error);
+  Task<Result<std::vector<messages::ChannelWrites>>> dead_among(
+      std::span<messages::ChannelWrites> page);
+
   const std::shared_ptr<messages::MessageStore> store_;
   const messages::PoliciesPtr policies_;
   const Orphans orphans_;

@@ -27,19 +27,16 @@ class Sweepable {
 
   // Ranges for `scan` that together cover the purges, the nonces and the side records once. They
   // leave out the rows and the change records, and so most of the store.
-  virtual Task<Result<std::vector<ScanRange>>> sweep_ranges() {
-    co_return fail(Code::kFailedPrecondition, "this store can't be swept");
-  }
+  virtual Task<Result<std::vector<ScanRange>>> sweep_ranges() = 0;
 
   // Removes these side records, markers and nonces, as a scan gave them, keys included. A key that
   // has got a higher version or ID since then is left alone. For a `purge_before` it removes any
   // row that is still stored below it, writes nothing if there is none, and keeps the purge. Rows
   // and change records are ignored.
   //
-  // It is safe to repeat, and needs no turn. Nothing stops a late write of what it has removed.
-  virtual Task<Result<>> drop(std::span<const ChannelWrites> /*records*/) {
-    co_return fail(Code::kFailedPrecondition, "this store can't be swept");
-  }
+  // It is safe to repeat, and needs no turn. A late write of what it has removed may or may not
+  // bring that back.
+  virtual Task<Result<>> drop(std::span<const ChannelWrites> records) = 0;
 
   // Nothing for an embedded store, whose files Levee scrubs itself.
   virtual Task<Result<std::optional<EngineRemainder>>> remainder() { co_return std::nullopt; }

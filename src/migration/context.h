@@ -18,6 +18,7 @@ struct Context {
   Routing& routing;
   const RoutedStore& store;
   OldStores& old_stores;
+  const ErasureFilter& erasures;
   Comparer& comparer;
   Repairer& repairer;
   Loops& loops;

@@ -18,7 +18,8 @@ class Migrator {
     // A command that opens a stopped store follows its migration, but doesn't advance it.
     bool coordinates = true;
 
-    // What a sealed erasure covers is neither copied, repaired nor compared. It may be empty.
+    // What a sealed erasure covers is neither copied, repaired nor compared. It may be empty, and
+    // otherwise must work until `stop` has returned.
     messages::PolicySource policies;
   };
 
@@ -44,8 +45,9 @@ class Migrator {
 
   // Brings to the secondary every write that was acknowledged before the call, and then removes
   // those writes' keys from the journal, since keys hold names. It needs no finished copy, and does
-  // nothing outside a migration. Fails with kUnavailable while a store is down. For any loop.
-  Task<Result<>> settle_journal();
+  // nothing outside a migration. In a shared store, other processes' intents stay until the
+  // migration ends. Fails with kUnavailable while a store is down, or after a stop. For any loop.
+  Task<Result<>> settle_journal(std::stop_token stop = {});
 
   // The node ID that this data folder coordinates a migration under, if it does.
   std::optional<int> coordinator_id() const;
@@ -60,6 +62,7 @@ class Migrator {
   Metrics& metrics_;
 
   Routing routing_;
+  const ErasureFilter erasures_;
   Journal journal_;
   Comparer comparer_;
   Repairer repairer_;

@@ -38,10 +38,11 @@ Failure may_have_landed(const Error& cause) {
 
 }  // namespace
 
-RoutedStore::RoutedStore(Routing& routing, Journal& journal, Comparer& comparer, Clock& clock,
-                         Metrics& metrics)
+RoutedStore::RoutedStore(Routing& routing, Journal& journal, const ErasureFilter& erasures,
+                         Comparer& comparer, Clock& clock, Metrics& metrics)
     : routing_(routing),
       journal_(journal),
+      erasures_(erasures),
       comparer_(comparer),
       clock_(clock),
       missed_writes_(metrics.counter("levee_migration_missed_writes_total",
@@ -94,6 +95,8 @@ Task<Result<>> RoutedStore::apply_to_both(StoreRoutePtr route,
     // Otherwise the intent stays, for a write that may yet land.
     if (written.error().code == Code::kUnavailable) {
       journal_.free_slot(pending.slot);
+    } else {
+      journal_.abandon_slot(pending.slot);
     }
     co_return written;
   }
@@ -128,15 +131,21 @@ Task<Result<>> RoutedStore::write_secondary(const PendingWrite& pending,
 
 Task<> RoutedStore::write_secondary_later(PendingWrite pending, std::vector<ChannelWrites> writes,
                                           std::size_t bytes) {
-  std::ignore = co_await write_secondary(pending, writes);
+  if (co_await erasures_.take_erased(writes)) {
+    std::ignore = co_await write_secondary(pending, writes);
+  } else {
+    co_await record_missed(pending);
+  }
   pending_bytes_ -= bytes;
 }
 
-// If this fails too, the slot is never freed, so the write is replayed from its intent.
+// If this fails too, the write is replayed from its intent.
 Task<> RoutedStore::record_missed(const PendingWrite& pending) {
   missed_writes_.Increment();
   if (co_await journal_.record_missed(*pending.route, pending.entry)) {
     journal_.free_slot(pending.slot);
+  } else {
+    journal_.abandon_slot(pending.slot);
   }
 }
 

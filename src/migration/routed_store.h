@@ -16,8 +16,8 @@ namespace levee::migration {
 // secondary in the end.
 class RoutedStore final : public messages::LiveStore {
  public:
-  RoutedStore(Routing& routing, Journal& journal, Comparer& comparer, Clock& clock,
-              Metrics& metrics);
+  RoutedStore(Routing& routing, Journal& journal, const ErasureFilter& erasures, Comparer& comparer,
+              Clock& clock, Metrics& metrics);
 
   // Blocks until the background writes have ended, so the loops must still be running.
   void stop() { scope_.stop(); }
@@ -83,6 +83,7 @@ class RoutedStore final : public messages::LiveStore {
 
   Routing& routing_;
   Journal& journal_;
+  const ErasureFilter& erasures_;
   Comparer& comparer_;
   Clock& clock_;
   Counter& missed_writes_;

@@ -31,8 +31,9 @@ void ScanRunner::start(StoreRoutePtr route, bool retries_stuck) {
       .live_latency = [this] { return context_.store.latency().recent(context_.clock.now()); },
   };
   scan_.reset();
-  work_ = record_.stage() == MigrationRecord::STAGE_COPY ? copy_work(route)
-                                                         : verify_work(route, context_.comparer);
+  work_ = record_.stage() == MigrationRecord::STAGE_COPY
+              ? copy_work(route, context_.erasures)
+              : verify_work(route, context_.erasures, context_.comparer);
   scan_ = std::make_unique<ParallelScan>(*work_, options, context_.loops, context_.clock);
 
   state_ = State::kRunning;

@@ -199,10 +199,10 @@ TEST_P(MessageStoreConformance, AnAccountsChannelsComeInOrderAndWithoutOthers) {
   };
   for (const auto& [account, channels] : accounts) {
     for (const std::string& channel : channels) {
-      apply(channel == "a0" ? ChannelWrites{.channel = channel, .purge_before = id_ago(1s)}
-                            : ChannelWrites{.channel = channel, .rows = {row_at(id_ago(1s))}});
+      apply({.channel = channel, .rows = {row_at(id_ago(1s))}});
     }
   }
+  apply({.channel = "a/0", .purge_before = id_ago(1s)});
   restart();
 
   for (const auto& [account, channels] : accounts) {

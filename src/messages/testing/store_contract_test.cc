@@ -173,11 +173,13 @@ TEST_P(MessageStoreConformance, ChangeRecordsComeOldestFirst) {
   EXPECT_THAT(must(run(store_->read_changes("c2", kBeforeAll, 9))), IsEmpty());
 }
 
-TEST_P(MessageStoreConformance, ListsEachChannelOnce) {
-  for (const char* channel : {"a", "a b", "ab", "雑談"}) {
+TEST_P(MessageStoreConformance, ListsEachChannelOnceUnlessAPurgeHasEmptiedIt) {
+  for (const char* channel : {"a", "a b", "a c", "a d", "ab", "b", "雑談"}) {
     apply({.channel = channel, .rows = {row_at(id_ago(1s)), row_at(id_ago(days(30)))}});
   }
-  apply({.channel = "a b", .purge_before = id_ago(0s)});
+  for (const char* emptied : {"a b", "a c", "a d"}) {
+    apply({.channel = emptied, .purge_before = id_ago(0s)});
+  }
   apply({.channel = "ab", .purge_before = id_ago(1h)});
 
   std::vector<std::string> listed;
@@ -186,7 +188,7 @@ TEST_P(MessageStoreConformance, ListsEachChannelOnce) {
     listed.insert(listed.end(), names.begin(), names.end());
     found = names.size();
   }
-  EXPECT_THAT(listed, UnorderedElementsAre("a", "a b", "ab", "雑談"));
+  EXPECT_THAT(listed, UnorderedElementsAre("a", "ab", "b", "雑談"));
 }
 
 TEST_P(MessageStoreConformance, AScanGivesBackEverythingThatWasApplied) {

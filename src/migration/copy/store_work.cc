@@ -25,7 +25,8 @@ RangeWork::Step step_over(const ScanPage& page) {
 
 class CopyWork final : public RangeWork {
  public:
-  explicit CopyWork(StoreRoutePtr route) : route_(std::move(route)), source_(*route_->primary) {}
+  CopyWork(StoreRoutePtr route, const ErasureFilter& erasures)
+      : route_(std::move(route)), source_(*route_->primary), erasures_(erasures) {}
 
   Task<Result<std::vector<ScanRange>>> split(std::size_t wanted) override {
     return source_.split(wanted);
@@ -42,6 +43,8 @@ class CopyWork final : public RangeWork {
 
   Task<Result<Step>> step(const ScanRange& range, std::size_t limit) override {
     ScanPage page = LEVEE_CO_TRY(co_await source_.scan(range, limit));
+    LEVEE_CO_TRY(co_await erasures_.take_erased(page.writes));
+    std::erase_if(page.writes, std::mem_fn(&messages::ChannelWrites::empty));
     if (!page.writes.empty()) {
       LEVEE_CO_TRY(co_await route_->secondary->load(page.writes));
     }
@@ -54,14 +57,15 @@ class CopyWork final : public RangeWork {
  private:
   const StoreRoutePtr route_;
   Store& source_;
+  const ErasureFilter& erasures_;
 };
 
 // A range here belongs to one of the two stores, and begins with a byte that says which.
 // Checkpoints store that byte.
 class VerifyWork final : public RangeWork {
  public:
-  VerifyWork(StoreRoutePtr route, Comparer& comparer)
-      : route_(std::move(route)), comparer_(comparer) {}
+  VerifyWork(StoreRoutePtr route, const ErasureFilter& erasures, Comparer& comparer)
+      : route_(std::move(route)), erasures_(erasures), comparer_(comparer) {}
 
   Task<Result<std::vector<ScanRange>>> split(std::size_t wanted) override {
     std::vector<ScanRange> ranges;
@@ -95,11 +99,12 @@ class VerifyWork final : public RangeWork {
   Task<Result<Step>> step(const ScanRange& range, std::size_t limit) override {
     const char side = side_of(range);
     const ScanRange own = untagged(range);
-    const ScanPage page = LEVEE_CO_TRY(co_await store(side).scan(own, limit));
+    ScanPage page = LEVEE_CO_TRY(co_await store(side).scan(own, limit));
     LEVEE_CO_TRY(co_await comparer_.compare_page(*route_, page,
                                                  store(side == kPrimary ? kSecondary : kPrimary)));
 
     Step step = step_over(page);
+    LEVEE_CO_TRY(co_await erasures_.drop_erased(page.writes, store(side)));
     if (step.rest) {
       step.rest->begin.insert(0, 1, side);
     }
@@ -123,17 +128,19 @@ class VerifyWork final : public RangeWork {
   Store& store(char side) const { return side == kPrimary ? *route_->primary : *route_->secondary; }
 
   const StoreRoutePtr route_;
+  const ErasureFilter& erasures_;
   Comparer& comparer_;
 };
 
 }  // namespace
 
-std::unique_ptr<RangeWork> copy_work(StoreRoutePtr route) {
-  return std::make_unique<CopyWork>(std::move(route));
+std::unique_ptr<RangeWork> copy_work(StoreRoutePtr route, const ErasureFilter& erasures) {
+  return std::make_unique<CopyWork>(std::move(route), erasures);
 }
 
-std::unique_ptr<RangeWork> verify_work(StoreRoutePtr route, Comparer& comparer) {
-  return std::make_unique<VerifyWork>(std::move(route), comparer);
+std::unique_ptr<RangeWork> verify_work(StoreRoutePtr route, const ErasureFilter& erasures,
+                                       Comparer& comparer) {
+  return std::make_unique<VerifyWork>(std::move(route), erasures, comparer);
 }
 
 Task<Result<>> check_both_stores(const StoreRoute& route) {

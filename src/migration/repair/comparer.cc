@@ -78,8 +78,9 @@ Task<Result<>> add_suspect(Store& other, const messages::ChannelWrites& writes,
 
 }  // namespace
 
-Comparer::Comparer(Journal& journal, Clock& clock, Metrics& metrics)
+Comparer::Comparer(Journal& journal, const ErasureFilter& erasures, Clock& clock, Metrics& metrics)
     : journal_(journal),
+      erasures_(erasures),
       clock_(clock),
       found_(metrics.counter("levee_migration_mismatches_found_total",
                              "Times that a comparison found a lasting difference in a channel.")) {}
@@ -146,8 +147,8 @@ Task<Result<>> Comparer::record_persistent(const StoreRoute& route,
 
 Task<Result<>> Comparer::keep_if_different(const StoreRoute& route, v1::WrittenKeys suspect,
                                            Time since, std::vector<v1::WrittenKeys>& different) {
-  if (auto part = LEVEE_CO_TRY(
-          co_await difference(*route.primary, *route.secondary, suspect, since, clock_.now()))) {
+  if (auto part = LEVEE_CO_TRY(co_await difference(*route.primary, *route.secondary, suspect,
+                                                   erasures_, since, clock_.now()))) {
     different.push_back(std::move(*part));
   }
   co_return Result<>();

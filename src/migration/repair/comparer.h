@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "base/metrics.h"
+#include "migration/repair/erasure_filter.h"
 #include "migration/repair/journal.h"
 
 namespace levee::migration {
@@ -11,7 +12,7 @@ namespace levee::migration {
 // with a route whose secondary is open.
 class Comparer {
  public:
-  Comparer(Journal& journal, Clock& clock, Metrics& metrics);
+  Comparer(Journal& journal, const ErasureFilter& erasures, Clock& clock, Metrics& metrics);
 
   // Compares records that were scanned from one of the stores with `other`.
   Task<Result<>> compare_page(const StoreRoute& route, const messages::ScanPage& page,
@@ -29,6 +30,7 @@ class Comparer {
                                    std::vector<v1::WrittenKeys>& different);
 
   Journal& journal_;
+  const ErasureFilter& erasures_;
   Clock& clock_;
   Counter& found_;
 };

@@ -2,6 +2,7 @@
 
 #include "base/random.h"
 #include "base/run_bounded.h"
+#include "base/text.h"
 
 namespace levee::migration {
 
@@ -11,6 +12,7 @@ namespace {
 
 constexpr std::size_t kNotesAtOnce = 500;
 constexpr std::size_t kNotesProcessedAtOnce = 16;
+constexpr Duration kRetiredSlotPoll = std::chrono::milliseconds(10);
 
 std::string namespace_of(const Journal::Section& section) {
   return fmt::format("{}{}", kJournalNamespacePrefixes.at(std::to_underlying(section.kind)),
@@ -64,6 +66,7 @@ Task<Result<std::size_t>> Journal::record_intent(const StoreRoute& route,
     }
     slot = free_slots_.back();
     free_slots_.pop_back();
+    busy_slots_.insert(slot);
   }
 
   const Note note{fmt::format("{:x}-{}", instance_, slot), entry.SerializeAsString()};
@@ -78,7 +81,69 @@ Task<Result<std::size_t>> Journal::record_intent(const StoreRoute& route,
 
 void Journal::free_slot(std::size_t slot) {
   const std::scoped_lock lock(mutex_);
-  free_slots_.push_back(slot);
+  busy_slots_.erase(slot);
+  if (slot >= retired_slots_) {
+    free_slots_.push_back(slot);
+  }
+}
+
+void Journal::abandon_slot(std::size_t slot) {
+  const std::scoped_lock lock(mutex_);
+  busy_slots_.erase(slot);
+}
+
+bool Journal::has_busy_slot_below(std::size_t end) {
+  const std::scoped_lock lock(mutex_);
+  return !busy_slots_.empty() && *busy_slots_.begin() < end;
+}
+
+Task<Result<std::size_t>> Journal::retire_slots(std::stop_token stop) {
+  std::size_t retired = 0;
+  {
+    const std::scoped_lock lock(mutex_);
+    retired = slots_;
+    retired_slots_ = slots_;
+    free_slots_.clear();
+  }
+
+  while (has_busy_slot_below(retired)) {
+    if (stop.stop_requested()) {
+      co_return fail(Code::kUnavailable, "the server is stopping");
+    }
+    co_await clock_.sleep(kRetiredSlotPoll, stop);
+  }
+  co_return retired;
+}
+
+Task<Result<>> Journal::erase_intents(Store& store, std::int64_t migration_id,
+                                      std::size_t retired_slots) {
+  const Section section{store, migration_id, EntryKind::kIntents};
+  const std::string note_namespace = namespace_of(section);
+  const std::string own_prefix = fmt::format("{:x}-", instance_);
+  const auto is_dead = [&](std::string_view key) {
+    return key.starts_with(own_prefix)
+               ? parse_number<std::size_t>(key.substr(own_prefix.size())) < retired_slots
+               : !store.is_shared();
+  };
+
+  for (std::string after;;) {
+    const auto notes = LEVEE_CO_TRY(co_await store.read_notes(note_namespace, after, kNotesAtOnce));
+
+    std::vector<Note> erasures;
+    for (const Note& note : notes) {
+      if (is_dead(note.key)) {
+        erasures.push_back({.key = note.key});
+      }
+    }
+    if (!erasures.empty()) {
+      LEVEE_CO_TRY(co_await write(section, erasures));
+    }
+
+    if (notes.size() < kNotesAtOnce) {
+      co_return Result<>();
+    }
+    after = notes.back().key;
+  }
 }
 
 Task<Result<>> Journal::record_missed(const StoreRoute& route, const v1::JournalEntry& entry) {

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <functional>
 #include <mutex>
+#include <set>
 #include <span>
 #include <vector>
 
@@ -16,7 +17,7 @@ namespace levee::migration {
 enum class EntryKind {
   // A write's keys, journalled before the write in case the node dies between the two stores. An
   // intent's key holds a slot number, which is reused once the write is in both stores. So intents
-  // are few, and none is ever erased while the migration runs.
+  // are few. While the migration runs, one is erased only if its slot will never be used again.
   kIntents,
 
   kMissed,      // Writes that the secondary didn't take.
@@ -48,6 +49,17 @@ class Journal {
   Task<Result<std::size_t>> record_intent(const StoreRoute& route, const v1::JournalEntry& entry);
   void free_slot(std::size_t slot);
 
+  // Gives the slot up for good, so that its write is replayed from the intent.
+  void abandon_slot(std::size_t slot);
+
+  // Takes every slot so far out of use, waits until their writes have ended, and returns how many
+  // they are.
+  Task<Result<std::size_t>> retire_slots(std::stop_token stop);
+
+  // Erases the intents in that many retired slots, and in a store that isn't shared also those of
+  // earlier runs. Replay them first.
+  Task<Result<>> erase_intents(Store& store, std::int64_t migration_id, std::size_t retired_slots);
+
   Task<Result<>> record_missed(const StoreRoute& route, const v1::JournalEntry& entry);
 
   // The same mismatch found twice is recorded once.
@@ -63,6 +75,7 @@ class Journal {
  private:
   Task<Result<>> write(Section section, std::span<const messages::Note> notes);
   Time next_stamp();
+  bool has_busy_slot_below(std::size_t end);
 
   Clock& clock_;
   const std::uint64_t instance_;  // So that no later run overwrites what this one leaves.
@@ -71,6 +84,8 @@ class Journal {
   std::mutex mutex_;
   Time last_stamp_;
   std::size_t slots_ = 0;
+  std::size_t retired_slots_ = 0;  // The slots below this number.
+  std::set<std::size_t> busy_slots_;
   std::vector<std::size_t> free_slots_;
 };
 

@@ -2,6 +2,7 @@
 
 #include "base/metrics.h"
 #include "levee/v1/migration.pb.h"
+#include "migration/repair/erasure_filter.h"
 #include "migration/repair/journal.h"
 
 namespace levee::migration {
@@ -10,7 +11,7 @@ namespace levee::migration {
 // except for `report` and `clear`.
 class Repairer {
  public:
-  Repairer(Journal& journal, Clock& clock, Metrics& metrics);
+  Repairer(Journal& journal, const ErasureFilter& erasures, Clock& clock, Metrics& metrics);
 
   // Applies to the secondary the writes that it missed.
   Task<Result<>> replay_missed(const StoreRoute& route, std::stop_token stop);
@@ -24,6 +25,9 @@ class Repairer {
   // Erases the mismatches that no longer exist. With `repairs`, it repairs them first.
   Task<Result<>> review_mismatches(const StoreRoute& route, bool repairs, std::stop_token stop);
 
+  // As Migrator::settle_journal.
+  Task<Result<>> settle(const StoreRoute& route, std::stop_token stop);
+
   // Fills in what is open, and brings the metrics up to date.
   Task<Result<>> report(const StoreRoute& route, v1::MigrationStatus& status);
 
@@ -31,9 +35,11 @@ class Repairer {
   Task<Result<>> clear(const StoreRoute& route, std::stop_token stop);
 
  private:
+  Task<Result<>> replay_section(Journal::Section section, Store& to, std::stop_token stop);
   Task<Result<bool>> review(const StoreRoute& route, const v1::WrittenKeys& mismatch, bool repairs);
 
   Journal& journal_;
+  const ErasureFilter& erasures_;
   Clock& clock_;
   Gauge& missed_open_;
   Gauge& mismatches_open_;

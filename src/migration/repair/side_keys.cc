@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "messages/policy/orphans.h"
 #include "messages/spaces.h"
 
 namespace levee::migration {
@@ -42,6 +43,12 @@ Task<Result<std::vector<FoundRecord>>> find_if_any(MessageStore& store,
 
 bool has_value(const FoundRecord& found, const std::optional<std::string>& value) {
   return found ? found->value == value : !value;
+}
+
+void add_if_live(const FoundRecord& found, std::vector<SideRecord>& records) {
+  if (found && found->value) {
+    records.push_back(*found);
+  }
 }
 
 // These records only call for work that is safe to do again, so a surplus one does no harm.
@@ -118,18 +125,28 @@ bool is_side_difference(const std::optional<SideRecord>& in_primary,
 }
 
 Task<Result<std::vector<SideKey>>> side_difference(MessageStore& primary, MessageStore& secondary,
-                                                   const v1::WrittenKeys& keys, Time since) {
+                                                   const v1::WrittenKeys& keys,
+                                                   const ErasureFilter& erasures, Time since) {
   const std::vector<SideKey> wanted = LEVEE_CO_TRY(distinct_side_keys(keys));
   const auto in_secondary = LEVEE_CO_TRY(co_await find_if_any(secondary, wanted));
   const auto in_primary = LEVEE_CO_TRY(co_await find_if_any(primary, wanted));
 
-  std::vector<SideKey> differing;
+  // A key differs if either store has a live record there that is still needed.
+  messages::ChannelWrites live{.channel = keys.channel()};
   for (std::size_t index = 0; index < wanted.size(); ++index) {
     if (is_side_difference(in_primary[index], in_secondary[index], since)) {
-      differing.push_back(wanted[index]);
+      add_if_live(in_primary[index], live.side);
+      add_if_live(in_secondary[index], live.side);
     }
   }
-  co_return differing;
+  LEVEE_CO_TRY(co_await erasures.take_erased({&live, 1}));
+  LEVEE_CO_TRY(co_await messages::take_orphans(primary, live.side));
+
+  std::set<SideKey> differing;
+  for (const SideRecord& record : live.side) {
+    differing.insert(record.key);
+  }
+  co_return std::vector(differing.begin(), differing.end());
 }
 
 // An overwrite can replace a live write that arrived just before it. So a key is overwritten again

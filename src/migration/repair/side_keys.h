@@ -6,6 +6,7 @@
 
 #include "levee/v1/migration_notes.pb.h"
 #include "messages/store.h"
+#include "migration/repair/erasure_filter.h"
 
 // The part of written_keys.h that deals with side records.
 namespace levee::migration {
@@ -29,10 +30,12 @@ Task<Result<>> add_side_suspects(messages::MessageStore& other,
 bool is_side_difference(const std::optional<messages::SideRecord>& in_primary,
                         const std::optional<messages::SideRecord>& in_secondary, Time since);
 
-// Those of `keys.side_keys` for which `is_side_difference` holds.
+// Those of `keys.side_keys` for which `is_side_difference` holds. Erased records and orphans don't
+// count, because each store drops them in its own time.
 Task<Result<std::vector<messages::SideKey>>> side_difference(messages::MessageStore& primary,
                                                              messages::MessageStore& secondary,
                                                              const v1::WrittenKeys& keys,
+                                                             const ErasureFilter& erasures,
                                                              Time since);
 
 // Makes the secondary's side records match the primary's, whatever versions they claim. Fails with

@@ -113,7 +113,8 @@ bool look_the_same(const Row* one, const Row* other) {
                                         : is_live(one) == is_live(other);
 }
 
-Task<Result<>> catch_up(MessageStore& from, MessageStore& to, const v1::WrittenKeys& keys) {
+Task<Result<>> catch_up(MessageStore& from, MessageStore& to, const v1::WrittenKeys& keys,
+                        const ErasureFilter& erasures) {
   ChannelWrites writes = LEVEE_CO_TRY(co_await fetch(from, keys));
   writes.side = LEVEE_CO_TRY(co_await fetch_side(from, keys));
 
@@ -122,20 +123,27 @@ Task<Result<>> catch_up(MessageStore& from, MessageStore& to, const v1::WrittenK
       writes.purge_before <= LEVEE_CO_TRY(co_await to.purged_before(writes.channel))) {
     writes.purge_before.reset();
   }
+
+  LEVEE_CO_TRY(co_await erasures.drop_erased({&writes, 1}, to));
   co_return writes.empty() ? Result<>() : co_await to.apply({&writes, 1});
 }
 
 Task<Result<std::optional<v1::WrittenKeys>>> difference(MessageStore& primary,
                                                         MessageStore& secondary,
-                                                        const v1::WrittenKeys& keys, Time since,
+                                                        const v1::WrittenKeys& keys,
+                                                        const ErasureFilter& erasures, Time since,
                                                         Time now) {
   const ChannelWrites in_secondary = LEVEE_CO_TRY(co_await fetch(secondary, keys));
-  const ChannelWrites in_primary = LEVEE_CO_TRY(co_await fetch(primary, keys));
+  ChannelWrites in_primary = LEVEE_CO_TRY(co_await fetch(primary, keys));
+  const auto erased = LEVEE_CO_TRY(co_await erasures.take_erased({&in_primary, 1}));
 
   v1::WrittenKeys differing;
   differing.set_channel(keys.channel());
   for (const std::int64_t id : keys.ids()) {
-    if (!look_the_same(row_with(in_primary.rows, id), row_with(in_secondary.rows, id))) {
+    // Such a row has landed late, and the erasure has yet to give it a marker in both stores.
+    const bool is_erased = !erased.empty() && row_with(erased.front().rows, id) != nullptr;
+    if (!is_erased &&
+        !look_the_same(row_with(in_primary.rows, id), row_with(in_secondary.rows, id))) {
       differing.add_ids(id);
     }
   }
@@ -160,7 +168,8 @@ Task<Result<std::optional<v1::WrittenKeys>>> difference(MessageStore& primary,
     }
   }
 
-  const auto side_keys = LEVEE_CO_TRY(co_await side_difference(primary, secondary, keys, since));
+  const auto side_keys =
+      LEVEE_CO_TRY(co_await side_difference(primary, secondary, keys, erasures, since));
   for (const messages::SideKey& key : side_keys) {
     add_side_key(differing, key);
   }
@@ -172,8 +181,8 @@ Task<Result<std::optional<v1::WrittenKeys>>> difference(MessageStore& primary,
 }
 
 Task<Result<>> repair(MessageStore& primary, MessageStore& secondary, const v1::WrittenKeys& keys,
-                      Time now) {
-  LEVEE_CO_TRY(co_await catch_up(primary, secondary, keys));
+                      const ErasureFilter& erasures, Time now) {
+  LEVEE_CO_TRY(co_await catch_up(primary, secondary, keys, erasures));
   LEVEE_CO_TRY(co_await repair_side(primary, secondary, keys));
   ChannelWrites in_primary = LEVEE_CO_TRY(co_await fetch(primary, keys));
 

@@ -2,6 +2,7 @@
 
 #include <spdlog/spdlog.h>
 
+#include "messages/policy/policies.h"
 #include "messages/spaces.h"
 #include "migration/routing/record.h"
 
@@ -17,20 +18,33 @@ std::int64_t epoch_after(std::int64_t epoch, Time now) {
   return std::max(epoch + 1, now.time_since_epoch().count());
 }
 
-// An unfinished channel may have jobs or a half-made write, even if the store doesn't list it.
+// A store may list no channel, and still have a purge, a policy or an unfinished channel. Each of
+// those would act on the history that is moved in.
+bool is_sign_of_use(const messages::ChannelWrites& writes) {
+  const auto is_about_store = [](const messages::SideRecord& record) {
+    return record.value && record.key.list.scope == messages::kPolicyChannel &&
+           record.key != messages::uncounted_replies_record().key;
+  };
+  return writes.purge_before || std::ranges::any_of(writes.side, is_about_store);
+}
+
 Task<Result<bool>> is_empty_store(Store& store) {
+  constexpr std::size_t kRecordsAtOnce = 256;
   if (!LEVEE_CO_TRY(co_await store.channels("", 1)).empty()) {
     co_return false;
   }
 
-  messages::SideQuery unfinished{.list = messages::unfinished_list()};
-  while (true) {
-    const messages::SideSlice slice = LEVEE_CO_TRY(co_await store.read_side(unfinished));
-    if (!slice.records.empty() || !slice.stopped_at) {
-      co_return slice.records.empty();
+  const std::vector<messages::ScanRange> ranges = LEVEE_CO_TRY(co_await store.sweep_ranges());
+  for (std::optional<messages::ScanRange> rest : ranges) {
+    while (rest) {
+      messages::ScanPage page = LEVEE_CO_TRY(co_await store.scan(*rest, kRecordsAtOnce));
+      if (std::ranges::any_of(page.writes, is_sign_of_use)) {
+        co_return false;
+      }
+      rest = std::move(page.rest);
     }
-    unfinished.from = messages::key_after(*slice.stopped_at);
   }
+  co_return true;
 }
 
 // A store that an earlier migration of this history gave up is only behind, and a copy catches it

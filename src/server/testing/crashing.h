@@ -61,6 +61,9 @@ class CrashingStore final : public messages::MessageStore {
   Task<Result<>> overwrite_side(std::span<const messages::SideRecord> records) override {
     return unless_crashed(store_->overwrite_side(records));
   }
+  Task<Result<>> drop(std::span<const messages::ChannelWrites> records) override {
+    return unless_crashed(store_->drop(records));
+  }
   Task<Result<>> write_notes(std::string_view note_namespace, std::span<const messages::Note> notes,
                              Time stamp) override {
     if (plan_.has_crashed) {
@@ -119,6 +122,9 @@ class CrashingStore final : public messages::MessageStore {
   }
   Task<Result<std::vector<messages::ScanRange>>> split(std::size_t wanted) override {
     return store_->split(wanted);
+  }
+  Task<Result<std::vector<messages::ScanRange>>> sweep_ranges() override {
+    return store_->sweep_ranges();
   }
   std::vector<messages::ScanRange> subdivide(const messages::ScanRange& range) const override {
     return store_->subdivide(range);

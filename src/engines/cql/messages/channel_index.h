@@ -44,7 +44,7 @@ struct BucketList {
 Task<Result<BucketList>> list_buckets(Session& session, std::string_view channel,
                                       BucketQuery query);
 
-// As MessageStore::channels, in the order of their tokens.
+// Up to `limit` of the channels that follow `after`, in the order of their tokens.
 Task<Result<std::vector<std::string>>> list_channels(Session& session, std::string_view after,
                                                      std::size_t limit);
 

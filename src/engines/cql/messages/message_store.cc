@@ -5,9 +5,11 @@
 #include <spdlog/spdlog.h>
 
 #include "engines/cql/messages/channel_index.h"
+#include "engines/cql/messages/channel_list.h"
 #include "engines/cql/messages/lookups.h"
 #include "engines/cql/messages/overwrite.h"
 #include "engines/cql/messages/range_reader.h"
+#include "engines/cql/messages/record_drop.h"
 #include "engines/cql/messages/side_reader.h"
 #include "engines/cql/messages/token_scan.h"
 #include "engines/cql/messages/writer.h"
@@ -98,15 +100,15 @@ class CqlMessageStore final : public messages::MessageStore {
 
   Task<Result<std::vector<std::string>>> channels(std::string_view after,
                                                   std::size_t limit) override {
-    LEVEE_CO_TRY(co_await ensure_open());
-    co_return co_await list_channels(*session_, after, limit);
+    const Buckets buckets = LEVEE_CO_TRY(co_await ensure_open());
+    co_return co_await list_channels_in_use(*session_, buckets, {.after = after, .limit = limit});
   }
 
   Task<Result<std::vector<std::string>>> account_channels(std::string_view account,
                                                           std::string_view after,
                                                           std::size_t limit) override {
-    LEVEE_CO_TRY(co_await ensure_open());
-    co_return co_await list_account_channels(*session_, account, after, limit);
+    const Buckets buckets = LEVEE_CO_TRY(co_await ensure_open());
+    co_return co_await list_channels_in_use(*session_, buckets, {account, after, limit});
   }
 
   Task<Result<std::vector<messages::ScanRange>>> split(std::size_t wanted) override {
@@ -125,6 +127,19 @@ class CqlMessageStore final : public messages::MessageStore {
                                         std::size_t limit) override {
     LEVEE_CO_TRY(co_await ensure_open());
     co_return co_await scan_tokens(*session_, range, limit);
+  }
+
+  Task<Result<std::vector<messages::ScanRange>>> sweep_ranges() override {
+    co_return ranges_to_sweep();
+  }
+
+  Task<Result<>> drop(std::span<const messages::ChannelWrites> records) override {
+    const Buckets buckets = LEVEE_CO_TRY(co_await ensure_open());
+    co_return co_await drop_records(*session_, buckets, listed_, records);
+  }
+
+  Task<Result<std::optional<messages::EngineRemainder>>> remainder() override {
+    co_return remainder_in(url_);
   }
 
   Task<Result<>> overwrite(std::string_view channel, std::span<const messages::Row> rows) override {

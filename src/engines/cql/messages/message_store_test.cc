@@ -214,6 +214,44 @@ TEST_F(CqlMessages, ADeleteErasesTheTextAndAPurgeErasesTheRows) {
   EXPECT_EQ(count("$keyspace.channels"), 1);
 }
 
+TEST_F(CqlMessages, ADropErasesRowsThatLandedInBucketsWhichThePurgeDidNotKnow) {
+  open();
+  const ChannelWrites purge{.channel = "c", .purge_before = id_ago(days(2))};
+  apply({.rows = {row_at(id_ago(days(90))), row_at(id_ago(days(30)))}});
+  apply(purge);
+  apply({.rows = {row_at(id_ago(days(60))), row_at(predecessor(id_ago(days(2))))}});
+  EXPECT_EQ(count("$keyspace.messages"), 2);
+
+  must(keyspace_->run(store_->drop({&purge, 1})));
+  EXPECT_EQ(count("$keyspace.messages"), 0);
+}
+
+TEST_F(CqlMessages, TheSlicesOfAPartitionOfSideRecordsCoverItOnce) {
+  open();
+  std::vector<SideRecord> written;
+  for (const std::string key : {"\x01", "0", "a", "a key of over eight bytes", "\xff\xff"}) {
+    written.push_back({{{Space::kProgress, "c", ""}, key}, id_ago(hours(1)), ""});
+  }
+  apply({.side = written});
+
+  const auto scan = [&](const ScanRange& range) {
+    const ScanPage page = must(keyspace_->run(store_->scan(range, 100)));
+    return page.writes.empty() ? std::vector<SideRecord>() : page.writes.front().side;
+  };
+  std::vector<ScanRange> ranges = must(keyspace_->run(store_->sweep_ranges()));
+  while (!store_->describe(ranges.front()).contains(", key ")) {
+    const auto holder = std::ranges::find(ranges, written, scan);
+    ASSERT_NE(holder, ranges.end());
+    ranges = store_->subdivide(*holder);
+  }
+
+  std::vector<SideRecord> found;
+  for (const ScanRange& slice : ranges) {
+    std::ranges::move(scan(slice), std::back_inserter(found));
+  }
+  EXPECT_EQ(found, written);
+}
+
 TEST_F(CqlMessages, LargeBatchesAndLookupsAreSplit) {
   open();
   ChannelWrites writes;

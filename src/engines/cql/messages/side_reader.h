@@ -19,7 +19,7 @@ Task<Result<std::vector<std::optional<messages::SideRecord>>>> find_side_records
 // As MessageStore::read_side. It stops early after a bounded number of round trips.
 Task<Result<messages::SideSlice>> read_side_range(Session& session, messages::SideQuery query);
 
-// As MessageStore::account_channels.
+// Up to `limit` of the names in the account's index that follow `after`.
 Task<Result<std::vector<std::string>>> list_account_channels(Session& session,
                                                              std::string_view account,
                                                              std::string_view after,

@@ -41,6 +41,7 @@ const TokenRanges& store_ranges() {
        "channel_id",
        {"channel_id", "purged_before"},
        "",
+       SliceType::kBigint,
        /*one_row_per_partition=*/true},
       {"nonces", "channel_id", {"channel_id", "author_id", "nonce", "message_id"}},
       {"changes", "channel_id", {"channel_id", "version", "kind", "message_id"}, "version"},
@@ -48,9 +49,26 @@ const TokenRanges& store_ranges() {
        "channel_id, bucket",
        {"channel_id", "message_id", "body", "deletion"},
        "message_id"},
-      {"side", "scope, space, part", {"scope", "space", "part", "key", "value"}},
-      {"transient_side", "scope, space, part", {"scope", "space", "part", "key", "value"}},
+      {"side",
+       "scope, space, part",
+       {"scope", "space", "part", "key", "value"},
+       "key",
+       SliceType::kBlob},
+      {"transient_side",
+       "scope, space, part",
+       {"scope", "space", "part", "key", "value"},
+       "key",
+       SliceType::kBlob},
   });
+  return ranges;
+}
+
+std::vector<messages::ScanRange> ranges_to_sweep() {
+  std::vector<messages::ScanRange> ranges;
+  for (const ScannedTable table : {ScannedTable::kChannels, ScannedTable::kNonces,
+                                   ScannedTable::kSide, ScannedTable::kTransientSide}) {
+    ranges.push_back(TokenRanges::whole_table(std::to_underlying(table)));
+  }
   return ranges;
 }
 

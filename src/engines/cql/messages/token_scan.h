@@ -10,6 +10,9 @@ namespace levee::cql {
 
 const TokenRanges& store_ranges();
 
+// As Sweepable::sweep_ranges.
+std::vector<messages::ScanRange> ranges_to_sweep();
+
 Task<Result<messages::ScanPage>> scan_tokens(Session& session, const messages::ScanRange& range,
                                              std::size_t limit);
 

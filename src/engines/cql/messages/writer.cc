@@ -51,7 +51,8 @@ constexpr std::string_view kEraseRows = R"(
     WHERE channel_id = ? AND bucket = ? AND message_id < ?)";
 
 constexpr std::string_view kEraseBuckets = R"(
-    DELETE FROM $keyspace.channels USING TIMESTAMP ? WHERE channel_id = ? AND bucket < ?)";
+    DELETE FROM $keyspace.channels USING TIMESTAMP ?
+    WHERE channel_id = ? AND bucket >= ? AND bucket <= ?)";
 
 // Returns the newest version of an edit, delete or purge. A send's version is its row's ID.
 Version newest_revision(const ChannelWrites& writes) {
@@ -246,9 +247,26 @@ class MessageWriter {
     }
     LEVEE_CO_TRY(co_await run_bounded(std::move(erasures), kStatementsAtOnce));
 
-    const Bucket first_kept = std::min(last, list.buckets.back() + 1);
-    co_return co_await write(kEraseBuckets,
-                             Cells().bigint(timestamp).text(channel).integer(first_kept));
+    const std::span emptied(list.buckets.begin(), std::ranges::lower_bound(list.buckets, last));
+    co_return co_await unlist(channel, emptied, timestamp);
+  }
+
+  // Writes one tombstone for each run of consecutive buckets. A wider one would hide the listing of
+  // a late row in a bucket that wasn't erased, and no sweep could find that row.
+  Task<Result<>> unlist(std::string_view channel, std::span<const Bucket> buckets,
+                        std::int64_t timestamp) {
+    Batches runs;
+    for (auto first = buckets.begin(); first != buckets.end();) {
+      const auto gap = std::adjacent_find(first, buckets.end(),
+                                          [](Bucket one, Bucket next) { return next != one + 1; });
+      const auto end = gap == buckets.end() ? gap : gap + 1;
+      runs.next().bigint(timestamp).text(channel).integer(*first).integer(*(end - 1));
+      first = end;
+    }
+
+    Statements statements;
+    add(statements, kEraseBuckets, runs.take());
+    co_return co_await run_bounded(std::move(statements), kStatementsAtOnce);
   }
 
   std::set<Bucket> unlisted_buckets(const ChannelWrites& writes) const {

@@ -70,26 +70,47 @@ struct TokenSpan {
   std::string paging_state;
 };
 
-std::string token_statement(const TokenTable& table, bool is_sliced) {
-  std::string statement = fmt::format(
+// No partition has the least token, so a statement can always start just before its span.
+constexpr Interval kAllTokens{.first = Interval().first + 1};
+
+std::string token_statement(const TokenTable& table) {
+  return fmt::format(
       "SELECT {0}token({1}), {2} FROM $keyspace.{3} WHERE token({1}) > ? AND token({1}) <= ?",
       table.one_row_per_partition ? "DISTINCT " : "", table.partition_key,
       fmt::join(table.columns, ", "), table.name);
-  if (is_sliced) {
-    statement += fmt::format(" AND {0} >= ? AND {0} <= ? ALLOW FILTERING", table.slice_column);
+}
+
+// Returns the statement's further conditions, and adds their values.
+std::string slice_conditions(const TokenTable& table, Interval slice, Cells& bounds) {
+  if (table.slice_type == SliceType::kBigint) {
+    bounds.bigint(slice.first).bigint(slice.last);
+    return fmt::format(" AND {0} >= ? AND {0} <= ?", table.slice_column);
   }
-  return statement;
+
+  std::string conditions;
+  if (slice.first != Interval().first) {
+    bounds.text(ByteWriter().ascending(slice.first).take());
+    conditions += fmt::format(" AND {} >= ?", table.slice_column);
+  }
+  if (slice.last != Interval().last) {
+    bounds.text(ByteWriter().ascending(slice.last + 1).take());
+    conditions += fmt::format(" AND {} < ?", table.slice_column);
+  }
+  return conditions;
 }
 
 }  // namespace
 
+ScanRange TokenRanges::whole_table(std::size_t table) {
+  const auto index = static_cast<std::uint8_t>(table);
+  return TokenSpan{index, index, kAllTokens}.range();
+}
+
 std::vector<ScanRange> TokenRanges::split(std::size_t count) const {
-  // No partition has the least token, so a statement can always start just before its span.
-  const Interval all{.first = Interval().first + 1};
   const auto last_table = static_cast<std::uint8_t>(tables_.size() - 1);
 
   std::vector<ScanRange> ranges;
-  for (const Interval tokens : all.divide(std::max<std::size_t>(count, 1))) {
+  for (const Interval tokens : kAllTokens.divide(std::max<std::size_t>(count, 1))) {
     ranges.push_back(TokenSpan{0, last_table, tokens}.range());
   }
   return ranges;
@@ -135,12 +156,11 @@ Task<Result<TokenRanges::Page>> TokenRanges::read(Session& session, const ScanRa
   TokenSpan span = TokenSpan::of(range);
   const TokenTable& table = tables_.at(span.table);
 
-  const bool is_sliced = span.slice != Interval();
-  const std::string statement = token_statement(table, is_sliced);
+  std::string statement = token_statement(table);
   Cells bounds;
   bounds.bigint(span.tokens.first - 1).bigint(span.tokens.last);
-  if (is_sliced) {
-    bounds.bigint(span.slice.first).bigint(span.slice.last);
+  if (span.slice != Interval()) {
+    statement += slice_conditions(table, span.slice, bounds) + " ALLOW FILTERING";
   }
 
   Page page{.table = span.table};

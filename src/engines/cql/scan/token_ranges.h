@@ -9,13 +9,17 @@
 
 namespace levee::cql {
 
+// A blob is sliced by its first eight bytes.
+enum class SliceType { kBigint, kBlob };
+
 struct TokenTable {
   std::string name;
   std::string partition_key;  // Its columns, separated by commas.
   std::vector<std::string> columns;
 
-  // A bigint clustering column by which one partition can be read in slices, if it has one.
+  // A clustering column by which one partition can be read in slices, if it has one.
   std::string slice_column;
+  SliceType slice_type = SliceType::kBigint;
 
   bool one_row_per_partition = false;
 };
@@ -34,6 +38,8 @@ class TokenRanges {
   };
 
   explicit TokenRanges(std::vector<TokenTable> tables) : tables_(std::move(tables)) {}
+
+  static messages::ScanRange whole_table(std::size_t table);
 
   std::vector<messages::ScanRange> split(std::size_t count) const;
   std::vector<messages::ScanRange> subdivide(const messages::ScanRange& range) const;

@@ -5,6 +5,7 @@
 
 #include "base/bytes.h"
 #include "base/text.h"
+#include "engines/rocksdb/messages/message_format.h"
 #include "engines/rocksdb/messages/message_reader.h"
 #include "engines/rocksdb/range_iterator.h"
 #include "engines/rocksdb/side_format.h"
@@ -102,19 +103,28 @@ class Recount {
     }
   }
 
-  // A purged message leaves the pins, and its summary stays as it was.
   bool is_missing_from_pins(const std::string& channel, MessageId id) {
-    if (const std::optional<SideRecord> record = find_live(messages::pins_key(channel))) {
-      const std::vector<messages::PinRecord> pins = *messages::decode_pins(*record->value);
-      if (std::ranges::count(pins, id, &messages::PinRecord::id) > 0) {
-        return false;
-      }
+    const std::optional<SideRecord> record = find_live(messages::pins_key(channel));
+    if (!record) {
+      return true;
     }
 
+    const std::vector<messages::PinRecord> pins = *messages::decode_pins(*record->value);
+    return std::ranges::count(pins, id, &messages::PinRecord::id) == 0;
+  }
+
+  bool is_purged_or_deleted(const std::string& channel, MessageId id) {
     MessageReader reader(database_, read_options());
     const MessageId purged_before = reader.purged_before(channel);
     note_failure(reader.status());
-    return id >= purged_before;
+    if (id < purged_before) {
+      return true;
+    }
+
+    const std::string key = row_key(channel, id);
+    const std::optional<std::string> value = get_stored(Table::kMessages, key);
+    const std::optional<messages::Row> row = value ? decode_row(key, *value) : std::nullopt;
+    return row && row->deleted;
   }
 
   void find_pinned(const SideRecord& pins) {
@@ -209,20 +219,23 @@ class Recount {
   }
 
   void replace(const SideRecord& summary) {
-    const std::string& channel = summary.key.list.scope;
-    correct(
-        channel,
-        fmt::format("the counts of message {} of channel {} differ from its replies or reactions",
-                    number(*messages::decode_id(summary.key.key)), quote(channel)),
-        summary);
+    correct_summary(summary,
+                    "the counts of message {} of channel {} differ from its replies or reactions");
   }
 
   void replace_pin(const SideRecord& summary) {
-    const std::string& channel = summary.key.list.scope;
-    correct(channel,
-            fmt::format("message {} and the pins of channel {} differ on whether it is pinned",
-                        number(*messages::decode_id(summary.key.key)), quote(channel)),
-            summary);
+    correct_summary(summary,
+                    "message {} and the pins of channel {} differ on whether it is pinned");
+  }
+
+  // `problem` takes the message's ID and its channel.
+  void correct_summary(const SideRecord& right,
+                       fmt::format_string<std::int64_t, std::string> problem) {
+    const std::string& channel = right.key.list.scope;
+    const MessageId id = *messages::decode_id(right.key.key);
+    if (!is_purged_or_deleted(channel, id)) {
+      correct(channel, fmt::format(problem, number(id), quote(channel)), right);
+    }
   }
 
   void correct(const std::string& channel, std::string problem, const SideRecord& right) {
@@ -277,10 +290,13 @@ class Recount {
     if (const auto repaired = unwritten_.find(key); repaired != unwritten_.end()) {
       return repaired->second;
     }
+    return get_stored(Table::kState, key);
+  }
 
+  std::optional<std::string> get_stored(Table table, const std::string& key) {
     std::string value;
     const rocksdb::Status status =
-        database_.raw().Get(read_options(), database_.table(Table::kState), key, &value);
+        database_.raw().Get(read_options(), database_.table(table), key, &value);
     note_failure(status);
     return status.ok() ? std::optional(std::move(value)) : std::nullopt;
   }

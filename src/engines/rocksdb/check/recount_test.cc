@@ -115,6 +115,25 @@ TEST_F(Recounts, AMessageThatThePinsLackIsUnpinnedUnlessItIsPurged) {
   EXPECT_THAT(problems(), IsEmpty());
 }
 
+TEST_F(Recounts, WhatASweepHasLeftOfAPurgedMessageIsNoProblem) {
+  put_pins();
+  EXPECT_THAT(problems(), ::testing::Not(IsEmpty()));
+
+  must(put_value(*database_, channel_key("c"), encode_snowflake(MessageId{4}), Table::kPurges));
+  EXPECT_THAT(problems(), IsEmpty());
+}
+
+TEST_F(Recounts, WhatASweepHasLeftOfADeletedMessageIsNoProblem) {
+  put_summary({2, MessageId{3}, MessageId{2}, {{"a", 9}, {"dropped", 1}}});
+  messages::Row row{.message = {.id = parent_, .version = parent_, .author_id = "u1"}};
+  must(put_value(*database_, row_key("c", parent_), encode_row(row), Table::kMessages));
+  EXPECT_THAT(problems(), ::testing::Not(IsEmpty()));
+
+  row = row.deleted_at(messages::Version{9});
+  must(put_value(*database_, row_key("c", parent_), encode_row(row), Table::kMessages));
+  EXPECT_THAT(problems(), IsEmpty());
+}
+
 TEST_F(Recounts, TheNewerOfAMembersRecordsDecides) {
   const std::string unread = messages::encode_id(messages::kBeforeAll);
   put_summary(right_);
