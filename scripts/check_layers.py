@@ -74,7 +74,7 @@ LAYERS = {
         routing""",
     "queue": """
         service.*
-        salvage merge shards
+        salvage merge shards erasure
         routing
         moves servers
         commit
