@@ -122,6 +122,17 @@ Task<Result<std::vector<WriteResult>>> Channel::write(std::vector<Write> writes)
   co_return results;
 }
 
+// Its group is never `next_group_`, so no other write joins it.
+Task<Result<>> Channel::write_alone(SoleWrite write) {
+  WriteGroup group;
+  group.writes.emplace_back(std::move(write));
+  co_await commit_group(group);
+
+  const std::vector<WriteResult> results = LEVEE_CO_TRY(std::move(*group.results));
+  LEVEE_CO_TRY(results.front());
+  co_return Result<>();
+}
+
 // Appends a result for each write to `results`, unless the whole turn fails.
 Task<Result<>> Channel::write_in_group(std::span<Write> writes, std::size_t bytes,
                                        std::vector<WriteResult>& results) {
@@ -170,8 +181,9 @@ Task<Result<std::vector<WriteResult>>> Channel::commit(std::span<Write> writes) 
   }
 
   // Even a removal that finds nothing to do counts: an earlier attempt may have landed late.
-  may_have_changed_members_ |= std::ranges::any_of(
-      writes, [](const Write& write) { return std::holds_alternative<SetMember>(write); });
+  may_have_changed_members_ |= std::ranges::any_of(writes, [](const Write& write) {
+    return std::holds_alternative<SetMember>(write) || std::holds_alternative<SoleWrite>(write);
+  });
 
   // Planning uses the writes up, and only the plan shows whether they fit one redo record.
   std::vector<Write> spare;

@@ -34,7 +34,7 @@ class Channel {
 
   // What a loop's channels share.
   struct Context {
-    LiveStore& store;
+    FilteredStore& store;
     Clock& clock;
     Sequence& sequence;
     Generations& generations;
@@ -51,6 +51,9 @@ class Channel {
   // If a later turn of a batch fails, its items and those after it get errors of their own.
   Task<Result<std::vector<WriteResult>>> write(std::vector<Write> writes);
   Task<Result<std::vector<ImportResult>>> import(std::vector<Import> imports);
+
+  // The only way to make a SoleWrite.
+  Task<Result<>> write_alone(SoleWrite write);
 
   // Tries to resolve the channel's in-doubt write, if it has one. Every other turn does that first
   // too.

@@ -37,6 +37,12 @@ void GenerationCache::insert(std::string_view key, std::uint64_t generation,
   }
 }
 
+void GenerationCache::forget(std::string_view key) {
+  if (const auto found = by_key_.find(key); found != by_key_.end()) {
+    erase(found->second);
+  }
+}
+
 void GenerationCache::erase(std::list<Entry>::iterator entry) {
   bytes_ -= entry->size_bytes();
   by_key_.erase(entry->key);

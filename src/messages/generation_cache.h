@@ -66,6 +66,9 @@ class GenerationCache {
   void insert(std::string_view key, std::uint64_t generation, std::shared_ptr<const void> value,
               std::size_t value_bytes);
 
+  // For a value that has gone stale within its generation.
+  void forget(std::string_view key);
+
   std::size_t size_bytes() const { return bytes_; }
 
  private:

@@ -114,6 +114,7 @@ bool depends_on_other_records(const SideRecord& record) {
     case Space::kReactions:
     case Space::kMentions:
     case Space::kMembers:
+    case Space::kPolicies:
     case Space::kUnfinished:  // It comes with each new outbox entry.
       return true;
     case Space::kChannel:

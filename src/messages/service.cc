@@ -13,6 +13,8 @@
 #include "messages/chat/summaries.h"
 #include "messages/feed/late_write_finder.h"
 #include "messages/member_cache.h"
+#include "messages/policy/erase_planner.h"
+#include "messages/policy/policy_planner.h"
 #include "messages/sidebar/sidebar.h"
 #include "messages/spaces.h"
 
@@ -37,6 +39,31 @@ Task<Result<T>> in_read_slot(Channel& channel, Task<Result<T>> read) {
   co_return co_await std::move(read);
 }
 
+template <class PolicyWrite>
+Task<Result<ChannelWrites>> plan_policy_write(PolicyPlanner planner, PolicyWrite& write) {
+  LEVEE_CO_TRY(co_await planner.plan(write));
+  co_return std::move(planner).finish();
+}
+
+// `listener` may be null.
+Task<Result<Erased>> erase_in_turns(Channel& channel, LiveStore& unfiltered,
+                                    OutboxListener* listener, Erase write) {
+  const bool purges = write.purges;
+  EraseProgress progress{.rest = std::move(write)};
+  const SoleWrite turn{[&](VersionSource& versions) {
+    return plan_erase(unfiltered, channel.name(), versions, progress, Channel::kTurnBytes);
+  }};
+
+  do {
+    LEVEE_CO_TRY(co_await channel.write_alone(turn));
+  } while (!progress.rest.ids.empty());
+
+  if (purges && listener != nullptr) {
+    listener->on_erased(channel.name(), progress.rest.cutoff);
+  }
+  co_return progress.erased;
+}
+
 }  // namespace
 
 struct Service::LoopState {
@@ -47,7 +74,7 @@ struct Service::LoopState {
     std::size_t users = 0;
   };
 
-  LoopState(LiveStore& store, ChannelOwnership* ownership, Clock& clock,
+  LoopState(FilteredStore& store, ChannelOwnership* ownership, Clock& clock,
             const Generations& generations, std::size_t cache_bytes)
       : high_water_cache(store, clock),
         writer(store, ownership),
@@ -91,7 +118,7 @@ struct Service::LoopState {
 
 Service::Service(LiveStore& store, Loops& loops, Clock& clock, Metrics& metrics,
                  ServiceOptions options)
-    : store_(store),
+    : store_(store, loops, clock),
       loops_(loops),
       clock_(clock),
       node_id_(options.node_id),
@@ -103,7 +130,7 @@ Service::Service(LiveStore& store, Loops& loops, Clock& clock, Metrics& metrics,
   const std::size_t cache_bytes = options.page_cache_bytes / loops.size();
   for (std::size_t index = 0; index < loops.size(); ++index) {
     states_.push_back(
-        std::make_unique<LoopState>(store, options.ownership, clock, generations_, cache_bytes));
+        std::make_unique<LoopState>(store_, options.ownership, clock, generations_, cache_bytes));
   }
 
   if (options.ownership != nullptr) {
@@ -270,6 +297,63 @@ Task<> Service::count_old_replies(OwnsChannel owns, std::stop_token stop) {
   co_await run_on(Loop::current(), backfill.run(), Tenant::of_operation("count_old_replies").id());
 }
 
+Task<Result<PoliciesPtr>> Service::policies() {
+  return store_.policies().get();
+}
+
+template <class PolicyWrite>
+Task<Result<>> Service::write_policy(PolicyWrite& write) {
+  const SoleWrite turn{[&](VersionSource& versions) {
+    return plan_policy_write(PolicyPlanner(store_, clock_, versions), write);
+  }};
+  Result<> written = co_await with_channel(
+      kPolicyChannel, [&turn](Channel& owned) { return owned.write_alone(turn); });
+
+  store_.policies().invalidate();  // After a failure the write may have been stored all the same.
+  co_return written;
+}
+
+Task<Result<>> Service::set_retention(SetRetention change) {
+  LEVEE_CO_TRY(co_await write_policy(change));
+  if (store_.is_shared()) {
+    co_await clock_.sleep(kPolicyLease);
+  }
+  co_return Result<>();
+}
+
+Task<Result<>> Service::remove_retention(RemoveRetention removal) {
+  co_return co_await write_policy(removal);
+}
+
+Task<Result<Version>> Service::begin_erasure(BeginErasure erasure) {
+  LEVEE_CO_TRY(co_await write_policy(erasure));
+  co_return *erasure.id;
+}
+
+Task<Result<>> Service::update_erasure(UpdateErasure update) {
+  co_return co_await write_policy(update);
+}
+
+Task<Result<std::string>> Service::erasure_task(Version id) {
+  return find_erasure_task(store_, id);
+}
+
+Task<Result<Listing<StoredTask>>> Service::erasure_tasks(ListQuery query) {
+  return list_erasure_tasks(store_, std::move(query));
+}
+
+Task<Result<Erased>> Service::erase(std::string_view channel, Erase write) {
+  return with_channel(channel, [this, write = std::move(write)](Channel& owned) mutable {
+    return erase_in_turns(owned, store_.unfiltered(), outbox_listener_, std::move(write));
+  });
+}
+
+Task<Result<RowSlice>> Service::read_stored(std::string_view channel, RowQuery query) {
+  return with_channel(channel, [=, this](Channel& owned) {
+    return in_read_slot(owned, store_.unfiltered().read(channel, query));
+  });
+}
+
 Task<Result<EncodedPage>> Service::page(std::string_view channel, PageQuery query,
                                         PageEncoder encode) {
   ByteWriter key;
@@ -280,6 +364,14 @@ Task<Result<EncodedPage>> Service::page(std::string_view channel, PageQuery quer
     key.ascending(number(*query.thread));
   }
   key.varint(reinterpret_cast<std::uintptr_t>(encode));
+
+  // Messages expire without a write, and so without a new generation.
+  if (store_.may_have_rules()) {
+    const MessageId expired_before = LEVEE_CO_TRY(co_await store_.expired_before(channel));
+    if (expired_before != kBeforeAll) {
+      key.ascending(number(expired_before));
+    }
+  }
 
   co_return co_await cached_page(channel, key.take(), query, encode);
 }

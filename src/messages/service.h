@@ -149,9 +149,12 @@ class Service {
                                                           std::size_t limit);
   Task<Result<std::optional<std::chrono::hours>>> bucket_width() { return store_.bucket_width(); }
 
-  // Empties the page caches. Call it when the messages have moved to another store, from any
-  // thread.
-  void forget_pages() { generations_.advance_all(); }
+  // Empties the caches of pages and policies. Call it when the messages have moved to another
+  // store, from any thread.
+  void forget_pages() {
+    generations_.advance_all();
+    store_.policies().invalidate();
+  }
 
  private:
   struct LoopState;
@@ -165,6 +168,10 @@ class Service {
   template <class T>
   Task<Result<T>> read_channel(std::string_view name, Task<Result<T>> read);
 
+  // Carries out one of the writes to kPolicyChannel.
+  template <class PolicyWrite>
+  Task<Result<>> write_policy(PolicyWrite& write);
+
   LoopState& local();
   Task<> keep_resolving();
   void track(std::string_view channel, const activity::ChannelTally& tally);
@@ -176,7 +183,7 @@ class Service {
   Task<Result<Feed>> follow(Channel& channel, FeedQuery query, std::stop_token stop);
   Task<Result<Feed>> query_feed(Channel& channel, Version after, const FeedQuery& query);
 
-  LiveStore& store_;
+  FilteredStore store_;
   Loops& loops_;
   Clock& clock_;
   const int node_id_;

@@ -84,7 +84,7 @@ class SlowStore final : public LiveStore {
     ++side_reads;
     co_return std::vector<std::optional<SideRecord>>(keys.size());
   }
-  Task<Result<SideSlice>> read_side(SideQuery /*query*/) override { co_return unused(); }
+  Task<Result<SideSlice>> read_side(SideQuery /*query*/) override { co_return SideSlice(); }
 
   bool shared = false;
   Signal gate;

@@ -11,7 +11,7 @@ enum SideState : std::uint8_t { kSideLive = 0, kSideMarker = 1 };
 
 std::optional<Space> to_space(std::int64_t number) {
   const bool is_known = number >= std::to_underlying(Space::kSummaries) &&
-                        number <= std::to_underlying(Space::kUnfinished);
+                        number <= std::to_underlying(Space::kPolicies);
   return is_known ? std::optional(static_cast<Space>(number)) : std::nullopt;
 }
 
@@ -28,6 +28,7 @@ int partitions_of(Space space) {
     case Space::kMentions:
     case Space::kMembers:
     case Space::kMemberships:
+    case Space::kPolicies:
       return 16;
     case Space::kUnfinished:
       return 64;

@@ -25,6 +25,7 @@ enum class Space : std::uint8_t {
   kProgress = 8,
   kOutbox = 9,
   kUnfinished = 10,
+  kPolicies = 11,
 };
 
 // Nothing for a number that is no space's.

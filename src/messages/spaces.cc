@@ -248,6 +248,8 @@ bool is_well_formed(const SideRecord& record) {
       return is_well_formed_progress(key, value);
     case Space::kOutbox:
       return decode_outbox_entry(key, value).has_value();
+    case Space::kPolicies:
+      return true;
   }
   return false;
 }

@@ -25,6 +25,7 @@
 //                 "*"                       "uncounted_replies"    empty
 //   kOutbox       channel                   the entry's version    OutboxEntry
 //   kUnfinished   "*"                       channel                empty
+//   kPolicies     "*"      see policy/records.h
 //
 // A record that is about a channel is written only in that channel's turn, whatever its scope.
 namespace levee::messages {
@@ -118,7 +119,8 @@ SideRecord uncounted_replies_record();
 // While that record exists: the ID up to which the channel's replies are listed, or kAfterAll.
 SideKey replies_counted_key(std::string_view channel);
 
-// Whether the key and the value can be decoded. It doesn't look inside a redo record or jobs.
+// Whether the key and the value can be decoded. It doesn't look inside a redo record, jobs or a
+// policy.
 bool is_well_formed(const SideRecord& record);
 
 }  // namespace levee::messages

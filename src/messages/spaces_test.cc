@@ -41,6 +41,7 @@ TEST(Spaces, KeysKeepTheirBytes) {
             "8x1 * :756e636f756e7465645f7265706c696573");
   EXPECT_EQ(spelled_out(outbox_key("c", two)), fmt::format("9x1 c :{}", kHexOfTwo));
   EXPECT_EQ(spelled_out(unfinished_key("c")), "10x64 * :63");
+  EXPECT_EQ(partitions_of(Space::kPolicies), 16);
 }
 
 TEST(Spaces, ValuesKeepTheirBytesAndAreReadBack) {

@@ -37,6 +37,24 @@ std::span<const MessageId> rows_needed_by(const Write& write) {
   return {};
 }
 
+// Whether the write is an import that could bring back what an erasure has removed.
+bool may_undo_erasure(const Write& write) {
+  const auto* reaction = std::get_if<React>(&write);
+  const auto* member = std::get_if<SetMember>(&write);
+  const auto* metadata = std::get_if<SetMetadata>(&write);
+  return (reaction != nullptr && reaction->is_import) || (member != nullptr && member->is_import) ||
+         (metadata != nullptr && metadata->is_import);
+}
+
+// Whether the channel has had a row, as far as its rows, its markers and its purge tell.
+Task<Result<bool>> has_had_rows(LiveStore& store, std::string_view channel) {
+  if (LEVEE_CO_TRY(co_await store.purged_before(channel)) != kBeforeAll) {
+    co_return true;
+  }
+  const RowSlice newest = LEVEE_CO_TRY(co_await store.read(channel, {.with_markers = true}));
+  co_return !newest.rows.empty() || newest.stopped_at.has_value();
+}
+
 Result<> check_author(const Message& message, const std::optional<std::string>& if_author) {
   if (if_author && *if_author != message.author_id) {
     return fail(Code::kPermissionDenied, "message {} was not written by {}", number(message.id),
@@ -56,7 +74,7 @@ class WritePlanner {
         summaries_(channel, side_, versions),
         channel_(channel, side_, versions) {}
 
-  Task<Result<>> load(LiveStore& store, std::span<const Write> writes);
+  Task<Result<>> load(FilteredStore& store, std::span<const Write> writes);
 
   // Plans the next write, and adds its result to the plan.
   void plan(Write& write);
@@ -75,6 +93,7 @@ class WritePlanner {
   // These say which side records a write depends on, once the rows are loaded.
   void expect(const Send& send);
   void expect(const Delete& deletion);
+  void expect(const Purge& /*purge*/) { has_purge_ = true; }
   void expect(const React& reaction) { summaries_.expect(reaction); }
   void expect(const AddUnnamedReactions& reactions) { summaries_.expect(reactions); }
   void expect(const Pin& pin);
@@ -97,6 +116,7 @@ class WritePlanner {
   WriteResult apply(const MarkRead& change);
   WriteResult apply(const CountReplies& replies);
   WriteResult apply(const SettleJobs& settled);
+  WriteResult apply(const SoleWrite& write);
 
   WriteResult add(Send& send, MessageId id);
   WriteResult repeat(Send& send, MessageId first_id);
@@ -109,6 +129,12 @@ class WritePlanner {
   const Message* find_message(MessageId id) const;
   Result<> check_exists(MessageId id) const;
 
+  // Whether an erasure covers what the user, or without one the channel, had at that time.
+  bool is_erased(std::optional<std::string_view> user, Version at) const {
+    const Version cutoff = policies_->erased_through(writes_.channel, user);
+    return cutoff != kBeforeAll && at <= cutoff;
+  }
+
   VersionSource& versions_;
   WritePlan plan_;
   ChannelWrites& writes_ = plan_.writes;
@@ -117,6 +143,9 @@ class WritePlanner {
   std::map<Nonce, MessageId> nonces_;
   std::map<MessageId, Row> stored_;
   std::map<MessageId, Row> written_;
+  PoliciesPtr policies_;  // Only for repeated sends and for imports.
+  bool has_purge_ = false;
+  bool has_had_rows_ = false;  // Only for a purge.
 
   SideDraft side_;
   SummaryPlanner summaries_;
@@ -127,7 +156,7 @@ class WritePlanner {
   std::vector<std::size_t> unsummarised_;  // The results that give a message from an earlier turn.
 };
 
-Task<Result<>> WritePlanner::load(LiveStore& store, std::span<const Write> writes) {
+Task<Result<>> WritePlanner::load(FilteredStore& store, std::span<const Write> writes) {
   std::vector<Nonce> nonces;
   std::vector<MessageId> ids;
   for (const Write& write : writes) {
@@ -152,6 +181,12 @@ Task<Result<>> WritePlanner::load(LiveStore& store, std::span<const Write> write
   }
   if (!side_.is_unused()) {
     LEVEE_CO_TRY(co_await load_side(store));
+  }
+  if (has_purge_) {
+    has_had_rows_ = LEVEE_CO_TRY(co_await has_had_rows(store.unfiltered(), writes_.channel));
+  }
+  if (!nonces_.empty() || std::ranges::any_of(writes, may_undo_erasure)) {
+    policies_ = LEVEE_CO_TRY(co_await store.policies().get());
   }
   plan_.results.reserve(writes.size());
   co_return Result<>();
@@ -309,7 +344,8 @@ WriteResult WritePlanner::repeat(Send& send, MessageId first_id) {
   const Row* first_attempt = find(first_id);
 
   // This doesn't depend on the content, so that nobody can confirm a guess at a deleted message.
-  if (first_id < purged_before_ || (first_attempt != nullptr && first_attempt->deleted)) {
+  if (first_id < purged_before_ || (first_attempt != nullptr && first_attempt->deleted) ||
+      (first_attempt == nullptr && is_erased(send.message.author_id, first_id))) {
     return fail(Code::kNotFound, "the message sent with nonce {} has been deleted",
                 quote(*send.nonce));
   }
@@ -396,9 +432,11 @@ WriteResult WritePlanner::apply(const Purge& purge) {
   const Version version = versions_.next();
   const MessageId before = std::min(purge.before, version);
 
-  purged_before_ = std::max(purged_before_, before);
-  writes_.purge_before = purged_before_;
-  writes_.changes.push_back({version, ChangeRecord::Kind::kPurged, before});
+  if (has_had_rows_ || !written_.empty()) {
+    purged_before_ = std::max(purged_before_, before);
+    writes_.purge_before = std::max(writes_.purge_before.value_or(kBeforeAll), before);
+    writes_.changes.push_back({version, ChangeRecord::Kind::kPurged, before});
+  }
   return Message{.id = before};
 }
 
@@ -413,7 +451,9 @@ WriteResult WritePlanner::apply(const React& reaction) {
   if (reaction.is_on) {
     LEVEE_TRY(check_exists(reaction.id));
   }
-  LEVEE_TRY(summaries_.apply(reaction));
+  if (!reaction.is_import || !is_erased(reaction.user, reaction.id)) {
+    LEVEE_TRY(summaries_.apply(reaction));
+  }
   return {};
 }
 
@@ -432,11 +472,18 @@ WriteResult WritePlanner::apply(const Pin& pin) {
 }
 
 WriteResult WritePlanner::apply(SetMetadata& change) {
-  channel_.apply(change);
+  if (!change.is_import || !is_erased(std::nullopt, kBeforeAll)) {
+    channel_.apply(change);
+  }
   return {};
 }
 
 WriteResult WritePlanner::apply(const SetMember& change) {
+  // Only a later read marker shows that an imported membership is newer than an erasure.
+  if (change.is_import && is_erased(change.user, change.read_id.value_or(kBeforeAll))) {
+    return Message{.id = kBeforeAll};
+  }
+
   const MessageId last_written_id = written_.empty() ? kBeforeAll : written_.rbegin()->first;
   return Message{.id = channel_.apply(change, std::max(last_stored_id_, last_written_id))};
 }
@@ -465,6 +512,10 @@ WriteResult WritePlanner::apply(const SettleJobs& settled) {
     settle_outbox_entry(side_, versions_, writes_.channel, entry);
   }
   return {};
+}
+
+WriteResult WritePlanner::apply(const SoleWrite& /*write*/) {
+  return invalid("this write can't share a turn of channel {}", quote(writes_.channel));
 }
 
 // The results get their summaries as they were before the turn.
@@ -501,8 +552,13 @@ bool needs_recovery(const Write& write) {
   return !std::holds_alternative<SettleJobs>(write) && !std::holds_alternative<Republish>(write);
 }
 
-Task<Result<WritePlan>> plan_writes(LiveStore& store, std::string_view channel,
+Task<Result<WritePlan>> plan_writes(FilteredStore& store, std::string_view channel,
                                     VersionSource& versions, std::span<Write> writes) {
+  if (const auto* sole = writes.size() == 1 ? std::get_if<SoleWrite>(writes.data()) : nullptr) {
+    ChannelWrites planned = LEVEE_CO_TRY(co_await sole->plan(versions));
+    co_return WritePlan{.results = {Message()}, .writes = std::move(planned)};
+  }
+
   WritePlanner planner(channel, versions);
   LEVEE_CO_TRY(co_await planner.load(store, writes));
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
@@ -7,8 +8,8 @@
 #include <vector>
 
 #include "messages/chat/writes.h"
+#include "messages/policy/filtered_store.h"
 #include "messages/sequence.h"
-#include "messages/store.h"
 
 namespace levee::messages {
 
@@ -35,6 +36,7 @@ struct Delete {
   std::optional<std::string> if_author;  // If another wrote any of them, none is deleted.
 };
 
+// It writes nothing to a channel that has never had a message.
 struct Purge {
   MessageId before{};
 };
@@ -44,8 +46,13 @@ struct Republish {
   std::vector<ChangeRecord> changes;  // Without versions.
 };
 
+// A write that has a turn to itself, and brings its own planner. See Channel::write_alone.
+struct SoleWrite {
+  std::function<Task<Result<ChannelWrites>>(VersionSource& versions)> plan;
+};
+
 using Write = std::variant<Send, Edit, Delete, Purge, Republish, React, AddUnnamedReactions, Pin,
-                           SetMetadata, SetMember, MarkRead, CountReplies, SettleJobs>;
+                           SetMetadata, SetMember, MarkRead, CountReplies, SettleJobs, SoleWrite>;
 
 // A send or an edit gives the message as it then is, and a delete gives a blank one. A purge gives
 // one with only an ID, before which everything was purged. The writes of chat/writes.h give a
@@ -68,7 +75,7 @@ bool needs_recovery(const Write& write);
 
 // Works out a channel's writes as if they ran one after another, for one write to the store. It
 // only reads. Nothing else may write to the channel until the plan has been applied.
-Task<Result<WritePlan>> plan_writes(LiveStore& store, std::string_view channel,
+Task<Result<WritePlan>> plan_writes(FilteredStore& store, std::string_view channel,
                                     VersionSource& versions, std::span<Write> writes);
 
 }  // namespace levee::messages

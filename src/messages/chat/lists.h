@@ -11,7 +11,8 @@
 
 // The reads of one channel's side records. Service's methods say what they give.
 //
-// The records of a deleted or purged message stay in the store, so each read checks the row.
+// The records of a deleted or purged message stay in the store until a sweep, so each read checks
+// the row.
 namespace levee::messages {
 
 Task<Result<ChannelInfo>> read_channel_info(LiveStore& store, std::string_view channel);

@@ -55,6 +55,20 @@ void settle_outbox_entry(SideDraft& draft, VersionSource& versions, std::string_
   }
 }
 
+Task<Result<>> settle_entries_below(LiveStore& store, SideDraft& draft, VersionSource& versions,
+                                    std::string_view channel, Version end) {
+  if (LEVEE_CO_TRY(co_await skip_settled_entries(store, channel, end)) == end) {
+    co_return Result<>();
+  }
+
+  const auto records = LEVEE_CO_TRY(co_await find_records(store, {outbox_start_key(channel)}));
+  if (const std::optional<SideRecord>& start = records.front()) {
+    versions.raise_floor(start->version);
+  }
+  draft.put(outbox_start_key(channel), encode_id(end));
+  co_return Result<>();
+}
+
 Task<Result<Version>> skip_settled_entries(LiveStore& store, std::string_view channel,
                                            Version horizon) {
   const Version start = LEVEE_CO_TRY(co_await read_outbox_start(store, channel));

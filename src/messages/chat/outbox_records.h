@@ -17,6 +17,10 @@ void add_outbox_entry(SideDraft& draft, std::string_view channel, const OutboxEn
 void settle_outbox_entry(SideDraft& draft, VersionSource& versions, std::string_view channel,
                          const OutboxEntry& entry);
 
+// Settles every entry below `end` at once, by moving the start of the outbox. Their records stay.
+Task<Result<>> settle_entries_below(LiveStore& store, SideDraft& draft, VersionSource& versions,
+                                    std::string_view channel, Version end);
+
 // The version of the first unsettled entry, or `horizon` if that is lower. It needs no turn if no
 // entry can appear below `horizon` any more.
 Task<Result<Version>> skip_settled_entries(LiveStore& store, std::string_view channel,

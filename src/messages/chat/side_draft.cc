@@ -15,7 +15,7 @@ Task<Result<>> SideDraft::load(LiveStore& store) {
   for (std::optional<SideRecord>& record : records) {
     if (record) {
       versions_.raise_floor(record->version);
-      slots_[record->key] = {Slot::State::kStored, std::move(record->value)};
+      slots_[record->key] = {Slot::State::kStored, std::move(record->value), record->version};
     }
   }
   co_return Result<>();
@@ -29,6 +29,12 @@ const std::string* SideDraft::find(const SideKey& key) const {
 bool SideDraft::has_ever_had(const SideKey& key) const {
   const auto found = slots_.find(key);
   return found != slots_.end() && found->second.state != Slot::State::kAbsent;
+}
+
+bool SideDraft::is_unchanged_since(const SideKey& key, Version version) const {
+  const auto found = slots_.find(key);
+  return found != slots_.end() && found->second.state == Slot::State::kStored &&
+         found->second.value && found->second.version <= version;
 }
 
 void SideDraft::put(SideKey key, std::string value, std::optional<Version> version) {

@@ -28,6 +28,9 @@ class SideDraft {
   // Whether there is a record or its marker.
   bool has_ever_had(const SideKey& key) const;
 
+  // Whether there is a record that neither this turn nor any after `version` has written.
+  bool is_unchanged_since(const SideKey& key, Version version) const;
+
   // The record gets the turn's last version, unless one is given.
   void put(SideKey key, std::string value, std::optional<Version> version = std::nullopt);
   void remove(SideKey key);

@@ -83,6 +83,10 @@ class MillisecondPlanner {
         added_(added),
         first_added_(added.size()) {
     for (const Row& row : stored_) {
+      if (row.deleted && !row.origin) {
+        blank_markers_.rows.push_back(&row);
+        continue;
+      }
       twins_[row.first_fingerprint()].rows.push_back(&row);
 
       // A file that was written after the edit holds the message as it now is.
@@ -177,6 +181,12 @@ class MillisecondPlanner {
     }
     if (message.id < purged_before_) {
       return Imported{ImportOutcome::kDeleted, message.id};
+    }
+
+    // An erasure takes the fingerprints of its channels' markers, so any of them may be this
+    // line's.
+    if (blank_markers_.claimed < blank_markers_.rows.size()) {
+      return found_as(*blank_markers_.rows[blank_markers_.claimed++]);
     }
 
     const Time time = time_of(message.id);
@@ -282,6 +292,7 @@ class MillisecondPlanner {
   const std::size_t first_added_;
   std::map<Fingerprint, Twins> twins_;
   std::map<Fingerprint, Twins> text_twins_;
+  Twins blank_markers_;                                     // Those without a fingerprint.
   std::map<Fingerprint, std::vector<const Row*>> changed_;  // By origin.
 };
 
@@ -291,7 +302,7 @@ Fingerprint Import::match_fingerprint() const {
   return match_by_text ? text_fingerprint(message) : fingerprint_of(message);
 }
 
-Task<Result<ImportPlan>> plan_import(LiveStore& store, Time now, std::string_view channel,
+Task<Result<ImportPlan>> plan_import(FilteredStore& store, Time now, std::string_view channel,
                                      std::span<Import> imports) {
   std::vector<std::size_t> order(imports.size());
   std::iota(order.begin(), order.end(), 0);
@@ -301,6 +312,7 @@ Task<Result<ImportPlan>> plan_import(LiveStore& store, Time now, std::string_vie
   });
 
   const MessageId purged_before = LEVEE_CO_TRY(co_await store.purged_before(channel));
+  const PoliciesPtr policies = LEVEE_CO_TRY(co_await store.policies().get());
   const Time latest = order.empty() ? now : time_of(imports[order.back()].message.id);
   StoredRows stored(store, channel, last_id_at(latest));
 
@@ -320,6 +332,11 @@ Task<Result<ImportPlan>> plan_import(LiveStore& store, Time now, std::string_vie
     const Time newest = std::max(time_of(message.version), message.edited_at.value_or(Time::min()));
     if (newest > now + kClockTolerance) {
       results[index] = invalid("its time, {}, is in the future", format_time(newest));
+      continue;
+    }
+    if (message.id <= policies->latest_cutoff() &&
+        message.id <= policies->erased_through(channel, message.author_id)) {
+      results[index] = Imported{ImportOutcome::kDeleted, message.id};
       continue;
     }
 

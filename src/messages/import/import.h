@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "messages/store.h"
+#include "messages/policy/filtered_store.h"
 
 namespace levee::messages {
 
@@ -32,7 +32,7 @@ struct Import {
 enum class ImportOutcome {
   kAdded,
   kAlreadyThere,  // As it is, or edited since.
-  kDeleted,       // Deleted or purged here, and left so.
+  kDeleted,       // Deleted, purged, expired or erased here, and left so.
 };
 
 struct Imported {
@@ -51,7 +51,7 @@ struct ImportPlan {
 // Plans to add the messages that the channel doesn't have. It changes a stored message only if that
 // is matched by text, has no text, and was never edited. It only reads. Nothing else may write to
 // the channel until the plan has been applied.
-Task<Result<ImportPlan>> plan_import(LiveStore& store, Time now, std::string_view channel,
+Task<Result<ImportPlan>> plan_import(FilteredStore& store, Time now, std::string_view channel,
                                      std::span<Import> imports);
 
 }  // namespace levee::messages

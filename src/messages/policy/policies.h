@@ -39,6 +39,9 @@ struct RetentionScope {
 };
 
 struct RetentionRule {
+  // By this rule alone. See Policies::expired_before.
+  MessageId expired_before_at(Time now) const;
+
   RetentionScope scope;
   std::optional<int> days;  // Absent in a rule that was cleared, and still has history to remove.
 
@@ -48,8 +51,11 @@ struct RetentionRule {
   bool operator==(const RetentionRule&) const = default;
 };
 
+using Sha256 = std::array<std::uint8_t, 32>;
+Sha256 sha256_of(std::string_view bytes);
+
 // The SHA-256 of a user's name. An erasure is kept for good, so it holds this instead of the name.
-using UserDigest = std::array<std::uint8_t, 32>;
+using UserDigest = Sha256;
 UserDigest digest_of_user(std::string_view user);
 
 // What is erased: a user, a user within an account, a channel, or an account.
@@ -57,6 +63,9 @@ struct Subject {
   std::optional<UserDigest> user;
   std::string account;  // Empty unless it is named.
   std::string channel;  // Likewise.
+
+  // Whether it is one of those four.
+  bool is_valid() const { return channel.empty() == (user || !account.empty()); }
 
   // Whether some or all of the channel's records may be the subject's.
   bool reaches(std::string_view channel_name) const;
@@ -94,6 +103,8 @@ class ErasureMatcher {
   bool covers(std::string_view channel, const NonceRecord& record);
 
  private:
+  bool covers_user(std::optional<std::string_view> user);
+
   Erasure erasure_;
   std::optional<std::string> user_;
 };
@@ -105,7 +116,7 @@ std::string_view channel_of(const SideKey& key);
 // still lets a repeated send be refused.
 Nonce blind(const Nonce& nonce);
 
-// The policies at one moment. Immutable, and so thread-safe. No lookup grows with their number.
+// The policies at one moment. Immutable, and so thread-safe. No lookup goes through them all.
 class Policies {
  public:
   Policies(std::vector<RetentionRule> rules, std::vector<Erasure> erasures);
@@ -124,7 +135,11 @@ class Policies {
   MessageId expired_before(std::string_view channel, Time now) const;
 
   // The highest cutoff among the erasures that cover this user in this channel, or kBeforeAll.
-  Version erased_through(std::string_view channel, std::string_view user) const;
+  // Without a user, only the erasures of the channel and of its account count.
+  Version erased_through(std::string_view channel, std::optional<std::string_view> user) const;
+
+  // The highest cutoff of all, or kBeforeAll.
+  Version latest_cutoff() const;
 
   // Moves out of `writes` the rows, side records and nonces that a sealed erasure covers, and
   // returns them. Rows that are markers stay.

@@ -19,10 +19,12 @@ inline constexpr std::size_t kMaxErasedPerTurn = 500;
 struct Erase {
   Version cutoff{};
 
-  // Purges the channel through the cutoff, and removes its outbox entries up to there.
+  // Purges the channel through the cutoff, and settles its outbox entries up to there. A sweep
+  // drops their records.
   bool purges = false;
 
-  // Each gets a marker without a fingerprint, even if it has a marker already or has expired.
+  // Each gets a marker without a fingerprint, even if it has a marker already or has expired. One
+  // that is unknown or purged is ignored. Large messages are spread over several turns.
   std::vector<MessageId> ids;
 
   // Reactions, members, metadata and pins. Each is removed unless it has been written since the
@@ -53,8 +55,8 @@ struct RemoveRetention {
   RetentionRule rule;
 };
 
-// Records a new erasure, and gives a message whose ID is the erasure's. The cutoff is that ID, or
-// on a shared store a little later, since other nodes' clocks may be ahead.
+// Records a new erasure. The cutoff is its ID, or on a shared store a little later, since other
+// nodes' clocks may be ahead.
 struct BeginErasure {
   Subject subject;
   std::string task;  // Bytes that this service doesn't read.

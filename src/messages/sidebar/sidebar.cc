@@ -130,6 +130,9 @@ Task<Result<>> SidebarReader::select(std::vector<SideRecord> memberships,
     std::string& channel = membership.key.key;
     Line line{.read_id = *decode_id(*membership.value), .generation = generations_.of(channel)};
     line.tail = cache_.find<Tail>(channel, line.generation);
+    if (line.tail && store_.may_have_rules()) {
+      LEVEE_CO_TRY(co_await drop_if_expired(channel, line));
+    }
 
     if (line.tail) {
       selection.offer(std::move(channel), std::move(line));
@@ -143,6 +146,16 @@ Task<Result<>> SidebarReader::select(std::vector<SideRecord> memberships,
 
   if (!misses.empty()) {
     LEVEE_CO_TRY(co_await run_bounded(std::move(misses), kTailsReadAtOnce));
+  }
+  co_return Result<>();
+}
+
+// Messages expire without a write, and so without a new generation.
+Task<Result<>> SidebarReader::drop_if_expired(std::string_view channel, Line& line) {
+  const MessageId expired_before = LEVEE_CO_TRY(co_await store_.expired_before(channel));
+  if (line.tail->has_message_below(expired_before)) {
+    cache_.forget(channel);
+    line.tail = nullptr;
   }
   co_return Result<>();
 }

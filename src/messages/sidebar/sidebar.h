@@ -6,6 +6,7 @@
 
 #include "messages/chat/queries.h"
 #include "messages/generation_cache.h"
+#include "messages/policy/filtered_store.h"
 #include "messages/sidebar/selection.h"
 
 namespace levee::messages {
@@ -17,7 +18,7 @@ namespace levee::messages {
 // tails, and a sidebar of unchanged channels then needs only the user's memberships.
 class SidebarReader {
  public:
-  SidebarReader(LiveStore& store, const Generations& generations, GenerationCache& cache)
+  SidebarReader(FilteredStore& store, const Generations& generations, GenerationCache& cache)
       : store_(store), generations_(generations), cache_(cache) {}
 
   // See Service::user_channels.
@@ -28,12 +29,13 @@ class SidebarReader {
   using Line = SidebarSelection::Line;
 
   Task<Result<>> select(std::vector<SideRecord> memberships, SidebarSelection& selection);
+  Task<Result<>> drop_if_expired(std::string_view channel, Line& line);
   Task<Result<>> read_and_offer(std::string channel, MessageId read_id,
                                 SidebarSelection& selection);
   Task<Result<>> count_further(std::string_view user, Line line, UserChannel& counted);
   void remember(std::string_view channel, const Line& line);
 
-  LiveStore& store_;
+  FilteredStore& store_;
   const Generations& generations_;
   GenerationCache& cache_;  // A tail's key is its channel's name.
 };

@@ -33,6 +33,8 @@ struct Tail {
   // False once it has the whole channel, or has reached the bounds on its work.
   bool can_grow() const;
 
+  bool has_message_below(MessageId id) const { return !entries.empty() && entries.back().id < id; }
+
   std::size_t size_bytes() const;
 };
 

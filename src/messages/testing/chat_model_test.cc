@@ -5,6 +5,7 @@
 #include <ranges>
 #include <set>
 
+#include "messages/spaces.h"
 #include "messages/testing/conformance.h"
 #include "messages/testing/listings.h"
 
@@ -87,11 +88,12 @@ class ChatDriver {
   void step() {
     using Action = void (ChatDriver::*)();
     static constexpr std::array kWeighted = std::to_array<std::pair<std::size_t, Action>>({
-        {18, &ChatDriver::send},
+        {17, &ChatDriver::send},
         {3, &ChatDriver::resend},
         {3, &ChatDriver::edit},
         {4, &ChatDriver::remove},
         {1, &ChatDriver::purge},
+        {1, &ChatDriver::erase_user},
         {16, &ChatDriver::react},
         {2, &ChatDriver::add_unnamed},
         {6, &ChatDriver::pin},
@@ -245,6 +247,34 @@ class ChatDriver {
     const MessageId before = channel_.ids_ever[below(channel_.ids_ever.size())];
     must(write(Purge{before}));
     channel_.messages.erase(channel_.messages.begin(), channel_.messages.lower_bound(before));
+  }
+
+  // A send gives it a cutoff that is above all that the user has done.
+  void erase_user() {
+    send();
+    const std::string user = any_user();
+    Erase request{.cutoff = channel_.ids_ever.back(), .side = {member_key(channel_.name, user)}};
+
+    for (const auto& [sent, id] : channel_.sends) {
+      if (sent.message.author_id == user) {
+        request.ids.push_back(id);
+      }
+    }
+    for (auto& [id, emojis] : channel_.emojis) {
+      for (ReferenceEmoji& emoji : emojis) {
+        if (emoji.users.erase(user) > 0) {
+          request.side.push_back(reaction_key(channel_.name, id, emoji.name, user));
+        }
+      }
+      std::erase_if(emojis, [](const ReferenceEmoji& emoji) {
+        return emoji.users.empty() && emoji.unnamed == 0;
+      });
+    }
+
+    const Erased erased = must(run(service_.erase(channel_.name, request)));
+    const auto is_theirs = [&](const auto& entry) { return entry.second.author_id == user; };
+    EXPECT_EQ(erased.messages, std::erase_if(channel_.messages, is_theirs));
+    EXPECT_EQ(erased.memberships, channel_.markers.erase(user));
   }
 
   // Returns whether there is a message to change.

@@ -213,6 +213,9 @@ TEST_P(MessageStoreConformance, PlainChannelsAndUnchangedSidebarsCostNoFurtherRe
   Service service(store, *loops_, clock_, metrics_, {.read_spacing = 0s});
   const auto call = [&](auto task) { return must(block_on(loops_->at(0), std::move(task))); };
 
+  call(service.policies());
+  store.side_reads = 0;
+
   const MessageId id = call(service.write("c", send_by("bob"))).id;
   call(service.page("c", {}, describe_page));
   call(service.get("c", id));

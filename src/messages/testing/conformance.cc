@@ -1,5 +1,7 @@
 #include "messages/testing/conformance.h"
 
+#include <future>
+
 #include <fmt/ranges.h>
 
 namespace levee::messages {
@@ -56,6 +58,18 @@ std::vector<Row> MessageStoreConformance::read_all(std::string_view channel, Row
       query.oldest = successor(*slice.stopped_at);
     }
   }
+}
+
+void MessageStoreConformance::set_retention(SetRetention change) {
+  std::future<Result<>> set = std::async(
+      std::launch::async, [&] { return run(service_->set_retention(std::move(change))); });
+
+  while (set.wait_for(std::chrono::milliseconds(1)) != std::future_status::ready) {
+    if (store_->is_shared() && clock_.until_next_alarm() == kPolicyLease) {
+      clock_.advance(kPolicyLease);
+    }
+  }
+  must(set.get());
 }
 
 MessageId MessageStoreConformance::id_ago(Duration age, int counter) const {

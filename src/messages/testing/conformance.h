@@ -44,6 +44,9 @@ class MessageStoreConformance : public ::testing::TestWithParam<MakeStoreSite> {
   // All that the query's range holds, however many reads that takes.
   std::vector<Row> read_all(std::string_view channel, RowQuery query = {.limit = 100});
 
+  // On a shared store, this moves the clock past the other nodes' leases.
+  void set_retention(SetRetention change);
+
   // An ID from this long ago.
   MessageId id_ago(Duration age, int counter = 0) const;
 

@@ -45,11 +45,26 @@ Page reference_page(const History& history, const PageQuery& query) {
 }
 
 struct ModelChannel {
+  // Whether a message would expire while the test runs, if all below this time have.
+  bool has_message_near(Time time) const {
+    return std::ranges::any_of(
+        ids_ever, [&](MessageId id) { return std::chrono::abs(time_of(id) - time) < 1h; });
+  }
+
+  // The feed tells of an expiry only once it is purged, so the follower applies the rule itself.
+  void expire(Time before) {
+    expired_before = std::max(expired_before, first_id_at(before));
+    for (History* messages : {&history, &follower}) {
+      messages->erase(messages->begin(), messages->lower_bound(expired_before));
+    }
+  }
+
   std::string name;
   History history;
   std::vector<MessageId> ids_ever;
   std::map<std::string, Message> nonces;  // Each one's message, as it was sent.
   Version newest = kBeforeAll;
+  MessageId expired_before = kBeforeAll;
 
   History follower;
   Version follower_cursor{};
@@ -250,14 +265,23 @@ TEST_P(MessageStoreConformance, RandomOperationsMatchTheReference) {
       restart();
     }
     clock_.advance(random() % 4 == 0 ? 100ms : 0ms);
-    driver_of(channels[random() % channels.size()]).step();
+    ModelChannel& channel = channels[random() % channels.size()];
+
+    const int days = 1 + static_cast<int>(random() % 7300);
+    const Time oldest_kept = clock_.now() - std::chrono::days(days);
+    if (random() % 150 == 0 && !channel.has_message_near(oldest_kept)) {
+      set_retention({{RetentionScope::Kind::kChannel, channel.name}, days});
+      channel.expire(oldest_kept);
+    }
+    driver_of(channel).step();
   }
 
   for (ModelChannel& channel : channels) {
     while (driver_of(channel).follow()) {
     }
     EXPECT_EQ(channel.follower, channel.history);
-    EXPECT_EQ(read_all(channel.name).size(), channel.history.size());
+    const RowQuery unexpired{.oldest = channel.expired_before, .limit = 100};
+    EXPECT_EQ(read_all(channel.name, unexpired).size(), channel.history.size());
   }
 }
 
