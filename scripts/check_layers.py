@@ -57,6 +57,11 @@ LAYERS = {
         *
         recovery
         files""",
+    "erasure": """
+        eraser.*
+        run.*
+        parts
+        *""",
     "messages": """
         cursor_check.*
         service.*

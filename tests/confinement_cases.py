@@ -81,6 +81,15 @@ CASES = {
     "UpdateFunction": (ACCOUNT, FUNCTION | {"paused": True}),
     "GetFunctionDefaults": (SERVER, {"function": "{function}"}),
     "UpdateFunctionDefaults": (SERVER, {"function": "{function}", "paused": True}),
+    # Retention and erasure
+    "SetRetention": (ACCOUNT, IN_ACCOUNT | {"days": 36_500}),
+    "GetRetention": (ACCOUNT, IN_ACCOUNT),
+    "StartErasure": (ACCOUNT, IN_ACCOUNT | ANN),
+    "GetErasure": (ACCOUNT, IN_ACCOUNT | {"id": "{erasure}"}),
+    "ListErasures": (ACCOUNT, IN_ACCOUNT),
+    "EraseInChannel": (SERVER, IN_CHANNEL),
+    "EraseJobs": (SERVER, IN_ACCOUNT),
+    "ScrubFiles": (SERVER, {}),
     # The server
     "GetActivity": (ACCOUNT, IN_ACCOUNT),
     "SurveyPartitions": (SERVER, {"channel": "{channel}"}),

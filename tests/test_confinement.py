@@ -3,6 +3,7 @@
 import itertools
 import json
 import re
+from functools import cached_property
 from urllib.parse import quote, urlencode
 
 import grpc
@@ -77,6 +78,11 @@ class Victim:
         self.lease = leased["lease"]
         self.shard = self.in_account("")["shard"]
 
+    @cached_property
+    def erasure(self):
+        request = {"account": self.account, "user": "eve"}
+        return self.admin.call("POST", "/v1/erasures", request)["id"]
+
     def state(self):
         in_channel = ["", "messages", "members", "pins"]
         in_account = ["", "/jobs", "/jobs?state=dead", "/environments/default"]
@@ -87,7 +93,7 @@ class Victim:
 
     def fill(self, request):
         return json.loads(
-            re.sub(r"\{(\w+)\}", lambda name: vars(self)[name[1]], json.dumps(request))
+            re.sub(r"\{(\w+)\}", lambda name: getattr(self, name[1]), json.dumps(request))
         )
 
     def tokens(self, right):
@@ -313,6 +319,31 @@ def test_lists_and_activity_show_only_the_tokens_account(server, victim):
     assert {each["id"] for each in activity["accounts"]} <= {victim.account}
     assert activity["total"]["messages"]["reads"] == activity["channels"][0]["reads"]
     assert (activity["samples"], activity["incidents"]) == ([], [])
+
+
+def test_an_erasure_stays_within_the_tokens_account(server, victim, call, tmp_path):
+    neighbour = Victim(server)
+    before = neighbour.state()
+    headers = signed("admin", account=victim.account)
+    own = server.http(headers=headers)
+
+    for nothing in [{}, {"account": ""}]:
+        assert call("StartErasure", nothing, headers)[0] == "invalid_argument"
+    for name, fields in [("StartErasure", {}), ("SetRetention", {"days": 1}), ("GetRetention", {})]:
+        assert call(name, fields | {"channel": neighbour.channel}, headers)[0] == DENIED
+    assert call("GetErasure", {"id": neighbour.erasure}, headers)[0] == "not_found"
+
+    victim.admin.call("POST", "/v1/backup", {"directory": str(tmp_path / "backup")})
+    wait_until(lambda: victim.admin.call("GET", "/v1/backup")["state"] == "done")
+    path = "/v1/erasures/" + own.call("POST", "/v1/erasures", {"user": "ann"})["id"]
+    wait_until(lambda: own.call("GET", path)["state"] == "done")
+
+    [erasure] = own.call("GET", "/v1/erasures")["erasures"]
+    assert (erasure["account"], erasure["counts"]["messages"]) == (victim.account, 1)
+    assert {each["kind"] for each in erasure["unreached"]} == {"backup"}
+    assert str(tmp_path) not in json.dumps(erasure)
+    assert str(tmp_path) in json.dumps(victim.admin.call("GET", path))
+    assert neighbour.state() == before
 
 
 def test_a_job_without_an_account_is_the_tokens(server, victim):

@@ -67,6 +67,9 @@ def test_real_requests_and_replies_fit_its_schemas(http, document):
         ),
         exchange("GET /v1/accounts/{account}/jobs", account="default"),
         exchange("GET /v1/channels/{channel_id}/changes", channel_id="c"),
+        exchange("PUT /v1/retention", {"account": "a", "days": None}),
+        exchange("POST /v1/erasures", {"user": "nobody"}),
+        *map(exchange, ["GET /v1/retention", "GET /v1/erasures"]),
         *map(exchange, ["GET /v1/backup", "GET /v1/channels"]),
         *map(exchange, ["GET /v1/accounts", "GET /v1/backlog", "GET /v1/shards", "GET /v1/ring"]),
         *map(exchange, ["GET /v1/migration", "GET /v1/activity", "GET /v1/partitions"]),
@@ -159,17 +162,21 @@ def test_a_request_needs_exactly_its_required_fields(http, document, tmp_path):
         "to": f"rocksdb:{tmp_path / 'moved'}",
     }
 
-    # These take bytes that only a server can make.
-    opaque = {"MergeJobs", "CallPeer"}
+    # These take what only a server can make.
+    opaque = {"MergeJobs", "CallPeer", "ScrubFiles"}
 
     def refusal(method, route, operation, path=(), omit=False):
         inputs = least_value(document, inputs_of(document, operation), path, texts, omit=omit)
 
-        # Each of these needs one of two fields, as its description says.
+        # Each of these needs one of several fields, as its description says.
         if operation["operationId"] == "EditMessage":
             inputs["content"] = "edited"
         if operation["operationId"] == "ImportMessages" and path:
             inputs["messages"][0]["id"] = "1"
+        if operation["operationId"] == "StartErasure":
+            inputs["user"] = "nobody"
+        if operation["operationId"] == "SetRetention":
+            inputs |= {"account": "unused", "days": 1}
 
         url = re.sub(r"\{\w+\}", "1", route)
         if "requestBody" in operation:

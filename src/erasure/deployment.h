@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -14,6 +15,7 @@ namespace levee::erasure {
 struct Stores {
   std::vector<std::shared_ptr<messages::MessageStore>> all;  // The primary comes first.
   bool is_migrating = false;
+  std::string primary_url;
 };
 
 // What retention and erasure need of the node and its ring. Any loop may call it.

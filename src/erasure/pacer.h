@@ -7,8 +7,8 @@
 
 namespace levee::erasure {
 
-// Makes background work give way to live traffic. After each step it rests for a multiple of the
-// time that the step took, and steps take longer on a busy node. It belongs to one loop.
+// Makes background work give way to live traffic. It rests for as long as its steps took, and steps
+// take longer on a busy node. Make a new one after any other wait. It belongs to one loop.
 class Pacer {
  public:
   Pacer(Clock& clock, std::stop_token stop);

@@ -48,7 +48,9 @@ bool Backlog::holds(const std::string& channel, messages::Version version) const
 }
 
 bool Backlog::add(EntryPtr entry, Source source) {
-  if (holds(entry->channel, entry->stored.version)) {
+  const auto erased = erased_through_.find(entry->channel);
+  const bool is_erased = erased != erased_through_.end() && entry->stored.version <= erased->second;
+  if (is_erased || holds(entry->channel, entry->stored.version)) {
     return true;
   }
   if (!has_room_for(*entry, source)) {
@@ -100,14 +102,42 @@ void Backlog::keep_only(const messages::OwnsChannel& owns) {
     }
 
     for (const auto& [version, entry] : channel.second.entries) {
-      for (std::size_t index = 0; index < entry->jobs.size(); ++index) {
-        if (entry->jobs[index]) {
-          remove_job(*entry, index);
-        }
-      }
+      remove_jobs(*entry);
     }
     return true;
   });
+}
+
+void Backlog::drop_erased(const std::string& channel, messages::Version through) {
+  messages::Version& highest = erased_through_.try_emplace(channel, through).first->second;
+  highest = std::max(highest, through);
+
+  const auto found = channels_.find(channel);
+  if (found == channels_.end()) {
+    return;
+  }
+
+  const auto is_erased = [&](const EntryPtr& entry) { return entry->stored.version <= through; };
+  auto& [entries, changed] = found->second;
+  for (const auto& [version, entry] : entries) {
+    if (is_erased(entry)) {
+      remove_jobs(*entry);
+    }
+  }
+
+  std::erase_if(changed, is_erased);
+  std::erase_if(entries, [&](const auto& held) { return is_erased(held.second); });
+  if (entries.empty()) {
+    channels_.erase(found);
+  }
+}
+
+void Backlog::remove_jobs(HeldEntry& entry) {
+  for (std::size_t index = 0; index < entry.jobs.size(); ++index) {
+    if (entry.jobs[index]) {
+      remove_job(entry, index);
+    }
+  }
 }
 
 void Backlog::remove_job(HeldEntry& entry, std::size_t index) {

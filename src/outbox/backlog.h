@@ -46,11 +46,17 @@ class Backlog {
 
   bool holds(const std::string& channel, messages::Version version) const;
 
-  // Returns false if one of its accounts has no room. An entry that is already held is ignored.
+  // Returns false if one of its accounts has no room. An entry that is already held, or that has
+  // been erased, is ignored.
   bool add(EntryPtr entry, Source source);
 
   // Forgets the entries of the channels that another node now relays.
   void keep_only(const messages::OwnsChannel& owns);
+
+  // Forgets the channel's entries up to this version. A sweep may just have read them, so `add`
+  // ignores them until the next `begin_sweep`.
+  void drop_erased(const std::string& channel, messages::Version through);
+  void begin_sweep() { erased_through_.clear(); }
 
   // A batch *claims* its accounts: no other shared batch has their jobs until they are released.
   bool has_unclaimed() const { return !unclaimed_.empty(); }
@@ -98,6 +104,7 @@ class Backlog {
 
   bool has_room_for(const HeldEntry& entry, Source source);
   void remove_job(HeldEntry& entry, std::size_t index);
+  void remove_jobs(HeldEntry& entry);
 
   // Null unless this very entry is held.
   Channel* holder_of(const EntryPtr& entry);
@@ -112,6 +119,7 @@ class Backlog {
   std::deque<std::string> unclaimed_;
   Signal unclaimed_added_;
   std::unordered_map<std::string, Channel> channels_;
+  std::unordered_map<std::string, messages::Version> erased_through_;
 };
 
 }  // namespace levee::outbox

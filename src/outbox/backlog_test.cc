@@ -142,5 +142,15 @@ TEST_F(OutboxBacklog, ALostChannelIsForgottenEvenDuringACall) {
   EXPECT_THAT(backlog_.changed_channels(), IsEmpty());
 }
 
+TEST_F(OutboxBacklog, ErasedEntriesAreNotRelayedEvenIfASweepHasReadThem) {
+  add("a");
+  backlog_.drop_erased("c", messages::Version{2});
+  add("b", Backlog::Source::kSweep);
+  add("later");
+
+  EXPECT_FALSE(backlog_.holds("c", messages::Version{1}));
+  EXPECT_THAT(accounts_of_items(backlog_.claim_shared_batch()), ElementsAre("later"));
+}
+
 }  // namespace
 }  // namespace levee::outbox

@@ -71,4 +71,10 @@ void Relay::on_entries(std::string_view channel, std::vector<messages::OutboxEnt
   });
 }
 
+void Relay::on_erased(std::string_view channel, messages::Version through) {
+  post_home([channel = std::string(channel), through](Parts& parts) {
+    parts.backlog.drop_erased(channel, through);
+  });
+}
+
 }  // namespace levee::outbox

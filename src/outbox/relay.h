@@ -30,6 +30,7 @@ class Relay final : public messages::OutboxListener {
   void sweep_soon();
 
   void on_entries(std::string_view channel, std::vector<messages::OutboxEntry> entries) override;
+  void on_erased(std::string_view channel, messages::Version through) override;
 
  private:
   struct Parts;

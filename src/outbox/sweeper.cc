@@ -43,6 +43,7 @@ Task<> Sweeper::keep_sweeping() {
   while (!stop_.stop_requested()) {
     is_wanted_ = false;
     has_failed_ = false;
+    backlog_.begin_sweep();
     backlog_.keep_only(context_.owns);
     note_failure(co_await sweep());
 

@@ -5,14 +5,43 @@
 namespace levee::server {
 namespace {
 
+// Other commands make do with the data folder, but an erasure must leave no store out. The node is
+// kept if the erasure is refused, and is null if it can't be opened again.
+Result<> reopen_for_erasing(std::unique_ptr<Node>& node, Settings settings) {
+  const v1::StoreLayout layout = LEVEE_TRY(node->recorded_layout());
+  if (node->has_shared_store() || stores::is_shared_message_store(layout.messages_url())) {
+    return fail(Code::kFailedPrecondition,
+                "the messages of {} are in a keyspace, so only a running server can erase",
+                settings.stores.data);
+  }
+
+  settings.stores.messages_url = layout.messages_url();
+  for (const v1::StoreLayout::Tier& tier : layout.tiers()) {
+    settings.queue.tiers.push_back(fmt::format("{}={}", tier.name(), tier.url()));
+  }
+
+  node.reset();
+  node = LEVEE_TRY(Node::open(settings, Node::Purpose::kErasing));
+  return {};
+}
+
 class LocalClient final : public client::Client {
  public:
-  explicit LocalClient(std::unique_ptr<Node> node) : node_(std::move(node)) {}
+  LocalClient(std::unique_ptr<Node> node, Settings settings)
+      : node_(std::move(node)), settings_(std::move(settings)) {}
 
-  Result<> flush() override { return node_->flush(); }
+  Result<> flush() override { return node_ ? node_->flush() : Result<>(); }
 
  private:
   Result<std::string> exchange(const wire::Proto& request) override {
+    if (!node_) {
+      return fail(Code::kUnavailable, "the store in {} is closed", settings_.stores.data);
+    }
+    if (!is_erasing_ && request.GetDescriptor() == v1::StartErasureRequest::descriptor()) {
+      LEVEE_TRY(reopen_for_erasing(node_, settings_));
+      is_erasing_ = true;
+    }
+
     const api::Frontend::Context context = node_->context();
     const auto takes_request = [&](const api::Operation& each) {
       return each.method.input_type() == request.GetDescriptor();
@@ -29,12 +58,24 @@ class LocalClient final : public client::Client {
   }
 
   std::unique_ptr<Node> node_;
+  const Settings settings_;
+  bool is_erasing_ = false;
 };
 
 Result<std::unique_ptr<client::Client>> open_for(Node::Purpose purpose,
                                                  stores::Settings store_settings) {
   const Settings settings{.stores = std::move(store_settings), .queue = {.rebalance = "off"}};
-  return std::make_unique<LocalClient>(LEVEE_TRY(Node::open(settings, purpose)));
+  std::unique_ptr<Node> node = LEVEE_TRY(Node::open(settings, purpose));
+
+  if (LEVEE_TRY(node->has_pending_erasures())) {
+    if (const Result<> applied = reopen_for_erasing(node, settings); !applied) {
+      return fail(applied.error().code, "a restore has left erasures to apply, but {}",
+                  applied.error().message);
+    }
+    node.reset();
+    node = LEVEE_TRY(Node::open(settings, purpose));
+  }
+  return std::make_unique<LocalClient>(std::move(node), settings);
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 
 #include <sched.h>
 
+#include "maintenance/erasure_ledger.h"
 #include "stores/layout.h"
 #include "stores/old_stores.h"
 #include "stores/url.h"
@@ -55,6 +56,11 @@ Result<std::unique_ptr<Node>> Node::open(const Settings& settings, Purpose purpo
     node->ring_->membership().join_when_needed();
   }
 
+  // This comes after the other handlers, because erasures call the dispatcher at once.
+  if (purpose == Purpose::kServing || purpose == Purpose::kErasing) {
+    LEVEE_TRY(node->start_erasures(settings, purpose));
+  }
+
   // On a shared store that waits for `join`, which gives this node its channels.
   if (purpose != Purpose::kBulkImport && !node->ring_->membership().is_shared()) {
     node->count_old_replies();
@@ -71,6 +77,9 @@ Node::Node(const Settings& settings, Purpose purpose, const MemorySplit& memory)
 
 Node::~Node() {
   std::ignore = flush();
+  if (erasures_) {
+    erasures_->stop();
+  }
   backup_runner_.reset();
   monitor_.reset();
   if (relay_) {
@@ -92,6 +101,14 @@ Node::~Node() {
   loops_.stop();
 }
 
+Result<bool> Node::has_pending_erasures() {
+  return !LEVEE_TRY(maintenance::pending_erasures(opener_)).empty();
+}
+
+Result<v1::StoreLayout> Node::recorded_layout() {
+  return stores::recorded_layout(opener_);
+}
+
 Result<> Node::flush() {
   return bulk_loader_ ? block_on(loops_.at(0), bulk_loader_->flush()) : Result<>();
 }
@@ -100,7 +117,11 @@ Result<> Node::join(const Address& own) {
   LEVEE_TRY(ring_->join(own, *jobs_));
   jobs_->join(ring_->announced_address().value_or(own));
 
-  ring_->watch_owners([this] { relay_->sweep_soon(); });
+  ring_->watch_owners([this] {
+    relay_->sweep_soon();
+    erasures_->on_new_owners();
+  });
+  erasures_->start_upkeep();
   if (!reply_counting_) {
     count_old_replies();
   }
@@ -134,6 +155,7 @@ Result<> Node::start_messages(const Settings& settings, Purpose purpose,
       .open_store = open_store,
       .old_stores = stores::old_stores_of(opener_, clock_),
       .coordinates = purpose == Purpose::kServing,
+      .policies = [this] { return messages_->policies(); },
   };
 
   migrator_ =
@@ -157,6 +179,8 @@ Result<> Node::start_messages(const Settings& settings, Purpose purpose,
   message_batch_handlers_ = std::make_unique<api::MessageBatchHandlers>(dispatcher_, *messages_);
   chat_handlers_ = std::make_unique<api::ChatHandlers>(dispatcher_, *messages_, clock_);
   partition_handlers_ = std::make_unique<api::PartitionHandlers>(dispatcher_, *messages_);
+  retention_handlers_ = std::make_unique<api::RetentionHandlers>(dispatcher_, *messages_, clock_);
+  erasure_handlers_ = std::make_unique<api::ErasureHandlers>(dispatcher_, *messages_);
   return {};
 }
 
@@ -188,16 +212,16 @@ void Node::create_message_service(const Settings& settings) {
 
 Result<> Node::start_jobs(const Settings& settings, Purpose purpose,
                           const Reloadable<client::Credentials>& for_peers) {
-  const bool is_serving = purpose == Purpose::kServing;
+  const bool needs_queue = purpose == Purpose::kServing || purpose == Purpose::kErasing;
   const JobQueue::Context parts{dispatcher_, loops_.at(0), clock_, metrics_, for_peers};
-  Result<std::unique_ptr<JobQueue>> opened = JobQueue::open(settings, is_serving, opener_, parts);
+  Result<std::unique_ptr<JobQueue>> opened = JobQueue::open(settings, needs_queue, opener_, parts);
 
   if (opened) {
     jobs_ = std::move(*opened);
   } else {
     queue_status_ = Failure(opened.error());
   }
-  return is_serving ? queue_status_ : Result<>();
+  return needs_queue ? queue_status_ : Result<>();
 }
 
 void Node::start_relay() {
@@ -256,6 +280,15 @@ void Node::start_monitor() {
   monitor_ = std::make_unique<activity::Monitor>(tracker_, loops_.at(0), clock_, metrics_);
   activity_handlers_ = std::make_unique<api::ActivityHandlers>(
       dispatcher_, *monitor_, [this] { return ring_->membership().node_id().value_or(0); });
+}
+
+Result<> Node::start_erasures(const Settings& settings, Purpose purpose) {
+  const std::optional<Duration> scrub_within =
+      purpose == Purpose::kServing ? std::optional(settings.scrub_within()) : std::nullopt;
+
+  erasures_ = std::make_unique<ErasureNode>(
+      ErasureNode::Parts{context(), opener_, *migrator_, *ring_, *messages_, *jobs_}, scrub_within);
+  return erasures_->start();
 }
 
 }  // namespace levee::server

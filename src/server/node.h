@@ -9,16 +9,20 @@
 #include "api/handlers/activity_handlers.h"
 #include "api/handlers/backup_handlers.h"
 #include "api/handlers/chat_handlers.h"
+#include "api/handlers/erasure_handlers.h"
 #include "api/handlers/message_batch_handlers.h"
 #include "api/handlers/message_handlers.h"
 #include "api/handlers/migration_handlers.h"
 #include "api/handlers/partition_handlers.h"
+#include "api/handlers/retention_handlers.h"
+#include "levee/v1/store_notes.pb.h"
 #include "maintenance/backup_runner.h"
 #include "messages/import/bulk_loader.h"
 #include "migration/migrator.h"
 #include "outbox/relay.h"
 #include "server/config/memory_split.h"
 #include "server/config/settings.h"
+#include "server/erasure_node.h"
 #include "server/job_queue.h"
 #include "server/ring_node.h"
 #include "server/ring_queue.h"
@@ -31,7 +35,8 @@ namespace levee::server {
 // Destroy it only when no call is in flight.
 class Node {
  public:
-  enum class Purpose { kServing, kOneCommand, kBulkImport };
+  // kErasing is a command that runs erasures. Its settings must name all of the folder's stores.
+  enum class Purpose { kServing, kOneCommand, kBulkImport, kErasing };
 
   static Result<std::unique_ptr<Node>> open(const Settings& settings, Purpose purpose,
                                             const Reloadable<client::Credentials>& for_peers = {});
@@ -44,6 +49,14 @@ class Node {
   // A node for one command still serves messages if its job queue can't be opened. This then holds
   // the error.
   const Result<>& queue_status() const { return queue_status_; }
+
+  // Whether a restore has left erasures, which only kServing and kErasing apply. Blocks.
+  Result<bool> has_pending_erasures();
+
+  // The stores that the data folder was last served with. Blocks.
+  Result<v1::StoreLayout> recorded_layout();
+
+  bool has_shared_store() const { return migrator_->store().is_shared(); }
 
   // What a bulk import has added is durable only once this has succeeded. Blocks.
   Result<> flush();
@@ -68,6 +81,7 @@ class Node {
   Result<> start_backups(const Settings& settings);
   Result<> update_layout();
   void start_monitor();
+  Result<> start_erasures(const Settings& settings, Purpose purpose);
 
   const MemorySplit memory_;
   SystemClock clock_;
@@ -85,6 +99,8 @@ class Node {
   std::unique_ptr<api::MessageBatchHandlers> message_batch_handlers_;
   std::unique_ptr<api::ChatHandlers> chat_handlers_;
   std::unique_ptr<api::PartitionHandlers> partition_handlers_;
+  std::unique_ptr<api::RetentionHandlers> retention_handlers_;
+  std::unique_ptr<api::ErasureHandlers> erasure_handlers_;
   std::optional<Scope> reply_counting_;  // Absent until that has begun.
 
   std::unique_ptr<JobQueue> jobs_;
@@ -105,6 +121,8 @@ class Node {
 
   std::unique_ptr<activity::Monitor> monitor_;
   std::unique_ptr<api::ActivityHandlers> activity_handlers_;
+
+  std::unique_ptr<ErasureNode> erasures_;  // Only for kServing and kErasing.
 };
 
 }  // namespace levee::server

@@ -7,6 +7,13 @@
 namespace levee::api {
 namespace {
 
+bool names_anything(const NamedFields& names, const wire::Proto& request) {
+  const auto is_empty = [](std::string_view name) { return name.empty(); };
+  return !names.all_of(request, v1::NAMES_ACCOUNT, is_empty) ||
+         !names.all_of(request, v1::NAMES_CHANNEL, is_empty) ||
+         !names.all_of(request, v1::NAMES_USER, is_empty);
+}
+
 Result<> confine_to_account(const Principal& principal, const Operation& operation,
                             wire::Proto& request) {
   const NamedFields& names = operation.names;
@@ -15,6 +22,9 @@ Result<> confine_to_account(const Principal& principal, const Operation& operati
   if (!names.has(v1::NAMES_ACCOUNT) && !names.has(v1::NAMES_CHANNEL) &&
       !names.has(v1::NAMES_LEASE)) {
     return check_unconfined(principal, operation.method.name());
+  }
+  if (operation.options.needs_a_name() && !names_anything(names, request)) {
+    return invalid("{} must name a user, a channel or an account", operation.method.name());
   }
   names.set_default(request, v1::NAMES_ACCOUNT, account);
 

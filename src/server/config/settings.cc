@@ -1,11 +1,18 @@
 #include "server/config/settings.h"
 
+#include <cmath>
+
 #include <absl/strings/str_split.h>
 
 #include "base/text.h"
 #include "messages/snowflake.h"
 
 namespace levee::server {
+namespace {
+
+constexpr int kMaxScrubDays = 3650;
+
+}  // namespace
 
 Flags AccessSettings::flags() {
   return {
@@ -56,6 +63,8 @@ Flags Settings::flags() {
                      "Memory for hot pages of an embedded store"),
              setting("--read-spacing-ms", &read_spacing_ms,
                      "On a shared store, the least time between queries for one contended page"),
+             setting("--scrub-days", &scrub_days,
+                     "How soon deleted and replaced data leaves an embedded store's files"),
              setting("--peers", &peers,
                      "With --grpc on 0.0.0.0: addresses or DNS names among which this node finds "
                      "its own"),
@@ -69,10 +78,19 @@ Result<> Settings::check() const {
   LEVEE_TRY(check_range("--threads", threads, 0, 1024));
   LEVEE_TRY(check_range("--page-cache-mb", page_cache_mb, 0, 1 << 20));
   LEVEE_TRY(check_range("--read-spacing-ms", read_spacing_ms, 0, 1000));
+  if (std::isnan(scrub_days) || scrub_days <= 0 || scrub_days > kMaxScrubDays) {
+    return invalid("--scrub-days must be above 0 and at most {}, got {}", kMaxScrubDays,
+                   scrub_days);
+  }
   LEVEE_TRY(stores.check());
   LEVEE_TRY(queue.urls());
   LEVEE_TRY(queue.options());
   return limits.check();
+}
+
+Duration Settings::scrub_within() const {
+  const auto within = std::chrono::duration_cast<Duration>(scrub_days * std::chrono::days(1));
+  return std::max<Duration>(within, std::chrono::seconds(1));
 }
 
 std::vector<std::string> split_lists(const std::vector<std::string>& lists) {

@@ -7,6 +7,7 @@
 
 #include "base/flag.h"
 #include "base/result.h"
+#include "base/time.h"
 #include "server/config/queue_settings.h"
 #include "stores/settings.h"
 
@@ -47,6 +48,7 @@ struct LimitSettings {
 struct Settings {
   Flags flags();
   Result<> check() const;
+  Duration scrub_within() const;
 
   stores::Settings stores;
   QueueSettings queue;
@@ -58,6 +60,7 @@ struct Settings {
   std::int64_t threads = 0;
   std::int64_t page_cache_mb = 64;
   std::int64_t read_spacing_ms = 3;
+  double scrub_days = 7;
   std::vector<std::string> peers;
   std::string log_format = "text";
   std::string log_level = "info";
