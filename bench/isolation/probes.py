@@ -3,7 +3,7 @@
 import math
 import re
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
@@ -28,6 +28,7 @@ JOB_MARK = re.compile(rb"probe (\d+)")
 
 WARM_UP_SECONDS = 0.2
 WARM_UP_SPEED = 3  # Times the rates, which writes more than a page.
+WINDOW_SECONDS = 1
 DRAIN_SECONDS = 0.1
 LONGEST_DRAIN_SECONDS = 20
 
@@ -38,6 +39,10 @@ class Probes:
 
     lanes: dict[str, load.Lane]  # By kind.
     workers: load.Lane | None = None  # They lease what the lane of JOB enqueues.
+
+    def keeping_every_answer(self) -> "Probes":
+        lanes = {kind: replace(lane, sample_seconds=0) for kind, lane in self.lanes.items()}
+        return replace(self, lanes=lanes)
 
 
 @dataclass(frozen=True)
@@ -79,17 +84,38 @@ def of_levee(
     )
 
 
+def joined(tallies: Sequence[load.Tally]) -> load.Tally:
+    """Of consecutive runs of a lane. If there are several, every answer must be a sample."""
+    if len(tallies) == 1:
+        return tallies[0]
+
+    samples = [sample for tally in tallies for sample in tally.samples]
+    latencies = sorted((each.answered - each.due) * 1000 for each in samples) or [math.inf]
+    return load.Tally(
+        count=len(samples),
+        items=sum(tally.items for tally in tallies),
+        seconds=sum(tally.seconds for tally in tallies),
+        p50_ms=latencies[len(latencies) // 2],
+        p99_ms=latencies[len(latencies) * 99 // 100],
+        failures=sum(tally.failures for tally in tallies),
+        first_failure=next((tally.first_failure for tally in tallies if tally.failures), ""),
+        samples=samples,
+    )
+
+
 class Record:
-    """What one server's lanes reported, in the timed run and while its last jobs were leased."""
+    """What one server's lanes reported, in the timed runs and while its last jobs were leased."""
 
     def __init__(self, probes: Probes) -> None:
         self.probes = probes
-        self.timed: dict[str, load.Tally] = {}
+        self.runs: dict[str, list[load.Tally]] = {kind: [] for kind in probes.lanes}
         self.leases: list[load.Tally] = []
 
-    def take(self, tallies: Iterator[load.Tally]) -> None:
-        by_kind = {kind: next(tallies) for kind in self.probes.lanes}
-        self.timed = self.timed or by_kind
+    def take(self, tallies: Iterator[load.Tally], *, is_timed: bool) -> None:
+        for runs in self.runs.values():
+            tally = next(tallies)
+            if is_timed:
+                runs.append(tally)
         if self.probes.workers:
             self.leases.append(next(tallies))
 
@@ -101,20 +127,21 @@ class Record:
             for sample in tally.samples
             for number in JOB_MARK.findall(sample.answer)
         }
-        enqueues = self.timed[JOB].samples if JOB in self.timed else []
+        enqueues = [sample for tally in self.runs.get(JOB, []) for sample in tally.samples]
         return sorted((leased.get(each.request, math.inf) - each.due) * 1000 for each in enqueues)
 
     def findings(self) -> Findings:
+        timed = {kind: joined(runs) for kind, runs in self.runs.items()}
         latencies = {
             kind: Latency(tally.p50_ms, tally.p99_ms)
             if tally.count
             else Latency(math.inf, math.inf)
-            for kind, tally in self.timed.items()
+            for kind, tally in timed.items()
         }
         if waits := self.job_waits_ms():
             latencies[JOB] = Latency(waits[len(waits) // 2], waits[len(waits) * 99 // 100])
 
-        failed = [tally for tally in (*self.timed.values(), *self.leases) if tally.failures]
+        failed = [tally for tally in (*timed.values(), *self.leases) if tally.failures]
         lost = waits.count(math.inf)
         cause = failed[0].first_failure if failed else "a job was never leased" if lost else ""
         return Findings(latencies, lost + sum(tally.failures for tally in failed), cause)
@@ -132,25 +159,38 @@ class Prober:
             rates += [load.FLAT_OUT] if probes.workers else []
         self.client.order(seconds, rates)
 
-    def collect(self, records: Sequence[Record]) -> None:
-        tallies = iter(self.client.collect())
+    def collect(self, records: Sequence[Record], *, is_timed: bool, checks: bool = True) -> None:
+        tallies = iter(self.client.collect(checks=checks))
         for record in records:
-            record.take(tallies)
+            record.take(tallies, is_timed=is_timed)
 
     def measure(self, seconds: float) -> list[Findings]:
-        """After the timed run only the workers go on, until they have every job."""
         records = [Record(probes) for probes in self.servers]
         self.order(seconds, speed=1)
         self.order(DRAIN_SECONDS, speed=0)
-        self.collect(records)
-        self.collect(records)
+        self.collect(records, is_timed=True)
+        self.collect(records, is_timed=False)
+        return self.drain(records)
 
+    def measure_until(self, has_ended: Callable[[], bool]) -> list[Findings]:
+        """For probes that keep every answer. One run always waits, so that there is no gap."""
+        records = [Record(probes) for probes in self.servers]
+        self.order(WINDOW_SECONDS, speed=1)
+        while not has_ended():
+            self.order(WINDOW_SECONDS, speed=1)
+            self.collect(records, is_timed=True, checks=False)
+
+        self.collect(records, is_timed=True)
+        return self.drain(records)
+
+    def drain(self, records: Sequence[Record]) -> list[Findings]:
+        """Only the workers go on, until they have every job."""
         deadline = time.monotonic() + LONGEST_DRAIN_SECONDS
         while any(math.inf in each.job_waits_ms() for each in records):
             if time.monotonic() > deadline:
                 break
             self.order(DRAIN_SECONDS, speed=0)
-            self.collect(records)
+            self.collect(records, is_timed=False)
         return [record.findings() for record in records]
 
 
