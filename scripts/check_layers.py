@@ -17,7 +17,7 @@ LAYERS = {
         api console
         maintenance
         stores
-        engines cluster migration archive partitions
+        engines cluster migration archive partitions erasure
         client
         wire
         outbox
@@ -57,6 +57,11 @@ LAYERS = {
         *
         recovery
         files""",
+    "erasure": """
+        eraser.*
+        run.*
+        parts
+        *""",
     "messages": """
         cursor_check.*
         service.*
@@ -64,6 +69,7 @@ LAYERS = {
         channel.*
         pages import member_cache.*
         write.*
+        policy
         chat
         *""",
     "migration": """
@@ -73,7 +79,7 @@ LAYERS = {
         routing""",
     "queue": """
         service.*
-        salvage merge shards
+        salvage merge shards erasure
         routing
         moves servers
         commit

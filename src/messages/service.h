@@ -15,6 +15,7 @@
 #include "messages/chat/queries.h"
 #include "messages/feed/feed.h"
 #include "messages/pages/page.h"
+#include "messages/policy/writes.h"
 
 namespace levee::activity {
 class Tracker;
@@ -119,6 +120,26 @@ class Service {
   // store that needs none of that it costs one read.
   Task<> count_old_replies(OwnsChannel owns, std::stop_token stop);
 
+  // They hold every change that this node has made, and on a shared store those that others made
+  // more than kPolicyLease ago. Fails with kUnavailable if they must be read, and can't be.
+  Task<Result<PoliciesPtr>> policies();
+
+  // These run in the turn of kPolicyChannel, so only its owner can call them. `set_retention`
+  // returns once the rule holds on every node. `begin_erasure` gives the erasure's ID.
+  Task<Result<>> set_retention(SetRetention change);
+  Task<Result<>> remove_retention(RemoveRetention removal);
+  Task<Result<Version>> begin_erasure(BeginErasure erasure);
+  Task<Result<>> update_erasure(UpdateErasure update);
+
+  // Any node can answer these. The list is newest first. An unknown ID is kNotFound.
+  Task<Result<std::string>> erasure_task(Version id);
+  Task<Result<Listing<StoredTask>>> erasure_tasks(ListQuery query);
+
+  Task<Result<Erased>> erase(std::string_view channel, Erase write);
+
+  // As `read`, but it also gives the rows that have expired and are not yet purged.
+  Task<Result<RowSlice>> read_stored(std::string_view channel, RowQuery query);
+
   // Plain reads of the store, for export and for lists. Only `read_with_summaries` fills in those.
   Task<Result<RowSlice>> read_with_summaries(std::string_view channel, RowQuery query);
   Task<Result<RowSlice>> read(std::string_view channel, RowQuery query);
@@ -128,9 +149,12 @@ class Service {
                                                           std::size_t limit);
   Task<Result<std::optional<std::chrono::hours>>> bucket_width() { return store_.bucket_width(); }
 
-  // Empties the page caches. Call it when the messages have moved to another store, from any
-  // thread.
-  void forget_pages() { generations_.advance_all(); }
+  // Empties the caches of pages and policies. Call it when the messages have moved to another
+  // store, from any thread.
+  void forget_pages() {
+    generations_.advance_all();
+    store_.policies().invalidate();
+  }
 
  private:
   struct LoopState;
@@ -144,6 +168,10 @@ class Service {
   template <class T>
   Task<Result<T>> read_channel(std::string_view name, Task<Result<T>> read);
 
+  // Carries out one of the writes to kPolicyChannel.
+  template <class PolicyWrite>
+  Task<Result<>> write_policy(PolicyWrite& write);
+
   LoopState& local();
   Task<> keep_resolving();
   void track(std::string_view channel, const activity::ChannelTally& tally);
@@ -155,7 +183,7 @@ class Service {
   Task<Result<Feed>> follow(Channel& channel, FeedQuery query, std::stop_token stop);
   Task<Result<Feed>> query_feed(Channel& channel, Version after, const FeedQuery& query);
 
-  LiveStore& store_;
+  FilteredStore store_;
   Loops& loops_;
   Clock& clock_;
   const int node_id_;

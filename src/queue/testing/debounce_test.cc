@@ -87,10 +87,10 @@ TEST_P(QueueConformance, OnlyTheSamePathAndDebounceKeyAreDebounced) {
 TEST_P(QueueConformance, ARepeatedEventDoesNotBringItsPayloadBack) {
   NewJob last = document_event("3", "z");
   last.key = "k";
-  enqueue({document_event("1", "x"), debounced_event("2", "y"), last});
+  enqueue({document_event("1", "x"), document_event("2", "y"), last});
   EXPECT_EQ(find("a", "y").debounced_into, "x");
 
-  for (const NewJob& repeat : {document_event("1", "x"), debounced_event("2", "y")}) {
+  for (const NewJob& repeat : {document_event("1", "x"), document_event("2", "y")}) {
     const Enqueued reply = send_event(*this, *service_, repeat);
     EXPECT_TRUE(reply.duplicate);
     EXPECT_EQ(reply.id, "x");
