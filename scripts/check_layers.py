@@ -52,10 +52,10 @@ LAYERS = {
         driver""",
     "engines/rocksdb": """
         salvage
-        check
+        check scrub
         kv messages backup
         *
-        recovery
+        recovery marks
         files""",
     "erasure": """
         eraser.*

@@ -123,4 +123,11 @@ bool Opener::has_open(const std::filesystem::path& folder) {
   return found != folders_.end() && found->second != nullptr;
 }
 
+std::map<std::filesystem::path, std::shared_ptr<rocks::Database>> Opener::open_folders() {
+  const std::scoped_lock lock(mutex_);
+  auto open = folders_;
+  std::erase_if(open, [](const auto& folder) { return folder.second == nullptr; });
+  return open;
+}
+
 }  // namespace levee::stores

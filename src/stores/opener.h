@@ -62,6 +62,9 @@ class Opener {
   // All the stores in one folder share one database, which stays open as long as the opener lives.
   Result<std::shared_ptr<rocks::Database>> open_folder(const std::filesystem::path& folder);
   bool has_open(const std::filesystem::path& folder);
+  std::map<std::filesystem::path, std::shared_ptr<rocks::Database>> open_folders();
+
+  bool is_read_only() const { return is_read_only_; }
 
  private:
   Result<std::unique_ptr<messages::MessageStore>> open_message_engine(std::string_view url,

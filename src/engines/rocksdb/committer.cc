@@ -17,12 +17,13 @@ Committer::Committer(Write write)
       waiting_(kQuantumBytes),
       thread_([this](const std::stop_token& stop) { run(stop); }) {}
 
-Task<Result<>> Committer::commit(std::size_t bytes, Fill fill) {
+Task<Result<>> Committer::commit(std::size_t bytes, Fill fill, Place place) {
   Result<> result;
   co_await suspend_here([&](Callback resume) {
     Loop& loop = Loop::current();
     const std::scoped_lock lock(mutex_);
-    waiting_.push(current_tenant(), {bytes, std::move(fill), &result, &loop, std::move(resume)});
+    waiting_.push(current_tenant(),
+                  {bytes, std::move(fill), place, &result, &loop, std::move(resume)});
 
     if (waiting_.size() == 1) {
       close_group_after_others(loop, kMaxSlicesForGroup);
@@ -68,12 +69,16 @@ void Committer::resume_callers(std::vector<Request>& group, const Result<>& writ
 // Needs the lock.
 void Committer::take_group(std::vector<Request>& group) {
   std::size_t bytes = 0;
+  const auto may_join = [&](const Request& request) {
+    return request.place == Place::kAny && bytes + request.bytes <= kMaxBatchBytes;
+  };
+
   do {
     auto [tenant, request] = waiting_.pop();
     waiting_.charge(tenant, static_cast<std::int64_t>(request.bytes));
     bytes += request.bytes;
     group.push_back(std::move(request));
-  } while (!waiting_.empty() && bytes + waiting_.peek().bytes <= kMaxBatchBytes);
+  } while (!waiting_.empty() && may_join(waiting_.peek()));
   is_group_ready_ = !waiting_.empty();
 }
 

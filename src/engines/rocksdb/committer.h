@@ -26,16 +26,21 @@ class Committer {
   // A request that is larger than this has a batch to itself.
   static constexpr std::size_t kMaxBatchBytes = 512 << 10;
 
+  // A Fill that reads the database doesn't see what earlier ones have added to its batch. So one
+  // that must see every earlier write asks to be first.
+  enum class Place { kAny, kFirst };
+
   explicit Committer(Write write);
 
   // Runs `fill`, which adds about `bytes`, on the committer's thread, and returns when those writes
   // are synced and visible. They are atomic. One tenant's requests keep their order.
-  Task<Result<>> commit(std::size_t bytes, Fill fill);
+  Task<Result<>> commit(std::size_t bytes, Fill fill, Place place = Place::kAny);
 
  private:
   struct Request {
     std::size_t bytes;
     Fill fill;
+    Place place;
     Result<>* result;
     Loop* loop;
     Callback resume;

@@ -15,11 +15,13 @@ class GroupCommit : public ::testing::Test {
     first_sync_begun_.wait();
   }
 
-  void submit(const std::string& account, int count, std::size_t bytes) {
+  void submit(const std::string& account, int count, std::size_t bytes,
+              Committer::Place place = Committer::Place::kAny) {
     for (int index = 0; index < count; ++index) {
       ++unanswered_;
       loop_.spawn(
-          commit(account, bytes), [this] { --unanswered_; }, Tenant::of_account(account).id());
+          commit(account, bytes, place), [this] { --unanswered_; },
+          Tenant::of_account(account).id());
     }
     loop_.run_until_idle();
   }
@@ -32,9 +34,9 @@ class GroupCommit : public ::testing::Test {
   }
 
  private:
-  Task<> commit(std::string account, std::size_t bytes) {
+  Task<> commit(std::string account, std::size_t bytes, Committer::Place place) {
     const auto fill = [&](rocksdb::WriteBatch& /*batch*/) { batches_.back()[account] += bytes; };
-    EXPECT_TRUE(co_await committer_.commit(bytes, fill));
+    EXPECT_TRUE(co_await committer_.commit(bytes, fill, place));
   }
 
   Result<> sync() {
@@ -82,6 +84,15 @@ TEST_F(GroupCommit, SmallWritesShareOneSync) {
     submit(std::to_string(account), 1, 400);
   }
   EXPECT_EQ(finish().size(), 1);
+}
+
+TEST_F(GroupCommit, ARequestThatMustBeFirstStartsANewBatch) {
+  submit("a", 1, 1);
+  submit("a", 1, 10, Committer::Place::kFirst);
+  submit("a", 1, 100);
+
+  using Batch = std::map<std::string, std::size_t>;
+  EXPECT_THAT(finish(), ::testing::ElementsAre(Batch{{"a", 1}}, Batch{{"a", 110}}));
 }
 
 }  // namespace

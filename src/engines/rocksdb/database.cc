@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "engines/rocksdb/files/format_file.h"
+#include "engines/rocksdb/files/info_log.h"
 #include "engines/rocksdb/no_disk_wait.h"
 #include "engines/rocksdb/recovery/file_names.h"
 #include "engines/rocksdb/recovery/inventory.h"
@@ -38,13 +39,6 @@ class LowerCompactionPriority final : public rocksdb::EventListener {
                          const rocksdb::CompactionJobInfo& /*job*/) override {
     lower_thread_priority();
   }
-
- private:
-  // Calls `nice` once for each thread, since its calls add up. On Linux it affects only the caller.
-  static void lower_thread_priority() {
-    constexpr int kTenthOfBusyCore = 10;
-    [[maybe_unused]] thread_local const int niceness = nice(kTenthOfBusyCore);
-  }
 };
 
 rocksdb::DBOptions database_options(const std::filesystem::path& folder, bool is_new) {
@@ -53,7 +47,8 @@ rocksdb::DBOptions database_options(const std::filesystem::path& folder, bool is
   options.create_missing_column_families = true;
   options.max_background_jobs = std::max<int>(2, std::thread::hardware_concurrency());
   options.max_total_wal_size = kMaxLogBytes;
-  options.keep_log_file_num = 4;
+  options.max_manifest_file_size = kMaxManifestBytes;
+  options.info_log = error_logger();
   options.bytes_per_sync = kWriteBackBytes;
 
   // A torn last record is hidden from RocksDB: see Inventory. If RocksDB met other damage, its
@@ -116,6 +111,7 @@ Result<Database::Parts> open_parts(const std::filesystem::path& folder, const Cl
     status = rocksdb::DB::OpenForReadOnly(options, files, tables, &parts.tables, &database);
   } else {
     parts.lock.reset();
+    options.env->CreateDirIfMissing(files).PermitUncheckedError();  // Or RocksDB logs an error.
     status = rocksdb::DB::Open(options, files, tables, &parts.tables, &database);
   }
 
@@ -149,6 +145,12 @@ std::optional<rocksdb::Status> try_without_disk_wait(Database::Read& read) {
 }
 
 }  // namespace
+
+// Calls `nice` once for each thread, since its calls add up. On Linux it affects only the caller.
+void lower_thread_priority() {
+  constexpr int kTenthOfBusyCore = 10;
+  [[maybe_unused]] thread_local const int niceness = nice(kTenthOfBusyCore);
+}
 
 // When an iterator that applies range deletions moves into a file that it can't read, RocksDB
 // before 8.5 drops the error, and the range seems to end there.
@@ -185,6 +187,7 @@ Result<std::shared_ptr<Database>> Database::open(const std::filesystem::path& fo
   if (!options.is_read_only) {
     LEVEE_TRY(is_new ? write_format(folder, kFormatVersion) : upgrade(*opened, folder, *format));
     clear_ingestion_folder(folder);
+    remove_info_logs(*options.env, folder / kDatabaseFolder);
     remove_stale_size_files(*options.env->GetFileSystem(), folder / kDatabaseFolder);
     make_store_private(folder);
   }
@@ -210,8 +213,8 @@ Database::~Database() {
   }
 }
 
-Task<Result<>> Database::commit(std::size_t bytes, Committer::Fill fill) {
-  Task<Result<>> committing = committer_->commit(bytes, std::move(fill));
+Task<Result<>> Database::commit(std::size_t bytes, Committer::Fill fill, Committer::Place place) {
+  Task<Result<>> committing = committer_->commit(bytes, std::move(fill), place);
   return throttle_->is_active() ? after(throttle_->admit(bytes), std::move(committing))
                                 : std::move(committing);
 }

@@ -20,6 +20,13 @@
 
 namespace levee::rocks {
 
+// RocksDB starts a new manifest at this size, which a scrub has to reach. It lists about 25,000
+// table files. With more, every flush and compaction writes a whole new manifest.
+inline constexpr std::size_t kMaxManifestBytes = 4 << 20;
+
+// Gives the calling thread the CPU priority of flushes and compactions, for good.
+void lower_thread_priority();
+
 // The options that every read must start from.
 rocksdb::ReadOptions read_options();
 
@@ -69,9 +76,13 @@ class Database {
   const std::vector<rocksdb::ColumnFamilyHandle*>& tables() const { return parts_.tables; }
 
   // Waits for the throttle, and then does as Committer::commit.
-  Task<Result<>> commit(std::size_t bytes, Committer::Fill fill);
+  Task<Result<>> commit(std::size_t bytes, Committer::Fill fill,
+                        Committer::Place place = Committer::Place::kAny);
 
   WriteThrottle& throttle() { return *throttle_; }
+
+  // As `is_congested`, for each table.
+  TableSet congested_tables();
 
   // These two block, and fail as WriteController::run does. A batch is synced.
   Result<> write(rocksdb::WriteBatch& batch);
@@ -79,6 +90,9 @@ class Database {
 
   WriteController::Pause pause_writes() { return parts_.write_controller->pause(); }
   bool was_ever_stopped() const { return parts_.write_controller->was_ever_stopped(); }
+  bool has_room_for(std::size_t bytes) const {
+    return parts_.write_controller->has_room_for(bytes);
+  }
 
   // These flush write buffers to table files. A failure loses nothing: the log still has the
   // writes.
@@ -100,7 +114,6 @@ class Database {
 
  private:
   Task<Result<>> read_from_disk(Read read, rocksdb::ReadOptions options);
-  TableSet congested_tables();
 
   Parts parts_;
   std::unique_ptr<WriteThrottle> throttle_;

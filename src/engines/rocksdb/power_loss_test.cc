@@ -3,6 +3,7 @@
 #include "engines/rocksdb/kv/rocks_kv.h"
 #include "engines/rocksdb/messages/ingestion.h"
 #include "engines/rocksdb/messages/message_store.h"
+#include "engines/rocksdb/scrub/scrub.h"
 #include "engines/rocksdb/testing/fault_injecting_disk.h"
 #include "queue/testing/audit.h"
 #include "queue/testing/harness.h"
@@ -87,6 +88,9 @@ class PowerLossHarness : public queue::QueueHarness {
     return {};
   }
 
+  // From now on, every flush is a whole scrub.
+  void scrub_instead_of_flushing() { scrubs_ = true; }
+
   int acknowledged_writes() const { return acknowledged_writes_; }
 
  private:
@@ -105,6 +109,8 @@ class PowerLossHarness : public queue::QueueHarness {
       add_job();
     } else if (choice < 19) {
       work_on_job();
+    } else if (scrubs_) {
+      must(scrub(host_.database(), ManualClock::kStart));
     } else {
       host_.database().try_flush();
     }
@@ -208,6 +214,7 @@ class PowerLossHarness : public queue::QueueHarness {
   States acknowledged_;
   States uncertain_;
   int acknowledged_writes_ = 0;
+  bool scrubs_ = false;
   std::vector<messages::MessageId> live_ids_;
   std::int64_t last_version_ = 0;
   std::int64_t last_job_ = 0;
@@ -223,6 +230,14 @@ TEST(PowerLoss, TwoHundredCutsLoseNothingThatWasAcknowledged) {
 
   RecordProperty("acknowledged_writes", writes);
   EXPECT_GT(writes, 10 * kStores * kCutsPerStore);
+}
+
+TEST(PowerLoss, CutsDuringScrubsLoseNothingThatWasAcknowledged) {
+  for (std::uint64_t seed = 1; seed <= 2; ++seed) {
+    PowerLossHarness cuts({.seed = seed});
+    cuts.scrub_instead_of_flushing();
+    EXPECT_THAT(cuts.run_cuts(), IsEmpty()) << "with seed " << seed;
+  }
 }
 
 // A disk that only claims to sync loses acknowledged writes. Opening the store detects that if a

@@ -8,6 +8,8 @@
 #include <rocksdb/utilities/table_properties_collectors.h>
 
 #include "base/bytes.h"
+#include "engines/rocksdb/marks/file_marks.h"
+#include "engines/rocksdb/marks/output_cuts.h"
 #include "engines/rocksdb/side_format.h"
 #include "messages/store.h"
 
@@ -72,6 +74,13 @@ class ChannelOfKey final : public rocksdb::SliceTransform {
   }
 };
 
+// A reader of the Snowflake in the last eight bytes.
+ByteReader trailing_snowflake(std::string_view bytes) {
+  ByteReader reader(bytes);
+  reader.raw(bytes.size() - sizeof(messages::Snowflake));
+  return reader;
+}
+
 // Drops records once the Snowflake in the last eight bytes of their key or value is old enough.
 struct Expiry {
   enum class TimeSource { kKey, kValue };
@@ -79,29 +88,29 @@ struct Expiry {
   const Clock* clock;
   TimeSource time_source;
   Duration lifetime;
+
+  // A damaged record never expires.
+  Time of(std::string_view key, std::string_view value) const {
+    ByteReader reader = trailing_snowflake(time_source == TimeSource::kKey ? key : value);
+    const messages::Snowflake snowflake{reader.ascending()};
+    return reader.ok() ? time_of(snowflake) + lifetime : Time::max();
+  }
 };
 
 class ExpiryFilter final : public rocksdb::CompactionFilter {
  public:
-  explicit ExpiryFilter(const Expiry& expiry)
-      : time_source_(expiry.time_source), oldest_kept_(expiry.clock->now() - expiry.lifetime) {}
+  explicit ExpiryFilter(const Expiry& expiry) : expiry_(expiry), now_(expiry.clock->now()) {}
 
   const char* Name() const override { return "levee.Expiry"; }
 
   bool Filter(int /*level*/, const rocksdb::Slice& key, const rocksdb::Slice& value,
               std::string* /*new_value*/, bool* /*value_changed*/) const override {
-    const std::string_view bytes =
-        (time_source_ == Expiry::TimeSource::kKey ? key : value).ToStringView();
-    ByteReader reader(bytes);
-    reader.raw(bytes.size() - sizeof(messages::Snowflake));
-
-    const messages::Snowflake snowflake{reader.ascending()};
-    return reader.ok() && time_of(snowflake) < oldest_kept_;
+    return expiry_.of(key.ToStringView(), value.ToStringView()) < now_;
   }
 
  private:
-  Expiry::TimeSource time_source_;
-  Time oldest_kept_;
+  Expiry expiry_;
+  Time now_;
 };
 
 class ExpiryFilterFactory final : public rocksdb::CompactionFilterFactory {
@@ -159,6 +168,27 @@ class TransientMarkerFilterFactory final : public rocksdb::CompactionFilterFacto
   const Clock& clock_;
 };
 
+// Sends are merged, and a row starts with a zero byte until it is edited or deleted.
+void mark_row(const WrittenRecord& row, FileMarks& marks) {
+  const messages::MessageId id{trailing_snowflake(row.key).descending()};
+  const bool is_as_sent = row.value.starts_with('\0');
+
+  if (is_as_sent) {
+    marks.oldest_send = std::min(marks.oldest_send, id);
+  } else {
+    marks.newest_change = std::max(marks.newest_change, id);
+  }
+  marks.may_replace |= !is_as_sent || !row.is_merge;
+}
+
+void mark_state(const WrittenRecord& record, FileMarks& marks) {
+  marks.may_replace |= !record.key.starts_with(kScrubNotesPrefix);
+}
+
+void mark_queue_record(const WrittenRecord& /*record*/, FileMarks& marks) {
+  marks.may_replace = true;
+}
+
 // Indexes and filters grow with the store, so they are kept in the cache too. They are partitioned
 // into small blocks, or a cache miss would read a megabyte.
 rocksdb::BlockBasedTableOptions budgeted_blocks(const MemoryBudget& memory) {
@@ -170,12 +200,15 @@ rocksdb::BlockBasedTableOptions budgeted_blocks(const MemoryBudget& memory) {
   return blocks;
 }
 
-rocksdb::ColumnFamilyOptions plain_table(const rocksdb::BlockBasedTableOptions& blocks) {
+rocksdb::ColumnFamilyOptions plain_table(const rocksdb::BlockBasedTableOptions& blocks,
+                                         MarkRecord mark) {
   rocksdb::ColumnFamilyOptions options;
   options.table_factory.reset(rocksdb::NewBlockBasedTableFactory(blocks));
   options.compression = rocksdb::kLZ4Compression;
   options.bottommost_compression = rocksdb::kZSTD;
   options.level_compaction_dynamic_level_bytes = true;
+  options.table_properties_collector_factories = {mark_files(std::move(mark))};
+  options.sst_partitioner_factory = obey_output_cuts();
 
   options.max_write_buffer_number = 2 * kCongestedWriteBuffers + 1;
   options.level0_slowdown_writes_trigger = 2 * kCongestedLevel0Files;
@@ -184,15 +217,16 @@ rocksdb::ColumnFamilyOptions plain_table(const rocksdb::BlockBasedTableOptions& 
   return options;
 }
 
-rocksdb::ColumnFamilyOptions merged_table(const rocksdb::BlockBasedTableOptions& blocks) {
-  rocksdb::ColumnFamilyOptions options = plain_table(blocks);
+rocksdb::ColumnFamilyOptions merged_table(const rocksdb::BlockBasedTableOptions& blocks,
+                                          MarkRecord mark) {
+  rocksdb::ColumnFamilyOptions options = plain_table(blocks, std::move(mark));
   options.merge_operator = std::make_shared<GreatestWins>();
   return options;
 }
 
 rocksdb::ColumnFamilyOptions state_table(const rocksdb::BlockBasedTableOptions& blocks,
                                          const Clock& clock) {
-  rocksdb::ColumnFamilyOptions options = merged_table(blocks);
+  rocksdb::ColumnFamilyOptions options = merged_table(blocks, mark_state);
   options.max_successive_merges = kMaxSuccessiveMerges;
   options.memtable_whole_key_filtering = true;  // Most lookups of side records miss.
   options.memtable_prefix_bloom_size_ratio = kMemtableBloomRatio;
@@ -203,14 +237,23 @@ rocksdb::ColumnFamilyOptions state_table(const rocksdb::BlockBasedTableOptions& 
 // A channel's next row sorts just before its previous one, so the write buffer keeps an insert hint
 // for each channel.
 rocksdb::ColumnFamilyOptions message_table(const rocksdb::BlockBasedTableOptions& blocks) {
-  rocksdb::ColumnFamilyOptions options = merged_table(blocks);
+  rocksdb::ColumnFamilyOptions options = merged_table(blocks, mark_row);
   options.memtable_insert_with_hint_prefix_extractor = std::make_shared<ChannelOfKey>();
   return options;
 }
 
+// A purge replaces only an ID under the same key.
+rocksdb::ColumnFamilyOptions purge_table(const rocksdb::BlockBasedTableOptions& blocks) {
+  return merged_table(blocks, [](const WrittenRecord& /*record*/, FileMarks& /*marks*/) {});
+}
+
 rocksdb::ColumnFamilyOptions expiring_table(const rocksdb::BlockBasedTableOptions& blocks,
                                             Expiry expiry) {
-  rocksdb::ColumnFamilyOptions options = plain_table(blocks);
+  const auto mark_expiry = [expiry](const WrittenRecord& record, FileMarks& marks) {
+    marks.first_expiry = std::min(marks.first_expiry, expiry.of(record.key, record.value));
+  };
+
+  rocksdb::ColumnFamilyOptions options = plain_table(blocks, mark_expiry);
   options.compaction_filter_factory = std::make_shared<ExpiryFilterFactory>(expiry);
   options.periodic_compaction_seconds = std::chrono::seconds(24h).count();
   return options;
@@ -218,7 +261,7 @@ rocksdb::ColumnFamilyOptions expiring_table(const rocksdb::BlockBasedTableOption
 
 // Nearly every record here is deleted soon after it is written, and most lookups of settings miss.
 rocksdb::ColumnFamilyOptions queue_table(const rocksdb::BlockBasedTableOptions& blocks) {
-  rocksdb::ColumnFamilyOptions options = plain_table(blocks);
+  rocksdb::ColumnFamilyOptions options = plain_table(blocks, mark_queue_record);
   options.compression = rocksdb::kNoCompression;
   options.bottommost_compression = rocksdb::kLZ4Compression;
   options.memtable_whole_key_filtering = true;
@@ -273,7 +316,7 @@ std::vector<rocksdb::ColumnFamilyDescriptor> describe_tables(const Clock& clock,
   std::vector<rocksdb::ColumnFamilyDescriptor> tables = {
       {rocksdb::kDefaultColumnFamilyName, state_table(lookups, clock)},
       {"messages", message_table(history)},
-      {"purges", merged_table(lookups)},
+      {"purges", purge_table(lookups)},
       {"changes", expiring_table(ranges, changes)},
       {"nonces", expiring_table(lookups, nonces)},
       {"queue", queue_table(jobs)},

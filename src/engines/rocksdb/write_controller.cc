@@ -14,6 +14,10 @@ constexpr std::uintmax_t kReserveDivisor = 16;
 
 constexpr auto kResumeInterval = std::chrono::milliseconds(200);
 
+std::uintmax_t reserve_of(const std::filesystem::space_info& disk) {
+  return std::min(kMaxReserveBytes, disk.capacity / kReserveDivisor);
+}
+
 }  // namespace
 
 Result<> WriteController::run(rocksdb::DB& database, std::size_t bytes, const Write& write) {
@@ -40,6 +44,12 @@ WriteController::Pause WriteController::pause() {
   return {std::unique_lock(turnstile_), std::unique_lock(writes_)};
 }
 
+bool WriteController::has_room_for(std::size_t bytes) const {
+  std::error_code error;
+  const std::filesystem::space_info disk = std::filesystem::space(folder_, error);
+  return error || disk.capacity == 0 || disk.available >= reserve_of(disk) + bytes;
+}
+
 Result<> WriteController::check_free_space(std::size_t bytes) {
   std::error_code error;
   const std::filesystem::space_info disk = std::filesystem::space(folder_, error);
@@ -47,7 +57,7 @@ Result<> WriteController::check_free_space(std::size_t bytes) {
     return {};  // Some file systems report no size. If the disk is full, the write will fail.
   }
 
-  const std::uintmax_t reserve = std::min(kMaxReserveBytes, disk.capacity / kReserveDivisor);
+  const std::uintmax_t reserve = reserve_of(disk);
   if (disk.available >= reserve + bytes) {
     if (is_full_.exchange(false)) {
       spdlog::info("the disk of {} has room again", folder_.string());

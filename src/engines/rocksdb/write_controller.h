@@ -35,6 +35,9 @@ class WriteController final : public rocksdb::EventListener {
 
   Pause pause();
 
+  // Whether the disk can take this many bytes, and still take writes.
+  bool has_room_for(std::size_t bytes) const;
+
   // Whether a failure has stopped writes at any time since the database was opened.
   bool was_ever_stopped() const { return was_ever_stopped_; }
 

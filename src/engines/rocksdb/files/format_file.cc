@@ -20,23 +20,24 @@ Result<> check_write(const std::filesystem::path& folder, const rocksdb::Status&
   return {};
 }
 
-Result<> replace_format(const std::filesystem::path& folder, const std::string& text) {
-  rocksdb::Env& env = *rocksdb::Env::Default();
-  const std::string temporary = folder / "FORMAT.new";
+}  // namespace
 
-  LEVEE_TRY(check_write(folder, WriteStringToFile(&env, text, temporary, /*should_sync=*/true)));
-  LEVEE_TRY(check_write(folder, env.RenameFile(temporary, folder / kFormatFile)));
+Result<> replace_file(const std::filesystem::path& file, std::string_view bytes) {
+  rocksdb::Env& env = *rocksdb::Env::Default();
+  const std::filesystem::path folder = file.parent_path();
+  const std::string temporary = file.string() + ".new";
+
+  LEVEE_TRY(check_write(folder, WriteStringToFile(&env, bytes, temporary, /*should_sync=*/true)));
+  LEVEE_TRY(check_write(folder, env.RenameFile(temporary, file)));
   return sync_folder(folder);
 }
 
-}  // namespace
-
 Result<> write_format(const std::filesystem::path& folder, int version) {
-  return replace_format(folder, fmt::format("{}{}\n", kFormatPrefix, version));
+  return replace_file(folder / kFormatFile, fmt::format("{}{}\n", kFormatPrefix, version));
 }
 
 Result<> mark_unfinished_restore(const std::filesystem::path& folder) {
-  return replace_format(folder, "an unfinished restore");
+  return replace_file(folder / kFormatFile, "an unfinished restore");
 }
 
 Result<> mark_unfinished_salvage(const std::filesystem::path& folder) {

@@ -44,6 +44,9 @@ Result<> create_folder(const std::filesystem::path& folder);
 // Applies `make_private` to everything that Levee keeps in a data folder.
 void make_store_private(const std::filesystem::path& folder);
 
+// Creates or replaces a small file, atomically and durably.
+Result<> replace_file(const std::filesystem::path& file, std::string_view bytes);
+
 // Makes the folder's entries durable.
 Result<> sync_folder(const std::filesystem::path& folder);
 

@@ -199,8 +199,53 @@ std::vector<messages::ChangeRecord> MessageReader::changes(std::string_view chan
   return records;
 }
 
-// No list of channels is stored, since every send would have to maintain it.
 std::vector<std::string> MessageReader::channels(const ChannelQuery& query) {
+  constexpr std::size_t kMinFurtherNames = 100;
+
+  std::vector<std::string> listed;
+  std::string after(query.after);
+  for (std::size_t limit = query.limit; listed.size() < query.limit && status_.ok();
+       limit = std::max(limit, kMinFurtherNames)) {
+    const std::vector<std::string> names = named_channels({query.account, after, limit});
+    for (const std::string& name : names) {
+      if (listed.size() < query.limit && !is_purged_empty(name)) {
+        listed.push_back(name);
+      }
+    }
+
+    if (names.size() < limit) {
+      break;
+    }
+    after = names.back();
+  }
+  return listed;
+}
+
+bool MessageReader::is_purged_empty(std::string_view channel) {
+  if (!snowflake(Table::kPurges, channel_key(channel))) {
+    return false;
+  }
+
+  count_step();
+  return rows(channel, {.with_markers = true}).rows.empty() &&
+         !has_live_record(messages::Space::kChannel, channel) &&
+         !has_live_record(messages::Space::kMembers, channel);
+}
+
+bool MessageReader::has_live_record(messages::Space space, std::string_view channel) {
+  messages::SideQuery query{.list = {space, std::string(channel), ""}};
+
+  while (true) {
+    const messages::SideSlice slice = side_records(query);
+    if (!slice.records.empty() || !slice.stopped_at || !status_.ok()) {
+      return !slice.records.empty();
+    }
+    query.from = messages::key_after(*slice.stopped_at);
+  }
+}
+
+// No list of channels is stored, since every send would have to maintain it.
+std::vector<std::string> MessageReader::named_channels(const ChannelQuery& query) {
   using messages::Space;
   static_assert(lists_channel(Space::kChannel) && lists_channel(Space::kMembers));
 

@@ -44,6 +44,9 @@ class MessageReader {
 
  private:
   std::optional<std::string> get(Table table, std::string_view key);
+  std::vector<std::string> named_channels(const ChannelQuery& query);
+  bool is_purged_empty(std::string_view channel);
+  bool has_live_record(messages::Space space, std::string_view channel);
   void add_channels(Table table, const std::string& prefix, const ChannelQuery& query,
                     std::set<std::string>& names);
   void add_record(Table table, std::string_view key, std::string_view value,

@@ -8,6 +8,7 @@
 #include "engines/rocksdb/messages/ingestion.h"
 #include "engines/rocksdb/messages/message_format.h"
 #include "engines/rocksdb/messages/message_reader.h"
+#include "engines/rocksdb/messages/record_drop.h"
 #include "engines/rocksdb/messages/split_points.h"
 #include "engines/rocksdb/side_format.h"
 
@@ -258,6 +259,18 @@ class RocksMessageStore final : public messages::MessageStore {
     return with_reader(limit, [=](MessageReader& reader) { return reader.scan(range, limit); });
   }
 
+  Task<Result<std::vector<ScanRange>>> sweep_ranges() override {
+    const auto from = [](Table table, std::string_view key) {
+      return ScanRange{scan_position(table, key), scan_position(table, kEndOfKeys)};
+    };
+    co_return std::vector{from(Table::kState, first_side_key()), from(Table::kPurges, ""),
+                          from(Table::kNonces, "")};
+  }
+
+  Task<Result<>> drop(std::span<const ChannelWrites> records) override {
+    return drop_dead_records(*database_, records);
+  }
+
  private:
   // Unless `is_whole`, it leaves out the rows and the side records.
   Task<Result<>> commit(std::span<const ChannelWrites> writes, bool is_whole) {
@@ -376,7 +389,7 @@ class RocksMessageStore final : public messages::MessageStore {
   }
 
   // Deletes only the range that earlier purges haven't, because the cost of overlapping range
-  // deletions is quadratic. The range must not start at a row's own key: see ChannelOfKey.
+  // deletions is quadratic.
   void add_purge(rocksdb::WriteBatch& batch, std::string_view channel, MessageId before) {
     batch.Merge(database_->table(Table::kPurges), channel_key(channel), encode_snowflake(before));
 
@@ -384,8 +397,7 @@ class RocksMessageStore final : public messages::MessageStore {
     const MessageId earlier = reader.purged_before(channel);
     const MessageId oldest = reader.status().ok() ? earlier : messages::kBeforeAll;
     if (oldest < before) {
-      batch.DeleteRange(database_->table(Table::kMessages), row_key(channel, before) + '\0',
-                        row_key(channel, oldest) + '\0');
+      delete_rows(*database_, batch, channel, oldest, before);
     }
   }
 
