@@ -172,9 +172,10 @@ def test_later_backups_copy_only_what_is_new_and_old_ones_can_go(server, backups
     assert "only 2, 3" in refusal("restore", backups, "--data", backups.parent / "x", "--number", 1)
 
 
-def test_a_damaged_backup_is_named_and_restores_nothing(server, backups, tmp_path):
+def test_a_damaged_backup_is_named_and_restores_nothing(server, data, backups, tmp_path):
     fill(server)
-    back_up(server, backups)
+    server.stop()  # Or a compaction could replace the file that the two backups must share.
+    levee("backup", backups, "--data", data)
 
     table = max(backups.rglob("*.sst"), key=lambda path: path.stat().st_size)
     damaged = bytearray(table.read_bytes())
@@ -183,7 +184,7 @@ def test_a_damaged_backup_is_named_and_restores_nothing(server, backups, tmp_pat
 
     assert "is damaged" in refusal("restore", backups, "--data", tmp_path / "new")
     assert list((tmp_path / "new").iterdir()) == []
-    assert "is damaged" in refusal("backup", backups, "--verify", "--server", server.grpc_address)
+    assert "is damaged" in refusal("backup", backups, "--verify", "--data", data)
 
 
 def test_nothing_is_overwritten(server, data, backups, tmp_path):

@@ -7,6 +7,7 @@
 #include "engines/rocksdb/files/format_file.h"
 #include "engines/rocksdb/files/permissions.h"
 #include "maintenance/backup_directory.h"
+#include "maintenance/erasure_ledger.h"
 #include "stores/inventory.h"
 #include "wire/schema.h"
 
@@ -39,7 +40,8 @@ Result<BackupSets> open_backup_sets(const std::filesystem::path& directory) {
   BackupSet data = LEVEE_TRY(BackupSet::open(directory / kDataSetFolder));
   BackupSet others = LEVEE_TRY(BackupSet::open(directory / kOthersSetFolder));
 
-  rocks::make_private(directory, {kBackupMarker, kDataSetFolder, kOthersSetFolder});
+  rocks::make_private(directory,
+                      {kBackupMarker, kDataSetFolder, kOthersSetFolder, kErasuresFolder});
   LEVEE_TRY(rocks::sync_folder(directory));
   return BackupSets{std::move(lock), std::move(data), std::move(others)};
 }
@@ -171,6 +173,8 @@ Result<v1::Backup> take_backup(stores::Opener& opener, const Clock& clock,
   }
 
   BackupSets sets = LEVEE_TRY(open_backup_sets(request.directory()));
+  LEVEE_TRY(share_ledger(opener, request.directory()));
+
   const std::uint64_t before = bytes_under(request.directory());
   v1::Backup backup = LEVEE_TRY(copy_folders(opener, inventory, clock.now(), sets, progress));
 

@@ -17,6 +17,9 @@ inline constexpr std::string_view kBackupMarker = "LEVEE_BACKUP";
 inline constexpr std::string_view kDataSetFolder = "data";
 inline constexpr std::string_view kOthersSetFolder = "others";
 
+// Holds a file for each erasure that the backed-up store has carried out.
+inline constexpr std::string_view kErasuresFolder = "erasures";
+
 Result<v1::BackupLabel> read_label(const rocks::BackupSet& data_set,
                                    rocks::BackupSet::Number number);
 

@@ -4,9 +4,11 @@
 
 #include "engines/rocksdb/files/format_file.h"
 #include "maintenance/backup_directory.h"
+#include "maintenance/erasure_ledger.h"
 #include "stores/data_folder.h"
 #include "stores/layout.h"
 #include "stores/url.h"
+#include "wire/schema.h"
 
 namespace levee::maintenance {
 namespace {
@@ -79,6 +81,15 @@ Result<v1::StoreLayout> redirect_folder(const fs::path& folder, const v1::Restor
   return stores::redirect_notes(opener, new_urls);
 }
 
+Result<std::size_t> note_later_erasures(const fs::path& folder, const ChosenBackup& chosen) {
+  const Time taken = LEVEE_TRY(wire::to_time("the backup's time", chosen.label.taken()));
+
+  SystemClock clock;
+  Metrics metrics;
+  stores::Opener opener({.data = folder}, clock, metrics);
+  return inherit_ledger(opener, chosen.directory, taken);
+}
+
 void add_serve_arguments(v1::RestoreReport& report, const v1::StoreLayout& layout) {
   const auto add = [&](const std::string& flag, const std::string& value) {
     report.add_serve_arguments(flag);
@@ -111,6 +122,7 @@ Result<v1::RestoreReport> restore_folders(const ChosenBackup& chosen, const fs::
 
   LEVEE_TRY(chosen.data_set.restore(chosen.number, data / kStaging, format));
   add_serve_arguments(report, LEVEE_TRY(redirect_folder(data / kStaging, report)));
+  report.set_erasures(static_cast<int>(LEVEE_TRY(note_later_erasures(data / kStaging, chosen))));
 
   std::error_code error;
   fs::rename(data / kStaging / rocks::kDatabaseFolder, data / rocks::kDatabaseFolder, error);
