@@ -15,6 +15,7 @@ LAYERS = {
         cli
         server
         api console
+        live
         maintenance
         stores
         engines cluster migration archive partitions

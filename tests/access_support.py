@@ -70,7 +70,7 @@ class Operation:
     name: str
     rpc_path: str
     streams: bool
-    route: str  # Empty for a stream.
+    route: str  # Empty for a stream that only gRPC has.
     scope: str
     request_type: type
 

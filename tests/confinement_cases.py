@@ -56,6 +56,12 @@ CASES = {
     "MarkRead": (OWNER, MESSAGE | ANN),
     "ListUserChannels": (OWNER, IN_ACCOUNT | ANN),
     "ImportChat": (ACCOUNT, IN_CHANNEL | {"records": [{"member": {"id": "eve"}}]}),
+    # Live
+    "StreamEvents": (MEMBER, {"channel": ["{channel}"], "after": "{message}"}),
+    "SendSignal": (OWNER, IN_CHANNEL | {"author_id": "ann"}),
+    "AttachTopic": (SERVER, {"topic": "{channel}"}),
+    "PullEvents": (SERVER, {}),
+    "ReadEvents": (SERVER, {"topic": "{channel}"}),
     # Jobs
     "EnqueueJobs": (ACCOUNT, {"jobs": [FUNCTION]}),
     "LeaseJobs": (SERVER, {"functions": ["{function}"]}),

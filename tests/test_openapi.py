@@ -159,8 +159,8 @@ def test_a_request_needs_exactly_its_required_fields(http, document, tmp_path):
         "to": f"rocksdb:{tmp_path / 'moved'}",
     }
 
-    # These take bytes that only a server can make.
-    opaque = {"MergeJobs", "CallPeer"}
+    # These take what only a server can make, except for a stream, whose reply would never end.
+    opaque = {"MergeJobs", "CallPeer", "AttachTopic", "ReadEvents", "StreamEvents"}
 
     def refusal(method, route, operation, path=(), omit=False):
         inputs = least_value(document, inputs_of(document, operation), path, texts, omit=omit)

@@ -6,6 +6,7 @@
 
 #include "api/principal.h"
 #include "base/task.h"
+#include "live/sink.h"
 #include "wire/schema.h"
 
 namespace levee::api {
@@ -36,12 +37,6 @@ using Reply = std::shared_ptr<const std::string>;
 Reply encode(const wire::Proto& response, Encoding encoding);
 
 // Where the replies of a streaming operation go.
-class Stream {
- public:
-  virtual ~Stream() = default;
-
-  // Waits while the client is behind. Returns false if it has gone.
-  virtual Task<bool> write(Reply reply) = 0;
-};
+using Stream = live::Sink;
 
 }  // namespace levee::api

@@ -32,7 +32,7 @@ Operation& Dispatcher::declare(const wire::Proto& prototype) {
   const wire::Method& method = wire::method_taking(*prototype.GetDescriptor());
   const v1::OperationOptions& options = wire::options_of(method);
   LEVEE_CHECK(options.scope() != v1::SCOPE_UNSPECIFIED);
-  LEVEE_CHECK(options.route().empty() == method.server_streaming());
+  LEVEE_CHECK(!options.route().empty() || method.server_streaming());
 
   const NamedFields names(*method.input_type());
   LEVEE_CHECK(!options.end_users() || names.has(v1::NAMES_CHANNEL) || names.has(v1::NAMES_USER));
@@ -103,7 +103,9 @@ Task<Result<Reply>> Dispatcher::call(const Operation& operation, const wire::Pro
 
 Task<Result<Reply>> Dispatcher::route(const Operation& operation, const wire::Proto& request,
                                       const Call& call) {
-  const bool has_a_home = operation.channel_field != nullptr || operation.is_for_queue;
+  // A follower of a channel waits on the node that it asked, where the channel's changes come.
+  const bool has_a_home =
+      operation.is_for_queue || (operation.channel_field != nullptr && !operation.options.waits());
   return has_a_home && forwarder() != nullptr ? call_in_ring(operation, request, call)
                                               : operation.handler(request, call);
 }
@@ -204,13 +206,10 @@ Task<Result<Reply>> Dispatcher::call_in_ring(const Operation& operation, const w
   co_return reply;
 }
 
-// Only the owner is notified of a write, so a long poll ends when the owners change. The client
-// then polls again.
+// A wait for jobs ends when the queue moves to another node. The client then polls again.
 Task<Result<Reply>> Dispatcher::long_poll_locally(const Operation& operation,
                                                   const wire::Proto& request, const Call& call) {
-  const std::shared_ptr<const cluster::View> view = forwarder_->view();
-  const EitherStop stop(call.stop,
-                        operation.is_for_queue ? view->queue_moved : view->owners_changed);
+  const EitherStop stop(call.stop, forwarder_->view()->queue_moved);
   Call until_moved = call;
   until_moved.stop = stop.token();
   co_return co_await operation.handler(request, until_moved);
@@ -226,7 +225,8 @@ Task<Result<>> Dispatcher::stream(const Operation& operation, const wire::Proto&
     result = co_await operation.stream_handler(request, call, stream);
   }
 
-  if (!result) {
+  // A client that leaves, or a server that stops, is how a stream usually ends.
+  if (!result && !call.stop.stop_requested()) {
     count_failure(operation, result.error());
   }
   co_return result;

@@ -43,6 +43,16 @@ std::vector<Member> lapsed_members(const ClaimTable& claims) {
   return lapsed;
 }
 
+Time earliest_resolved(Time own, const ClaimTable& others) {
+  Time earliest = own;
+  for (const v1::NodeClaim& claim : others.all()) {
+    if (claim.state() == v1::NodeClaim::STATE_HELD) {
+      earliest = std::min(earliest, time_at(claim.resolved_before()));
+    }
+  }
+  return earliest;
+}
+
 }  // namespace
 
 Membership::Membership(Options options, Loop& loop, Clock& clock, Metrics& metrics)
@@ -157,6 +167,7 @@ Task<Result<>> Membership::run_refresh() {
 
   if (result) {
     peers_.set(lease_.others().all());
+    resolved_before_ = earliest_resolved(resolved_before, lease_.others());
   } else if (state_ == State::kOutside && queue_ && problem_ != result.error().message) {
     spdlog::error("this node is outside its ring: {}", printable(result.error().message));
   }
@@ -300,7 +311,8 @@ void Membership::publish() {
                     .address = lease_.own().address(),
                     .queue = lease_.own().queue()};
 
-  View next{.queue = lease_.queue_record(),
+  View next{.resolved_before = resolved_before_,
+            .queue = lease_.queue_record(),
             .holds_queue = !is_shared_ || (queue_ && queue_->is_here())};
   if (is_shared_) {
     next.members = peers_.members();

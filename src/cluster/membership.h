@@ -137,6 +137,7 @@ class Membership final : public messages::ChannelOwnership {
 
   State state_ = State::kStarting;
   std::int64_t entries_ = 0;  // How many times it has entered the ring.
+  Time resolved_before_;      // For the View.
   std::optional<Address> listening_at_;
   std::optional<std::string> problem_;  // Why the last refresh failed.
   Coalescer<Result<>> refreshes_{clock_};

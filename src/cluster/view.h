@@ -56,6 +56,10 @@ struct View {
   // For writes to this node's channels. Empty until their last owners have handed them over.
   std::weak_ptr<const messages::WritePermit> permit;
 
+  // Every member knows the outcome of the writes that it began before this, by its own clock. It
+  // stands still while this node can't read the claims.
+  Time resolved_before;
+
   // The record of the ring's job queue, and whether job operations are served on this node.
   v1::QueueRecord queue;
   bool holds_queue = false;

@@ -64,6 +64,18 @@ bool changes_messages(const ChannelWrites& writes) {
          });
 }
 
+// Absent if the writes add nothing to the feed.
+std::optional<Version> last_in_feed(const ChannelWrites& writes) {
+  Version last = kBeforeAll;
+  for (const Row& row : writes.rows) {
+    last = std::max(last, row.message.version);
+  }
+  for (const ChangeRecord& change : writes.changes) {
+    last = std::max(last, change.version);
+  }
+  return last == kBeforeAll ? std::nullopt : std::optional(last);
+}
+
 // The indexes of the imports that each turn takes, oldest first. The imports of one millisecond are
 // matched against each other, so they stay together, and in their order.
 std::vector<std::vector<std::size_t>> split_into_turns(std::span<const Import> imports) {
@@ -164,6 +176,7 @@ Task<Result<std::vector<WriteResult>>> Channel::commit(std::span<Write> writes) 
   WritePermitPtr permit = LEVEE_CO_TRY(co_await context_.writer.begin(name_));
   VersionSource versions =
       versions_under(permit, LEVEE_CO_TRY(co_await context_.high_water_cache.floor_of(name_)));
+  turn_floor_ = std::min(turn_floor_, versions.floor);
   const bool uses_side_records = std::ranges::any_of(writes, needs_recovery);
   if (uses_side_records) {
     LEVEE_CO_TRY(co_await recover_once(permit, versions));
@@ -180,7 +193,9 @@ Task<Result<std::vector<WriteResult>>> Channel::commit(std::span<Write> writes) 
   }
 
   WritePlan plan = LEVEE_CO_TRY(co_await plan_writes(context_.store, name_, versions, writes));
+  const std::optional<Version> horizon = last_in_feed(plan.writes);
   const Result<> applied = co_await apply(std::move(permit), std::move(plan.writes), versions);
+  turn_horizon_ = applied ? horizon : std::nullopt;
   const bool is_too_large = !applied && applied.error().code == Code::kFailedPrecondition;
   if (is_too_large && !spare.empty()) {
     co_return co_await commit_in_halves(spare);
@@ -376,9 +391,12 @@ void Channel::end_turn(bool has_failed) {
   }
   if (std::exchange(has_changed_messages_, false) || has_failed) {
     context_.generations.advance(name_);
-    ++turns_;
-    turn_ended_.notify_all();
+    if (context_.observer != nullptr) {
+      context_.observer->on_turn(name_, has_failed ? std::nullopt : turn_horizon_);
+    }
   }
+  turn_floor_ = kAfterAll;
+  turn_horizon_.reset();
 }
 
 Task<Result<Semaphore::Permit>> Channel::begin_read() {

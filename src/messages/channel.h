@@ -41,6 +41,7 @@ class Channel {
     HighWaterCache& high_water_cache;
     FencedWriter& writer;
     OutboxListener* const& outbox_listener;  // Null while there is none.
+    ChangeObserver* const& observer;         // Likewise.
     int node_id;  // For a store that isn't shared. On one that is, each permit gives it.
   };
 
@@ -65,10 +66,8 @@ class Channel {
   // A version up to which every write is visible, and below which nothing more will be written.
   Task<Result<Version>> horizon();
 
-  // How many turns have ended since this object was made, of those that may have changed what
-  // pages and feeds give.
-  std::uint64_t turns() const { return turns_; }
-  Signal& turn_ended() { return turn_ended_; }
+  // The versions of the turn under way are above this. It is kAfterAll between turns.
+  Version turn_floor() const { return turn_floor_; }
 
  private:
   // The writes that share one turn. The first caller, the leader, commits them for all.
@@ -115,8 +114,8 @@ class Channel {
   std::optional<Recovery> recovery_;
   bool has_changed_messages_ = false;  // In the current turn.
   bool may_have_changed_members_ = false;
-  std::uint64_t turns_ = 0;
-  Signal turn_ended_;
+  Version turn_floor_ = kAfterAll;
+  std::optional<Version> turn_horizon_;  // The last version that it has put into the feed.
 };
 
 }  // namespace levee::messages

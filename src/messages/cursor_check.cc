@@ -36,8 +36,7 @@ Task<Result<bool>> CursorCheck::is_known(std::string_view channel, MessageId id)
   }
 
   // After a clock that ran ahead has been corrected, the feed's cursors lie in the future.
-  const Feed latest = LEVEE_CO_TRY(co_await service_.changes(channel, {}, {}));
-  co_return id <= latest.cursor;
+  co_return id <= LEVEE_CO_TRY(co_await service_.high_water(channel));
 }
 
 }  // namespace levee::messages

@@ -42,7 +42,9 @@ Task<Result<>> FencedWriter::apply(WritePermitPtr permit, ChannelWrites writes) 
     co_return Result<>();
   }
   if (!permit) {
-    co_return co_await store_.apply({&writes, 1});
+    LEVEE_CO_TRY(co_await store_.apply({&writes, 1}));
+    report_memberships(writes);
+    co_return Result<>();
   }
 
   co_return co_await apply_in_steps(std::move(permit), steps_of(std::move(writes)));
@@ -70,6 +72,7 @@ Task<Result<>> FencedWriter::apply_and_confirm(const InDoubtWrite& write) {
     Result<> done = co_await store_.apply({&step, 1});
     if (done) {
       has_written = true;
+      report_memberships(step);
       done = co_await confirm(write.permit, step.channel);
     }
     if (!done) {
@@ -92,6 +95,14 @@ Task<Result<>> FencedWriter::resolve(const std::string& channel) {
 
   in_doubt_.erase(channel);
   co_return Result<>();
+}
+
+void FencedWriter::report_memberships(const ChannelWrites& stored) const {
+  if (observer_ != nullptr && !stored.side.empty()) {
+    for (const MemberState& state : memberships_in(stored)) {
+      observer_->on_membership(state);
+    }
+  }
 }
 
 std::vector<std::string> FencedWriter::in_doubt_channels() const {

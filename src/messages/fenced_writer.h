@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "messages/observer.h"
 #include "messages/ownership.h"
 #include "messages/store.h"
 
@@ -21,8 +22,9 @@ namespace levee::messages {
 class FencedWriter {
  public:
   // `ownership` is null where nothing else ever writes to the store.
-  FencedWriter(LiveStore& store, ChannelOwnership* ownership)
-      : store_(store), ownership_(ownership) {}
+  // `observer` is null while there is none.
+  FencedWriter(LiveStore& store, ChannelOwnership* ownership, ChangeObserver* const& observer)
+      : store_(store), ownership_(ownership), observer_(observer) {}
 
   // Begins a turn: resolves the channel's in-doubt write, if any, and acquires a permit.
   Task<Result<WritePermitPtr>> begin(const std::string& channel);
@@ -46,9 +48,11 @@ class FencedWriter {
 
   Task<Result<>> apply_and_confirm(const InDoubtWrite& write);
   Task<Result<>> resolve(const std::string& channel);
+  void report_memberships(const ChannelWrites& stored) const;
 
   LiveStore& store_;
   ChannelOwnership* const ownership_;
+  ChangeObserver* const& observer_;
   std::map<std::string, InDoubtWrite> in_doubt_;
 };
 

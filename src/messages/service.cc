@@ -8,6 +8,7 @@
 #include "base/offload.h"
 #include "messages/backfill/reply_backfill.h"
 #include "messages/chat/lists.h"
+#include "messages/chat/memberships.h"
 #include "messages/chat/outbox_records.h"
 #include "messages/chat/side_reads.h"
 #include "messages/chat/summaries.h"
@@ -47,10 +48,10 @@ struct Service::LoopState {
     std::size_t users = 0;
   };
 
-  LoopState(LiveStore& store, ChannelOwnership* ownership, Clock& clock,
-            const Generations& generations, std::size_t cache_bytes)
+  LoopState(LiveStore& store, ChannelOwnership* ownership, ChangeObserver* const& observer,
+            Clock& clock, const Generations& generations, std::size_t cache_bytes)
       : high_water_cache(store, clock),
-        writer(store, ownership),
+        writer(store, ownership, observer),
         late_write_finder(store, ownership, clock),
         cache(cache_bytes),
         sidebars(store, generations, cache),
@@ -97,13 +98,14 @@ Service::Service(LiveStore& store, Loops& loops, Clock& clock, Metrics& metrics,
       node_id_(options.node_id),
       read_spacing_(options.read_spacing),
       tracker_(options.tracker),
+      ownership_(options.ownership),
       sequence_(clock),
       pages_queried_(
           metrics.counter("levee_store_reads_total", "Page reads that reached the engine.")) {
   const std::size_t cache_bytes = options.page_cache_bytes / loops.size();
   for (std::size_t index = 0; index < loops.size(); ++index) {
-    states_.push_back(
-        std::make_unique<LoopState>(store, options.ownership, clock, generations_, cache_bytes));
+    states_.push_back(std::make_unique<LoopState>(store, options.ownership, observer_, clock,
+                                                  generations_, cache_bytes));
   }
 
   if (options.ownership != nullptr) {
@@ -131,7 +133,7 @@ std::invoke_result_t<Work, Channel&> Service::with_channel(std::string_view name
   LoopState& state = *states_[owner.index()];
   const Channel::Context context{
       store_,       clock_,           sequence_, generations_, state.high_water_cache,
-      state.writer, outbox_listener_, node_id_};
+      state.writer, outbox_listener_, observer_, node_id_};
   return run_on(owner, state.use(context, name, std::move(work)), Tenant::of_channel(name).id());
 }
 
@@ -331,9 +333,52 @@ Task<Result<EncodedPage>> Service::query_page(Channel& channel, PageQuery query,
 
 Task<Result<Feed>> Service::changes(std::string_view channel, FeedQuery query,
                                     std::stop_token stop) {
+  if (query.after && query.horizon) {
+    const FeedWindow window{query.after->after(), *query.horizon, query.limit, query.with_updates,
+                            query.max_bytes};
+    return read_channel(channel, read_feed(store_, channel, window));
+  }
   return with_channel(channel, [this, query, stop = std::move(stop)](Channel& owned) {
     return follow(owned, query, stop);
   });
+}
+
+// A turn that begins after the mark is read draws its versions above it.
+Task<Result<Version>> Service::settled() {
+  Version settled = LEVEE_CO_TRY(co_await store_.high_water(""));
+  for (std::size_t index = 0; index < loops_.size(); ++index) {
+    settled = std::min(settled, co_await run_on(loops_.at(index), lowest_turn_floor()));
+  }
+  co_return kept_recent(settled, clock_.now());
+}
+
+Task<Version> Service::lowest_turn_floor() {
+  Version lowest = kAfterAll;
+  for (const auto& [name, in_use] : local().channels) {
+    lowest = std::min(lowest, in_use->channel.turn_floor());
+  }
+  co_return lowest;
+}
+
+std::vector<InDoubtPeriod> Service::in_doubt_periods_at(Time cursor) const {
+  return ownership_ == nullptr ? std::vector<InDoubtPeriod>()
+                               : ownership_->in_doubt_periods_at(cursor);
+}
+
+Task<Result<>> Service::find_late_writes(std::string_view channel, Time cursor) {
+  return with_channel(channel, [this, cursor](Channel& owned) {
+    return local().late_write_finder.check(owned, last_id_at(cursor));
+  });
+}
+
+Task<Result<std::vector<MemberState>>> Service::memberships(std::string_view user,
+                                                            std::string_view account,
+                                                            Version changed_after) {
+  return read_member_states(store_, user, account, changed_after);
+}
+
+Task<Result<bool>> Service::has_membership(std::string_view user, std::string_view channel) {
+  co_return LEVEE_CO_TRY(co_await find_value(store_, membership_key(user, channel))).has_value();
 }
 
 // Finding the horizon takes the channel's turn, so a crowd of followers shares one.
@@ -343,54 +388,36 @@ Task<Result<Version>> Service::horizon_of(Channel& channel) {
 
 Task<Result<Feed>> Service::follow(Channel& channel, FeedQuery query, std::stop_token stop) {
   const Time start = clock_.now();
-  Version after = query.after ? query.after->after() : LEVEE_CO_TRY(co_await horizon_of(channel));
-  const bool resync = query.after && time_of(after) < start - kChangeRetention;
-  if (!query.after && query.wait <= Duration(0)) {
-    co_return Feed{.cursor = kept_recent(after, start), .caught_up = true};
+  if (!query.after) {
+    const Version horizon = LEVEE_CO_TRY(co_await horizon_of(channel));
+    co_return Feed{.cursor = kept_recent(horizon, start), .caught_up = true};
   }
 
+  Version after = query.after->after();
+  const bool resync = time_of(after) < start - kChangeRetention;
   while (true) {
-    const Duration until_check =
-        LEVEE_CO_TRY(co_await local().late_write_finder.check(channel, after));
+    LEVEE_CO_TRY(co_await local().late_write_finder.check(channel, after));
 
-    const std::uint64_t turns = channel.turns();
-    const std::string key = ByteWriter()
-                                .name(channel.name())
-                                .ascending(number(after))
-                                .varint(query.limit)
-                                .byte(query.with_updates ? 1 : 0)
-                                .take();
-    Feed feed = LEVEE_CO_TRY(co_await local().feeds.get(
-        key, spacing(), [&] { return in_read_slot(channel, query_feed(channel, after, query)); }));
+    ByteWriter key;
+    key.name(channel.name()).ascending(number(after)).varint(query.limit).varint(query.max_bytes);
+    key.byte(query.with_updates ? 1 : 0);
+    Feed feed = LEVEE_CO_TRY(co_await local().feeds.get(key.take(), spacing(), [&] {
+      return in_read_slot(channel, query_feed(channel, after, query));
+    }));
     feed.resync = resync;
+    if (!feed.changes.empty() || feed.caught_up || stop.stop_requested()) {
+      co_return feed;
+    }
+
     after = feed.cursor;
-
-    if (!feed.changes.empty() || (resync && feed.caught_up)) {
-      co_return feed;
-    }
-    if (!feed.caught_up && !stop.stop_requested()) {
-      co_await yield();  // There may be days of updates to pass over, all in the store's cache.
-      continue;
-    }
-
-    const Duration left = std::min(query.wait, start + query.wait - clock_.now());
-    if (left <= Duration(0) || stop.stop_requested()) {
-      co_return feed;
-    }
-    if (channel.turns() == turns) {
-      const Duration pause = std::min(left, until_check);
-      const bool is_woken = co_await channel.turn_ended().wait_for(clock_, pause, stop);
-      if (!is_woken && (pause == left || stop.stop_requested())) {
-        co_return feed;
-      }
-    }
+    co_await yield();  // There may be days of updates to pass over, all in the store's cache.
   }
 }
 
 Task<Result<Feed>> Service::query_feed(Channel& channel, Version after, const FeedQuery& query) {
   const Version horizon = LEVEE_CO_TRY(co_await horizon_of(channel));
-  Feed feed = LEVEE_CO_TRY(co_await read_feed(store_, channel.name(),
-                                              {after, horizon, query.limit, query.with_updates}));
+  const FeedWindow window{after, horizon, query.limit, query.with_updates, query.max_bytes};
+  Feed feed = LEVEE_CO_TRY(co_await read_feed(store_, channel.name(), window));
 
   if (feed.caught_up) {
     feed.cursor = kept_recent(feed.cursor, clock_.now());

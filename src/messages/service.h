@@ -45,8 +45,11 @@ using PageEncoder = std::string (*)(std::string_view channel, const Page& page);
 struct FeedQuery {
   std::optional<Cursor> after;  // Absent means now.
   std::size_t limit = kDefaultFeedLimit;
-  Duration wait{0};
   bool with_updates = false;
+  std::size_t max_bytes = kMaxReplyBytes;
+
+  // What a ChangeObserver was told. The read then ends there, and needs no turn of the channel.
+  std::optional<Version> horizon;
 };
 
 // Message history, with the promises of docs/architecture.md, on any store.
@@ -71,8 +74,29 @@ class Service {
   Task<Result<Message>> get(std::string_view channel, MessageId id);
   Task<Result<EncodedPage>> page(std::string_view channel, PageQuery query, PageEncoder encode);
 
-  // Waits up to `query.wait` for a change, or until a stop. An empty feed is caught up.
+  // An empty feed is caught up, unless the query has a horizon or there has been a stop.
   Task<Result<Feed>> changes(std::string_view channel, FeedQuery query, std::stop_token stop);
+
+  // From now on the observer is told of writes. Call it at most once, before any write. The
+  // observer must outlive every write.
+  void observe_changes(ChangeObserver& observer) { observer_ = &observer; }
+
+  // For a store that isn't shared: a recent version, up to which every write of every channel has
+  // ended. No later write is at or below it, even after a restart.
+  Task<Result<Version>> settled();
+
+  // See LiveStore::high_water. Any node of a ring can answer it.
+  Task<Result<Version>> high_water(std::string_view channel) { return store_.high_water(channel); }
+
+  // See LateWriteFinder. `changes` does this by itself, for the time of its cursor.
+  std::vector<InDoubtPeriod> in_doubt_periods_at(Time cursor) const;
+  Task<Result<>> find_late_writes(std::string_view channel, Time cursor);
+
+  // See `read_member_states`. Any node of a ring can answer these two, and they use no cache.
+  Task<Result<std::vector<MemberState>>> memberships(std::string_view user,
+                                                     std::string_view account,
+                                                     Version changed_after);
+  Task<Result<bool>> has_membership(std::string_view user, std::string_view channel);
 
   // A channel that was never written to has neither metadata nor a message.
   Task<Result<ChannelInfo>> channel_info(std::string_view channel);
@@ -145,6 +169,7 @@ class Service {
   Task<Result<T>> read_channel(std::string_view name, Task<Result<T>> read);
 
   LoopState& local();
+  Task<Version> lowest_turn_floor();
   Task<> keep_resolving();
   void track(std::string_view channel, const activity::ChannelTally& tally);
   Duration spacing() const { return store_.is_shared() ? read_spacing_ : Duration(0); }
@@ -161,7 +186,9 @@ class Service {
   const int node_id_;
   const Duration read_spacing_;
   activity::Tracker* const tracker_;
+  const ChannelOwnership* const ownership_;
   OutboxListener* outbox_listener_ = nullptr;
+  ChangeObserver* observer_ = nullptr;
   Sequence sequence_;
   Generations generations_;
   std::vector<std::unique_ptr<LoopState>> states_;

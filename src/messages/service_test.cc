@@ -202,7 +202,7 @@ TEST_P(SharedReads, APageThatAWriteOvertookIsNeverServedAgain) {
 
 TEST_P(SharedReads, TheFirstReaderLeavingFailsNoOther) {
   const MessageId sent = must(*start_send("slow", "news")).id;
-  const FeedQuery query{.after = Cursor::at(predecessor(sent)), .wait = 1min};
+  const FeedQuery query{.after = Cursor::at(predecessor(sent))};
 
   // One query is running, and readers wait for a second: the first reader of each leaves.
   std::stop_source leaving;

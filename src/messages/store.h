@@ -104,10 +104,12 @@ struct SideQuery {
 
   // Reading stops after the record whose `size_bytes` takes the sum to this.
   std::size_t max_bytes = 3 << 20;
+
+  bool with_markers = false;  // Not for a transient space.
 };
 
 struct SideSlice {
-  std::vector<SideRecord> records;  // Without markers.
+  std::vector<SideRecord> records;
 
   // As RowSlice::stopped_at. Go on with `from = key_after(*stopped_at)`, or `to = *stopped_at`.
   std::optional<std::string> stopped_at;
@@ -154,6 +156,7 @@ class LiveStore {
   // The channel's high-water mark: a value at or above every ID and version written to it, across
   // restarts. It may be higher, but not much above the newest in the whole store. For a channel
   // without writes it may be kBeforeAll. A shared store need not count side records' versions.
+  // A store that isn't shared has one mark for all its channels.
   virtual Task<Result<Version>> high_water(std::string_view channel) = 0;
 
   // The highest `purge_before` so far, or kBeforeAll.

@@ -46,6 +46,8 @@ Result<std::unique_ptr<Node>> Node::open(const Settings& settings, Purpose purpo
   LEVEE_TRY(node->start_messages(settings, purpose, for_peers));
   LEVEE_TRY(node->start_jobs(settings, purpose, for_peers));
   if (purpose == Purpose::kServing) {
+    node->live_ =
+        std::make_unique<LiveUpdates>(*node->messages_, node->ring_->membership(), node->context());
     node->ring_->forward_requests();
     node->start_migration_handlers(!settings.peers.empty());
     LEVEE_TRY(node->start_backups(settings));
@@ -81,6 +83,9 @@ Node::~Node() {
   }
   if (messages_) {
     messages_->stop();
+  }
+  if (live_) {
+    live_->stop();
   }
   if (ring_) {
     ring_->stop();

@@ -20,6 +20,7 @@
 #include "server/config/memory_split.h"
 #include "server/config/settings.h"
 #include "server/job_queue.h"
+#include "server/live_updates.h"
 #include "server/ring_node.h"
 #include "server/ring_queue.h"
 #include "stores/opener.h"
@@ -85,6 +86,7 @@ class Node {
   std::unique_ptr<api::MessageBatchHandlers> message_batch_handlers_;
   std::unique_ptr<api::ChatHandlers> chat_handlers_;
   std::unique_ptr<api::PartitionHandlers> partition_handlers_;
+  std::unique_ptr<LiveUpdates> live_;    // Only on a server.
   std::optional<Scope> reply_counting_;  // Absent until that has begun.
 
   std::unique_ptr<JobQueue> jobs_;

@@ -35,11 +35,21 @@ api::AdmissionControl::Options admission_options(const LimitSettings& settings) 
                  files.rlim_cur);
   }
 
+  // Streams may take three quarters of the ports' files.
+  const std::size_t sockets = files.rlim_cur / 4 * 3;
+  const std::size_t streams = std::min<std::size_t>(settings.max_streams, sockets / 4 * 3);
+  if (std::cmp_less(streams, settings.max_streams)) {
+    spdlog::info("the server takes {} streams, because only {} files may be open", streams,
+                 files.rlim_cur);
+  }
+
   return {
       .connections = connections,
       .long_polls = settings.max_long_polls > 0 ? settings.max_long_polls : connections / 4 * 3,
       .request_bytes = static_cast<std::size_t>(settings.in_flight_mb) << 20,
       .user_writes = {.per_second = settings.user_write_rate, .burst = settings.user_write_burst},
+      .streams = streams,
+      .sockets = sockets,
   };
 }
 

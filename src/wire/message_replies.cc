@@ -22,7 +22,16 @@ void encode_page(auto& out, const auto& channel, const messages::Page& page) {
   }
 }
 
-v1::Change change_to_proto(std::string_view channel, Change change) {
+}  // namespace
+
+v1::Message to_proto(std::string_view channel, Message message) {
+  v1::Message out;
+  ProtoEncoder encoder(out);
+  encode_message(encoder, channel, message);
+  return out;
+}
+
+v1::Change to_proto(std::string_view channel, Change change) {
   v1::Change out;
   const auto set_with_message = [&](v1::Change::Type type) {
     out.set_type(type);
@@ -48,25 +57,6 @@ v1::Change change_to_proto(std::string_view channel, Change change) {
       out.set_before(number(change.id));
       break;
   }
-  return out;
-}
-
-}  // namespace
-
-v1::Message to_proto(std::string_view channel, Message message) {
-  v1::Message out;
-  ProtoEncoder encoder(out);
-  encode_message(encoder, channel, message);
-  return out;
-}
-
-v1::ListChangesResponse to_proto(std::string_view channel, messages::Feed feed) {
-  v1::ListChangesResponse out;
-  for (Change& change : feed.changes) {
-    *out.add_changes() = change_to_proto(channel, std::move(change));
-  }
-  out.set_cursor(to_cursor(feed.cursor));
-  out.set_resync(feed.resync);
   return out;
 }
 

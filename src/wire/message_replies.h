@@ -11,7 +11,7 @@
 namespace levee::wire {
 
 v1::Message to_proto(std::string_view channel, messages::Message message);
-v1::ListChangesResponse to_proto(std::string_view channel, messages::Feed feed);
+v1::Change to_proto(std::string_view channel, messages::Change change);
 
 std::string to_cursor(messages::Snowflake id);
 

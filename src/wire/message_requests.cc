@@ -132,6 +132,16 @@ Result<std::optional<std::string>> if_author_of(const Request& request) {
   return request.if_author();
 }
 
+template <class Request>
+Result<messages::FeedQuery> feed_query_of(const Request& request) {
+  messages::FeedQuery query{.with_updates = request.updates()};
+  query.limit = LEVEE_TRY(to_limit(request, messages::kDefaultFeedLimit, messages::kMaxFeedLimit));
+  if (request.has_after()) {
+    query.after = LEVEE_TRY(Cursor::parse("after", request.after()));
+  }
+  return query;
+}
+
 }  // namespace
 
 Result<messages::Send> to_send(const v1::SendMessageRequest& request) {
@@ -220,15 +230,16 @@ Result<messages::PageQuery> to_page_query(const v1::ListRepliesRequest& request)
 }
 
 Result<messages::FeedQuery> to_feed_query(const v1::ListChangesRequest& request) {
-  LEVEE_TRY(check_range("wait_ms", request.wait_ms(), 0, kMaxWaitMs));
+  return feed_query_of(request);
+}
 
-  messages::FeedQuery query{.wait = std::chrono::milliseconds(request.wait_ms())};
-  query.limit = LEVEE_TRY(to_limit(request, messages::kDefaultFeedLimit, messages::kMaxFeedLimit));
-  query.with_updates = request.updates();
-  if (request.has_after()) {
-    query.after = LEVEE_TRY(Cursor::parse("after", request.after()));
-  }
-  return query;
+Result<messages::FeedQuery> to_feed_query(const v1::WatchChangesRequest& request) {
+  return feed_query_of(request);
+}
+
+Result<Duration> to_feed_wait(const v1::ListChangesRequest& request) {
+  LEVEE_TRY(check_range("wait_ms", request.wait_ms(), 0, kMaxWaitMs));
+  return std::chrono::milliseconds(request.wait_ms());
 }
 
 Result<std::string> to_metadata(const std::string& text) {

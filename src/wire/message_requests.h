@@ -19,6 +19,8 @@ Result<messages::Import> to_import(const v1::ImportedMessage& line);
 Result<messages::PageQuery> to_page_query(const v1::ListMessagesRequest& request);
 Result<messages::PageQuery> to_page_query(const v1::ListRepliesRequest& request);
 Result<messages::FeedQuery> to_feed_query(const v1::ListChangesRequest& request);
+Result<messages::FeedQuery> to_feed_query(const v1::WatchChangesRequest& request);
+Result<Duration> to_feed_wait(const v1::ListChangesRequest& request);
 
 // A message's or a channel's. Null gives the empty text, which the service takes as no metadata.
 Result<std::string> to_metadata(const std::string& text);

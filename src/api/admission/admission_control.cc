@@ -3,7 +3,7 @@
 #include "api/admission/tenant.h"
 #include "base/text.h"
 #include "levee/v1/jobs.pb.h"
-#include "levee/v1/messages.pb.h"
+#include "levee/v1/live.pb.h"
 #include "wire/message_jobs.h"
 
 namespace levee::api {
@@ -69,11 +69,18 @@ AdmissionControl::AdmissionControl(const Options& options, Dispatcher& dispatche
       shed_requests_(shed_counter(metrics, "requests")),
       shed_long_polls_(shed_counter(metrics, "long_polls")),
       shed_user_writes_(shed_counter(metrics, "user_writes")),
+      shed_streams_(shed_counter(metrics, "streams")),
       transfers_(options.request_bytes, clock, shed_counter(metrics, "transfers")),
       memory_(options.request_bytes, TransferBudget::kSmallBytes),
       peer_memory_(options.request_bytes, TransferBudget::kSmallBytes),
       long_polls_(options.long_polls, /*small=*/1),
-      user_writes_(options.user_writes, clock) {}
+      user_writes_(options.user_writes, clock),
+      streams_(options.streams, /*small=*/1) {}
+
+std::size_t AdmissionControl::max_connections() const {
+  const std::size_t taken = std::min(options_.sockets, stream_connections_.load());
+  return std::min(options_.connections, (options_.sockets - taken) / 2);
+}
 
 Result<AdmissionControl::Permit> AdmissionControl::admit(const Operation& operation,
                                                          const wire::Proto& request,
@@ -93,6 +100,14 @@ Result<AdmissionControl::Permit> AdmissionControl::admit(const Operation& operat
     }
     return no_room(what, tenant);
   };
+
+  if (request.GetDescriptor() == v1::StreamEventsRequest::descriptor()) {
+    std::optional<TenantQuota::Reservation> place = streams_.reserve(key, 1);
+    if (!place) {
+      return refuse(shed_streams_, "streams");
+    }
+    return Permit{tenant.id(), std::move(*place)};
+  }
 
   // Long polls have a quota of their own, so here one is charged only for its contents.
   const bool waits = is_long_poll(operation, request);

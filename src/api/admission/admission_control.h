@@ -1,6 +1,8 @@
 #pragma once
 
+#include <atomic>
 #include <cstddef>
+#include <limits>
 #include <optional>
 
 #include "api/admission/tenant_quota.h"
@@ -18,19 +20,24 @@ class AdmissionControl {
  public:
   struct Options {
     std::size_t connections;  // On each port.
-    std::size_t long_polls;   // Streams count as long polls.
+    std::size_t long_polls;   // A watch of one channel counts as a long poll.
 
     // There are three budgets of this size: for transfers, for the clients' requests that are being
     // answered, and for the calls of the queue's other servers.
     std::size_t request_bytes;
 
     WriteRate::Options user_writes;
+
+    std::size_t streams = 1;  // Of events, on both ports together.
+
+    // For the connections of both ports. Those that HTTP's streams hold are taken from it first.
+    std::size_t sockets = std::numeric_limits<std::size_t>::max();
   };
 
   // The quota that one request holds. Keep it until the request has been answered.
   struct Permit {
     TenantId tenant;
-    TenantQuota::Reservation memory;
+    TenantQuota::Reservation room;  // Its memory, or for a stream of events its place.
     std::optional<TenantQuota::Reservation> long_poll;
 
     // It is a lease that would wait, but there is no room for that. It may still take ready jobs.
@@ -57,7 +64,9 @@ class AdmissionControl {
   Task<Result<Reply>> call(const Permit& permit, const Operation& operation,
                            const wire::Proto& request, const Call& call);
 
-  std::size_t max_connections() const { return options_.connections; }
+  // On each port, apart from those that have become streams.
+  std::size_t max_connections() const;
+  std::atomic<std::size_t>& stream_connections() { return stream_connections_; }
   void count_shed_connection() { shed_connections_.Increment(); }
 
   TransferBudget& transfers() { return transfers_; }
@@ -77,12 +86,15 @@ class AdmissionControl {
   Counter& shed_requests_;
   Counter& shed_long_polls_;
   Counter& shed_user_writes_;
+  Counter& shed_streams_;
 
   TransferBudget transfers_;
   TenantQuota memory_;
   TenantQuota peer_memory_;
   TenantQuota long_polls_;
   WriteRate user_writes_;
+  TenantQuota streams_;
+  std::atomic<std::size_t> stream_connections_ = 0;
 };
 
 }  // namespace levee::api

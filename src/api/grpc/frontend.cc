@@ -27,6 +27,20 @@ constexpr std::size_t kMeasuresPerSweep = 50;
 // calls that have written.
 constexpr int kMaxReflectionThreads = 32;
 
+// By default gRPC hangs up on a client that pings more often than every five minutes. Half of the
+// 10 seconds that clients may use leaves room for delays. The server's own pings find clients that
+// have gone.
+void set_keepalive(grpc::ServerBuilder& builder) {
+  constexpr int kLeastPingIntervalMs = 5000;
+  constexpr int kOwnPingMs = 60'000;
+
+  builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS,
+                             kLeastPingIntervalMs);
+  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1);
+  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, kOwnPingMs);
+  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, kOwnPingMs);
+}
+
 class GrpcFrontend final : public Frontend {
  public:
   GrpcFrontend(const ListenOptions& options, const Context& context)
@@ -78,6 +92,8 @@ class GrpcFrontend final : public Frontend {
     // The bandwidth-delay probe would widen every flow-control window, until whole requests arrived
     // before Levee had asked for them.
     builder.AddChannelArgument(GRPC_ARG_HTTP2_BDP_PROBE, 0);
+
+    set_keepalive(builder);
 
     for (auto& [name, service] : services_) {
       builder.RegisterService(&service);

@@ -8,6 +8,14 @@ namespace {
 // About what gRPC keeps for a call, beside its messages.
 constexpr std::size_t kBytesPerCall = 16 << 10;
 
+Reply joined(std::span<const Reply> frames) {
+  std::string bytes;
+  for (const Reply& frame : frames) {
+    bytes += *frame;
+  }
+  return std::make_shared<const std::string>(std::move(bytes));
+}
+
 }  // namespace
 
 Task<Result<grpc::Slice>> MeteredCall::read() {
@@ -26,7 +34,8 @@ Task<Result<grpc::Slice>> MeteredCall::read() {
   co_return bytes;
 }
 
-Task<bool> MeteredCall::write(Reply reply) {
+Task<bool> MeteredCall::write(std::span<const Reply> frames) {
+  const Reply reply = frames.size() == 1 ? frames.front() : joined(frames);
   begin_download(reply, /*may_refuse=*/false);
   const bool is_written = co_await server_call_.write(reply);
   download_.reset();

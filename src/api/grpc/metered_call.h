@@ -27,7 +27,8 @@ class MeteredCall final : public Stream {
   // The connection may now be evicted.
   void release_connection() { active_call_.reset(); }
 
-  Task<bool> write(Reply reply) override;
+  Task<bool> write(std::span<const Reply> frames) override;
+  void abort() override { cancel(); }
 
   // Sends the last reply, if it isn't null, and the status. A reply that exceeds the budget is
   // replaced by a refusal only if `may_refuse` is set, which is for calls that have written

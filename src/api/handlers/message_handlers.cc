@@ -17,14 +17,11 @@ constexpr std::size_t kDefaultChannelLimit = 100;
 constexpr std::size_t kMaxChannelLimit = 1000;
 constexpr std::size_t kMaxExportLimit = 10'000;
 
-// How long each of the polls behind a stream waits.
-constexpr int kWatchWaitMs = 30'000;
-
 }  // namespace
 
 MessageHandlers::MessageHandlers(Dispatcher& dispatcher, messages::Service& service,
                                  const Clock& clock)
-    : dispatcher_(dispatcher), service_(service), cursors_(service, clock) {
+    : service_(service), cursors_(service, clock) {
   dispatcher.add(*this, &MessageHandlers::send);
   dispatcher.add(*this, &MessageHandlers::list);
   dispatcher.count_as_page_reads();
@@ -33,8 +30,6 @@ MessageHandlers::MessageHandlers(Dispatcher& dispatcher, messages::Service& serv
   dispatcher.add(*this, &MessageHandlers::remove);
   dispatcher.add(*this, &MessageHandlers::bulk_delete);
   dispatcher.add(*this, &MessageHandlers::purge);
-  dispatcher.add(*this, &MessageHandlers::list_changes);
-  dispatcher.add(*this, &MessageHandlers::watch_changes);
   dispatcher.add(*this, &MessageHandlers::list_channels);
   dispatcher.add(*this, &MessageHandlers::export_messages);
 }
@@ -103,45 +98,6 @@ Task<Result<v1::PurgeMessagesResponse>> MessageHandlers::purge(
   response.set_before(number(before));
   wire::set_time(*response.mutable_timestamp(), time_of(before));
   co_return response;
-}
-
-Task<Result<v1::ListChangesResponse>> MessageHandlers::list_changes(
-    const v1::ListChangesRequest& request, const Call& call) {
-  const messages::FeedQuery query = LEVEE_CO_TRY(wire::to_feed_query(request));
-  LEVEE_CO_TRY(co_await cursors_.for_read(request.channel_id(), "after", request.after()));
-
-  auto feed = LEVEE_CO_TRY(co_await service_.changes(request.channel_id(), query, call.stop));
-  co_return wire::to_proto(request.channel_id(), std::move(feed));
-}
-
-// A stream is a series of long polls. Each goes through the dispatcher, as a client's would.
-Task<Result<>> MessageHandlers::watch_changes(const v1::WatchChangesRequest& request,
-                                              const Call& call, Stream& stream) {
-  v1::ListChangesRequest poll;
-  poll.set_channel_id(request.channel_id());
-  poll.set_updates(request.updates());
-  if (request.has_after()) {
-    poll.set_after(request.after());
-  }
-  if (request.has_limit()) {
-    poll.set_limit(request.limit());
-  }
-
-  const Operation& polling = dispatcher_.operation_for(poll);
-  for (bool is_first = true; !call.stop.stop_requested(); is_first = false) {
-    const Reply reply = LEVEE_CO_TRY(co_await dispatcher_.call(polling, poll, call));
-
-    v1::ListChangesResponse feed;
-    LEVEE_CHECK(feed.ParseFromString(*reply));
-    const bool should_send = is_first || feed.resync() || !feed.changes().empty();
-    if (should_send && !co_await stream.write(reply)) {
-      break;
-    }
-
-    poll.set_after(feed.cursor());
-    poll.set_wait_ms(kWatchWaitMs);
-  }
-  co_return fail(Code::kUnavailable, "the stream has ended: watch again from the last cursor");
 }
 
 Task<Result<v1::ListChannelsResponse>> MessageHandlers::list_channels(

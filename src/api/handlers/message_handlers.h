@@ -7,7 +7,8 @@
 
 namespace levee::api {
 
-// The operations of messages.proto that are about one channel, and the list of channels.
+// The operations of messages.proto that are about one channel, except for its change feed, and the
+// list of channels.
 class MessageHandlers {
  public:
   MessageHandlers(Dispatcher& dispatcher, messages::Service& service, const Clock& clock);
@@ -23,16 +24,11 @@ class MessageHandlers {
       const v1::BulkDeleteMessagesRequest& request, const Call& call);
   Task<Result<v1::PurgeMessagesResponse>> purge(const v1::PurgeMessagesRequest& request,
                                                 const Call& call);
-  Task<Result<v1::ListChangesResponse>> list_changes(const v1::ListChangesRequest& request,
-                                                     const Call& call);
-  Task<Result<>> watch_changes(const v1::WatchChangesRequest& request, const Call& call,
-                               Stream& stream);
   Task<Result<v1::ListChannelsResponse>> list_channels(const v1::ListChannelsRequest& request,
                                                        const Call& call);
   Task<Result<v1::ExportMessagesResponse>> export_messages(const v1::ExportMessagesRequest& request,
                                                            const Call& call);
 
-  Dispatcher& dispatcher_;
   messages::Service& service_;
   const messages::CursorCheck cursors_;
 };

@@ -5,6 +5,7 @@
 
 #include "api/admission/tenant.h"
 #include "api/http/common_headers.h"
+#include "api/http/event_response.h"
 #include "api/http/request_parser.h"
 #include "base/offload.h"
 
@@ -30,6 +31,18 @@ constexpr Duration kIdleTimeout = 120s;
 // The timeout once the server is stopping, or has refused to read any further.
 constexpr Duration kClosingTimeout = 3s;
 
+// For the comment that says why a stream has ended.
+constexpr Duration kLastEventTimeout = 1s;
+
+EventResponse::Body event_body_for(const Parser::value_type& request) {
+  constexpr unsigned kFirstVersionWithChunks = 11;
+  if (request.method() == beast::http::verb::head) {
+    return EventResponse::Body::kNone;
+  }
+  return request.version() < kFirstVersionWithChunks ? EventResponse::Body::kUntilClose
+                                                     : EventResponse::Body::kChunked;
+}
+
 class Connection : public std::enable_shared_from_this<Connection> {
  public:
   Connection(Socket socket, const ConnectionContext& context)
@@ -49,6 +62,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
   bool may_read_body(const Parser& parser, bool is_first_time);
 
   TenantId payer_of(const Parser& parser) const;
+  std::string begin_stream();
+  void end_answer();
   void count_reply(Response& response, bool may_refuse);
   void begin_transfer();
   void abandon_transfer();
@@ -119,13 +134,15 @@ Task<> Connection::answer_requests() {
 
     state_ = State::kAnswering;
     slot_->begin_answer();
+    EventResponse events(transport_, event_body_for(parser.get()),
+                         [this] { return begin_stream(); });
+    request.stream = &events;
     Response response = co_await context_.router.answer(request);
-    slot_->end_answer();
-    state_ = State::kSending;
-    has_progressed_ = true;
-    if (std::exchange(is_watching_, false)) {
-      beast::error_code ignored;
-      std::ignore = transport_.socket().cancel(ignored);
+    end_answer();
+    if (events.has_begun()) {
+      set_timeout(kLastEventTimeout);
+      co_await events.finish(*response.body);
+      break;
     }
 
     // Free both buffers now: the client may be slow to read the reply, or to send its next request.
@@ -145,6 +162,26 @@ Task<> Connection::answer_requests() {
     if (!is_written) {
       break;
     }
+  }
+}
+
+// Gives the headers that every response has.
+std::string Connection::begin_stream() {
+  slot_->become_stream();
+  received_.shrink_to_fit();
+
+  head_.clear();
+  append_common_headers(head_, context_.clock.now(), context_.origins, origin_);
+  return fmt::to_string(head_);
+}
+
+void Connection::end_answer() {
+  slot_->end_answer();
+  state_ = State::kSending;
+  has_progressed_ = true;
+  if (std::exchange(is_watching_, false)) {
+    beast::error_code ignored;
+    std::ignore = transport_.socket().cancel(ignored);
   }
 }
 

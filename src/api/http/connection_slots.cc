@@ -27,6 +27,19 @@ ConnectionSlot::ConnectionSlot(ConnectionSlots& slots, std::function<void()> clo
   position_ = list_->insert(list_->end(), this);
 }
 
+ConnectionSlot::~ConnectionSlot() {
+  release();
+  if (is_stream_) {
+    --slots_.admission_.stream_connections();
+  }
+}
+
+void ConnectionSlot::become_stream() {
+  release();
+  is_stream_ = true;
+  ++slots_.admission_.stream_connections();
+}
+
 void ConnectionSlot::move_to(std::list<ConnectionSlot*>& list) {
   if (list_ != nullptr) {
     list.splice(list.end(), *list_, position_);

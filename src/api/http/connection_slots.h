@@ -40,7 +40,7 @@ class ConnectionSlot {
  public:
   // `close` is called to end the connection if it is evicted.
   ConnectionSlot(ConnectionSlots& slots, std::function<void()> close);
-  ~ConnectionSlot() { release(); }
+  ~ConnectionSlot();
 
   ConnectionSlot(const ConnectionSlot&) = delete;
   ConnectionSlot& operator=(const ConnectionSlot&) = delete;
@@ -50,6 +50,9 @@ class ConnectionSlot {
 
   void begin_answer() { move_to(local_.answering); }
   void end_answer() { move_to(local_.waiting); }
+
+  // Gives the slot up, because streams have a limit of their own.
+  void become_stream();
 
  private:
   void move_to(std::list<ConnectionSlot*>& list);
@@ -61,6 +64,7 @@ class ConnectionSlot {
   std::function<void()> close_;
   std::list<ConnectionSlot*>* list_;  // Null once the slot is released.
   std::list<ConnectionSlot*>::iterator position_;
+  bool is_stream_ = false;
 };
 
 }  // namespace levee::api::http

@@ -70,7 +70,7 @@ std::string OpenApiWriter::write(const Dispatcher& dispatcher) {
   json::value document = json::parse(kFixedPart);
   std::set<std::string> tags;
   for (const Operation& operation : dispatcher.operations()) {
-    if (!operation.handler) {
+    if (operation.options.route().empty()) {
       continue;
     }
 
@@ -105,6 +105,11 @@ json::object OpenApiWriter::describe(const Operation& operation) {
   json::object success =
       json_content(schemas_.reference_to(*operation.method.output_type(), Use::kReply));
   success["description"] = "Success.";
+  if (operation.stream_handler) {
+    success["description"] = "Server-Sent Events. Each `data` is an Event, and each `id` a cursor.";
+    success["content"] =
+        object_with("text/event-stream", object_with("schema", object_with("type", "string")));
+  }
   json::object& responses = described["responses"].emplace_object();
   responses["200"] = std::move(success);
   responses["default"] = object_with("$ref", "#/components/responses/Failure");

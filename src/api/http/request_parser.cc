@@ -71,6 +71,7 @@ std::optional<Response> fill_request(const Parser& parser, Request& request) {
   request.body = parsed.body();
 
   CallerHeaders& caller = request.caller = {};
+  request.last_event_id = {};
   std::optional<Response> refusal;
   std::size_t headers = 0;
   for (const auto& header : parsed) {
@@ -91,6 +92,8 @@ std::optional<Response> fill_request(const Parser& parser, Request& request) {
       refusal = check_content_encoding(parser, header.value());
     } else if (beast::iequals(header.name_string(), "Sec-Fetch-Site")) {
       caller.fetch_site = header.value();
+    } else if (beast::iequals(header.name_string(), "Last-Event-ID")) {
+      request.last_event_id = header.value();
     }
     if (refusal) {
       return refusal;

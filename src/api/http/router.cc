@@ -42,6 +42,16 @@ Result<> set_from_url(wire::Proto& message, const wire::Field& field, std::strin
   return {};
 }
 
+// An EventSource reconnects to its first URL, so its header must win over the `after` there.
+Result<> resume_from(std::string_view last_event_id, const Operation& operation,
+                     wire::Proto& message) {
+  if (last_event_id.empty() || !operation.stream_handler) {
+    return {};
+  }
+  return wire::set_from_text(message, *message.GetDescriptor()->FindFieldByName("after"),
+                             last_event_id);
+}
+
 }  // namespace
 
 struct Router::ParsedUrl {
@@ -74,7 +84,7 @@ Router::Router(Dispatcher& dispatcher, const Authorizer& authorizer, AdmissionCo
                const Metrics& metrics, std::vector<PublicPage> pages)
     : dispatcher_(dispatcher), authorizer_(authorizer), admission_(admission) {
   for (const Operation& operation : dispatcher.operations()) {
-    if (operation.handler) {
+    if (!operation.options.route().empty()) {
       add(operation.options.route(), {.operation = &operation, .scope = operation.options.scope()});
     }
   }
@@ -162,6 +172,7 @@ Task<Response> Router::answer(const Request& request) const {
   std::unique_ptr<wire::Proto> message = operation.new_request();
   const auto decode = [&]() -> Result<> {
     LEVEE_TRY(decode_request(*message, *route, *target, request.body));
+    LEVEE_TRY(resume_from(request.last_event_id, operation, *message));
     return authorize_contents(found->caller, operation, *message);
   };
   const Result<> accepted = request.body.size() <= kMaxBytesOnLoop
@@ -208,7 +219,13 @@ Task<Result<Reply>> Router::call_if_admitted(const Operation& operation, const w
     dispatcher_.count_failure(operation, permit.error());
     co_return Failure(permit.error());
   }
-  co_return co_await admission_.call(*permit, operation, message, call);
+  if (operation.handler) {
+    co_return co_await admission_.call(*permit, operation, message, call);
+  }
+
+  co_await continue_as(permit->tenant);
+  co_return Failure(
+      (co_await dispatcher_.stream(operation, message, call, *request.stream)).error());
 }
 
 Result<Caller> Router::authorize(const Route& route, const Request& request,

@@ -19,6 +19,10 @@ struct Request {
   std::string_view target;
   std::string_view body;
   CallerHeaders caller;
+  std::string_view last_event_id;
+
+  // Where the response goes if the operation is a stream.
+  Stream* stream = nullptr;
 
   // Set when the server is stopping, and, once `watch_client` is called, when the client has gone.
   std::stop_token stop;
@@ -34,7 +38,7 @@ class Router {
   Router(Dispatcher& dispatcher, const Authorizer& authorizer, AdmissionControl& admission,
          const Metrics& metrics, std::vector<PublicPage> pages);
 
-  // Afterwards the caller works for the request's tenant.
+  // Afterwards the caller works for the request's tenant. A stream always ends with an error.
   Task<Response> answer(const Request& request) const;
 
   // Checks the route and the caller before the body is read. Returns the refusal, if there is one.

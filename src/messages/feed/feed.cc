@@ -57,7 +57,7 @@ Task<Result<Timeline>> read_timeline(LiveStore& store, std::string_view channel,
       .newest = window.horizon,
       .order = Order::kOldestFirst,
       .limit = window.limit,
-      .max_bytes = kMaxReplyBytes,
+      .max_bytes = window.max_bytes,
   };
   RowSlice sent = LEVEE_CO_TRY(co_await read_summarised(store, channel, query));
   const std::vector<ChangeRecord> records =
@@ -168,7 +168,7 @@ Task<Result<Feed>> read_feed(LiveStore& store, std::string_view channel, FeedWin
     const CurrentState current = LEVEE_CO_TRY(co_await read_current_state(store, channel, part));
 
     for (Change& change : part) {
-      if (feed.changes.size() == window.limit || bytes >= kMaxReplyBytes) {
+      if (feed.changes.size() == window.limit || bytes >= window.max_bytes) {
         co_return feed;
       }
 

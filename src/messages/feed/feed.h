@@ -40,6 +40,7 @@ struct FeedWindow {
 
   std::size_t limit = kDefaultFeedLimit;
   bool with_updates = false;
+  std::size_t max_bytes = kMaxReplyBytes;
 };
 
 // Merges the channel's sends with its change records. The feed may be empty though not caught up.

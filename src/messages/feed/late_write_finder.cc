@@ -25,10 +25,9 @@ ChangeRecord record_of(const Change& change) {
 
 }  // namespace
 
-Task<Result<Duration>> LateWriteFinder::check(Channel& channel, Version cursor) {
-  Duration until_next = Duration::max();
+Task<Result<>> LateWriteFinder::check(Channel& channel, Version cursor) {
   if (ownership_ == nullptr) {
-    co_return until_next;
+    co_return Result<>();
   }
 
   for (const InDoubtPeriod& period : ownership_->in_doubt_periods_at(time_of(cursor))) {
@@ -40,9 +39,8 @@ Task<Result<Duration>> LateWriteFinder::check(Channel& channel, Version cursor) 
     if (!watch.is_checking && watch.next_check <= now) {
       LEVEE_CO_TRY(co_await check_now(channel, period, watch));
     }
-    until_next = std::min(until_next, std::max(watch.next_check - now, kLeastCheckInterval));
   }
-  co_return until_next;
+  co_return Result<>();
 }
 
 Task<Result<>> LateWriteFinder::check_now(Channel& channel, const InDoubtPeriod& period,

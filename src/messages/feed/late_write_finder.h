@@ -21,9 +21,8 @@ class LateWriteFinder {
   LateWriteFinder(LiveStore& store, const ChannelOwnership* ownership, const Clock& clock)
       : store_(store), ownership_(ownership), clock_(clock) {}
 
-  // Makes the checks that are due for a follower at `cursor`, and gives the time until the next one
-  // is due.
-  Task<Result<Duration>> check(Channel& channel, Version cursor);
+  // Makes the checks that are due for a follower at `cursor`.
+  Task<Result<>> check(Channel& channel, Version cursor);
 
   // Frees the memory of checks that nobody has needed for a while.
   void forget_idle();

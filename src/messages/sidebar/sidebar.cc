@@ -2,53 +2,19 @@
 
 #include <algorithm>
 
-#include "base/bytes.h"
 #include "base/run_bounded.h"
 #include "base/text.h"
+#include "messages/chat/memberships.h"
 #include "messages/chat/side_reads.h"
 #include "messages/spaces.h"
 
 namespace levee::messages {
 namespace {
 
-// The channels of every other account begin with its name and a slash.
-constexpr std::string_view kAccountWithoutPrefix = "default";
-
 constexpr std::size_t kTailsReadAtOnce = 16;
-constexpr std::size_t kMembershipsReadTogether = 1000;
 
 // Work on cached tails never waits, so it lets other tenants run after this many channels.
 constexpr std::size_t kChannelsBetweenYields = 256;
-
-Task<Result<std::vector<SideRecord>>> read_memberships(LiveStore& store, std::string_view user,
-                                                       std::string_view account) {
-  SideQuery query{.list = membership_list(user), .limit = kMembershipsReadTogether};
-
-  if (!account.empty() && account != kAccountWithoutPrefix) {
-    query.from = std::string(account) + '/';
-    query.to = prefix_end(query.from);
-  }
-
-  std::vector<SideRecord> memberships;
-  while (true) {
-    SideSlice slice = LEVEE_CO_TRY(co_await read_well_formed(store, query));
-    for (SideRecord& record : slice.records) {
-      if (account.empty() || account_of(record.key.key) == account) {
-        memberships.push_back(std::move(record));
-      }
-    }
-
-    if (memberships.size() > kMaxUserChannels) {
-      co_return fail(Code::kFailedPrecondition,
-                     "user {} is in more than {} channels, which is the most that can be listed",
-                     quote(user), kMaxUserChannels);
-    }
-    if (!slice.stopped_at) {
-      co_return memberships;
-    }
-    continue_after(query, *slice.stopped_at);
-  }
-}
 
 // Counts in the tail. Returns whether that has covered every message after the marker.
 bool count_in_tail(const Tail& tail, std::string_view user, UserChannel& counted) {

@@ -265,5 +265,14 @@ TEST_P(MessageStoreConformance, ASideOverwriteBeatsAnythingBeforeItAndNothingAft
   EXPECT_THAT(must(run(store_->find_side({&later.key, 1}))), ElementsAre(later));
 }
 
+TEST_P(MessageStoreConformance, ASideReadGivesMarkersIfItIsAskedTo) {
+  const SideRecord kept{membership_key("u", "a"), id_ago(2s), encode_id(kBeforeAll)};
+  const SideRecord marker{membership_key("u", "b"), id_ago(1s)};
+  apply({.side = {kept, marker}});
+
+  const SideQuery query{.list = membership_list("u"), .limit = 10, .with_markers = true};
+  EXPECT_THAT(must(run(store_->read_side(query))).records, ::testing::ElementsAre(kept, marker));
+}
+
 }  // namespace
 }  // namespace levee::messages

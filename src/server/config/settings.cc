@@ -27,7 +27,8 @@ Flags LimitSettings::flags() {
   return {
       setting("--max-connections", &max_connections, "The most connections on each port"),
       setting("--max-long-polls", &max_long_polls,
-              "The most long polls and streams; 0 is three quarters of --max-connections"),
+              "The most long polls and watches; 0 is three quarters of --max-connections"),
+      setting("--max-streams", &max_streams, "The most streams of events"),
       setting("--in-flight-mb", &in_flight_mb,
               "The size of the requests being answered, and of those in transfer"),
       setting("--user-write-rate", &user_write_rate,
@@ -38,6 +39,7 @@ Flags LimitSettings::flags() {
 
 Result<> LimitSettings::check() const {
   LEVEE_TRY(check_range("--max-connections", max_connections, 16, 10'000'000));
+  LEVEE_TRY(check_range("--max-streams", max_streams, 1, 10'000'000));
   LEVEE_TRY(check_range("--max-long-polls", max_long_polls, 0, 10'000'000));
   LEVEE_TRY(check_range("--user-write-rate", user_write_rate, 0, 100'000));
   LEVEE_TRY(check_range("--user-write-burst", user_write_burst, 1, 1'000'000));

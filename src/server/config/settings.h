@@ -38,6 +38,7 @@ struct LimitSettings {
 
   std::int64_t max_connections = 20'000;
   std::int64_t max_long_polls = 0;
+  std::int64_t max_streams = 20'000;
   std::int64_t in_flight_mb = 128;
   std::int64_t user_write_rate = 10;
   std::int64_t user_write_burst = 100;

@@ -104,7 +104,7 @@ class SideRangeReader {
 
       std::optional<SideRecord> record =
           messages::decode_side_value({query_.list, entry->key}, entry->cell);
-      if (record && record->value) {
+      if (record && (record->value || query_.with_markers)) {
         bytes_ += record->size_bytes();
         slice_.records.push_back(std::move(*record));
       } else {

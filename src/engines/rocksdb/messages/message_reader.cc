@@ -166,7 +166,7 @@ messages::SideSlice MessageReader::side_records(const messages::SideQuery& query
     count_bytes(range.value().size());
     count_step();
 
-    if (found.value) {
+    if (found.value || query.with_markers) {
       bytes += found.size_bytes();
       slice.records.push_back(std::move(found));
     } else {

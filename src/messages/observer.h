@@ -1,0 +1,24 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "messages/member_state.h"
+
+namespace levee::messages {
+
+// Is told of a node's writes, before they are acknowledged. Each call is made on the channel's
+// loop, in its turn, and must be brief.
+class ChangeObserver {
+ public:
+  virtual ~ChangeObserver() = default;
+
+  // A turn has ended that may have added to the channel's feed. `horizon` is the channel's horizon
+  // afterwards, if the turn knows that.
+  virtual void on_turn(const std::string& channel, std::optional<Version> horizon) = 0;
+
+  // A membership has been stored. It may be reported more than once.
+  virtual void on_membership(const MemberState& state) = 0;
+};
+
+}  // namespace levee::messages
