@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "queue/dependency_order.h"
+#include "queue/erasure/account_eraser.h"
 #include "queue/merge/merger.h"
 #include "queue/operations/cancel.h"
 #include "queue/operations/edit.h"
@@ -34,6 +35,7 @@ struct Service::Parts {
   Rebalancer rebalancer{tiers, mover};
   ShardAdmin shards{tiers, mover, rebalancer};
   Merger merger{router};
+  AccountEraser eraser{router};
   FunctionCensus census{router};
   BacklogSurvey backlog_survey{router};
 };
@@ -208,6 +210,10 @@ Task<Result<RedrivePreview>> Service::preview_redrive(RedriveRequest request) {
   // Clients see times in whole milliseconds.
   const Time after_count = std::chrono::ceil<std::chrono::milliseconds>(clock_.now() + Duration(1));
   co_return RedrivePreview{jobs, std::min(after_count, request.died_before.value_or(Time::max()))};
+}
+
+Task<Result<ErasedJobs>> Service::erase_account(std::string id) {
+  return run_on(home_, parts_->eraser.step(std::move(id)));
 }
 
 Task<Result<std::int64_t>> Service::send_everything(SendBatch send, std::stop_token stop) {
