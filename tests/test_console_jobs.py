@@ -227,10 +227,13 @@ def test_blocked_jobs_count_against_a_backlog_limit_and_are_cancelled_in_bulk(
 
     browser.click("Cancel all")
     question = browser.question()
-    assert "Now 2 jobs are blocked" in question.text
+    assert "Cancel 2 blocked jobs" in question.text
+    jobs.http.call("PATCH", "/v1/accounts/default", {"max_backlog": None})
+    jobs.enqueue({"id": "0-late", "after": ["first"]})
     question.accept()
     browser.wait_for("Cancelled 2 jobs")
-    assert jobs.counts() == {"ready": 1}
+    assert jobs.counts() == {"ready": 1, "blocked": 1}
+    assert jobs.get("0-late")["state"] == "blocked"
 
 
 def test_a_waiting_job_is_changed_and_followed_to_its_result(browser, server, jobs):

@@ -30,7 +30,9 @@ def test_jobs_are_enqueued_with_options_changed_and_awaited(server, jobs):
     server.cli(*enqueue, "--id", "a", "--timeout-ms", 600_000, "--delay-ms", 3_600_000)
     server.cli(*enqueue, "--id", "b", "--after", "a", "--expires-at", "2999-01-01T00:00:00Z")
     debounce = ["--debounce-key", "k", "--debounce-ms", 3_600_000]
-    assert len({server.cli(*enqueue, *debounce).stdout for _ in range(2)}) == 1
+    [debounced] = {server.cli(*enqueue, *debounce).stdout.strip() for _ in range(2)}
+    assert jobs.get(debounced)["debounce_key"] == "k"
+    assert "debounce key: k" in server.cli("jobs", debounced).stdout
 
     assert jobs.get("b")["expires_at"].startswith("2999")
     assert "waits for 1 of: a" in server.cli("jobs", "b").stdout
@@ -79,6 +81,7 @@ def test_a_bulk_cancel_asks_first(server, jobs):
 
     declined = answering(b"\n")
     assert (declined.returncode, "with key 'k'" in declined.stderr) == (1, True)
+    assert "Cancel 1 job of" in declined.stderr
     assert jobs.counts() == {"ready": 4}
 
     assert answering(b"y\n").stdout == "1 cancelled\n"
@@ -102,6 +105,16 @@ def test_functions_counts_jobs_and_sets_limits(server, jobs):
     assert (own["concurrency"], own["timeout_ms"]) == (2, 700)
     cleared = as_json(server, "functions", "f", "--concurrency", "none", "--rate-limit", "none")
     assert cleared.keys() == {"paused", "defaults"}
+
+
+def test_functions_refuses_to_change_a_misspelled_function(server, jobs):
+    jobs.enqueue({"account": "a", "function": "resize"})
+    for whose in [[], ["--account", "a"]]:
+        refused = server.cli("functions", "resise", "--pause", *whose, check=False)
+        assert (refused.returncode, "did you mean 'resize'?" in refused.stderr) == (1, True)
+
+    assert as_json(server, "functions", "crop", "--pause", "--create")["paused"]
+    assert not as_json(server, "functions", "crop", "--resume")["paused"]
 
 
 def test_schedules_adds_changes_and_deletes(server):
@@ -167,6 +180,16 @@ def test_work_stops_a_command_at_its_timeout(server, jobs):
 
     refused = server.cli("work", "--function", "f", "--timeout", "soon", "--", "true", check=False)
     assert (refused.returncode, "--timeout must be" in refused.stderr) == (2, True)
+
+
+def test_work_reports_standard_error_before_a_jobs_own_timeout(server, jobs):
+    # After a stall, the server fails the job first. So this tries until the worker is in time.
+    def error_of_an_attempt():
+        [job] = jobs.enqueue({"timeout_ms": 2000, "max_attempts": 1})
+        work(server, "echo stuck >&2; exec sleep 600")
+        return jobs.get(job["id"]).get("last_error")
+
+    wait_until(lambda: error_of_an_attempt() == "timed out after 2000 ms: stuck")
 
 
 def test_work_hands_progress_to_the_next_attempt(server, http, jobs):

@@ -170,6 +170,9 @@ def test_a_bulk_cancel_takes_exactly_the_jobs_that_match(shared, tenant):
     tenant.enqueue(*[{"key": "k"}] * 300, {"id": "x"}, {"id": "cancel"}, {"delay_ms": HOUR_MS})
 
     assert tenant.get("cancel")["state"] == "ready"
+    preview = tenant.call("POST", "/jobs/cancel", {"key": "k", "dry_run": True})
+    assert (preview["matched"], preview["cancelled"], "as_of" in preview) == (300, 0, True)
+    assert cancel(all=True, as_of="2020-01-01T00:00:00Z") == 0
     assert [cancel(key="k"), cancel(ids=["x", "y"]), cancel(state="scheduled")] == [300, 1, 1]
     assert [cancel(function="another"), cancel(all=True)] == [0, 1]
     assert (tenant.counts(), other.counts()) == ({}, {"ready": 1})

@@ -172,13 +172,14 @@ struct Job {
   std::string result;              // The same.
   std::optional<JobSchedule> schedule;
   std::string debounced_into;  // The ID of the job that runs in its place.
+  std::string debounce_key;    // While a new job can take its place.
 
   auto fields(this auto& self) {
     return std::tie(self.id, self.path, self.key, self.payload, self.state, self.priority,
                     self.attempt, self.max_attempts, self.enqueued_at, self.run_at, self.last_error,
                     self.lease, self.lease_expires_at, self.message, self.timeout, self.expires_at,
                     self.after, self.blocked_by, self.progress, self.result, self.schedule,
-                    self.debounced_into);
+                    self.debounced_into, self.debounce_key);
   }
 };
 

@@ -140,6 +140,10 @@ Task<Result<std::int64_t>> Service::cancel_many(CancelRequest request, std::stop
   return run_on(home_, cancel_in_steps(parts_->router, std::move(request), std::move(stop)));
 }
 
+Task<Result<CancelPreview>> Service::preview_cancel(CancelRequest request, std::stop_token stop) {
+  return queue::preview_cancel(parts_->router, std::move(request), std::move(stop));
+}
+
 Task<Result<Schedule>> Service::put_schedule(ScheduleName name, ScheduleSettings settings) {
   if (settings.job.path.account.empty()) {
     settings.job.path.account = name.account;

@@ -60,6 +60,7 @@ class Service {
 
   // Returns how many jobs it cancelled, once it has cancelled them all. It gives up at a stop.
   Task<Result<std::int64_t>> cancel_many(CancelRequest request, std::stop_token stop = {});
+  Task<Result<CancelPreview>> preview_cancel(CancelRequest request, std::stop_token stop = {});
 
   Task<Result<Schedule>> put_schedule(ScheduleName name, ScheduleSettings settings);
   Task<Result<>> delete_schedule(ScheduleName name);

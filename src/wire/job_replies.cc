@@ -102,6 +102,9 @@ void encode_job_options(auto& out, auto& job) {
   if (!job.debounced_into.empty()) {
     out.text(LEVEE_FIELD(debounced_into), job.debounced_into);
   }
+  if (!job.debounce_key.empty()) {
+    out.text(LEVEE_FIELD(debounce_key), job.debounce_key);
+  }
 }
 
 void append_job_as_json(JsonEncoder& out, const queue::Job& job) {

@@ -169,6 +169,12 @@ Result<queue::CancelRequest> to_cancel_request(const v1::CancelJobsRequest& requ
                               .all = request.all()};
   wanted.state = LEVEE_TRY(to_job_state(request.state()));
   wanted.filter = LEVEE_TRY(to_job_filter(request));
+  if (request.has_as_of()) {
+    wanted.as_of = LEVEE_TRY(to_time("as_of", request.as_of()));
+  }
+  if (request.has_limit()) {
+    wanted.limit = request.limit();
+  }
   return wanted;
 }
 

@@ -61,6 +61,7 @@ std::vector<queue::Job> jobs_with_every_field() {
       .result = "null",
       .schedule = queue::JobSchedule{"digest", kSampleTime},
       .debounced_into = "j2",
+      .debounce_key = "doc",
   };
 
   queue::Job with_bytes = with_json;

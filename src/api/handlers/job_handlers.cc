@@ -178,11 +178,17 @@ Task<Result<v1::Job>> JobHandlers::cancel(const v1::CancelJobRequest& request,
 Task<Result<v1::CancelJobsResponse>> JobHandlers::cancel_many(const v1::CancelJobsRequest& request,
                                                               const Call& call) {
   queue::CancelRequest wanted = LEVEE_CO_TRY(wire::to_cancel_request(request));
-  const std::int64_t count =
-      LEVEE_CO_TRY(co_await service_.cancel_many(std::move(wanted), call.stop));
 
   v1::CancelJobsResponse response;
-  response.set_cancelled(count);
+  if (request.dry_run()) {
+    const auto preview =
+        LEVEE_CO_TRY(co_await service_.preview_cancel(std::move(wanted), call.stop));
+    response.set_matched(preview.jobs);
+    wire::set_time(*response.mutable_as_of(), preview.as_of);
+  } else {
+    response.set_cancelled(
+        LEVEE_CO_TRY(co_await service_.cancel_many(std::move(wanted), call.stop)));
+  }
   co_return response;
 }
 

@@ -1,3 +1,4 @@
+#include "base/spelling.h"
 #include "base/text.h"
 #include "cli/commands/commands.h"
 #include "cli/output/print.h"
@@ -60,6 +61,45 @@ void print_settings(const v1::FunctionDefaults& settings) {
   print_settings(settings.defaults());
 }
 
+Result<v1::ListFunctionsResponse> all_functions(client::Client& client,
+                                                const std::optional<std::string>& account) {
+  v1::ListFunctionsRequest request;
+  request.set_limit(queue::kMaxBatch);
+  LEVEE_TRY(set_fields(request, {{"account", account}}));
+
+  v1::ListFunctionsResponse all;
+  do {
+    const auto page = LEVEE_TRY(client.call<v1::ListFunctionsResponse>(request));
+    all.mutable_functions()->MergeFrom(page.functions());
+    request.set_cursor(page.cursor());
+  } while (!request.cursor().empty());
+  return all;
+}
+
+// The API takes any name for a function. This keeps a misspelled one from being set up.
+Result<> require_function(client::Client& client, const std::string& function,
+                          const std::optional<std::string>& account) {
+  Result<v1::ListFunctionsResponse> listed = all_functions(client, std::nullopt);
+  if (!listed && listed.error().code == Code::kPermissionDenied && account) {
+    listed = all_functions(client, account);  // The token may be confined to it.
+  }
+  const v1::ListFunctionsResponse all = LEVEE_TRY(std::move(listed));
+
+  std::vector<std::string> names;
+  names.reserve(all.functions().size());
+  for (const v1::Function& each : all.functions()) {
+    if (each.id() == function) {
+      return {};
+    }
+    names.push_back(each.id());
+  }
+
+  const std::string advice = did_you_mean(function, names);
+  return fail(Code::kNotFound,
+              "function {} has no jobs and no defaults{} To change it anyway, add --create",
+              quote(function), advice.empty() ? "." : advice);
+}
+
 struct FunctionsOptions {
   Flags flags() {
     return Flags{
@@ -78,7 +118,7 @@ struct FunctionsOptions {
                 .target = &resume,
                 .help = "Lease its jobs again",
                 .excludes = "--pause"},
-               {"--create", &may_create, "Change an account's even if it has had no job yet"},
+               {"--create", &may_create, "Change it even if it or the account has no jobs"},
            } +
            target.flags();
   }
@@ -107,17 +147,7 @@ struct FunctionsOptions {
   }
 
   Result<> list_functions(client::Client& client) const {
-    v1::ListFunctionsRequest request;
-    request.set_limit(queue::kMaxBatch);
-    LEVEE_TRY(set_fields(request, {{"account", account}}));
-
-    v1::ListFunctionsResponse all;
-    do {
-      const auto page = LEVEE_TRY(client.call<v1::ListFunctionsResponse>(request));
-      all.mutable_functions()->MergeFrom(page.functions());
-      request.set_cursor(page.cursor());
-    } while (!request.cursor().empty());
-
+    const v1::ListFunctionsResponse all = LEVEE_TRY(all_functions(client, account));
     target.json ? print_json(all) : print_function_table(all);
     if (account && all.functions().empty()) {
       warn_if_unknown(client, *account);
@@ -136,6 +166,7 @@ struct FunctionsOptions {
     LEVEE_TRY(set_fields(request, {{"function", function}}));
     LEVEE_TRY(set_limits(*request.mutable_settings()));
     LEVEE_TRY(set_job_settings(*request.mutable_settings()->mutable_defaults()));
+    LEVEE_TRY(may_create ? Result<>() : require_function(client, request.function(), account));
     return client.call<v1::FunctionDefaults>(request);
   }
 
@@ -151,7 +182,10 @@ struct FunctionsOptions {
     LEVEE_TRY(set_path(request));
     LEVEE_TRY(set_limits(*request.mutable_settings()));
     LEVEE_TRY(set_job_settings(*request.mutable_settings()));
-    LEVEE_TRY(may_create ? Result<>() : require_account(client, request.account()));
+    if (!may_create) {
+      LEVEE_TRY(require_account(client, request.account()));
+      LEVEE_TRY(require_function(client, request.function(), account));
+    }
     return client.call<v1::FunctionSettings>(request);
   }
 

@@ -13,13 +13,15 @@
 namespace levee::cli {
 namespace {
 
-// As in "every ready job of account 'acme', of function 'resize'".
-std::string describe_selection(const v1::CancelJobsRequest& request) {
-  std::string text = "every ";
+// As in "3 ready jobs of account 'acme', of function 'resize'". Without a count, "every ready job".
+std::string describe_selection(const v1::CancelJobsRequest& request,
+                               std::optional<std::int64_t> count = std::nullopt) {
+  std::string text = count ? fmt::format("{} ", *count) : "every ";
   if (request.has_state()) {
     text += wire::json_name(*v1::JobState_descriptor()->FindValueByNumber(request.state())) + " ";
   }
-  text += "job of account " + quote(request.account());
+  text += count.value_or(1) == 1 ? "job" : "jobs";
+  text += " of account " + quote(request.account());
 
   if (request.has_environment()) {
     text += ", in environment " + quote(request.environment());
@@ -33,19 +35,29 @@ std::string describe_selection(const v1::CancelJobsRequest& request) {
   return request.has_state() ? text : text + ", running and dead ones included";
 }
 
-Result<> confirm_cancel(const v1::CancelJobsRequest& request) {
+// Counts the jobs, asks, and keeps the request to those jobs. Returns false if there are none.
+Result<bool> confirm_cancel(client::Client& client, v1::CancelJobsRequest& request) {
   if (isatty(STDIN_FILENO) == 0) {
     return invalid("add --yes to cancel {}", describe_selection(request));
   }
 
-  fmt::print(stderr, "Cancel {}? [y/N] ", describe_selection(request));
+  v1::CancelJobsRequest dry_run = request;
+  dry_run.set_dry_run(true);
+  const auto preview = LEVEE_TRY(client.call<v1::CancelJobsResponse>(dry_run));
+  if (preview.matched() == 0) {
+    return false;
+  }
+  request.set_limit(preview.matched());
+  *request.mutable_as_of() = preview.as_of();
+
+  fmt::print(stderr, "Cancel {}? [y/N] ", describe_selection(request, preview.matched()));
   std::string answer;
   std::getline(std::cin, answer);
   answer = absl::AsciiStrToLower(absl::StripAsciiWhitespace(answer));
   if (answer != "y" && answer != "yes") {
     return fail(Code::kFailedPrecondition, "nothing was cancelled");
   }
-  return {};
+  return true;
 }
 
 }  // namespace
@@ -84,11 +96,12 @@ Result<> BulkCancel::run(client::Client& client, v1::CancelJobsRequest request,
   for (const std::string& id : ids) {
     request.add_ids(LEVEE_TRY(checked_text("--id", id)));
   }
-  if (ids.empty() && !yes) {
-    LEVEE_TRY(confirm_cancel(request));
+
+  v1::CancelJobsResponse response;
+  if (yes || !ids.empty() || LEVEE_TRY(confirm_cancel(client, request))) {
+    response = LEVEE_TRY(client.call<v1::CancelJobsResponse>(request));
   }
 
-  const auto response = LEVEE_TRY(client.call<v1::CancelJobsResponse>(request));
   if (prints_json) {
     print_json(response);
   } else {

@@ -18,7 +18,7 @@ struct BulkCancel {
   Result<> check(bool cancels_in_bulk, bool has_filter) const;
 
   // Cancels the jobs and prints their number. `request` has the account and the filters. Without
-  // `--yes` or IDs, it first asks on the terminal.
+  // `--yes` or IDs, it first asks on the terminal, and spares the jobs that come meanwhile.
   Result<> run(client::Client& client, v1::CancelJobsRequest request, bool prints_json) const;
 
   std::vector<std::string> ids;

@@ -70,6 +70,9 @@ void print_job_details(const v1::Job& job) {
     fmt::print("waits for {} of: {}\n", job.blocked_by(),
                printable(fmt::to_string(fmt::join(job.after(), ", "))));
   }
+  if (job.has_debounce_key()) {
+    fmt::print("debounce key: {}\n", printable(job.debounce_key()));
+  }
   if (job.has_progress()) {
     fmt::print("progress: {}\n", printable(job.progress()));
   }

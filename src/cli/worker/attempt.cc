@@ -46,12 +46,12 @@ ChildProcess::Variables variables_for(const v1::Job& job, const ProgressFile& pr
   };
 }
 
-std::optional<Duration> shorter_timeout(const v1::Job& job, std::optional<Duration> workers) {
-  if (!job.has_timeout_ms()) {
-    return workers;
-  }
-  const Duration own = std::chrono::milliseconds(job.timeout_ms());
-  return std::min(own, workers.value_or(own));
+// The server takes no report once a job's own timeout has passed. So the command is stopped a
+// little earlier, which leaves time to report the end of its standard error.
+Duration time_before_report(Duration timeout) {
+  constexpr int kReportShare = 10;
+  constexpr Duration kLongestReport = std::chrono::seconds(1);
+  return timeout - std::min(timeout / kReportShare, kLongestReport);
 }
 
 // Up to `most` bytes from the end of the text, without splitting a character.
@@ -125,9 +125,11 @@ Result<std::unique_ptr<Attempt>> Attempt::start(const v1::Job& job, const Option
   attempt->command_ = LEVEE_TRY(ChildProcess::start(
       options.command, variables_for(job, *attempt->progress_), payload, outputs));
 
-  if (const std::optional<Duration> timeout = shorter_timeout(job, options.timeout)) {
-    attempt->timed_out_ =
-        std::async(std::launch::async, &Attempt::enforce, attempt.get(), *timeout);
+  const Duration own = std::chrono::milliseconds(job.timeout_ms());
+  if (job.has_timeout_ms() && time_before_report(own) <= options.timeout.value_or(own)) {
+    attempt->stop_after(time_before_report(own), own);
+  } else if (options.timeout) {
+    attempt->stop_after(*options.timeout, *options.timeout);
   }
   return attempt;
 }
@@ -138,12 +140,14 @@ void Attempt::stop() const {
   command_->signal(SIGKILL);
 }
 
-std::string Attempt::enforce(Duration timeout) const {
-  if (command_->wait_for(timeout)) {
-    return "";
-  }
-  stop();
-  return fmt::format("timed out after {} ms", timeout / std::chrono::milliseconds(1));
+void Attempt::stop_after(Duration delay, Duration timeout) {
+  timed_out_ = std::async(std::launch::async, [this, delay, timeout]() -> std::string {
+    if (command_->wait_for(delay)) {
+      return "";
+    }
+    stop();
+    return fmt::format("timed out after {} ms", timeout / std::chrono::milliseconds(1));
+  });
 }
 
 Attempt::Outcome Attempt::finish() {

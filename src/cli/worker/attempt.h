@@ -42,8 +42,8 @@ class Attempt {
   Outcome finish();
 
  private:
-  // Returns the failure if it had to stop the command, and otherwise nothing.
-  std::string enforce(Duration timeout) const;
+  // If the command still runs after `delay`, stops it, with a failure that names `timeout`.
+  void stop_after(Duration delay, Duration timeout);
 
   std::unique_ptr<ProgressFile> progress_;
   std::unique_ptr<OutputRelay> output_;  // Null unless the output is kept.
@@ -51,7 +51,7 @@ class Attempt {
   std::unique_ptr<ChildProcess> command_;
 
   // A thread of its own lets the lease be extended while the command is being stopped.
-  std::future<std::string> timed_out_;  // Only with a timeout.
+  std::future<std::string> timed_out_;  // Only with a timeout. The failure, or else empty.
 };
 
 }  // namespace levee::cli

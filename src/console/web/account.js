@@ -123,7 +123,7 @@ function bulkActions({ id, counts }, state) {
   const count = new Map(Object.entries(counts)).get(state) ?? 0;
   return (
     count > 0 &&
-    box("controls", state === "dead" && redriveAllButton(id), cancelAllButton(id, state, count))
+    box("controls", state === "dead" && redriveAllButton(id), cancelAllButton(id, state))
   );
 }
 

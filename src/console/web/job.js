@@ -153,6 +153,7 @@ function details(job) {
     "Lease ends": job.lease_expires_at && format.dateAndTime(job.lease_expires_at),
     Timeout: job.timeout_ms !== undefined && `${format.duration(job.timeout_ms)} for each attempt`,
     "Must start by": job.expires_at && format.dateAndTime(job.expires_at),
+    "Debounce key": job.debounce_key,
     "Debounced into": job.debounced_into && jobLink(account, job.debounced_into),
     Schedule: schedule && element("a", { href: hrefTo("schedules", { account }) }, schedule.id),
     Message: messageLink,

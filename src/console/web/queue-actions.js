@@ -73,23 +73,25 @@ export function removeButton({ account, id, state }) {
 }
 
 /**
- * The server selects by state, so the question is about the state and not about a number.
+ * Jobs that come while the question is open are spared.
  * @param {string} account
  * @param {string} state
- * @param {number} count As it is shown.
  */
-export function cancelAllButton(account, state, count) {
+export function cancelAllButton(account, state) {
   const [label, done] = state === "dead" ? ["Remove", "Removed"] : ["Cancel", "Cancelled"];
-  const question =
-    `${label} every job of ${account} that is ${state} when you confirm, and the jobs that wait ` +
-    `for those? Now ${format.counted(count, "job is", "jobs are")} ${state}, and more may come. ` +
-    "That can't be undone.";
+  const path = `${accountPath(account)}/jobs/cancel`;
 
   return actionButton(`${label} all`, async () => {
-    if (!confirm(question)) {
+    const { matched, as_of } = await rehearse(path, { state });
+    if (matched === 0) {
+      return `No job of ${account} is ${state} any more.`;
+    }
+
+    const jobs = `${format.counted(matched, `${state} job`)} of ${account}`;
+    if (!confirm(`${label} ${jobs}, and the jobs that wait for those? That can't be undone.`)) {
       return undefined;
     }
-    const { cancelled } = await change("POST", `${accountPath(account)}/jobs/cancel`, { state });
+    const { cancelled } = await change("POST", path, { state, as_of, limit: matched });
     return `${done} ${format.counted(cancelled, "job")} of ${account}.`;
   });
 }

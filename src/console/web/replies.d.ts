@@ -175,6 +175,7 @@ interface Job {
   result?: StoredJson;
   schedule?: { id: string };
   debounced_into?: string;
+  debounce_key?: string;
   message?: { channel_id: string; id?: string };
 }
 

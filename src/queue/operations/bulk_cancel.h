@@ -28,4 +28,13 @@ Result<> check(const CancelRequest& request);
 CancelProgress continue_cancel(RoundState& round, const CancelRequest& request,
                                CancelProgress progress);
 
+// The same as a read: adds to `cancelled` some more of the jobs that it would cancel, whatever the
+// limit.
+CancelProgress continue_cancel_preview(kv::Reader& reader, const CancelRequest& request,
+                                       CancelProgress progress, Time now);
+
+// How many jobs it would cancel, whatever the limit, if the account's counts tell that.
+std::optional<std::int64_t> look_up_cancel_count(kv::Reader& reader, const CancelRequest& request,
+                                                 Time now);
+
 }  // namespace levee::queue

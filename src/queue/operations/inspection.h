@@ -84,7 +84,17 @@ struct CancelRequest {
   std::vector<std::string> ids;
   std::optional<JobState> state;
   JobFilter filter;
-  bool all = false;  // It must be true if, and only if, nothing else is given.
+  bool all = false;  // It must be true if, and only if, none of those three is given.
+
+  // Spares the jobs that were enqueued after this, or entered the `state` ready or dead after it.
+  std::optional<Time> as_of;
+  std::optional<std::int64_t> limit;
+};
+
+// What a bulk cancel would cancel. As its `limit` and `as_of`, these keep it to those jobs.
+struct CancelPreview {
+  std::int64_t jobs = 0;
+  Time as_of;
 };
 
 struct ScheduleQuery {

@@ -52,4 +52,35 @@ Task<Result<std::int64_t>> cancel_in_steps(AccountRouter& router, CancelRequest 
   co_return progress.cancelled;
 }
 
+Task<Result<CancelPreview>> preview_cancel(AccountRouter& router, CancelRequest request,
+                                           std::stop_token stop) {
+  LEVEE_CO_TRY(check(request));
+  Clock& clock = router.tiers().clock();
+
+  // Clients see whole milliseconds, and must be able to send the time back unchanged.
+  const Time now = std::chrono::ceil<std::chrono::milliseconds>(clock.now());
+  const auto look_up = [&](kv::Reader& reader) {
+    const std::optional<std::int64_t> jobs = look_up_cancel_count(reader, request, clock.now());
+    return CancelProgress{.cancelled = jobs.value_or(0), .is_done = jobs.has_value()};
+  };
+  CancelProgress progress =
+      LEVEE_CO_TRY(co_await read_for<CancelProgress>(router, request.account, look_up));
+
+  const Time as_of = request.as_of.value_or(now);
+  request.as_of = as_of;
+  const auto count_more = [&](kv::Reader& reader) {
+    return continue_cancel_preview(reader, request, progress, clock.now());
+  };
+  while (!progress.is_done) {
+    if (stop.stop_requested()) {
+      co_return fail(Code::kUnavailable, "the request was stopped");
+    }
+    progress = LEVEE_CO_TRY(co_await read_for<CancelProgress>(router, request.account, count_more));
+  }
+
+  const std::int64_t jobs =
+      std::min(progress.cancelled, request.limit.value_or(progress.cancelled));
+  co_return CancelPreview{jobs, as_of};
+}
+
 }  // namespace levee::queue

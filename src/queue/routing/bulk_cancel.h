@@ -14,4 +14,8 @@ namespace levee::queue {
 Task<Result<std::int64_t>> cancel_in_steps(AccountRouter& router, CancelRequest request,
                                            std::stop_token stop);
 
+// Counts the jobs in a series of reads. It checks the request. Any loop may call it.
+Task<Result<CancelPreview>> preview_cancel(AccountRouter& router, CancelRequest request,
+                                           std::stop_token stop);
+
 }  // namespace levee::queue

@@ -230,6 +230,7 @@ Job to_client_job(kv::Reader& reader, JobRecord job, const FunctionSettings& set
       .result = std::move(result),
       .schedule = std::move(job.schedule),
       .debounced_into = std::move(job.debounced_into),
+      .debounce_key = std::move(job.debounce_key),
   };
 }
 

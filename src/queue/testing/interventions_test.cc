@@ -67,5 +67,43 @@ TEST_P(QueueConformance, ABulkCancelTakesWhatItSelectsAndCountsIt) {
   EXPECT_THAT(lease(), IsEmpty());
 }
 
+TEST_P(QueueConformance, ABulkCancelKeepsToWhatItsPreviewCounted) {
+  NewJob soon = job_for("a", "f", "", "1-soon");
+  soon.delay = 1s;
+  enqueue({soon, job_for("a", "f", "", "2"), job_for("a", "f", "", "3")});
+
+  CancelRequest request{.account = "a", .state = JobState::kReady};
+  const CancelPreview preview = must(run(service_->preview_cancel(request)));
+  EXPECT_EQ(preview.jobs, 2);
+
+  pass(2s);
+  enqueue({job_for("a", "f", "", "0-late")});
+  request.as_of = preview.as_of;
+  EXPECT_EQ(must(run(service_->preview_cancel(request))).jobs, 2);
+
+  request.limit = 1;
+  EXPECT_EQ(must(run(service_->cancel_many(request))), 1);
+  request.limit.reset();
+  EXPECT_EQ(must(run(service_->cancel_many(request))), 1);
+  EXPECT_THAT(ids_of(lease(10)), ElementsAre("1-soon", "0-late"));
+}
+
+TEST_P(QueueConformance, ACancelOfScheduledJobsSparesOneThatWasUnblockedMeanwhile) {
+  NewJob blocked = job_for("a", "f", "", "blocked");
+  blocked.after = {"first"};
+  NewJob delayed = job_for("a", "f", "", "delayed");
+  delayed.delay = 1s;
+  enqueue({job_for("a", "f", "", "first"), blocked, delayed});
+
+  CancelRequest request{.account = "a", .state = JobState::kScheduled};
+  request.as_of = must(run(service_->preview_cancel(request))).as_of;
+  const Job first = lease_one();
+  pass(2s);
+  complete({first});
+
+  EXPECT_EQ(must(run(service_->cancel_many(request))), 1);
+  EXPECT_THAT(ids_of(lease(10)), ElementsAre("blocked"));
+}
+
 }  // namespace
 }  // namespace levee::queue
