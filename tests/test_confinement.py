@@ -324,6 +324,11 @@ def test_a_job_without_an_account_is_the_tokens(server, victim):
     assert victim.in_account("/jobs/new")["account"] == victim.account
 
 
+def test_a_worker_with_an_accounts_token_is_told_what_it_needs(call):
+    code, text = call("LeaseJobs", {}, signed("work", account="other"))
+    assert (code, "a token without 'account'" in text) == (DENIED, True)
+
+
 @pytest.mark.parametrize("claims", [{"account": "other"}, {"sub": "ann"}])
 def test_a_confined_token_gets_no_metrics_and_cannot_pose_as_a_node(server, operations, claims):
     headers = signed("admin", **claims)
