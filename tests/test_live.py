@@ -212,6 +212,20 @@ def test_streams_have_room_of_their_own_and_end_with_the_server(start_server, da
     assert {(len(list(each)), each.error["code"]) for each in streams} == {(0, "unavailable")}
 
 
+def test_one_end_user_cannot_take_all_of_an_accounts_streams(start_server, data, tmp_path):
+    flags = [*signing_flags(tmp_path), "--max-streams", 40]
+    server = start_server("--data", data, *ANY_PORTS, *flags, env=WITH_TOKENS)
+    ann = signed(sub="ann", account="acme")
+    streams = [Events(server, ann) for _ in range(10)]
+
+    status, reply = server.http(headers=ann).request("GET", "/v1/events")
+    assert (status, "streams of user 'ann'" in reply["error"]["message"]) == (429, True)
+
+    for others in [signed(sub="bob", account="acme"), signed(sub="ann", account="globex")]:
+        streams.append(Events(server, others))
+    assert listeners(server.http(headers=ADMIN), "stream") == 12
+
+
 def test_a_client_that_never_reads_is_dropped_and_a_quiet_one_gets_heartbeats(server, http):
     replies = live_client(server).StreamEvents(channel=["quiet"])
     next(replies)

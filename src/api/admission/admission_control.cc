@@ -50,6 +50,14 @@ bool is_lease(const wire::Proto& request) {
   return request.GetDescriptor() == v1::LeaseJobsRequest::descriptor();
 }
 
+std::size_t most_streams_of_a_user(std::size_t all_streams) {
+  return std::max<std::size_t>(all_streams / 20, 10);
+}
+
+std::string quota_key(const Tenant& tenant) {
+  return fmt::format("{} {}", tenant.kind, tenant.name);
+}
+
 Failure no_room(std::string_view what, const Tenant& tenant) {
   return fail(Code::kResourceExhausted, "the server has no room for more {} of {} {}", what,
               tenant.kind, quote(tenant.name));
@@ -76,7 +84,8 @@ AdmissionControl::AdmissionControl(const Options& options, Dispatcher& dispatche
       peer_memory_(options.request_bytes, TransferBudget::kSmallBytes),
       long_polls_(options.long_polls, /*small=*/1),
       user_writes_(options.user_writes, clock),
-      streams_(options.streams, /*small=*/1) {}
+      streams_(options.streams, /*small=*/1),
+      user_streams_(options.streams, /*small=*/1, most_streams_of_a_user(options.streams)) {}
 
 std::size_t AdmissionControl::max_connections() const {
   const std::size_t taken = std::min(options_.sockets, stream_connections_.load());
@@ -92,7 +101,11 @@ Result<AdmissionControl::Permit> AdmissionControl::admit(const Operation& operat
   }
 
   const Tenant tenant = tenant_of(operation, request, principal);
-  const std::string key = fmt::format("{} {}", tenant.kind, tenant.name);
+  if (request.GetDescriptor() == v1::StreamEventsRequest::descriptor()) {
+    return admit_stream(tenant, principal);
+  }
+
+  const std::string key = quota_key(tenant);
 
   const auto refuse = [&](Counter& shed, std::string_view what) {
     shed.Increment();
@@ -101,14 +114,6 @@ Result<AdmissionControl::Permit> AdmissionControl::admit(const Operation& operat
     }
     return no_room(what, tenant);
   };
-
-  if (request.GetDescriptor() == v1::StreamEventsRequest::descriptor()) {
-    std::optional<TenantQuota::Reservation> place = streams_.reserve(key, 1);
-    if (!place) {
-      return refuse(shed_streams_, "streams");
-    }
-    return Permit{tenant.id(), std::move(*place)};
-  }
 
   // Long polls have a quota of their own, so here one is charged only for its contents.
   const bool waits = is_long_poll(operation, request);
@@ -140,6 +145,26 @@ Result<AdmissionControl::Permit> AdmissionControl::admit(const Operation& operat
 
   const bool must_not_wait = !long_poll;
   return Permit{tenant.id(), std::move(*memory), std::move(long_poll), must_not_wait};
+}
+
+Result<AdmissionControl::Permit> AdmissionControl::admit_stream(const Tenant& tenant,
+                                                                const Principal& principal) {
+  std::optional<TenantQuota::Reservation> place = streams_.reserve(quota_key(tenant), 1);
+  if (!place) {
+    shed_streams_.Increment();
+    return no_room("streams", tenant);
+  }
+  if (!principal.is_end_user()) {
+    return Permit{tenant.id(), std::move(*place)};
+  }
+
+  std::optional<TenantQuota::Reservation> own =
+      user_streams_.reserve(fmt::format("{}\n{}", principal.account, principal.user), 1);
+  if (!own) {
+    shed_streams_.Increment();
+    return no_room("streams", Tenant{"user", principal.user});
+  }
+  return Permit{.tenant = tenant.id(), .room = std::move(*place), .user_stream = std::move(own)};
 }
 
 // Each item of a batch names a channel, and counts as a write.

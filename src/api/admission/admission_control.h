@@ -42,6 +42,8 @@ class AdmissionControl {
 
     // It is a lease that would wait, but there is no room for that. It may still take ready jobs.
     bool must_not_wait = false;
+
+    std::optional<TenantQuota::Reservation> user_stream;  // If it is an end user's stream.
   };
 
   struct RequestSize {
@@ -75,6 +77,7 @@ class AdmissionControl {
   static Error transfer_dropped_error();
 
  private:
+  Result<Permit> admit_stream(const Tenant& tenant, const Principal& principal);
   Result<> charge_user_write(const Operation& operation, const wire::Proto& request,
                              const Principal& principal);
   Task<Result<Reply>> lease_without_waiting(const Operation& operation, const wire::Proto& request,
@@ -94,6 +97,7 @@ class AdmissionControl {
   TenantQuota long_polls_;
   WriteRate user_writes_;
   TenantQuota streams_;
+  TenantQuota user_streams_;  // Keeps one end user from taking all of their account's.
   std::atomic<std::size_t> stream_connections_ = 0;
 };
 

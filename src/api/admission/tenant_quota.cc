@@ -34,6 +34,9 @@ std::optional<TenantQuota::Reservation> TenantQuota::reserve(const std::string& 
 }
 
 bool TenantQuota::may_reserve(std::size_t held, std::size_t amount, std::size_t keep_free) const {
+  if (held + amount > most_each_) {
+    return false;
+  }
   if (total_ == 0) {
     return true;
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <limits>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -39,8 +40,11 @@ class TenantQuota {
     std::size_t amount_;
   };
 
-  // The last eighth of the capacity is only for amounts up to `small`.
-  TenantQuota(std::size_t capacity, std::size_t small) : capacity_(capacity), small_(small) {}
+  // The last eighth of the capacity is only for amounts up to `small`. No tenant gets more than
+  // `most_each`, however much is free.
+  TenantQuota(std::size_t capacity, std::size_t small,
+              std::size_t most_each = std::numeric_limits<std::size_t>::max())
+      : capacity_(capacity), small_(small), most_each_(most_each) {}
 
   // `amount` must not be 0. While nothing is held, any amount is granted. Otherwise at least
   // `keep_free` of the capacity must remain.
@@ -52,6 +56,7 @@ class TenantQuota {
 
   const std::size_t capacity_;
   const std::size_t small_;
+  const std::size_t most_each_;
 
   std::mutex mutex_;
   std::size_t total_ = 0;
