@@ -80,8 +80,9 @@ Task<Result<Reply>> Dispatcher::call(const Operation& operation, const wire::Pro
   Result<Reply> reply;
   if (accepted) {
     reply = co_await route(operation, request, call);
+    // What a long poll has found may be newer than the caller's right to read it.
     if (reply && operation.options.waits() && operation.options.scope() == v1::SCOPE_READ) {
-      accepted = co_await check_after_wait(operation, request, call.principal);
+      accepted = call.principal.check_valid(clock_.now());
     }
   }
   if (!accepted) {
@@ -141,16 +142,6 @@ Task<Result<>> Dispatcher::check_memberships(const Operation& operation, const w
     return true;
   });
   return run_bounded(std::move(checks), kConcurrentMemberChecks);
-}
-
-// What a long poll has found may be newer than the caller's right to read it.
-Task<Result<>> Dispatcher::check_after_wait(const Operation& operation, const wire::Proto& request,
-                                            const Principal& principal) {
-  LEVEE_CO_TRY(principal.check_valid(clock_.now()));
-  if (principal.is_end_user()) {
-    LEVEE_CO_TRY(co_await check_memberships(operation, request, principal));
-  }
-  co_return Result<>();
 }
 
 // Writes are counted by the message service, which sees each channel's part of a batch.

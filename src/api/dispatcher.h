@@ -126,8 +126,6 @@ class Dispatcher {
                       Duration taken);
   Task<Result<>> check_memberships(const Operation& operation, const wire::Proto& request,
                                    const Principal& principal);
-  Task<Result<>> check_after_wait(const Operation& operation, const wire::Proto& request,
-                                  const Principal& principal);
   Task<Result<Reply>> route(const Operation& operation, const wire::Proto& request,
                             const Call& call);
   Task<Result<Reply>> call_in_ring(const Operation& operation, const wire::Proto& request,
