@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "cluster/forwarder.h"
 #include "levee/v1/chat.pb.h"
+#include "levee/v1/live.pb.h"
 #include "levee/v1/shards.pb.h"
 
 namespace levee::api {
@@ -211,6 +212,13 @@ Task<Result<>> Dispatcher::stream(const Operation& operation, const wire::Proto&
   Result<> result = validate(operation, request);
   if (result && call.principal.is_end_user()) {
     result = co_await check_memberships(operation, request, call.principal);
+
+    // An EventSource gives up for good if it is refused. So an outage is left to the stream, which
+    // checks the memberships again before it sends any event.
+    if (!result && result.error().code == Code::kUnavailable &&
+        request.GetDescriptor() == v1::StreamEventsRequest::descriptor()) {
+      result = Result<>();
+    }
   }
   if (result) {
     result = co_await operation.stream_handler(request, call, stream);

@@ -79,9 +79,6 @@ Task<Result<>> EventStream::open() {
     LEVEE_CO_TRY(co_await outlet_.flush());
   }
   LEVEE_CO_TRY(subscribed);
-  if (follows_user()) {
-    LEVEE_CO_TRY(co_await compare_memberships());  // A removal may have preceded a subscription.
-  }
 
   LEVEE_CO_TRY(co_await outlet_.flush());
   if (!after) {
@@ -152,7 +149,7 @@ Task<Result<>> EventStream::subscribe_to_memberships(std::optional<Version> afte
       outlet_.add(state.channel, membership_event(state));
     }
   }
-  co_return Result<>();
+  co_return co_await compare_memberships();  // A removal may have preceded a subscription.
 }
 
 // Does nothing for a user who has left.

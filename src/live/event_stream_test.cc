@@ -152,6 +152,35 @@ TEST_P(EventStreams, ARemovalWhoseNoticeWasLostStillStopsTheChannel) {
   EXPECT_THAT(client_.take(), ElementsAre("left a"));
 }
 
+TEST_P(EventStreams, AStreamRefusesAUserWhoIsNoMemberBeforeItWrites) {
+  client_.open(0, {"a"});
+  client_.close();
+  ring_.send("a", "secret");
+
+  client_.writes = 0;
+  client_.open(0, {"a"}, "stranger");
+  ring_.pass(1s);
+
+  EXPECT_EQ(client_.writes, 0);
+  EXPECT_EQ(client_.error.value().code, Code::kPermissionDenied);
+}
+
+TEST_P(EventStreams, AResumeThatCannotReadTheMembershipsBeginsBeforeItFails) {
+  client_.open(0, {}, "u");
+  client_.close();
+
+  for (const int good_reads : {0, 1}) {
+    ring_.store.side_read_fails = [left = good_reads]() mutable { return left-- <= 0; };
+    client_.writes = 0;
+    client_.open(0, {}, "u");
+    ring_.pass(1s);
+
+    EXPECT_FALSE(client_.is_open());
+    EXPECT_EQ(client_.writes, 1);
+    EXPECT_EQ(client_.error.value().code, Code::kUnavailable);
+  }
+}
+
 TEST_P(EventStreams, WhatWaitsForAListenerGoesOutInOneWrite) {
   client_.open(0, {"a"});
   client_.is_stalled = true;

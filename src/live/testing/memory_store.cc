@@ -107,6 +107,10 @@ Task<Result<std::vector<std::optional<messages::SideRecord>>>> MemoryStore::find
 }
 
 Task<Result<messages::SideSlice>> MemoryStore::read_side(messages::SideQuery query) {
+  if (side_read_fails()) {
+    co_return fail(Code::kUnavailable, "the store is down");
+  }
+
   messages::SideSlice slice;
   for (auto next = side_.lower_bound({query.list, query.from});
        next != side_.end() && next->first.list == query.list; ++next) {

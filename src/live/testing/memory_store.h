@@ -55,6 +55,7 @@ class MemoryStore final : public messages::LiveStore {
   // How long each write takes before it is visible, and each read of rows after it has looked.
   std::function<Duration()> delay = [] { return Duration(0); };
   std::function<bool()> read_fails = [] { return false; };
+  std::function<bool()> side_read_fails = [] { return false; };
   int row_reads = 0;
 
  private:
