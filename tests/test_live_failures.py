@@ -1,7 +1,5 @@
 """Streams of events through a ring, a migration and crashes, also in a real browser."""
 
-import pytest
-from browser import Browser
 from cql_support import needs_cql
 from event_source import Events, outline
 from harness import channel_path, wait_until
@@ -23,13 +21,6 @@ source.onmessage = ({data}) => {
   if (event.type === "left") delete channels[event.channel_id];
 };
 """
-
-
-@pytest.fixture(scope="module")
-def browser():
-    browser = Browser()
-    yield browser
-    browser.driver.quit()
 
 
 def follow(browser, server):

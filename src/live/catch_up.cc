@@ -62,6 +62,7 @@ class CatchUp {
     const PagePtr page = LEVEE_CO_TRY(co_await read_for(hub_, listener_, channel, query));
     if (!page) {
       lost_.emplace_back(channel);
+      limit_ = std::min(limit_, from.first);  // The client has yet to be told.
       co_return Result<>();
     }
 
@@ -94,7 +95,7 @@ class CatchUp {
   const Listener& listener_;
   Inbox& inbox_;
   Outlet& outlet_;
-  const Version limit_;
+  Version limit_;
 
   std::priority_queue<Position, std::vector<Position>, std::greater<>> behind_;
   std::vector<Found> found_;

@@ -244,8 +244,10 @@ Task<Result<>> EventStream::on_joined(const Event& notice, Version position) {
   }
 
   LEVEE_CO_TRY(co_await subscribe(notice.channel));
+
+  // On a shared store, the channel's next owner may draw versions below that of a membership.
   Inbox::Subscription& subscription = *inbox_.find(notice.channel);
-  subscription.position = position;
+  subscription.position = std::min(subscription.position, position);
   subscription.membership = notice.version;
   outlet_.add(notice.channel, notice);
 

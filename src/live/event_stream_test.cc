@@ -239,6 +239,19 @@ TEST(EventStreamsInARing, AnOpenStreamGetsEachChangeOnceThroughChangesOfOwner) {
   }
 }
 
+TEST(EventStreamsInARing, ANewMemberHearsFromAnOwnerWhoseClockIsBehind) {
+  TestRing ring(2);
+  ring.skews[ring.owner_of("a")] = 5s;
+  TestClient client(ring);
+  client.open(0, {}, "u");
+  ring.write("a", SetMember{.user = "u"});
+
+  ring.rotate_owners();
+  ring.send("a", "welcome");
+  ring.pass(1s);
+  EXPECT_THAT(client.take(), ElementsAre("joined a", "sent a welcome"));
+}
+
 TEST(EventStreamsInARing, AWriteThatLandsLateReachesOpenAndResumedStreams) {
   constexpr int kCrashedNode = 7;
   TestRing ring(2);
