@@ -165,12 +165,25 @@ ShardId Directory::find_room(const ShardGroup& group, std::string_view account) 
   return picked ? *picked : open_shard(group);
 }
 
-ShardId Directory::add_account(const std::string& account) {
-  const ShardId id = find_room(entry_group_of(shards(), kDefaultName), account);
-  kv::store(transaction_, keys::entry(account), DirectoryEntry{.shard = id});
-  transaction_.put(keys::member(id, account), "");
-  count_accounts(id, +1);
-  return id;
+DirectoryEntry Directory::add_account(const std::string& account) {
+  const DirectoryEntry entry{
+      .shard = find_room(entry_group_of(shards(), kDefaultName), account),
+      .epoch = kv::try_load<std::int64_t>(transaction_, keys::departures()).value_or(0),
+  };
+  kv::store(transaction_, keys::entry(account), entry);
+  transaction_.put(keys::member(entry.shard, account), "");
+  count_accounts(entry.shard, +1);
+  return entry;
+}
+
+void Directory::remove_account(const std::string& account) {
+  const auto entry = kv::load<DirectoryEntry>(transaction_, keys::entry(account));
+  transaction_.erase(keys::entry(account));
+  transaction_.erase(keys::member(entry.shard, account));
+  count_accounts(entry.shard, -1);
+
+  const auto departures = kv::load<std::int64_t>(transaction_, keys::departures());
+  kv::store(transaction_, keys::departures(), std::max(departures, entry.epoch) + 1);
 }
 
 Result<> Directory::check_room(ShardId id) {

@@ -16,7 +16,7 @@ namespace levee::queue {
 struct DirectoryEntry {
   ShardId shard = 0;
   std::optional<ShardId> moving_to;
-  std::int64_t epoch = 0;  // How many moves the account has begun.
+  std::int64_t epoch = 0;  // It rises with each move that the account begins.
   Time rebalanced_at;
 
   ShardId destination() const { return moving_to.value_or(shard); }
@@ -104,8 +104,12 @@ class Directory {
   ShardId open_shard(const ShardGroup& group);
   void replace_shard(const ShardRecord& record);
 
-  // Adds a new account to a shard of the default tier.
-  ShardId add_account(const std::string& account);
+  // Adds a new account to a shard of the default tier. Its epoch is above that of every account
+  // that was erased, so that a late step of a namesake's move does nothing.
+  DirectoryEntry add_account(const std::string& account);
+
+  // The account must be in the default tier, and not moving.
+  void remove_account(const std::string& account);
 
   // Whether a move to that shard could begin.
   Result<> check_room(ShardId id);

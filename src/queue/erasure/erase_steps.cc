@@ -161,11 +161,7 @@ bool remove_empty_account(RoundState& round, const std::string& account) {
   round.save();
   round.record_of(account) = {};
 
-  transaction.erase(keys::entry(account));
-  transaction.erase(keys::member(entry.shard, account));
-  round.directory().count_accounts(entry.shard, -1);
-  kv::store(transaction, keys::departures(),
-            kv::load<std::int64_t>(transaction, keys::departures()) + 1);
+  round.directory().remove_account(account);
   round.save();
   return true;
 }

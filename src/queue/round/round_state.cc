@@ -128,7 +128,8 @@ OpenAccount& RoundState::account(const std::string& name) {
     LEVEE_CHECK(owns_ignoring_repair(name) || is_new(name));
   }
   if (record.ownership == Ownership::kAbsent) {
-    record = {.ownership = Ownership::kOwned, .shard = directory().add_account(name)};
+    const DirectoryEntry entry = directory().add_account(name);
+    record = {.ownership = Ownership::kOwned, .shard = entry.shard, .epoch = entry.epoch};
   }
 
   const std::string& pool = pool_of(name);

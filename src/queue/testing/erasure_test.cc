@@ -1,4 +1,7 @@
+#include "kv/codec.h"
 #include "queue/check/audit.h"
+#include "queue/directory/directory.h"
+#include "queue/storage/keys.h"
 #include "queue/testing/audit.h"
 #include "queue/testing/harness.h"
 
@@ -124,6 +127,27 @@ TEST_P(QueueMoves, AnAccountIsErasedFromBothTiersOfItsMove) {
   EXPECT_EQ(erase_leaver(*this, service_, [] {}).jobs, 305);
   expect_no_leaver(*this, *kv_);
   expect_no_leaver(*this, *gold_kv_);
+}
+
+// A server that has stalled may still take a step of the erased account's move.
+TEST_P(QueueMoves, AnAccountStartsAboveTheEpochOfItsErasedNamesake) {
+  const auto epoch = [&] {
+    AccountRecord record;
+    must(run(kv_->read([&](kv::Reader& reader) {
+      record = kv::load<AccountRecord>(reader, keys::account(kLeaver));
+      EXPECT_EQ(kv::load<DirectoryEntry>(reader, keys::entry(kLeaver)).epoch, record.epoch);
+    })));
+    return record.epoch;
+  };
+  enqueue({job_for(kLeaver)});
+  const std::int64_t first_epoch = epoch();
+
+  // The erasure moves it back, which makes two moves.
+  must(run_with_clock(service_->shards().move(kLeaver, kGoldShard)));
+  erase_leaver(*this, service_, [] {});
+
+  enqueue({job_for(kLeaver)});
+  EXPECT_GT(epoch(), first_epoch + 2);
 }
 
 }  // namespace
