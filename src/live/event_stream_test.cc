@@ -179,6 +179,20 @@ TEST_P(EventStreams, AListenerWhoseBufferOverflowsGetsEachChangeOnceFromTheStore
   EXPECT_EQ(client_.take().size(), 16);
 }
 
+TEST_P(EventStreams, AMessageThatIsDeletedDuringAStalledWriteIsNotSent) {
+  client_.open(0, {"a"});
+  client_.is_stalled = true;
+  ring_.send("a", "first");
+  ring_.send("a", "secret");
+  ring_.write("a", messages::Delete{.ids = {ring_.store.history("a").rbegin()->first}});
+  ring_.send("a", "last");
+  ring_.pass(2s);
+
+  client_.is_stalled = false;
+  ring_.pass(100ms);
+  EXPECT_THAT(client_.take(), ElementsAre("sent a first", "deleted a", "sent a last"));
+}
+
 TEST_P(EventStreams, AListenerThatStopsReadingIsDroppedAndDelaysNoOther) {
   TestClient stalled(ring_);
   stalled.open(0, {"a"});

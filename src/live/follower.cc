@@ -41,6 +41,8 @@ class Follower {
     }
   }
 
+  void after_write(Time began) { inbox_.after_write(began); }
+
   void end_wait() {
     is_wait_over_ = true;
     inbox_.wake();
@@ -157,9 +159,11 @@ Task<Result<>> watch_changes(Hub& hub, Listener listener, std::string_view chann
 
   for (bool is_first = true;; is_first = false) {
     const Frame reply = LEVEE_CO_TRY(co_await follower.next(/*may_wait=*/!is_first));
+    const Time began = hub.context().clock.now();
     if (stop.stop_requested() || !co_await sink.write({&reply, 1})) {
       co_return stream_ended();
     }
+    follower.after_write(began);
   }
 }
 

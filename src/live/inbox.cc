@@ -10,6 +10,8 @@ constexpr std::size_t kInboxBytes = 4 << 20;
 constexpr std::size_t kInboxBytesWhenShort = 32 << 10;
 constexpr std::size_t kRelayInboxBytes = 32 << 20;
 
+constexpr Duration kStalledWrite = std::chrono::seconds(1);
+
 }  // namespace
 
 Inbox::Inbox(Hub& hub, Options options)
@@ -67,14 +69,24 @@ void Inbox::push(std::span<const BatchPtr> batches) {
 
     bytes_ += batch->hold.bytes();
     if (!batches_.empty() && bytes_ > room()) {
-      batches_ = {};
-      bytes_ = 0;
-      has_overflowed_ = true;
-      hub_.counters().overflows.Increment();
+      overflow();
     } else {
       batches_.push_back(batch);
     }
     resume_as(current_tenant());
+  }
+}
+
+void Inbox::overflow() {
+  batches_ = {};
+  bytes_ = 0;
+  has_overflowed_ = true;
+  hub_.counters().overflows.Increment();
+}
+
+void Inbox::after_write(Time began) {
+  if (!batches_.empty() && hub_.context().clock.now() - began > kStalledWrite) {
+    overflow();
   }
 }
 

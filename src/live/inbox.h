@@ -58,6 +58,10 @@ class Inbox {
 
   void push(std::span<const BatchPtr> batches);
 
+  // Call it after each write to the listener. If that has stalled, the inbox overflows, because a
+  // message that has waited in it may since have expired or been erased.
+  void after_write(Time began);
+
   bool empty() const { return batches_.empty() && !has_overflowed_; }
 
   // Moves the batches, oldest first, to `out`, which must be empty.
@@ -73,6 +77,7 @@ class Inbox {
  private:
   bool wants(const Batch& batch) const;
   std::size_t room() const;
+  void overflow();
   void resume_as(TenantId tenant);
 
   Hub& hub_;

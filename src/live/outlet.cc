@@ -67,7 +67,9 @@ Task<Result<>> Outlet::flush() {
 
   is_heartbeat_due_ = false;
   writing_since_ = ticks_;
+  const Time began = hub_.context().clock.now();
   const bool is_written = co_await sink_.write(frames_);
+  inbox_.after_write(began);
   writing_since_.reset();
   frames_.clear();
 
