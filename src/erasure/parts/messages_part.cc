@@ -27,10 +27,19 @@ class MessagesPart final : public Part {
     if (!walk.ParseFromString(progress.cursor)) {
       walk.Clear();
     }
-    const auto channels = LEVEE_CO_TRY(co_await next_channels(progress.erasure.subject, walk));
+    const messages::Subject& subject = progress.erasure.subject;
+    const Stores stores = LEVEE_CO_TRY(co_await context_.deployment.stores());
+    const auto channels = LEVEE_CO_TRY(co_await next_channels(subject, stores, walk));
+    const bool waits_for_turns =
+        subject.user && !walk.has_next_id() && stores.all.front()->is_shared();
 
     std::vector<ChannelVisit> visits;
     for (const std::string& channel : channels) {
+      // An empty turn waits for a write that drew its ID before the cutoff, and isn't stored yet.
+      if (waits_for_turns) {
+        messages::Erase nothing{.cutoff = progress.erasure.cutoff};
+        LEVEE_CO_TRY(co_await context_.deployment.erase(channel, std::move(nothing)));
+      }
       visits.push_back(LEVEE_CO_TRY(co_await visit(progress.erasure, channel, walk)));
       if (visits.back().next_id) {
         break;
@@ -45,6 +54,7 @@ class MessagesPart final : public Part {
 
  private:
   Task<Result<std::vector<std::string>>> next_channels(const messages::Subject& subject,
+                                                       const Stores& stores,
                                                        v1::ChannelWalk& walk) const {
     using Names = std::vector<std::string>;
 
@@ -63,7 +73,6 @@ class MessagesPart final : public Part {
     }
 
     // Each store has an order of its own.
-    const Stores stores = LEVEE_CO_TRY(co_await context_.deployment.stores());
     if (walk.store_url() != stores.primary_url) {
       walk.Clear();
       walk.set_store_url(stores.primary_url);
@@ -75,11 +84,6 @@ class MessagesPart final : public Part {
                                    const v1::ChannelWalk& walk) {
     const bool is_user = erasure.subject.user.has_value();
     ChannelVisit found{.turn = {channel, {.cutoff = erasure.cutoff}}};
-
-    // An empty turn waits for a write that drew its ID before the cutoff, and isn't stored yet.
-    if (is_user && !walk.has_next_id()) {
-      LEVEE_CO_TRY(co_await context_.deployment.erase(channel, found.turn.write));
-    }
 
     const messages::RowQuery query{
         .newest = walk.has_next_id() ? messages::MessageId{walk.next_id()} : erasure.cutoff,

@@ -14,7 +14,8 @@ using Parts = std::vector<std::unique_ptr<Part>>;
 // All the parts, in the order below.
 Parts make_parts(const Context& context);
 
-// Waits for the cutoff to pass, and completes half-made writes, which may hold a row.
+// Waits for the cutoff to pass and for the turns under way, and completes half-made writes, which
+// may hold a row.
 std::unique_ptr<Part> make_writes_part(const Context& context);
 
 // Gives each of a user's messages a marker, or purges the channels.

@@ -26,6 +26,14 @@ class WritesPart final : public Part {
       co_return blank_step(/*is_last=*/false);
     }
 
+    if (!is_settled_) {
+      is_settled_ = LEVEE_CO_TRY(co_await have_turns_ended(erasure.cutoff));
+      if (!is_settled_) {
+        progress.pause = kCutoffMargin;
+        co_return blank_step(/*is_last=*/false);
+      }
+    }
+
     const messages::ListQuery query{.after = progress.cursor};
     auto page = LEVEE_CO_TRY(co_await context_.messages.unfinished_channels(query));
 
@@ -42,8 +50,23 @@ class WritesPart final : public Part {
   }
 
  private:
+  // Those that may have drawn an ID up to the cutoff. A shared store can't tell, so there the next
+  // part waits for each channel's turn.
+  Task<Result<bool>> have_turns_ended(messages::Version cutoff) const {
+    const Stores stores = LEVEE_CO_TRY(co_await context_.deployment.stores());
+    if (stores.all.front()->is_shared()) {
+      co_return true;
+    }
+
+    // The cutoff of an erasure that a restore applies may be above all that the store has.
+    const messages::Version newest = LEVEE_CO_TRY(co_await context_.messages.high_water(""));
+    const messages::Version settled = LEVEE_CO_TRY(co_await context_.messages.settled());
+    co_return settled >= std::min(cutoff, newest);
+  }
+
   const Context context_;
   bool has_waited_ = false;
+  bool is_settled_ = false;
 };
 
 }  // namespace

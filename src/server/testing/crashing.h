@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <atomic>
+#include <functional>
 #include <memory>
 #include <random>
+#include <utility>
 
 #include "messages/store.h"
 #include "outbox/job_sink.h"
@@ -25,6 +27,9 @@ struct CrashPlan {
   std::atomic<int> steps_left = 0;  // With 0 it never crashes.
   std::atomic<bool> has_crashed = false;
   int calls_with_queue_down = 0;
+
+  // The next write takes this, and waits for as long as it says.
+  std::function<Task<>()> stall;
 };
 
 inline Failure crashed(Code code) {
@@ -40,6 +45,9 @@ class CrashingStore final : public messages::MessageStore {
   bool is_shared() const override { return is_shared_; }
 
   Task<Result<>> apply(std::span<const messages::ChannelWrites> writes) override {
+    if (const auto stall = std::exchange(plan_.stall, nullptr)) {
+      co_await stall();
+    }
     if (plan_.has_crashed) {
       co_return crashed(Code::kUnavailable);
     }

@@ -172,6 +172,25 @@ TEST_F(ErasureTasks, LongChannelsAndManyChannelsAreCountedOnce) {
   EXPECT_THAT(must(run(node_.service->channels("", 100))), ::testing::ElementsAre("other/c"));
 }
 
+// Until its first write is stored, a channel is in no list.
+TEST_F(ErasureTasks, AWriteThatIsUnderWayIsWaitedFor) {
+  std::atomic<bool> has_stalled = false;
+  plan_.stall = [&] {
+    has_stalled = true;
+    return clock_.sleep(std::chrono::hours(1));
+  };
+  const std::jthread sender([this] { send("acme/new", "ann"); });
+  outbox::FastClock::wait_until([&] { return has_stalled.load(); });
+
+  const messages::Version id = start({.user = messages::digest_of_user("ann")});
+  const Time later = clock_.now() + std::chrono::seconds(2);
+  outbox::FastClock::wait_until([&] { return clock_.now() > later; });
+  clock_.advance(std::chrono::hours(1));
+
+  EXPECT_EQ(when_finished(id).counts().messages(), 1);
+  EXPECT_THAT(rows_of("acme/new"), ::testing::IsEmpty());
+}
+
 TEST_F(ErasureTasks, OneThatWaitsSaysWhyAndHoldsUpNoOther) {
   node_.is_queue_down = true;
   const messages::Version waiting = start({.account = "acme"});
