@@ -329,6 +329,7 @@ def test_an_erasure_stays_within_the_tokens_account(server, victim, call, tmp_pa
 
     for nothing in [{}, {"account": ""}]:
         assert call("StartErasure", nothing, headers)[0] == "invalid_argument"
+        assert call("SetRetention", nothing | {"days": 1}, headers)[0] == "invalid_argument"
     for name, fields in [("StartErasure", {}), ("SetRetention", {"days": 1}), ("GetRetention", {})]:
         assert call(name, fields | {"channel": neighbour.channel}, headers)[0] == DENIED
     assert call("GetErasure", {"id": neighbour.erasure}, headers)[0] == "not_found"

@@ -1,6 +1,7 @@
 """The commands behind `./x cassandra` and `./x nodetool`."""
 
 import argparse
+import json
 import os
 import shutil
 import signal
@@ -38,7 +39,15 @@ def stop(how: signal.Signals) -> None:
 def run_beside(command: list[str]) -> int:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the node stops too.
     with temporary_cluster() as cluster:
-        return subprocess.call(command, env=os.environ | {"LEVEE_TEST_CQL": cluster.addresses})
+        [node] = cluster.nodes
+        variables = {
+            "LEVEE_TEST_CQL": cluster.addresses,
+            # For the test that runs nodetool and reads the node's files.
+            "LEVEE_TEST_CQL_NODE": json.dumps(
+                {"folder": str(node.folder), "jmx_port": node.jmx_port}
+            ),
+        }
+        return subprocess.call(command, env=os.environ | variables)
 
 
 def parse_arguments() -> argparse.Namespace:

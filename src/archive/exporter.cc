@@ -18,6 +18,8 @@ Result<std::uint64_t> export_channels(client::Client& client, const ExportSelect
       std::string lines;
       for (const v1::Message& message : page.messages()) {
         LEVEE_TRY(is_whole ? chat.add(message) : Result<>());
+
+        // A server that doesn't know the filter ignores it, and others' text must not get out.
         if (is_whole || message.author_id() == selection.author) {
           wire::append_json(lines, message);
           lines += '\n';
@@ -29,7 +31,7 @@ Result<std::uint64_t> export_channels(client::Client& client, const ExportSelect
       return output.write(lines);
     };
 
-    LEVEE_TRY(for_each_page(client, channel, write_page));
+    LEVEE_TRY(for_each_page(client, channel, write_page, selection.author));
     return is_whole ? chat.write() : Result<>();
   };
 

@@ -61,14 +61,19 @@ int main(int argument_count, char** arguments) {
       .help = "Message history and a tenant-fair job queue",
       .subcommands =
           {
-              serve_command(),    send_command(),       history_command(),
-              channels_command(), enqueue_command(),    with_umask(users_umask, work_command()),
-              jobs_command(),     accounts_command(),   shards_command(),
-              import_command(),   export_command(),     drop_slack_tokens_command(),
-              backup_command(),   restore_command(),    check_command(),
-              salvage_command(),  ring_command(),       migrate_command(),
-              top_command(),      partitions_command(), token_command(),
-              demo_command(),
+              serve_command(),     send_command(),
+              history_command(),   channels_command(),
+              delete_command(),    purge_command(),
+              retention_command(), erase_command(),
+              enqueue_command(),   with_umask(users_umask, work_command()),
+              jobs_command(),      accounts_command(),
+              shards_command(),    import_command(),
+              export_command(),    drop_slack_tokens_command(),
+              backup_command(),    restore_command(),
+              check_command(),     salvage_command(),
+              ring_command(),      migrate_command(),
+              top_command(),       partitions_command(),
+              token_command(),     demo_command(),
           },
   };
   return run_command_line(levee, LEVEE_VERSION, argument_count, arguments);

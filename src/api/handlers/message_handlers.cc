@@ -176,6 +176,9 @@ Task<Result<v1::ExportMessagesResponse>> MessageHandlers::export_messages(
   messages::RowQuery query{.order = messages::Order::kOldestFirst,
                            .max_bytes = messages::kMaxReplyBytes};
   query.limit = LEVEE_CO_TRY(wire::to_limit(request, kMaxExportLimit, kMaxExportLimit));
+  if (request.has_author_id()) {
+    LEVEE_CO_TRY(check_name("author_id", request.author_id()));
+  }
   if (request.has_cursor()) {
     query.oldest = successor(LEVEE_CO_TRY(Cursor::parse("cursor", request.cursor())).after());
     LEVEE_CO_TRY(co_await cursors_.for_read(request.channel_id(), "cursor", request.cursor()));
@@ -187,7 +190,9 @@ Task<Result<v1::ExportMessagesResponse>> MessageHandlers::export_messages(
   v1::ExportMessagesResponse response;
   co_await offload(slice.rows.size() * sizeof(messages::Row), [&] {
     for (messages::Row& row : slice.rows) {
-      *response.add_messages() = wire::to_proto(request.channel_id(), std::move(row.message));
+      if (!request.has_author_id() || row.message.author_id == request.author_id()) {
+        *response.add_messages() = wire::to_proto(request.channel_id(), std::move(row.message));
+      }
     }
   });
   if (slice.stopped_at) {

@@ -13,6 +13,8 @@ class RetentionHandlers {
 
  private:
   Task<Result<Reply>> set(const v1::SetRetentionRequest& request, const Call& call);
+  Task<Result<v1::SetRetentionResponse>> dry_run(const v1::SetRetentionRequest& request,
+                                                 const messages::SetRetention& change);
   Task<Result<v1::GetRetentionResponse>> get(const v1::GetRetentionRequest& request,
                                              const Call& call);
 

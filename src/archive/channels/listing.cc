@@ -20,9 +20,13 @@ Result<> for_each_channel(client::Client& client,
 }
 
 Result<> for_each_page(client::Client& client, const std::string& channel,
-                       const std::function<Result<>(const v1::ExportMessagesResponse&)>& visit) {
+                       const std::function<Result<>(const v1::ExportMessagesResponse&)>& visit,
+                       const std::string& author) {
   v1::ExportMessagesRequest request;
   request.set_channel_id(channel);
+  if (!author.empty()) {
+    request.set_author_id(author);
+  }
   return for_each_response<v1::ExportMessagesResponse>(client, request, visit);
 }
 
@@ -78,13 +82,20 @@ Result<> check_channels_exist(client::Client& client, std::set<std::string> chan
 
 Result<std::set<std::string>> channels_of_account(client::Client& client,
                                                   const std::string& account) {
+  v1::ListChannelsRequest request;
+  request.set_account(account);
+  request.set_limit(kListedAtOnce);
+
   std::set<std::string> channels;
-  LEVEE_TRY(for_each_channel(client, [&](const std::string& channel) {
-    if (account_of(channel) == account) {
-      channels.insert(channel);
-    }
-    return Result<>();
-  }));
+  LEVEE_TRY(for_each_response<v1::ListChannelsResponse>(
+      client, request, [&](const v1::ListChannelsResponse& page) {
+        for (const v1::Channel& channel : page.channels()) {
+          if (account_of(channel.id()) == account) {
+            channels.insert(channel.id());
+          }
+        }
+        return Result<>();
+      }));
 
   if (channels.empty()) {
     return fail(Code::kNotFound, "account {} has no channels; `levee channels` lists them all",

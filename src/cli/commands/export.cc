@@ -51,6 +51,9 @@ struct ExportOptions {
     LEVEE_TRY(output->finish());
     bar.clear();
 
+    if (author && count == 0) {
+      fmt::print(stderr, "levee: there is no message by {}\n", quote(*author));
+    }
     if (path != "-") {
       fmt::print(fmt::runtime(target.json ? "{{\"exported\":{}}}\n" : "exported {} messages\n"),
                  count);

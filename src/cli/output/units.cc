@@ -37,4 +37,8 @@ std::string format_bytes(std::uint64_t bytes) {
   return fmt::format("{:.3g} {}", amount, kUnits.at(unit));
 }
 
+std::string format_count(std::uint64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", fmt::group_digits(count), noun, count == 1 ? "" : "s");
+}
+
 }  // namespace levee::cli
