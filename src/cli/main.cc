@@ -63,6 +63,8 @@ int main(int argument_count, char** arguments) {
           {
               serve_command(),     send_command(),
               history_command(),   channels_command(),
+              delete_command(),    purge_command(),
+              retention_command(), erase_command(),
               enqueue_command(),   with_umask(users_umask, work_command()),
               jobs_command(),      accounts_command(),
               functions_command(), schedules_command(),
