@@ -7,7 +7,7 @@ using namespace std::chrono_literals;
 using ::testing::IsEmpty;
 using ::testing::SizeIs;
 
-NewJob debounced_event(std::string payload, std::string id = "") {
+NewJob document_event(std::string payload, std::string id = "") {
   NewJob job = job_for("a", "f", "", std::move(id));
   job.payload.bytes = std::move(payload);
   job.debounce = Debounce{.key = "doc", .period = 10s};
@@ -19,13 +19,13 @@ Enqueued send_event(QueueHarness& queue, Service& service, NewJob job) {
 }
 
 TEST_P(QueueConformance, ADebouncedJobTakesThePlaceOfTheWaitingOneAndRestartsThePeriod) {
-  NewJob first = debounced_event(std::string(200'000, '1'));
+  NewJob first = document_event(std::string(200'000, '1'));
   first.expires_at = clock_.now() + 12s;
   const std::string id = enqueue({first}).at(0);
 
   pass(9s);
   restart();
-  NewJob second = debounced_event("2");
+  NewJob second = document_event("2");
   second.key = "k";
   second.priority = 3;
   const Enqueued reply = send_event(*this, *service_, second);
@@ -48,7 +48,7 @@ TEST_P(QueueConformance, ADebouncedJobTakesThePlaceOfTheWaitingOneAndRestartsThe
 TEST_P(QueueConformance, MaxWaitBoundsAStreamOfEvents) {
   for (int event = 0; event < 5; ++event) {
     EXPECT_THAT(lease(), IsEmpty());
-    NewJob job = debounced_event(std::to_string(event));
+    NewJob job = document_event(std::to_string(event));
     job.debounce->max_wait = 25s;
     enqueue({job});
     pass(5s);
@@ -57,14 +57,14 @@ TEST_P(QueueConformance, MaxWaitBoundsAStreamOfEvents) {
 }
 
 TEST_P(QueueConformance, AnEventAfterTheStartOrACancelIsANewJob) {
-  enqueue({debounced_event("1")});
+  enqueue({document_event("1")});
   pass(10s);
   must(report(lease_one(), Release{}));
 
-  const Enqueued second = send_event(*this, *service_, debounced_event("2"));
+  const Enqueued second = send_event(*this, *service_, document_event("2"));
   EXPECT_FALSE(second.debounced);
   must(run(service_->cancel({"a", second.id})));
-  EXPECT_FALSE(send_event(*this, *service_, debounced_event("3")).debounced);
+  EXPECT_FALSE(send_event(*this, *service_, document_event("3")).debounced);
 
   pass(10s);
   const std::vector<Job> jobs = lease(10);
@@ -74,7 +74,7 @@ TEST_P(QueueConformance, AnEventAfterTheStartOrACancelIsANewJob) {
 }
 
 TEST_P(QueueConformance, OnlyTheSamePathAndDebounceKeyAreDebounced) {
-  std::vector jobs(5, debounced_event("1"));
+  std::vector jobs(5, document_event("1"));
   jobs[1].path.function = "g";
   jobs[2].path.environment = "staging";
   jobs[3].debounce->key = "other";
@@ -85,12 +85,12 @@ TEST_P(QueueConformance, OnlyTheSamePathAndDebounceKeyAreDebounced) {
 }
 
 TEST_P(QueueConformance, ARepeatedEventDoesNotBringItsPayloadBack) {
-  NewJob last = debounced_event("3", "z");
+  NewJob last = document_event("3", "z");
   last.key = "k";
-  enqueue({debounced_event("1", "x"), debounced_event("2", "y"), last});
+  enqueue({document_event("1", "x"), document_event("2", "y"), last});
   EXPECT_EQ(find("a", "y").debounced_into, "x");
 
-  for (const NewJob& repeat : {debounced_event("1", "x"), debounced_event("2", "y")}) {
+  for (const NewJob& repeat : {document_event("1", "x"), document_event("2", "y")}) {
     const Enqueued reply = send_event(*this, *service_, repeat);
     EXPECT_TRUE(reply.duplicate);
     EXPECT_EQ(reply.id, "x");
@@ -107,7 +107,7 @@ TEST_P(QueueConformance, ARepeatedEventDoesNotBringItsPayloadBack) {
 TEST_P(QueueConformance, TheJobOfAnOlderWriteDoesNotReplaceANewerOnes) {
   const auto event_of_write = [](std::int64_t version) {
     const JobMessage message{.channel = "c", .ids = {1}, .version = version};
-    NewJob job = debounced_event(std::to_string(version), message.job_id_prefix() + "0");
+    NewJob job = document_event(std::to_string(version), message.job_id_prefix() + "0");
     job.message = message;
     return job;
   };
@@ -121,18 +121,18 @@ TEST_P(QueueConformance, TheJobOfAnOlderWriteDoesNotReplaceANewerOnes) {
 }
 
 TEST_P(QueueMoves, ADebounceGoesOnAfterAMove) {
-  NewJob job = debounced_event("1");
+  NewJob job = document_event("1");
   job.debounce->period = 1h;
   const std::string id = enqueue({job}).at(0);
 
   move("a", kGoldShard);
-  EXPECT_EQ(send_event(*this, *service_, debounced_event("2")).id, id);
+  EXPECT_EQ(send_event(*this, *service_, document_event("2")).id, id);
   pass(11s);
   EXPECT_EQ(lease_one().payload.bytes, "2");
 }
 
 TEST_F(QueueInMemory, ABadDebounceIsRefusedByName) {
-  std::vector jobs(4, debounced_event("1"));
+  std::vector jobs(4, document_event("1"));
   jobs[0].debounce->key = "";
   jobs[1].debounce->period = 0s;
   jobs[2].debounce->max_wait = -1s;

@@ -4,7 +4,7 @@ namespace levee::queue {
 
 using namespace std::chrono_literals;
 
-NewJob keyed_event(std::string id, std::string payload) {
+NewJob debounced_event(std::string id, std::string payload) {
   NewJob job = job_for("x", "options", "", std::move(id));
   job.payload.bytes = std::move(payload);
   job.debounce = Debounce{.key = "document", .period = 10s};
@@ -30,8 +30,8 @@ Job fill_with_every_feature(QueueHarness& queue, Service& service) {
   expiring.delay = 10s;
   expiring.expires_at = ManualClock::kStart + std::chrono::days(30);
 
-  queue.enqueue(
-      {child, grandchild, expiring, keyed_event("event", "1"), keyed_event("later event", "2")});
+  queue.enqueue({child, grandchild, expiring, debounced_event("event", "1"),
+                 debounced_event("later event", "2")});
   return running;
 }
 
