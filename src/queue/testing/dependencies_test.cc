@@ -59,7 +59,7 @@ TEST_P(QueueConformance, ACancelReachesAWholeChainAndLaterDependents) {
   complete({lease_one()});
 
   wait_until([&] { return find("a", "3").state == JobState::kCancelled; });
-  EXPECT_THAT(find("a", "3").last_error, HasSubstr("prerequisite \"2\" was cancelled"));
+  EXPECT_THAT(find("a", "3").last_error, HasSubstr("prerequisite '2' was cancelled"));
   EXPECT_EQ(find("a", enqueue({job_after("4", {"3"})}).at(0)).state, JobState::kCancelled);
   EXPECT_EQ(counts("a"), Counts{});
 }
@@ -84,8 +84,7 @@ TEST_P(QueueConformance, AJobThatLeftNoRecordCountsAsCompletedInItsOwnAccount) {
   const auto results =
       must(run(service_->enqueue({job_after("", {id}), job_after("", {"typo"}), stranger})));
   EXPECT_TRUE(results.at(0));
-  EXPECT_THAT(results.at(1),
-              FailsWith(Code::kNotFound, "after: account \"a\" has no job \"typo\""));
+  EXPECT_THAT(results.at(1), FailsWith(Code::kNotFound, "after: account 'a' has no job 'typo'"));
   EXPECT_THAT(results.at(2), FailsWith(Code::kNotFound, "has no job"));
   EXPECT_THAT(lease(10), SizeIs(1));
 }
@@ -93,7 +92,7 @@ TEST_P(QueueConformance, AJobThatLeftNoRecordCountsAsCompletedInItsOwnAccount) {
 TEST_F(QueueInMemory, ACycleRefusesItsBatchAndIsNamed) {
   EXPECT_THAT(run(service_->enqueue({job_after("w", {"x"}), job_after("x", {"y"}),
                                      job_after("y", {"x"}), job_after("z")})),
-              FailsWith(Code::kInvalidArgument, R"(cycle: "x" after "y" after "x")"));
+              FailsWith(Code::kInvalidArgument, "cycle: 'x' after 'y' after 'x'"));
   EXPECT_THAT(run(service_->enqueue({job_after("x", {"x"})})),
               FailsWith(Code::kInvalidArgument, "cycle"));
   EXPECT_EQ(counts("a"), Counts{});
