@@ -23,8 +23,7 @@ Time first_due(const KeyQueueRecord& key_queue) {
 
 // A key with waiting jobs has a turn, unless its slots are in use.
 bool may_have_keyed_jobs(const FunctionRecord& function) {
-  return function.round_robin.key_count > (function.unkeyed.turn ? 1 : 0) ||
-         function.leased > function.unkeyed.leased;
+  return function.round_robin.key_count > 0 || function.leased > function.unkeyed.leased;
 }
 
 Time first_due(kv::Reader& reader, const FunctionPath& path, const FunctionRecord& function) {
