@@ -55,6 +55,10 @@ class Service {
   // had leased.
   Task<Result<std::vector<Job>>> lease(LeaseRequest request, std::stop_token stop = {});
 
+  // The same for a worker that serves one account, whatever `request.pool` is.
+  Task<Result<std::vector<Job>>> lease_from(std::string account, LeaseRequest request,
+                                            std::stop_token stop = {});
+
   Task<Result<std::vector<Result<>>>> report(std::vector<Report> reports);
   Task<Result<Job>> cancel(JobName name);
   Task<Result<Job>> edit(JobName name, JobEdit edit);
