@@ -1,5 +1,6 @@
 #include <set>
 
+#include "live/follower.h"
 #include "live/outlet.h"
 #include "live/testing/test_ring.h"
 #include "messages/testing/conformance.h"
@@ -236,6 +237,22 @@ TEST_P(EventStreams, AListenerThatStopsReadingIsDroppedAndDelaysNoOther) {
   EXPECT_TRUE(stalled.is_open());
   ring_.pass(Outlet::kLongestWrite / 2 + 1s);
   EXPECT_FALSE(stalled.is_open());
+  EXPECT_EQ(ring_.hub(0).counters().drops.Value(), 1);
+}
+
+Task<> watch_until_cut_off(Hub& hub, Sink& sink, bool& has_ended) {
+  has_ended = !co_await watch_changes(hub, {}, "a", {}, sink);
+}
+
+TEST_P(EventStreams, AWatchThatStopsReadingIsDropped) {
+  bool has_ended = false;
+  client_.is_stalled = true;
+  ring_.spawn(watch_until_cut_off(ring_.hub(0), client_, has_ended));
+
+  ring_.pass(Outlet::kLongestWrite);
+  EXPECT_FALSE(has_ended);
+  ring_.pass(Outlet::kLongestWrite / 2 + 1s);
+  EXPECT_TRUE(has_ended);
   EXPECT_EQ(ring_.hub(0).counters().drops.Value(), 1);
 }
 

@@ -3,6 +3,7 @@
 #include "base/offload.h"
 #include "live/frames.h"
 #include "live/inbox.h"
+#include "live/outlet.h"
 
 namespace levee::live {
 namespace {
@@ -41,7 +42,15 @@ class Follower {
     }
   }
 
-  void after_write(Time began) { inbox_.after_write(began); }
+  // Sends a reply at once, and then every one that has changes.
+  Task<Result<>> watch(Sink& sink) {
+    Outlet outlet(hub_, listener_, sink, inbox_);
+    for (bool is_first = true;; is_first = false) {
+      Frame reply = LEVEE_CO_TRY(co_await next(/*may_wait=*/!is_first));
+      outlet.add_frame(std::move(reply));
+      LEVEE_CO_TRY(co_await outlet.flush());
+    }
+  }
 
   void end_wait() {
     is_wait_over_ = true;
@@ -153,18 +162,9 @@ Task<Result<Frame>> poll_changes(Hub& hub, Listener listener, std::string_view c
 Task<Result<>> watch_changes(Hub& hub, Listener listener, std::string_view channel,
                              messages::FeedQuery query, Sink& sink) {
   const CountedListener counted(hub.counters().watches);
-  const std::stop_token stop = listener.stop;
   Follower follower(hub, std::move(listener), channel, query);
   LEVEE_CO_TRY(co_await follower.subscribe());
-
-  for (bool is_first = true;; is_first = false) {
-    const Frame reply = LEVEE_CO_TRY(co_await follower.next(/*may_wait=*/!is_first));
-    const Time began = hub.context().clock.now();
-    if (stop.stop_requested() || !co_await sink.write({&reply, 1})) {
-      co_return stream_ended();
-    }
-    follower.after_write(began);
-  }
+  co_return co_await follower.watch(sink);
 }
 
 }  // namespace levee::live

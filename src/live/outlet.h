@@ -9,8 +9,8 @@
 
 namespace levee::live {
 
-// The sending side of an event stream. It gathers frames into one write, keeps the client's cursor,
-// says when a heartbeat is due, and cuts off a client that has stopped reading.
+// The sending side of an event stream or a watch. It gathers frames into one write, and cuts off a
+// client that has stopped reading. For a stream it also keeps the cursor, and times the heartbeats.
 class Outlet {
  public:
   static constexpr Duration kHeartbeatEvery = std::chrono::seconds(10);
@@ -28,6 +28,7 @@ class Outlet {
   // Each of these adds to the next write.
   void add(std::string_view channel, const Event& event);
   void add(const Batch& batch);
+  void add_frame(Frame frame);
   void add_opening();
   void add_heartbeat();
 
@@ -37,7 +38,6 @@ class Outlet {
   Task<Result<>> flush();
 
  private:
-  void add_frame(Frame frame);
   void end_own_frame();
   void on_tick();
   void on_stop();

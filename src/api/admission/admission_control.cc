@@ -50,8 +50,12 @@ bool is_lease(const wire::Proto& request) {
   return request.GetDescriptor() == v1::LeaseJobsRequest::descriptor();
 }
 
-std::size_t most_streams_of_a_user(std::size_t all_streams) {
-  return std::max<std::size_t>(all_streams / 20, 10);
+std::size_t share_of_a_user(std::size_t capacity) {
+  return std::max<std::size_t>(capacity / 20, 10);
+}
+
+std::string user_key(const Principal& principal) {
+  return fmt::format("{}\n{}", principal.account, principal.user);
 }
 
 std::string quota_key(const Tenant& tenant) {
@@ -85,7 +89,8 @@ AdmissionControl::AdmissionControl(const Options& options, Dispatcher& dispatche
       long_polls_(options.long_polls, /*small=*/1),
       user_writes_(options.user_writes, clock),
       streams_(options.streams, /*small=*/1),
-      user_streams_(options.streams, /*small=*/1, most_streams_of_a_user(options.streams)) {}
+      user_streams_(options.streams, /*small=*/1, share_of_a_user(options.streams)),
+      user_long_polls_(options.long_polls, /*small=*/1, share_of_a_user(options.long_polls)) {}
 
 std::size_t AdmissionControl::max_connections() const {
   const std::size_t taken = std::min(options_.sockets, stream_connections_.load());
@@ -144,7 +149,22 @@ Result<AdmissionControl::Permit> AdmissionControl::admit(const Operation& operat
   }
 
   const bool must_not_wait = !long_poll;
-  return Permit{tenant.id(), std::move(*memory), std::move(long_poll), must_not_wait};
+  Permit permit{tenant.id(), std::move(*memory), std::move(long_poll), must_not_wait};
+  if (principal.is_end_user()) {
+    return add_user_long_poll(std::move(permit), principal);
+  }
+  return permit;
+}
+
+Result<AdmissionControl::Permit> AdmissionControl::add_user_long_poll(Permit permit,
+                                                                      const Principal& principal) {
+  std::optional<TenantQuota::Reservation> own = user_long_polls_.reserve(user_key(principal), 1);
+  if (!own) {
+    shed_long_polls_.Increment();
+    return no_room("long polls", Tenant{"user", principal.user});
+  }
+  permit.user_share.emplace(std::move(*own));
+  return permit;
 }
 
 Result<AdmissionControl::Permit> AdmissionControl::admit_stream(const Tenant& tenant,
@@ -158,13 +178,12 @@ Result<AdmissionControl::Permit> AdmissionControl::admit_stream(const Tenant& te
     return Permit{tenant.id(), std::move(*place)};
   }
 
-  std::optional<TenantQuota::Reservation> own =
-      user_streams_.reserve(fmt::format("{}\n{}", principal.account, principal.user), 1);
+  std::optional<TenantQuota::Reservation> own = user_streams_.reserve(user_key(principal), 1);
   if (!own) {
     shed_streams_.Increment();
     return no_room("streams", Tenant{"user", principal.user});
   }
-  return Permit{.tenant = tenant.id(), .room = std::move(*place), .user_stream = std::move(own)};
+  return Permit{.tenant = tenant.id(), .room = std::move(*place), .user_share = std::move(own)};
 }
 
 // Each item of a batch names a channel, and counts as a write.

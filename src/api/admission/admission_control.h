@@ -43,7 +43,8 @@ class AdmissionControl {
     // It is a lease that would wait, but there is no room for that. It may still take ready jobs.
     bool must_not_wait = false;
 
-    std::optional<TenantQuota::Reservation> user_stream;  // If it is an end user's stream.
+    // If it is an end user's stream or long poll.
+    std::optional<TenantQuota::Reservation> user_share;
   };
 
   struct RequestSize {
@@ -77,6 +78,7 @@ class AdmissionControl {
   static Error transfer_dropped_error();
 
  private:
+  Result<Permit> add_user_long_poll(Permit permit, const Principal& principal);
   Result<Permit> admit_stream(const Tenant& tenant, const Principal& principal);
   Result<> charge_user_write(const Operation& operation, const wire::Proto& request,
                              const Principal& principal);
@@ -97,7 +99,11 @@ class AdmissionControl {
   TenantQuota long_polls_;
   WriteRate user_writes_;
   TenantQuota streams_;
-  TenantQuota user_streams_;  // Keeps one end user from taking all of their account's.
+
+  // These keep one end user from taking all of their account's room.
+  TenantQuota user_streams_;
+  TenantQuota user_long_polls_;
+
   std::atomic<std::size_t> stream_connections_ = 0;
 };
 

@@ -54,13 +54,22 @@ class Admission : public ::testing::Test {
 
   // Repeats the request until it is refused or may not wait, and returns how many are now held.
   std::size_t flood(const wire::Proto& request) {
-    return block_on(loops_.at(0), flood_on_loop(request));
+    return block_on(loops_.at(0), flood_on_loop(admission_, request, {}));
   }
 
+  // The same for an end user of one account, on a server with room for 400 long polls.
+  std::size_t flood_as(const std::string& user, const wire::Proto& request) {
+    const Principal principal{.account = "acme", .user = user};
+    return block_on(loops_.at(0), flood_on_loop(roomy_admission_, request, principal));
+  }
+
+  void release_all() { held_.clear(); }
+
  private:
-  Task<std::size_t> flood_on_loop(const wire::Proto& request) {
+  Task<std::size_t> flood_on_loop(AdmissionControl& admission, const wire::Proto& request,
+                                  Principal principal) {
     for (std::size_t count = 0;; ++count) {
-      auto permit = admission_.admit(dispatcher_.operation_for(request), request, {}, {});
+      auto permit = admission.admit(dispatcher_.operation_for(request), request, {}, principal);
       if (permit && permit->must_not_wait) {
         co_return count;
       }
@@ -84,6 +93,11 @@ class Admission : public ::testing::Test {
   Dispatcher dispatcher_{clock_, metrics_, tracker_};
   AdmissionControl admission_{
       {.connections = 16, .long_polls = kLongPolls, .request_bytes = kBudgetBytes},
+      dispatcher_,
+      clock_,
+      metrics_};
+  AdmissionControl roomy_admission_{
+      {.connections = 16, .long_polls = 400, .request_bytes = kBudgetBytes},
       dispatcher_,
       clock_,
       metrics_};
@@ -134,6 +148,15 @@ TEST_F(Admission, FollowersOfManyChannelsLeaveRoomForWorkers) {
 
   EXPECT_EQ(followers, kLongPolls / 4 * 3);
   EXPECT_GT(flood(lease(/*wait_ms=*/1000)), 0);
+}
+
+TEST_F(Admission, AnEndUserGetsATwentiethOfTheLongPolls) {
+  EXPECT_EQ(flood_as("ann", follow("acme/a")), 20);
+  EXPECT_EQ(flood_as("ann", follow("acme/b")), 0);
+  EXPECT_EQ(flood_as("bob", follow("acme/a")), 20);
+
+  release_all();
+  EXPECT_EQ(flood_as("ann", follow("acme/b")), 20);
 }
 
 TEST_F(Admission, WorkersLeaveRoomForFollowers) {
