@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 from browser import Browser
-from cql_support import ACCESS, temporary_keyspace
+from cql_support import ACCESS, CLUSTER, temporary_keyspace
 from harness import ANY_PORTS, Server
 from import_support import Store
 
@@ -60,6 +60,8 @@ def store(data: Path) -> Store:
 @pytest.fixture
 def url():
     """That of a new keyspace."""
+    if not CLUSTER:
+        pytest.skip("LEVEE_TEST_CQL names no cluster; ./x test starts one")
     with temporary_keyspace() as url:
         yield url
 

@@ -107,7 +107,26 @@ def test_an_export_recreates_a_chat(any_server, tmp_path):
     assert list(map(json.loads, moved)) == [line | {"channel_id": "acme/a"} for line in in_a]
 
     by_author = any_server.cli("export", "--channel", "a", "--author", "u1").stdout.splitlines()
-    assert list(map(json.loads, by_author)) == in_a[:2]
+    assert list(map(json.loads, by_author)) == [
+        *in_a[:2],
+        {"channel_id": "a", "reaction": {"id": question, "emoji": "wave", "users": ["u1"]}},
+    ]
+
+
+def test_a_users_export_has_their_records_and_nobody_elses(server, http):
+    sent = http.send("a", "by bob", author_id="bob")["id"]
+    reactions = [f"messages/{sent}/reactions/{rest}" for rest in ["up/ann", "up/bob", "no/bob"]]
+    for rest in [*reactions, f"pins/{sent}", "members/ann", "members/bob"]:
+        http.call("PUT", channel_path("a", rest))
+    http.call("PATCH", "/v1/channels/a", {"metadata": {"topic": "t"}})
+    http.call("PUT", channel_path("silent", "members/ann"))
+
+    lines = server.cli("export", "--author", "ann").stdout.splitlines()
+    assert list(map(json.loads, lines)) == [
+        {"channel_id": "a", "reaction": {"id": sent, "emoji": "up", "users": ["ann"]}},
+        {"channel_id": "a", "member": {"id": "ann", "read_id": sent}},
+        {"channel_id": "silent", "member": {"id": "ann"}},
+    ]
 
 
 def test_importing_again_undoes_nothing_that_was_done_here(server, http):

@@ -27,6 +27,9 @@ Result<> ChatLines::write() {
     return write_reactions(id, std::string(in.rest()), count);
   }));
 
+  if (!user_.empty()) {
+    return write_members();
+  }
   LEVEE_TRY(has_pins_ ? write_pins() : Result<>());
   LEVEE_TRY(write_members());
   return write_metadata();
@@ -42,9 +45,16 @@ Result<> ChatLines::write_reactions(std::int64_t id, const std::string& emoji, s
       client_, channel_, id, emoji, [&](const v1::ListReactorsResponse& page) {
         named += page.users_size();
         v1::ChatRecord record = blank;
-        *record.mutable_reaction()->mutable_users() = page.users();
-        return page.users().empty() ? Result<>() : write_line(std::move(record));
+        for (const std::string& user : page.users()) {
+          if (is_selected(user)) {
+            record.mutable_reaction()->add_users(user);
+          }
+        }
+        return record.reaction().users().empty() ? Result<>() : write_line(std::move(record));
       }));
+  if (!user_.empty()) {
+    return {};
+  }
 
   // A user who has withdrawn their reaction since the message was read is not an unnamed one.
   if (count > named) {
@@ -86,6 +96,10 @@ Result<> ChatLines::write_members() {
   return for_each_response<v1::ListMembersResponse>(
       client_, request, [this](const v1::ListMembersResponse& page) -> Result<> {
         for (const v1::ChannelMember& member : page.members()) {
+          if (!is_selected(member.id())) {
+            continue;
+          }
+
           v1::ChatRecord record;
           record.mutable_member()->set_id(member.id());
           if (member.has_read_id()) {

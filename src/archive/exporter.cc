@@ -10,17 +10,15 @@ Result<std::uint64_t> export_channels(client::Client& client, const ExportSelect
                                       OutputFile& output, const OnProgress& on_progress) {
   std::uint64_t count = 0;
 
-  const bool is_whole = selection.author.empty();
+  // The server's filter by author would hide the user's reactions to other people's messages.
   const auto export_one = [&](const std::string& channel) -> Result<> {
-    ChatLines chat(client, channel, output);
+    ChatLines chat(client, channel, selection.author, output);
 
     const auto write_page = [&](const v1::ExportMessagesResponse& page) -> Result<> {
       std::string lines;
       for (const v1::Message& message : page.messages()) {
-        LEVEE_TRY(is_whole ? chat.add(message) : Result<>());
-
-        // A server that doesn't know the filter ignores it, and others' text must not get out.
-        if (is_whole || message.author_id() == selection.author) {
+        LEVEE_TRY(chat.add(message));
+        if (selection.author.empty() || message.author_id() == selection.author) {
           wire::append_json(lines, message);
           lines += '\n';
           ++count;
@@ -31,8 +29,8 @@ Result<std::uint64_t> export_channels(client::Client& client, const ExportSelect
       return output.write(lines);
     };
 
-    LEVEE_TRY(for_each_page(client, channel, write_page, selection.author));
-    return is_whole ? chat.write() : Result<>();
+    LEVEE_TRY(for_each_page(client, channel, write_page));
+    return chat.write();
   };
 
   if (selection.channels.empty()) {

@@ -20,13 +20,9 @@ Result<> for_each_channel(client::Client& client,
 }
 
 Result<> for_each_page(client::Client& client, const std::string& channel,
-                       const std::function<Result<>(const v1::ExportMessagesResponse&)>& visit,
-                       const std::string& author) {
+                       const std::function<Result<>(const v1::ExportMessagesResponse&)>& visit) {
   v1::ExportMessagesRequest request;
   request.set_channel_id(channel);
-  if (!author.empty()) {
-    request.set_author_id(author);
-  }
   return for_each_response<v1::ExportMessagesResponse>(client, request, visit);
 }
 

@@ -32,11 +32,9 @@ Result<> for_each_response(client::Client& client, Request request, const Visit&
 Result<> for_each_channel(client::Client& client,
                           const std::function<Result<>(const std::string& channel)>& visit);
 
-// Calls `visit` with each page of a channel's messages, oldest first. Unless `author` is empty, the
-// server is asked for theirs alone.
+// Calls `visit` with each page of a channel's messages, oldest first.
 Result<> for_each_page(client::Client& client, const std::string& channel,
-                       const std::function<Result<>(const v1::ExportMessagesResponse&)>& visit,
-                       const std::string& author = "");
+                       const std::function<Result<>(const v1::ExportMessagesResponse&)>& visit);
 
 // Calls `visit` with each page of the users who reacted to a message with the emoji. A missing
 // message has none.

@@ -17,7 +17,7 @@ struct ExportOptions {
                {"-o,--output", &path, "The file to write, compressed if it ends in .gz or .zst"},
                {"--channel", &channels, "Only this channel; repeatable"},
                {"--account", &account, "Only this account's channels"},
-               {"--author", &author, "Only this author's messages, and no chat records"},
+               {"--author", &author, "Only this user's messages, reactions and memberships"},
            } +
            target.flags();
   }
