@@ -130,6 +130,11 @@ def test_the_command_says_what_it_would_delete_and_asks(server, http):
 
     clearing = complaint(server, "retention", "--channel", "acme/legal", "--days", "none")
     assert "under its account's rule, which deletes 1 message" in clearing
+
+    # Nothing is old enough yet, but it would go after 10 days instead of 90.
+    server.cli("retention", "--channel", "acme/a", "--days", 90, "--yes")
+    clearing = complaint(server, "retention", "--channel", "acme/a", "--days", "none")
+    assert "under its account's rule, which deletes no message now" in clearing
     assert "has no rule" in server.cli("retention", "--account", "acme", "--days", "none").stdout
 
 

@@ -1,5 +1,6 @@
 #include "archive/channels/accounts.h"
 #include "archive/channels/listing.h"
+#include "base/tenant.h"
 #include "base/text.h"
 #include "cli/commands/commands.h"
 #include "cli/output/print.h"
@@ -65,11 +66,25 @@ Result<v1::SetRetentionResponse> run_dry(client::Client& client, v1::SetRetentio
   return last;
 }
 
-// Clearing a channel's rule deletes history if its account's is shorter.
+// Whether the channel has a rule, and its account a shorter one.
+Result<bool> outlasts_its_account(client::Client& client, const std::string& channel) {
+  v1::GetRetentionRequest of_channel;
+  of_channel.set_channel(channel);
+  v1::GetRetentionRequest of_account;
+  of_account.set_account(std::string(account_of(channel)));
+
+  const auto own = LEVEE_TRY(client.call<v1::GetRetentionResponse>(of_channel));
+  const auto inherited = LEVEE_TRY(client.call<v1::GetRetentionResponse>(of_account));
+  return inherited.has_days() && inherited.days() < own.days();
+}
+
+// Clearing a channel's rule deletes history, now or later, if its account's is shorter.
 Result<> confirm_rule(client::Client& client, const v1::SetRetentionRequest& request) {
   const v1::ExpiringHistory history = LEVEE_TRY(run_dry(client, request)).would_delete();
   if (!request.has_days() && history.messages() == 0) {
-    return {};
+    if (!request.has_channel() || !LEVEE_TRY(outlasts_its_account(client, request.channel()))) {
+      return {};
+    }
   }
 
   const std::string action =

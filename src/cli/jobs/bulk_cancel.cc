@@ -1,13 +1,11 @@
 #include "cli/jobs/bulk_cancel.h"
 
-#include <iostream>
-
-#include <absl/strings/ascii.h>
 #include <unistd.h>
 
 #include "base/text.h"
 #include "cli/output/print.h"
 #include "cli/request/accounts.h"
+#include "cli/request/confirm.h"
 #include "cli/request/fields.h"
 
 namespace levee::cli {
@@ -37,6 +35,7 @@ std::string describe_selection(const v1::CancelJobsRequest& request,
 
 // Counts the jobs, asks, and keeps the request to those jobs. Returns false if there are none.
 Result<bool> confirm_cancel(client::Client& client, v1::CancelJobsRequest& request) {
+  // Where nobody can be asked, the count would be wasted.
   if (isatty(STDIN_FILENO) == 0) {
     return invalid("add --yes to cancel {}", describe_selection(request));
   }
@@ -50,13 +49,8 @@ Result<bool> confirm_cancel(client::Client& client, v1::CancelJobsRequest& reque
   request.set_limit(preview.matched());
   *request.mutable_as_of() = preview.as_of();
 
-  fmt::print(stderr, "Cancel {}? [y/N] ", describe_selection(request, preview.matched()));
-  std::string answer;
-  std::getline(std::cin, answer);
-  answer = absl::AsciiStrToLower(absl::StripAsciiWhitespace(answer));
-  if (answer != "y" && answer != "yes") {
-    return fail(Code::kFailedPrecondition, "nothing was cancelled");
-  }
+  LEVEE_TRY(
+      confirm("cancel " + describe_selection(request, preview.matched()), "nothing was cancelled"));
   return true;
 }
 
