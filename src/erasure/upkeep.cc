@@ -20,11 +20,15 @@ struct UpkeepIntervals {
   explicit UpkeepIntervals(Duration scrub_within)
       : sweep(std::min<Duration>(scrub_within / 8, std::chrono::days(1))),
         purge(std::min<Duration>(sweep, std::chrono::hours(1))),
-        rule_check(std::min<Duration>(purge, std::chrono::seconds(5))) {}
+        rule_check(std::min<Duration>(purge, std::chrono::seconds(5))),
+        first_sweep(std::min<Duration>(purge, std::chrono::minutes(5))),
+        first_retry(std::min<Duration>(purge, std::chrono::minutes(1))) {}
 
   Duration sweep;
   Duration purge;
   Duration rule_check;
+  Duration first_sweep;  // After a start, which has other work to do.
+  Duration first_retry;  // After a purge has failed. It doubles with each further failure.
 };
 
 // One pass over the channels of some retention rules. A channel that fails holds up no other. Its
@@ -34,15 +38,16 @@ class ExpiryPass {
   ExpiryPass(const UpkeepContext& context, const std::stop_token& stop)
       : context_(context), stop_(stop), pacer_(context.clock, stop) {}
 
-  // Leaves out the rules that are the same in `known`, unless that is null.
-  Task<> run(const messages::Policies& policies, const messages::Policies* known) {
+  // Leaves out the rules that are the same in `known`, unless that is null. Returns false if
+  // something has failed.
+  Task<bool> run(const messages::Policies& policies, const messages::Policies* known) {
     for (const messages::RetentionRule& rule : policies.rules()) {
       const messages::RetentionRule* old = known ? known->find_rule(rule.scope) : nullptr;
       if (old == nullptr || *old != rule) {
         note(co_await apply(rule));
       }
       if (stop_.stop_requested()) {
-        co_return;
+        co_return true;
       }
     }
 
@@ -50,6 +55,7 @@ class ExpiryPass {
       spdlog::warn("some expired messages stay in the store for now: {}",
                    printable(failure_->message));
     }
+    co_return !failure_;
   }
 
  private:
@@ -135,10 +141,11 @@ Task<> keep_purging(const UpkeepContext& context, std::stop_token stop) {
   const UpkeepIntervals intervals(context.scrub_within);
   messages::PoliciesPtr known;  // As at the last pass. Null when all rules are due.
   Time all_applied_at;
+  std::optional<Duration> retry_after;  // Until a pass over all rules has succeeded.
 
   while (!stop.stop_requested()) {
     const Time now = context.clock.now();
-    if (!known || std::chrono::abs(now - all_applied_at) >= intervals.purge) {
+    if (!known || std::chrono::abs(now - all_applied_at) >= retry_after.value_or(intervals.purge)) {
       known = nullptr;
       all_applied_at = now;
     }
@@ -146,7 +153,12 @@ Task<> keep_purging(const UpkeepContext& context, std::stop_token stop) {
     const Result<messages::PoliciesPtr> policies = co_await context.messages.policies();
     if (policies && *policies != known) {
       ExpiryPass pass(context, stop);
-      co_await pass.run(**policies, known.get());
+      if (!co_await pass.run(**policies, known.get())) {
+        retry_after = std::clamp(2 * retry_after.value_or(Duration(0)), intervals.first_retry,
+                                 intervals.purge);
+      } else if (!known) {
+        retry_after.reset();
+      }
       known = *policies;
     }
     co_await context.clock.sleep(intervals.rule_check, stop);
@@ -175,10 +187,11 @@ Task<Result<bool>> sweep_all_stores(const UpkeepContext& context, std::stop_toke
   co_return true;
 }
 
-// Nothing records a sweep. So a node that hasn't completed one tries at the shorter interval.
+// Nothing records a sweep. So a node tries soon after its start, and then at the shorter interval
+// until it has completed one.
 Task<> keep_sweeping(const UpkeepContext& context, std::stop_token stop) {
   const UpkeepIntervals intervals(context.scrub_within);
-  co_await context.clock.sleep(intervals.purge, stop);
+  co_await context.clock.sleep(intervals.first_sweep, stop);
 
   while (!stop.stop_requested()) {
     Result<bool> is_complete = false;

@@ -17,9 +17,10 @@ struct UpkeepContext {
   Duration scrub_within;
 };
 
-// Until a stop, purges what has expired in the channels that this node owns: soon after a start or
-// a change of rule, and then at least hourly. On the owner of kPolicyChannel it also sweeps the
-// stores at least daily, and removes the cleared rules that have no history left to hide.
+// Until a stop, purges what has expired in the channels that this node owns: soon after a start, a
+// change of rule or a failure, and at least hourly. On the owner of kPolicyChannel it also sweeps
+// the stores, a few minutes after a start and then at least daily, and removes the cleared rules
+// that have no history left to hide.
 Task<> keep_removing_dead_records(UpkeepContext context, std::stop_token stop);
 
 }  // namespace levee::erasure

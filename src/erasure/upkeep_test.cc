@@ -8,6 +8,7 @@
 #include "erasure/dry_run.h"
 #include "messages/spaces.h"
 #include "messages/testing/conformance.h"
+#include "messages/testing/forwarding_store.h"
 
 namespace levee::messages {
 namespace {
@@ -22,10 +23,11 @@ const RetentionScope kChannelOwn{RetentionScope::Kind::kChannel, "a/own"};
 // Runs the upkeep of a node that owns every channel but "a/far".
 class RunningUpkeep final : public erasure::Deployment {
  public:
-  RunningUpkeep(Service& service, MessageStore& store, Loop& loop, ManualClock& clock)
+  RunningUpkeep(Service& service, MessageStore& store, Loop& loop, ManualClock& clock,
+                Duration scrub_within = 8s)
       : store_(&store, [](const MessageStore*) {}), clock_(clock) {
-    scope_.spawn(loop,
-                 erasure::keep_removing_dead_records({service, *this, clock, 8s}, scope_.token()));
+    scope_.spawn(loop, erasure::keep_removing_dead_records({service, *this, clock, scrub_within},
+                                                           scope_.token()));
   }
   ~RunningUpkeep() override { scope_.stop(); }
 
@@ -87,6 +89,53 @@ TEST_P(MessageStoreConformance, WhatExpiresIsPurgedWithAllThatHangsOnIt) {
     EXPECT_THAT(read_all(channel), SizeIs(2)) << channel;
   }
   EXPECT_EQ(must(run(store_->purged_before("a/young"))), kBeforeAll);
+}
+
+TEST_P(MessageStoreConformance, TheFirstSweepComesMinutesAfterAStart) {
+  const MessageId old_id = id_ago(days(20));
+  apply({.channel = "a/c", .rows = {row_at(old_id), row_at(id_ago(days(1)))}});
+  must(run(service_->write("a/c", React{old_id, "up", "ann"})));
+  set_retention({kAccountA, 10});
+  const SideKey reaction = reaction_key("a/c", old_id, "up", "ann");
+
+  const Time started = clock_.now();
+  RunningUpkeep upkeep(*service_, *store_, loops_->at(0), clock_, days(7));
+  upkeep.pass_time_until([&] { return read_all("a/c").size() == 1; });
+
+  clock_.advance(5min);
+  upkeep.pass_time_until([&] { return !must(run(store_->find_side({&reaction, 1}))).front(); });
+  EXPECT_LT(clock_.now() - started, 1h);
+}
+
+class StoreWhoseFirstReadFails final : public ForwardingStore {
+ public:
+  using ForwardingStore::ForwardingStore;
+
+  Task<Result<RowSlice>> read(std::string_view channel, RowQuery query) override {
+    if (!has_failed.exchange(true)) {
+      co_return fail(Code::kUnavailable, "the store is down");
+    }
+    co_return co_await ForwardingStore::read(channel, query);
+  }
+
+  std::atomic<bool> has_failed = false;
+};
+
+TEST_P(MessageStoreConformance, APurgeThatFailsIsSoonTriedAgain) {
+  apply({.channel = "a/c", .rows = {row_at(id_ago(days(20))), row_at(id_ago(days(1)))}});
+  set_retention({kAccountA, 10});
+  StoreWhoseFirstReadFails store(*store_);
+  Service service(store, *loops_, clock_, metrics_, {.read_spacing = 0s});
+
+  const Time started = clock_.now();
+  {
+    RunningUpkeep upkeep(service, *store_, loops_->at(0), clock_, days(7));
+    upkeep.pass_time_until([&] { return store.has_failed.load(); });
+    clock_.advance(1min);
+    upkeep.pass_time_until([&] { return read_all("a/c").size() == 1; });
+  }
+  EXPECT_LT(clock_.now() - started, 1h);
+  loops_->stop();
 }
 
 TEST_P(MessageStoreConformance, AClearedRuleStaysUntilEveryOwnerHasPurged) {
