@@ -65,7 +65,7 @@ CASES = {
     "ReadEvents": (SERVER, {"topic": "{channel}"}),
     # Jobs
     "EnqueueJobs": (ACCOUNT, {"jobs": [FUNCTION]}),
-    "LeaseJobs": (SERVER, {"functions": ["{function}"]}),
+    "LeaseJobs": (ACCOUNT, IN_ACCOUNT | {"functions": ["{function}"]}),
     "CompleteJobs": (ACCOUNT, LEASES),
     "FailJobs": (ACCOUNT, LEASES),
     "ExtendJobs": (ACCOUNT, LEASES),

@@ -356,9 +356,24 @@ def test_a_job_without_an_account_is_the_tokens(server, victim):
     assert victim.in_account("/jobs/new")["account"] == victim.account
 
 
-def test_a_worker_with_an_accounts_token_is_told_what_it_needs(call):
-    code, text = call("LeaseJobs", {}, signed("work", account="other"))
-    assert (code, "a token without 'account'" in text) == (DENIED, True)
+def test_a_worker_with_an_accounts_token_leases_only_its_jobs(server, victim):
+    neighbour = Victim(server)
+    before = neighbour.state()
+    own = server.http(headers=signed("work", account=victim.account))
+
+    for vague in [{}, {"account": ""}]:
+        [job] = own.call("POST", "/v1/jobs/lease", vague | {"max_jobs": 100})["jobs"]
+        assert (job["account"], job["id"]) == (victim.account, "waiting")
+        own.call("POST", "/v1/jobs/release", {"jobs": [{"lease": job["lease"]}]})
+    assert neighbour.state() == before
+
+
+def test_a_lease_does_not_create_its_account(server, victim):
+    nobody = server.http(headers=signed("work", account="nobody"))
+    assert nobody.call("POST", "/v1/jobs/lease", {"wait_ms": 50})["jobs"] == []
+
+    accounts = victim.admin.call("GET", "/v1/accounts", limit=1000)["accounts"]
+    assert "nobody" not in {each["id"] for each in accounts}
 
 
 @pytest.mark.parametrize("claims", [{"account": "other"}, {"sub": "ann"}])

@@ -7,6 +7,7 @@
 #include "queue/operations/cancel.h"
 #include "queue/operations/edit.h"
 #include "queue/operations/redrive.h"
+#include "queue/routing/account_polls.h"
 #include "queue/routing/account_reads.h"
 #include "queue/routing/backlog_survey.h"
 #include "queue/routing/batch_router.h"
@@ -21,6 +22,14 @@
 #include "queue/storage/keys.h"
 
 namespace levee::queue {
+namespace {
+
+void sort_distinct(std::vector<std::string>& names) {
+  std::ranges::sort(names);
+  names.erase(std::ranges::unique(names).begin(), names.end());
+}
+
+}  // namespace
 
 struct Service::Parts {
   Parts(const Databases& databases, const Options& options, Loop& home, Scope& scope, Clock& clock,
@@ -30,6 +39,7 @@ struct Service::Parts {
   Tiers tiers;
   Mover mover;
   AccountRouter router{tiers, mover};
+  AccountPolls account_polls{router};
   Servers servers{tiers};
   BatchRouter batch_router{router, servers};
   Rebalancer rebalancer{tiers, mover};
@@ -84,13 +94,24 @@ Task<Result<std::vector<Result<Enqueued>>>> Service::enqueue(std::vector<NewJob>
 
 Task<Result<std::vector<Job>>> Service::lease(LeaseRequest request, std::stop_token stop) {
   LEVEE_CO_TRY(check(request));
-
-  std::vector<std::string>& functions = request.functions;
-  std::ranges::sort(functions);
-  functions.erase(std::ranges::unique(functions).begin(), functions.end());
+  sort_distinct(request.functions);
 
   std::vector<Job> jobs = LEVEE_CO_TRY(
       co_await run_on(home_, poll(parts_->tiers, parts_->servers, std::move(request), stop)));
+  if (stop.stop_requested()) {
+    co_await release_unsent(std::exchange(jobs, {}));
+  }
+  co_return jobs;
+}
+
+Task<Result<std::vector<Job>>> Service::lease_from(std::string account, LeaseRequest request,
+                                                   std::stop_token stop) {
+  LEVEE_CO_TRY(check_name("account", account));
+  LEVEE_CO_TRY(check(request));
+  sort_distinct(request.functions);
+
+  std::vector<Job> jobs = LEVEE_CO_TRY(co_await run_on(
+      home_, parts_->account_polls.poll(std::move(account), std::move(request), stop)));
   if (stop.stop_requested()) {
     co_await release_unsent(std::exchange(jobs, {}));
   }

@@ -1,7 +1,6 @@
 #include "api/access/confinement.h"
 
 #include "base/text.h"
-#include "levee/v1/jobs.pb.h"
 #include "queue/job.h"
 #include "wire/message_jobs.h"
 
@@ -20,11 +19,6 @@ Result<> confine_to_account(const Principal& principal, const Operation& operati
   const NamedFields& names = operation.names;
   const std::string& account = principal.account;
 
-  if (operation.method.input_type() == v1::LeaseJobsRequest::descriptor()) {
-    return fail(Code::kPermissionDenied,
-                "a token for one account can't lease jobs, because a lease takes them from all the "
-                "accounts of a pool: give workers a token without 'account'");
-  }
   if (!names.has(v1::NAMES_ACCOUNT) && !names.has(v1::NAMES_CHANNEL) &&
       !names.has(v1::NAMES_LEASE)) {
     return check_unconfined(principal, operation.method.name());

@@ -50,6 +50,10 @@ bool is_lease(const wire::Proto& request) {
   return request.GetDescriptor() == v1::LeaseJobsRequest::descriptor();
 }
 
+bool is_lease_from_pool(const wire::Proto& request) {
+  return is_lease(request) && !static_cast<const v1::LeaseJobsRequest&>(request).has_account();
+}
+
 std::size_t most_streams_of_a_user(std::size_t all_streams) {
   return std::max<std::size_t>(all_streams / 20, 10);
 }
@@ -135,9 +139,9 @@ Result<AdmissionControl::Permit> AdmissionControl::admit(const Operation& operat
     return Permit{tenant.id(), std::move(*memory)};
   }
 
-  // Workers are one tenant, so they leave half for the followers of channels. Those are many
-  // tenants, so they must leave a quarter for the workers.
-  const std::size_t keep_free = is_lease(request) ? 0 : (options_.long_polls + 3) / 4;
+  // The pools' workers are one tenant, so they leave half for the followers of channels and the
+  // accounts' own workers. Those are many tenants, so they must leave a quarter.
+  const std::size_t keep_free = is_lease_from_pool(request) ? 0 : (options_.long_polls + 3) / 4;
   std::optional<TenantQuota::Reservation> long_poll = long_polls_.reserve(key, 1, keep_free);
   if (!long_poll && !is_lease(request)) {
     return refuse(shed_long_polls_, "long polls");

@@ -136,6 +136,18 @@ TEST_F(Admission, FollowersOfManyChannelsLeaveRoomForWorkers) {
   EXPECT_GT(flood(lease(/*wait_ms=*/1000)), 0);
 }
 
+TEST_F(Admission, WorkersOfManyAccountsLeaveRoomForThoseOfPools) {
+  std::size_t workers = 0;
+  for (std::size_t account = 0; account < 2 * kLongPolls; ++account) {
+    v1::LeaseJobsRequest request = lease(/*wait_ms=*/1000);
+    request.set_account(std::to_string(account));
+    workers += flood(request);
+  }
+
+  EXPECT_EQ(workers, kLongPolls / 4 * 3);
+  EXPECT_GT(flood(lease(/*wait_ms=*/1000)), 0);
+}
+
 TEST_F(Admission, WorkersLeaveRoomForFollowers) {
   flood(lease(/*wait_ms=*/1000));
   EXPECT_GT(flood(follow("general")), 0);

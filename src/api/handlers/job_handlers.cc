@@ -110,8 +110,10 @@ Task<Result<v1::EnqueueJobsResponse>> JobHandlers::relay(const v1::RelayJobsRequ
 
 Task<Result<Reply>> JobHandlers::lease(const v1::LeaseJobsRequest& request, const Call& call) {
   queue::LeaseRequest wanted = LEVEE_CO_TRY(wire::to_lease_request(request));
-  std::vector<queue::Job> jobs =
-      LEVEE_CO_TRY(co_await service_.lease(std::move(wanted), call.stop));
+  Task<Result<std::vector<queue::Job>>> leasing =
+      request.has_account() ? service_.lease_from(request.account(), std::move(wanted), call.stop)
+                            : service_.lease(std::move(wanted), call.stop);
+  std::vector<queue::Job> jobs = LEVEE_CO_TRY(co_await std::move(leasing));
 
   std::size_t bytes = 0;
   for (const queue::Job& job : jobs) {

@@ -35,6 +35,7 @@ struct WorkOptions {
                required("COMMAND", &worker.attempt.command, "What to run for each job, after --"),
                required("--function", &worker.functions, "Whose jobs to take; repeatable"),
                {"--pool", &worker.pool, "The pool of shards to take them from"},
+               {"--account", &worker.account, "Take only this account's jobs, in any pool"},
                {"--concurrency", &concurrency, "How many commands to run at once"},
                {"--lease-ms", &worker.lease_ms, "How soon a job is retried if this worker dies"},
                {"--timeout", &timeout, "Stop a command after this long, and fail it: 30s, 5m, 1h"},
@@ -50,6 +51,9 @@ struct WorkOptions {
     }
     LEVEE_TRY(check_range("--concurrency", concurrency, 1, kMaxCommandsAtOnce));
     LEVEE_TRY(check_name("--pool", worker.pool));
+    if (worker.account) {
+      LEVEE_TRY(check_name("--account", *worker.account));
+    }
     for (const std::string& function : worker.functions) {
       LEVEE_TRY(check_name("--function", function));
     }

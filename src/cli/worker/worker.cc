@@ -42,6 +42,9 @@ Result<> Worker::run() {
   request.mutable_functions()->Add(options_.functions.begin(), options_.functions.end());
   request.set_pool(options_.pool);
   request.set_lease_ms(options_.lease_ms);
+  if (options_.account) {
+    request.set_account(*options_.account);
+  }
 
   for (bool is_first = true; !drain_.stop_requested(); is_first = false) {
     request.set_wait_ms(options_.until_empty || is_first ? 0 : kWorkerPollMs);

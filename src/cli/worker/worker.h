@@ -1,6 +1,7 @@
 #pragma once
 
 #include <future>
+#include <optional>
 #include <stop_token>
 #include <string>
 #include <vector>
@@ -17,6 +18,7 @@ class Worker {
   struct Options {
     std::vector<std::string> functions;
     std::string pool;
+    std::optional<std::string> account;
     Attempt::Options attempt;
     std::int64_t lease_ms = 0;
     bool until_empty = false;

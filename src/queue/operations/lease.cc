@@ -1,33 +1,11 @@
 #include "queue/operations/lease.h"
 
+#include "queue/operations/picks.h"
 #include "queue/operations/shared_count.h"
 #include "queue/operations/shared_turns.h"
-#include "queue/operations/transitions.h"
-#include "queue/storage/job_records.h"
-#include "queue/storage/keys.h"
 
 namespace levee::queue {
 namespace {
-
-// Leaves room in the transaction for writing back all that was read, and the jobs.
-constexpr std::size_t kMaxSearchBytes = 2 << 20;
-
-constexpr std::size_t kMaxLeasedJobBytes = kMaxPayloadBytes + kMaxProgressBytes;
-
-// A job that has left its key queue and holds its slots, but whose own record is still to be
-// changed.
-struct Pick {
-  JobName name;
-  const FunctionQueue* function = nullptr;
-  std::uint64_t lease = 0;
-};
-
-struct Search {
-  std::vector<Pick> picks;
-  std::size_t bytes = 0;
-  bool was_cut_short = false;
-  std::optional<std::string> uncounted_function;  // It waits for its shared slots to be counted.
-};
 
 // The function that the scheduler has chosen, and that no limit outside its own queue holds back.
 struct Choice {
@@ -141,8 +119,7 @@ Search pick_jobs(RoundState& round, Scheduler& scheduler, WorkerGroup& group,
     if (peer_levels.newcomers_only && !group.level(now).has_newcomer) {
       break;
     }
-    if (earlier.bytes + search.bytes + kMaxLeasedJobBytes > kMaxReplyBytes ||
-        round.transaction().bytes_touched() > kMaxSearchBytes) {
+    if (!has_room_for_pick(round, earlier.bytes + search.bytes)) {
       search.was_cut_short = true;
       break;
     }
@@ -159,7 +136,7 @@ Search pick_jobs(RoundState& round, Scheduler& scheduler, WorkerGroup& group,
       const std::uint64_t lease =
           charge_for_job(round, group, *choice, round.weights(function), now + request.duration);
       if (choice->has_shared_limits) {
-        use_shared_turn(round, choice->account->pool, path.function);
+        use_shared_turn(round, choice->account->pool, path.function, choice->line);
       }
 
       ++choice->account->job_counts.leased;
@@ -180,22 +157,6 @@ Search pick_jobs(RoundState& round, Scheduler& scheduler, WorkerGroup& group,
     scheduler.update(path, round.function(path).readiness(), now);
   }
   return search;
-}
-
-// None if the job has expired.
-std::optional<Job> grant_lease(RoundState& round, const Pick& pick, Time expires_at) {
-  JobRecord job = load_listed_job(round.transaction(), pick.name);
-  if (job.stage != Stage::kWaiting || job.function != pick.function->path().function) {
-    throw kv::Damage(keys::job(pick.name), "a key's queue lists a job that doesn't wait in it");
-  }
-  if (!begin_attempt(round, job, pick.lease, expires_at)) {
-    return std::nullopt;
-  }
-
-  Job leased =
-      to_client_job(round.transaction(), std::move(job), pick.function->settings(), round.now());
-  leased.lease = LeaseToken{pick.name, pick.lease, round.queue_id()}.to_text();
-  return leased;
 }
 
 // The level at which this server's accounts join the pool's, if that isn't its own. Once no server
@@ -249,29 +210,7 @@ Result<Grant> lease_jobs(RoundState& round, const LeaseRequest& request, const G
   group->set_pool_level(pool_level_for(*group, peer_levels, round.now()));
   const Search search = pick_jobs(round, *scheduler, *group, request, earlier, peer_levels);
 
-  std::vector<std::string> job_keys;
-  job_keys.reserve(search.picks.size());
-  for (const Pick& pick : search.picks) {
-    job_keys.push_back(keys::job(pick.name));
-  }
-  round.transaction().prefetch(std::move(job_keys));
-
-  Grant grant{.bytes = search.bytes, .was_cut_short = search.was_cut_short};
-  grant.jobs.reserve(search.picks.size());
-  for (const Pick& pick : search.picks) {
-    if (std::optional<Job> job = grant_lease(round, pick, round.now() + request.duration)) {
-      grant.jobs.push_back(std::move(*job));
-    } else {
-      grant.was_cut_short = true;
-    }
-  }
-
-  if (search.uncounted_function) {
-    continue_shared_count(round, *search.uncounted_function);
-    scheduler->wake_line(*search.uncounted_function, round.now(), round.now());
-    grant.was_cut_short = true;
-  }
-  return grant;
+  return grant_picks(round, search, request.duration);
 }
 
 }  // namespace levee::queue

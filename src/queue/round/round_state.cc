@@ -1,5 +1,6 @@
 #include "queue/round/round_state.h"
 
+#include "queue/storage/account_claims.h"
 #include "queue/storage/dirty_log.h"
 #include "queue/storage/keys.h"
 
@@ -343,7 +344,7 @@ void RoundState::save_shared_limits() {
 
     schedulers().wake_line(function, ready_at, now_);
     for (const LimitClaim& claim : record.claims) {
-      if (needs_notice(claim.shard)) {
+      if (!is_account_claim(claim) && needs_notice(claim.shard)) {
         summary_.notice.hints.push_back(
             {claim.pool, path_of_line(function), ready_at, claim.shard});
       }

@@ -10,10 +10,6 @@ namespace {
 constexpr Duration kRetryPause = std::chrono::milliseconds(250);
 constexpr int kMaxRetries = 28;
 
-// Leases and reports write too. Delaying them would delay a quiet account's jobs, so a congested
-// database grants smaller leases instead.
-constexpr std::int64_t kMaxJobsWhileCongested = 8;
-
 Result<> find_pool(kv::Reader& directory, const std::string& pool) {
   const auto is_in_pool = [&](const Shard& shard) { return shard.record.pool == pool; };
   if (!std::ranges::any_of(read_shards(directory), is_in_pool)) {
