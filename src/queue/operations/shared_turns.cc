@@ -71,6 +71,20 @@ Time reserved_until(const RoundState& round, const std::string& pool, double own
   return round.now();
 }
 
+// Stores the token that this server's clock says is back, so that a server whose clock is behind
+// can use it too.
+void offer_token(RoundState& round, const std::string& function, TokenBucket& bucket) {
+  const std::optional<RateLimit>& rate = round.defaults(function).shared_limits.rate;
+  if (!rate || bucket.ready_at(*rate) == Time()) {
+    return;
+  }
+
+  // Taking a token refills the bucket first.
+  bucket.take(*rate, round.now());
+  bucket.spent -= 1;
+  round.announce_shared_limit(function);
+}
+
 // Whether accounts must wait in lines. It seldom writes, so that a full limit is cheap to meet.
 bool is_contended(SharedLimitRecord& record, Time ready_at, Time now) {
   if (ready_at > now && now - record.reached_at > kLineLifetime / 2) {
@@ -119,6 +133,9 @@ bool has_shared_turn(RoundState& round, const OpenAccount& account, const std::s
     line->deferral.reset();
   } else {
     ready_at = reserved_until(round, account.pool, level, *line, record);
+    if (ready_at > now) {
+      offer_token(round, function, record.token_bucket);
+    }
   }
 
   if (ready_at > now) {

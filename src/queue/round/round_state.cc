@@ -332,19 +332,21 @@ void RoundState::save_accounts() {
   accounts_.clear();
 }
 
+// Room that exists already is announced without a time, or a server whose clock is behind would
+// miss its turn.
 void RoundState::save_shared_limits() {
   for (const std::string& function : std::exchange(changed_limits_, {})) {
     const SharedLimitRecord& record = shared_limits_.open(function);
-    const Time ready_at = std::max(next_shared_start(record, defaults(function)), now_);
+    const Time ready_at = next_shared_start(record, defaults(function));
     if (ready_at == kNever) {
       continue;
     }
 
-    schedulers().wake_line(function, ready_at, now_);
+    schedulers().wake_line(function, std::max(ready_at, now_), now_);
+    const Time due = ready_at > now_ ? ready_at : Time();
     for (const LimitClaim& claim : record.claims) {
       if (needs_notice(claim.shard)) {
-        summary_.notice.hints.push_back(
-            {claim.pool, path_of_line(function), ready_at, claim.shard});
+        summary_.notice.hints.push_back({claim.pool, path_of_line(function), due, claim.shard});
       }
     }
   }
