@@ -136,6 +136,9 @@ bool restart_shared_count(RoundState& round, const std::string& damaged_key) {
     return true;
   });
   kv::store(transaction, key, record);
+
+  // Leases do the count, so a line that the full limit held must look again.
+  round.schedulers().wake_line(function, round.now(), round.now());
   return true;
 }
 
