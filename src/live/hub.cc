@@ -80,10 +80,10 @@ Task<Result<Version>> Hub::settled() {
   co_return messages::first_id_at(context().network.resolved_before() - kMaxClockSkew);
 }
 
-Task<Result<const Topic*>> Hub::acquire(std::string_view key) {
+Task<Result<const Topic*>> Hub::acquire(std::string_view key, Requester requester) {
   Loop& home = context().loops.owner_of(key);
   Result<const Topic*> topic =
-      co_await run_on(home, publisher_on(home).acquire(key, Loop::current().index()));
+      co_await run_on(home, publisher_on(home).acquire(key, Loop::current().index(), requester));
 
   if (topic && key.starts_with(kLocalUserPrefix)) {
     ++user_subscriptions_;
@@ -110,26 +110,29 @@ void Hub::release(std::span<const Topic* const> topics) {
   }
 }
 
-Task<Result<PagePtr>> Hub::read(PageRequest request) {
-  return run_on(context().loops.owner_of(request.channel), coalesce_read(request),
+Task<Result<PagePtr>> Hub::read(PageRequest request, Requester requester) {
+  return run_on(context().loops.owner_of(request.channel), coalesce_read(request, requester),
                 tenant_of_topic(request.channel));
 }
 
-Task<Result<PagePtr>> Hub::coalesce_read(PageRequest request) {
+Task<Result<PagePtr>> Hub::coalesce_read(PageRequest request, Requester requester) {
   const auto& [channel, query, formats] = request;
   ByteWriter key;
   key.name(channel).varint(query.limit).varint(query.max_bytes).byte(query.with_updates ? 1 : 0);
-  key.byte(formats.json ? 1 : 0).byte(formats.protobuf ? 1 : 0);
+  key.byte(formats.json ? 1 : 0)
+      .byte(formats.protobuf ? 1 : 0)
+      .byte(requester == Requester::kPeer ? 1 : 0);
   if (query.after) {
     key.ascending(number(query.after->after()));
   }
 
-  co_return co_await reads_[Loop::current().index()].get(key.take(), Duration(0),
-                                                         [&] { return read_from_owner(request); });
+  co_return co_await reads_[Loop::current().index()].get(
+      key.take(), Duration(0), [&] { return read_from_owner(request, requester); });
 }
 
-Task<Result<PagePtr>> Hub::read_from_owner(PageRequest request) {
-  const std::optional<int> owner = context().network.owner_of(request.channel);
+Task<Result<PagePtr>> Hub::read_from_owner(PageRequest request, Requester requester) {
+  const std::optional<int> owner =
+      requester == Requester::kPeer ? std::nullopt : context().network.owner_of(request.channel);
   co_return std::make_shared<const Page>(
       LEVEE_CO_TRY(co_await read_page(context(), owner, request, shared_.scope.token())));
 }

@@ -50,11 +50,12 @@ class Hub final : public messages::ChangeObserver {
   Task<> advance();
 
   // For a subscription on the caller's loop. See Publisher.
-  Task<Result<const Topic*>> acquire(std::string_view key);
+  Task<Result<const Topic*>> acquire(std::string_view key, Requester requester);
   void release(std::span<const Topic* const> topics);
 
-  // Reads a channel's feed from its owner. Equal reads share one query and one encoding.
-  Task<Result<PagePtr>> read(PageRequest request);
+  // Reads a channel's feed from its owner, or for a peer from this node. Equal reads share one
+  // query and one encoding.
+  Task<Result<PagePtr>> read(PageRequest request, Requester requester);
 
   // Call it on the channel's owner.
   void signal(const std::string& channel, Event event);
@@ -67,8 +68,8 @@ class Hub final : public messages::ChangeObserver {
   Task<> keep_advancing();
   Task<Result<>> run_advance();
   Task<Result<Version>> settled();
-  Task<Result<PagePtr>> coalesce_read(PageRequest request);
-  Task<Result<PagePtr>> read_from_owner(PageRequest request);
+  Task<Result<PagePtr>> coalesce_read(PageRequest request, Requester requester);
+  Task<Result<PagePtr>> read_from_owner(PageRequest request, Requester requester);
 
   Publisher::Shared shared_;
   const Counters counters_;

@@ -40,7 +40,8 @@ Task<Result<>> Inbox::subscribe(std::string_view key) {
     co_return Result<>();
   }
 
-  const Topic* topic = LEVEE_CO_TRY(co_await hub_.acquire(key));
+  const Topic* topic = LEVEE_CO_TRY(
+      co_await hub_.acquire(key, options_.is_relay ? Requester::kPeer : Requester::kListener));
   if (!subscriptions_.try_emplace(topic->key, Subscription{topic, topic->position}).second) {
     hub_.release({&topic, 1});
   }

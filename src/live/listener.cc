@@ -7,8 +7,8 @@ namespace levee::live {
 Task<Result<PagePtr>> read_for(Hub& hub, const Listener& listener, std::string_view channel,
                                messages::FeedQuery query) {
   const PageRequest request{channel, query, Formats::only(listener.format)};
-  PagePtr page = LEVEE_CO_TRY(
-      co_await outlast_failover(hub.context(), listener.stop, [&] { return hub.read(request); }));
+  PagePtr page = LEVEE_CO_TRY(co_await outlast_failover(
+      hub.context(), listener.stop, [&] { return hub.read(request, Requester::kListener); }));
 
   if (!page->events.empty() && !LEVEE_CO_TRY(co_await is_allowed(hub, listener, channel))) {
     page = nullptr;

@@ -12,6 +12,10 @@
 
 namespace levee::live {
 
+// Whom a subscription or a read is for. Work for a peer never waits for a third node, or for that
+// peer: while owners change, two nodes could otherwise wait for each other.
+enum class Requester { kListener, kPeer };
+
 // The other nodes of the ring, as live updates need them. Any loop may call it.
 class Network {
  public:

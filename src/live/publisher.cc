@@ -21,7 +21,8 @@ void move_through(Version version, std::deque<Event>& from, std::vector<Event>& 
 
 }  // namespace
 
-Task<Result<const Topic*>> Publisher::acquire(std::string_view key, std::size_t loop) {
+Task<Result<const Topic*>> Publisher::acquire(std::string_view key, std::size_t loop,
+                                              Requester requester) {
   Topic& topic = topics_.find_or_add(key);
   const auto use = std::ranges::find(topic.loops, loop, &Topic::LoopUse::loop);
   if (use == topic.loops.end()) {
@@ -31,12 +32,16 @@ Task<Result<const Topic*>> Publisher::acquire(std::string_view key, std::size_t 
   }
 
   while (!topic.is_attached) {
-    std::shared_ptr<Round>& awaited = wake(topic).awaited;
-    if (!awaited) {
-      awaited = std::make_shared<Round>();
+    Pump& pump = wake(topic);
+    if (requester == Requester::kPeer && pump.is_attaching_to_peer) {
+      release(key, loop);
+      co_return fail(Code::kUnavailable, "the channel has passed to another node");
     }
 
-    const std::shared_ptr<Round> round = awaited;
+    if (!pump.awaited) {
+      pump.awaited = std::make_shared<Round>();
+    }
+    const std::shared_ptr<Round> round = pump.awaited;
     co_await round->ended.wait();
     if (!round->result) {
       release(key, loop);
@@ -103,6 +108,13 @@ Publisher::Pump& Publisher::wake(Topic& topic) {
   return pump;
 }
 
+void Publisher::end_round(Pump& pump, const Result<>& result) {
+  if (const std::shared_ptr<Round> round = std::exchange(pump.awaited, nullptr)) {
+    round->result = result;
+    round->ended.notify_all();
+  }
+}
+
 Task<> Publisher::run_pump(Topic& topic, Pump& pump) {
   for (bool goes_on = true; goes_on;) {
     co_await continue_as(tenant_of_topic(topic.key));
@@ -114,10 +126,7 @@ Task<> Publisher::run_pump(Topic& topic, Pump& pump) {
       reported_.lower_to(pump.hold);
     }
     topic.is_attached = topic.source != Topic::kNoSource;
-    if (const std::shared_ptr<Round> round = std::exchange(pump.awaited, nullptr)) {
-      round->result = result;
-      round->ended.notify_all();
-    }
+    end_round(pump, result);
     goes_on = result && !topic.loops.empty() && (pump.has_work() || !topic.is_attached);
   }
 

@@ -54,7 +54,7 @@ class Publisher {
 
   // Counts a subscription on the loop with that index, once the topic is attached. The topic lives
   // until the matching `release`.
-  Task<Result<const Topic*>> acquire(std::string_view key, std::size_t loop);
+  Task<Result<const Topic*>> acquire(std::string_view key, std::size_t loop, Requester requester);
   void release(std::string_view key, std::size_t loop);
 
   bool has_topic(std::string_view key) { return topics_.find(key) != nullptr; }
@@ -89,11 +89,13 @@ class Publisher {
     std::optional<Watermarks> next_hold;
 
     std::shared_ptr<Round> awaited;
+    bool is_attaching_to_peer = false;
   };
 
   // In publisher.cc.
   Pump& wake(Topic& topic);
   void enqueue(Topic& topic, Event event);
+  static void end_round(Pump& pump, const Result<>& result);
   Task<> run_pump(Topic& topic, Pump& pump);
   Task<Result<>> run_round(Topic& topic, Pump& pump);
   Task<Result<>> publish_feed(Topic& topic, Version horizon, std::deque<Event>& queued);

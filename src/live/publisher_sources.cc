@@ -27,7 +27,13 @@ Task<Result<>> Publisher::attach(Topic& topic) {
   } else if (is_channel_topic(topic.key)) {
     if (const std::optional<int> owner = context_.network.owner_of(topic.key)) {
       topic.source = static_cast<std::int16_t>(*owner);
-      position = LEVEE_CO_TRY(co_await attach_to(*owner, topic.key));
+      Pump& pump = pumps_.at(&topic);
+      pump.is_attaching_to_peer = true;
+      end_round(pump, {});  // So that a peer who is waiting gives up.
+
+      const Result<Version> attached = co_await attach_to(*owner, topic.key);
+      pump.is_attaching_to_peer = false;
+      position = LEVEE_CO_TRY(attached);
     } else if (!topic.has_started) {
       position = LEVEE_CO_TRY(co_await context_.messages.changes(topic.key, {}, {})).cursor;
     }
@@ -122,7 +128,8 @@ Task<> Publisher::detach_outdated() {
 // It never fails, so that one topic's failure doesn't hold up the others.
 Task<Result<>> Publisher::reattach(std::string key) {
   const std::size_t loop = Loop::current().index();
-  if (has_topic(key) && !shared_.scope.token().stop_requested() && co_await acquire(key, loop)) {
+  if (has_topic(key) && !shared_.scope.token().stop_requested() &&
+      co_await acquire(key, loop, Requester::kListener)) {
     release(key, loop);
   }
   co_return Result<>();

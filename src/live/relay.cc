@@ -138,7 +138,7 @@ Task<Result<v1::ReadEventsResponse>> Relay::read(const v1::ReadEventsRequest& re
   const PageRequest wanted = LEVEE_CO_TRY(to_page_request(request));
   LEVEE_CO_TRY(check_owned(wanted.channel));
 
-  const PagePtr page = LEVEE_CO_TRY(co_await hub_.read(wanted));
+  const PagePtr page = LEVEE_CO_TRY(co_await hub_.read(wanted, Requester::kPeer));
   co_return co_await offload(size_bytes(page->events), [&] { return to_peer_page(*page); });
 }
 
