@@ -31,24 +31,36 @@ Task<Result<const Topic*>> Publisher::acquire(std::string_view key, std::size_t 
     ++use->subscriptions;
   }
 
-  while (!topic.is_attached) {
-    Pump& pump = wake(topic);
-    if (requester == Requester::kPeer && pump.is_attaching_to_peer) {
-      release(key, loop);
-      co_return fail(Code::kUnavailable, "the channel has passed to another node");
-    }
-
-    if (!pump.awaited) {
-      pump.awaited = std::make_shared<Round>();
-    }
-    const std::shared_ptr<Round> round = pump.awaited;
-    co_await round->ended.wait();
-    if (!round->result) {
-      release(key, loop);
-      co_return Failure(round->result.error());
-    }
+  if (const Result<> attached = co_await wait_until_attached(topic, requester); !attached) {
+    release(key, loop);
+    co_return Failure(attached.error());
   }
   co_return &topic;
+}
+
+Task<Result<>> Publisher::wait_until_attached(Topic& topic, Requester requester) {
+  const bool is_peer = requester == Requester::kPeer;
+  while (!topic.is_attached) {
+    Pump& pump = wake(topic);
+    if (is_peer && pump.is_attaching_to_peer) {
+      co_return not_owned();
+    }
+
+    std::shared_ptr<Round>& awaited = is_peer ? pump.for_peers : pump.for_listeners;
+    if (!awaited) {
+      awaited = std::make_shared<Round>();
+    }
+    const std::shared_ptr<Round> round = awaited;
+    co_await round->ended.wait();
+    LEVEE_CO_TRY(round->result);
+  }
+
+  // Otherwise two nodes could relay a topic to each other.
+  co_return is_peer&& topic.source != Topic::kThisNode ? not_owned() : Result<>();
+}
+
+Failure Publisher::not_owned() {
+  return fail(Code::kUnavailable, "the channel has passed to another node");
 }
 
 void Publisher::release(std::string_view key, std::size_t loop) {
@@ -108,8 +120,8 @@ Publisher::Pump& Publisher::wake(Topic& topic) {
   return pump;
 }
 
-void Publisher::end_round(Pump& pump, const Result<>& result) {
-  if (const std::shared_ptr<Round> round = std::exchange(pump.awaited, nullptr)) {
+void Publisher::end_round(std::shared_ptr<Round>& awaited, const Result<>& result) {
+  if (const std::shared_ptr<Round> round = std::exchange(awaited, nullptr)) {
     round->result = result;
     round->ended.notify_all();
   }
@@ -126,7 +138,8 @@ Task<> Publisher::run_pump(Topic& topic, Pump& pump) {
       reported_.lower_to(pump.hold);
     }
     topic.is_attached = topic.source != Topic::kNoSource;
-    end_round(pump, result);
+    end_round(pump.for_listeners, result);
+    end_round(pump.for_peers, result);
     goes_on = result && !topic.loops.empty() && (pump.has_work() || !topic.is_attached);
   }
 

@@ -88,14 +88,19 @@ class Publisher {
     Watermarks hold;
     std::optional<Watermarks> next_hold;
 
-    std::shared_ptr<Round> awaited;
+    // Null while nobody of that kind is waiting.
+    std::shared_ptr<Round> for_listeners;
+    std::shared_ptr<Round> for_peers;
     bool is_attaching_to_peer = false;
   };
 
+  static Failure not_owned();
+
   // In publisher.cc.
+  Task<Result<>> wait_until_attached(Topic& topic, Requester requester);
   Pump& wake(Topic& topic);
   void enqueue(Topic& topic, Event event);
-  static void end_round(Pump& pump, const Result<>& result);
+  static void end_round(std::shared_ptr<Round>& awaited, const Result<>& result);
   Task<> run_pump(Topic& topic, Pump& pump);
   Task<Result<>> run_round(Topic& topic, Pump& pump);
   Task<Result<>> publish_feed(Topic& topic, Version horizon, std::deque<Event>& queued);

@@ -29,7 +29,7 @@ Task<Result<>> Publisher::attach(Topic& topic) {
       topic.source = static_cast<std::int16_t>(*owner);
       Pump& pump = pumps_.at(&topic);
       pump.is_attaching_to_peer = true;
-      end_round(pump, {});  // So that a peer who is waiting gives up.
+      end_round(pump.for_peers, not_owned());
 
       const Result<Version> attached = co_await attach_to(*owner, topic.key);
       pump.is_attaching_to_peer = false;
