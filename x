@@ -21,6 +21,7 @@ usage() {
 Usage: ./x COMMAND
 
   run [ARGS]        Build, then start `levee serve ARGS`
+  chat [ARGS]       Build, then start the example chat on http://127.0.0.1:8000
   build             Build build/release/levee
   package           Build a .deb of that binary, in build/
   test              Run every test
@@ -29,6 +30,7 @@ Usage: ./x COMMAND
   blackbox [ARGS]   Run the tests of the real binary; ARGS go to pytest
   lint [FOLDER...]  Check format, lint and layers; FOLDERs narrow clang-tidy
   format            Rewrite the sources in the project's format
+  generate          Rewrite the client libraries' generated files, from the server's API
   bench [ARGS]      Measure Levee beside its peers
 
   cassandra start [N], stop, erase   Run N Cassandra nodes on 127.0.0.1 to 127.0.0.N, port 9042
@@ -158,6 +160,8 @@ lint() {
   python scripts/check_layers.py
   scripts/cql_driver.sh lint
   scripts/console.sh lint
+  clients/typescript/tasks.sh lint
+  examples/chat/web.sh lint
 
   cmake --preset "$preset" --log-level=WARNING >/dev/null
   build_targets levee_cql_bridge levee_proto
@@ -173,8 +177,24 @@ format() {
   project_files '*.cc' '*.h' '*.proto' | xargs clang-format-19 -i
   cargo fmt --manifest-path src/engines/cql/driver/Cargo.toml
   scripts/console.sh format
+  clients/typescript/tasks.sh format
+  examples/chat/web.sh format
   ruff check --quiet --select I --fix
   ruff format --quiet
+}
+
+chat() {
+  need_python
+  build_targets levee
+  clients/typescript/tasks.sh build
+  PYTHONPATH=clients/python/src exec python -m examples.chat \
+    --levee "$build/levee" --data "$root/build/chat" "$@"
+}
+
+generate() {
+  need_python
+  build_targets levee
+  python -m scripts.clients "$build/levee"
 }
 
 bench() {
@@ -200,6 +220,7 @@ case $command in
     build_targets levee
     exec "$build/levee" serve "$@"
     ;;
+  chat) chat "$@" ;;
   build) build_targets levee ;;
   package) package ;;
   test)
@@ -214,6 +235,7 @@ case $command in
   blackbox) run_blackbox_tests "$@" ;;
   lint) lint "$@" ;;
   format) format ;;
+  generate) generate ;;
   bench) bench "$@" ;;
   cassandra) cassandra "$@" ;;
   nodetool) cassandra nodetool "$@" ;;

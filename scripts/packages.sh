@@ -10,7 +10,8 @@ build_packages=(
 )
 test_packages=(libgmock-dev libgtest-dev zstd)
 blackbox_packages=(
-  chromium chromium-driver curl e2fsprogs fonts-dejavu-core jq openssl systemd zsh
+  chromium chromium-driver curl e2fsprogs fonts-dejavu-core fonts-noto-color-emoji jq openssl
+  systemd zsh
 )
 bench_packages=(libnghttp2-dev)
 deb_packages=(dpkg-dev file)

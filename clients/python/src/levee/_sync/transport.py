@@ -1,0 +1,69 @@
+# Generated from _async/transport.py by `./x generate`. Don't edit it.
+"""Sends requests, and sends them again where that is safe."""
+
+from time import sleep
+from typing import Any
+
+import httpx
+
+from .._errors import LeveeError, UnknownOutcomeError
+from .._reply import network_error, refusal_in, value_of
+from .._request import Request
+from .._retries import Retries
+from .._settings import Settings
+
+
+class Transport:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+
+        # With a limit on connections, long polls and streams could take them all.
+        limits = httpx.Limits(max_connections=None, max_keepalive_connections=20)
+        self._http = httpx.Client(base_url=settings.url, verify=settings.trust(), limits=limits)
+
+    def call(self, request: Request) -> Any:
+        retries = Retries(self.settings.retry_for_ms, is_repeatable=request.is_repeatable)
+        timeout = request.timeout_seconds(self.settings.timeout_ms)
+
+        while True:
+            try:
+                reply = value_of(self.send(request, timeout))
+            except LeveeError as error:
+                sleep(retries.delay_after(error))
+                continue
+
+            if not request.is_unfinished(reply):
+                return reply
+            try:
+                sleep(retries.delay_after(UnknownOutcomeError()))
+            except UnknownOutcomeError:
+                return reply  # Its items say which of them failed.
+
+    def send(
+        self, request: Request, timeout: float | None, *, stream: bool = False
+    ) -> httpx.Response:
+        """One try, and a second if it takes a new token. The caller closes a stream."""
+        try:
+            response = self._exchange(request, timeout, stream)
+            if response.status_code == httpx.codes.UNAUTHORIZED and self.settings.token.renew():
+                response = self._exchange(request, timeout, stream)
+        except httpx.RequestError as failure:
+            raise network_error(failure) from None
+
+        if not response.is_success:
+            raise refusal_in(response)
+        return response
+
+    def close(self) -> None:
+        self._http.close()
+
+    def _exchange(self, request: Request, timeout: float | None, stream: bool) -> httpx.Response:
+        headers = {"Content-Type": "application/json", **self.settings.token.headers()}
+        built = self._http.build_request(
+            request.method, request.target, content=request.body, headers=headers, timeout=timeout
+        )
+
+        response = self._http.send(built, stream=stream)
+        if not response.is_success:
+            response.read()
+        return response
