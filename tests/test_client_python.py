@@ -14,7 +14,7 @@ import pytest
 from access_support import Certificate
 from client_support import PYTHON
 from harness import ANY_PORTS, BINARY, ROOT, Server, environment
-from levee import AsyncClient, Client, InvalidArgumentError, JobFailedError, Worker
+from levee import AsyncClient, Client, InvalidArgumentError, JobFailedError, Worker, types
 
 
 @pytest.fixture(scope="module")
@@ -78,6 +78,16 @@ def test_mistakes_are_refused_at_once(address):
             client.enqueue("f", {"ratio": float("nan")})
         with pytest.raises(RuntimeError, match="`with`"):
             iter(client.subscribe(["general"]))
+
+
+def test_the_options_of_a_send_or_a_job_may_be_none(address):
+    with Client(address) as client:
+        options = dict.fromkeys(types.SendMessageBody.__optional_keys__)
+        message = client.send("general", author_id="ann", content="hello", **options)
+        assert message.keys() == {"id", "channel_id", "author_id", "content", "timestamp"}
+
+        id = client.enqueue("plain", **dict.fromkeys(types.JobOptions.__optional_keys__))
+        assert client.get_job("default", id)["state"] == "ready"
 
 
 def test_it_checks_the_servers_certificate(start_server, data, tmp_path):

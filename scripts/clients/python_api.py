@@ -42,6 +42,11 @@ class PythonApi:
             del options[name]
         self.schemas["JobOptions"] = {"properties": options}
 
+        # In these the server takes null for absent, so callers can pass on what may be None.
+        for schema in (self.schemas["SendMessageBody"], self.schemas["JobOptions"]):
+            for name in schema["properties"].keys() - schema.get("required", []):
+                schema["properties"][name] = or_none(schema["properties"][name])
+
         for path, operations in document["paths"].items():
             for method, operation in operations.items():
                 if "application/json" in operation["responses"]["200"]["content"]:
@@ -88,7 +93,7 @@ class PythonApi:
         for each in parameters:
             # None leaves a parameter out of a query, as for the cursor of the first page.
             takes_none = is_query and not each["required"]
-            schema = {"anyOf": [each["schema"], {"type": "null"}]} if takes_none else each["schema"]
+            schema = or_none(each["schema"]) if takes_none else each["schema"]
             field = each["name"] + "_" * keyword.iskeyword(each["name"])
             properties[field] = schema | {"description": each.get("description")}
 
@@ -145,6 +150,13 @@ class PythonApi:
                 return "dict[str, Any]"
             case scalar:
                 return SCALARS[scalar]
+
+
+def or_none(schema: Schema) -> Schema:
+    null = {"type": "null"}
+    if null in schema.get("anyOf", []):
+        return schema
+    return {"anyOf": [schema, null], "description": schema.get("description")}
 
 
 def name_in(holder: Schema) -> str:

@@ -921,33 +921,33 @@ class Job(TypedDict):
 
 
 class JobOptions(TypedDict):
-    account: NotRequired[str]
+    account: NotRequired[str | None]
     """"default" if absent; with a message, its channel's account; in a completion, that job's."""
-    environment: NotRequired[str]
+    environment: NotRequired[str | None]
     """"default" if absent."""
-    key: NotRequired[str]
+    key: NotRequired[str | None]
     """Jobs with the same key form a queue of their own, which can have its own limits."""
-    id: NotRequired[str]
+    id: NotRequired[str | None]
     """Unique in the account. It makes the enqueue safe to repeat."""
-    run_at: NotRequired[str]
+    run_at: NotRequired[str | None]
     """When the job is due. Without it or `delay_ms`, at once."""
-    delay_ms: NotRequired[int]
+    delay_ms: NotRequired[int | None]
     """How long until the job is due, in place of `run_at`."""
-    priority: NotRequired[int]
+    priority: NotRequired[int | None]
     """0 to 9, highest first, only among jobs of the same account, environment, function and
     key.
     """
-    max_attempts: NotRequired[int]
+    max_attempts: NotRequired[int | None]
     """The function's setting if absent."""
-    timeout_ms: NotRequired[int]
+    timeout_ms: NotRequired[int | None]
     """An attempt fails this long after its lease began, however that is extended. By default it
     is the function's.
     """
-    expires_at: NotRequired[str]
+    expires_at: NotRequired[str | None]
     """The job dies if it hasn't started by then."""
-    debounce: NotRequired[Debounce]
+    debounce: NotRequired[Debounce | None]
     """Not together with `run_at`, `delay_ms` or `after`."""
-    after: NotRequired[list[str]]
+    after: NotRequired[list[str] | None]
     """Up to 1,000 IDs in the same account, which may be anywhere in the same batch. The job is
     blocked until all have completed, and is cancelled if one is. An unknown ID fails the
     item with not_found.
@@ -1588,14 +1588,14 @@ class SendMessageBody(TypedDict):
     author_id: str
     content: str
     """Up to 128 KiB. It may be empty."""
-    nonce: NotRequired[str]
+    nonce: NotRequired[str | None]
     """Makes the send safe to repeat, for at least an hour."""
-    reply_to: NotRequired[str]
+    reply_to: NotRequired[str | None]
     metadata: NotRequired[dict[str, Any] | None]
     """A JSON object of up to 128 KiB."""
-    mentions: NotRequired[list[str]]
+    mentions: NotRequired[list[str] | None]
     """Up to 100 users. One that is named twice counts once."""
-    jobs: NotRequired[list[NewJob]]
+    jobs: NotRequired[list[NewJob] | None]
     """Up to 100 jobs, of 4 MiB together, which are enqueued if and only if the message is
     stored. They need the scope `enqueue`, and are in the channel's account unless they name
     another.

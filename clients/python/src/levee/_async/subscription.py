@@ -74,7 +74,7 @@ class AsyncSubscription:
         await self._disconnect()
 
     async def _connect(self, retries: Retries) -> None:
-        """Returns once the server has subscribed, which it says with a block that has no event."""
+        """Returns once the server has subscribed, which its first block shows."""
         while self._is_open:
             await self._disconnect()
             fields = {**self._following, "after": self.cursor}
@@ -85,7 +85,10 @@ class AsyncSubscription:
                 )
                 self._chunks = self._response.aiter_bytes()
                 self._parser = Parser()
-                await self._next_block()
+
+                await self._receive()
+                if not self._parser.blocks[0].event:  # A resync must stay for the reader.
+                    await self._next_block()
                 return
             except LeveeError as error:
                 await sleep(retries.delay_after(error))
@@ -94,7 +97,8 @@ class AsyncSubscription:
         if self._response:
             await self._response.aclose()
 
-    async def _next_block(self) -> Block:
+    async def _receive(self) -> None:
+        """Returns when the parser has a block."""
         while not self._parser.blocks:
             try:
                 self._parser.feed(await anext(self._chunks))
@@ -103,6 +107,8 @@ class AsyncSubscription:
             except (StopAsyncIteration, httpx.StreamClosed):
                 raise UnknownOutcomeError("the stream was cut") from None
 
+    async def _next_block(self) -> Block:
+        await self._receive()
         block = self._parser.blocks.popleft()
         if block.error:
             raise block.error

@@ -75,7 +75,7 @@ class Subscription:
         self._disconnect()
 
     def _connect(self, retries: Retries) -> None:
-        """Returns once the server has subscribed, which it says with a block that has no event."""
+        """Returns once the server has subscribed, which its first block shows."""
         while self._is_open:
             self._disconnect()
             fields = {**self._following, "after": self.cursor}
@@ -86,7 +86,10 @@ class Subscription:
                 )
                 self._chunks = self._response.iter_bytes()
                 self._parser = Parser()
-                self._next_block()
+
+                self._receive()
+                if not self._parser.blocks[0].event:  # A resync must stay for the reader.
+                    self._next_block()
                 return
             except LeveeError as error:
                 sleep(retries.delay_after(error))
@@ -95,7 +98,8 @@ class Subscription:
         if self._response:
             self._response.close()
 
-    def _next_block(self) -> Block:
+    def _receive(self) -> None:
+        """Returns when the parser has a block."""
         while not self._parser.blocks:
             try:
                 self._parser.feed(next(self._chunks))
@@ -104,6 +108,8 @@ class Subscription:
             except (StopIteration, httpx.StreamClosed):
                 raise UnknownOutcomeError("the stream was cut") from None
 
+    def _next_block(self) -> Block:
+        self._receive()
         block = self._parser.blocks.popleft()
         if block.error:
             raise block.error
