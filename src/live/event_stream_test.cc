@@ -201,11 +201,13 @@ TEST_P(EventStreams, AListenerWhoseBufferOverflowsGetsEachChangeOnceFromTheStore
   client_.is_stalled = true;
   for (int count = 0; count < 16; ++count) {
     ring_.send("a", std::string(100 << 10, 'x'));
+    ring_.settle_large_work();
   }
   EXPECT_EQ(ring_.hub(0).counters().overflows.Value(), 1);
 
   client_.is_stalled = false;
   ring_.pass(100ms);
+  ring_.settle_large_work();
   EXPECT_EQ(client_.take().size(), 16);
 }
 

@@ -201,6 +201,17 @@ void TestRing::settle() {
   }
 }
 
+void TestRing::settle_large_work() {
+  constexpr int kMostOffloads = 40;
+  for (int offload = 0; offload < kMostOffloads; ++offload) {
+    std::packaged_task<void()> nothing([] {});
+    const std::future<void> reached = nothing.get_future();
+    loops_.at(offload % loops_.size()).helper().post(std::move(nothing));
+    reached.wait();
+    settle();
+  }
+}
+
 void TestRing::pass(Duration time) {
   settle();
   while (time > Duration(0)) {

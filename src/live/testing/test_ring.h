@@ -29,6 +29,9 @@ class TestRing {
   void settle();
   void pass(Duration time);
 
+  // Like `settle`, but it also waits for what the loops have passed to their helper threads.
+  void settle_large_work();
+
   // On each loop in turn.
   void spawn(Task<> task);
 
