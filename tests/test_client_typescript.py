@@ -11,6 +11,9 @@ from harness import ROOT, TIMEOUT_SECONDS, environment
 
 QUIET_NPM = ["--prefer-offline", "--no-audit", "--no-fund", "--loglevel=error"]
 
+# The library then sends its requests as it does in a browser.
+WITH_FETCH = ["--import", "data:text/javascript,delete process.getBuiltinModule"]
+
 TYPED_PROGRAM = """
 import { Client, type Job, type Message, Worker } from "levee-client";
 
@@ -96,5 +99,7 @@ def test_the_root_package_describes_the_same_library():
     assert f"typescript@{own['devDependencies']['typescript']} " in own["scripts"]["build"]
 
 
-def test_what_the_shared_scenarios_cannot_reach(server):
-    run("node", "test/own.test.js", cwd=TYPESCRIPT, LEVEE_URL=f"http://{server.http_address}")
+@pytest.mark.parametrize("flags", [[], WITH_FETCH], ids=["node:http", "fetch"])
+def test_what_the_shared_scenarios_cannot_reach(flags, server):
+    url = f"http://{server.http_address}"
+    run("node", *flags, "test/own.test.js", cwd=TYPESCRIPT, LEVEE_URL=url)

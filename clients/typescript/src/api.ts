@@ -278,6 +278,98 @@ export type PartitionSurvey = {
   cursor?: string;
 };
 
+export type ExpiringHistory = {
+  messages: number;
+  channels: number;
+  /** Before compression. */
+  bytes: number;
+};
+
+export type SetRetentionResponse = {
+  account?: string;
+  channel?: string;
+  days?: number;
+  /** From a dry run: the totals so far. They are complete unless there is a cursor. */
+  would_delete?: ExpiringHistory;
+  cursor?: string;
+};
+
+export type RetentionRule = {
+  /** One of these. */
+  account?: string;
+  channel?: string;
+  days: number;
+};
+
+export type GetRetentionResponse = {
+  account?: string;
+  channel?: string;
+  /** Its own rule, if it has one. */
+  days?: number;
+  /** The rule in force, which for a channel may be its account's. Absent if messages are kept. */
+  effective_days?: number;
+  /** The list: accounts by name, and then channels. */
+  rules?: RetentionRule[];
+  cursor?: string;
+};
+
+export type ErasureState = "running" | "scrubbing" | "done";
+
+/** What an erasure has removed. A step that is repeated after a failure may go uncounted. */
+export type ErasureCounts = {
+  messages: number;
+  reactions: number;
+  memberships: number;
+  /** The channels that those messages were in. */
+  channels: number;
+  jobs: number;
+  schedules: number;
+  /** The size of the table files that were written to replace those which held the data. */
+  rewritten_bytes: number;
+};
+
+export type UnreachedKind = "backup" | "engine" | "copy";
+
+/**
+ * A place that may still hold what was erased, and that Levee can't clear. A confined token is
+ * told only its kind.
+ */
+export type Unreached = {
+  kind: UnreachedKind;
+  /** A folder, or a store's URL. */
+  location: string;
+  /** What is left there, and for how long, in a sentence or two. */
+  detail: string;
+  /** What an operator runs to remove it, if there is such a command. */
+  command?: string;
+  /** The numbers of the backups in that directory. */
+  backups?: number[];
+};
+
+export type Erasure = {
+  id: string;
+  state: ErasureState;
+  /**
+   * Levee doesn't keep an erased user's name. So `user` is only in the reply to a request that
+   * named them, and `user_sha256` is the SHA-256 of the name, in hex.
+   */
+  user?: string;
+  user_sha256?: string;
+  channel?: string;
+  account?: string;
+  started: string;
+  finished?: string;
+  counts: ErasureCounts;
+  unreached: Unreached[];
+  /** Why its last step failed. An erasure never gives up: the step is tried again. */
+  waiting_for?: Error;
+};
+
+export type ListErasuresResponse = {
+  erasures: Erasure[];
+  cursor?: string;
+};
+
 export type EnqueueJobsResponseItem = {
   id?: string;
   duplicate?: boolean;
@@ -299,6 +391,12 @@ export type JobMessage = {
   id?: string;
   /** For a bulk delete: the messages that it deleted. */
   ids?: string[];
+};
+
+/** The schedule that enqueued a job, and for which of its times. */
+export type JobSchedule = {
+  id: string;
+  time: string;
 };
 
 export type Job = {
@@ -334,6 +432,8 @@ export type Job = {
   schedule?: JobSchedule;
   /** It was debounced: the job with this ID has its payload, and runs in its place. */
   debounced_into?: string;
+  /** The key of its `debounce`, for as long as a new job can take its place. */
+  debounce_key?: string;
 };
 
 export type LeaseJobsResponse = {
@@ -346,6 +446,14 @@ export type ReportResponseItem = {
 
 export type ReportResponse = {
   jobs: ReportResponseItem[];
+};
+
+export type CancelJobsResponse = {
+  /** It leaves out the jobs that were cancelled because they waited for these. */
+  cancelled: number;
+  /** Only after a dry run. */
+  matched?: number;
+  as_of?: string;
 };
 
 export type ListJobsResponse = {
@@ -472,6 +580,25 @@ export type FunctionSettings = {
   timeout_ms?: number;
 };
 
+/** The jobs of one function name, in all environments. */
+export type Function = {
+  id: string;
+  counts: AccountCounts;
+  /** For how long a job has been ready. 0 if none is. */
+  oldest_ready_ms: number;
+  /**
+   * For every account. In the list of one account, also if that has paused itself or the
+   * function.
+   */
+  paused: boolean;
+};
+
+export type ListFunctionsResponse = {
+  functions: Function[];
+  /** Set while more may follow. */
+  cursor?: string;
+};
+
 export type FunctionDefaults = {
   /** For every account. */
   paused: boolean;
@@ -480,6 +607,52 @@ export type FunctionDefaults = {
   /** For all the accounts of a tier together, which share them fairly. */
   concurrency?: number;
   rate_limit?: RateLimit;
+};
+
+/** The job that a schedule enqueues. Its fields mean what they do in NewJob. */
+export type JobTemplate = {
+  function: string;
+  /** It can only be the schedule's. */
+  account: string;
+  environment: string;
+  key?: string;
+  /** One or the other, of up to 64 KiB. */
+  payload?: unknown;
+  payload_base64?: string;
+  priority: number;
+  max_attempts?: number;
+  timeout_ms?: number;
+};
+
+export type ScheduleMissed = "once" | "skip" | "all";
+
+export type ScheduleOverlap = "skip" | "allow";
+
+export type Schedule = {
+  id: string;
+  account: string;
+  /** As in PutScheduleRequest, with the defaults filled in. */
+  cron?: string;
+  every_ms?: number;
+  timezone: string;
+  job: JobTemplate;
+  paused: boolean;
+  missed: ScheduleMissed;
+  overlap: ScheduleOverlap;
+  /** Its next five times, even if it is paused. */
+  next_runs: string[];
+  /** The last time for which it enqueued a job, and that job. */
+  last_run_at?: string;
+  last_job_id?: string;
+};
+
+export type DeleteScheduleResponse = Record<string, never>;
+
+export type ListSchedulesResponse = {
+  /** By ID. */
+  schedules: Schedule[];
+  /** Set while more may follow. */
+  cursor?: string;
 };
 
 export type Shard = {
@@ -819,6 +992,15 @@ export type GetActivityResponse = {
   nodes: GetActivityResponseNode[];
 };
 
+/** The outcome of one step of an erasure. */
+export type ErasureStep = {
+  /** Whether this part of the erasure has ended. */
+  is_last: boolean;
+  /** What this step adds to the erasure's. */
+  counts?: ErasureCounts;
+  unreached: Unreached[];
+};
+
 /** One run of one node. */
 export type NodeIdentityInput = {
   node_id?: number;
@@ -836,6 +1018,19 @@ export type GreetRequestPurpose = "call_back" | "hand_over";
 export type GreetBody = {
   node?: NodeIdentityInput;
   purpose?: GreetRequestPurpose;
+};
+
+/**
+ * While a job of the same account, environment, function and debounce key has yet to start, a
+ * new one takes its place, under its ID, and restarts the period.
+ */
+export type Debounce = {
+  /** It has nothing to do with the job's own `key`. */
+  key: string;
+  /** The job is due this long after the last enqueue. */
+  period_ms: number;
+  /** But no later than this long after the first. */
+  max_wait_ms?: number;
 };
 
 export type NewJob = {
@@ -1045,6 +1240,21 @@ export type ImportChatBody = {
   records?: ChatRecord[];
 };
 
+export type SetRetentionBody = {
+  /** Exactly one of these. A channel's rule wins over its account's. */
+  account?: string | null;
+  channel?: string | null;
+  /**
+   * How long a message is kept from the time in its ID: 1 to 36,500. It is required, unless it
+   * is cleared.
+   */
+  days?: number | null;
+  /** Changes nothing, and counts what the rule would delete now. */
+  dry_run?: boolean | null;
+  /** Goes on with a dry run whose reply had a cursor. */
+  cursor?: string | null;
+};
+
 export type EnqueueJobsBody = {
   /** Up to 1,000. */
   jobs?: NewJob[];
@@ -1061,6 +1271,8 @@ export type LeaseJobsBody = {
   lease_ms?: number;
   /** How long to wait for a job, up to 300,000. */
   wait_ms?: number;
+  /** Only this account's jobs, in whichever pool it is. Without one, those of all accounts. */
+  account?: string;
 };
 
 export type CompleteJobsRequestItem = {
@@ -1116,6 +1328,42 @@ export type ReleaseJobsRequestItem = {
 
 export type ReleaseJobsBody = {
   jobs?: ReleaseJobsRequestItem[];
+};
+
+export type UpdateJobBody = {
+  /** When the job is due. */
+  run_at?: string;
+  /** How long until then, from now, in place of `run_at`. */
+  delay_ms?: number;
+  /** 0 to 9, highest first. */
+  priority?: number;
+  /** Any JSON, of up to 1 MiB. */
+  payload?: unknown;
+  /** Bytes, in place of `payload`. */
+  payload_base64?: string;
+};
+
+export type CancelJobsBody = {
+  /** Up to 1,000. */
+  ids?: string[];
+  state?: JobState;
+  environment?: string;
+  function?: string;
+  key?: string;
+  /** Every job, also the dead ones. Not together with any of the above. */
+  all?: boolean;
+  /**
+   * Spares the jobs that were enqueued after this time. With the state `ready` or `dead`, it
+   * also spares those that became so after it. If absent, five seconds after the request began.
+   */
+  as_of?: string;
+  /** At most this many. */
+  limit?: number;
+  /**
+   * Only counts the jobs. To cancel those and no more, repeat the request with the reply's
+   * `as_of`, and its `matched` as the limit.
+   */
+  dry_run?: boolean;
 };
 
 export type RedriveJobsBody = {
@@ -1238,6 +1486,40 @@ export type UpdateFunctionDefaultsBody = {
   rate_limit?: RateLimitInput | null;
 };
 
+/** The job that a schedule enqueues. Its fields mean what they do in NewJob. */
+export type JobTemplateInput = {
+  function: string;
+  /** It can only be the schedule's. */
+  account?: string;
+  environment?: string;
+  key?: string;
+  /** One or the other, of up to 64 KiB. */
+  payload?: unknown;
+  payload_base64?: string;
+  priority?: number;
+  max_attempts?: number;
+  timeout_ms?: number;
+};
+
+export type PutScheduleBody = {
+  /**
+   * One or the other. `cron` has five fields, or six with the seconds first. `every_ms` is at
+   * least 100, and counts from when it was set.
+   */
+  cron?: string;
+  every_ms?: number;
+  /**
+   * An IANA name; "UTC" if absent. A time that the clocks skip runs at the moment they change,
+   * and a time of day that they repeat runs the first time only.
+   */
+  timezone?: string;
+  job: JobTemplateInput;
+  /** The times that pass meanwhile don't run, and don't count as missed. */
+  paused?: boolean;
+  missed?: ScheduleMissed;
+  overlap?: ScheduleOverlap;
+};
+
 export type CreateShardBody = {
   /** "default" if absent. */
   tier?: string;
@@ -1342,132 +1624,108 @@ export type StartBackupBody = {
   verify?: boolean;
 };
 
-/** The schedule that enqueued a job, and for which of its times. */
-export type JobSchedule = {
-  id: string;
-  time: string;
+export type StartErasureBody = {
+  /** Their messages, reactions, memberships, read markers and nonces. */
+  user?: string;
+  /** Its messages with all that hangs on them, its members, its metadata and its retention rule. */
+  channel?: string;
+  /** Alone: its channels, jobs, schedules and settings. With `user`: only in its channels. */
+  account?: string;
 };
 
-export type CancelJobsResponse = {
-  /** It leaves out the jobs that were cancelled because they waited for these. */
-  cancelled: number;
-};
-
-/** The jobs of one function name, in all environments. */
-export type Function = {
-  id: string;
-  counts: AccountCounts;
-  /** For how long a job has been ready. 0 if none is. */
-  oldest_ready_ms: number;
-  /**
-   * For every account. In the list of one account, also if that has paused itself or the
-   * function.
-   */
-  paused: boolean;
-};
-
-export type ListFunctionsResponse = {
-  functions: Function[];
-  /** Set while more may follow. */
-  cursor?: string;
-};
-
-/** The job that a schedule enqueues. Its fields mean what they do in NewJob. */
-export type JobTemplate = {
-  function: string;
-  /** It can only be the schedule's. */
-  account: string;
-  environment: string;
+export type EraseInChannelRequestSideKey = {
+  space?: number;
+  scope?: string;
+  group?: string;
   key?: string;
-  /** One or the other, of up to 64 KiB. */
-  payload?: unknown;
-  payload_base64?: string;
-  priority: number;
-  max_attempts?: number;
-  timeout_ms?: number;
 };
 
-export type ScheduleMissed = "once" | "skip" | "all";
+export type EraseInChannelRequestNonce = {
+  author_id?: string;
+  text?: string;
+  id?: string;
+};
 
-export type ScheduleOverlap = "skip" | "allow";
+export type EraseInChannelBody = {
+  channel_id: string;
+  cutoff?: string;
+  purges?: boolean;
+  /** Up to 500 in all. */
+  ids?: string[];
+  side_keys?: EraseInChannelRequestSideKey[];
+  nonces?: EraseInChannelRequestNonce[];
+};
 
-export type Schedule = {
-  id: string;
+export type EraseJobsBody = {
   account: string;
-  /** As in PutScheduleRequest, with the defaults filled in. */
-  cron?: string;
-  every_ms?: number;
-  timezone: string;
-  job: JobTemplate;
-  paused: boolean;
-  missed: ScheduleMissed;
-  overlap: ScheduleOverlap;
-  /** Its next five times, even if it is paused. */
-  next_runs: string[];
-  /** The last time for which it enqueued a job, and that job. */
-  last_run_at?: string;
-  last_job_id?: string;
 };
 
-export type DeleteScheduleResponse = Record<string, never>;
-
-export type ListSchedulesResponse = {
-  /** By ID. */
-  schedules: Schedule[];
-  /** Set while more may follow. */
-  cursor?: string;
+/** What an erasure has removed. A step that is repeated after a failure may go uncounted. */
+export type ErasureCountsInput = {
+  messages?: number;
+  reactions?: number;
+  memberships?: number;
+  /** The channels that those messages were in. */
+  channels?: number;
+  jobs?: number;
+  schedules?: number;
+  /** The size of the table files that were written to replace those which held the data. */
+  rewritten_bytes?: number;
 };
 
 /**
- * While a job of the same account, environment, function and debounce key has yet to start, a
- * new one takes its place, under its ID, and restarts the period.
+ * A place that may still hold what was erased, and that Levee can't clear. A confined token is
+ * told only its kind.
  */
-export type Debounce = {
-  /** It has nothing to do with the job's own `key`. */
-  key: string;
-  /** The job is due this long after the last enqueue. */
-  period_ms: number;
-  /** But no later than this long after the first. */
-  max_wait_ms?: number;
+export type UnreachedInput = {
+  kind?: UnreachedKind;
+  /** A folder, or a store's URL. */
+  location?: string;
+  /** What is left there, and for how long, in a sentence or two. */
+  detail?: string;
+  /** What an operator runs to remove it, if there is such a command. */
+  command?: string;
+  /** The numbers of the backups in that directory. */
+  backups?: number[];
 };
 
-export type UpdateJobBody = {
-  /** When the job is due. */
-  run_at?: string;
-  /** How long until then, from now, in place of `run_at`. */
-  delay_ms?: number;
-  /** 0 to 9, highest first. */
-  priority?: number;
-  /** Any JSON, of up to 1 MiB. */
-  payload?: unknown;
-  /** Bytes, in place of `payload`. */
-  payload_base64?: string;
+/**
+ * Why one item of a batch failed. A whole call fails with a gRPC status of the same name
+ * instead.
+ */
+export type ErrorInput = {
+  /**
+   * invalid_argument, unauthenticated, permission_denied, not_found, failed_precondition,
+   * resource_exhausted, unavailable, or unknown. Only after unknown may something have been
+   * written.
+   */
+  code?: ErrorCode;
+  message?: string;
 };
 
-export type CancelJobsBody = {
-  /** Up to 1,000. */
-  ids?: string[];
-  state?: JobState;
-  environment?: string;
-  function?: string;
-  key?: string;
-  /** Every job, also the dead ones. Not together with any of the above. */
-  all?: boolean;
-};
-
-/** The job that a schedule enqueues. Its fields mean what they do in NewJob. */
-export type JobTemplateInput = {
-  function: string;
-  /** It can only be the schedule's. */
+export type ErasureInput = {
+  id?: string;
+  state?: ErasureState;
+  /**
+   * Levee doesn't keep an erased user's name. So `user` is only in the reply to a request that
+   * named them, and `user_sha256` is the SHA-256 of the name, in hex.
+   */
+  user?: string;
+  user_sha256?: string;
+  channel?: string;
   account?: string;
-  environment?: string;
-  key?: string;
-  /** One or the other, of up to 64 KiB. */
-  payload?: unknown;
-  payload_base64?: string;
-  priority?: number;
-  max_attempts?: number;
-  timeout_ms?: number;
+  started?: string;
+  finished?: string;
+  counts?: ErasureCountsInput;
+  unreached?: UnreachedInput[];
+  /** Why its last step failed. An erasure never gives up: the step is tried again. */
+  waiting_for?: ErrorInput;
+};
+
+export type ScrubFilesBody = {
+  erasure: ErasureInput;
+  /** As in messages::Erasure. */
+  cutoff?: string;
 };
 
 export type GetRingQuery = {
@@ -1512,6 +1770,11 @@ export type ExportMessagesQuery = {
   cursor?: string;
   /** 1 to 10,000, which is the default. */
   limit?: number;
+  /**
+   * Only this user's messages. `limit` still bounds those that are looked at, so a reply may be
+   * empty while it has a cursor.
+   */
+  author_id?: string;
 };
 
 export type ListRepliesQuery = {
@@ -1562,6 +1825,30 @@ export type SurveyPartitionsQuery = {
   cursor?: string;
 };
 
+export type GetRetentionQuery = {
+  /** At most one of these. */
+  account?: string;
+  channel?: string;
+  /** For the list: 1 to 1000; 100 if absent. */
+  limit?: number;
+  cursor?: string;
+};
+
+export type GetErasureQuery = {
+  /** The erasure is found only if it is of this account, of its channel, or of a user within it. */
+  account?: string;
+};
+
+export type ListErasuresQuery = {
+  /** 1 to 1000; 100 if absent. With a filter, a page may be short or empty while it has a cursor. */
+  limit?: number;
+  cursor?: string;
+  /** Only the erasures of this user. */
+  user?: string;
+  /** Only the erasures of this account, of its channels, and of users within it. */
+  account?: string;
+};
+
 export type GetJobQuery = {
   /** Up to 300,000. It waits that long for the job to end or die, and then shows it as it is. */
   wait_ms?: number;
@@ -1600,6 +1887,27 @@ export type GetBacklogQuery = {
 export type GetFunctionQuery = {
   /** "default" if absent. */
   environment?: string;
+};
+
+export type ListFunctionsQuery = {
+  /** Only this account's jobs, and only the functions that have some. Without it, all accounts'. */
+  account?: string;
+  /** 1 to 1,000; 100 if absent. */
+  limit?: number;
+  cursor?: string;
+};
+
+export type GetScheduleQuery = {
+  /** `next_runs` are the times after this; now if absent. */
+  from?: string;
+};
+
+export type ListSchedulesQuery = {
+  /** 1 to 1,000; 100 if absent. */
+  limit?: number;
+  cursor?: string;
+  /** As for one schedule. */
+  from?: string;
 };
 
 export type StreamEventsQuery = {
@@ -1642,46 +1950,6 @@ export type GetActivityQuery = {
    * 100. `total` is their sum. Samples, shares and incidents tell of others, and are left out.
    */
   account?: string;
-};
-
-export type ListFunctionsQuery = {
-  /** Only this account's jobs, and only the functions that have some. Without it, all accounts'. */
-  account?: string;
-  /** 1 to 1,000; 100 if absent. */
-  limit?: number;
-  cursor?: string;
-};
-
-export type PutScheduleQuery = {
-  /**
-   * One or the other. `cron` has five fields, or six with the seconds first. `every_ms` is at
-   * least 100, and counts from when it was set.
-   */
-  cron?: string;
-  every_ms?: number;
-  /**
-   * An IANA name; "UTC" if absent. A time that the clocks skip runs at the moment they change,
-   * and a time of day that they repeat runs the first time only.
-   */
-  timezone?: string;
-  job: JobTemplateInput;
-  /** The times that pass meanwhile don't run, and don't count as missed. */
-  paused?: boolean;
-  missed?: ScheduleMissed;
-  overlap?: ScheduleOverlap;
-};
-
-export type GetScheduleQuery = {
-  /** `next_runs` are the times after this; now if absent. */
-  from?: string;
-};
-
-export type ListSchedulesQuery = {
-  /** 1 to 1,000; 100 if absent. */
-  limit?: number;
-  cursor?: string;
-  /** As for one schedule. */
-  from?: string;
 };
 
 /** A method for each of the API's operations, except the streams. */
@@ -1985,6 +2253,49 @@ export class Operations {
     return this.transport.call("SurveyPartitions", "GET /v1/partitions", [], fields);
   }
 
+  /**
+   * Sets or clears the rule of an account or a channel. Once it has returned, no node gives a
+   * message that is older than the rule allows. What has expired stays gone under any later
+   * rule.
+   */
+  setRetention(
+    fields?: SetRetentionBody & CallOptions,
+  ): Promise<SetRetentionResponse> {
+    return this.transport.call("SetRetention", "PUT /v1/retention", [], fields);
+  }
+
+  /** The rule of an account or a channel. With neither, it lists the rules. */
+  getRetention(
+    fields?: GetRetentionQuery & CallOptions,
+  ): Promise<GetRetentionResponse> {
+    return this.transport.call("GetRetention", "GET /v1/retention", [], fields);
+  }
+
+  /** An erasure's state, what it has removed so far, and what it can't reach. */
+  getErasure(
+    id: string,
+    fields?: GetErasureQuery & CallOptions,
+  ): Promise<Erasure> {
+    return this.transport.call("GetErasure", "GET /v1/erasures/{id}", [id], fields);
+  }
+
+  /** Lists the erasures, newest first. */
+  listErasures(
+    fields?: ListErasuresQuery & CallOptions,
+  ): Promise<ListErasuresResponse> {
+    return this.transport.call("ListErasures", "GET /v1/erasures", [], fields);
+  }
+
+  /**
+   * Records an erasure, which then runs in the background. It can't be undone or stopped. A
+   * repeat is a new erasure, which does no harm.
+   */
+  startErasure(
+    fields?: StartErasureBody & CallOptions,
+  ): Promise<Erasure> {
+    return this.transport.call("StartErasure", "POST /v1/erasures", [], fields);
+  }
+
   /** Adds jobs to the queue. */
   enqueueJobs(
     fields?: EnqueueJobsBody & CallOptions,
@@ -2058,6 +2369,14 @@ export class Operations {
     fields?: CallOptions,
   ): Promise<Job> {
     return this.transport.call("CancelJob", "DELETE /v1/accounts/{account}/jobs/{id}", [account, id], fields);
+  }
+
+  /** Cancels many jobs, and replies when all are cancelled. After a failure, send it again. */
+  cancelJobs(
+    account: string,
+    fields?: CancelJobsBody & CallOptions,
+  ): Promise<CancelJobsResponse> {
+    return this.transport.call("CancelJobs", "POST /v1/accounts/{account}/jobs/cancel", [account], fields);
   }
 
   /** A page of an account's jobs. */
@@ -2167,6 +2486,13 @@ export class Operations {
     return this.transport.call("UpdateFunction", "PATCH /v1/accounts/{account}/functions/{function}", [account, functionName], fields);
   }
 
+  /** The functions that have jobs or defaults, by name. */
+  listFunctions(
+    fields?: ListFunctionsQuery & CallOptions,
+  ): Promise<ListFunctionsResponse> {
+    return this.transport.call("ListFunctions", "GET /v1/functions", [], fields);
+  }
+
   /** A function's settings for all accounts. */
   getFunctionDefaults(
     functionName: string,
@@ -2181,6 +2507,41 @@ export class Operations {
     fields?: UpdateFunctionDefaultsBody & CallOptions,
   ): Promise<FunctionDefaults> {
     return this.transport.call("UpdateFunctionDefaults", "PATCH /v1/functions/{function}", [functionName], fields);
+  }
+
+  /** Adds a schedule, or replaces it as a whole. If its times are the same, so is its next run. */
+  putSchedule(
+    account: string,
+    id: string,
+    fields: PutScheduleBody & CallOptions,
+  ): Promise<Schedule> {
+    return this.transport.call("PutSchedule", "PUT /v1/accounts/{account}/schedules/{id}", [account, id], fields);
+  }
+
+  /** One schedule, with its next times. Fails with not_found if there is none. */
+  getSchedule(
+    account: string,
+    id: string,
+    fields?: GetScheduleQuery & CallOptions,
+  ): Promise<Schedule> {
+    return this.transport.call("GetSchedule", "GET /v1/accounts/{account}/schedules/{id}", [account, id], fields);
+  }
+
+  /** Removes a schedule. The jobs that it has enqueued stay. */
+  deleteSchedule(
+    account: string,
+    id: string,
+    fields?: CallOptions,
+  ): Promise<DeleteScheduleResponse> {
+    return this.transport.call("DeleteSchedule", "DELETE /v1/accounts/{account}/schedules/{id}", [account, id], fields);
+  }
+
+  /** A page of an account's schedules. */
+  listSchedules(
+    account: string,
+    fields?: ListSchedulesQuery & CallOptions,
+  ): Promise<ListSchedulesResponse> {
+    return this.transport.call("ListSchedules", "GET /v1/accounts/{account}/schedules", [account], fields);
   }
 
   /** All shards, and the moves of accounts that are under way. */
@@ -2345,53 +2706,24 @@ export class Operations {
     return this.transport.call("GetActivity", "GET /v1/activity", [], fields);
   }
 
-  /** Cancels many jobs, and replies when all are cancelled. After a failure, send it again. */
-  cancelJobs(
-    account: string,
-    fields?: CancelJobsBody & CallOptions,
-  ): Promise<CancelJobsResponse> {
-    return this.transport.call("CancelJobs", "POST /v1/accounts/{account}/jobs/cancel", [account], fields);
+  /** For the nodes of a ring: one turn of an erasure, on the channel's owner. */
+  eraseInChannel(
+    fields: EraseInChannelBody & CallOptions,
+  ): Promise<ErasureCounts> {
+    return this.transport.call("EraseInChannel", "POST /v1/ring/erasure/channel", [], fields);
   }
 
-  /** The functions that have jobs or defaults, by name. */
-  listFunctions(
-    fields?: ListFunctionsQuery & CallOptions,
-  ): Promise<ListFunctionsResponse> {
-    return this.transport.call("ListFunctions", "GET /v1/functions", [], fields);
+  /** Removes a bounded part of the account's jobs, schedules and settings. */
+  eraseJobs(
+    fields: EraseJobsBody & CallOptions,
+  ): Promise<ErasureStep> {
+    return this.transport.call("EraseJobs", "POST /v1/ring/erasure/jobs", [], fields);
   }
 
-  /** Adds a schedule, or replaces it as a whole. If its times are the same, so is its next run. */
-  putSchedule(
-    account: string,
-    id: string,
-    fields: PutScheduleQuery & CallOptions,
-  ): Promise<Schedule> {
-    return this.transport.call("PutSchedule", "PUT /v1/accounts/{account}/schedules/{id}", [account, id], fields);
-  }
-
-  /** One schedule, with its next times. Fails with not_found if there is none. */
-  getSchedule(
-    account: string,
-    id: string,
-    fields?: GetScheduleQuery & CallOptions,
-  ): Promise<Schedule> {
-    return this.transport.call("GetSchedule", "GET /v1/accounts/{account}/schedules/{id}", [account, id], fields);
-  }
-
-  /** Removes a schedule. The jobs that it has enqueued stay. */
-  deleteSchedule(
-    account: string,
-    id: string,
-    fields?: CallOptions,
-  ): Promise<DeleteScheduleResponse> {
-    return this.transport.call("DeleteSchedule", "DELETE /v1/accounts/{account}/schedules/{id}", [account, id], fields);
-  }
-
-  /** A page of an account's schedules. */
-  listSchedules(
-    account: string,
-    fields?: ListSchedulesQuery & CallOptions,
-  ): Promise<ListSchedulesResponse> {
-    return this.transport.call("ListSchedules", "GET /v1/accounts/{account}/schedules", [account], fields);
+  /** Begins to clear the node's files for the erasure, unless it has, and says how far that is. */
+  scrubFiles(
+    fields: ScrubFilesBody & CallOptions,
+  ): Promise<ErasureStep> {
+    return this.transport.call("ScrubFiles", "POST /v1/ring/erasure/files", [], fields);
   }
 }

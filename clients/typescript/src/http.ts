@@ -2,6 +2,7 @@
 
 import type * as types from "./api.js";
 import { errorOf, invalid, type LeveeError } from "./errors.js";
+import { type Incoming, readJson } from "./network.js";
 import type { Fields } from "./retry.js";
 
 export interface HttpRequest {
@@ -21,7 +22,7 @@ const STATUS_CODES: Record<number, types.ErrorCode> = {
 };
 
 /** After these errors of Node.js, the request has not been sent. A browser doesn't say. */
-const NOT_CONNECTED = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|UND_ERR_CONNECT_TIMEOUT)$|CERT/;
+const NOT_CONNECTED = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|UND_ERR_CONNECT_TIMEOUT)$|CERT|SIGNATURE/;
 
 /** These hold the user's own JSON, whose numbers are not IDs. */
 const FREE_FORM = new Set(["payload", "metadata", "result", "progress"]);
@@ -67,22 +68,21 @@ export function encode(route: string, names: string[], fields: Fields): HttpRequ
 }
 
 /** Retry-After is a number of seconds, or a date. */
-function retryAfterMs(response: Response): number | undefined {
-  const header = response.headers.get("retry-after") ?? "";
+function retryAfterMs(header: string): number | undefined {
   const ms = /^\d+$/.test(header) ? Number(header) * 1000 : Date.parse(header) - Date.now();
   return ms >= 0 ? ms : undefined;
 }
 
 /** The error in a response that isn't a success. */
-export async function refusal(response: Response): Promise<LeveeError> {
-  const { status, statusText, url } = response;
-  const body = (await response.json().catch(() => null)) as { error?: types.Error } | null;
+export async function refusal(url: string, response: Incoming): Promise<LeveeError> {
+  const { status, retryAfter } = response;
+  const body = (await readJson(response).catch(() => null)) as { error?: types.Error } | null;
   const fallback: types.Error = {
     code: STATUS_CODES[status] ?? (status < 500 ? "invalid_argument" : "unknown"),
-    message: `${url} answered with HTTP ${status} ${statusText}`,
+    message: `${url} answered with HTTP ${status}`,
   };
   return errorOf(body?.error?.code ? body.error : fallback, {
-    retryAfterMs: retryAfterMs(response),
+    retryAfterMs: retryAfterMs(retryAfter ?? ""),
   });
 }
 

@@ -43,15 +43,14 @@ async function* connect(
 ): AsyncGenerator<Block, never> {
   const request = encode("GET /v1/events", [], query);
   const watchdog = new Watchdog(signal);
-  let reader: ReadableStreamDefaultReader<string> | undefined;
 
   try {
     const opening = transport.open(request, watchdog.signal);
     const response = await watchdog.within(transport.timeoutMs, opening);
-    reader = response.body!.pipeThrough(new TextDecoderStream()).getReader();
+    const pieces = response.text[Symbol.asyncIterator]();
 
     for (let partial = ""; ;) {
-      const chunk = await watchdog.within(LONGEST_SILENCE_MS, reader.read()).catch((failure) => {
+      const chunk = await watchdog.within(LONGEST_SILENCE_MS, pieces.next()).catch((failure) => {
         throw networkError(transport.url, failure);
       });
       if (chunk.done) {
@@ -65,8 +64,8 @@ async function* connect(
       }
     }
   } finally {
+    watchdog.hangUp();
     watchdog.close();
-    reader?.cancel().catch(() => {}); // It rejects if the connection has failed already.
   }
 }
 

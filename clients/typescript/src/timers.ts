@@ -28,14 +28,14 @@ export async function sleep(ms: number, signal?: AbortSignal): Promise<void> {
 /** Aborts one request when it takes too long, or when its caller's signal aborts. */
 export class Watchdog {
   readonly #controller = new AbortController();
-  readonly #abort = () => this.#controller.abort();
   readonly #caller?: AbortSignal;
 
   readonly signal = this.#controller.signal;
+  readonly hangUp = () => this.#controller.abort();
 
   constructor(caller?: AbortSignal) {
     caller?.throwIfAborted();
-    caller?.addEventListener("abort", this.#abort);
+    caller?.addEventListener("abort", this.hangUp);
     this.#caller = caller;
   }
 
@@ -51,6 +51,6 @@ export class Watchdog {
   }
 
   close(): void {
-    this.#caller?.removeEventListener("abort", this.#abort);
+    this.#caller?.removeEventListener("abort", this.hangUp);
   }
 }

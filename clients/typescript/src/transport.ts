@@ -1,5 +1,6 @@
 import { errorOf, invalid, UnauthenticatedError } from "./errors.js";
 import { encode, type HttpRequest, networkError, refusal } from "./http.js";
+import { type Incoming, readJson, send } from "./network.js";
 import * as retries from "./retry.js";
 import { unlessAborted, Watchdog } from "./timers.js";
 
@@ -78,12 +79,12 @@ export class Transport {
   }
 
   /** One try, or two if the token is due for renewal. The response is a success. */
-  async open(request: HttpRequest, signal: AbortSignal): Promise<Response> {
+  async open(request: HttpRequest, signal: AbortSignal): Promise<Incoming> {
     try {
-      return await this.#fetch(request, signal);
+      return await this.#send(request, signal);
     } catch (error) {
       if (error instanceof UnauthenticatedError && this.renewsToken) {
-        return this.#fetch(request, signal);
+        return this.#send(request, signal);
       }
       throw error;
     }
@@ -92,7 +93,7 @@ export class Transport {
   async #exchange(request: HttpRequest, timeoutMs: number, signal?: AbortSignal) {
     const watchdog = new Watchdog(signal);
     const reply = this.open(request, watchdog.signal).then((response) =>
-      response.json().catch((failure) => Promise.reject(networkError(this.url, failure))),
+      readJson(response).catch((failure) => Promise.reject(networkError(this.url, failure))),
     );
 
     try {
@@ -102,7 +103,7 @@ export class Transport {
     }
   }
 
-  async #fetch({ method, target, body }: HttpRequest, signal: AbortSignal): Promise<Response> {
+  async #send({ method, target, body }: HttpRequest, signal: AbortSignal): Promise<Incoming> {
     const pending = (this.#token ??= this.#newToken());
     const token = await unlessAborted(pending, signal).catch((error) => {
       this.#forget(pending);
@@ -115,17 +116,17 @@ export class Transport {
       headers.authorization = `Bearer ${token}`;
     }
 
-    // Following a redirect could turn a write into a GET.
-    const options = { method, headers, body, signal, redirect: "manual" } as const;
-    const response = await fetch(this.url + target, options).catch((failure) => {
-      throw networkError(this.url, failure);
-    });
+    const response = await send(this.url + target, { method, headers, body, signal }).catch(
+      (failure) => {
+        throw networkError(this.url, failure);
+      },
+    );
 
     if (response.status === 401) {
       this.#forget(pending);
     }
-    if (!response.ok) {
-      throw await refusal(response);
+    if (response.status !== 200) {
+      throw await refusal(this.url, response);
     }
     return response;
   }
