@@ -44,7 +44,7 @@ def make_parser(known: dict[str, ModuleType]) -> argparse.ArgumentParser:
         action="append",
         default=[],
         metavar="BINARY",
-        help="another build of Levee, as one more side in messages, jobs and isolation; repeatable",
+        help="another build of Levee: a side in messages, jobs, worker and isolation; repeatable",
     )
     parser.add_argument("--plot", type=Path, help="draw the results into this .svg or .png")
     parser.add_argument("-h", "--help", action="store_true", help="show this")

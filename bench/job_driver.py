@@ -37,7 +37,7 @@ class Driver:
     def run(self, scenario: str, **options: int) -> dict[str, float]:
         """The scenario's findings, and the `cpu_seconds` that the server spent on it."""
         environment = dict(os.environ)
-        if self.library != "levee":
+        if not self.library.startswith("levee"):
             environment["NODE_PATH"] = str(install_peers())
 
         arguments = [self.library, ",".join(map(str, self.ports)), scenario, json.dumps(options)]

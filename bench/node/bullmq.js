@@ -4,12 +4,12 @@ const { Queue, Worker } = require("bullmq");
 
 // BullMQ has no tenants, so the account is only the job's name.
 module.exports = class BullMq {
-  constructor([port], { batch, clients }) {
-    this.concurrency = batch * clients;
+  constructor([port], { batch, clients, concurrency = batch * clients, keeps_jobs: keepsJobs }) {
+    this.concurrency = concurrency;
     this.connection = { host: "127.0.0.1", port };
     this.queue = new Queue("work", {
       connection: this.connection,
-      defaultJobOptions: { removeOnComplete: true },
+      defaultJobOptions: keepsJobs ? {} : { removeOnComplete: true },
     });
   }
 

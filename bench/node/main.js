@@ -1,7 +1,9 @@
 // Drives Levee or a peer through one scenario, so that all get the same jobs from the same runtime.
 // It prints its findings as JSON.
 //
-//   node main.js levee|bullmq|pg_boss|graphile_worker PORT[,PORT...] SCENARIO OPTIONS_AS_JSON
+//   node main.js SIDE PORT[,PORT...] SCENARIO OPTIONS_AS_JSON
+//
+// SIDE is levee, levee_client, bullmq, pg_boss or graphile_worker.
 
 "use strict";
 

@@ -46,16 +46,21 @@ async function drain(queue, { jobs }) {
   return { seconds: await secondsFor(() => queue.work(jobs, () => {})) };
 }
 
-async function cycle(queue, options) {
-  const filling = await fill(queue, options);
-
-  const deliveries = new Uint8Array(options.jobs);
-  const draining = await secondsFor(() => queue.work(options.jobs, ({ n }) => ++deliveries[n]));
+// Drains the jobs of one `fill`, and checks that each comes once.
+async function work(queue, { jobs }) {
+  const deliveries = new Uint8Array(jobs);
+  const seconds = await secondsFor(() => queue.work(jobs, ({ n }) => void ++deliveries[n]));
   expect(
     deliveries.every((count) => count === 1),
     "a job was lost or came twice",
   );
-  return { seconds: filling.seconds + draining };
+  return { seconds };
+}
+
+async function cycle(queue, options) {
+  const filling = await fill(queue, options);
+  const draining = await work(queue, options);
+  return { seconds: filling.seconds + draining.seconds };
 }
 
 // One job of another account arrives while the workers are busy with a flood.
@@ -122,4 +127,4 @@ async function saturated(queue, { workers, run_ms: runMs, samples }) {
   return { p50_ms: waits[samples >> 1], p99_ms: waits[Math.floor(samples * 0.99)] };
 }
 
-module.exports = { fill, drain, cycle, quiet, lease, saturated };
+module.exports = { fill, drain, work, cycle, quiet, lease, saturated };
