@@ -265,11 +265,25 @@ class CancelJobsBody(TypedDict):
     key: NotRequired[str]
     all: NotRequired[bool]
     """Every job, also the dead ones. Not together with any of the above."""
+    as_of: NotRequired[str]
+    """Spares the jobs that were enqueued after this time. With the state `ready` or `dead`, it
+    also spares those that became so after it. If absent, five seconds after the request
+    began.
+    """
+    limit: NotRequired[int]
+    """At most this many."""
+    dry_run: NotRequired[bool]
+    """Only counts the jobs. To cancel those and no more, repeat the request with the reply's
+    `as_of`, and its `matched` as the limit.
+    """
 
 
 class CancelJobsResponse(TypedDict):
     cancelled: int
     """It leaves out the jobs that were cancelled because they waited for these."""
+    matched: NotRequired[int]
+    """Only after a dry run."""
+    as_of: NotRequired[str]
 
 
 ChangeType = Literal["sent", "edited", "deleted", "purged", "updated"]
@@ -456,6 +470,158 @@ class EnvironmentSettings(TypedDict):
     """Its share within the account."""
 
 
+class EraseInChannelRequestSideKey(TypedDict):
+    space: NotRequired[int]
+    scope: NotRequired[str]
+    group: NotRequired[str]
+    key: NotRequired[str]
+
+
+class EraseInChannelRequestNonce(TypedDict):
+    author_id: NotRequired[str]
+    text: NotRequired[str]
+    id: NotRequired[str]
+
+
+class EraseInChannelBody(TypedDict):
+    channel_id: str
+    cutoff: NotRequired[str]
+    purges: NotRequired[bool]
+    ids: NotRequired[list[str]]
+    """Up to 500 in all."""
+    side_keys: NotRequired[list[EraseInChannelRequestSideKey]]
+    nonces: NotRequired[list[EraseInChannelRequestNonce]]
+
+
+class EraseJobsBody(TypedDict):
+    account: str
+
+
+ErasureState = Literal["running", "scrubbing", "done"]
+
+
+class ErasureCounts(TypedDict):
+    """What an erasure has removed. A step that is repeated after a failure may go uncounted."""
+
+    messages: int
+    reactions: int
+    memberships: int
+    channels: int
+    """The channels that those messages were in."""
+    jobs: int
+    schedules: int
+    rewritten_bytes: int
+    """The size of the table files that were written to replace those which held the data."""
+
+
+UnreachedKind = Literal["backup", "engine", "copy"]
+
+
+class Unreached(TypedDict):
+    """A place that may still hold what was erased, and that Levee can't clear. A confined token
+    is told only its kind.
+    """
+
+    kind: UnreachedKind
+    location: str
+    """A folder, or a store's URL."""
+    detail: str
+    """What is left there, and for how long, in a sentence or two."""
+    command: NotRequired[str]
+    """What an operator runs to remove it, if there is such a command."""
+    backups: NotRequired[list[int]]
+    """The numbers of the backups in that directory."""
+
+
+class Erasure(TypedDict):
+    id: str
+    state: ErasureState
+    user: NotRequired[str]
+    """Levee doesn't keep an erased user's name. So `user` is only in the reply to a request
+    that named them, and `user_sha256` is the SHA-256 of the name, in hex.
+    """
+    user_sha256: NotRequired[str]
+    channel: NotRequired[str]
+    account: NotRequired[str]
+    started: str
+    finished: NotRequired[str]
+    counts: ErasureCounts
+    unreached: list[Unreached]
+    waiting_for: NotRequired[Error]
+    """Why its last step failed. An erasure never gives up: the step is tried again."""
+
+
+class ErasureCountsInput(TypedDict):
+    """What an erasure has removed. A step that is repeated after a failure may go uncounted."""
+
+    messages: NotRequired[int]
+    reactions: NotRequired[int]
+    memberships: NotRequired[int]
+    channels: NotRequired[int]
+    """The channels that those messages were in."""
+    jobs: NotRequired[int]
+    schedules: NotRequired[int]
+    rewritten_bytes: NotRequired[int]
+    """The size of the table files that were written to replace those which held the data."""
+
+
+class UnreachedInput(TypedDict):
+    """A place that may still hold what was erased, and that Levee can't clear. A confined token
+    is told only its kind.
+    """
+
+    kind: NotRequired[UnreachedKind]
+    location: NotRequired[str]
+    """A folder, or a store's URL."""
+    detail: NotRequired[str]
+    """What is left there, and for how long, in a sentence or two."""
+    command: NotRequired[str]
+    """What an operator runs to remove it, if there is such a command."""
+    backups: NotRequired[list[int]]
+    """The numbers of the backups in that directory."""
+
+
+class ErrorInput(TypedDict):
+    """Why one item of a batch failed. A whole call fails with a gRPC status of the same name
+    instead.
+    """
+
+    code: NotRequired[ErrorCode]
+    """invalid_argument, unauthenticated, permission_denied, not_found, failed_precondition,
+    resource_exhausted, unavailable, or unknown. Only after unknown may something have been
+    written.
+    """
+    message: NotRequired[str]
+
+
+class ErasureInput(TypedDict):
+    id: NotRequired[str]
+    state: NotRequired[ErasureState]
+    user: NotRequired[str]
+    """Levee doesn't keep an erased user's name. So `user` is only in the reply to a request
+    that named them, and `user_sha256` is the SHA-256 of the name, in hex.
+    """
+    user_sha256: NotRequired[str]
+    channel: NotRequired[str]
+    account: NotRequired[str]
+    started: NotRequired[str]
+    finished: NotRequired[str]
+    counts: NotRequired[ErasureCountsInput]
+    unreached: NotRequired[list[UnreachedInput]]
+    waiting_for: NotRequired[ErrorInput]
+    """Why its last step failed. An erasure never gives up: the step is tried again."""
+
+
+class ErasureStep(TypedDict):
+    """The outcome of one step of an erasure."""
+
+    is_last: bool
+    """Whether this part of the erasure has ended."""
+    counts: NotRequired[ErasureCounts]
+    """What this step adds to the erasure's."""
+    unreached: list[Unreached]
+
+
 EventType = Literal[
     "sent", "edited", "deleted", "purged", "updated", "joined", "left", "read", "signal", "resync"
 ]
@@ -480,11 +646,22 @@ class Event(TypedDict):
     payload: NotRequired[Any]
 
 
+class ExpiringHistory(TypedDict):
+    messages: int
+    channels: int
+    bytes: int
+    """Before compression."""
+
+
 class ExportMessagesQuery(TypedDict):
     cursor: NotRequired[str | None]
     """The last reply's cursor, a message ID or a time."""
     limit: NotRequired[int | None]
     """1 to 10,000, which is the default."""
+    author_id: NotRequired[str | None]
+    """Only this user's messages. `limit` still bounds those that are looked at, so a reply may
+    be empty while it has a cursor.
+    """
 
 
 class ExportMessagesResponse(TypedDict):
@@ -714,6 +891,13 @@ class GetBacklogResponse(TypedDict):
     """Those that are stuck come first, and then the largest."""
 
 
+class GetErasureQuery(TypedDict):
+    account: NotRequired[str | None]
+    """The erasure is found only if it is of this account, of its channel, or of a user within
+    it.
+    """
+
+
 class GetFunctionQuery(TypedDict):
     environment: NotRequired[str | None]
     """"default" if absent."""
@@ -722,6 +906,34 @@ class GetFunctionQuery(TypedDict):
 class GetJobQuery(TypedDict):
     wait_ms: NotRequired[int | None]
     """Up to 300,000. It waits that long for the job to end or die, and then shows it as it is."""
+
+
+class GetRetentionQuery(TypedDict):
+    account: NotRequired[str | None]
+    """At most one of these."""
+    channel: NotRequired[str | None]
+    limit: NotRequired[int | None]
+    """For the list: 1 to 1000; 100 if absent."""
+    cursor: NotRequired[str | None]
+
+
+class RetentionRule(TypedDict):
+    account: NotRequired[str]
+    """One of these."""
+    channel: NotRequired[str]
+    days: int
+
+
+class GetRetentionResponse(TypedDict):
+    account: NotRequired[str]
+    channel: NotRequired[str]
+    days: NotRequired[int]
+    """Its own rule, if it has one."""
+    effective_days: NotRequired[int]
+    """The rule in force, which for a channel may be its account's. Absent if messages are kept."""
+    rules: NotRequired[list[RetentionRule]]
+    """The list: accounts by name, and then channels."""
+    cursor: NotRequired[str]
 
 
 class GetRingQuery(TypedDict):
@@ -918,6 +1130,8 @@ class Job(TypedDict):
     schedule: NotRequired[JobSchedule]
     debounced_into: NotRequired[str]
     """It was debounced: the job with this ID has its payload, and runs in its place."""
+    debounce_key: NotRequired[str]
+    """The key of its `debounce`, for as long as a new job can take its place."""
 
 
 class JobOptions(TypedDict):
@@ -997,6 +1211,8 @@ class LeaseJobsBody(TypedDict):
     """Up to a day; 30,000 if absent."""
     wait_ms: NotRequired[int]
     """How long to wait for a job, up to 300,000."""
+    account: NotRequired[str]
+    """Only this account's jobs, in whichever pool it is. Without one, those of all accounts."""
 
 
 class LeaseJobsResponse(TypedDict):
@@ -1059,6 +1275,23 @@ class ListChannelsQuery(TypedDict):
 
 class ListChannelsResponse(TypedDict):
     channels: list[Channel]
+    cursor: NotRequired[str]
+
+
+class ListErasuresQuery(TypedDict):
+    limit: NotRequired[int | None]
+    """1 to 1000; 100 if absent. With a filter, a page may be short or empty while it has a
+    cursor.
+    """
+    cursor: NotRequired[str | None]
+    user: NotRequired[str | None]
+    """Only the erasures of this user."""
+    account: NotRequired[str | None]
+    """Only the erasures of this account, of its channels, and of users within it."""
+
+
+class ListErasuresResponse(TypedDict):
+    erasures: list[Erasure]
     cursor: NotRequired[str]
 
 
@@ -1584,6 +1817,12 @@ class ResumeMigrationBody(TypedDict):
     pace: NotRequired[PaceInput]
 
 
+class ScrubFilesBody(TypedDict):
+    erasure: ErasureInput
+    cutoff: NotRequired[str]
+    """As in messages::Erasure."""
+
+
 class SendMessageBody(TypedDict):
     author_id: str
     content: str
@@ -1652,6 +1891,29 @@ class SendSignalResponse(TypedDict):
     pass
 
 
+class SetRetentionBody(TypedDict):
+    account: NotRequired[str | None]
+    """Exactly one of these. A channel's rule wins over its account's."""
+    channel: NotRequired[str | None]
+    days: NotRequired[int | None]
+    """How long a message is kept from the time in its ID: 1 to 36,500. It is required, unless
+    it is cleared.
+    """
+    dry_run: NotRequired[bool | None]
+    """Changes nothing, and counts what the rule would delete now."""
+    cursor: NotRequired[str | None]
+    """Goes on with a dry run whose reply had a cursor."""
+
+
+class SetRetentionResponse(TypedDict):
+    account: NotRequired[str]
+    channel: NotRequired[str]
+    days: NotRequired[int]
+    would_delete: NotRequired[ExpiringHistory]
+    """From a dry run: the totals so far. They are complete unless there is a cursor."""
+    cursor: NotRequired[str]
+
+
 class StartBackupBody(TypedDict):
     directory: str
     """An absolute path on the node's machine: a new or empty folder, or one with earlier
@@ -1661,6 +1923,17 @@ class StartBackupBody(TypedDict):
     """Once this one is complete, remove all but the newest so many."""
     verify: NotRequired[bool]
     """Read the backup back, with the files that it shares with earlier ones."""
+
+
+class StartErasureBody(TypedDict):
+    user: NotRequired[str]
+    """Their messages, reactions, memberships, read markers and nonces."""
+    channel: NotRequired[str]
+    """Its messages with all that hangs on them, its members, its metadata and its retention
+    rule.
+    """
+    account: NotRequired[str]
+    """Alone: its channels, jobs, schedules and settings. With `user`: only in its channels."""
 
 
 class StartMigrationBody(TypedDict):

@@ -129,6 +129,18 @@ class AsyncOperations:
         request = Request("EnqueueJobs", "POST /v1/jobs", [], fields)
         return cast(types.EnqueueJobsResponse, await self._transport.call(request))
 
+    async def erase_in_channel(
+        self, **fields: Unpack[types.EraseInChannelBody]
+    ) -> types.ErasureCounts:
+        """For the nodes of a ring: one turn of an erasure, on the channel's owner."""
+        request = Request("EraseInChannel", "POST /v1/ring/erasure/channel", [], fields)
+        return cast(types.ErasureCounts, await self._transport.call(request))
+
+    async def erase_jobs(self, **fields: Unpack[types.EraseJobsBody]) -> types.ErasureStep:
+        """Removes a bounded part of the account's jobs, schedules and settings."""
+        request = Request("EraseJobs", "POST /v1/ring/erasure/jobs", [], fields)
+        return cast(types.ErasureStep, await self._transport.call(request))
+
     async def export_messages(
         self, channel_id: str, **fields: Unpack[types.ExportMessagesQuery]
     ) -> types.ExportMessagesResponse:
@@ -193,6 +205,11 @@ class AsyncOperations:
         )
         return cast(types.EnvironmentSettings, await self._transport.call(request))
 
+    async def get_erasure(self, id: str, **fields: Unpack[types.GetErasureQuery]) -> types.Erasure:
+        """An erasure's state, what it has removed so far, and what it can't reach."""
+        request = Request("GetErasure", "GET /v1/erasures/{}", [id], fields)
+        return cast(types.Erasure, await self._transport.call(request))
+
     async def get_function(
         self, account: str, function: str, **fields: Unpack[types.GetFunctionQuery]
     ) -> types.FunctionSettings:
@@ -223,6 +240,13 @@ class AsyncOperations:
         """The phase and the progress of the latest migration."""
         request = Request("GetMigration", "GET /v1/migration", [], {})
         return cast(types.MigrationStatus, await self._transport.call(request))
+
+    async def get_retention(
+        self, **fields: Unpack[types.GetRetentionQuery]
+    ) -> types.GetRetentionResponse:
+        """The rule of an account or a channel. With neither, it lists the rules."""
+        request = Request("GetRetention", "GET /v1/retention", [], fields)
+        return cast(types.GetRetentionResponse, await self._transport.call(request))
 
     async def get_ring(self, **fields: Unpack[types.GetRingQuery]) -> types.GetRingResponse:
         """The ring as the node that is asked sees it. A node on an embedded store is a ring of
@@ -291,6 +315,13 @@ class AsyncOperations:
         """A page of the channels' names."""
         request = Request("ListChannels", "GET /v1/channels", [], fields)
         return cast(types.ListChannelsResponse, await self._transport.call(request))
+
+    async def list_erasures(
+        self, **fields: Unpack[types.ListErasuresQuery]
+    ) -> types.ListErasuresResponse:
+        """Lists the erasures, newest first."""
+        request = Request("ListErasures", "GET /v1/erasures", [], fields)
+        return cast(types.ListErasuresResponse, await self._transport.call(request))
 
     async def list_functions(
         self, **fields: Unpack[types.ListFunctionsQuery]
@@ -495,6 +526,13 @@ class AsyncOperations:
         request = Request("RollBackMigration", "POST /v1/migration/rollback", [], {})
         return cast(types.MigrationStatus, await self._transport.call(request))
 
+    async def scrub_files(self, **fields: Unpack[types.ScrubFilesBody]) -> types.ErasureStep:
+        """Begins to clear the node's files for the erasure, unless it has, and says how far
+        that is.
+        """
+        request = Request("ScrubFiles", "POST /v1/ring/erasure/files", [], fields)
+        return cast(types.ErasureStep, await self._transport.call(request))
+
     async def send_message(
         self, channel_id: str, **fields: Unpack[types.SendMessageBody]
     ) -> types.Message:
@@ -520,10 +558,27 @@ class AsyncOperations:
         request = Request("SendSignal", "POST /v1/channels/{}/signals", [channel_id], fields)
         return cast(types.SendSignalResponse, await self._transport.call(request))
 
+    async def set_retention(
+        self, **fields: Unpack[types.SetRetentionBody]
+    ) -> types.SetRetentionResponse:
+        """Sets or clears the rule of an account or a channel. Once it has returned, no node
+        gives a message that is older than the rule allows. What has expired stays gone under
+        any later rule.
+        """
+        request = Request("SetRetention", "PUT /v1/retention", [], fields)
+        return cast(types.SetRetentionResponse, await self._transport.call(request))
+
     async def start_backup(self, **fields: Unpack[types.StartBackupBody]) -> types.BackupStatus:
         """Begins a backup of the node that is asked, which runs one at a time."""
         request = Request("StartBackup", "POST /v1/backup", [], fields)
         return cast(types.BackupStatus, await self._transport.call(request))
+
+    async def start_erasure(self, **fields: Unpack[types.StartErasureBody]) -> types.Erasure:
+        """Records an erasure, which then runs in the background. It can't be undone or stopped.
+        A repeat is a new erasure, which does no harm.
+        """
+        request = Request("StartErasure", "POST /v1/erasures", [], fields)
+        return cast(types.Erasure, await self._transport.call(request))
 
     async def start_migration(
         self, **fields: Unpack[types.StartMigrationBody]
