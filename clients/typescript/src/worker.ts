@@ -180,7 +180,9 @@ export class Worker {
         signal,
       });
       this.#leaseFailures = 0;
-      this.#hasBacklog = jobs.length === count;
+      // A crash costs every held job an attempt, so jobs with none to spare aren't leased ahead.
+      this.#hasBacklog =
+        jobs.length === count && jobs.every((job) => job.attempt < job.max_attempts);
       this.#ahead = this.#hasBacklog ? this.#ahead : 0;
       this.#accept(jobs);
     } catch (error) {
