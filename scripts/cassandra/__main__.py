@@ -14,6 +14,13 @@ from scripts.cassandra.java import HOME, nodetool_command
 SIZES = range(1, 10)
 DATA = HOME / "data"
 
+# Tests make many keyspaces, and by default each change of a schema flushes and syncs a dozen
+# tables. A node whose data is thrown away needs neither.
+NEVER_RESTARTED = (
+    "-Dcassandra.test.flush_local_schema_changes=false",
+    "-Dcassandra.skip_sync=true",
+)
+
 
 def cluster_of(size: int) -> Cluster:
     """Each size keeps its own data, because a node remembers its peers."""
@@ -38,7 +45,7 @@ def stop(how: signal.Signals) -> None:
 
 def run_beside(command: list[str]) -> int:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the node stops too.
-    with temporary_cluster() as cluster:
+    with temporary_cluster(java_options=NEVER_RESTARTED) as cluster:
         [node] = cluster.nodes
         variables = {
             "LEVEE_TEST_CQL": cluster.addresses,
