@@ -30,6 +30,8 @@ class EventStream {
 
  private:
   bool follows_user() const { return query_.channels.empty(); }
+  Task<Result<std::optional<Version>>> start();
+  Task<Result<Version>> fresh_watermark();
   bool can_resume_from(Version cursor) const;
   std::vector<std::string_view> followed_channels();
 
@@ -55,31 +57,22 @@ class EventStream {
   const StreamQuery query_;
   Inbox inbox_;
   Outlet outlet_;
+  Version first_watermark_ = kBeforeAll;
 };
 
-// The watermark is taken before the subscriptions. Whatever is above it either reaches the inbox,
-// or was there before the stream opened.
 Task<Result<>> EventStream::open() {
-  co_await hub_.advance();
-  const Version watermark = hub_.watermark();
-  const bool must_resync = query_.after && !can_resume_from(*query_.after);
-  const std::optional<Version> after = must_resync ? std::nullopt : query_.after;
-
-  // A client that is cut off must not have the new cursor without the resync.
-  outlet_.raise_cursor(after.value_or(watermark));
-  if (must_resync) {
-    outlet_.add("", resync_event());
-  }
-  outlet_.add_opening();
-  const Result<> subscribed =
-      co_await (follows_user() ? subscribe_to_memberships(after) : subscribe_to_listed());
+  const Result<std::optional<Version>> started = co_await start();
 
   // An EventSource gives up if it is refused, but reconnects if its stream ends.
-  if (!subscribed && query_.after && subscribed.error().code == Code::kUnavailable) {
+  if (!started && query_.after && started.error().code == Code::kUnavailable) {
+    if (outlet_.cursor() == kBeforeAll) {
+      outlet_.raise_cursor(*query_.after);
+      outlet_.add_opening();
+    }
     LEVEE_CO_TRY(co_await outlet_.flush());
   }
-  LEVEE_CO_TRY(subscribed);
 
+  const std::optional<Version> after = LEVEE_CO_TRY(started);
   LEVEE_CO_TRY(co_await outlet_.flush());
   if (!after) {
     co_return Result<>();
@@ -88,7 +81,36 @@ Task<Result<>> EventStream::open() {
   for (auto& [key, subscription] : inbox_.subscriptions()) {
     subscription.position = *after;
   }
-  co_return co_await read_missed(followed_channels(), watermark);
+  co_return co_await read_missed(followed_channels(), first_watermark_);
+}
+
+// Subscribes, and gives the cursor to catch up from, if there is one. The watermark is taken first,
+// so whatever is above it either reaches the inbox, or was there before the stream opened.
+Task<Result<std::optional<Version>>> EventStream::start() {
+  first_watermark_ = LEVEE_CO_TRY(co_await outlast_failover(hub_.context(), listener_.stop,
+                                                            [this] { return fresh_watermark(); }));
+  const bool must_resync = query_.after && !can_resume_from(*query_.after);
+  const std::optional<Version> after = must_resync ? std::nullopt : query_.after;
+
+  // A client that is cut off must not have the new cursor without the resync.
+  outlet_.raise_cursor(after.value_or(first_watermark_));
+  if (must_resync) {
+    outlet_.add("", resync_event());
+  }
+  outlet_.add_opening();
+
+  LEVEE_CO_TRY(co_await (follows_user() ? subscribe_to_memberships(after) : subscribe_to_listed()));
+  co_return after;
+}
+
+// A node that has only just started has none, and would give cursors that lead to a resync.
+Task<Result<Version>> EventStream::fresh_watermark() {
+  co_await hub_.advance();
+  const Version watermark = hub_.watermark();
+  if (!can_resume_from(watermark)) {
+    co_return fail(Code::kUnavailable, "this node has yet to hear from all of its ring");
+  }
+  co_return watermark;
 }
 
 bool EventStream::can_resume_from(Version cursor) const {
@@ -202,7 +224,7 @@ void EventStream::add_unseen(const Batch& batch) {
 
   const Version seen = subscription->position;
   subscription->position = std::max(seen, batch.last_change);
-  if (batch.first_change > seen) {
+  if (batch.first_change > seen && batch.cursor >= first_watermark_) {
     return outlet_.add(batch);
   }
   for (const Event& event : batch.events) {
