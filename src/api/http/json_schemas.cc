@@ -111,14 +111,14 @@ json::object JsonSchemas::reference_to(const Type& type, Use use) {
 
   json::object schema = of_type(type, use);
   set_description(schema, comments_.of(type));
-  return define(schema_name(type) + (has_two_schemas ? "Input" : ""), std::move(schema));
+  return define(schema_name(type) + (has_two_schemas ? "Input" : ""), schema);
 }
 
 json::object JsonSchemas::reference_to_body(const std::string& name, Fields members) {
   return define(name, of_members(members, Use::kRequest));
 }
 
-json::object JsonSchemas::define(const std::string& name, json::object schema) {
+json::object JsonSchemas::define(const std::string& name, const json::object& schema) {
   LEVEE_CHECK(named_.emplace(name, schema).first->value() == json::value(schema));
   return object_with("$ref", json::string("#/components/schemas/" + name));
 }

@@ -42,7 +42,7 @@ class JsonSchemas {
   boost::json::object take() { return std::move(named_); }
 
  private:
-  boost::json::object define(const std::string& name, boost::json::object schema);
+  boost::json::object define(const std::string& name, const boost::json::object& schema);
   boost::json::object of_type(const Type& type, Use use);
   boost::json::object of_members(Fields members, Use use);
   boost::json::object of_value(const wire::Field& field, Use use);

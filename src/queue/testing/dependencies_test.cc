@@ -10,14 +10,14 @@ using ::testing::HasSubstr;
 using ::testing::IsEmpty;
 using ::testing::SizeIs;
 
-NewJob job_after(std::string id, std::vector<std::string> after = {}) {
+NewJob job_named(std::string id, std::vector<std::string> after = {}) {
   NewJob job = job_for("a", "f", "", std::move(id));
   job.after = std::move(after);
   return job;
 }
 
 TEST_P(QueueConformance, AJobIsBlockedUntilAllItsPrerequisitesHaveCompleted) {
-  EXPECT_THAT(enqueue({job_after("last", {"x", "y", "x"}), job_after("x"), job_after("y")}),
+  EXPECT_THAT(enqueue({job_named("last", {"x", "y", "x"}), job_named("x"), job_named("y")}),
               ElementsAre("last", "x", "y"));
   EXPECT_EQ(counts("a"), (Counts{.ready = 2, .blocked = 1}));
   EXPECT_THAT(find("a", "last").after, ElementsAre("x", "y"));
@@ -42,8 +42,8 @@ TEST_P(QueueConformance, AJobIsBlockedUntilAllItsPrerequisitesHaveCompleted) {
 
 TEST_P(QueueConformance, ACompletionReleasesManyDependentsInPieces) {
   constexpr std::int64_t kDependents = 400;
-  enqueue({job_after("first")});
-  enqueue(std::vector(kDependents, job_after("", {"first"})));
+  enqueue({job_named("first")});
+  enqueue(std::vector(kDependents, job_named("", {"first"})));
 
   complete({lease_one()});
   restart();
@@ -51,23 +51,23 @@ TEST_P(QueueConformance, ACompletionReleasesManyDependentsInPieces) {
 }
 
 TEST_P(QueueConformance, ACancelReachesAWholeChainAndLaterDependents) {
-  enqueue({job_after("1"), job_after("2", {"1"}), job_after("3", {"2"})});
+  enqueue({job_named("1"), job_named("2", {"1"}), job_named("3", {"2"})});
   must(run(service_->cancel({"a", "1"})));
 
   // The ID's new job is not the one that the others wait for.
-  enqueue({job_after("1")});
+  enqueue({job_named("1")});
   complete({lease_one()});
 
   wait_until([&] { return find("a", "3").state == JobState::kCancelled; });
   EXPECT_THAT(find("a", "3").last_error, HasSubstr("prerequisite '2' was cancelled"));
-  EXPECT_EQ(find("a", enqueue({job_after("4", {"3"})}).at(0)).state, JobState::kCancelled);
+  EXPECT_EQ(find("a", enqueue({job_named("4", {"3"})}).at(0)).state, JobState::kCancelled);
   EXPECT_EQ(counts("a"), Counts{});
 }
 
 TEST_P(QueueConformance, AReleasedJobKeepsItsOwnTime) {
-  NewJob later = job_after("later", {"first"});
+  NewJob later = job_named("later", {"first"});
   later.delay = 1h;
-  enqueue({job_after("first"), later});
+  enqueue({job_named("first"), later});
 
   complete({lease_one()});
   EXPECT_EQ(counts("a"), (Counts{.scheduled = 1}));
@@ -79,10 +79,10 @@ TEST_P(QueueConformance, AJobThatLeftNoRecordCountsAsCompletedInItsOwnAccount) {
   const std::string id = enqueue({job_for("a")}).at(0);
   complete({lease_one()});
 
-  NewJob stranger = job_after("", {id});
+  NewJob stranger = job_named("", {id});
   stranger.path.account = "b";
   const auto results =
-      must(run(service_->enqueue({job_after("", {id}), job_after("", {"typo"}), stranger})));
+      must(run(service_->enqueue({job_named("", {id}), job_named("", {"typo"}), stranger})));
   EXPECT_TRUE(results.at(0));
   EXPECT_THAT(results.at(1), FailsWith(Code::kNotFound, "after: account 'a' has no job 'typo'"));
   EXPECT_THAT(results.at(2), FailsWith(Code::kNotFound, "has no job"));
@@ -90,16 +90,16 @@ TEST_P(QueueConformance, AJobThatLeftNoRecordCountsAsCompletedInItsOwnAccount) {
 }
 
 TEST_F(QueueInMemory, ACycleRefusesItsBatchAndIsNamed) {
-  EXPECT_THAT(run(service_->enqueue({job_after("w", {"x"}), job_after("x", {"y"}),
-                                     job_after("y", {"x"}), job_after("z")})),
+  EXPECT_THAT(run(service_->enqueue({job_named("w", {"x"}), job_named("x", {"y"}),
+                                     job_named("y", {"x"}), job_named("z")})),
               FailsWith(Code::kInvalidArgument, "cycle: 'x' after 'y' after 'x'"));
-  EXPECT_THAT(run(service_->enqueue({job_after("x", {"x"})})),
+  EXPECT_THAT(run(service_->enqueue({job_named("x", {"x"})})),
               FailsWith(Code::kInvalidArgument, "cycle"));
   EXPECT_EQ(counts("a"), Counts{});
 }
 
 TEST_F(QueueInMemory, TheFirstOfTwoJobsWithOneIdCountsEvenIfItHasToWait) {
-  enqueue({job_after("x", {"y"}), job_after("x"), job_after("y")});
+  enqueue({job_named("x", {"y"}), job_named("x"), job_named("y")});
   EXPECT_EQ(find("a", "x").state, JobState::kBlocked);
 }
 

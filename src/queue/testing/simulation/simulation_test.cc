@@ -20,7 +20,7 @@ constexpr int kDefaultSeeds = 4;
 
 std::optional<int> number_in_environment(const char* variable) {
   const char* const text = std::getenv(variable);
-  return text == nullptr ? std::nullopt : std::optional(parse_number<int>(text).value());
+  return text == nullptr ? std::nullopt : parse_number<int>(text);
 }
 
 std::optional<int> wanted_seeds() {
