@@ -113,7 +113,7 @@ def measure(run: Run) -> None:
 
     with ExitStack() as stack:
         # One channel's quota is less than half of this limit.
-        flags = ["--data", run.folder / "channel", "--max-long-polls", 4 * listeners]
+        flags = ["--data", run.folder / "channel", "--max-streams", 4 * listeners]
         server = stack.enter_context(levee.serve(*flags))
         path = stream.events_path(f"channel={CHANNEL}")
         send = load.http_post(f"/v1/channels/{CHANNEL}/messages", message)

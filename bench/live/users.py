@@ -66,7 +66,7 @@ def measure(run: Run) -> None:
     memberships = [chance.sample(channels, CHANNELS_A_USER) for _ in range(users)]
 
     # A server of its own, so that the listeners can't reuse memory that this leaves free.
-    flags = ["--data", run.folder / "users", "--max-long-polls", 4 * users]
+    flags = ["--data", run.folder / "users", "--max-streams", 4 * users]
     with levee.serve(*flags, cores=CORES) as server:
         store(server, memberships)
 
