@@ -146,7 +146,7 @@ def test_levee_token_refuses_bad_flags(tmp_path, flags, cause):
 
 @pytest.mark.parametrize(
     ("text", "cause"),
-    [(f"{SIGNING_KEY}\nhunter2\n", "keys:2: a key must have at least 32"), ("# none\n", "no key")],
+    [(f"{'k' * 32}\nhunter2\n", "keys:2: a key must have at least 32"), ("# none\n", "no key")],
 )
 def test_a_bad_file_of_keys_stops_the_start_and_is_not_shown(data, tmp_path, text, cause):
     (tmp_path / "keys").write_text(text)
