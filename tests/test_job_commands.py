@@ -1,13 +1,11 @@
-"""levee enqueue, jobs, accounts and work, and the example that uses them."""
+"""levee enqueue, jobs, accounts and work."""
 
 import json
 import signal
 import subprocess
-import sys
 
 import pytest
-from access_support import TOKENS, WITH_TOKENS, bearer
-from harness import ANY_PORTS, BINARY, ROOT, Http, Server, environment, levee, wait_until
+from harness import BINARY, Server, environment, levee, wait_until
 from job_client import Jobs
 
 # Says that it has started, and runs until it is told to end.
@@ -222,46 +220,6 @@ def test_a_worker_outlasts_a_restart_of_the_server(server, data, start_worker, t
         assert jobs.get("during")["attempt"] == 1
     finally:
         again.stop()
-
-
-def test_the_chat_example_needs_only_the_scopes_that_it_names(start_server, data, tmp_path):
-    app_token = "a" * 32
-    tokens = f"{WITH_TOKENS['LEVEE_TOKENS']} read,write,enqueue:{app_token}"
-    server = start_server("--data", data, *ANY_PORTS, env={"LEVEE_TOKENS": tokens})
-    operator = server.http(headers=bearer("admin"))
-    operator.call("PATCH", "/v1/functions/notify", {"defaults": {"key_concurrency": 1}})
-
-    example = ROOT / "examples/chat"
-    command = [sys.executable, example / "app.py", "--levee", server.http_address, "--port", "0"]
-
-    as_app = environment(LEVEE_TOKEN=app_token)
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=as_app) as app:
-        try:
-            chat = Http(app.stdout.readline().split()[-1])
-            for text in ["one", "two", "one", "three"]:
-                said = {
-                    "author": "ann",
-                    "text": text,
-                    "nonce": text,
-                    "members": ["ann", "b", "../c"],
-                }
-                chat.call("POST", "/acme/general", said)
-            assert len(chat.call("GET", "/acme/general")["messages"]) == 3
-            assert chat.request("POST", "/acme/general", {})[0] == 400
-        finally:
-            app.terminate()
-
-    wait_until(lambda: Jobs(operator).counts("acme") == {"ready": 6})
-    inboxes = tmp_path / "inboxes"
-    options = ["--function", "notify", "--concurrency", "4", "--until-empty"]
-    options += ["--token", TOKENS["work"]]
-    server.cli("work", *options, "--", sys.executable, example / "notify.py", inboxes)
-
-    texts = {
-        inbox.name: [json.loads(line)["text"] for line in inbox.read_text().splitlines()]
-        for inbox in inboxes.iterdir()
-    }
-    assert texts == {name: ["one", "two", "three"] for name in ("b@acme", "..%2Fc@acme")}
 
 
 def test_a_redrive_runs_only_what_its_dry_run_counted(server, http):

@@ -1,104 +1,85 @@
-"""A chat back end: POST /WORKSPACE/CHANNEL says something, and GET reads the newest messages."""
+"""What the page asks of the back end. It does everything else at Levee, with the user's token."""
 
-import argparse
-import json
-import os
-from http.client import HTTPConnection
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from typing import Any
-from urllib.parse import quote, unquote
+import time
 
+import jwt
+from levee import Client, InvalidArgumentError, PermissionDeniedError, UnauthenticatedError
+from levee.types import Message
 
-class LeveeError(Exception):
-    def __init__(self, status: int, message: str) -> None:
-        super().__init__(message)
-        self.status = status
+from .team import ACCOUNT, BOT, CHANNELS, HANDLE, MENTION, inbox_of
+
+TOKEN_SECONDS = 15 * 60
 
 
-class Chat:
-    def __init__(self, levee_address: str, token: str | None) -> None:
-        self.levee_address = levee_address
-        self.headers = {"Authorization": f"Bearer {token}"} if token else {}
+def sign(key: str, **claims: str) -> str:
+    return jwt.encode({"exp": int(time.time()) + TOKEN_SECONDS, **claims}, key, "HS256")
 
-    def call(self, method: str, path: str, body: object = None) -> Any:
-        connection = HTTPConnection(self.levee_address, timeout=30)
+
+class App:
+    def __init__(self, levee_url: str, key: str) -> None:
+        self.levee_url = levee_url
+        self.key = key
+        self.levee = Client(
+            levee_url, token=lambda: sign(key, scope="read write enqueue", account=ACCOUNT)
+        )
+
+    def sign_in(self, user: str) -> dict[str, str]:
+        """Anyone may be anyone here. This is where a real application checks who is asking."""
+        if not HANDLE.fullmatch(user):
+            raise InvalidArgumentError("A handle is a to z, then up to 19 of a to z, 0 to 9 and _.")
+        if user == BOT:
+            raise InvalidArgumentError("That handle is the bot's.")
+
+        if not self.is_member(inbox_of(user), user):
+            self.join(user)
+
+        # With `sub`, Levee holds the token to this user's channels, messages and reactions.
+        token = sign(self.key, scope="read write", account=ACCOUNT, sub=user)
+        return {"url": self.levee_url, "token": token, "inbox": inbox_of(user)}
+
+    def join(self, user: str) -> None:
+        """The inbox comes last, so the next sign-in repeats a join that was interrupted."""
+        for channel in CHANNELS:
+            self.levee.add_member(channel, user)
+        self.levee.enqueue("welcome", user, account=ACCOUNT, id=f"welcome-{user}")
+        self.levee.add_member(inbox_of(user), user)
+
+    def send(
+        self, token: str, channel: str, content: str, nonce: str, reply_to: str | None = None
+    ) -> Message:
+        """A user's token can't enqueue, so a send comes here to get its job."""
+        author = self.authorize(token, channel)
+
+        # The message and its job are one write: whatever crashes, there are both or neither.
+        # The nonce is the page's, so that the page can repeat its request too.
+        return self.levee.send(
+            channel,
+            author_id=author,
+            content=content,
+            nonce=nonce,
+            reply_to=reply_to,
+            mentions=sorted(set(MENTION.findall(content))),
+            jobs=[{"function": "notify"}],
+        )
+
+    def pin(self, token: str, channel: str, id: str, pinned: bool) -> None:
+        """Levee leaves it to the application who may pin. Here, every member may."""
+        self.authorize(token, channel)
+        if pinned:
+            self.levee.pin_message(channel, id)
+        else:
+            self.levee.unpin_message(channel, id)
+
+    def authorize(self, token: str, channel: str) -> str:
+        """Gives the token's user, who must be a member of the channel."""
         try:
-            text = None if body is None else json.dumps(body)
-            connection.request(method, path, text, self.headers)
-            response = connection.getresponse()
-            reply = json.load(response)
-        finally:
-            connection.close()
+            user: str = jwt.decode(token, self.key, ["HS256"], {"require": ["sub"]})["sub"]
+        except jwt.InvalidTokenError as error:
+            raise UnauthenticatedError(f"The token is invalid: {error}") from error
 
-        if response.status != 200:
-            raise LeveeError(response.status, reply["error"]["message"])
-        return reply
+        if not self.is_member(channel, user):
+            raise PermissionDeniedError(f"{user} isn't a member of {channel}.")
+        return user
 
-    def read(self, workspace: str, channel: str) -> Any:
-        return self.call("GET", messages_path(workspace, channel))
-
-    def say(self, workspace: str, channel: str, said: dict[str, Any]) -> Any:
-        others = [member for member in said["members"] if member != said["author"]]
-        body = {
-            "author_id": said["author"],
-            "content": said["text"],
-            "nonce": said["nonce"],
-            "jobs": [notification(member, said) for member in others],
-        }
-        return self.call("POST", messages_path(workspace, channel), body)
-
-
-def messages_path(workspace: str, channel: str) -> str:
-    return f"/v1/channels/{quote(f'{workspace}/{channel}', safe='')}/messages"
-
-
-def notification(member: str, said: dict[str, Any]) -> dict[str, object]:
-    return {
-        "function": "notify",
-        "key": member,
-        "payload": {"from": said["author"], "text": said["text"][:140]},
-    }
-
-
-class Handler(BaseHTTPRequestHandler):
-    chat: Chat
-
-    def do_GET(self) -> None:
-        try:
-            workspace, channel = map(unquote, self.path[1:].split("/"))
-            if self.command == "GET":
-                self.answer(200, self.chat.read(workspace, channel))
-            else:
-                said = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-                self.answer(200, self.chat.say(workspace, channel, said))
-        except LeveeError as error:
-            self.answer(error.status, {"error": str(error)})
-        except OSError as error:
-            self.answer(503, {"error": f"Levee is out of reach: {error}"})
-        except (KeyError, TypeError, ValueError):
-            usage = "POST /WORKSPACE/CHANNEL takes author, text, nonce and members"
-            self.answer(400, {"error": usage})
-
-    do_POST = do_GET
-
-    def answer(self, status: int, body: object) -> None:
-        self.send_response(status)
-        self.send_header("Content-Type", "application/json")
-        self.end_headers()
-        self.wfile.write(json.dumps(body).encode() + b"\n")
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--levee", default="127.0.0.1:7480", help="Levee's HTTP address")
-    parser.add_argument("--port", type=int, default=8000)
-    arguments = parser.parse_args()
-
-    Handler.chat = Chat(arguments.levee, os.environ.get("LEVEE_TOKEN"))
-    server = ThreadingHTTPServer(("127.0.0.1", arguments.port), Handler)
-    print(f"chatting on 127.0.0.1:{server.server_port}", flush=True)
-    server.serve_forever()
-
-
-if __name__ == "__main__":
-    main()
+    def is_member(self, channel: str, user: str) -> bool:
+        return self.levee.check_member(channel, user)["is_member"]

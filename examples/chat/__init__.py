@@ -1,0 +1,1 @@
+"""A small team chat on Levee. README.md says where to start reading."""
