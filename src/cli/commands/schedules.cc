@@ -214,7 +214,7 @@ struct SchedulesOptions {
   Result<> list_schedules(client::Client& client) const {
     v1::ListSchedulesResponse all;
     if (account) {
-      LEVEE_TRY(add_schedules(client, *account, all));
+      LEVEE_TRY(add_schedules(client, account, all));
     } else {
       LEVEE_TRY(for_each_account(client, {}, [&](const v1::Account& each) -> Result<bool> {
         LEVEE_TRY(add_schedules(client, each.id(), all));
