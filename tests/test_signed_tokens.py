@@ -146,7 +146,13 @@ def test_levee_token_refuses_bad_flags(tmp_path, flags, cause):
 
 @pytest.mark.parametrize(
     ("text", "cause"),
-    [(f"{SIGNING_KEY}\nhunter2\n", "keys:2: a key must have at least 32"), ("# none\n", "no key")],
+    [
+        (f"{SIGNING_KEY}\nhunter2\n", "keys:2: a key must have at least 32"),
+        ("# none\n", "no key"),
+        ("\ufeff# A comment that is long enough to pass for a key\n", "no key"),
+        (f"{SIGNING_KEY}\rhunter2\r", "keys:1: a line must end with LF or CRLF"),
+        (f"{SIGNING_KEY} # hunter2\n", "keys:1: a comment must have a line of its own"),
+    ],
 )
 def test_a_bad_file_of_keys_stops_the_start_and_is_not_shown(data, tmp_path, text, cause):
     (tmp_path / "keys").write_text(text)
@@ -154,6 +160,20 @@ def test_a_bad_file_of_keys_stops_the_start_and_is_not_shown(data, tmp_path, tex
     done = levee("serve", "--data", data, *ANY_PORTS, *flags, check=False)
     assert (done.returncode != 0, cause in done.stderr) == (True, True)
     assert not any(key in done.stderr for key in [SIGNING_KEY, "hunter2"])
+
+
+def test_a_byte_order_mark_is_no_part_of_a_key_or_a_token(start_server, data, tmp_path):
+    keys, tokens, token = tmp_path / "keys", tmp_path / "tokens", secrets.token_hex(16)
+    keys.write_text(f"{SIGNING_KEY}\r\n", encoding="utf-8-sig")
+    tokens.write_text(f"read:{token}\r\n", encoding="utf-8-sig")
+    flags = ["--signing-keys", keys, "--tokens-file", tokens]
+    server = start_server("--data", data, *ANY_PORTS, *flags)
+    for headers in [signed(), {"Authorization": f"Bearer {token}"}]:
+        assert server.http(headers=headers).request("GET", "/v1/channels")[0] == 200
+
+    keys.write_text(SIGNING_KEY, encoding="utf-16")
+    done = levee("token", "--signing-keys", keys, "--scope", "read", check=False)
+    assert "is in UTF-16" in done.stderr
 
 
 def test_keys_alone_close_the_server_and_limit_writes_by_default(start_server, data, tmp_path):

@@ -20,7 +20,16 @@ Result<std::string> read_small_file(std::string_view flag, const std::string& pa
   if (size > kMaxBytes) {
     return invalid("{} {} is over {} MiB", flag, quote(path), kMaxBytes >> 20);
   }
-  return bytes.substr(0, size);
+
+  // Editors on Windows put a byte-order mark first. It must not become part of a key.
+  std::string_view text(bytes.data(), size);
+  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
+    return invalid("{} {} is in UTF-16: save it as UTF-8", flag, quote(path));
+  }
+  if (constexpr std::string_view kUtf8Mark = "\xef\xbb\xbf"; text.starts_with(kUtf8Mark)) {
+    text.remove_prefix(kUtf8Mark.size());
+  }
+  return std::string(text);
 }
 
 Result<ScratchFolder> ScratchFolder::create(std::string_view name_prefix) {

@@ -116,6 +116,12 @@ Result<SigningKeys> SigningKeys::parse(std::string_view source, std::string_view
     if (line.empty() || line.starts_with('#')) {
       continue;
     }
+    if (line.find('\r') != std::string::npos) {
+      return invalid("{}:{}: a line must end with LF or CRLF, not CR alone", source, index + 1);
+    }
+    if (line.find(" #") != std::string::npos || line.find("\t#") != std::string::npos) {
+      return invalid("{}:{}: a comment must have a line of its own", source, index + 1);
+    }
     if (line.size() < kMinKeyBytes) {
       return invalid(
           "{}:{}: a key must have at least {} bytes: make one with `openssl rand -hex 32`", source,
