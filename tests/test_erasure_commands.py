@@ -123,3 +123,11 @@ def test_an_export_gives_one_authors_messages(server, http):
     assert exported("--author", "ann", "--account", "zeta") == [("zeta/general", "ann")]
     assert "there is no message by 'anne'" in server.cli("export", "--author", "anne").stderr
     assert "--author" in complaint(server, "export", "--author", "")
+
+
+def test_a_null_does_not_widen_an_erasure(http):
+    for null, given in [("user", "account"), ("channel", "account"), ("account", "user")]:
+        status, reply = http.request("POST", "/v1/erasures", {null: None, given: "spared"})
+        assert status == 400
+        assert f"{null} must not be null" in reply["error"]["message"]
+    assert http.call("GET", "/v1/erasures") == {"erasures": []}

@@ -6,6 +6,7 @@
 #include <simdjson.h>
 
 #include "base/text.h"
+#include "levee/v1/erasure.pb.h"
 #include "wire/field_text.h"
 #include "wire/json_syntax.h"
 
@@ -155,6 +156,10 @@ Result<> read_value(json::value value, Proto& message, const Field& field, int i
 Result<> read_field(json::value value, Proto& message, const Field& field, ListSizes& sizes) {
   const json::json_type type = LEVEE_TRY(parsed(value.type()));
   if (type == json::json_type::null && json_form(field) != v1::JSON_FORM_RAW) {
+    // A null counts as absent, so a user who is null would have their whole account erased.
+    if (message.GetDescriptor() == v1::StartErasureRequest::descriptor()) {
+      return invalid("{} must not be null: give a name, or leave it out", field.name());
+    }
     if (const Field* nulls = field_in_form(*message.GetDescriptor(), v1::JSON_FORM_NULLS)) {
       message.GetReflection()->AddString(&message, nulls, field.name());
     }
