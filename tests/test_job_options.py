@@ -354,3 +354,10 @@ def test_all_of_it_survives_kill_9(server, data):
 
     server.stop()
     levee("check", "--data", data)
+
+
+@pytest.mark.parametrize("null", ["ids", "function", "key"])
+def test_a_null_does_not_widen_a_bulk_cancel(http, null):
+    request = {null: None, "state": "ready"}
+    status, reply = http.request("POST", "/v1/accounts/nulls/jobs/cancel", request)
+    assert (status, f"{null} must not be null" in reply["error"]["message"]) == (400, True)

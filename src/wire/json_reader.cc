@@ -6,6 +6,8 @@
 #include <simdjson.h>
 
 #include "base/text.h"
+#include "levee/v1/erasure.pb.h"
+#include "levee/v1/jobs.pb.h"
 #include "wire/field_text.h"
 #include "wire/json_syntax.h"
 
@@ -152,9 +154,18 @@ Result<> read_value(json::value value, Proto& message, const Field& field, int i
   return set_from_text(message, field, text);
 }
 
+// A null counts as absent, which would widen these: a null user would be their whole account.
+bool selects_what_to_destroy(const Proto& message) {
+  return message.GetDescriptor() == v1::StartErasureRequest::descriptor() ||
+         message.GetDescriptor() == v1::CancelJobsRequest::descriptor();
+}
+
 Result<> read_field(json::value value, Proto& message, const Field& field, ListSizes& sizes) {
   const json::json_type type = LEVEE_TRY(parsed(value.type()));
   if (type == json::json_type::null && json_form(field) != v1::JSON_FORM_RAW) {
+    if (selects_what_to_destroy(message)) {
+      return invalid("{} must not be null: give a value, or leave it out", field.name());
+    }
     if (const Field* nulls = field_in_form(*message.GetDescriptor(), v1::JSON_FORM_NULLS)) {
       message.GetReflection()->AddString(&message, nulls, field.name());
     }

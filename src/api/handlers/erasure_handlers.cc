@@ -110,6 +110,15 @@ Task<Result<v1::Erasure>> EraserHandlers::start(const v1::StartErasureRequest& r
     }
   }
 
+  // Only the queue can have such an account, and in a ring it may be on another node.
+  if (request.account().contains('/')) {
+    const bool has_jobs = LEVEE_CO_TRY(co_await queue_.has_account(request.account()));
+    if (request.has_user() || (!has_jobs && dispatcher_.forwarder() == nullptr)) {
+      co_return invalid("account {} has a slash, so no channel is in it: give it as channel",
+                        quote(request.account()));
+    }
+  }
+
   v1::Erasure status = LEVEE_CO_TRY(co_await eraser_.start(std::move(subject)));
   if (request.has_user()) {
     status.set_user(request.user());
