@@ -99,7 +99,9 @@ def test_it_checks_the_servers_certificate(start_server, data, tmp_path):
         Client(url).get_channel("a")
 
 
-def test_a_worker_in_a_thread_copes_with_odd_handlers(address):
+def test_a_worker_in_a_thread_copes_with_odd_handlers(address, caplog):
+    caplog.set_level("CRITICAL")  # pytest-xdist can't pass on a log that has a lone surrogate.
+
     def changes_a_steps_value(job):
         numbers = job.step.run("numbers", lambda: (1,))
         numbers.append(2)

@@ -73,7 +73,10 @@ def test_every_change_and_signal_comes_over_both_protocols(shared, admin, names)
     expect("updated", a, message=admin.call("GET", path))
     admin.call("DELETE", path)
     expect("deleted", a, id=sent["id"])
-    purged = admin.call("POST", channel_path(b, "purge"), {"before": sent["id"]})
+
+    old = admin.send(b, "old")
+    expect("sent", b, message=old)
+    purged = admin.call("POST", channel_path(b, "purge"), {"before": int(old["id"]) + 1})
     expect("purged", b, before=purged["before"])
 
     signal = {"author_id": "u1", "payload": {"typing": True}}
