@@ -98,15 +98,11 @@ def prepare_schedules(server: levee.Levee, count: int) -> Burst:
     asyncio.run(put_schedules(server, range(count), due))
     expect(time.time() < due, "the schedules were due before all were put")
 
-    def enqueued_by_schedules() -> float:
-        # The probe has at most one job that is enqueued and not completed.
-        return server.metric("levee_jobs_total", event="enqueued") - server.metric(
-            "levee_jobs_total", event="completed"
-        )
-
     def perform() -> None:
-        while enqueued_by_schedules() < count - 10:
-            time.sleep(POLL_SECONDS)
+        for number in range(SCHEDULE_ACCOUNTS):
+            wanted = len(range(number, count, SCHEDULE_ACCOUNTS))
+            while server.call("GET", f"/v1/accounts/a{number}")["counts"]["ready"] < wanted:
+                time.sleep(POLL_SECONDS)
 
     return Burst(perform, due)
 
