@@ -154,7 +154,7 @@ def describe_latencies(quiet: probes.Findings, control: probes.Findings) -> list
     return [
         *(f"{milliseconds(own)} ({milliseconds(idle)})" for own, idle in pairs),
         f"{worst:.1f}, {'met' if is_met else 'missed'}",
-        f"{quiet.failures:,}",
+        f"{quiet.failures:,} {quiet.first_failure[:200]}".strip(),
     ]
 
 
