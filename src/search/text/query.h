@@ -1,0 +1,34 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace levee::search {
+
+// One or more terms that must follow one another. A word is a phrase of one term.
+struct Phrase {
+  std::vector<std::string> terms;
+  bool ends_with_prefix = false;  // Whether the last term need only begin a term of the message.
+
+  bool operator==(const Phrase&) const = default;
+};
+
+struct Query {
+  std::vector<Phrase> required;
+  std::vector<Phrase> excluded;
+
+  bool operator==(const Query&) const = default;
+};
+
+// Reads words, "phrases", -words and prefix*. Any text is a query.
+Query parse_query(std::string_view text);
+
+// `terms` is what `terms_of` gave for a message.
+bool matches(const Query& query, std::string_view terms);
+
+// A query that matches all that `query` does, and that is cheap for an index: it has a bounded
+// number of terms, and only a phrase of one term ends with a prefix. `Index::find` takes only these.
+Query widen_for_index(const Query& query);
+
+}  // namespace levee::search
