@@ -21,7 +21,7 @@ LAYERS = {
         engines cluster migration archive partitions erasure
         client
         wire
-        outbox
+        outbox search
         messages queue
         activity kv
         base""",
@@ -45,7 +45,7 @@ LAYERS = {
         commands
         import jobs
         parser output request worker demo""",
-    "engines": "cql fdb rocksdb",
+    "engines": "cql fdb opensearch rocksdb tantivy",
     "engines/cql": """
         messages
         schema scan
@@ -92,15 +92,20 @@ LAYERS = {
         format
         storage
         *""",
+    "search": """
+        service.*
+        indexer
+        *
+        text""",
     "server": """
         *
         config""",
 }
 
 ENGINE_USERS = {"engines", "stores", "maintenance"}
-KNOWN_TO_ENGINES = {"engines", "messages", "kv", "base"}
+KNOWN_TO_ENGINES = {"engines", "search", "messages", "kv", "base"}
 
-DOMAIN = {"base", "activity", "kv", "messages", "queue", "outbox"}
+DOMAIN = {"base", "activity", "kv", "messages", "queue", "outbox", "search"}
 FOREIGN_TO_DOMAIN = ("rocksdb/", "grpc", "boost/beast", "google/protobuf/", "levee/v1/")
 
 INCLUDE = re.compile(r'^#include ([<"])(.+)[>"]', re.MULTILINE)
