@@ -221,6 +221,23 @@ Task<Result<Message>> Service::get(std::string_view channel, MessageId id) {
   co_return std::move(slice.rows.front().message);
 }
 
+Task<Result<std::vector<std::optional<Message>>>> Service::find(std::string_view channel,
+                                                                std::span<const MessageId> ids) {
+  std::vector<std::optional<Row>> rows = LEVEE_CO_TRY(co_await store_.find(channel, ids));
+
+  std::vector<std::optional<Message>> messages(rows.size());
+  std::vector<Message*> found;
+  found.reserve(rows.size());
+  for (std::size_t index = 0; index < rows.size(); ++index) {
+    if (rows[index] && !rows[index]->deleted) {
+      found.push_back(&messages[index].emplace(std::move(rows[index]->message)));
+    }
+  }
+
+  LEVEE_CO_TRY(co_await add_summaries(store_, channel, std::move(found)));
+  co_return messages;
+}
+
 Task<Result<RowSlice>> Service::read_with_summaries(std::string_view channel, RowQuery query) {
   return read_channel(channel, read_summarised(store_, channel, query));
 }

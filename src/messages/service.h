@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <memory>
 #include <optional>
+#include <span>
 #include <stop_token>
 #include <string>
 #include <string_view>
@@ -74,6 +75,11 @@ class Service {
 
   Task<Result<Message>> get(std::string_view channel, MessageId id);
   Task<Result<EncodedPage>> page(std::string_view channel, PageQuery query, PageEncoder encode);
+
+  // One entry for each ID, in order: the message with its summary, or nothing if it is unknown,
+  // deleted, purged or expired. It runs on the caller's loop, and any node of a ring can answer it.
+  Task<Result<std::vector<std::optional<Message>>>> find(std::string_view channel,
+                                                         std::span<const MessageId> ids);
 
   // An empty feed is caught up, unless the query has a horizon or there has been a stop.
   Task<Result<Feed>> changes(std::string_view channel, FeedQuery query, std::stop_token stop);
