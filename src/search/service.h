@@ -16,7 +16,12 @@ inline constexpr std::size_t kDefaultLimit = 25;
 inline constexpr std::size_t kMaxLimit = 100;
 inline constexpr std::size_t kMaxChannels = 100;
 
+// A page ends, even if it is short, once this many of the index's hits have been checked.
+inline constexpr std::size_t kMaxCandidates = 1000;
+
 struct Request {
+  // See `parse_query`. Blank text matches every message, and exclusions alone match all the others.
+  // Any other text without a term, such as "!!!", matches none.
   std::string text;
 
   // Where to look: in these channels, or else in the user's, or else in the account's. With a
