@@ -46,6 +46,10 @@ class History:
     def count(self) -> int:
         return self.channels * self.per_channel
 
+    def name(self, channel: int) -> str:
+        """What Levee calls the channel."""
+        return str(channel)
+
     def id(self, channel: int, place: int) -> int:
         number = place * self.channels + channel
         jitter = number * SCATTER % MILLISECONDS_APART
@@ -66,10 +70,14 @@ class History:
                 yield channel, id_, hash((id_,)) % AUTHORS, texts[self.line(channel, place)]
 
     def write_json_lines(self, file: Path) -> Path:
-        line = '{"channel_id":"%d","id":"%d","author_id":"%d","content":%s}\n'
+        line = '{"channel_id":"%s","id":"%d","author_id":"%d","content":%s}\n'
         quoted = [json.dumps(text, ensure_ascii=False) for text in self.texts]
+        names = [self.name(channel) for channel in range(self.channels)]
         with file.open("w", encoding="utf-8") as out:
-            out.writelines(map(line.__mod__, self.rows(quoted)))
+            out.writelines(
+                line % (names[channel], id_, author, text)
+                for channel, id_, author, text in self.rows(quoted)
+            )
         return file
 
     def write_csv(self, file: Path) -> Path:

@@ -1,4 +1,4 @@
-"""The texts in a page of messages, from each side's answer."""
+"""The texts or IDs in a page of messages, from each side's answer."""
 
 import json
 
@@ -10,6 +10,7 @@ from bench.peers import postgres, redis
 GRPC_PREFIX_BYTES = 5
 MESSAGES_FIELD = 1
 CONTENT_FIELD = 4
+ID_COLUMN = 1
 CONTENT_COLUMN = 3
 
 
@@ -33,3 +34,11 @@ def from_postgres(answer: bytes) -> list[str]:
 
 def from_redis(answer: bytes) -> list[str]:
     return [fields[-1] for _, fields in redis.decode(answer)]
+
+
+def ids_from_json(answer: bytes) -> list[int]:
+    return [int(message["id"]) for message in json.loads(answer)["messages"]]
+
+
+def ids_from_postgres(answer: bytes) -> list[int]:
+    return [int.from_bytes(row[ID_COLUMN]) for row in postgres.decode_rows(answer)]

@@ -1,9 +1,16 @@
 """What a server spends."""
 
 import re
+import time
 from pathlib import Path
 
 import psutil
+
+from bench.run import expect
+
+IDLE_WINDOW_SECONDS = 0.5
+IDLE_SHARE_OF_A_CORE = 0.05
+LONGEST_BUSY_SECONDS = 600
 
 
 def cpu_seconds(pid: int) -> float:
@@ -14,6 +21,17 @@ def cpu_seconds(pid: int) -> float:
     except psutil.NoSuchProcess:  # A child has just ended, and its time has moved to the parent.
         return cpu_seconds(pid)
     return sum(t.user + t.system + t.children_user + t.children_system for t in spent)
+
+
+def wait_until_idle(pid: int) -> float:
+    """Lets a server finish its background work. Gives when that ended, on the monotonic clock."""
+    deadline = time.monotonic() + LONGEST_BUSY_SECONDS
+    while True:
+        started, before = time.monotonic(), cpu_seconds(pid)
+        time.sleep(IDLE_WINDOW_SECONDS)
+        if cpu_seconds(pid) - before <= IDLE_WINDOW_SECONDS * IDLE_SHARE_OF_A_CORE:
+            return started
+        expect(started < deadline, f"a server was still busy after {LONGEST_BUSY_SECONDS} seconds")
 
 
 def status_megabytes(pid: int, field: str) -> float:

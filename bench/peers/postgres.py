@@ -90,9 +90,11 @@ def message(kind: bytes, body: bytes) -> bytes:
     return kind + struct.pack("!i", len(body) + 4) + body
 
 
-def prepare(statement: str) -> list[bytes]:
-    """What a connection says first: it logs in, and prepares its one statement."""
-    log_in = message(b"", struct.pack("!hh", 3, 0) + b"user\0bench\0database\0postgres\0\0")
+def prepare(statement: str, **settings: str) -> list[bytes]:
+    """What a connection says first: it logs in with its settings, and prepares one statement."""
+    parameters = {"user": "bench", "database": "postgres"} | settings
+    pairs = "".join(f"{name}\0{value}\0" for name, value in parameters.items())
+    log_in = message(b"", struct.pack("!hh", 3, 0) + pairs.encode() + b"\0")
     parse = message(b"P", b"s\0" + statement.encode() + b"\0\0\0")
     return [log_in, parse + message(b"S", b"")]
 

@@ -1,0 +1,1 @@
+"""The parts of `./x bench search`, which share one history."""
