@@ -8,6 +8,7 @@ namespace levee::cli {
 Command serve_command();
 Command send_command();
 Command history_command();
+Command search_command();
 Command channels_command();
 Command delete_command();
 Command purge_command();

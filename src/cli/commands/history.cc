@@ -1,5 +1,6 @@
 #include "base/text.h"
 #include "cli/commands/commands.h"
+#include "cli/output/message_line.h"
 #include "cli/output/print.h"
 #include "cli/request/fields.h"
 #include "cli/request/target.h"
@@ -10,30 +11,6 @@
 namespace levee::cli {
 namespace {
 
-// What follows a message's text, such as " (edited) (2 replies)".
-std::string remarks_on(const v1::Message& message) {
-  std::string remarks = message.has_edited_timestamp() ? " (edited)" : "";
-  if (message.pinned()) {
-    remarks += " (pinned)";
-  }
-  if (const std::int64_t count = message.reply_count(); count > 0) {
-    remarks += fmt::format(" ({} {})", count, count == 1 ? "reply" : "replies");
-  }
-
-  std::vector<std::string> reactions;
-  for (const v1::Reaction& reaction : message.reactions()) {
-    reactions.push_back(fmt::format("{} {}", reaction.emoji(), reaction.count()));
-  }
-  if (!reactions.empty()) {
-    remarks += fmt::format(" (reactions: {})", fmt::join(reactions, ", "));
-  }
-
-  if (!message.mentions().empty()) {
-    remarks += fmt::format(" (mentions: {})", fmt::join(message.mentions(), ", "));
-  }
-  return remarks;
-}
-
 // Oldest first, as a chat shows it.
 void print_page(const v1::ListMessagesResponse& page) {
   if (page.has_older()) {
@@ -41,10 +18,7 @@ void print_page(const v1::ListMessagesResponse& page) {
   }
 
   for (int index = page.messages_size() - 1; index >= 0; --index) {
-    const v1::Message& message = page.messages(index);
-    fmt::print("{} {} <{}> {}{}\n", format_time(time_of(messages::MessageId{message.id()})),
-               message.id(), printable(message.author_id()), printable(message.content()),
-               printable(remarks_on(message)));
+    print_message_line(page.messages(index), /*names_channel=*/false);
   }
 
   if (page.has_newer()) {

@@ -21,6 +21,9 @@ struct Command {
   Flags flags;
   std::function<Result<>()> run;  // May be empty where there are subcommands.
   std::vector<Command> subcommands;
+
+  // Whether "-word" is an argument and not a flag. Only for a command directly below the root.
+  bool takes_dashed_words = false;
 };
 
 // The command that `Options` describes, with its `Flags flags()` and `Result<> run()`.

@@ -1,5 +1,6 @@
 #include "cli/parser/parser.h"
 
+#include <algorithm>
 #include <cstdlib>
 #include <cstring>
 #include <span>
@@ -34,22 +35,45 @@ std::string make_decimal(std::string& text) {
   return "";
 }
 
-// CLI11 splits an argument that looks like "[a,b]". Appending a character that no real argument can
-// hold prevents that. It is removed again after parsing.
-constexpr char kBracketGuard = '\0';
+// A character that no real argument can hold. It keeps CLI11 from interpreting an argument, and is
+// removed again after parsing.
+constexpr char kGuard = '\0';
 
-std::vector<std::string> guarded_in_reverse(std::span<char*> arguments) {
-  std::vector<std::string> guarded(arguments.rbegin(), arguments.rend());
-  for (std::string& argument : guarded) {
-    if (argument.starts_with('[') && argument.ends_with(']')) {
-      argument += kBracketGuard;
+// CLI11 would take "-word" for a flag. It also ends a command at a "--" that follows an argument.
+void guard_dashed_words(std::vector<std::string>& arguments) {
+  const auto end_of_flags = std::ranges::find(arguments, "--");
+  for (auto argument = arguments.begin(); argument != arguments.end(); ++argument) {
+    const bool has_one_dash = argument->starts_with('-') && !argument->starts_with("--");
+    if (has_one_dash || argument > end_of_flags) {
+      argument->insert(argument->begin(), kGuard);
     }
   }
-  return guarded;
+  std::erase(arguments, "--");
+}
+
+std::vector<std::string> guarded_in_reverse(const Command& root, std::span<char*> words) {
+  std::vector<std::string> arguments(words.begin(), words.end());
+
+  // CLI11 would split an argument that looks like "[a,b]".
+  for (std::string& argument : arguments) {
+    if (argument.starts_with('[') && argument.ends_with(']')) {
+      argument += kGuard;
+    }
+  }
+
+  const auto wants_dashed_words = [&](const Command& command) {
+    return command.takes_dashed_words && command.name == arguments.front();
+  };
+  if (!arguments.empty() && std::ranges::any_of(root.subcommands, wants_dashed_words)) {
+    guard_dashed_words(arguments);
+  }
+
+  std::ranges::reverse(arguments);
+  return arguments;
 }
 
 std::string unguarded(std::string argument) {
-  std::erase(argument, kBracketGuard);
+  std::erase(argument, kGuard);
   return argument;
 }
 
@@ -231,7 +255,7 @@ int run_command_line(Command root, const char* version, int argument_count, char
   declare(app, root);
 
   try {
-    app.parse(guarded_in_reverse(words));
+    app.parse(guarded_in_reverse(root, words));
   } catch (const CLI::ParseError& error) {
     // A misspelled word comes first, because it is often why something else is missing.
     if (const Result<> known = check_words_are_known(app, root, root.name); !known) {

@@ -111,4 +111,25 @@ Result<> require_account_in_use(client::Client& client, const std::string& id,
   return no_such_name("account", id, some_account_names(client), advice);
 }
 
+Result<std::optional<std::string>> sole_account_with_channels(client::Client& client) {
+  std::optional<std::string> account;
+  std::size_t listed = 0;
+  const Result<bool> may_be_several = any_channel(client, {}, [&](const std::string& name) {
+    if (!account) {
+      account = account_of(name);
+    }
+    return account_of(name) != *account || ++listed == kMostNamesCompared;
+  });
+
+  if (!may_be_several && may_be_several.error().code == Code::kPermissionDenied) {
+    return std::optional<std::string>();
+  }
+  if (LEVEE_TRY(may_be_several)) {
+    return invalid(
+        "give --channel, --user or --account, such as {}: `levee channels` lists the channels",
+        quote(*account));
+  }
+  return std::optional(account.value_or(std::string(account_of(""))));
+}
+
 }  // namespace levee::cli
