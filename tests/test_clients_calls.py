@@ -199,6 +199,41 @@ def test_history_and_threads_are_iterators(rig, client, name):
     assert walk("history", name) == ["root"]
 
 
+def test_a_search_is_an_iterator_that_waits_for_the_index(rig, client, name):
+    first, second, third = [f"{name}/{each}" for each in ["a&b", "c,d", "e"]]
+    texts = [f"Grüße {number}" for number in range(130)]
+    sends = [{"channel_id": first, "author_id": "ann", "content": text} for text in texts]
+    client.call("send_messages", messages=sends)
+    answer_id = rig.http().send(second, "grüße & c++ zurück", author_id="bob")["id"]
+    rig.http().send(third, "Grüße again")
+    client.call("add_member", third, name)
+
+    def found(query, **options):
+        client.call("search", query, **options)
+        return contents(client.items)
+
+    answer = "grüße & c++ zurück"
+    assert found("grüße", account=name) == ["Grüße again", answer, *texts[::-1]]
+    assert found("grüße", channels=[second, third]) == ["Grüße again", answer]
+    assert found("grüße", user=name) == ["Grüße again"]
+    assert found("grüße & c++", account=name, author_id="bob") == [answer]
+    assert found("grüße", account=name, after=answer_id) == ["Grüße again"]
+
+    page = client.call("search_messages", q="grüße", channel=[first, third], limit=2)
+    assert (contents(page["messages"]), page["indexing"]) == (["Grüße again", texts[-1]], False)
+
+    # A partial page is asked for again, and an empty one is followed.
+    partial = reply(200, {"messages": page["messages"], "indexing": True})
+    empty = reply(200, {"messages": [], "cursor": page["cursor"], "indexing": False})
+    rig.proxy.inject("GET", partial, empty)
+    assert found("grüße", channels=[first, third]) == texts[-2::-1]
+
+    rig.proxy.inject("GET", partial)
+    with raises("TimeoutError", "still being indexed"):
+        client.call("search", "grüße", account=name, wait_ms=0)
+    assert client.items == []
+
+
 def test_a_result_is_awaited(rig, client, name):
     def run_next(report, **fields):
         [job] = rig.http().call("POST", "/v1/jobs/lease", {"functions": [name]})["jobs"]

@@ -91,7 +91,7 @@ def is_goodbye(event: Any) -> bool:
 
 def call(client: Client, name: str, args: list[Any], options: dict[str, Any]) -> object:
     value = getattr(client, name)(*args, **options)
-    if name in ("history", "thread"):
+    if name in ("history", "thread", "search"):
         for message in value:
             emit(item=message)
         return None
@@ -109,7 +109,7 @@ async def async_call(
     client: AsyncClient, name: str, args: list[Any], options: dict[str, Any]
 ) -> object:
     value = getattr(client, name)(*args, **options)
-    if name in ("history", "thread"):
+    if name in ("history", "thread", "search"):
         async for message in value:
             emit(item=message)
         return None

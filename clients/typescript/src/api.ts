@@ -1952,6 +1952,24 @@ export type GetActivityQuery = {
   account?: string;
 };
 
+export type SearchMessagesResponse = {
+  messages: Message[];
+  cursor?: string;
+  indexing: boolean;
+};
+
+export type SearchMessagesQuery = {
+  q: string;
+  channel?: string[];
+  account?: string;
+  user?: string;
+  author_id?: string;
+  before?: string;
+  after?: string;
+  limit?: number;
+  cursor?: string;
+};
+
 /** A method for each of the API's operations, except the streams. */
 export class Operations {
   constructor(protected readonly transport: Transport) {}
@@ -2725,5 +2743,15 @@ export class Operations {
     fields: ScrubFilesBody & CallOptions,
   ): Promise<ErasureStep> {
     return this.transport.call("ScrubFiles", "POST /v1/ring/erasure/files", [], fields);
+  }
+
+  /**
+   * Finds messages by their words, newest first: in some channels, in an account, or in the
+   * channels of one user. An account is indexed from its first search.
+   */
+  searchMessages(
+    fields: SearchMessagesQuery & CallOptions,
+  ): Promise<SearchMessagesResponse> {
+    return this.transport.call("SearchMessages", "GET /v1/search", [], fields);
   }
 }

@@ -2,13 +2,24 @@ import { Operations } from "./api.js";
 import type * as types from "./api.js";
 import { BatchError, errorOf, JobFailedError, LeveeError } from "./errors.js";
 import { Subscription } from "./subscription.js";
+import { sleep } from "./timers.js";
 import { type CallOptions, type ClientOptions, Transport } from "./transport.js";
 
 const PAGE_SIZE = 100;
 const LONG_POLL_MS = 20_000;
+const INDEX_WAIT_MS = 60_000;
+const INDEX_POLL_MS = 250;
 
 export type HistoryOptions = Pick<types.ListMessagesQuery, "before" | "after" | "replies"> &
   CallOptions;
+
+export interface SearchOptions
+  extends Omit<types.SearchMessagesQuery, "q" | "channel" | "limit" | "cursor">, CallOptions {
+  channels?: string[];
+
+  /** How long one page may wait for older history to be indexed; 60,000 by default. */
+  wait_ms?: number;
+}
 
 export type SubscribeOptions = Omit<types.StreamEventsQuery, "channel"> &
   CallOptions & { channels?: string[] };
@@ -49,6 +60,23 @@ export class Client extends Operations {
     options: Omit<HistoryOptions, "replies"> = {},
   ): AsyncGenerator<types.Message> {
     return followPages((query) => this.listReplies(channel, id, query), options);
+  }
+
+  /**
+   * All the messages that match, newest first: in some channels, an account's or a user's. It waits
+   * while older history is being indexed, and rejects with a `TimeoutError` after `wait_ms`.
+   * `searchMessages` gives what has been indexed so far.
+   */
+  async *search(q: string, options: SearchOptions = {}): AsyncGenerator<types.Message> {
+    const { channels, wait_ms: waitMs = INDEX_WAIT_MS, ...filters } = options;
+    const query = { ...filters, q, channel: channels, limit: PAGE_SIZE };
+
+    let cursor: string | undefined;
+    do {
+      const page = await this.#searchWhenIndexed({ ...query, cursor }, waitMs);
+      yield* page.messages;
+      cursor = page.cursor;
+    } while (cursor !== undefined);
   }
 
   /**
@@ -107,6 +135,25 @@ export class Client extends Operations {
       } else if (performance.now() >= deadline) {
         throw new DOMException(`job ${id} is still ${job.state}`, "TimeoutError");
       }
+    }
+  }
+
+  async #searchWhenIndexed(
+    query: types.SearchMessagesQuery & CallOptions,
+    waitMs: number,
+  ): Promise<types.SearchMessagesResponse> {
+    const deadline = performance.now() + waitMs;
+
+    for (;;) {
+      const page = await this.searchMessages(query);
+      if (!page.indexing) {
+        return page;
+      }
+      if (performance.now() >= deadline) {
+        const message = `older history is still being indexed after ${waitMs} ms`;
+        throw new DOMException(message, "TimeoutError");
+      }
+      await sleep(INDEX_POLL_MS, query.signal);
     }
   }
 }

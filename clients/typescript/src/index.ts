@@ -1,5 +1,11 @@
 export { Client } from "./client.js";
-export type { EnqueueOptions, HistoryOptions, ResultOptions, SubscribeOptions } from "./client.js";
+export type {
+  EnqueueOptions,
+  HistoryOptions,
+  ResultOptions,
+  SearchOptions,
+  SubscribeOptions,
+} from "./client.js";
 export {
   BatchError,
   FailedPreconditionError,

@@ -2040,3 +2040,21 @@ class UpdateShardBody(TypedDict):
 class VerifyMigrationBody(TypedDict):
     repair: NotRequired[bool]
     """Makes the other store match the one that is being served."""
+
+
+class SearchMessagesQuery(TypedDict):
+    q: str
+    channel: NotRequired[list[str] | None]
+    account: NotRequired[str | None]
+    user: NotRequired[str | None]
+    author_id: NotRequired[str | None]
+    before: NotRequired[str | None]
+    after: NotRequired[str | None]
+    limit: NotRequired[int | None]
+    cursor: NotRequired[str | None]
+
+
+class SearchMessagesResponse(TypedDict):
+    messages: list[Message]
+    cursor: NotRequired[str]
+    indexing: bool

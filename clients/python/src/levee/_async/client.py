@@ -5,6 +5,7 @@ import math
 import os
 import ssl
 import time
+from asyncio import sleep
 from collections.abc import AsyncIterator, Callable, Iterable
 from functools import partial
 from typing import Any, Self, Unpack, cast
@@ -19,6 +20,8 @@ from .transport import AsyncTransport
 _DEFAULT_URL = "http://127.0.0.1:7480"
 _PAGE_SIZE = 100
 _LONG_POLL_MS = 30_000
+_INDEX_WAIT_MS = 60_000
+_INDEX_POLL_SECONDS = 0.25
 
 
 class AsyncClient(AsyncOperations):
@@ -76,6 +79,42 @@ class AsyncClient(AsyncOperations):
     ) -> AsyncIterator[types.Message]:
         """The replies to a message, newest first; or with `after`, oldest first."""
         return _walk(partial(self.list_replies, channel_id, id), before, after)
+
+    async def search(
+        self,
+        q: str,
+        *,
+        channels: list[str] | None = None,
+        account: str | None = None,
+        user: str | None = None,
+        author_id: str | None = None,
+        before: str | None = None,
+        after: str | None = None,
+        wait_ms: int = _INDEX_WAIT_MS,
+    ) -> AsyncIterator[types.Message]:
+        """All the messages that match, newest first: in some channels, an account's or a user's.
+
+        It waits while older history is being indexed, and raises TimeoutError if one page has
+        waited `wait_ms`. `search_messages` gives what has been indexed so far.
+        """
+        query: types.SearchMessagesQuery = {
+            "q": q,
+            "account": account,
+            "user": user,
+            "channel": channels,
+            "author_id": author_id,
+            "before": before,
+            "after": after,
+            "limit": _PAGE_SIZE,
+        }
+        while True:
+            page = await self._search_when_indexed(query, wait_ms)
+            for message in page["messages"]:
+                yield message
+
+            if "cursor" not in page:
+                return
+            query["cursor"] = page["cursor"]
 
     def subscribe(
         self,
@@ -137,6 +176,16 @@ class AsyncClient(AsyncOperations):
                 raise error
             elif time.monotonic() >= deadline:
                 raise TimeoutError(f"job {id} is still {job['state']} after {wait_ms} ms")
+
+    async def _search_when_indexed(
+        self, query: types.SearchMessagesQuery, wait_ms: int
+    ) -> types.SearchMessagesResponse:
+        deadline = time.monotonic() + wait_ms / 1000
+        while (page := await self.search_messages(**query))["indexing"]:
+            if time.monotonic() >= deadline:
+                raise TimeoutError(f"older history is still being indexed after {wait_ms} ms")
+            await sleep(_INDEX_POLL_SECONDS)
+        return page
 
 
 async def _walk(

@@ -8,6 +8,7 @@ import ssl
 import time
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
+from time import sleep
 from typing import Any, Self, Unpack, cast
 
 from .. import types
@@ -20,6 +21,8 @@ from .transport import Transport
 _DEFAULT_URL = "http://127.0.0.1:7480"
 _PAGE_SIZE = 100
 _LONG_POLL_MS = 30_000
+_INDEX_WAIT_MS = 60_000
+_INDEX_POLL_SECONDS = 0.25
 
 
 class Client(Operations):
@@ -77,6 +80,42 @@ class Client(Operations):
     ) -> Iterator[types.Message]:
         """The replies to a message, newest first; or with `after`, oldest first."""
         return _walk(partial(self.list_replies, channel_id, id), before, after)
+
+    def search(
+        self,
+        q: str,
+        *,
+        channels: list[str] | None = None,
+        account: str | None = None,
+        user: str | None = None,
+        author_id: str | None = None,
+        before: str | None = None,
+        after: str | None = None,
+        wait_ms: int = _INDEX_WAIT_MS,
+    ) -> Iterator[types.Message]:
+        """All the messages that match, newest first: in some channels, an account's or a user's.
+
+        It waits while older history is being indexed, and raises TimeoutError if one page has
+        waited `wait_ms`. `search_messages` gives what has been indexed so far.
+        """
+        query: types.SearchMessagesQuery = {
+            "q": q,
+            "account": account,
+            "user": user,
+            "channel": channels,
+            "author_id": author_id,
+            "before": before,
+            "after": after,
+            "limit": _PAGE_SIZE,
+        }
+        while True:
+            page = self._search_when_indexed(query, wait_ms)
+            for message in page["messages"]:
+                yield message
+
+            if "cursor" not in page:
+                return
+            query["cursor"] = page["cursor"]
 
     def subscribe(
         self,
@@ -138,6 +177,16 @@ class Client(Operations):
                 raise error
             elif time.monotonic() >= deadline:
                 raise TimeoutError(f"job {id} is still {job['state']} after {wait_ms} ms")
+
+    def _search_when_indexed(
+        self, query: types.SearchMessagesQuery, wait_ms: int
+    ) -> types.SearchMessagesResponse:
+        deadline = time.monotonic() + wait_ms / 1000
+        while (page := self.search_messages(**query))["indexing"]:
+            if time.monotonic() >= deadline:
+                raise TimeoutError(f"older history is still being indexed after {wait_ms} ms")
+            sleep(_INDEX_POLL_SECONDS)
+        return page
 
 
 def _walk(

@@ -519,6 +519,15 @@ class Operations:
         request = Request("ScrubFiles", "POST /v1/ring/erasure/files", [], fields)
         return cast(types.ErasureStep, self._transport.call(request))
 
+    def search_messages(
+        self, **fields: Unpack[types.SearchMessagesQuery]
+    ) -> types.SearchMessagesResponse:
+        """Finds messages by their words, newest first: in some channels, in an account, or in
+        the channels of one user. An account is indexed from its first search.
+        """
+        request = Request("SearchMessages", "GET /v1/search", [], fields)
+        return cast(types.SearchMessagesResponse, self._transport.call(request))
+
     def send_message(
         self, channel_id: str, **fields: Unpack[types.SendMessageBody]
     ) -> types.Message:
