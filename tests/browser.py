@@ -95,6 +95,22 @@ class Browser:
             window.setTimeout = (callback, ms) => set(callback, ms / 10)""")
 
     @contextmanager
+    def rewriting_searches(self, function):
+        """Passes the page's searches through `async (reply, url) => reply`, given as JavaScript."""
+        self.driver.execute_script(f"""const rewrite = {function};
+            window.realFetch = fetch;
+            window.fetch = async (url, options) => {{
+                const response = await realFetch(url, options);
+                if (!url.includes("v1/search?")) return response;
+                const reply = await rewrite(await response.json(), url);
+                return Response.json(reply, {{status: reply.error ? 409 : 200}});
+            }}""")
+        try:
+            yield
+        finally:
+            self.driver.execute_script("window.fetch = realFetch")
+
+    @contextmanager
     def emulating(self, width, scheme):
         size = {"width": width, "height": 900, "deviceScaleFactor": 1, "mobile": False}
         features = [{"name": "prefers-color-scheme", "value": scheme}]
@@ -108,6 +124,10 @@ class Browser:
 
     def type(self, selector, keys):
         self.driver.find_element(By.CSS_SELECTOR, selector).send_keys(keys)
+
+    def retype(self, selector, keys):
+        self.driver.find_element(By.CSS_SELECTOR, selector).clear()
+        self.type(selector, keys)
 
     def script_errors(self):
         """Since the last call. A request that the server refused is none."""

@@ -64,6 +64,7 @@ def fill_every_view(http):
     return {
         "overview": "is not draining",
         "channels?id=general&around=2020-01-01T00:00:00Z": "Jumped to",
+        "channels?id=general&q=hello": "Show in history",
         "partitions": "Measured at",
         "accounts": "acme",
         "account?id=acme&state=dead": "1 dead",

@@ -69,6 +69,9 @@ class Window(Browser):
         self.type(f"{pane} textarea", text + Keys.ENTER)
         self.wait_for(text, f"{pane} .text")
 
+    def search(self, query):
+        self.retype("#search input", query + Keys.ENTER)
+
     def act_on(self, text, label):
         """Clicks a message, which shows its actions, and then one of its buttons or links."""
         message = f"//main//article[p[contains(., '{text}')]]"
@@ -271,6 +274,74 @@ def test_a_long_channel_on_a_narrow_screen(example, people):
         too_wide = """return [...document.querySelectorAll("html, .scroller")]
             .some((box) => box.scrollWidth > box.clientWidth)"""
         assert not ann.driver.execute_script(too_wide)
+
+
+def test_a_search_pages_through_the_users_channels_and_opens_a_match(example, people):
+    ann, _ = people
+    levee = example.levee()
+    root = levee.send("demo/releases", "Which animal?")["id"]
+    levee.send("demo/releases", f"quokka {MARKUP}", reply_to=root)
+    notes = [f"quokka {number}" for number in range(20)]
+    sends = [{"channel_id": "demo/random", "author_id": "cat", "content": each} for each in notes]
+    levee.call("POST", "/v1/messages/batch", {"messages": sends})
+    levee.send("demo/@bob", "quokka, for bob alone")
+
+    # The page doesn't ask again for a message that was sent just before its search.
+    def is_indexed():
+        found = levee.call("GET", "/v1/search", q="quokka", account="demo", limit=100)
+        return len(found["messages"]) == len(notes) + 2
+
+    wait_until(is_indexed)
+
+    ann.type("#channel textarea", Keys.CONTROL + "k")
+    wait_until(lambda: ann.focused().get_attribute("aria-label") == "Search your channels")
+    ann.search("wombat")
+    ann.wait_for("No message matches", "#search-status")
+    ann.search("Quok*")
+    ann.wait_for_all("#matches .text", notes[::-1])
+
+    ann.click("Older matches")
+    ann.wait_for_all("#matches .text", [f"quokka {MARKUP}"])
+    assert ann.texts("#matches .text *") == []
+    assert ann.texts("#search footer button") == ["Newest matches"]
+
+    ann.press("//*[@id='matches']/a")
+    ann.wait_for("#releases", "#title")
+    ann.wait_for_all("#panel .text", ["Which animal?", f"quokka {MARKUP}"])
+    wait_until(lambda: f"quokka {MARKUP}" in ann.texts("#panel article:focus .text"))
+    assert ann.texts("#search") == []
+
+
+def test_a_search_says_what_it_lacks_and_ignores_a_late_reply(people):
+    ann, _ = people
+    lunch = ["Lunch at noon? I'm thinking pizza."]
+    ann.click("Search")
+
+    with ann.rewriting_searches("() => ({messages: [], indexing: true})"):
+        ann.search("pizza")
+        ann.wait_for("still being indexed", "#search-status")
+    ann.wait_for_all("#matches .text", lunch)
+    ann.wait_for_all("#search-status", ["Newest first."])
+
+    refusal = "() => ({error: {code: 'failed_precondition', message: 'give --search'}})"
+    with ann.rewriting_searches(refusal):
+        ann.search("pizza")
+        ann.wait_for("The search failed: give --search", "#search-status")
+
+    held = """(reply, url) => url.includes("plant")
+        ? new Promise((resolve) => (window.release = () => resolve(reply))) : reply"""
+    with ann.rewriting_searches(held):
+        ann.search("plant")
+        wait_until(lambda: ann.driver.execute_script("return 'release' in window"))
+        ann.search("pizza")
+        ann.wait_for_all("#matches .text", lunch)
+
+        # A round trip takes longer than the page would need to draw the late reply.
+        ann.driver.execute_script("release(); return fetch('/icon.svg').then(() => {})")
+        assert ann.texts("#matches .text") == lunch
+
+    ann.press("//*[@id='close-search']")
+    wait_until(lambda: ann.focused().text == "Search")
 
 
 def test_the_back_end_checks_its_requests_and_a_send_is_safe_to_repeat(example):

@@ -137,6 +137,56 @@ def test_html_in_messages_names_and_payloads_is_shown_as_text(browser, server, h
         assert browser.driver.title == "Levee"
 
 
+def test_a_search_covers_a_channel_or_its_account_and_leads_to_the_history(browser, server, http):
+    notes = [f"deploy {number}" for number in range(30)]
+    sends = [{"channel_id": "acme/ops", "author_id": "u1", "content": each} for each in notes]
+    http.call("POST", "/v1/messages/batch", {"messages": sends})
+    marked, metadata = f"deploy {HTML}", {"id": 2**63 - 1}
+    http.send(f"acme/{HTML}", marked, author_id=HTML, metadata=metadata)
+    http.send("other/ops", "deploy elsewhere")
+
+    def wait_for_matches(texts):
+        wait_until(lambda: browser.texts(".message[data-key] .content") == texts)
+
+    browser.open(server, "channels?id=acme%2Fops")
+    browser.wait_for("deploy 29", ".content")
+    browser.type("[name=q]", "DEPLOY -29\n")
+    wait_for_matches(notes[28:3:-1])
+    wait_until(lambda: browser.focused().get_attribute("name") == "q")
+    browser.click("Older")
+    wait_for_matches(notes[3::-1])
+    assert "Older" not in browser.texts("a")
+
+    browser.type("[name=in]", Keys.SPACE)
+    browser.click("Search")
+    wait_for_matches([marked, *notes[28:4:-1]])
+    assert browser.texts(".message .name")[:2] == [HTML, f"acme/{HTML}"]
+    assert browser.texts(".json") == [json.dumps(metadata)]
+
+    browser.retype("[name=q]", f"{HTML} absent\n")
+    browser.wait_for("No message matches", "main [role=status]")
+    assert browser.driver.find_element("name", "q").get_attribute("value") == f"{HTML} absent"
+    browser.driver.back()
+    browser.wait_for(marked, ".content")
+    assert browser.driver.find_elements("css selector", "main :is(img, script, b)") == []
+
+    browser.click("Show in history")
+    browser.wait_for(marked, ".landing")
+
+    with browser.rewriting_searches("() => ({messages: [], indexing: true})"):
+        browser.type("[name=q]", "deploy\n")
+        browser.wait_for("still being indexed", "main [role=status]")
+    wait_for_matches([marked])
+    wait_until(lambda: browser.texts("main .callout") == [])
+
+    refusal = "() => ({error: {code: 'failed_precondition', message: 'give --search'}})"
+    with browser.rewriting_searches(refusal):
+        browser.click("Search")
+        browser.wait_for("The search failed: give --search", "main .callout.bad")
+    browser.click("Back to history")
+    browser.wait_for("live, newest first")
+
+
 def test_the_cluster_view_follows_a_migration(browser, server, http, tmp_path):
     http.send("c", "hello")
     shard = http.call("POST", "/v1/shards", {"pool": "video"})["id"]

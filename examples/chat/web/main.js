@@ -4,8 +4,9 @@ import { Chat } from "./chat.js";
 import { element, find, showError, toast } from "./dom.js";
 import { avatar, targetOf } from "./message.js";
 import { currentRoute } from "./route.js";
+import { connectSearch } from "./search.js";
 import { signIn } from "./session.js";
-import { draw } from "./view.js";
+import { draw, reveal } from "./view.js";
 
 /** @import { Message } from "levee-client" */
 
@@ -40,9 +41,11 @@ async function start(user) {
   }
 
   async function navigate() {
-    const { channel, thread } = currentRoute();
+    const { channel, thread, message } = currentRoute();
     await chat.open(channel, thread);
-    if (matchMedia("(hover: hover)").matches) {
+    if (message) {
+      reveal(message);
+    } else if (matchMedia("(hover: hover)").matches) {
       find(thread ? "#panel textarea" : "#channel textarea").focus();
     }
   }
@@ -57,6 +60,7 @@ async function start(user) {
   document.addEventListener("visibilitychange", change);
   connectComposer(chat, "#channel", () => undefined);
   connectComposer(chat, "#panel", () => currentRoute().thread);
+  connectSearch(chat.session);
   showApp(user);
 
   // A browser may keep a page that was left, and its stream would use up one of few connections.

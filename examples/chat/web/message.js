@@ -74,6 +74,7 @@ export function drawMessage(chat, message, { continues, inThread, own }) {
     ),
     !isInbox && drawActions(chat, message, inThread),
   );
+  node.dataset.id = id;
   node.classList.toggle("continues", continues);
   node.classList.toggle("mentions-me", message.mentions?.includes(chat.user) ?? false);
   return node;

@@ -22,9 +22,19 @@ export function draw(chat) {
 
   drawChannel(chat, chat.room);
   find("#panel").hidden = !panel;
-  find("#panel form").hidden = !thread;
+  find("#panel form").hidden = !thread || channel === chat.session.inbox;
   if (thread) drawThread(chat, chat.room, thread);
   else if (panel) drawPins(chat, chat.room);
+}
+
+/**
+ * Scrolls to a message wherever it is drawn, and leaves the focus on it in the panel.
+ * @param {string} id
+ */
+export function reveal(id) {
+  for (const node of document.querySelectorAll("article")) {
+    if (node.dataset.id === id) node.focus();
+  }
 }
 
 /** @param {Chat} chat */

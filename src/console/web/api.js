@@ -13,7 +13,7 @@ const READ_TIMEOUT_MS = 10_000;
 const CHANGE_TIMEOUT_MS = 30_000;
 
 // Only these replies hold JSON that users have stored.
-const HAS_STORED_JSON = /^(accounts|channels)\//;
+const HAS_STORED_JSON = /^(accounts\/|channels\/|search\?)/;
 
 let reads = new AbortController();
 
@@ -157,18 +157,20 @@ export async function orRefusal(reading) {
  * @param {string} member The reply's member that holds the items.
  * @param {Query & {limit: number}} query
  * @param {number} enough It reads on until it has this many, for a bounded number of pages.
- * @returns {Promise<{items: any[], cursor?: string}>}
+ * @returns {Promise<{items: any[], cursor?: string, replies: any[]}>}
  */
 export async function firstItems(path, member, query, enough = query.limit) {
   const maxPages = 20;
 
   let page = await get(path, query);
-  const items = page[member];
-  for (let pages = 1; pages < maxPages && page.cursor && items.length < enough; pages++) {
+  const replies = [page];
+  const items = [...page[member]];
+  while (replies.length < maxPages && page.cursor && items.length < enough) {
     page = await get(path, { ...query, limit: query.limit - items.length, cursor: page.cursor });
+    replies.push(page);
     items.push(...page[member]);
   }
-  return { items, cursor: page.cursor };
+  return { items, cursor: page.cursor, replies };
 }
 
 function noAnswer() {

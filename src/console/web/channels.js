@@ -1,21 +1,12 @@
-// The list of channels, and the history of one channel or one thread.
+// The list of channels, and beside it the history of one channel or one thread, or a search.
 
 import { get, segment } from "./api.js";
 import { box, element, update } from "./dom.js";
 import * as format from "./format.js";
 import { hotChannels, missingNodes, readActivity, timeWindow } from "./hot-tables.js";
-import {
-  badge,
-  empty,
-  emptyPageText,
-  form,
-  go,
-  hrefTo,
-  linkButton,
-  muted,
-  pager,
-  panel,
-} from "./widgets.js";
+import { describeMessage } from "./message.js";
+import { searchForm, searchResults } from "./search.js";
+import { empty, emptyPageText, form, go, hrefTo, linkButton, pager, panel } from "./widgets.js";
 
 /** @import { View } from "./refresh.js" */
 
@@ -29,7 +20,8 @@ const DAY_AND_MINUTE = /^(\d{4}-\d\d-\d\d)T(\d\d:\d\d)/;
  */
 export function channels(parameters) {
   const id = parameters.get("id");
-  const shown = id ? history(id, parameters) : hottest();
+  const inChannel = parameters.get("q") ? searchResults : history;
+  const shown = id ? inChannel(id, parameters) : hottest();
   const list = box("stack");
 
   const name = element("input", {
@@ -61,7 +53,9 @@ export function channels(parameters) {
   return {
     element: box("sidebar", panel("Channels", "", finder, list), shown.element),
     refresh: async () => void (await Promise.all([showList(), shown.refresh()])),
-    refreshEveryMs: shown.refreshEveryMs,
+    get refreshEveryMs() {
+      return shown.refreshEveryMs;
+    },
   };
 }
 
@@ -119,9 +113,10 @@ function history(id, parameters) {
   }
 
   const controls = box("heading", steps, jumpForm(around, at));
+  const title = thread ? `${id}: replies to ${thread}` : id;
   const note = `${isNewest ? "live, " : ""}newest first; times are UTC`;
   return {
-    element: panel(thread ? `${id}: replies to ${thread}` : id, note, controls, messages),
+    element: panel(title, note, searchForm(id, parameters), controls, messages),
     refresh,
     refreshEveryMs: isNewest ? 2000 : 5000,
   };
@@ -161,43 +156,4 @@ function markLanding(shown, messages, around) {
   const later = messages.filter(({ timestamp }) => Date.parse(timestamp) >= Date.parse(around));
   const line = `Jumped to ${format.dateAndTime(around)}: later messages are above this line`;
   shown.splice(later.length, 0, box("landing line", line));
-}
-
-/**
- * @param {Message} message
- * @param {(anchor: Record<string, string>) => string} at Gives another page's address.
- */
-function describeMessage(message, at) {
-  const { author_id, timestamp, edited_timestamp, reply_to, metadata } = message;
-  const details = [format.dateAndTime(timestamp), message.id, edited_timestamp && "edited"];
-
-  return box(
-    "message",
-    box(
-      "controls",
-      element("strong", { class: "name", title: author_id }, author_id),
-      muted(details.filter(Boolean).join(" · ")),
-      message.pinned && badge("info", "pinned"),
-      reply_to &&
-        element("a", { class: "muted", href: at({ around: reply_to }) }, `replies to ${reply_to}`),
-    ),
-    element("p", { class: "content", dir: "auto" }, message.content),
-    metadata && element("code", { class: "json" }, metadata),
-    describeActivity(message, at),
-  );
-}
-
-/**
- * A message's reactions, replies and mentions. Nothing if it has none.
- * @param {Message} message
- * @param {(anchor: Record<string, string>) => string} at
- */
-function describeActivity({ id, reactions = [], reply_count = 0, mentions = [] }, at) {
-  const replies = format.counted(reply_count, "reply", "replies");
-  const parts = [
-    ...reactions.map(({ emoji, count }) => badge("plain", `${emoji} ${format.number(count)}`)),
-    reply_count > 0 && element("a", { href: at({ thread: id }) }, replies),
-    ...mentions.map((user) => badge("info", `@${user}`)),
-  ];
-  return parts.some(Boolean) && box("controls", ...parts);
 }

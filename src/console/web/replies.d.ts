@@ -85,6 +85,7 @@ interface Backlogs {
 
 interface Message {
   id: string;
+  channel_id: string;
   author_id: string;
   content: string;
   timestamp: string;
