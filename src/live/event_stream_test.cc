@@ -47,7 +47,7 @@ TEST_P(EventStreams, AChannelThatHasLostItsListenersIsNotRead) {
   const int reads_before = ring_.store.row_reads;
   ring_.send("a", "unheard");
   ring_.pass(1s);
-  EXPECT_EQ(ring_.store.row_reads, reads_before);
+  EXPECT_EQ(ring_.store.row_reads - reads_before, 0);
 }
 
 TEST_P(EventStreams, NoCursorPassesAWriteInFlight) {

@@ -18,7 +18,7 @@ constexpr std::array<std::string_view, 10> kModelChannels = {"a", "b", "c", "d",
 
 // What a client shows. It loads a channel only when it is told that its user has joined.
 struct Screen {
-  void apply(const v1::Event& event, MemoryStore& store) {
+  void apply(const v1::Event& event, messages::MemoryStore& store) {
     const std::string& channel = event.channel_id();
     switch (event.type()) {
       case v1::Event::TYPE_JOINED:

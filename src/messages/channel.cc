@@ -282,7 +282,7 @@ Task<Result<std::vector<ImportResult>>> Channel::import_in_turn(std::span<Import
   co_return results;
 }
 
-// Only side records need versions, so an import without any doesn't ask for the high-water mark.
+// An import that has no lists and adds no row doesn't ask for the high-water mark.
 Task<Result<std::vector<ImportResult>>> Channel::commit_imports(std::span<Import> imports) {
   WritePermitPtr permit = LEVEE_CO_TRY(co_await context_.writer.begin(name_));
   const bool has_lists = std::ranges::any_of(imports, is_in_lists, &Import::message) &&
@@ -298,6 +298,10 @@ Task<Result<std::vector<ImportResult>>> Channel::commit_imports(std::span<Import
       LEVEE_CO_TRY(co_await plan_import(context_.store, context_.clock.now(), name_, imports));
   if (has_lists) {
     LEVEE_CO_TRY(co_await plan_imported_lists(context_.store, versions, plan.writes));
+  }
+  if (!plan.writes.rows.empty()) {
+    versions.raise_floor(LEVEE_CO_TRY(co_await context_.high_water_cache.floor_of(name_)));
+    record_import(versions, plan.writes);
   }
   LEVEE_CO_TRY(co_await apply(std::move(permit), std::move(plan.writes), versions));
   co_return std::move(plan.results);

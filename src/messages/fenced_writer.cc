@@ -42,22 +42,22 @@ Task<Result<>> FencedWriter::apply(WritePermitPtr permit, ChannelWrites writes) 
     co_return Result<>();
   }
   if (!permit) {
-    LEVEE_CO_TRY(co_await store_.apply({&writes, 1}));
-    report_memberships(writes);
-    co_return Result<>();
+    Result<> outcome = co_await store_.apply({&writes, 1});
+    report(writes, outcome, Attempt::kFirst);
+    co_return outcome;
   }
 
   co_return co_await apply_in_steps(std::move(permit), steps_of(std::move(writes)));
 }
 
-Task<Result<>> FencedWriter::apply_in_steps(WritePermitPtr permit,
-                                            std::vector<ChannelWrites> steps) {
+Task<Result<>> FencedWriter::apply_in_steps(WritePermitPtr permit, std::vector<ChannelWrites> steps,
+                                            Attempt attempt) {
   // The IDs have been drawn by now, so this also proves that this node held the node ID when it
   // drew them.
   const std::string channel = steps.front().channel;
   LEVEE_CO_TRY(co_await confirm(permit, channel));
 
-  InDoubtWrite write{std::move(permit), std::move(steps)};
+  InDoubtWrite write{std::move(permit), std::move(steps), attempt};
   Result<> result = co_await apply_and_confirm(write);
   if (write.permit && !result && result.error().code == Code::kUnknown) {
     in_doubt_[channel] = std::move(write);
@@ -70,9 +70,9 @@ Task<Result<>> FencedWriter::apply_and_confirm(const InDoubtWrite& write) {
 
   for (const ChannelWrites& step : write.steps) {
     Result<> done = co_await store_.apply({&step, 1});
+    report(step, done, write.attempt);
     if (done) {
       has_written = true;
-      report_memberships(step);
       done = co_await confirm(write.permit, step.channel);
     }
     if (!done) {
@@ -97,11 +97,21 @@ Task<Result<>> FencedWriter::resolve(const std::string& channel) {
   co_return Result<>();
 }
 
-void FencedWriter::report_memberships(const ChannelWrites& stored) const {
-  if (observer_ != nullptr && !stored.side.empty()) {
-    for (const MemberState& state : memberships_in(stored)) {
+void FencedWriter::report(const ChannelWrites& writes, const Result<>& outcome,
+                          Attempt attempt) const {
+  if (observer_ != nullptr && outcome && !writes.side.empty()) {
+    for (const MemberState& state : memberships_in(writes)) {
       observer_->on_membership(state);
     }
+  }
+
+  if (write_observer_ == nullptr) {
+    return;
+  }
+  if (outcome && attempt == Attempt::kFirst) {
+    write_observer_->on_stored(writes);
+  } else if (outcome || outcome.error().code == Code::kUnknown) {
+    write_observer_->on_doubt(writes);
   }
 }
 

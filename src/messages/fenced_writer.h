@@ -21,10 +21,17 @@ namespace levee::messages {
 // shared the permit is null, and writes pass straight through.
 class FencedWriter {
  public:
+  // A replay completes a half-made write, which other writes may have followed.
+  enum class Attempt { kFirst, kReplay };
+
   // `ownership` is null where nothing else ever writes to the store.
-  // `observer` is null while there is none.
-  FencedWriter(LiveStore& store, ChannelOwnership* ownership, ChangeObserver* const& observer)
-      : store_(store), ownership_(ownership), observer_(observer) {}
+  // Each observer is null while there is none.
+  FencedWriter(LiveStore& store, ChannelOwnership* ownership, ChangeObserver* const& observer,
+               WriteObserver* const& write_observer)
+      : store_(store),
+        ownership_(ownership),
+        observer_(observer),
+        write_observer_(write_observer) {}
 
   // Begins a turn: resolves the channel's in-doubt write, if any, and acquires a permit.
   Task<Result<WritePermitPtr>> begin(const std::string& channel);
@@ -35,7 +42,8 @@ class FencedWriter {
   Task<Result<>> apply(WritePermitPtr permit, ChannelWrites writes);
 
   // Applies each of one channel's steps only once the one before it is stored. There must be one.
-  Task<Result<>> apply_in_steps(WritePermitPtr permit, std::vector<ChannelWrites> steps);
+  Task<Result<>> apply_in_steps(WritePermitPtr permit, std::vector<ChannelWrites> steps,
+                                Attempt attempt = Attempt::kFirst);
 
   // The channels that have an in-doubt write.
   std::vector<std::string> in_doubt_channels() const;
@@ -44,15 +52,17 @@ class FencedWriter {
   struct InDoubtWrite {
     WritePermitPtr permit;
     std::vector<ChannelWrites> steps;
+    Attempt attempt = Attempt::kFirst;
   };
 
   Task<Result<>> apply_and_confirm(const InDoubtWrite& write);
   Task<Result<>> resolve(const std::string& channel);
-  void report_memberships(const ChannelWrites& stored) const;
+  void report(const ChannelWrites& writes, const Result<>& outcome, Attempt attempt) const;
 
   LiveStore& store_;
   ChannelOwnership* const ownership_;
   ChangeObserver* const& observer_;
+  WriteObserver* const& write_observer_;
   std::map<std::string, InDoubtWrite> in_doubt_;
 };
 

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "messages/member_state.h"
+#include "messages/store.h"
 
 namespace levee::messages {
 
@@ -19,6 +20,20 @@ class ChangeObserver {
 
   // A membership has been stored. It may be reported more than once.
   virtual void on_membership(const MemberState& state) = 0;
+};
+
+// Is shown the records that a node writes, so that it can keep something that is derived from them.
+// Calls are made as a ChangeObserver's are.
+class WriteObserver {
+ public:
+  virtual ~WriteObserver() = default;
+
+  // They are stored, and follow all that the channel had. They may be shown more than once.
+  virtual void on_stored(const ChannelWrites& writes) = 0;
+
+  // Only the store can tell what has become of them: any part may have landed, or later writes may
+  // have replaced it.
+  virtual void on_doubt(const ChannelWrites& writes) = 0;
 };
 
 }  // namespace levee::messages

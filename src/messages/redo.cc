@@ -75,7 +75,7 @@ ChangeRecord read_redo_change(ByteReader& in) {
       .kind = static_cast<ChangeRecord::Kind>(in.byte()),
       .id = MessageId{in.ascending()},
   };
-  if (change.kind < ChangeRecord::Kind::kEdited || change.kind > ChangeRecord::Kind::kUpdated) {
+  if (!change.has_known_kind()) {
     in.reject();
   }
   return change;

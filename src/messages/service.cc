@@ -33,6 +33,10 @@ Version kept_recent(Version cursor, Time now) {
   return std::max(cursor, first_id_at(std::chrono::floor<std::chrono::hours>(now - kMaxCursorAge)));
 }
 
+FeedWindow window_of(const FeedQuery& query, Version after, Version horizon) {
+  return {after, horizon, query.limit, query.with_updates, query.max_bytes, query.with_imports};
+}
+
 // Runs `read` in one of the channel's read slots.
 template <class T>
 Task<Result<T>> in_read_slot(Channel& channel, Task<Result<T>> read) {
@@ -76,9 +80,10 @@ struct Service::LoopState {
   };
 
   LoopState(FilteredStore& store, ChannelOwnership* ownership, ChangeObserver* const& observer,
-            Clock& clock, const Generations& generations, std::size_t cache_bytes)
+            WriteObserver* const& write_observer, Clock& clock, const Generations& generations,
+            std::size_t cache_bytes)
       : high_water_cache(store, clock),
-        writer(store, ownership, observer),
+        writer(store, ownership, observer, write_observer),
         late_write_finder(store, ownership, clock),
         cache(cache_bytes),
         sidebars(store, generations, cache),
@@ -131,8 +136,8 @@ Service::Service(LiveStore& store, Loops& loops, Clock& clock, Metrics& metrics,
           metrics.counter("levee_store_reads_total", "Page reads that reached the engine.")) {
   const std::size_t cache_bytes = options.page_cache_bytes / loops.size();
   for (std::size_t index = 0; index < loops.size(); ++index) {
-    states_.push_back(std::make_unique<LoopState>(store_, options.ownership, observer_, clock,
-                                                  generations_, cache_bytes));
+    states_.push_back(std::make_unique<LoopState>(
+        store_, options.ownership, observer_, write_observer_, clock, generations_, cache_bytes));
   }
 
   if (options.ownership != nullptr) {
@@ -443,8 +448,7 @@ Task<Result<EncodedPage>> Service::query_page(Channel& channel, PageQuery query,
 Task<Result<Feed>> Service::changes(std::string_view channel, FeedQuery query,
                                     std::stop_token stop) {
   if (query.after && query.horizon) {
-    const FeedWindow window{query.after->after(), *query.horizon, query.limit, query.with_updates,
-                            query.max_bytes};
+    const FeedWindow window = window_of(query, query.after->after(), *query.horizon);
     return read_channel(channel, read_feed(store_, channel, window));
   }
   return with_channel(channel, [this, query, stop = std::move(stop)](Channel& owned) {
@@ -509,12 +513,12 @@ Task<Result<Feed>> Service::follow(Channel& channel, FeedQuery query, std::stop_
 
     ByteWriter key;
     key.name(channel.name()).ascending(number(after)).varint(query.limit).varint(query.max_bytes);
-    key.byte(query.with_updates ? 1 : 0);
+    key.byte(query.with_updates ? 1 : 0).byte(query.with_imports ? 1 : 0);
     Feed feed = LEVEE_CO_TRY(co_await local().feeds.get(key.take(), spacing(), [&] {
       return in_read_slot(channel, query_feed(channel, after, query));
     }));
     feed.resync = resync;
-    if (!feed.changes.empty() || feed.caught_up || stop.stop_requested()) {
+    if (!feed.changes.empty() || !feed.imports.empty() || feed.caught_up || stop.stop_requested()) {
       co_return feed;
     }
 
@@ -525,7 +529,7 @@ Task<Result<Feed>> Service::follow(Channel& channel, FeedQuery query, std::stop_
 
 Task<Result<Feed>> Service::query_feed(Channel& channel, Version after, const FeedQuery& query) {
   const Version horizon = LEVEE_CO_TRY(co_await horizon_of(channel));
-  const FeedWindow window{after, horizon, query.limit, query.with_updates, query.max_bytes};
+  const FeedWindow window = window_of(query, after, horizon);
   Feed feed = LEVEE_CO_TRY(co_await read_feed(store_, channel.name(), window));
 
   if (feed.caught_up) {

@@ -52,6 +52,8 @@ struct FeedQuery {
 
   // What a ChangeObserver was told. The read then ends there, and needs no turn of the channel.
   std::optional<Version> horizon;
+
+  bool with_imports = false;  // See Feed::imports.
 };
 
 // Message history, with the promises of docs/architecture.md, on any store.
@@ -84,9 +86,10 @@ class Service {
   // An empty feed is caught up, unless the query has a horizon or there has been a stop.
   Task<Result<Feed>> changes(std::string_view channel, FeedQuery query, std::stop_token stop);
 
-  // From now on the observer is told of writes. Call it at most once, before any write. The
+  // From now on the observer is told of writes. Call each at most once, before any write. The
   // observer must outlive every write.
   void observe_changes(ChangeObserver& observer) { observer_ = &observer; }
+  void observe_writes(WriteObserver& observer) { write_observer_ = &observer; }
 
   // For a store that isn't shared: a recent version, up to which every write of every channel has
   // ended. No later write is at or below it, even after a restart.
@@ -223,6 +226,7 @@ class Service {
   const ChannelOwnership* const ownership_;
   OutboxListener* outbox_listener_ = nullptr;
   ChangeObserver* observer_ = nullptr;
+  WriteObserver* write_observer_ = nullptr;
   Sequence sequence_;
   Generations generations_;
   std::vector<std::unique_ptr<LoopState>> states_;

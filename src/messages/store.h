@@ -25,7 +25,13 @@ inline constexpr auto kNonceRetention = std::chrono::hours(1);
 // but one that became visible late also gets a kEdited, which says "read this message again".
 struct ChangeRecord {
   // kUpdated says that the message's Summary has changed.
-  enum class Kind { kEdited = 1, kDeleted = 2, kPurged = 3, kUpdated = 4 };
+  //
+  // An import's rows lie behind the feed's cursors. So a turn that stores some also leaves two
+  // kImported, with its oldest and its newest ID. They are for the search index, not for clients.
+  enum class Kind { kEdited = 1, kDeleted = 2, kPurged = 3, kUpdated = 4, kImported = 5 };
+
+  bool has_known_kind() const { return kind >= Kind::kEdited && kind <= Kind::kImported; }
+  bool is_import() const { return kind == Kind::kImported; }
 
   Version version{};
   Kind kind = Kind::kEdited;

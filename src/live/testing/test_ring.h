@@ -11,7 +11,7 @@
 #include "levee/v1/live.pb.h"
 #include "live/event_stream.h"
 #include "live/relay.h"
-#include "live/testing/memory_store.h"
+#include "messages/testing/memory_store.h"
 
 namespace levee::live {
 
@@ -48,7 +48,7 @@ class TestRing {
   void restart(int node);
 
   ManualClock clock;
-  MemoryStore store;
+  messages::MemoryStore store;
   std::vector<Duration> skews;  // Of each node's clock.
   std::vector<messages::InDoubtPeriod> in_doubt_periods;
 

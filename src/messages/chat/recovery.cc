@@ -49,7 +49,8 @@ Task<Result<bool>> complete_half_made_write(LiveStore& store, FencedWriter& writ
     co_return false;
   }
 
-  const Result<> applied = co_await writer.apply_in_steps(std::move(permit), std::move(steps));
+  const Result<> applied = co_await writer.apply_in_steps(std::move(permit), std::move(steps),
+                                                          FencedWriter::Attempt::kReplay);
   if (!applied) {
     co_return fail(Code::kUnavailable, "an earlier write to channel {} hasn't gone through yet: {}",
                    quote(channel), applied.error().message);

@@ -11,6 +11,10 @@ namespace {
 // Changed messages are fetched a few at a time, so that a feed of huge ones stops in good time.
 constexpr std::size_t kFetchedTogether = 32;
 
+// A cursor stays behind the records of imports that it isn't shown, so that it still gets the
+// messages above it that are imported later. It passes them once a read would take this many more.
+constexpr std::size_t kMaxImportsReadPast = 1000;
+
 Change::Type type_of(ChangeRecord::Kind kind) {
   switch (kind) {
     case ChangeRecord::Kind::kEdited:
@@ -21,6 +25,8 @@ Change::Type type_of(ChangeRecord::Kind kind) {
       return Change::Type::kPurged;
     case ChangeRecord::Kind::kUpdated:
       return Change::Type::kUpdated;
+    case ChangeRecord::Kind::kImported:
+      break;
   }
   std::unreachable();
 }
@@ -29,6 +35,7 @@ Change::Type type_of(ChangeRecord::Kind kind) {
 // messages.
 struct Timeline {
   std::vector<Change> changes;
+  std::vector<ChangeRecord> imports;
   Version through{};
 
   // The version of the last record, which may have been left out.
@@ -50,6 +57,26 @@ void drop_updates(std::vector<Change>& changes, bool keeps_last) {
   });
 }
 
+// The records after a cursor, complete up to `through`.
+struct RecordPage {
+  std::vector<ChangeRecord> records;
+  Version through = kAfterAll;
+};
+
+Task<Result<RecordPage>> read_record_page(LiveStore& store, std::string_view channel,
+                                          const FeedWindow& window) {
+  std::size_t limit = window.limit;
+  auto records = LEVEE_CO_TRY(co_await store.read_changes(channel, window.after, limit));
+  if (records.size() == limit && !window.with_imports &&
+      std::ranges::any_of(records, &ChangeRecord::is_import)) {
+    limit += kMaxImportsReadPast;
+    records = LEVEE_CO_TRY(co_await store.read_changes(channel, window.after, limit));
+  }
+
+  const Version through = records.size() == limit ? records.back().version : kAfterAll;
+  co_return RecordPage{std::move(records), through};
+}
+
 Task<Result<Timeline>> read_timeline(LiveStore& store, std::string_view channel,
                                      FeedWindow window) {
   const RowQuery query{
@@ -60,28 +87,28 @@ Task<Result<Timeline>> read_timeline(LiveStore& store, std::string_view channel,
       .max_bytes = window.max_bytes,
   };
   RowSlice sent = LEVEE_CO_TRY(co_await read_summarised(store, channel, query));
-  const std::vector<ChangeRecord> records =
-      LEVEE_CO_TRY(co_await store.read_changes(channel, window.after, window.limit));
+  const RecordPage page = LEVEE_CO_TRY(co_await read_record_page(store, channel, window));
 
-  Timeline timeline{.through = sent.stopped_at.value_or(window.horizon)};
-  if (records.size() == window.limit) {
-    timeline.through = std::min(timeline.through, records.back().version);
-  }
-
+  Timeline timeline{.through = std::min(sent.stopped_at.value_or(window.horizon), page.through)};
   std::vector<Change>& changes = timeline.changes;
   for (Row& row : sent.rows) {
     const MessageId id = row.message.id;
     changes.push_back(
         {.type = Change::Type::kSent, .version = id, .message = std::move(row.message)});
   }
-  for (const ChangeRecord& record : records) {
-    changes.push_back({.type = type_of(record.kind), .version = record.version, .id = record.id});
+  for (const ChangeRecord& record : page.records) {
+    if (!record.is_import()) {
+      changes.push_back({.type = type_of(record.kind), .version = record.version, .id = record.id});
+    } else if (window.with_imports && record.version <= timeline.through) {
+      timeline.imports.push_back(record);
+      timeline.last_record = record.version;
+    }
   }
 
   std::erase_if(changes, [&](const Change& change) { return change.version > timeline.through; });
   std::ranges::sort(changes, {}, &Change::version);
   if (!changes.empty()) {
-    timeline.last_record = changes.back().version;
+    timeline.last_record = std::max(timeline.last_record, changes.back().version);
   }
   drop_updates(changes, window.with_updates);
   co_return timeline;
@@ -160,6 +187,7 @@ Task<Result<Feed>> read_feed(LiveStore& store, std::string_view channel, FeedWin
   }
 
   Timeline timeline = LEVEE_CO_TRY(co_await read_timeline(store, channel, window));
+  feed.imports = std::move(timeline.imports);
   std::size_t bytes = 0;
 
   for (std::span rest(timeline.changes); !rest.empty();) {

@@ -27,6 +27,9 @@ struct Feed {
 
   // Whether records after the cursor that was asked for may have expired.
   bool resync = false;
+
+  // The kImported records, if they were asked for. Some may lie beyond the cursor, and come again.
+  std::vector<ChangeRecord> imports;
 };
 
 // The part of a channel's sequence to read.
@@ -41,6 +44,7 @@ struct FeedWindow {
   std::size_t limit = kDefaultFeedLimit;
   bool with_updates = false;
   std::size_t max_bytes = kMaxReplyBytes;
+  bool with_imports = false;
 };
 
 // Merges the channel's sends with its change records. The feed may be empty though not caught up.

@@ -61,11 +61,13 @@ Task<Result<>> LateWriteFinder::check_now(Channel& channel, const InDoubtPeriod&
   co_return checked;
 }
 
+// An import's records don't show whether its rows have landed, so only the last check repeats them.
 Task<Result<>> LateWriteFinder::republish_new(Channel& channel, const InDoubtPeriod& period,
                                               Watch& watch) {
   FeedWindow window{.after = predecessor(first_id_at(period.from)),
                     .horizon = last_id_at(period.to),
-                    .limit = kMaxFeedLimit};
+                    .limit = kMaxFeedLimit,
+                    .with_imports = clock_.now() >= period.watched_until};
 
   for (bool has_more = true; has_more;) {
     Semaphore::Permit slot = LEVEE_CO_TRY(co_await channel.begin_read());
@@ -74,12 +76,17 @@ Task<Result<>> LateWriteFinder::republish_new(Channel& channel, const InDoubtPer
 
     Republish republish;
     std::set<std::pair<Version, Version>> found;
-    for (const Change& change : feed.changes) {
-      const std::pair state(change.version, change.message.version);
-      if (node_of(change.version) == period.node_id && !watch.republished.contains(state)) {
-        republish.changes.push_back(record_of(change));
+    const auto add_if_new = [&](const ChangeRecord& record, std::pair<Version, Version> state) {
+      if (node_of(state.first) == period.node_id && !watch.republished.contains(state)) {
+        republish.changes.push_back(record);
         found.insert(state);
       }
+    };
+    for (const Change& change : feed.changes) {
+      add_if_new(record_of(change), {change.version, change.message.version});
+    }
+    for (const ChangeRecord& record : feed.imports) {
+      add_if_new(record, {record.version, Version{}});
     }
 
     if (!found.empty()) {

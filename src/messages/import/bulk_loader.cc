@@ -58,11 +58,12 @@ Task<Result<>> BulkLoader::flush() {
   co_return state_;
 }
 
-// Rows can be buffered if only side records come with them, and they are newest first, and newer
-// than the channel's rows that are already buffered or loading.
+// Rows can be buffered if only an import's records come with them, and they are newest first, and
+// newer than the channel's rows that are already buffered or loading.
 bool BulkLoader::can_buffer(const ChannelWrites& writes) const {
-  return !writes.rows.empty() && writes.changes.empty() && writes.nonces.empty() &&
-         !writes.purge_before && std::ranges::is_sorted(writes.rows, std::greater(), id_in) &&
+  return !writes.rows.empty() && std::ranges::all_of(writes.changes, &ChangeRecord::is_import) &&
+         writes.nonces.empty() && !writes.purge_before &&
+         std::ranges::is_sorted(writes.rows, std::greater(), id_in) &&
          !has_unloaded_from(writes.channel, id_in(writes.rows.back()));
 }
 
@@ -91,17 +92,23 @@ void BulkLoader::add_to_buffer(const ChannelWrites& writes) {
     buffered_bytes_ += row.message.size_bytes();
     newest_buffered_ = std::max(newest_buffered_, row.message.version);
   }
+  for (const ChangeRecord& change : writes.changes) {
+    buffered.changes.push_back(change);
+    newest_buffered_ = std::max(newest_buffered_, change.version);
+  }
 }
 
 // Begins to load the rows of the first `channels` channels in the buffer.
 void BulkLoader::begin_run(Semaphore::Permit turn, std::size_t channels) {
   for (; channels > 0; --channels) {
     auto first = buffer_.extract(buffer_.begin());
-    auto& [rows, bytes] = first.mapped();
+    auto& [rows, changes, bytes] = first.mapped();
 
     buffered_bytes_ -= bytes;
     std::ranges::reverse(rows);
-    loading_.push_back({.channel = std::move(first.key()), .rows = std::move(rows)});
+    loading_.push_back({.channel = std::move(first.key()),
+                        .rows = std::move(rows),
+                        .changes = std::move(changes)});
   }
   Loop::current().spawn(load(std::move(turn)));
 }

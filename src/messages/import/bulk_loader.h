@@ -48,7 +48,7 @@ class BulkLoader final : public LiveStore {
   }
   Task<Result<std::vector<ChangeRecord>>> read_changes(std::string_view channel, Version after,
                                                        std::size_t limit) override {
-    return store_.read_changes(channel, after, limit);
+    return after_flush(store_.read_changes(channel, after, limit));
   }
   Task<Result<std::vector<std::string>>> channels(std::string_view after,
                                                   std::size_t limit) override {
@@ -70,6 +70,7 @@ class BulkLoader final : public LiveStore {
  private:
   struct BufferedRows {
     std::vector<Row> rows;  // Oldest first.
+    std::vector<ChangeRecord> changes;
     std::size_t bytes = 0;
   };
 
@@ -91,7 +92,7 @@ class BulkLoader final : public LiveStore {
 
   std::map<std::string, BufferedRows, std::less<>> buffer_;
   std::size_t buffered_bytes_ = 0;
-  Version newest_buffered_ = kBeforeAll;  // Of all the rows that have been in the buffer.
+  Version newest_buffered_ = kBeforeAll;  // Of all that has been in the buffer.
 
   Semaphore load_turn_{1};
   std::vector<ChannelWrites> loading_;  // In order of channel, and each newest first.

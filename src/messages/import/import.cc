@@ -361,4 +361,18 @@ Task<Result<ImportPlan>> plan_import(FilteredStore& store, Time now, std::string
   co_return ImportPlan{std::move(results), std::move(writes)};
 }
 
+void record_import(VersionSource& versions, ChannelWrites& writes) {
+  MessageId oldest = kAfterAll;
+  MessageId newest = kBeforeAll;
+  for (const Row& row : writes.rows) {
+    oldest = std::min(oldest, row.message.id);
+    newest = std::max(newest, row.message.id);
+    versions.raise_floor(row.message.version);
+  }
+
+  for (const MessageId id : {oldest, newest}) {
+    writes.changes.push_back({versions.next(), ChangeRecord::Kind::kImported, id});
+  }
+}
+
 }  // namespace levee::messages

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "messages/policy/filtered_store.h"
+#include "messages/sequence.h"
 
 namespace levee::messages {
 
@@ -53,5 +54,8 @@ struct ImportPlan {
 // the channel until the plan has been applied.
 Task<Result<ImportPlan>> plan_import(FilteredStore& store, Time now, std::string_view channel,
                                      std::span<Import> imports);
+
+// Adds the two kImported records for a plan's writes, which must have a row.
+void record_import(VersionSource& versions, ChannelWrites& writes);
 
 }  // namespace levee::messages

@@ -114,7 +114,8 @@ TEST_P(MessageStoreConformance, AnImportCountsRepliesOnceAndAPurgeTakesThoseBelo
   must(run(service_->import("c", file)));
   must(run(service_->import("c", file)));
   EXPECT_EQ(must(run(service_->get("c", parent))).summary, (Summary{2, id_ago(1h)}));
-  EXPECT_THAT(must(run(store_->read_changes("c", id_ago(1min), 10))), IsEmpty());
+  const FeedQuery updates{.after = Cursor::at(id_ago(1min)), .with_updates = true};
+  EXPECT_THAT(must(run(service_->changes("c", updates, {}))).changes, IsEmpty());
 
   must(run(service_->write("c", Purge{parent})));
   EXPECT_EQ(must(run(service_->get("c", parent))).summary, (Summary{1, id_ago(1h)}));

@@ -48,6 +48,55 @@ TEST_P(MessageStoreConformance, ASendRightAfterAnImportGoesAboveIt) {
   EXPECT_GT(must(run(service_->write("c", send_of("second")))).id, imported.id);
 }
 
+TEST_P(MessageStoreConformance, TheRecordsOfAnImportDontMoveAFollowersCursor) {
+  Version cursor = id_ago(4h);
+  const auto follow = [&] {
+    Feed feed = must(run(service_->changes("c", {.after = Cursor::at(cursor), .limit = 1}, {})));
+    cursor = feed.cursor;
+    return feed;
+  };
+
+  for (const MessageId id : {id_ago(3h), id_ago(2h), id_ago(1h)}) {
+    must(run(service_->import("c", {line_with_id(row_at(id).message)})));
+    EXPECT_EQ(follow().changes.at(0).message.id, id);
+
+    const Feed rest = follow();
+    EXPECT_TRUE(rest.caught_up && rest.changes.empty() && rest.imports.empty());
+    EXPECT_EQ(cursor, id);
+  }
+}
+
+TEST_P(MessageStoreConformance, AnImportRecordsTheRangeOfWhatItAdds) {
+  const Version before = must(run(service_->changes("c", {}, {}))).cursor;
+  std::vector<Import> file;
+  for (const MessageId id : {id_ago(100h), MessageId{-5}, id_ago(200h)}) {
+    file.push_back(line_with_id(row_at(id).message));
+  }
+  must(run(service_->import("c", file)));
+  must(run(service_->import("c", file)));
+  restart();
+
+  const FeedQuery query{.after = Cursor::at(before), .with_imports = true};
+  const Feed feed = must(run(service_->changes("c", query, {})));
+  ASSERT_EQ(feed.imports.size(), 2);
+  EXPECT_EQ(feed.imports[0].id, MessageId{-5});
+  EXPECT_EQ(feed.imports[1].id, id_ago(100h));
+  EXPECT_EQ(feed.cursor, feed.imports[1].version);
+}
+
+TEST_P(MessageStoreConformance, FindGivesOnlyTheMessagesThatStillExist) {
+  std::vector<MessageId> ids;
+  for (const char* content : {"purged", "deleted", "kept"}) {
+    ids.push_back(must(run(service_->write("c", send_of(content)))).id);
+  }
+  must(run(service_->write("c", {Purge{ids[1]}, Delete{{ids[1]}}, Pin{ids[2]}})));
+
+  const Message kept = must(run(service_->get("c", ids[2])));
+  EXPECT_TRUE(kept.summary.is_pinned);
+  const std::vector<std::optional<Message>> expected = {std::nullopt, std::nullopt, kept};
+  EXPECT_EQ(must(run(service_->find("c", ids))), expected);
+}
+
 TEST_P(MessageStoreConformance, ConcurrentRepeatsOfANonceGiveOneMessage) {
   std::vector<Task<WriteResult>> sends;
   sends.reserve(50);

@@ -83,6 +83,7 @@ TEST_F(BulkLoad, RepliesAreBufferedAndCountedOnceWhenTheImportIsRepeated) {
 
       VersionSource versions{sequence, 0, must(run_to_end(loop_, loader.high_water("a")))};
       must(run_to_end(loop_, plan_imported_lists(loader, versions, writes)));
+      record_import(versions, writes);
       must(run_to_end(loop_, loader.apply({&writes, 1})));
     }
   };
@@ -98,6 +99,7 @@ TEST_F(BulkLoad, RepliesAreBufferedAndCountedOnceWhenTheImportIsRepeated) {
   const RowSlice slice = must(run_to_end(loop_, read_summarised(*store_, "a", {.limit = 100})));
   ASSERT_EQ(slice.rows.size(), 30);
   EXPECT_EQ(slice.rows.back().message.summary.reply_count, 29);
+  EXPECT_EQ(must(run_to_end(loop_, store_->read_changes("a", kBeforeAll, 100))).size(), 6);
 }
 
 TEST_F(BulkLoad, ChannelsInOrderGoStraightToTheLastLevel) {

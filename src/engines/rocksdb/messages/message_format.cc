@@ -163,9 +163,8 @@ std::optional<ChangeRecord> decode_change(std::string_view key, std::string_view
       .id = Snowflake{in.ascending()},
   };
 
-  const bool known =
-      change.kind >= ChangeRecord::Kind::kEdited && change.kind <= ChangeRecord::Kind::kUpdated;
-  return key_parts.ok() && in.ok() && known ? std::optional(change) : std::nullopt;
+  return key_parts.ok() && in.ok() && change.has_known_kind() ? std::optional(change)
+                                                              : std::nullopt;
 }
 
 std::optional<messages::NonceRecord> decode_nonce(std::string_view key, std::string_view value) {
