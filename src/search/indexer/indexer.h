@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
 
 #include "base/metrics.h"
@@ -20,6 +21,7 @@ struct IndexerOptions {
   std::function<std::uint64_t()> lineage;
 
   // For the writes that wait to be indexed. Those that don't fit are read from the store later.
+  // As much again may be on its way into the index.
   std::size_t buffer_bytes = 16 << 20;
 
   // How soon deleted terms must leave the index's files. Absent if only erasures remove them.
@@ -50,6 +52,13 @@ class Indexer final : public Coverage {
   // they are then in none of the index's files, and this node won't add them again. It needs no
   // `start`. Each call returns promptly, and the work goes on between them.
   Task<Result<bool>> erase(const messages::Erasure& erasure);
+
+ private:
+  struct Parts;
+
+  Task<std::optional<IndexId>> start_covering(std::string_view account);
+
+  const std::unique_ptr<Parts> parts_;
 };
 
 }  // namespace levee::search
