@@ -35,6 +35,7 @@ Usage: ./x COMMAND
 
   cassandra start [N], stop, erase   Run N Cassandra nodes on 127.0.0.1 to 127.0.0.N, port 9042
   nodetool ARGS                      Run Cassandra's nodetool on the first of them
+  opensearch start, stop, erase      Run one OpenSearch node on 127.0.0.1, port 9200
   with-fdb [--processes 3] COMMAND   Run COMMAND with a fresh FoundationDB in LEVEE_TEST_FDB
   fuzz [SECONDS [TARGET...]]         Run the libFuzzer targets, each for a minute by default
   try-super-disk                     Run deploy/super-disk.sh in a virtual machine
@@ -119,21 +120,29 @@ run_blackbox_tests() {
 }
 
 cassandra() {
-  need_packages "${cassandra_packages[@]}"
+  need_packages "${java_packages[@]}"
   python3 -m scripts.cassandra "$@"
+}
+
+opensearch() {
+  need_packages "${java_packages[@]}"
+  python3 -m scripts.opensearch "$@"
 }
 
 with_fdb() {
   python3 -m scripts.foundationdb "$@"
 }
 
-# Runs beside a fresh Cassandra node and a fresh fdbserver, unless LEVEE_TEST_CQL and LEVEE_TEST_FDB
-# already name clusters. Debian has no FoundationDB to install, so its tests may be skipped.
+# Runs beside a fresh OpenSearch, Cassandra and fdbserver, unless LEVEE_TEST_SEARCH, LEVEE_TEST_CQL
+# and LEVEE_TEST_FDB already name clusters. Debian has no FoundationDB to install, so its tests may
+# be skipped.
 run_all_tests() {
   need_packages "${build_packages[@]}" "${test_packages[@]}"
   build_targets levee levee_tests
 
-  if [[ -z ${LEVEE_TEST_CQL:-} ]]; then
+  if [[ -z ${LEVEE_TEST_SEARCH:-} ]]; then
+    opensearch with "$root/x" test
+  elif [[ -z ${LEVEE_TEST_CQL:-} ]]; then
     cassandra with "$root/x" test
   elif [[ -z ${LEVEE_TEST_FDB:-} ]] && hash fdbserver fdbcli 2>/dev/null; then
     with_fdb "$root/x" test
@@ -158,13 +167,13 @@ lint() {
   ruff check --quiet
   mypy
   python scripts/check_layers.py
-  scripts/cql_driver.sh lint
+  scripts/bridge.sh lint
   scripts/console.sh lint
   clients/typescript/tasks.sh lint
   examples/chat/web.sh lint
 
   cmake --preset "$preset" --log-level=WARNING >/dev/null
-  build_targets levee_cql_bridge levee_proto
+  build_targets levee_bridge_build levee_proto
   python scripts/tidy.py --build "$build" --cache "$cache/tidy" "$@"
 }
 
@@ -175,7 +184,7 @@ format() {
   need_npm
 
   project_files '*.cc' '*.h' '*.proto' | xargs clang-format-19 -i
-  cargo fmt --manifest-path src/engines/cql/driver/Cargo.toml
+  cargo fmt --manifest-path src/engines/bridge/Cargo.toml
   scripts/console.sh format
   clients/typescript/tasks.sh format
   examples/chat/web.sh format
@@ -239,6 +248,7 @@ case $command in
   bench) bench "$@" ;;
   cassandra) cassandra "$@" ;;
   nodetool) cassandra nodetool "$@" ;;
+  opensearch) opensearch "$@" ;;
   with-fdb) with_fdb "$@" ;;
   try-super-disk) try_super_disk ;;
   help | --help | -h) usage ;;

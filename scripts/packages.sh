@@ -4,9 +4,9 @@
 build_packages=(
   ccache clang-19 cmake lld-19 ninja-build pkgconf protobuf-compiler
   libabsl-dev libarchive-dev libboost-json1.81-dev libboost-url1.81-dev libcli11-dev libcsv-dev
-  libfmt-dev libgrpc++-dev libicu-dev libisal-dev libjemalloc-dev libjwt-dev libprotobuf-dev
-  librocksdb-dev libsimdjson-dev libspdlog-dev libsqlite3-dev libssl-dev libstdc++-12-dev
-  libtomlplusplus-dev libxxhash-dev prometheus-cpp-dev tzdata
+  libcurl4-openssl-dev libfmt-dev libgrpc++-dev libicu-dev libisal-dev libjemalloc-dev libjwt-dev
+  libprotobuf-dev librocksdb-dev libsimdjson-dev libspdlog-dev libsqlite3-dev libssl-dev
+  libstdc++-12-dev libtomlplusplus-dev libxxhash-dev prometheus-cpp-dev tzdata
 )
 test_packages=(libgmock-dev libgtest-dev zstd)
 blackbox_packages=(
@@ -17,7 +17,7 @@ bench_packages=(libnghttp2-dev)
 deb_packages=(dpkg-dev file)
 sanitizer_packages=(libclang-rt-19-dev llvm-19)
 lint_packages=(clang-format-19 clang-tidy-19 git shellcheck)
-cassandra_packages=(maven openjdk-17-jre-headless python3)
+java_packages=(maven openjdk-17-jre-headless python3)
 virtual_machine_packages=(e2fsprogs qemu-system-x86)
 
 # Installs those of the given Debian packages that are missing. Elsewhere it lists them, and goes on
@@ -89,7 +89,7 @@ debian_kernel() {
 
 # Keeps the Rust that is installed, if it is recent enough and has the given cargo subcommands.
 need_rust() {
-  local manifest=$root/src/engines/cql/driver/Cargo.toml
+  local manifest=$root/src/engines/bridge/Cargo.toml
   local least found subcommand suits=true
   least=$(sed -n 's/^rust-version = "\(.*\)"/\1/p' "$manifest")
   found=$(cargo --version 2>/dev/null | cut -d' ' -f2) || true

@@ -4,7 +4,7 @@
 # The C++ tests that this leaves out run on one thread, or repeat others at a larger size.
 concurrent_unit_tests='-*QueueAtScale*:*Fairness*:*QueueSimulation*:*SkewedShards*'
 concurrent_blackbox_tests=(
-  tests/test_{backup,grpc_messages,http_messages,jobs,lifecycle,migration,monitoring,shards}.py
+  tests/test_{backup,grpc_messages,http_messages,jobs,lifecycle,migration,monitoring,search,shards}.py
 )
 
 need_sanitizers() {

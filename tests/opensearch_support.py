@@ -43,9 +43,8 @@ def files_hold(url, term):
     with without_proxy.open(f"{server}/_cat/indices/{name}?h=uuid") as reply:
         uuid = reply.read().decode().strip()
 
-    for folder, _, files in os.walk(Path(DATA, "nodes", "0", "indices", uuid)):
-        for file in files:
-            with suppress(FileNotFoundError):  # A merge has just replaced it.
-                if term.encode() in Path(folder, file).read_bytes():
-                    return True
-    return False
+    folder = Path(DATA, "nodes", "0", "indices", uuid)
+    while True:
+        with suppress(FileNotFoundError):  # A merge has replaced a file, so look again.
+            files = [path for path in folder.rglob("*") if not path.is_dir()]
+            return any(term.encode() in file.read_bytes() for file in files)

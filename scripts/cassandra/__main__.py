@@ -8,8 +8,9 @@ import signal
 import subprocess
 import sys
 
-from scripts.cassandra.cluster import Cluster, ClusterError, Ports, temporary_cluster
+from scripts.cassandra.cluster import Cluster, Ports, temporary_cluster
 from scripts.cassandra.java import HOME, nodetool_command
+from scripts.jvm import ServerError
 
 SIZES = range(1, 10)
 DATA = HOME / "data"
@@ -30,7 +31,7 @@ def cluster_of(size: int) -> Cluster:
 def start(size: int) -> None:
     for other in SIZES:
         if other != size and any(node.process_id() for node in cluster_of(other).nodes):
-            raise ClusterError(f"a cluster of {other} is running: ./x cassandra stop")
+            raise ServerError(f"a cluster of {other} is running: ./x cassandra stop")
 
     cluster = cluster_of(size)
     cluster.start()
@@ -92,5 +93,5 @@ def main() -> int:
 if __name__ == "__main__":
     try:
         sys.exit(main())
-    except ClusterError as error:
+    except ServerError as error:
         sys.exit(f"cassandra: {error}")

@@ -1,32 +1,24 @@
 """Nodes on 127.0.0.1 to 127.0.0.N. They outlive the process that starts them, until stopped."""
 
 import json
-import os
 import signal
 import socket
 import subprocess
 import tempfile
-import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from scripts.cassandra.java import jars, java, nodetool_command
+from scripts.jvm import Daemon, ServerError, wait_until
 from scripts.ports import free_ports
 
-WAIT_SECONDS = 300
-POLL_SECONDS = 0.2
-LOG_TAIL_BYTES = 3000
 TOKENS = 2**64
 FIRST_TOKEN = 1 - 2**63
 
 # For a node that serves one test: the optimising compiler would cost it more than it saves.
 SHORT_LIVED = ("-XX:TieredStopAtLevel=1",)
-
-
-class ClusterError(Exception):
-    pass
 
 
 @dataclass(frozen=True)
@@ -45,32 +37,15 @@ class Ports:
         return Ports(cql, gossip, jmx)
 
 
-def wait_until(condition: Callable[[], bool], what: str) -> None:
-    deadline = time.monotonic() + WAIT_SECONDS
-    while not condition():
-        if time.monotonic() > deadline:
-            raise ClusterError(f"waited {WAIT_SECONDS} s in vain for {what}")
-        time.sleep(POLL_SECONDS)
-
-
 @dataclass(frozen=True)
-class Node:
-    folder: Path
+class Node(Daemon):
     host: str
     cql_port: int
     jmx_port: int
 
-    def process_id(self) -> int | None:
-        """Returns None unless the recorded process runs, and is still this node."""
-        with suppress(OSError):
-            process = int((self.folder / "pid").read_text())
-            if self.folder.samefile(f"/proc/{process}/cwd"):
-                return process
-        return None
-
     def launch(self, configuration: Mapping[str, object], java_options: Sequence[str]) -> None:
         if self.port_is_open():
-            raise ClusterError(f"something else listens on {self.host}:{self.cql_port}")
+            raise ServerError(f"something else listens on {self.host}:{self.cql_port}")
 
         self.folder.mkdir(parents=True, exist_ok=True)
         configuration_file = self.folder / "cassandra.yaml"
@@ -81,8 +56,6 @@ class Node:
             f"-javaagent:{next(jars().glob('jamm-*.jar'))}",
             "-Xms1g",
             "-Xmx1g",
-            # Else the JVM leaves its folder for a moment, and `process_id` takes it for gone.
-            "-XX:+PerfDisableSharedMem",
             "-Dcassandra-foreground=yes",
             f"-Dcassandra.config={configuration_file.as_uri()}",
             f"-Dcassandra.storagedir={self.folder}",
@@ -91,31 +64,15 @@ class Node:
             "-Dcassandra.superuser_setup_delay_ms=0",
             *java_options,
         )
-        with (self.folder / "log").open("w") as log:
-            process = subprocess.Popen(
-                command,
-                cwd=self.folder,
-                stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=log,
-                start_new_session=True,
-            )
-        (self.folder / "pid").write_text(str(process.pid))
+        self.spawn(command)
 
     def port_is_open(self) -> bool:
         with socket.socket() as probe:
             return probe.connect_ex((self.host, self.cql_port)) == 0
 
     def is_serving(self) -> bool:
-        if self.process_id() is None:
-            log = (self.folder / "log").read_text()[-LOG_TAIL_BYTES:]
-            raise ClusterError(f"Cassandra on {self.host} exited. Its log ends:\n{log}")
+        self.check_running()
         return self.port_is_open()
-
-    def stop(self, how: signal.Signals = signal.SIGTERM) -> None:
-        if process := self.process_id():
-            os.kill(process, how)
-            wait_until(lambda: self.process_id() is None, f"{self.host} to stop")
 
     def nodetool(self, *arguments: str) -> str:
         command = nodetool_command("--port", str(self.jmx_port), *arguments)

@@ -1,0 +1,1 @@
+"""Real OpenSearch on loopback, for trying and testing Levee."""

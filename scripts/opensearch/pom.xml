@@ -1,0 +1,44 @@
+<!-- Names the OpenSearch release that node.py runs. Maven finds what it depends on. -->
+<project xmlns="http://maven.apache.org/POM/4.0.0">
+  <modelVersion>4.0.0</modelVersion>
+  <groupId>levee</groupId>
+  <artifactId>local-opensearch</artifactId>
+  <version>1</version>
+  <properties>
+    <release>2.19.6</release>
+  </properties>
+  <dependencies>
+    <dependency>
+      <groupId>org.opensearch</groupId>
+      <artifactId>opensearch</artifactId>
+      <version>${release}</version>
+    </dependency>
+    <dependency>
+      <groupId>org.opensearch</groupId>
+      <artifactId>opensearch-plugin-classloader</artifactId>
+      <version>${release}</version>
+    </dependency>
+    <dependency>
+      <groupId>org.opensearch.plugin</groupId>
+      <artifactId>transport-netty4-client</artifactId>
+      <version>${release}</version>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.logging.log4j</groupId>
+      <artifactId>log4j-core</artifactId>
+      <version>2.25.4</version>
+    </dependency>
+    <!-- Registers the settings with which tests shorten a node's own timers. -->
+    <dependency>
+      <groupId>org.opensearch.test</groupId>
+      <artifactId>framework</artifactId>
+      <version>${release}</version>
+      <exclusions>
+        <exclusion>
+          <groupId>*</groupId>
+          <artifactId>*</artifactId>
+        </exclusion>
+      </exclusions>
+    </dependency>
+  </dependencies>
+</project>
