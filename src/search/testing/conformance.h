@@ -25,7 +25,7 @@ class IndexSite {
   // Deletes the index behind Levee's back, while no Index is open.
   virtual void lose() = 0;
 
-  // Whether any file of the index holds these bytes.
+  // Whether any file of the index holds the term. It skips the test if it can't read them.
   virtual bool files_hold(std::string_view term) = 0;
 };
 
@@ -52,6 +52,7 @@ class IndexConformance : public ::testing::TestWithParam<IndexSiteFactory> {
   void write(const std::vector<ChannelUpdate>& updates);
 
   std::vector<Hit> find(const IndexQuery& query);
+  std::vector<Hit> find_text(Query text);  // In the account "a".
   std::vector<std::string> checkpoints(const std::vector<std::string>& channels);
 
   std::unique_ptr<IndexSite> site_;
