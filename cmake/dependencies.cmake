@@ -13,7 +13,7 @@ find_library(libicuuc icuuc REQUIRED)
 
 pkg_check_modules(jemalloc REQUIRED IMPORTED_TARGET jemalloc)
 pkg_check_modules(libraries REQUIRED IMPORTED_TARGET
-  grpc++ libarchive libisal libjwt libxxhash prometheus-cpp-core sqlite3)
+  grpc++ libarchive libcurl libisal libjwt libxxhash prometheus-cpp-core sqlite3)
 
 add_library(levee_allocator INTERFACE)
 if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=")
