@@ -75,6 +75,13 @@ groups:
         annotations:
           summary: "Messages' jobs are held up on {{ $labels.instance }}: its log says why"
 
+      - alert: LeveeIndexingFailing
+        expr: rate(levee_search_indexing_failures_total[5m]) > 0
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.instance }} can't update its search index: its log says why"
+
       - alert: LeveeQueueDamaged
         expr: increase(levee_queue_damage_total[1h]) > 0
         labels: { severity: critical }

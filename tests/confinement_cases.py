@@ -63,6 +63,10 @@ CASES = {
     "AttachTopic": (SERVER, {"topic": "{channel}"}),
     "PullEvents": (SERVER, {}),
     "ReadEvents": (SERVER, {"topic": "{channel}"}),
+    # Search
+    "SearchMessages": (MEMBER, {"q": "plan", "channel": ["{channel}"]}),
+    "CoverAccount": (SERVER, IN_ACCOUNT),
+    "EraseFromIndex": (SERVER, {}),
     # Jobs
     "EnqueueJobs": (ACCOUNT, {"jobs": [FUNCTION]}),
     "LeaseJobs": (ACCOUNT, IN_ACCOUNT | {"functions": ["{function}"]}),

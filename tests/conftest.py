@@ -6,6 +6,7 @@ from browser import Browser
 from cql_support import ACCESS, CLUSTER, temporary_keyspace
 from harness import ANY_PORTS, Server
 from import_support import Store
+from opensearch_support import delete_index, search_url
 
 # Each has one long test, which starts a cluster of its own.
 FIRST_FILES = {"test_cql_failover.py", "test_cql_durability.py"}
@@ -64,6 +65,14 @@ def url():
         pytest.skip("LEVEE_TEST_CQL names no cluster; ./x test starts one")
     with temporary_keyspace() as url:
         yield url
+
+
+@pytest.fixture
+def index_url():
+    """That of a new index in OpenSearch. Ask for it before a server, which then stops first."""
+    url = search_url()
+    yield url
+    delete_index(url)
 
 
 @pytest.fixture

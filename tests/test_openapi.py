@@ -190,6 +190,8 @@ def test_a_request_needs_exactly_its_required_fields(http, document, tmp_path):
             inputs["messages"][0]["id"] = "1"
         if operation["operationId"] == "StartErasure":
             inputs["user"] = "nobody"
+        if operation["operationId"] == "SearchMessages":
+            inputs["account"] = "unused"
         if operation["operationId"] == "SetRetention":
             inputs |= {"account": "unused", "days": 1}
 

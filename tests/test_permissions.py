@@ -34,6 +34,7 @@ def use_everything(start_server, root):
     tier = f"--queue=big=rocksdb:{root}/tier"
     server = start_server("--data", root / "data", tier, *ANY_PORTS)
     server.http().send("c", "a secret")
+    server.http().call("GET", "/v1/search", q="secret", channel="c")
     migrate(server, "start", "--to", f"rocksdb:{root}/new", "--wait")
     server.cli("backup", root / "backups")
     server.stop()

@@ -30,6 +30,11 @@ class Deployment {
   virtual Task<Result<v1::ErasureStep>> erase_jobs(v1::EraseJobsRequest request) = 0;
   virtual Task<Result<v1::ErasureStep>> scrub_files(v1::ScrubFilesRequest request) = 0;
 
+  // Does a step towards removing the subject from the search index on every node, and gives whether
+  // that has ended. `cursor` is as in Part::Progress.
+  virtual Task<Result<bool>> erase_from_index(const messages::Erasure& erasure,
+                                              std::string& cursor) = 0;
+
   // During a migration it gives only the primary while the secondary can't be reached.
   virtual Task<Result<Stores>> stores() = 0;
 

@@ -55,6 +55,10 @@ class RunningUpkeep final : public erasure::Deployment {
   Task<Result<v1::ErasureStep>> scrub_files(v1::ScrubFilesRequest /*request*/) override {
     std::abort();
   }
+  Task<Result<bool>> erase_from_index(const Erasure& /*erasure*/,
+                                      std::string& /*cursor*/) override {
+    std::abort();
+  }
   Task<Result<>> settle_migration() override { std::abort(); }
   std::optional<Time> in_doubt_until(Time /*time*/) const override { std::abort(); }
 

@@ -17,6 +17,7 @@
 #include "stores/layout.h"
 #include "stores/old_stores.h"
 #include "stores/queue_view.h"
+#include "stores/search_folder.h"
 #include "stores/url.h"
 
 namespace levee::maintenance {
@@ -36,6 +37,7 @@ class Salvage {
   Result<> run(const std::vector<std::string>& extra_tiers) {
     const std::string own_url = LEVEE_TRY(opener_.resolve(""));
     LEVEE_TRY(salvage_folder(own_url));
+    LEVEE_TRY(stores::invalidate_search_index(opener_.settings().data));
 
     const v1::StoreLayout layout = LEVEE_TRY(stores::recorded_layout(opener_));
     LEVEE_TRY(salvage_folder(layout.messages_url()));

@@ -22,6 +22,7 @@ class ErasureNode {
     RingNode& ring;
     messages::Service& messages;
     JobQueue& jobs;
+    cluster::RingIndexer& indexer;
   };
 
   // Without `scrub_within`, files are scrubbed only for erasures.

@@ -1,6 +1,7 @@
 #include "server/local_client.h"
 
 #include "server/node.h"
+#include "stores/search_folder.h"
 
 namespace levee::server {
 namespace {
@@ -12,6 +13,11 @@ Result<> reopen_for_erasing(std::unique_ptr<Node>& node, Settings settings) {
   if (node->has_shared_store() || stores::is_shared_message_store(layout.messages_url())) {
     return fail(Code::kFailedPrecondition,
                 "the messages of {} are in a keyspace, so only a running server can erase",
+                settings.stores.data);
+  }
+  if (stores::has_external_index(settings.stores.data)) {
+    return fail(Code::kFailedPrecondition,
+                "{} was last served with --search, so only a running server can erase",
                 settings.stores.data);
   }
 
@@ -40,6 +46,9 @@ class LocalClient final : public client::Client {
     if (!is_erasing_ && request.GetDescriptor() == v1::StartErasureRequest::descriptor()) {
       LEVEE_TRY(reopen_for_erasing(node_, settings_));
       is_erasing_ = true;
+    }
+    if (request.GetDescriptor() == v1::SearchMessagesRequest::descriptor()) {
+      node_->start_indexing();
     }
 
     const api::Frontend::Context context = node_->context();

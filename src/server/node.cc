@@ -29,6 +29,10 @@ std::size_t loop_count(const Settings& settings, Node::Purpose purpose) {
   return settings.threads > 0 ? settings.threads : usable_cores();
 }
 
+std::optional<Duration> scrub_period(const Settings& settings, Node::Purpose purpose) {
+  return purpose == Node::Purpose::kServing ? std::optional(settings.scrub_within()) : std::nullopt;
+}
+
 Task<> count_replies_and_tell(messages::Service& service, messages::OwnsChannel owns,
                               std::stop_token stop, std::promise<void> done) {
   co_await service.count_old_replies(std::move(owns), std::move(stop));
@@ -47,6 +51,7 @@ Result<std::unique_ptr<Node>> Node::open(const Settings& settings, Purpose purpo
   LEVEE_TRY(node->start_messages(settings, purpose, for_peers));
   LEVEE_TRY(node->start_jobs(settings, purpose, for_peers));
   if (purpose == Purpose::kServing) {
+    LEVEE_TRY(node->search_->prepare_folder());
     node->live_ =
         std::make_unique<LiveUpdates>(*node->messages_, node->ring_->membership(), node->context());
     node->ring_->forward_requests();
@@ -81,6 +86,9 @@ Node::~Node() {
   std::ignore = flush();
   if (erasures_) {
     erasures_->stop();
+  }
+  if (search_) {
+    search_->stop();
   }
   backup_runner_.reset();
   monitor_.reset();
@@ -122,9 +130,11 @@ Result<> Node::join(const Address& own) {
   LEVEE_TRY(ring_->join(own, *jobs_));
   jobs_->join(ring_->announced_address().value_or(own));
 
+  start_indexing();
   ring_->watch_owners([this] {
     relay_->sweep_soon();
     erasures_->on_new_owners();
+    search_->on_new_owners();
   });
   erasures_->start_upkeep();
   if (!reply_counting_) {
@@ -177,6 +187,7 @@ Result<> Node::start_messages(const Settings& settings, Purpose purpose,
     create_message_service(settings);
   } else {
     create_message_service(settings);
+    LEVEE_TRY(create_search(settings, purpose));
     LEVEE_TRY(start_migrator(settings, [this] { messages_->forget_pages(); }));
   }
 
@@ -194,6 +205,9 @@ Result<> Node::start_migrator(const Settings& settings, std::function<void()> on
   LEVEE_TRY(migrator_->start([this, on_move = std::move(on_move)] {
     on_move();
     ring_->follow_store();
+    if (search_) {
+      search_->on_new_store();
+    }
   }));
   ring_->follow_store();
 
@@ -213,6 +227,12 @@ void Node::create_message_service(const Settings& settings) {
   };
   messages::LiveStore& store = bulk_loader_ ? *bulk_loader_ : migrator_->store();
   messages_ = std::make_unique<messages::Service>(store, loops_, clock_, metrics_, options);
+}
+
+Result<> Node::create_search(const Settings& settings, Purpose purpose) {
+  search_ = LEVEE_TRY(SearchNode::create(
+      {context(), opener_, *ring_, *messages_, memory_.search, scrub_period(settings, purpose)}));
+  return {};
 }
 
 Result<> Node::start_jobs(const Settings& settings, Purpose purpose,
@@ -288,11 +308,14 @@ void Node::start_monitor() {
 }
 
 Result<> Node::start_erasures(const Settings& settings, Purpose purpose) {
-  const std::optional<Duration> scrub_within =
-      purpose == Purpose::kServing ? std::optional(settings.scrub_within()) : std::nullopt;
-
-  erasures_ = std::make_unique<ErasureNode>(
-      ErasureNode::Parts{context(), opener_, *migrator_, *ring_, *messages_, *jobs_}, scrub_within);
+  const ErasureNode::Parts parts{.context = context(),
+                                 .opener = opener_,
+                                 .migrator = *migrator_,
+                                 .ring = *ring_,
+                                 .messages = *messages_,
+                                 .jobs = *jobs_,
+                                 .indexer = search_->indexer()};
+  erasures_ = std::make_unique<ErasureNode>(parts, scrub_period(settings, purpose));
   return erasures_->start();
 }
 

@@ -27,6 +27,7 @@
 #include "server/live_updates.h"
 #include "server/ring_node.h"
 #include "server/ring_queue.h"
+#include "server/search_node.h"
 #include "stores/opener.h"
 #include "stores/url.h"
 
@@ -59,6 +60,9 @@ class Node {
 
   bool has_shared_store() const { return migrator_->store().is_shared(); }
 
+  // A server indexes from `join` on, and a command only after this. Not for kBulkImport.
+  void start_indexing() { search_->start(); }
+
   // What a bulk import has added is durable only once this has succeeded. Blocks.
   Result<> flush();
 
@@ -74,6 +78,7 @@ class Node {
                           const Reloadable<client::Credentials>& for_peers);
   Result<> start_migrator(const Settings& settings, std::function<void()> on_move);
   void create_message_service(const Settings& settings);
+  Result<> create_search(const Settings& settings, Purpose purpose);
   Result<> start_jobs(const Settings& settings, Purpose purpose,
                       const Reloadable<client::Credentials>& for_peers);
   void start_relay();
@@ -102,6 +107,7 @@ class Node {
   std::unique_ptr<api::PartitionHandlers> partition_handlers_;
   std::unique_ptr<api::RetentionHandlers> retention_handlers_;
   std::unique_ptr<api::ErasureHandlers> erasure_handlers_;
+  std::unique_ptr<SearchNode> search_;   // Not for kBulkImport.
   std::unique_ptr<LiveUpdates> live_;    // Only on a server.
   std::optional<Scope> reply_counting_;  // Absent until that has begun.
 

@@ -3,6 +3,7 @@
 #include <stop_token>
 
 #include "api/dispatcher.h"
+#include "cluster/ring_indexer.h"
 #include "erasure/deployment.h"
 #include "maintenance/file_scrubber.h"
 #include "messages/service.h"
@@ -20,6 +21,7 @@ class RingDeployment final : public erasure::Deployment {
     RingNode& ring;
     messages::Service& messages;
     maintenance::FileScrubber& scrubber;
+    cluster::RingIndexer& indexer;
   };
 
   RingDeployment(const Parts& parts, std::stop_token stop)
@@ -29,6 +31,10 @@ class RingDeployment final : public erasure::Deployment {
   Task<Result<messages::Erased>> erase(std::string_view channel, messages::Erase write) override;
   Task<Result<v1::ErasureStep>> erase_jobs(v1::EraseJobsRequest request) override;
   Task<Result<v1::ErasureStep>> scrub_files(v1::ScrubFilesRequest request) override;
+  Task<Result<bool>> erase_from_index(const messages::Erasure& erasure,
+                                      std::string& cursor) override {
+    return parts_.indexer.erase(erasure, cursor);
+  }
   Task<Result<erasure::Stores>> stores() override;
   Task<Result<>> settle_migration() override { return parts_.migrator.settle_journal(stop_); }
   std::optional<Time> in_doubt_until(Time time) const override;

@@ -7,11 +7,14 @@
 #include "engines/cql/messages/message_store.h"
 #include "engines/cql/scan/foreign_table.h"
 #include "engines/fdb/fdb_kv.h"
+#include "engines/opensearch/opensearch_index.h"
 #include "engines/rocksdb/database.h"
 #include "engines/rocksdb/kv/rocks_kv.h"
 #include "engines/rocksdb/messages/message_store.h"
+#include "engines/tantivy/tantivy_index.h"
 #include "queue/format/upgrade.h"
 #include "stores/data_folder.h"
+#include "stores/search_folder.h"
 #include "stores/url.h"
 
 namespace levee::stores {
@@ -103,6 +106,25 @@ Result<std::unique_ptr<messages::ForeignTable>> Opener::open_foreign_table(
   return block_on(loops.at(0),
                   cql::open_foreign_table(LEVEE_TRY(cql::parse_url(url)), settings_.cql,
                                           std::move(table), std::move(mapping), metrics_));
+}
+
+Result<std::unique_ptr<search::Index>> Opener::make_search_index(std::size_t memory_bytes,
+                                                                 std::stop_token shutdown) const {
+  if (settings_.search_url.empty()) {
+    return tantivy::make_index({search_folder(LEVEE_TRY(full_path(settings_.data))), memory_bytes});
+  }
+
+  auto index =
+      opensearch::make_index({settings_.search_url, settings_.search_tls_ca, std::move(shutdown)});
+  if (!index) {
+    return fail(index.error().code, "--search: {}", index.error().message);
+  }
+  return index;
+}
+
+void Opener::shrink_cache(std::size_t bytes) {
+  rocksdb::Cache& cache = *memory_->cache();
+  cache.SetCapacity(cache.GetCapacity() - std::min(bytes, cache.GetCapacity()));
 }
 
 Result<std::shared_ptr<rocks::Database>> Opener::open_folder(const std::filesystem::path& folder) {

@@ -6,6 +6,7 @@
 #include <mutex>
 #include <optional>
 #include <set>
+#include <stop_token>
 #include <string>
 
 #include "base/clock.h"
@@ -21,6 +22,10 @@ namespace levee::rocks {
 class Database;
 class MemoryBudget;
 }  // namespace levee::rocks
+
+namespace levee::search {
+class Index;
+}
 
 namespace levee::stores {
 
@@ -58,6 +63,14 @@ class Opener {
   // `mapping` gives the table's column for each field of a message.
   Result<std::unique_ptr<messages::ForeignTable>> open_foreign_table(
       std::string_view url, std::string table, std::map<std::string, std::string> mapping);
+
+  // The index of --search, or else the embedded one. It touches no file or server until it is used.
+  // After `shutdown`, no call waits long for a server.
+  Result<std::unique_ptr<search::Index>> make_search_index(std::size_t memory_bytes,
+                                                           std::stop_token shutdown) const;
+
+  // Takes memory from the embedded stores' cache, for another use. It doesn't block.
+  void shrink_cache(std::size_t bytes);
 
   // All the stores in one folder share one database, which stays open as long as the opener lives.
   Result<std::shared_ptr<rocks::Database>> open_folder(const std::filesystem::path& folder);

@@ -34,6 +34,10 @@ Flags Settings::flags() {
               "Where messages are stored instead: rocksdb:DIR or cql://HOST/KEYSPACE"),
       setting("--memory", &memory,
               "One budget for caches and write buffers, such as 4GiB; 512MiB by default"),
+      setting("--search", &search_url,
+              "Keep the search index in OpenSearch: http[s]://[USER:PASSWORD@]HOST:PORT[/INDEX]"),
+      setting("--search-tls-ca", &search_tls_ca,
+              "For an https:// URL, trust the authorities in this PEM file"),
   };
   const Flag other_nodes =
       setting("--other-cql-nodes", &other_cql_nodes,
@@ -47,6 +51,9 @@ Result<> Settings::check() const {
   }
   if (const Result<> url = check_message_url(messages_url); !url) {
     return invalid("--messages: {}", url.error().message);
+  }
+  if (!search_tls_ca.empty() && !search_url.starts_with("https://")) {
+    return invalid("--search-tls-ca needs --search with an https:// URL");
   }
   LEVEE_TRY(cql.check());
   LEVEE_TRY(other_cql.check());

@@ -21,6 +21,10 @@ struct Settings {
   cql::ConnectOptions cql;
   std::string memory;  // Empty for the default.
 
+  // Empty for the embedded index. It may hold a password, so it is never shown or stored.
+  std::string search_url;
+  std::string search_tls_ca;
+
   // A second cluster, for a migration. A URL names it by having one of these nodes, so the URLs
   // that a migration stores and shows say nothing of credentials.
   std::vector<std::string> other_cql_nodes;

@@ -8,6 +8,7 @@
 #include "wire/json_writer.h"
 #include "wire/message_replies.h"
 #include "wire/message_requests.h"
+#include "wire/search_types.h"
 
 namespace levee::wire {
 namespace {
@@ -130,6 +131,25 @@ TEST(Replies, ASidebarHasEveryFieldOfItsProtoInBothEncodings) {
       << "add these to their listing in chat_replies.cc, and to the sample in this file";
   EXPECT_EQ(sidebar_as_json(sidebar), to_json(reply));
   EXPECT_EQ(to_json(reply.channels(1)), R"({"id":"empty","unread":0,"mentions":0})");
+}
+
+TEST(Replies, ASearchHasEveryFieldOfItsProtoInBothEncodingsAndACursorThatIsReadBack) {
+  const search::Results results{.matches = {{"acme/général", message_with_every_field()}},
+                                .next = search::Hit{"acme/général", messages::MessageId{-3}},
+                                .is_indexing = true};
+
+  v1::SearchMessagesResponse reply;
+  ASSERT_TRUE(reply.ParseFromString(results_as_protobuf(results)));
+  EXPECT_THAT(fields_never_set(reply), IsEmpty())
+      << "add these to their listing in search_types.cc, and to the sample in this file";
+  EXPECT_EQ(results_as_json(results), to_json(reply));
+  EXPECT_EQ(results_as_json({}), to_json(v1::SearchMessagesResponse()));
+
+  v1::SearchMessagesRequest request;
+  request.set_q("hi");
+  request.set_account("acme");
+  request.set_cursor(reply.cursor());
+  EXPECT_EQ(must(to_search(request, kSampleTime)).after, results.next);
 }
 
 TEST(Replies, APlainMessageHasNoFieldOfTheChat) {

@@ -16,8 +16,9 @@ Task<Result<>> take_turn(Deployment& deployment, Turn turn, messages::Erased& er
 
 Parts make_parts(const Context& context) {
   Parts parts;
-  for (const auto make : {make_writes_part, make_messages_part, make_records_part,
-                          make_retention_part, make_jobs_part, make_stores_part, make_files_part}) {
+  for (const auto make :
+       {make_writes_part, make_messages_part, make_records_part, make_retention_part,
+        make_jobs_part, make_stores_part, make_files_part, make_search_part}) {
     parts.push_back(make(context));
   }
   return parts;

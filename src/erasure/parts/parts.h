@@ -37,6 +37,10 @@ std::unique_ptr<Part> make_stores_part(const Context& context);
 // Has the embedded stores' files rewritten.
 std::unique_ptr<Part> make_files_part(const Context& context);
 
+// Has the search index's files cleared. It comes last, so that an outage of OpenSearch delays no
+// other part.
+std::unique_ptr<Part> make_search_part(const Context& context);
+
 // The rest is for the parts themselves.
 
 using Step = Result<v1::ErasureStep>;

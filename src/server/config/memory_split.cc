@@ -12,6 +12,17 @@ constexpr double kMinMebibytes = 32;
 constexpr double kMaxMebibytes = 16 << 20;
 constexpr std::size_t kBudgetPerPageCache = 4;
 
+constexpr std::size_t kDefaultBudget = 512 * kMebibyte;
+constexpr std::size_t kBudgetPerSearch = 8;
+constexpr std::size_t kMaxSearchBytes = 512 * kMebibyte;
+constexpr std::size_t kSearchPerBuffer = 8;
+
+SearchMemory search_share_of(std::size_t budget) {
+  const std::size_t bytes = std::min(budget / kBudgetPerSearch, kMaxSearchBytes);
+  const std::size_t for_buffer = bytes / kSearchPerBuffer;
+  return {.index_bytes = bytes - 2 * for_buffer, .buffer_bytes = for_buffer};
+}
+
 std::optional<double> parse_mebibytes(std::string_view text) {
   static const std::map<std::string, double> kUnits = {
       {"", 1},         {"m", 1},         {"mb", 1},      {"mib", 1},      {"g", 1 << 10},
@@ -29,7 +40,8 @@ std::optional<double> parse_mebibytes(std::string_view text) {
 Result<MemorySplit> split_memory(std::string_view memory, std::int64_t page_cache_mb) {
   const std::size_t wanted_for_pages = page_cache_mb * kMebibyte;
   if (memory.empty()) {
-    return MemorySplit{.page_cache_bytes = wanted_for_pages};
+    return MemorySplit{.page_cache_bytes = wanted_for_pages,
+                       .search = search_share_of(kDefaultBudget)};
   }
 
   const std::optional<double> mebibytes = parse_mebibytes(memory);
@@ -40,7 +52,7 @@ Result<MemorySplit> split_memory(std::string_view memory, std::int64_t page_cach
 
   const auto budget = static_cast<std::size_t>(*mebibytes * kMebibyte);
   const std::size_t for_pages = std::min(wanted_for_pages, budget / kBudgetPerPageCache);
-  return MemorySplit{for_pages, budget - for_pages};
+  return MemorySplit{for_pages, budget - for_pages, search_share_of(budget)};
 }
 
 }  // namespace levee::server

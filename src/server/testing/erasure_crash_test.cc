@@ -30,6 +30,10 @@ struct LoneDeployment final : erasure::Deployment {
   Task<Result<v1::ErasureStep>> scrub_files(v1::ScrubFilesRequest /*request*/) override {
     co_return erasure::blank_step(/*is_last=*/true);
   }
+  Task<Result<bool>> erase_from_index(const messages::Erasure& /*erasure*/,
+                                      std::string& /*cursor*/) override {
+    co_return true;
+  }
   Task<Result<erasure::Stores>> stores() override { co_return erasure::Stores{.all = {store}}; }
   Task<Result<>> settle_migration() override { co_return Result<>(); }
   std::optional<Time> in_doubt_until(Time /*time*/) const override { return doubt_ends; }

@@ -75,8 +75,9 @@ Result<> create_folder(const std::filesystem::path& folder) {
 }
 
 void make_store_private(const std::filesystem::path& folder) {
-  make_private(folder, {kFormatFile, kDatabaseFolder, "folders", "foundationdb", "migration.sqlite",
-                        "migration.sqlite-shm", "migration.sqlite-wal", kRingQueueMarker});
+  make_private(folder,
+               {kFormatFile, kDatabaseFolder, "folders", "foundationdb", "migration.sqlite",
+                "migration.sqlite-shm", "migration.sqlite-wal", "search", kRingQueueMarker});
 }
 
 Result<> sync_folder(const std::filesystem::path& folder) {
