@@ -13,7 +13,7 @@ add_compile_options(
 include(cmake/unity.cmake)
 include(cmake/dependencies.cmake)
 include(cmake/proto.cmake)
-include(cmake/cql_driver.cmake)
+include(cmake/bridge.cmake)
 include(cmake/console.cmake)
 
 # A test stands beside its code as x_test.cc, and what tests share stands in a testing/ folder.
@@ -29,16 +29,16 @@ set(command_sources ${sources})
 list(FILTER command_sources INCLUDE REGEX "${command_pattern}")
 list(FILTER sources EXCLUDE REGEX "${command_pattern}")
 
-# Only the file that calls the Rust driver waits for Cargo. The rest compile while that runs.
-list(REMOVE_ITEM sources ${cql_driver_caller})
+# Only the files that call Rust wait for Cargo. The rest compile while that runs.
+list(REMOVE_ITEM sources ${bridge_callers})
 add_library(levee_objects OBJECT ${sources})
 target_include_directories(levee_objects PUBLIC src)
 target_link_libraries(levee_objects PUBLIC levee_proto levee_dependencies)
 target_precompile_headers(levee_objects PRIVATE cmake/precompiled.h)
 compile_by_folder(levee_objects)
 
-add_library(levee_core STATIC ${cql_driver_caller})
-target_link_libraries(levee_core PUBLIC levee_objects levee_cql_driver levee_console)
+add_library(levee_core STATIC ${bridge_callers})
+target_link_libraries(levee_core PUBLIC levee_objects levee_bridge levee_console)
 
 add_executable(levee ${command_sources})
 target_link_libraries(levee PRIVATE levee_core levee_allocator)

@@ -5,7 +5,7 @@
 #include <thread>
 
 #include <absl/strings/str_replace.h>
-#include <bridge.rs.h>
+#include <cql_driver.rs.h>
 #include <cxx.h>
 
 #include "base/text.h"

@@ -1,5 +1,5 @@
 //! What C++ sees of ScyllaDB's driver. Statements go in and flat buffers of cells come out; this
-//! crate knows nothing of Levee's tables.
+//! module knows nothing of Levee's tables.
 
 mod cells;
 mod connection;
@@ -11,8 +11,9 @@ use std::sync::Arc;
 use cxx::UniquePtr;
 use tokio::runtime::Runtime;
 
-use crate::connection::{Connection, Query};
-use crate::failure::Fault;
+use self::connection::{Connection, Query};
+use self::failure::Fault;
+use crate::panics;
 
 #[cxx::bridge(namespace = "levee::cql::driver")]
 mod ffi {
@@ -109,6 +110,8 @@ struct Driver {
 }
 
 fn start_driver(options: &ffi::Options) -> Result<Box<Driver>, Box<dyn std::error::Error>> {
+    panics::abort_unless_caught();
+
     let connection = Arc::new(Connection::new(options)?);
     let runtime = tokio::runtime::Builder::new_multi_thread()
         .worker_threads(options.threads)

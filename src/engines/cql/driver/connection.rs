@@ -16,10 +16,10 @@ use scylla::statement::batch::{Batch, BatchType};
 use scylla::statement::{Consistency, Statement};
 use tokio::time::timeout;
 
-use crate::cells;
-use crate::failure::Fault;
-use crate::ffi::{Failure, Options, Reply, Request};
-use crate::tls;
+use super::cells;
+use super::failure::Fault;
+use super::ffi::{Failure, Options, Reply, Request};
+use super::tls;
 
 /// A node that has gone silent without closing its sockets is dropped within twice this.
 const KEEPALIVE: Duration = Duration::from_secs(5);

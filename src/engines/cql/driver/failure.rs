@@ -7,7 +7,7 @@ use scylla::errors::{
     MetadataError, NewSessionError, PrepareError, RequestAttemptError,
 };
 
-use crate::ffi::{Failure, Reply};
+use super::ffi::{Failure, Reply};
 
 pub struct Fault {
     failure: Failure,

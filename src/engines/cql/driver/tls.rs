@@ -4,7 +4,7 @@ use openssl::error::ErrorStack;
 use openssl::ssl::{SslConnector, SslConnectorBuilder, SslFiletype, SslMethod};
 use openssl::x509::store::X509StoreBuilder;
 
-use crate::ffi::Options;
+use super::ffi::Options;
 
 /// Trusts the CA file alone if there is one, and else the system's authorities. The driver checks
 /// each node's certificate against the node's IP address.
