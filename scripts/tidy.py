@@ -3,6 +3,8 @@
 A subsystem is a folder directly below src/, src/engines/ or bench/, with all that it holds. Nearly
 all of clang-tidy's time goes into library headers, and a unit pays for those once. The price is
 that file-local names must differ within a subsystem.
+
+clang-tidy is newer than the compiler, because version 22 doesn't run its checks on those headers.
 """
 
 import argparse
@@ -79,7 +81,7 @@ def check(unit: Unit, build: Path, cache: Path) -> bool:
     combined.parent.mkdir(exist_ok=True)
     combined.write_text("".join(f'#include "{source}"\n' for source in unit.sources))
 
-    command = ["clang-tidy-19", "--quiet", str(combined), "--", *unit.flags]
+    command = ["clang-tidy-22", "--quiet", str(combined), "--", *unit.flags]
     result = subprocess.run(command, capture_output=True, text=True, check=False)
     if result.returncode != 0:
         print(f"clang-tidy: {unit.folder} failed\n{result.stdout}{result.stderr}", flush=True)
