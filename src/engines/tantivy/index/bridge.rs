@@ -126,7 +126,7 @@ mod ffi {
         ) -> Result<Vec<Bytes>>;
         fn checkpoints(self: &Engine, account: &[u8], channels: &[Text]) -> Result<Vec<Bytes>>;
 
-        /// Does one merge, if one is due, and removes unused files. True if there may be more to do.
+        /// Does one merge, if one is due, and removes unused files. True if more may be due.
         fn merge(self: &Engine) -> Result<bool>;
 
         /// Notes which segments hold removed documents. `continue_expunge` then rewrites one at a

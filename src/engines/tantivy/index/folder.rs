@@ -1,5 +1,5 @@
-//! The index's files. `manifest` names the segments, and a commit replaces it by a rename. All other
-//! files have a random UUID for a name, and never change. Files with other names are left alone.
+//! The index's files. `manifest` names the segments, and a commit replaces it by a rename. The rest
+//! have a random UUID for a name, and never change. Files with other names are left alone.
 
 use std::collections::HashSet;
 use std::ffi::OsStr;
