@@ -117,12 +117,13 @@ Task<Result<bool>> Upkeep::erase(messages::Erasure erasure) {
     context_.scope.spawn(context_.home, run_erasure(std::move(erasure)));
   }
 
-  const std::optional<Result<>> outcome = entry->second;
-  if (outcome && !*outcome) {
-    erasures_.erase(entry);  // The next call tries again.
-    co_return Failure(outcome->error());
+  if (!entry->second) {
+    co_return false;
   }
-  co_return outcome.has_value();
+
+  // The next call begins again, be it after a failure or for writes that have landed late.
+  LEVEE_CO_TRY(*erasures_.extract(entry).mapped());
+  co_return true;
 }
 
 Task<> Upkeep::run_erasure(messages::Erasure erasure) {

@@ -43,8 +43,7 @@ class Upkeep {
   Semaphore resuming_{1};
   bool has_resumed_ = false;
 
-  // By ID. An outcome is absent while the erasure runs. A ring asks until every node has finished,
-  // so the latest successes are kept.
+  // By ID. An outcome is absent while the erasure runs, and is kept until it is asked for.
   std::map<messages::Version, std::optional<Result<>>> erasures_;
 };
 
