@@ -17,9 +17,11 @@ std::filesystem::path search_folder(const std::filesystem::path& data);
 // Whether the data folder was last served with --search.
 bool has_external_index(const std::filesystem::path& data);
 
-// Gives the lineage. If there is none, a new one takes the place of whatever the folder holds.
+// Gives the lineage. If there is none, a new one takes the place of the embedded index.
 Result<std::uint64_t> read_or_create_lineage(const std::filesystem::path& data);
 
+// Removes the index or the lineage, and then the folder if it is empty. Other files stay, since a
+// data folder may be shared with the user's own.
 Result<> remove_search_folder(const std::filesystem::path& data);
 
 // Has the index, wherever it is, built again from the store.

@@ -213,22 +213,23 @@ TEST_F(TantivyFiles, AMergeDoesNotHideDamageUnderANewChecksum) {
 }
 
 TEST_F(TantivyFiles, ADamagedIndexIsRemovedWithoutWaitingForASearch) {
+  const fs::path notes = site_.folder() / "0123456789abcdef0123456789abcdef.txt";
   const auto damage = [&] {
     write_sample();
     index_.reset();
     fs::remove(site_.folder() / "manifest");
-    std::ofstream(site_.folder() / "notes") << "not the index's";
+    std::ofstream(notes) << "not the index's";
     index_ = site_.open();
   };
 
   damage();
   must(run(index_->erase({.account = "a"}, messages::kAfterAll)));
-  EXPECT_THAT(files_in(site_.folder()), ElementsAre(site_.folder() / "notes"));
+  EXPECT_THAT(files_in(site_.folder()), ElementsAre(notes));
 
   damage();
   EXPECT_THAT(run(index_->accounts("", 1)), FailsWith(Code::kUnavailable, "damaged"));
   EXPECT_THAT(must(run(index_->accounts("", 1))), IsEmpty());
-  EXPECT_THAT(files_in(site_.folder()), ElementsAre(site_.folder() / "notes"));
+  EXPECT_THAT(files_in(site_.folder()), ElementsAre(notes));
 }
 
 TEST_F(TantivyFiles, AFullDiskLosesNothing) {

@@ -19,6 +19,7 @@ use super::schema::LAYOUT_VERSION;
 const MANIFEST: &str = "manifest";
 const NEXT_MANIFEST: &str = "manifest.next";
 const SEGMENT_EXTENSIONS: [&str; 6] = ["term", "idx", "pos", "fast", "fieldnorm", "store"];
+const BITMAP_EXTENSION: &str = "alive";
 const READ_BYTES: usize = 64 << 10;
 
 /// Its file has three lines: the versions, this as JSON, and the CRC-32 of the JSON.
@@ -176,7 +177,8 @@ impl Folder {
     }
 
     fn bitmap_file(&self, id: SegmentId) -> PathBuf {
-        self.path.join(id.uuid_string()).with_extension("alive")
+        let stem = self.path.join(id.uuid_string());
+        stem.with_extension(BITMAP_EXTENSION)
     }
 
     fn segment_files(&self, id: SegmentId) -> [PathBuf; SEGMENT_EXTENSIONS.len()] {
@@ -206,13 +208,22 @@ impl Folder {
         let mut files = Vec::new();
         for entry in entries {
             let path = entry?.path();
-            let stem = path.file_stem().unwrap_or_default().to_string_lossy();
-            if SegmentId::from_uuid_string(&stem).is_ok_and(|id| !used.contains(&id)) {
+            if id_in_name(&path).is_some_and(|id| !used.contains(&id)) {
                 files.push(path);
             }
         }
         Ok(files)
     }
+}
+
+/// Gives nothing unless the index could have written the file.
+fn id_in_name(path: &Path) -> Option<SegmentId> {
+    let stem = path.file_stem()?.to_str()?;
+    let extension = path.extension()?.to_str()?;
+    let id = SegmentId::from_uuid_string(stem).ok()?;
+
+    let is_known = extension == BITMAP_EXTENSION || SEGMENT_EXTENSIONS.contains(&extension);
+    (is_known && id.uuid_string() == stem).then_some(id)
 }
 
 fn write_durably(path: &Path, bytes: &[u8]) -> io::Result<()> {
