@@ -1,8 +1,7 @@
 //! Finds the newest matches of a query. Each segment is read from its newest document on, and only
 //! as far as it can still improve on what has been found.
 
-use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use tantivy::DocId;
@@ -221,22 +220,28 @@ impl<'s> Newest<'s> {
         }
     }
 
+    /// Any number of channels may share an ID, so it keeps only the names that fit in the page.
     fn into_hits(self, query: &Query) -> Outcome<Vec<Hit>> {
         let mut hits = Vec::with_capacity(self.by_id.len());
         for (id, documents) in self.by_id.into_iter().rev() {
+            let room = query.limit - hits.len();
+            if room == 0 {
+                break;
+            }
+
+            let mut channels = BTreeSet::new();
             for (segment, document) in documents {
                 let key = segment.channel_key_of(document)?;
                 let (_, channel) = schema::split_key(&key);
                 if id < query.ids.newest || channel > query.after_channel {
-                    let channel = channel.to_vec();
-                    hits.push(Hit { id, channel });
+                    channels.insert(channel.to_vec());
+                }
+                if channels.len() > room {
+                    channels.pop_last();
                 }
             }
+            hits.extend(channels.into_iter().map(|channel| Hit { id, channel }));
         }
-
-        hits.sort_by(|a, b| (Reverse(a.id), &a.channel).cmp(&(Reverse(b.id), &b.channel)));
-        hits.dedup();
-        hits.truncate(query.limit);
         Ok(hits)
     }
 }
