@@ -69,13 +69,28 @@ Result<> remove_replaced(const Endpoint& alias, UpdateSpan batch, Bulk& bulk) {
                           coming, bulk);
 }
 
+// An edited message's entry is only overwritten. A refresh could come between a removal and that,
+// and hide the message until the next one.
+Result<> remove_deleted(const ChannelUpdate& update, Bulk& bulk) {
+  absl::flat_hash_map<messages::MessageId, messages::Version> coming;
+  for (const search::Document& document : update.added) {
+    coming[document.id] = document.version;
+  }
+
+  for (const search::Deletion& deletion : update.deleted) {
+    const auto next = coming.find(deletion.id);
+    if (next == coming.end() || next->second < deletion.version) {
+      LEVEE_TRY(bulk.remove(update.channel, deletion.id, deletion.version));
+    }
+  }
+  return {};
+}
+
 Result<> write_batch(const Endpoint& alias, UpdateSpan batch, Bulk& bulk) {
   LEVEE_TRY(remove_replaced(alias, batch, bulk));
 
   for (const ChannelUpdate& update : batch) {
-    for (const search::Deletion& deletion : update.deleted) {
-      LEVEE_TRY(bulk.remove(update.channel, deletion.id, deletion.version));
-    }
+    LEVEE_TRY(remove_deleted(update, bulk));
     for (const search::Document& document : update.added) {
       LEVEE_TRY(bulk.put(update.channel, document.id, document.version,
                          message_entry(update.channel, document)));

@@ -120,8 +120,10 @@ Task<> AccountIndexer::run_round() {
   publish_progress();
 }
 
-// Gives the drafts to apply, and leaves the rest to the backlog.
+// Gives the drafts to apply, and leaves the rest to the backlog. A refresh is left none, since the
+// account counts as covered throughout.
 std::vector<Draft> AccountIndexer::accept(Inbox::Batch batch) {
+  const bool is_behind = in_backlog_since_ <= batch.since;
   std::vector<Draft> drafts;
   drafts.reserve(batch.writes.size());
   for (auto& [draft, through] : batch.writes) {
@@ -129,7 +131,7 @@ std::vector<Draft> AccountIndexer::accept(Inbox::Batch batch) {
     if (backlog_.is_in_sync(channel) && recent_.size() < kMaxPositions) {
       recent_[channel] = through;
     }
-    if (!backlog_.is_following(channel)) {
+    if (!is_behind || !backlog_.is_following(channel)) {
       drafts.push_back(std::move(draft));
     }
   }
@@ -180,6 +182,10 @@ Task<> AccountIndexer::catch_up() {
 }
 
 Task<Result<>> AccountIndexer::begin_verification() {
+  if (std::exchange(has_lost_commit_, false)) {
+    co_await context_.clock.sleep(commit_retry_.next(), context_.scope.token());
+  }
+
   const Semaphore::Permit turn = co_await turn_.acquire();
   if (is_retired_) {
     co_return Result<>();
@@ -276,7 +282,10 @@ Task<Result<>> AccountIndexer::write(std::vector<Draft> drafts, Time since, Dura
 Task<> AccountIndexer::await_commit(GroupCommitPtr commit) {
   if (const Result<> committed = co_await commit->wait(); !committed) {
     context_.report(committed);
+    has_lost_commit_ = true;
     verify();
+  } else {
+    commit_retry_.reset();
   }
   uncommitted_since_.erase(commit);
   publish_progress();

@@ -98,6 +98,10 @@ class AccountIndexer : public std::enable_shared_from_this<AccountIndexer> {
   std::uint64_t lineage_ = 0;
   Backlog backlog_;
 
+  // On a full disk every step may succeed, and only their commit fail.
+  bool has_lost_commit_ = false;
+  RetryDelay commit_retry_;
+
   // Where the channels that are in sync have got to. Positions move from `recent_` to `due_`, and a
   // minute later into checkpoints. By then a change of owners that spoils them has been reported.
   Positions recent_;

@@ -52,9 +52,14 @@ bool Backlog::add(const std::string& channel, Gap gap) {
 }
 
 void Backlog::forget(const std::string& channel) {
-  if (const auto found = entries_.find(channel);
-      found != entries_.end() && found->second.catch_up) {
-    found->second.catch_up.emplace(channel, lineage_, CatchUp::Leftovers::kPossible);
+  const auto found = entries_.find(channel);
+  if (found == entries_.end()) {
+    return;
+  }
+
+  found->second.catch_up.emplace(channel, lineage_, CatchUp::Leftovers::kPossible);
+  if (std::erase(unloaded_, channel) > 0) {
+    ready_.push_back(channel);
   }
 }
 

@@ -155,6 +155,25 @@ TEST_P(SearchModel, SendsGoOnWhileTheIndexFailsAndAreFoundAfterwards) {
   EXPECT_THAT(node_->hits("acme"), SizeIs(3));
 }
 
+TEST_P(SearchModel, NewMessagesDontWaitForTheDailyVerification) {
+  const auto is_feed_down = std::make_shared<std::atomic<bool>>(false);
+  const auto has_failed = std::make_shared<std::atomic<bool>>(false);
+  node_->store.read_fails = [is_feed_down, has_failed] {
+    return *has_failed = is_feed_down->load();
+  };
+  node_->start();
+  node_->send("acme/a", "first", "ann");
+  node_->settle("acme");
+  node_->send("bolt/a", "takes every channel's horizon past the checkpoint", "ann");
+
+  *is_feed_down = true;
+  node_->clock.advance(std::chrono::hours(25));
+  node_->wait_until([&] { return has_failed->load(); });
+  node_->send("acme/a", "meanwhile", "ann");
+  node_->settle("acme");
+  EXPECT_THAT(node_->hits("acme", "meanwhile"), SizeIs(1));
+}
+
 TEST_P(SearchModel, AChannelIsIndexedOnceItIsOwnedAndALateWriteOnceItIsAnnounced) {
   const auto owns_all = std::make_shared<std::atomic<bool>>(false);
   node_->owns = [owns_all](std::string_view channel) { return *owns_all || channel == "acme/own"; };
