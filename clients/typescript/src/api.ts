@@ -86,6 +86,65 @@ export type Message = {
   pinned?: boolean;
 };
 
+export type SearchMessagesResponse = {
+  /** Newest first, as they are now. A page may be short or empty while it has a cursor. */
+  messages: Message[];
+  /** Continues the search. Absent at its end. */
+  cursor?: string;
+  /** Whether older history may be missing from the answer, because it is still being indexed. */
+  indexing: boolean;
+};
+
+export type CoverAccountResponse = {
+  /**
+   * The index that holds all the history of the callee's channels. Absent if some may be
+   * missing.
+   */
+  index?: string;
+  /** The nodes among which the callee takes the channels to be divided, in rising order. */
+  owners: number[];
+};
+
+/** What an erasure has removed. A step that is repeated after a failure may go uncounted. */
+export type ErasureCounts = {
+  messages: number;
+  reactions: number;
+  memberships: number;
+  /** The channels that those messages were in. */
+  channels: number;
+  jobs: number;
+  schedules: number;
+  /** The size of the table files that were written to replace those which held the data. */
+  rewritten_bytes: number;
+};
+
+export type UnreachedKind = "backup" | "engine" | "copy";
+
+/**
+ * A place that may still hold what was erased, and that Levee can't clear. A confined token is
+ * told only its kind.
+ */
+export type Unreached = {
+  kind: UnreachedKind;
+  /** A folder, or a store's URL. */
+  location: string;
+  /** What is left there, and for how long, in a sentence or two. */
+  detail: string;
+  /** What an operator runs to remove it, if there is such a command. */
+  command?: string;
+  /** The numbers of the backups in that directory. */
+  backups?: number[];
+};
+
+/** The outcome of one step of an erasure. */
+export type ErasureStep = {
+  /** Whether this part of the erasure has ended. */
+  is_last: boolean;
+  /** What this step adds to the erasure's. */
+  counts?: ErasureCounts;
+  unreached: Unreached[];
+};
+
 export type ListMessagesResponse = {
   /** Newest first. */
   messages: Message[];
@@ -314,37 +373,6 @@ export type GetRetentionResponse = {
 };
 
 export type ErasureState = "running" | "scrubbing" | "done";
-
-/** What an erasure has removed. A step that is repeated after a failure may go uncounted. */
-export type ErasureCounts = {
-  messages: number;
-  reactions: number;
-  memberships: number;
-  /** The channels that those messages were in. */
-  channels: number;
-  jobs: number;
-  schedules: number;
-  /** The size of the table files that were written to replace those which held the data. */
-  rewritten_bytes: number;
-};
-
-export type UnreachedKind = "backup" | "engine" | "copy";
-
-/**
- * A place that may still hold what was erased, and that Levee can't clear. A confined token is
- * told only its kind.
- */
-export type Unreached = {
-  kind: UnreachedKind;
-  /** A folder, or a store's URL. */
-  location: string;
-  /** What is left there, and for how long, in a sentence or two. */
-  detail: string;
-  /** What an operator runs to remove it, if there is such a command. */
-  command?: string;
-  /** The numbers of the backups in that directory. */
-  backups?: number[];
-};
 
 export type Erasure = {
   id: string;
@@ -992,15 +1020,6 @@ export type GetActivityResponse = {
   nodes: GetActivityResponseNode[];
 };
 
-/** The outcome of one step of an erasure. */
-export type ErasureStep = {
-  /** Whether this part of the erasure has ended. */
-  is_last: boolean;
-  /** What this step adds to the erasure's. */
-  counts?: ErasureCounts;
-  unreached: Unreached[];
-};
-
 /** One run of one node. */
 export type NodeIdentityInput = {
   node_id?: number;
@@ -1018,6 +1037,15 @@ export type GreetRequestPurpose = "call_back" | "hand_over";
 export type GreetBody = {
   node?: NodeIdentityInput;
   purpose?: GreetRequestPurpose;
+};
+
+export type CoverAccountBody = {
+  account: string;
+};
+
+export type EraseFromIndexBody = {
+  /** One that the message store has recorded, and whose messages it has lost. */
+  erasure_id: string;
 };
 
 /**
@@ -1733,6 +1761,30 @@ export type GetRingQuery = {
   channel?: string;
 };
 
+export type SearchMessagesQuery = {
+  /**
+   * Words, which must all match, "phrases", -words and prefix*. Up to 1024 bytes, of which
+   * nothing is a syntax error.
+   */
+  q: string;
+  /** Searches these channels: up to 100. */
+  channel?: string[];
+  /** Searches this account's channels. With `user`: only those of which the user is a member. */
+  account?: string;
+  /** Searches the channels of which this user is a member. */
+  user?: string;
+  /** Only the messages that this user wrote. */
+  author_id?: string;
+  /** A message ID or an RFC 3339 time: only older messages. */
+  before?: string;
+  /** A message ID or an RFC 3339 time: only newer messages. */
+  after?: string;
+  /** 1 to 100; 25 if absent. */
+  limit?: number;
+  /** From the previous reply. Give the other fields as they were. */
+  cursor?: string;
+};
+
 export type ListMessagesQuery = {
   /** 1 to 100; 50 if absent. */
   limit?: number;
@@ -1952,24 +2004,6 @@ export type GetActivityQuery = {
   account?: string;
 };
 
-export type SearchMessagesResponse = {
-  messages: Message[];
-  cursor?: string;
-  indexing: boolean;
-};
-
-export type SearchMessagesQuery = {
-  q: string;
-  channel?: string[];
-  account?: string;
-  user?: string;
-  author_id?: string;
-  before?: string;
-  after?: string;
-  limit?: number;
-  cursor?: string;
-};
-
 /** A method for each of the API's operations, except the streams. */
 export class Operations {
   constructor(protected readonly transport: Transport) {}
@@ -1996,6 +2030,36 @@ export class Operations {
     fields?: GreetBody & CallOptions,
   ): Promise<GreetResponse> {
     return this.transport.call("Greet", "POST /v1/ring/greet", [], fields);
+  }
+
+  /**
+   * Finds messages by their words, newest first: in some channels, in an account, or in the
+   * channels of one user. An account is indexed from its first search.
+   */
+  searchMessages(
+    fields: SearchMessagesQuery & CallOptions,
+  ): Promise<SearchMessagesResponse> {
+    return this.transport.call("SearchMessages", "GET /v1/search", [], fields);
+  }
+
+  /**
+   * For the nodes of a ring: has the callee index its channels of an account from now on, and
+   * says whether it has caught up.
+   */
+  coverAccount(
+    fields: CoverAccountBody & CallOptions,
+  ): Promise<CoverAccountResponse> {
+    return this.transport.call("CoverAccount", "POST /v1/ring/search/cover", [], fields);
+  }
+
+  /**
+   * For the nodes of a ring: begins to remove an erasure's subject from the callee's index,
+   * unless it has, and says whether that has ended.
+   */
+  eraseFromIndex(
+    fields: EraseFromIndexBody & CallOptions,
+  ): Promise<ErasureStep> {
+    return this.transport.call("EraseFromIndex", "POST /v1/ring/search/erase", [], fields);
   }
 
   /** Adds a message to a channel, which needs no creating. */
@@ -2743,15 +2807,5 @@ export class Operations {
     fields: ScrubFilesBody & CallOptions,
   ): Promise<ErasureStep> {
     return this.transport.call("ScrubFiles", "POST /v1/ring/erasure/files", [], fields);
-  }
-
-  /**
-   * Finds messages by their words, newest first: in some channels, in an account, or in the
-   * channels of one user. An account is indexed from its first search.
-   */
-  searchMessages(
-    fields: SearchMessagesQuery & CallOptions,
-  ): Promise<SearchMessagesResponse> {
-    return this.transport.call("SearchMessages", "GET /v1/search", [], fields);
   }
 }

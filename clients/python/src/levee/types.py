@@ -405,6 +405,19 @@ class CompleteJobsBody(TypedDict):
     jobs: NotRequired[list[CompleteJobsRequestItem]]
 
 
+class CoverAccountBody(TypedDict):
+    account: str
+
+
+class CoverAccountResponse(TypedDict):
+    index: NotRequired[str]
+    """The index that holds all the history of the callee's channels. Absent if some may be
+    missing.
+    """
+    owners: list[int]
+    """The nodes among which the callee takes the channels to be divided, in rising order."""
+
+
 class CreateShardBody(TypedDict):
     tier: NotRequired[str]
     """"default" if absent."""
@@ -468,6 +481,11 @@ class EnqueueJobsResponse(TypedDict):
 class EnvironmentSettings(TypedDict):
     weight: float
     """Its share within the account."""
+
+
+class EraseFromIndexBody(TypedDict):
+    erasure_id: str
+    """One that the message store has recorded, and whose messages it has lost."""
 
 
 class EraseInChannelRequestSideKey(TypedDict):
@@ -1823,6 +1841,38 @@ class ScrubFilesBody(TypedDict):
     """As in messages::Erasure."""
 
 
+class SearchMessagesQuery(TypedDict):
+    q: str
+    """Words, which must all match, "phrases", -words and prefix*. Up to 1024 bytes, of which
+    nothing is a syntax error.
+    """
+    channel: NotRequired[list[str] | None]
+    """Searches these channels: up to 100."""
+    account: NotRequired[str | None]
+    """Searches this account's channels. With `user`: only those of which the user is a member."""
+    user: NotRequired[str | None]
+    """Searches the channels of which this user is a member."""
+    author_id: NotRequired[str | None]
+    """Only the messages that this user wrote."""
+    before: NotRequired[str | None]
+    """A message ID or an RFC 3339 time: only older messages."""
+    after: NotRequired[str | None]
+    """A message ID or an RFC 3339 time: only newer messages."""
+    limit: NotRequired[int | None]
+    """1 to 100; 25 if absent."""
+    cursor: NotRequired[str | None]
+    """From the previous reply. Give the other fields as they were."""
+
+
+class SearchMessagesResponse(TypedDict):
+    messages: list[Message]
+    """Newest first, as they are now. A page may be short or empty while it has a cursor."""
+    cursor: NotRequired[str]
+    """Continues the search. Absent at its end."""
+    indexing: bool
+    """Whether older history may be missing from the answer, because it is still being indexed."""
+
+
 class SendMessageBody(TypedDict):
     author_id: str
     content: str
@@ -2040,21 +2090,3 @@ class UpdateShardBody(TypedDict):
 class VerifyMigrationBody(TypedDict):
     repair: NotRequired[bool]
     """Makes the other store match the one that is being served."""
-
-
-class SearchMessagesQuery(TypedDict):
-    q: str
-    channel: NotRequired[list[str] | None]
-    account: NotRequired[str | None]
-    user: NotRequired[str | None]
-    author_id: NotRequired[str | None]
-    before: NotRequired[str | None]
-    after: NotRequired[str | None]
-    limit: NotRequired[int | None]
-    cursor: NotRequired[str | None]
-
-
-class SearchMessagesResponse(TypedDict):
-    messages: list[Message]
-    cursor: NotRequired[str]
-    indexing: bool

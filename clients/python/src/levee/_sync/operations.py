@@ -85,6 +85,13 @@ class Operations:
         request = Request("CompleteJobs", "POST /v1/jobs/complete", [], fields)
         return cast(types.ReportResponse, self._transport.call(request))
 
+    def cover_account(self, **fields: Unpack[types.CoverAccountBody]) -> types.CoverAccountResponse:
+        """For the nodes of a ring: has the callee index its channels of an account from now on,
+        and says whether it has caught up.
+        """
+        request = Request("CoverAccount", "POST /v1/ring/search/cover", [], fields)
+        return cast(types.CoverAccountResponse, self._transport.call(request))
+
     def create_shard(self, **fields: Unpack[types.CreateShardBody]) -> types.Shard:
         """Adds an empty shard to a tier and a pool."""
         request = Request("CreateShard", "POST /v1/shards", [], fields)
@@ -124,6 +131,13 @@ class Operations:
         """Adds jobs to the queue."""
         request = Request("EnqueueJobs", "POST /v1/jobs", [], fields)
         return cast(types.EnqueueJobsResponse, self._transport.call(request))
+
+    def erase_from_index(self, **fields: Unpack[types.EraseFromIndexBody]) -> types.ErasureStep:
+        """For the nodes of a ring: begins to remove an erasure's subject from the callee's
+        index, unless it has, and says whether that has ended.
+        """
+        request = Request("EraseFromIndex", "POST /v1/ring/search/erase", [], fields)
+        return cast(types.ErasureStep, self._transport.call(request))
 
     def erase_in_channel(self, **fields: Unpack[types.EraseInChannelBody]) -> types.ErasureCounts:
         """For the nodes of a ring: one turn of an erasure, on the channel's owner."""
