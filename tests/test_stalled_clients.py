@@ -90,6 +90,20 @@ def test_stalled_connections_make_way(
     assert next(stream).changes[0].message.content == "over HTTP"
 
 
+def test_stalled_connections_make_way_even_if_all_are_on_another_loop(
+    start_server: Start, data: Path, cleanup: contextlib.ExitStack
+) -> None:
+    limits = ["--threads", 2, "--max-connections", MAX_CONNECTIONS]
+    server = start_server("--data", data, *ANY_PORTS, *limits)
+
+    # The two loops take new connections in turn, so one of them gets all that stall.
+    for _ in range(2 * MAX_CONNECTIONS):
+        stall(cleanup, server.http_address, b"")
+        with connect(server.http_address) as visitor:
+            visitor.sendall(b"GET /healthz HTTP/1.1\r\nConnection: close\r\n\r\n")
+            assert visitor.makefile("rb").read().startswith(b"HTTP/1.1 200")
+
+
 def test_one_connection_cannot_take_all_the_watches_of_health(
     start_server: Start, data: Path, cleanup: contextlib.ExitStack
 ) -> None:

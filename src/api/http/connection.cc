@@ -92,6 +92,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
 };
 
 Task<> Connection::serve() {
+  co_await context_.slots.make_room();
   slot_.emplace(context_.slots, [this] { close(); });
   set_timeout(kHandshakeTimeout);
 

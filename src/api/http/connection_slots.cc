@@ -1,7 +1,5 @@
 #include "api/http/connection_slots.h"
 
-#include "base/loop.h"
-
 namespace levee::api::http {
 namespace {
 
@@ -9,11 +7,23 @@ constexpr std::size_t kMaxRefusedPerLoop = 64;
 
 }  // namespace
 
+Task<> ConnectionSlots::make_room() {
+  const std::size_t own = Loop::current().index();
+  for (std::size_t step = 1; step < loops_.size() && is_full() && local().waiting.empty(); ++step) {
+    co_await run_on(loops_.at((own + step) % loops_.size()), evict_longest_waiting());
+  }
+}
+
+Task<> ConnectionSlots::evict_longest_waiting() {
+  if (is_full() && !local().waiting.empty()) {
+    admission_.count_shed_connection();
+    local().waiting.front()->evict();
+  }
+  co_return;
+}
+
 ConnectionSlot::ConnectionSlot(ConnectionSlots& slots, std::function<void()> close)
-    : slots_(slots),
-      local_(slots.by_loop_[Loop::current().index()]),
-      close_(std::move(close)),
-      list_(&local_.waiting) {
+    : slots_(slots), local_(slots.local()), close_(std::move(close)), list_(&local_.waiting) {
   if (++slots_.in_use_ > slots_.admission_.max_connections()) {
     slots_.admission_.count_shed_connection();
     if (local_.waiting.empty()) {

@@ -7,18 +7,23 @@
 #include <vector>
 
 #include "api/admission/admission_control.h"
+#include "base/loop.h"
 
 namespace levee::api::http {
 
 class ConnectionSlot;
 
 // Bounds the number of connections. When all slots are in use, a new connection evicts the one on
-// its loop that has waited longest for its client, so idle and stalled connections can't lock
-// others out.
+// its loop that has waited longest for its client, or else one on another loop. So idle and stalled
+// connections can't lock others out.
 class ConnectionSlots {
  public:
-  ConnectionSlots(AdmissionControl& admission, std::size_t loops)
-      : admission_(admission), by_loop_(loops) {}
+  ConnectionSlots(AdmissionControl& admission, Loops& loops)
+      : admission_(admission), loops_(loops), by_loop_(loops.size()) {}
+
+  // Call it just before taking a slot. If only other loops have a connection to evict, it evicts
+  // one.
+  Task<> make_room();
 
  private:
   friend class ConnectionSlot;
@@ -30,7 +35,12 @@ class ConnectionSlots {
     std::list<ConnectionSlot*> refused;  // Over the limit, and open only to be sent the refusal.
   };
 
+  LoopSlots& local() { return by_loop_[Loop::current().index()]; }
+  bool is_full() const { return in_use_ >= admission_.max_connections(); }
+  Task<> evict_longest_waiting();
+
   AdmissionControl& admission_;
+  Loops& loops_;
   std::atomic<std::size_t> in_use_ = 0;
   std::vector<LoopSlots> by_loop_;
 };
@@ -55,6 +65,8 @@ class ConnectionSlot {
   void become_stream();
 
  private:
+  friend class ConnectionSlots;
+
   void move_to(std::list<ConnectionSlot*>& list);
   void evict();
   void release();

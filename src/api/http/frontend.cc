@@ -12,7 +12,7 @@ class HttpFrontend final : public Frontend {
       : listener_(std::move(listener)),
         router_(context.dispatcher, options.authorizer, options.admission, context.metrics,
                 std::move(pages)),
-        slots_(options.admission, context.loops.size()),
+        slots_(options.admission, context.loops),
         connection_context_{options.tls,
                             router_,
                             options.authorizer.origins(),
