@@ -165,10 +165,11 @@ Task<Result<>> Upkeep::remove_account(const messages::Erasure& erasure) {
   // Messages since the cutoff stay in the index, which must go on learning of their deletion.
   const std::string& account = erasure.subject.account;
   if (co_await accounts_.remove(account)) {
-    const auto channels = LEVEE_CO_TRY(co_await context_.messages.account_channels(account, "", 1));
-    if (!channels.empty()) {
+    const auto channels = co_await context_.messages.account_channels(account, "", 1);
+    if (!channels || !channels->empty()) {
       co_await accounts_.add(account);
     }
+    LEVEE_CO_TRY(channels);
   }
 
   LEVEE_CO_TRY(co_await writer_.erase(erasure));
