@@ -138,7 +138,7 @@ Result<v1::RestoreReport> restore_folders(const ChosenBackup& chosen, const fs::
 
 // Of two restores into one folder, only one can create the staging folder.
 Result<> claim_folder(const fs::path& data) {
-  const Failure taken =
+  Failure taken =
       fail(Code::kFailedPrecondition,
            "{} isn't empty, and a restore overwrites nothing: name a new folder", data.string());
   if (!LEVEE_TRY(is_missing_or_empty(data))) {

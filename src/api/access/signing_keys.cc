@@ -116,10 +116,10 @@ Result<SigningKeys> SigningKeys::parse(std::string_view source, std::string_view
     if (line.empty() || line.starts_with('#')) {
       continue;
     }
-    if (line.find('\r') != std::string::npos) {
+    if (line.contains('\r')) {
       return invalid("{}:{}: a line must end with LF or CRLF, not CR alone", source, index + 1);
     }
-    if (line.find(" #") != std::string::npos || line.find("\t#") != std::string::npos) {
+    if (line.contains(" #") || line.contains("\t#")) {
       return invalid("{}:{}: a comment must have a line of its own", source, index + 1);
     }
     if (line.size() < kMinKeyBytes) {

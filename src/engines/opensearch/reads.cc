@@ -84,8 +84,8 @@ Result<std::vector<std::string>> list_values(const Endpoint& alias, const Select
 Result<std::vector<std::string>> read_checkpoints(const Endpoint& alias,
                                                   std::span<const std::string> channels) {
   absl::flat_hash_map<std::string, std::string> found;
-  const auto keep = [&](Entry entry) {
-    found.emplace(std::move(entry.position.channel), std::move(entry.checkpoint));
+  const auto keep = [&](const Entry& entry) {
+    found.emplace(entry.position.channel, entry.checkpoint);
     return Result<>();
   };
 

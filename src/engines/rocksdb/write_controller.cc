@@ -65,7 +65,7 @@ Result<> WriteController::check_free_space(std::size_t bytes) {
     return {};
   }
 
-  const Failure refusal =
+  Failure refusal =
       fail(Code::kUnavailable,
            "no space left: the disk of {} is full, with {} bytes free where a write needs {}",
            folder_.string(), disk.available, reserve + bytes);

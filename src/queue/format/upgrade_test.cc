@@ -20,6 +20,7 @@ using Records = std::vector<kv::KeyValue>;
 Records released_records(std::string_view tier) {
   const std::string command = fmt::format(
       "gzip -dc '{}/tests/releases/0.1.0/foundationdb-{}.txt.gz'", LEVEE_SOURCE_DIR, tier);
+  // NOLINTNEXTLINE(bugprone-command-processor): the command holds no input.
   const std::unique_ptr<FILE, int (*)(FILE*)> pipe(popen(command.c_str(), "r"), &pclose);
 
   std::string text;

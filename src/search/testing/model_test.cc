@@ -222,8 +222,10 @@ class ModelDriver {
   // One turn that is larger than the small buffer, and that deletes one of the channel's messages.
   void flood() {
     const Hit deleted = any_message();
+    constexpr int kSends = 12;
     std::vector<messages::Write> writes;
-    for (int index = 0; index < 12; ++index) {
+    writes.reserve(kSends + 1);
+    for (int index = 0; index < kSends; ++index) {
       writes.emplace_back(
           messages::Send{.message = {.author_id = "ann", .content = any_content()}});
     }
