@@ -88,7 +88,10 @@ bool continue_shared_count(RoundState& round, const std::string& function) {
   const FunctionDefaults& defaults = round.defaults(function);
   SharedLimitRecord& record = round.shared_limits().open(function);
 
-  if (record.counted_for != defaults.limited_since) {
+  // A limit that was cleared before its count began has slots too.
+  const bool has_stray_slots =
+      !defaults.shared_limits.concurrency && record.leased > 0 && !record.cursor;
+  if (record.counted_for != defaults.limited_since || has_stray_slots) {
     record.counted_for = defaults.limited_since;
     record.cursor = keys::shared_slots(function);
   }

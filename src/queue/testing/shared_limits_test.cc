@@ -142,6 +142,21 @@ TEST_F(SharedLimit, LeavesNothingBehindOnceItIsCleared) {
   EXPECT_THAT(leftovers_and_problems(), IsEmpty());
 }
 
+TEST_F(SharedLimit, LeavesNothingBehindIfItIsClearedBeforeItsCountBegan) {
+  enqueue({job_for("a")});
+  const Job held = lease_one();
+
+  FunctionDefaults defaults = with_shared_slots(1);
+  defaults.limited_since = clock_.now();
+  write(keys::defaults("f"), kv::encode(defaults));
+  enqueue({job_for("a")});  // This records the account's slot.
+
+  set_defaults("f", {});
+  complete({held});
+  complete(lease(1));
+  EXPECT_THAT(leftovers_and_problems(), IsEmpty());
+}
+
 TEST_F(SharedLimit, StopsHoldingALineThatHasEmptied) {
   set_defaults("f", with_shared_slots(1));
   enqueue({job_for("a")});
