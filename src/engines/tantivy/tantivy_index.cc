@@ -160,13 +160,24 @@ class Threads {
       : engine_(engine),
         merger_(1, kMergerNiceness),
         writer_(1, kWriterNiceness),
+        feeder_(1, kWriterNiceness),
         readers_(std::clamp(std::thread::hardware_concurrency(), kLeastReaders, kMostReaders)) {}
 
   ~Threads() { engine_.close(); }
 
   BlockingPool& merger() { return merger_; }
   BlockingPool& writer() { return writer_; }
+  BlockingPool& feeder() { return feeder_; }
   BlockingPool& readers() { return readers_; }
+
+  // Has the writer write the full buffer. If that fails, the next commit tries again and reports
+  // it.
+  void start_flush() {
+    writer_.post([this] {
+      std::ignore = attempt([this] { engine_.flush(); });
+      start_merging();
+    });
+  }
 
   // Has the merger do all merges that are due, one at a time so that an expunge gets its turns.
   void start_merging() {
@@ -198,6 +209,7 @@ class Threads {
 
   BlockingPool merger_;
   BlockingPool writer_;
+  BlockingPool feeder_;  // Fills one buffer while the writer writes the other.
   BlockingPool readers_;
 };
 
@@ -222,8 +234,10 @@ class TantivyIndex final : public search::Index {
   Task<Result<>> apply(search::IndexId expected,
                        std::span<const search::ChannelUpdate> updates) override {
     start_threads();
-    return write([this, expected, updates] {
-      engine_->apply(std::to_underlying(expected), *changes_of(updates));
+    return run(&Threads::feeder, [this, expected, updates] {
+      if (engine_->apply(std::to_underlying(expected), *changes_of(updates))) {
+        threads_->start_flush();
+      }
     });
   }
 

@@ -305,7 +305,10 @@ TEST_F(TantivyFiles, ChangesThatOutgrowTheMemoryAreCommittedEarly) {
     updates.push_back(with_message("a/c", id, fmt::format("word{}", id)));
   }
   apply(updates);
-  apply({with_message("a/c", kMessages, "word")});
+
+  // The first of these starts the write of that buffer, and the second has to wait for its end.
+  apply({with_message("a/c", kMessages, "other")});
+  apply(updates);
 
   EXPECT_THAT(must(find({.terms = {"word"}, .ends_with_prefix = true})).hits, SizeIs(kMessages));
 }

@@ -112,7 +112,9 @@ mod ffi {
 
         /// A new index gets `new_id`, which must not be zero.
         fn open(self: &Engine, new_id: u64) -> Result<Opened>;
-        fn apply(self: &Engine, expected: u64, changes: &mut Changes) -> Result<()>;
+        /// Returns whether a full buffer awaits `flush`, which may overlap later calls of this.
+        fn apply(self: &Engine, expected: u64, changes: &mut Changes) -> Result<bool>;
+        fn flush(self: &Engine) -> Result<()>;
         fn erase(self: &Engine, changes: &mut Changes) -> Result<()>;
         fn commit(self: &Engine) -> Result<()>;
 

@@ -16,17 +16,24 @@ use super::segment::Segment;
 use super::snapshot::Snapshot;
 use crate::panics;
 
+/// A new message may wait for two buffers of others' changes to be written, so they must be small.
+const MOST_BUFFER_BYTES: usize = 8 << 20;
+
 /// The locks are taken in the order of the fields.
 pub struct Engine {
     folder: Folder,
     policy: Policy,
-    /// For the pending changes, and again for writing a segment of them.
+    /// For each of `pending` and `incoming`.
     buffer_bytes: usize,
+    /// For writing a segment.
+    writer_bytes: usize,
 
     /// Held for a merge, and while files are removed. It lists what an expunge has yet to rewrite.
     merging: Mutex<Vec<SegmentId>>,
-    /// Held while the manifest is replaced.
+    /// The changes that are written next. It is held for that, and while the manifest is replaced.
     pending: Mutex<Changes>,
+    /// The later changes, which can grow while those are written.
+    incoming: Mutex<Changes>,
     state: Mutex<State>,
 
     /// Whether files have been written since `merge` last looked.
@@ -58,9 +65,11 @@ impl Engine {
         Self {
             folder,
             policy: Policy::new(memory_bytes / 2),
-            buffer_bytes: memory_bytes / 4,
+            buffer_bytes: (memory_bytes / 8).min(MOST_BUFFER_BYTES),
+            writer_bytes: memory_bytes / 4,
             merging: Mutex::default(),
             pending: Mutex::default(),
+            incoming: Mutex::default(),
             state: Mutex::new(State::Unloaded),
             has_written: AtomicBool::new(true),
         }
@@ -100,31 +109,39 @@ impl Engine {
             .and_then(|()| self.folder.sync())
             .map_err(Fault::failed)?;
 
+        let mut incoming = lock(&self.incoming);
         *pending = Changes::default();
+        *incoming = Changes::default();
         *lock(&self.state) = State::Loaded(Arc::new(empty));
         opened(new_id, damage)
     }
 
-    pub fn apply(&self, expected: u64, changes: &mut Changes) -> Outcome<()> {
-        let mut pending = lock(&self.pending);
+    pub fn apply(&self, expected: u64, changes: &mut Changes) -> Outcome<bool> {
+        let is_full = lock(&self.incoming).bytes() + changes.bytes() > self.buffer_bytes;
+        if is_full {
+            self.take_incoming(&mut lock(&self.pending))?;
+        }
+
+        let mut incoming = lock(&self.incoming);
         self.with_snapshot(|snapshot| {
             if !snapshot.exists() || snapshot.id != expected {
                 return Err(Fault::failed("it was lost or replaced"));
             }
-            if pending.bytes() + changes.bytes() > self.buffer_bytes {
-                self.write(&mut pending, snapshot)?;
-            }
-            pending.append(changes);
+            incoming.append(changes);
             Ok(())
         })?;
 
-        drop(pending);
-        self.merge_if_behind()
+        drop(incoming);
+        self.merge_if_behind().map(|()| is_full)
+    }
+
+    pub fn flush(&self) -> Outcome<()> {
+        self.write(&mut lock(&self.pending))
     }
 
     pub fn erase(&self, changes: &mut Changes) -> Outcome<()> {
         match self.usable_snapshot()? {
-            Some(snapshot) => self.apply(snapshot.id, changes),
+            Some(snapshot) => self.apply(snapshot.id, changes).map(|_| ()),
             None => self.remove_if_damaged(&lock(&self.merging)),
         }
     }
@@ -264,18 +281,28 @@ impl Engine {
 
     fn commit_pending(&self) -> Outcome<()> {
         let mut pending = lock(&self.pending);
-        self.with_snapshot(|snapshot| self.write(&mut pending, snapshot))
+        self.take_incoming(&mut pending)?;
+        self.write(&mut pending)
     }
 
-    fn write(&self, pending: &mut MutexGuard<Changes>, snapshot: &Snapshot) -> Outcome<()> {
-        if pending.bytes() == 0 {
-            return Ok(());
-        }
+    /// It first writes what is pending, so that a full disk can't make that grow.
+    fn take_incoming(&self, pending: &mut MutexGuard<Changes>) -> Outcome<()> {
+        self.write(pending)?;
+        pending.append(&mut lock(&self.incoming));
+        Ok(())
+    }
 
-        let next = snapshot.after(pending, &self.folder, self.buffer_bytes);
-        let outcome = next.and_then(|next| self.publish(next, pending));
-        self.has_written.store(true, Ordering::Relaxed);
-        outcome.map(|()| **pending = Changes::default())
+    fn write(&self, pending: &mut MutexGuard<Changes>) -> Outcome<()> {
+        self.with_snapshot(|snapshot| {
+            if pending.bytes() == 0 {
+                return Ok(());
+            }
+
+            let next = snapshot.after(pending, &self.folder, self.writer_bytes);
+            let outcome = next.and_then(|next| self.publish(next, pending));
+            self.has_written.store(true, Ordering::Relaxed);
+            outcome.map(|()| **pending = Changes::default())
+        })
     }
 
     fn publish(&self, next: Snapshot, _: &MutexGuard<Changes>) -> Outcome<()> {
