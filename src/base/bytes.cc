@@ -10,15 +10,9 @@ namespace levee {
 namespace {
 
 constexpr std::uint64_t kSignBit = std::uint64_t{1} << 63;
-constexpr std::uint8_t kMoreFollows = 0x80;
 constexpr int kVarintBits = 7;
 
 }  // namespace
-
-ByteWriter& ByteWriter::byte(std::uint8_t value) {
-  bytes_.push_back(static_cast<char>(value));
-  return *this;
-}
 
 ByteWriter& ByteWriter::name(std::string_view text) {
   return raw(text).byte(0);
@@ -30,9 +24,9 @@ ByteWriter& ByteWriter::ascending(std::int64_t value) {
   return raw({bytes.data(), bytes.size()});
 }
 
-ByteWriter& ByteWriter::varint(std::uint64_t value) {
-  for (; value >= kMoreFollows; value >>= kVarintBits) {
-    byte(value | kMoreFollows);
+ByteWriter& ByteWriter::long_varint(std::uint64_t value) {
+  for (; value >= kVarintContinues; value >>= kVarintBits) {
+    byte(value | kVarintContinues);
   }
   return byte(value);
 }
@@ -44,11 +38,6 @@ ByteWriter& ByteWriter::signed_varint(std::int64_t value) {
 ByteWriter& ByteWriter::raw(std::string_view bytes) {
   bytes_.append(bytes);
   return *this;
-}
-
-std::uint8_t ByteReader::byte() {
-  const std::string_view bytes = raw(1);
-  return bytes.empty() ? 0 : bytes[0];
 }
 
 std::string_view ByteReader::name() {
@@ -66,12 +55,12 @@ std::int64_t ByteReader::ascending() {
   return static_cast<std::int64_t>(boost::endian::load_big_u64(start) ^ kSignBit);
 }
 
-std::uint64_t ByteReader::varint() {
-  std::uint64_t value = 0;
-  for (int shift = 0; shift < 64; shift += kVarintBits) {
+std::uint64_t ByteReader::long_varint(std::uint8_t first) {
+  std::uint64_t value = first % kVarintContinues;
+  for (int shift = kVarintBits; shift < 64; shift += kVarintBits) {
     const std::uint64_t part = byte();
-    value |= (part % kMoreFollows) << shift;
-    if (part < kMoreFollows) {
+    value |= (part % kVarintContinues) << shift;
+    if (part < kVarintContinues) {
       return value;
     }
   }
@@ -82,17 +71,6 @@ std::uint64_t ByteReader::varint() {
 std::int64_t ByteReader::signed_varint() {
   const std::uint64_t folded = varint();
   return static_cast<std::int64_t>((folded >> 1) ^ -(folded & 1));
-}
-
-std::string_view ByteReader::raw(std::size_t size) {
-  if (size > rest_.size()) {
-    ok_ = false;
-    rest_ = {};
-    return {};
-  }
-  const std::string_view bytes = rest_.substr(0, size);
-  rest_.remove_prefix(size);
-  return bytes;
 }
 
 std::string prefix_end(std::string_view prefix) {
