@@ -46,14 +46,22 @@ std::vector<kv::Value> CachingReader::get_many(std::span<const std::string> keys
 
 std::vector<kv::KeyValue> CachingReader::scan(const kv::KeyRange& range, std::size_t limit,
                                               kv::Isolation isolation) {
-  std::vector<kv::KeyValue> rows = stored_.scan(range, limit, isolation);
-  if (limit == 1 && !rows.empty()) {
-    insert(rows.front().key, rows.front().value);
+  if (limit != 1) {
+    return stored_.scan(range, limit, isolation);
   }
+
+  std::vector<kv::KeyValue> rows;
+  if (std::optional<kv::KeyValue> row = ranges_.first_row(range)) {
+    insert(row->key, row->value);
+    rows.push_back(std::move(*row));
+  }
+  clear_if_over_limit();
   return rows;
 }
 
 void CachingReader::apply(const kv::Transaction::Writes& writes) {
+  ranges_.apply(writes);
+
   for (const auto& [key, value] : writes) {
     const auto cached = entries_.find(key);
     if (cached == entries_.end()) {
@@ -80,13 +88,14 @@ void CachingReader::insert(const std::string& key, const kv::Value& value) {
 
 // Clearing the whole cache costs one more read for each record in use, and needs no LRU order.
 void CachingReader::clear_if_over_limit() {
-  if (bytes_ > max_bytes_) {
+  if (bytes_ + ranges_.bytes() > max_bytes_) {
     clear();
   }
 }
 
 void CachingReader::clear() {
   entries_.clear();
+  ranges_.clear();
   bytes_ = 0;
 }
 

@@ -3,8 +3,9 @@
 #include <cstddef>
 #include <string>
 
-#include <absl/container/flat_hash_map.h>
+#include <absl/container/node_hash_map.h>
 
+#include "engines/rocksdb/kv/range_cache.h"
 #include "kv/kv.h"
 
 namespace levee::rocks {
@@ -15,10 +16,10 @@ namespace levee::rocks {
 // next. Not thread-safe.
 class CachingReader final : public kv::Reader {
  public:
-  static constexpr std::size_t kDefaultMaxBytes = 8 << 20;
+  static constexpr std::size_t kDefaultMaxBytes = 16 << 20;
 
   explicit CachingReader(kv::Reader& stored, std::size_t max_bytes = kDefaultMaxBytes)
-      : stored_(stored), max_bytes_(max_bytes) {}
+      : stored_(stored), max_bytes_(max_bytes), ranges_(stored) {}
 
   kv::Value get(const std::string& key) override;
   std::vector<kv::Value> get_many(std::span<const std::string> keys) override;
@@ -44,8 +45,9 @@ class CachingReader final : public kv::Reader {
 
   kv::Reader& stored_;
   const std::size_t max_bytes_;
-  absl::flat_hash_map<std::string, Entry> entries_;
-  std::size_t bytes_ = 0;
+  absl::node_hash_map<std::string, Entry> entries_;
+  std::size_t bytes_ = 0;  // Of the entries.
+  RangeCache ranges_;
 };
 
 }  // namespace levee::rocks
