@@ -114,22 +114,33 @@ void read_field(ByteReader& reader, Field& field) {
   }
 }
 
+// The bytes are valid until the thread next encodes a record of that type.
 template <class Record>
-std::string encode(const Record& record) {
-  // Reused, so that a value is allocated once, at its final size.
+std::string_view encode_briefly(const Record& record) {
   thread_local ByteWriter writer;
   writer.clear();
   write_field(writer, record);
-  return std::string(writer.view());
+  return writer.view();
+}
+
+template <class Record>
+std::string encode(const Record& record) {
+  return std::string(encode_briefly(record));
+}
+
+// Reads into a record that is in its default state. False if the bytes are not such a record.
+template <class Record>
+[[nodiscard]] bool decode_into(Record& record, std::string_view bytes) {
+  ByteReader reader(bytes);
+  read_field(reader, record);
+  return reader.ok() && reader.at_end();
 }
 
 // None if the bytes are not such a record.
 template <class Record>
 std::optional<Record> try_decode(std::string_view bytes) {
-  ByteReader reader(bytes);
   std::optional record{Record{}};
-  read_field(reader, *record);
-  if (!reader.ok() || !reader.at_end()) {
+  if (!decode_into(*record, bytes)) {
     record.reset();
   }
   return record;
@@ -138,11 +149,11 @@ std::optional<Record> try_decode(std::string_view bytes) {
 // Throws Damage if the value under that key is not such a record.
 template <class Record>
 Record decode(std::string_view key, std::string_view value) {
-  std::optional<Record> record = try_decode<Record>(value);
-  if (!record) {
+  Record record{};
+  if (!decode_into(record, value)) {
     throw Damage(std::string(key));
   }
-  return std::move(*record);
+  return record;
 }
 
 // A record in its default state is never stored, so a missing key reads as that. This is why a

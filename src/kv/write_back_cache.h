@@ -2,11 +2,40 @@
 
 #include <map>
 #include <string>
+#include <utility>
 
 #include "kv/codec.h"
 #include "kv/kv.h"
 
 namespace levee::kv {
+
+// A record that a transaction has read, and may change.
+template <class Record>
+class OpenRecord {
+ public:
+  // For a key that is known not to be stored.
+  OpenRecord() = default;
+
+  OpenRecord(Reader& reader, const std::string& key)
+      : stored_(reader.get(key)), record_(stored_ ? decode<Record>(key, *stored_) : Record{}) {}
+
+  Record& get() { return record_; }
+
+  // Writes the record under the key that it was read from, unless it is unchanged.
+  void save(Transaction& transaction, const std::string& key) const {
+    if (record_ == Record{}) {
+      if (stored_) {
+        transaction.erase(key);
+      }
+    } else if (const std::string_view value = encode_briefly(record_); value != stored_) {
+      transaction.put(key, std::string(value));
+    }
+  }
+
+ private:
+  Value stored_;
+  Record record_{};
+};
 
 // A write-back cache of one type of record, for one transaction. However often a record changes, it
 // is read once and written once. One that ends unchanged is not written.
@@ -17,44 +46,23 @@ class WriteBackCache {
 
   // Returns the record, for the caller to change. The reference is valid until `save`.
   Record& open(const std::string& key) {
-    const auto [entry, is_new] = entries_.try_emplace(key);
-    if (is_new) {
-      entry->second.stored = transaction_.get(key);
-      if (entry->second.stored) {
-        entry->second.record = decode<Record>(key, *entry->second.stored);
-      }
-    }
-    return entry->second.record;
+    return records_.try_emplace(key, transaction_, key).first->second.get();
   }
 
   // The same without the read, for a key that is known not to be stored.
-  Record& create(const std::string& key) { return entries_[key].record; }
+  Record& create(std::string key) { return records_[std::move(key)].get(); }
 
   // Writes the changes to the transaction, where scans see them, and empties the cache.
   void save() {
-    for (auto& [key, entry] : entries_) {
-      Value value = entry.record == Record{} ? Value() : encode(entry.record);
-      if (value == entry.stored) {
-        continue;
-      }
-
-      if (value) {
-        transaction_.put(key, std::move(*value));
-      } else {
-        transaction_.erase(key);
-      }
+    for (const auto& [key, record] : records_) {
+      record.save(transaction_, key);
     }
-    entries_.clear();
+    records_.clear();
   }
 
  private:
-  struct Entry {
-    Value stored;
-    Record record{};
-  };
-
   Transaction& transaction_;
-  std::map<std::string, Entry> entries_;
+  std::map<std::string, OpenRecord<Record>> records_;
 };
 
 }  // namespace levee::kv

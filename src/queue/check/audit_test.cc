@@ -24,6 +24,7 @@ class Audit : public QueueInMemory {
  protected:
   Audit() {
     fill_with_every_feature(*this, *service_);
+    set("a", {.concurrency = 10});
 
     NewJob delayed = job_for("a", "f", "", "delayed");
     delayed.delay = 1h;

@@ -42,7 +42,9 @@ bool has_dependents_task(kv::Reader& reader, const std::string& account, std::ui
 
 void Auditor::examine_job_counts(const kv::KeyValue& row) {
   const auto counts = kv::decode<AccountJobCounts>(row.key, row.value);
-  add(rule::kLeased, row.key, negated(counts.leased));
+  if (record_of(keys::owner_of(row.key).value_or("")).settings.concurrency) {
+    add(rule::kLeased, row.key, negated(counts.leased));
+  }
   add(rule::kDead, row.key, negated(counts.dead));
   add(rule::kBacklog, row.key, negated(counts.backlog.value_or(0)));
   add(rule::kSchedules, row.key, negated(counts.schedules));
@@ -172,7 +174,9 @@ void Auditor::add_stage(const JobRecord& job) {
   } else if (job.stage == Stage::kBlocked) {
     add(rule::kBlocked, keys::function(path), +1);
   } else if (job.stage == Stage::kLeased) {
-    add(rule::kLeased, keys::job_counts(path.account), +1);
+    if (record_of(path.account).settings.concurrency) {
+      add(rule::kLeased, keys::job_counts(path.account), +1);
+    }
     add(rule::kLeased, keys::function(path), +1);
     add(rule::kLeased, keys::key_queue(path, job.key), +1);
   } else if (job.stage == Stage::kDead) {

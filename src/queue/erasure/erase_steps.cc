@@ -112,8 +112,7 @@ ErasedJobs erase_records(RoundState& round, const std::string& account,
   if (!round.owns(account)) {
     return {};
   }
-  round.save();
-  round.account(account).record.settings = kSettingsWhileErased;
+  round.change_settings(account, kSettingsWhileErased);
 
   if (round.is_shared()) {
     round.transaction().prefetch({record_keys.begin(), record_keys.end()});
@@ -157,7 +156,7 @@ bool remove_empty_account(RoundState& round, const std::string& account) {
   }
 
   // The end of the pause reaches every scheduler, which would otherwise keep the name parked.
-  round.account(account).record.settings = {};
+  round.change_settings(account, {});
   round.save();
   round.record_of(account) = {};
 

@@ -132,7 +132,7 @@ void number_started_job(FunctionQueue& function, JobRecord& job) {
 // Adds the job to the index and the counts of its stage, and stores it.
 void index_adopted_job(RoundState& round, JobRecord& job) {
   FunctionQueue& function = round.function(job.path());
-  AccountJobCounts& job_counts = round.account(job.name.account).job_counts;
+  OpenAccount& account = round.account(job.name.account);
 
   if (job.has_timer()) {
     job.timer = round.timers().set(std::max(job.timer.at, round.now()), job);
@@ -149,10 +149,10 @@ void index_adopted_job(RoundState& round, JobRecord& job) {
   } else if (job.stage == Stage::kLeased) {
     number_started_job(function, job);
     function.restore(job);
-    ++job_counts.leased;
+    account.count_slots(+1);
   } else if (job.stage == Stage::kDead) {
     function.count_dead(+1);
-    ++job_counts.dead;
+    ++account.job_counts.dead;
     round.transaction().put(keys::dead_index_entry(job), kv::encode(job.name.id));
   }
   store_job(round.transaction(), job);

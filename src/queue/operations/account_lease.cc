@@ -48,7 +48,7 @@ bool shared_limits_allow(RoundState& round, const FunctionQueue& function, Defer
     deferral = earlier.mapped();
   }
 
-  const Claimant claimant{path.account, round.weights(function).account, function.leased()};
+  const Claimant claimant{path.account, round.weights(path).account, function.leased()};
   const bool has_turn = has_account_turn(round, claimant, path.function, deferral);
   if (deferral) {
     deferrals.emplace(path.function, *deferral);
@@ -81,7 +81,7 @@ bool pick_from(RoundState& round, const FunctionPath& path, Search& search, Defe
   if (has_shared_limits) {
     use_account_turn(round, path.account, path.function);
   }
-  ++round.account(path.account).job_counts.leased;
+  round.account(path.account).count_slots(+1);
   search.bytes += ref->bytes;
   search.picks.push_back(
       {{path.account, std::move(ref->id)}, &function, round.make_lease_number()});

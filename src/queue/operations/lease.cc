@@ -134,12 +134,12 @@ Search pick_jobs(RoundState& round, Scheduler& scheduler, WorkerGroup& group,
     std::optional<QueuedJobRef> ref = function.start_next();
     if (ref) {
       const std::uint64_t lease =
-          charge_for_job(round, group, *choice, round.weights(function), now + request.duration);
+          charge_for_job(round, group, *choice, round.weights(path), now + request.duration);
       if (choice->has_shared_limits) {
         use_shared_turn(round, choice->account->pool, path.function, choice->line);
       }
 
-      ++choice->account->job_counts.leased;
+      choice->account->count_slots(+1);
       search.bytes += ref->bytes;
       search.picks.push_back({{path.account, std::move(ref->id)}, &function, lease});
     }

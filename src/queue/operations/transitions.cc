@@ -107,11 +107,11 @@ void restore_job(RoundState& round, JobRecord& job) {
   }
 
   round.function(job.path()).restore(job);
-  AccountJobCounts& job_counts = round.account(job.name.account).job_counts;
+  OpenAccount& account = round.account(job.name.account);
   if (job.stage == Stage::kLeased) {
-    ++job_counts.leased;
+    account.count_slots(+1);
   } else if (job.stage == Stage::kDead) {
-    ++job_counts.dead;
+    ++account.job_counts.dead;
     round.transaction().put(keys::dead_index_entry(job), kv::encode(job.name.id));
   }
 }
@@ -139,7 +139,8 @@ void kill_expired_job(RoundState& round, JobRecord& job) {
 
 void remove_from_indexes(RoundState& round, const JobRecord& job) {
   FunctionQueue& function = round.function(job.path());
-  AccountJobCounts& job_counts = round.account(job.name.account).job_counts;
+  OpenAccount& account = round.account(job.name.account);
+  AccountJobCounts& job_counts = account.job_counts;
 
   if (job.stage == Stage::kWaiting) {
     function.remove(job);
@@ -147,7 +148,7 @@ void remove_from_indexes(RoundState& round, const JobRecord& job) {
     function.count_blocked(-1);
   } else if (job.stage == Stage::kLeased) {
     function.free_slot(job.key);
-    --job_counts.leased;
+    account.count_slots(-1);
     round.timers().clear(job.timer, job.name);
     round.change_lease({job.lease});
   } else {

@@ -7,16 +7,22 @@
 namespace levee::queue {
 namespace {
 
-// As of the last save.
-std::int64_t count_backlog(kv::Reader& reader, const std::string& account) {
+struct FunctionTotals {
   std::int64_t backlog = 0;
+  std::int64_t leased = 0;
+};
+
+// As of the last save.
+FunctionTotals add_up_functions(kv::Reader& reader, const std::string& account) {
+  FunctionTotals totals;
   reader.for_each(kv::KeyRange::starting_with(keys::functions(account)),
                   [&](const kv::KeyValue& row) {
                     const auto function = kv::decode<FunctionRecord>(row.key, row.value);
-                    backlog += function.waiting + function.blocked;
+                    totals.backlog += function.waiting + function.blocked;
+                    totals.leased += function.leased;
                     return true;
                   });
-  return backlog;
+  return totals;
 }
 
 }  // namespace
@@ -26,8 +32,19 @@ bool OpenAccount::is_blocked() const {
   return settings.paused || (settings.concurrency && job_counts.leased >= *settings.concurrency);
 }
 
-RoundState::OpenFunction::OpenFunction(RoundState& round, const FunctionPath& path)
-    : account(round.account(path.account)),
+// Without a limit nothing reads the count, and keeping it would cost every lease two writes.
+void OpenAccount::count_slots(std::int64_t change) {
+  if (record.settings.concurrency) {
+    job_counts.leased += change;
+  }
+}
+
+RoundState::TouchedAccount::TouchedAccount(kv::Reader& reader, std::string account)
+    : name(std::move(account)), record(reader, keys::account(name)) {}
+
+RoundState::OpenFunction::OpenFunction(RoundState& round, OpenAccount& owner,
+                                       const FunctionPath& path)
+    : account(owner),
       queue(round.transaction_, path, round.settings_of(path), round.now_),
       has_shared_slots(round.defaults(path.function).shared_limits.concurrency.has_value()) {}
 
@@ -41,9 +58,6 @@ RoundState::RoundState(kv::Transaction& transaction, const Context& context, Tim
               }),
       delayed_counts_(transaction),
       shared_limits_(transaction),
-      account_records_(transaction),
-      job_counts_(transaction),
-      environments_(transaction),
       defaults_(transaction),
       id_maker_(now, context.random()),
       next_lease_(context.random()) {}
@@ -53,11 +67,12 @@ bool RoundState::owns(const std::string& account) {
 }
 
 bool RoundState::owns_ignoring_repair(const std::string& account) {
-  if (accounts_.contains(account)) {
+  TouchedAccount& touched = touch(account);
+  if (touched.open) {
     return true;
   }
 
-  const AccountRecord& record = record_of(account);
+  const AccountRecord& record = touched.record.get();
   if (record.ownership == Ownership::kCopyingOut) {
     copying_out_.insert(account);
   }
@@ -95,7 +110,7 @@ bool RoundState::is_unreadable(const std::string& account) const {
 void RoundState::prefetch(std::span<const FunctionPath> paths) {
   std::set<std::string> wanted;
   for (const FunctionPath& path : paths) {
-    if (!functions_.contains(path)) {
+    if (!has_open(path)) {
       wanted.insert({keys::account(path.account), keys::job_counts(path.account),
                      keys::environment_settings(path.account, path.environment),
                      keys::defaults(path.function), keys::function_settings(path),
@@ -115,16 +130,31 @@ void RoundState::prefetch(std::span<const FunctionPath> paths) {
   }
 }
 
+RoundState::TouchedAccount& RoundState::touch(const std::string& account) {
+  if (const auto known = accounts_by_name_.find(account); known != accounts_by_name_.end()) {
+    return *known->second;
+  }
+
+  TouchedAccount& touched = accounts_.emplace_back(transaction_, account);
+  accounts_by_name_.emplace(touched.name, &touched);
+  return touched;
+}
+
 AccountRecord& RoundState::record_of(const std::string& account) {
-  return account_records_.open(keys::account(account));
+  return touch(account).record.get();
 }
 
 OpenAccount& RoundState::account(const std::string& name) {
-  if (const auto open = accounts_.find(name); open != accounts_.end()) {
-    return open->second;
+  return open_account(touch(name));
+}
+
+OpenAccount& RoundState::open_account(TouchedAccount& account) {
+  if (account.open) {
+    return *account.open;
   }
 
-  AccountRecord& record = record_of(name);
+  const std::string& name = account.name;
+  AccountRecord& record = account.record.get();
   if (record.ownership != Ownership::kOwned) {
     LEVEE_CHECK(owns_ignoring_repair(name) || is_new(name));
   }
@@ -133,15 +163,26 @@ OpenAccount& RoundState::account(const std::string& name) {
     record = {.ownership = Ownership::kOwned, .shard = entry.shard, .epoch = entry.epoch};
   }
 
-  const std::string& pool = pool_of(name);
-  OpenAccount opened{record, job_counts_.open(keys::job_counts(name)), pool,
-                     schedulers().for_pool(pool)};
+  const std::string& pool = pool_of(name, record.shard);
+  account.job_counts = {transaction_, keys::job_counts(name)};
+
+  OpenAccount& opened =
+      account.open.emplace(record, account.job_counts.get(), pool, schedulers().for_pool(pool));
   opened.was_blocked = opened.is_blocked();
-  return accounts_.emplace(name, opened).first->second;
+  return opened;
 }
 
-const std::string& RoundState::pool_of(const std::string& account) {
-  const ShardId shard = record_of(account).shard;
+void RoundState::change_settings(const std::string& account, const AccountSettings& settings) {
+  save();
+
+  OpenAccount& opened = this->account(account);
+  if (settings.concurrency && !opened.record.settings.concurrency) {
+    opened.job_counts.leased = add_up_functions(transaction_, account).leased;
+  }
+  opened.record.settings = settings;
+}
+
+const std::string& RoundState::pool_of(const std::string& account, ShardId shard) {
   std::string& pool = pools_of_shards_[shard];
   if (pool.empty()) {
     pool = kv::try_load<ShardRecord>(transaction_, keys::shard(shard)).value_or(ShardRecord{}).pool;
@@ -153,12 +194,23 @@ const std::string& RoundState::pool_of(const std::string& account) {
   return pool;
 }
 
-FunctionQueue& RoundState::function(const FunctionPath& path) {
-  OpenFunction& function = functions_.try_emplace(path, *this, path).first->second;
+bool RoundState::has_open(const FunctionPath& path) const {
+  const auto account = accounts_by_name_.find(path.account);
+  return account != accounts_by_name_.end() && account->second->functions.contains(path);
+}
+
+RoundState::OpenFunction& RoundState::open_function(const FunctionPath& path) {
+  TouchedAccount& account = touch(path.account);
+  OpenFunction& function =
+      account.functions.try_emplace(path, *this, open_account(account), path).first->second;
   if (std::exchange(function.is_published, false)) {
     unpublished_.push_back(&function);
   }
-  return function.queue;
+  return function;
+}
+
+FunctionQueue& RoundState::function(const FunctionPath& path) {
+  return open_function(path).queue;
 }
 
 const FunctionDefaults& RoundState::defaults(const std::string& function) {
@@ -176,16 +228,18 @@ bool RoundState::is_paused(const std::string& function) {
   return defaults(function).applied_to({}).paused;
 }
 
-Weights RoundState::weights(const FunctionQueue& function) {
-  const FunctionPath& path = function.path();
-  const EnvironmentSettings& environment =
-      environments_.open(keys::environment_settings(path.account, path.environment));
-
-  return {
-      .account = account(path.account).record.settings.weight.value_or(kDefaultWeight),
-      .environment = environment.weight.value_or(kDefaultWeight),
-      .function = function.settings().weight.value_or(kDefaultWeight),
-  };
+Weights RoundState::weights(const FunctionPath& path) {
+  OpenFunction& function = open_function(path);
+  if (!function.weights) {
+    const auto environment = kv::load<EnvironmentSettings>(
+        transaction_, keys::environment_settings(path.account, path.environment));
+    function.weights = {
+        .account = function.account.record.settings.weight.value_or(kDefaultWeight),
+        .environment = environment.weight.value_or(kDefaultWeight),
+        .function = function.queue.settings().weight.value_or(kDefaultWeight),
+    };
+  }
+  return *function.weights;
 }
 
 std::optional<std::int64_t> RoundState::backlog_room(const std::string& account) {
@@ -196,13 +250,12 @@ std::optional<std::int64_t> RoundState::backlog_room(const std::string& account)
 
   std::optional<std::int64_t>& saved = this->account(account).job_counts.backlog;
   if (!saved) {
-    saved = count_backlog(transaction_, account);
+    saved = add_up_functions(transaction_, account).backlog;
   }
 
   std::int64_t backlog = *saved;
-  for (auto open = functions_.lower_bound({account, "", ""});
-       open != functions_.end() && open->first.account == account; ++open) {
-    backlog += open->second.queue.backlog_change();
+  for (const auto& [path, function] : touch(account).functions) {
+    backlog += function.queue.backlog_change();
   }
   return std::max<std::int64_t>(*max_backlog - backlog, 0);
 }
@@ -245,8 +298,7 @@ void RoundState::publish() {
 }
 
 void RoundState::announce(const FunctionPath& path) {
-  function(path);
-  add_hint(functions_.at(path));
+  add_hint(open_function(path));
 }
 
 void RoundState::announce_defaults() {
@@ -284,54 +336,65 @@ void RoundState::change_lease(const LeaseChange& change) {
 
 void RoundState::save() {
   publish();
-  save_functions();
-  save_accounts();
+
+  for (TouchedAccount& account : accounts_) {
+    for (auto& [path, function] : account.functions) {
+      save_function(function);
+    }
+    if (account.open) {
+      save_job_counts(account);
+    }
+    account.record.save(transaction_, keys::account(account.name));
+  }
+  accounts_by_name_.clear();
+  accounts_.clear();
+
   save_shared_limits();
   pools_of_shards_.clear();
   has_repairs_.reset();
 
   timers_.save();
   delayed_counts_.save();
-  account_records_.save();
-  job_counts_.save();
-  environments_.save();
   defaults_.save();
 }
 
-void RoundState::save_functions() {
-  for (auto& [path, function] : functions_) {
-    if (function.queue.is_ready_sooner()) {
-      add_hint(function);
-    }
-    if (std::optional<std::int64_t>& backlog = function.account.job_counts.backlog) {
-      *backlog += function.queue.backlog_change();
-    }
-
-    const ShardId shard = function.account.record.shard;
-    function.queue.save(shard, timers_);
-    if (function.queue.traffic() > 0) {
-      summary_.traffic.push_back({shard, path.account, function.queue.traffic()});
-    }
+void RoundState::save_function(OpenFunction& function) {
+  FunctionQueue& queue = function.queue;
+  if (queue.is_ready_sooner()) {
+    add_hint(function);
   }
-  functions_.clear();
+  if (std::optional<std::int64_t>& backlog = function.account.job_counts.backlog) {
+    *backlog += queue.backlog_change();
+  }
+
+  const ShardId shard = function.account.record.shard;
+  queue.save(shard, timers_);
+  if (queue.traffic() > 0) {
+    summary_.traffic.push_back({shard, queue.path().account, queue.traffic()});
+  }
 }
 
-void RoundState::save_accounts() {
-  for (const auto& [name, open] : accounts_) {
-    AccountJobCounts& counts = open.job_counts;
-    const bool is_drained = counts.backlog == 0 && counts.leased == 0 && counts.dead == 0;
-    if (is_drained || !open.record.settings.max_backlog) {
-      counts.backlog.reset();
-    }
+void RoundState::save_job_counts(TouchedAccount& account) {
+  const OpenAccount& open = *account.open;
+  AccountJobCounts& counts = open.job_counts;
+  if (!open.record.settings.concurrency) {
+    counts.leased = 0;
+  }
 
-    if (open.was_blocked && !open.is_blocked()) {
-      open.scheduler.unpark(name, now_);
-      if (needs_notice(open.record.shard)) {
-        summary_.notice.unblocked_accounts.push_back(name);
-      }
+  const bool has_leases = std::ranges::any_of(
+      account.functions, [](const auto& entry) { return entry.second.queue.leased() > 0; });
+  const bool is_drained = counts.backlog == 0 && counts.dead == 0 && !has_leases;
+  if (is_drained || !open.record.settings.max_backlog) {
+    counts.backlog.reset();
+  }
+  account.job_counts.save(transaction_, keys::job_counts(account.name));
+
+  if (open.was_blocked && !open.is_blocked()) {
+    open.scheduler.unpark(account.name, now_);
+    if (needs_notice(open.record.shard)) {
+      summary_.notice.unblocked_accounts.push_back(account.name);
     }
   }
-  accounts_.clear();
 }
 
 // Room that exists already is announced without a time, or a server whose clock is behind would

@@ -1,12 +1,17 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <map>
+#include <optional>
 #include <random>
 #include <set>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
+
+#include <absl/container/flat_hash_map.h>
 
 #include "queue/directory/assignment.h"
 #include "queue/directory/directory.h"
@@ -46,6 +51,9 @@ struct OpenAccount {
 
   // Paused, or with all its slots in use.
   bool is_blocked() const;
+
+  // Call it whenever one of the account's functions takes or frees a slot.
+  void count_slots(std::int64_t change);
 };
 
 // The state of one round: a transaction that holds the steps of many requests. The steps share the
@@ -114,7 +122,10 @@ class RoundState {
   OpenAccount& account(const std::string& name);
   FunctionQueue& function(const FunctionPath& path);
   const FunctionDefaults& defaults(const std::string& function);
-  Weights weights(const FunctionQueue& function);
+  Weights weights(const FunctionPath& path);
+
+  // Saves first, because the open records were opened under the old settings.
+  void change_settings(const std::string& account, const AccountSettings& settings);
 
   // Whether its defaults pause the function in every account. A FunctionQueue doesn't know of that
   // pause, so the schedulers go on hearing of its work, and can resume it without a read.
@@ -167,19 +178,38 @@ class RoundState {
     FunctionQueue queue;
     const bool has_shared_slots;
     bool is_published = true;
+    std::optional<Weights> weights;
 
-    OpenFunction(RoundState& round, const FunctionPath& path);
+    OpenFunction(RoundState& round, OpenAccount& owner, const FunctionPath& path);
   };
 
+  // What the round has read of one account.
+  struct TouchedAccount {
+    const std::string name;
+    kv::OpenRecord<AccountRecord> record;
+
+    // These are read when the account is opened.
+    kv::OpenRecord<AccountJobCounts> job_counts;
+    std::optional<OpenAccount> open;
+    std::map<FunctionPath, OpenFunction> functions;
+
+    TouchedAccount(kv::Reader& reader, std::string account);
+  };
+
+  TouchedAccount& touch(const std::string& account);
+  OpenAccount& open_account(TouchedAccount& account);
+  OpenFunction& open_function(const FunctionPath& path);
+  bool has_open(const FunctionPath& path) const;
+
   bool is_new(const std::string& account);
-  const std::string& pool_of(const std::string& account);
+  const std::string& pool_of(const std::string& account, ShardId shard);
   bool needs_notice(ShardId shard);
   void add_hint(const OpenFunction& function);
   FunctionSettings settings_of(const FunctionPath& path);
   void set_shared_slots(const FunctionPath& path, std::int64_t leased);
 
-  void save_functions();
-  void save_accounts();
+  void save_function(OpenFunction& function);
+  void save_job_counts(TouchedAccount& account);
   void save_shared_limits();
 
   kv::Transaction& transaction_;
@@ -189,13 +219,10 @@ class RoundState {
   Timers timers_;
   DelayedCounts delayed_counts_;
   SharedLimits shared_limits_;
-  kv::WriteBackCache<AccountRecord> account_records_;
-  kv::WriteBackCache<AccountJobCounts> job_counts_;
-  kv::WriteBackCache<EnvironmentSettings> environments_;
   kv::WriteBackCache<FunctionDefaults> defaults_;
 
-  std::map<std::string, OpenAccount> accounts_;
-  std::map<FunctionPath, OpenFunction> functions_;
+  std::deque<TouchedAccount> accounts_;
+  absl::flat_hash_map<std::string_view, TouchedAccount*> accounts_by_name_;
   std::vector<OpenFunction*> unpublished_;
   std::map<ShardId, std::string> pools_of_shards_;
   std::set<std::string> copying_out_;

@@ -49,8 +49,7 @@ Task<Result<>> edit_account(AccountRouter& router, std::string id, Edit<AccountS
     AccountSettings settings = round.record_of(id).settings;
     LEVEE_TRY(apply_edit(edit, settings));
 
-    round.save();
-    round.account(id).record.settings = settings;
+    round.change_settings(id, settings);
     return {};
   });
 }

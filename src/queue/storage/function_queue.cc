@@ -34,9 +34,10 @@ FunctionQueue::FunctionQueue(kv::Transaction& transaction, FunctionPath path,
       path_(std::move(path)),
       settings_(settings),
       now_(now),
-      function_records_(transaction),
+      record_key_(keys::function(path_)),
+      open_record_(transaction, record_key_),
       key_queue_records_(transaction),
-      record_(function_records_.open(keys::function(path_))),
+      record_(open_record_.get()),
       round_robin_(transaction, path_, record_),
       initial_ready_at_(readiness().ready_at),
       initial_backlog_(record_.waiting + record_.blocked) {
@@ -103,7 +104,7 @@ void FunctionQueue::put_back(const JobRecord& job) {
 void FunctionQueue::remove(const JobRecord& job) {
   key_queue(job.key).remove(job);
   if (--record_.waiting < 0) {
-    throw kv::Damage(keys::function(path_), "a waiting job isn't counted");
+    throw kv::Damage(record_key_, "a waiting job isn't counted");
   }
   update_turn(job.key);
 }
@@ -178,7 +179,7 @@ QueuedJobRef FunctionQueue::start_from(const std::string& key) {
 
 void FunctionQueue::free_slot(const std::string& key) {
   if (--record_.leased < 0 || --key_queue(key).record().leased < 0) {
-    throw kv::Damage(keys::function(path_), "a leased job holds a slot that isn't counted");
+    throw kv::Damage(record_key_, "a leased job holds a slot that isn't counted");
   }
   update_turn(key);
 }
@@ -254,7 +255,7 @@ void FunctionQueue::save(ShardId shard, Timers& timers) {
       record_ = FunctionRecord{.token_bucket = record_.token_bucket};
     }
   }
-  function_records_.save();
+  open_record_.save(transaction_, record_key_);
 }
 
 // A pointer must never be later than the function's next job, however the settings change. So it

@@ -85,7 +85,8 @@ class FunctionQueue {
   const FunctionSettings settings_;
   const Time now_;
 
-  kv::WriteBackCache<FunctionRecord> function_records_;
+  const std::string record_key_;
+  kv::OpenRecord<FunctionRecord> open_record_;
   kv::WriteBackCache<KeyQueueRecord> key_queue_records_;
   FunctionRecord& record_;
   KeyRoundRobin round_robin_;

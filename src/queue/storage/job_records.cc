@@ -57,6 +57,14 @@ kv::Damage damaged_job(const JobName& name, std::string_view problem) {
   return kv::Damage(keys::job(name), fmt::format("job {} {}", quote(name.id), problem));
 }
 
+// A record is large, so it is decoded where it will stay.
+void decode_job_into(JobRecord& job, const JobName& name, std::string_view value) {
+  if (!kv::decode_into(job, value) || !is_within_bounds(job)) {
+    throw damaged_job(name, "is damaged");
+  }
+  job.name = name;
+}
+
 }  // namespace
 
 std::optional<JobRecord> try_decode_job(JobName name, std::string_view value) {
@@ -70,16 +78,17 @@ std::optional<JobRecord> try_decode_job(JobName name, std::string_view value) {
 }
 
 JobRecord decode_job(const JobName& name, std::string_view value) {
-  std::optional<JobRecord> job = try_decode_job(name, value);
-  if (!job) {
-    throw damaged_job(name, "is damaged");
-  }
-  return std::move(*job);
+  JobRecord job;
+  decode_job_into(job, name, value);
+  return job;
 }
 
 std::optional<JobRecord> load_job(kv::Reader& reader, const JobName& name) {
-  const kv::Value value = reader.get(keys::job(name));
-  return value ? std::optional(decode_job(name, *value)) : std::nullopt;
+  std::optional<JobRecord> job;
+  if (const kv::Value value = reader.get(keys::job(name))) {
+    decode_job_into(job.emplace(), name, *value);
+  }
+  return job;
 }
 
 void prefetch_jobs(kv::Transaction& transaction, const std::string& account,
@@ -102,11 +111,11 @@ FollowedJob follow_debounce(kv::Reader& reader, JobName name) {
 }
 
 JobRecord load_listed_job(kv::Reader& reader, const JobName& name) {
-  std::optional<JobRecord> job = load_job(reader, name);
-  if (!job) {
+  const kv::Value value = reader.get(keys::job(name));
+  if (!value) {
     throw damaged_job(name, "is in an index, but not stored");
   }
-  return std::move(*job);
+  return decode_job(name, *value);
 }
 
 std::optional<JobRecord> try_load_whole_job(kv::Reader& reader, const JobName& name) {

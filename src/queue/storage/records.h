@@ -77,9 +77,9 @@ struct AccountRecord {
   bool operator==(const AccountRecord&) const = default;
 };
 
-// These change with every lease, so they are not in the account's record, which seldom changes.
+// These change often, so they are not in the account's record, which seldom changes.
 struct AccountJobCounts {
-  std::int64_t leased = 0;
+  std::int64_t leased = 0;  // It is kept only while the account has a `concurrency`.
   std::int64_t dead = 0;
 
   // The jobs that wait or are blocked. It is kept only while the account has a `max_backlog`, and

@@ -36,6 +36,23 @@ TEST_P(QueueConformance, ALimitOfTwoHoldsAcrossRestartsAndEarlierArrivals) {
   }
 }
 
+TEST_P(QueueConformance, AnAccountsNewLimitCountsTheJobsThatAreAlreadyRunning) {
+  enqueue(std::vector(5, job_for("a", "f")));
+  enqueue(std::vector(5, job_for("a", "g", "k")));
+  const std::vector<Job> held = lease(4);
+
+  set("a", {.concurrency = 5});
+  EXPECT_THAT(lease(10), SizeIs(1));
+
+  // Slots that are freed or taken while there is no limit count under the next one.
+  set("a", {});
+  complete(held);
+  EXPECT_THAT(lease(1), SizeIs(1));
+  set("a", {.concurrency = 3});
+  EXPECT_THAT(lease(10), SizeIs(1));
+  EXPECT_EQ(counts("a").leased, 3);
+}
+
 TEST_P(QueueConformance, KeyLimitsLeaveOtherKeysAndUnkeyedJobsAlone) {
   set("a", "f", {.key_limits = {.concurrency = 1}});
   for (const char* key : {"x", "y", ""}) {
