@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from bench import contest, levee, load, process
 from bench.job_driver import Driver
 from bench.peers import beanstalkd, postgres, redis
-from bench.run import Lead, Run, print_table
+from bench.run import Run, print_table
 
 PACKAGES = ["beanstalkd", "postgresql", "redis-server"]
 
@@ -50,24 +50,26 @@ def peer_drivers(run: Run) -> Iterator[dict[str, Driver]]:
 
 def batches(run: Run, builds: dict[str, Driver], peers: dict[str, Driver]) -> None:
     """The sides take turns, so that a noisy spell hits all of them."""
-    ours, *theirs = [Cycler(name, each) for name, each in (builds | peers).items()]
-    spread = [
-        Cycler(f"{name}, {MANY_ACCOUNTS:,} accounts in turn", each, MANY_ACCOUNTS)
-        for name, each in builds.items()
-    ]
+    spread = [Cycler(name, each, MANY_ACCOUNTS) for name, each in builds.items()]
+    together = [Cycler(name, each) for name, each in builds.items()]
+    without_accounts = [Cycler(name, each) for name, each in peers.items()]
 
-    for each in (ours, *theirs):
+    for each in (*together, *without_accounts):
         each.driver.run("cycle", jobs=WARM_UP_JOBS)
     for _ in range(contest.ROUNDS):
-        for each in (ours, *spread, *theirs):
+        for each in (*spread, *together, *without_accounts):
             each.cycle(run.scaled(JOBS))
 
-    rows = [[each.name, *each.rounds.describe(), ""] for each in (ours, *spread)]
-    for each in theirs:
-        ratio = ours.rounds.rate / each.rounds.rate
-        rows.append([each.name, *each.rounds.describe(), f"{ratio:.2f}"])
-        run.leads.append(Lead("Jobs, 100 a request", each.name, ratio))
-    print_table(["Jobs, 100 a request", "A second", "Server CPU", "Ratio"], rows)
+    for work, ours in [
+        (f"Jobs, 100 a request, over {MANY_ACCOUNTS:,} accounts", spread),
+        ("Jobs, 100 a request, in one account", together),
+    ]:
+        sides = [
+            (each.rounds, [each.name, *each.rounds.describe()])
+            for each in (*ours, *without_accounts)
+        ]
+        rows = contest.with_ratios(run, work, sides)
+        print_table([work, "A second", "Server CPU", "Ratio"], rows)
 
 
 def singles(run: Run, servers: dict[str, levee.Levee]) -> None:
