@@ -1,12 +1,9 @@
 """What the tests of retention and erasure share."""
 
 import json
-import os
-import pty
-import subprocess
 from datetime import UTC, datetime, timedelta
 
-from harness import BINARY, TIMEOUT_SECONDS, channel_path, environment, wait_until
+from harness import channel_path, wait_until
 
 FAILED, MISUSED = 1, 2
 
@@ -68,21 +65,3 @@ def complaint(server, *arguments, status=MISUSED):
 
 def printed_json(server, *arguments):
     return json.loads(server.cli(*arguments, "--json").stdout)
-
-
-def answering(answer, server, *arguments):
-    """Runs a command on a terminal, at which `answer` is typed."""
-    keyboard, terminal = pty.openpty()
-    try:
-        os.write(keyboard, f"{answer}\n".encode())
-        return subprocess.run(
-            [BINARY, *map(str, arguments), "--server", server.grpc_address],
-            stdin=terminal,
-            capture_output=True,
-            text=True,
-            timeout=TIMEOUT_SECONDS,
-            env=environment(),
-        )
-    finally:
-        os.close(keyboard)
-        os.close(terminal)

@@ -3,6 +3,7 @@
 import http.client
 import json
 import os
+import pty
 import re
 import signal
 import socket
@@ -40,6 +41,24 @@ def levee(*arguments, stdin=b"", check=True, env=None):
     done.stderr = done.stderr.decode()
     assert not check or done.returncode == 0, done.stderr
     return done
+
+
+def answering(answer, server, *arguments):
+    """Runs a command on a terminal, at which `answer` is typed."""
+    keyboard, terminal = pty.openpty()
+    try:
+        os.write(keyboard, f"{answer}\n".encode())
+        return subprocess.run(
+            [BINARY, *map(str, arguments), "--server", server.grpc_address],
+            stdin=terminal,
+            capture_output=True,
+            text=True,
+            timeout=TIMEOUT_SECONDS,
+            env=environment(),
+        )
+    finally:
+        os.close(keyboard)
+        os.close(terminal)
 
 
 def wait_until(condition):

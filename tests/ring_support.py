@@ -1,11 +1,7 @@
 """Asks servers about their ring, and comes between one and its cluster."""
 
-import select
-import socket
-import threading
-from contextlib import suppress
-
 from harness import wait_until
+from proxy import Proxy
 
 
 def members(http):
@@ -30,35 +26,20 @@ def writer_of(message):
     return int(message["id"]) >> 12 & 1023
 
 
-class SlowLink:
+class SlowLink(Proxy):
     """A proxy to one CQL node, which can keep back the first statement that holds some text."""
 
     def __init__(self, target):
-        host, port = target.split(":")
-        self.target = (host, int(port))
-        self.listener = socket.create_server(("127.0.0.1", 0))
-        self.address = f"127.0.0.1:{self.listener.getsockname()[1]}"
         self.marker = None
         self.held = []
-        threading.Thread(target=self.accept, daemon=True).start()
+        super().__init__(target)
 
-    def accept(self):
-        with suppress(OSError):
-            while True:
-                client, _ = self.listener.accept()
-                threading.Thread(target=self.relay, args=[client], daemon=True).start()
-
-    def relay(self, client):
-        with suppress(OSError), client:
-            server = socket.create_connection(self.target)
-            while (ready := select.select([client, server], [], [])[0][0]) and (
-                data := ready.recv(1 << 16)
-            ):
-                if ready is client and self.marker and self.marker in data:
-                    self.marker = None
-                    self.held.append((server, data))
-                else:
-                    (server if ready is client else client).sendall(data)
+    def pass_on(self, server, data):
+        if self.marker and self.marker in data:
+            self.marker = None
+            self.held.append((server.dup(), data))  # It outlasts the client's connection.
+        else:
+            server.sendall(data)
 
     def hold(self, text):
         self.marker = text.encode()
@@ -69,7 +50,5 @@ class SlowLink:
     def let_go(self, then_hold=""):
         server, data = self.held.pop()
         self.hold(then_hold)
-        server.sendall(data)
-
-    def close(self):
-        self.listener.close()
+        with server:
+            server.sendall(data)

@@ -1,12 +1,9 @@
 """Searches as a client does, and comes between a server and OpenSearch."""
 
-import select
-import socket
-import threading
-from contextlib import suppress
 from urllib.parse import urlencode, urlsplit
 
 from harness import wait_until
+from proxy import Proxy
 
 
 def ask(http, q, **fields):
@@ -46,31 +43,10 @@ def refusal(http, q, **fields):
     return "{code}: {message}".format(**reply["error"])
 
 
-class Link:
-    """A proxy to the server of a URL. While it is cut, it closes every connection."""
+class Link(Proxy):
+    """A proxy to the server of a URL."""
 
     def __init__(self, url):
         parts = urlsplit(url)
-        self.target = (parts.hostname, parts.port)
-        self.listener = socket.create_server(("127.0.0.1", 0))
-        self.url = parts._replace(netloc=f"127.0.0.1:{self.listener.getsockname()[1]}").geturl()
-        self.is_cut = False
-        threading.Thread(target=self.accept, daemon=True).start()
-
-    def accept(self):
-        with suppress(OSError):
-            while True:
-                client, _ = self.listener.accept()
-                threading.Thread(target=self.relay, args=[client], daemon=True).start()
-
-    def relay(self, client):
-        with suppress(OSError), client, socket.create_connection(self.target) as server:
-            while True:
-                ready = select.select([client, server], [], [])[0][0]
-                data = ready.recv(1 << 16)
-                if not data or self.is_cut:
-                    return
-                (server if ready is client else client).sendall(data)
-
-    def close(self):
-        self.listener.close()
+        super().__init__(f"{parts.hostname}:{parts.port}")
+        self.url = parts._replace(netloc=self.address).geturl()

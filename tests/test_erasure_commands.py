@@ -3,16 +3,8 @@
 import hashlib
 import json
 
-from erasure_support import (
-    FAILED,
-    answering,
-    channel_names,
-    complaint,
-    counts_of,
-    printed_json,
-    texts_in,
-)
-from harness import channel_path
+from erasure_support import FAILED, channel_names, complaint, counts_of, printed_json, texts_in
+from harness import answering, channel_path
 from job_client import Jobs
 
 

@@ -1,12 +1,10 @@
 """levee functions and schedules, and the flags for jobs' options, results and bulk cancels."""
 
 import json
-import os
-import pty
 import subprocess
 
 import pytest
-from harness import BINARY, TIMEOUT_SECONDS, environment, wait_until
+from harness import BINARY, TIMEOUT_SECONDS, answering, environment, wait_until
 from job_client import Jobs
 
 
@@ -51,23 +49,6 @@ def test_jobs_are_enqueued_with_options_changed_and_awaited(server, jobs):
 
 
 def test_a_bulk_cancel_asks_first(server, jobs):
-    def answering(answer):
-        keyboard, terminal = pty.openpty()
-        os.write(keyboard, answer)
-        command = [BINARY, "jobs", "--server", server.grpc_address, "--cancel", "--key", "k"]
-        try:
-            return subprocess.run(
-                command,
-                stdin=terminal,
-                capture_output=True,
-                text=True,
-                timeout=TIMEOUT_SECONDS,
-                env=environment(),
-            )
-        finally:
-            os.close(keyboard)
-            os.close(terminal)
-
     jobs.enqueue({"id": "x"}, {"id": "y"}, {"key": "k"}, {})
     for arguments, cause in [
         (["--cancel"], "--all"),
@@ -79,12 +60,12 @@ def test_a_bulk_cancel_asks_first(server, jobs):
         done = server.cli("jobs", *arguments, check=False)
         assert (done.returncode, cause in done.stderr) == (2, True), done.stderr
 
-    declined = answering(b"\n")
+    declined = answering("", server, "jobs", "--cancel", "--key", "k")
     assert (declined.returncode, "with key 'k'" in declined.stderr) == (1, True)
     assert "Cancel 1 job of" in declined.stderr
     assert jobs.counts() == {"ready": 4}
 
-    assert answering(b"y\n").stdout == "1 cancelled\n"
+    assert answering("y", server, "jobs", "--cancel", "--key", "k").stdout == "1 cancelled\n"
     assert server.cli("jobs", "--cancel", "--id", "x", "--id", "y").stdout == "2 cancelled\n"
     assert as_json(server, "jobs", "--cancel", "--all", "--yes") == {"cancelled": 1}
 

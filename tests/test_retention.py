@@ -3,7 +3,6 @@
 from cql_support import needs_cql
 from erasure_support import (
     FAILED,
-    answering,
     channel_names,
     complaint,
     import_aged,
@@ -11,7 +10,7 @@ from erasure_support import (
     set_rule,
     texts_in,
 )
-from harness import channel_path, wait_until
+from harness import answering, channel_path, wait_until
 from stock_grpc import StockClient
 
 
