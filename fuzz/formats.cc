@@ -22,6 +22,14 @@ class Transcript final : public archive::RecordSink {
     return {};
   }
 
+  Result<> add_checked(const archive::RecordLocation& location,
+                       archive::CheckedMessage&& message) override {
+    lines.push_back(fmt::format("{}:{} {} {} {}", location.line, location.record, message.channel,
+                                number(message.id()),
+                                std::to_underlying(message.import.match_fingerprint())));
+    return {};
+  }
+
   Result<> add_chat(const archive::RecordLocation& location, archive::ChatItem item) override {
     lines.push_back(
         fmt::format("{}:{} {}", location.line, location.record, item.record.SerializeAsString()));

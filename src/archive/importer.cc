@@ -5,6 +5,7 @@
 #include "archive/tables/table_columns.h"
 #include "archive/writing/chat_writer.h"
 #include "archive/writing/import_batcher.h"
+#include "archive/writing/import_calls.h"
 #include "archive/writing/reply_linker.h"
 #include "wire/json_reader.h"
 #include "wire/message_requests.h"
@@ -12,32 +13,33 @@
 namespace levee::archive {
 namespace {
 
-void count_outcome(const ImportEntry& entry, ImportSummary& summary) {
-  using Response = v1::ImportMessagesResponse;
+using messages::ImportOutcome;
+using messages::ImportResult;
 
-  summary.added += entry.outcome() == Response::OUTCOME_ADDED;
-  summary.already_there += entry.outcome() == Response::OUTCOME_ALREADY_THERE;
-  summary.deleted += entry.outcome() == Response::OUTCOME_DELETED;
-  summary.completed += entry.completed();
+void count_outcome(const messages::Imported& imported, ImportSummary& summary) {
+  summary.added += imported.outcome == ImportOutcome::kAdded;
+  summary.already_there += imported.outcome == ImportOutcome::kAlreadyThere;
+  summary.deleted += imported.outcome == ImportOutcome::kDeleted;
+  summary.completed += imported.is_completed;
 }
 
 // Stages the items that came with a message, now that the store has said which ID it has. Those
 // about a message that wasn't stored are dropped with it.
-Result<> stage_chat_of(const StagedRecord& staged, const ImportEntry& entry, Staging& staging) {
-  using Response = v1::ImportMessagesResponse;
-  const bool is_stored = entry.has_id() && entry.outcome() != Response::OUTCOME_DELETED;
+Result<> stage_chat_of(const StagedRecord& staged, const ImportResult& result, Staging& staging) {
+  const bool is_stored =
+      result && result->id != messages::kBeforeAll && result->outcome != ImportOutcome::kDeleted;
 
-  for (ChatItem item : staged.record.chat) {
+  for (ChatItem item : staged.chat) {
     if (!is_stored && !item.record.has_member()) {
       continue;
     }
 
-    item.record.set_channel_id(staged.record.message.channel_id());
+    item.record.set_channel_id(staged.channel);
     if (item.record.has_reaction()) {
-      item.record.mutable_reaction()->set_id(entry.id());
-      item.may_be_counted = entry.outcome() == Response::OUTCOME_ALREADY_THERE;
+      item.record.mutable_reaction()->set_id(number(result->id));
+      item.may_be_counted = result->outcome == ImportOutcome::kAlreadyThere;
     } else if (item.record.has_pin()) {
-      item.record.mutable_pin()->set_id(entry.id());
+      item.record.mutable_pin()->set_id(number(result->id));
     }
     LEVEE_TRY(staging.add_chat(staged.location, std::move(item)));
   }
@@ -94,17 +96,18 @@ Result<> import_files(std::span<const std::string> paths, const ImportRun& run) 
 
   std::uint64_t answered = 0;
   ImportBatcher batcher(
-      run.client, run.is_dry_run, [&](const StagedRecord& staged, const auto& entry) {
-        if (entry.has_error()) {
-          run.refuse(staging.describe(staged.location), wire::to_error(entry.error()));
+      run.client, run.is_dry_run, [&](const StagedRecord& staged, const ImportResult& result) {
+        if (result) {
+          count_outcome(*result, run.summary);
+        } else {
+          run.refuse(staging.describe(staged.location), result.error());
         }
-        count_outcome(entry, run.summary);
 
         if (++answered % kProgressEvery == 0) {
           run.observer.on_progress({run.is_dry_run ? "comparing" : "writing", answered,
                                     1.0 * answered / staging.record_count()});
         }
-        return stage_chat_of(staged, entry, staging);
+        return stage_chat_of(staged, result, staging);
       });
 
   LEVEE_TRY(drain_with_replies(
@@ -138,13 +141,13 @@ Result<> import_rows(std::span<const messages::ForeignTable::Row> rows, const Im
     }
   }
 
-  const v1::ImportMessagesResponse response = LEVEE_TRY(send_batch(run.client, batch));
-  for (int index = 0; index < response.messages_size(); ++index) {
-    const ImportEntry& entry = response.messages(index);
-    if (entry.has_error()) {
-      refuse(*locations.at(index), wire::to_error(entry.error()));
+  const std::vector<ImportResult> results = LEVEE_TRY(send_batch(run.client, batch));
+  for (std::size_t index = 0; index < results.size(); ++index) {
+    if (results[index]) {
+      count_outcome(*results[index], run.summary);
+    } else {
+      refuse(*locations.at(index), results[index].error());
     }
-    count_outcome(entry, run.summary);
   }
   return {};
 }

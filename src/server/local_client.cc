@@ -1,10 +1,17 @@
 #include "server/local_client.h"
 
+#include "base/run_bounded.h"
+#include "client/in_process_client.h"
 #include "server/node.h"
 #include "stores/search_folder.h"
 
 namespace levee::server {
 namespace {
+
+using messages::ImportResult;
+
+// How many of an import's channels are written at once.
+constexpr std::size_t kConcurrentChannels = 1000;
 
 // Other commands make do with the data folder, but an erasure must leave no store out. The node is
 // kept if the erasure is refused, and is null if it can't be opened again.
@@ -31,18 +38,59 @@ Result<> reopen_for_erasing(std::unique_ptr<Node>& node, Settings settings) {
   return {};
 }
 
-class LocalClient final : public client::Client {
+// If the whole part fails, each of its imports gets that error.
+Task<Result<>> import_part(messages::Service& service, client::ChannelImports& part,
+                           std::span<ImportResult> results) {
+  auto imported = co_await service.import(part.channel, std::move(part.imports));
+  if (imported) {
+    std::ranges::move(*imported, results.begin());
+  } else {
+    std::ranges::fill(results, Failure(imported.error()));
+  }
+  co_return Result<>();
+}
+
+Task<Result<std::vector<ImportResult>>> import_parts(messages::Service& service,
+                                                     std::span<client::ChannelImports> parts) {
+  std::size_t count = 0;
+  for (const client::ChannelImports& part : parts) {
+    count += part.imports.size();
+  }
+
+  std::vector<ImportResult> results(count);
+  std::span<ImportResult> unclaimed = results;
+  std::vector<Task<Result<>>> tasks;
+  for (client::ChannelImports& part : parts) {
+    tasks.push_back(import_part(service, part, unclaimed.first(part.imports.size())));
+    unclaimed = unclaimed.subspan(part.imports.size());
+  }
+
+  LEVEE_CO_TRY(co_await run_bounded(std::move(tasks), kConcurrentChannels));
+  co_return results;
+}
+
+class LocalClient final : public client::InProcessClient {
  public:
   LocalClient(std::unique_ptr<Node> node, Settings settings)
       : node_(std::move(node)), settings_(std::move(settings)) {}
 
   Result<> flush() override { return node_ ? node_->flush() : Result<>(); }
 
+  Result<std::vector<ImportResult>> import(std::vector<client::ChannelImports> parts) override {
+    LEVEE_TRY(check_is_open());
+    return block_on(node_->context().loops.at(0), import_parts(node_->message_service(), parts));
+  }
+
  private:
-  Result<std::string> exchange(const wire::Proto& request) override {
+  Result<> check_is_open() const {
     if (!node_) {
       return fail(Code::kUnavailable, "the store in {} is closed", settings_.stores.data);
     }
+    return {};
+  }
+
+  Result<std::string> exchange(const wire::Proto& request) override {
+    LEVEE_TRY(check_is_open());
     if (!is_erasing_ && request.GetDescriptor() == v1::StartErasureRequest::descriptor()) {
       LEVEE_TRY(reopen_for_erasing(node_, settings_));
       is_erasing_ = true;

@@ -48,6 +48,8 @@ class Node {
 
   api::Frontend::Context context() { return {dispatcher_, loops_, clock_, metrics_}; }
 
+  messages::Service& message_service() { return *messages_; }
+
   // A node for one command still serves messages if its job queue can't be opened. This then holds
   // the error.
   const Result<>& queue_status() const { return queue_status_; }

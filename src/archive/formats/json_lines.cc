@@ -3,17 +3,24 @@
 #include <deque>
 #include <future>
 
+#include "archive/formats/message_line.h"
 #include "archive/json/escapes.h"
 #include "archive/text/ascii.h"
 #include "archive/text/read_errors.h"
+#include "base/blocking_pool.h"
 #include "wire/json_reader.h"
+#include "wire/message_requests.h"
 
 namespace levee::archive {
 namespace {
 
 constexpr std::size_t kBatchBytes = 256 << 10;
 constexpr std::size_t kBatchLines = 2048;
-constexpr std::size_t kBatchesAhead = 3;
+constexpr std::size_t kBatchesAhead = 6;
+constexpr std::size_t kParserThreads = 3;
+
+// A message that is good as it stands, or any other line.
+using ParsedLine = std::variant<CheckedMessage, Result<NativeRecord>>;
 
 // Consecutive lines, without the blank ones.
 struct LineBatch {
@@ -24,13 +31,14 @@ struct LineBatch {
 
   std::string text;
   std::vector<LineExtent> lines;
-  std::vector<Result<NativeRecord>> records;  // One for each line, once parsed.
-  std::optional<Result<>> end;                // Set in the last batch: success, or the read error.
+  std::vector<ParsedLine> records;  // One for each line, once parsed.
+  std::optional<Result<>> end;      // Set in the last batch: success, or the read error.
 };
 
 LineBatch read_batch(BufferedInput& input, std::uint64_t& lines_read) {
   LineBatch batch;
-  batch.text.reserve(kBatchBytes);
+  batch.text.reserve(kBatchBytes + kBatchBytes / 8);
+  batch.lines.reserve(kBatchLines);
 
   while (!batch.end && batch.text.size() < kBatchBytes && batch.lines.size() < kBatchLines) {
     // Each of several concatenated files may start with a byte-order mark.
@@ -47,6 +55,8 @@ LineBatch read_batch(BufferedInput& input, std::uint64_t& lines_read) {
       batch.lines.push_back({lines_read, line->size()});
     }
   }
+
+  batch.text.append(kLinePaddingBytes, ' ');
   return batch;
 }
 
@@ -65,13 +75,45 @@ Result<NativeRecord> read_json_line(std::string_view line) {
   return record;
 }
 
+// `message` is reused from line to line, for its memory.
+ParsedLine parse_line(std::string_view padded_line, v1::ImportedMessage& message) {
+  message.Clear();
+  if (!read_plain_message(padded_line, message)) {
+    return read_json_line(padded_line);
+  }
+
+  Result<messages::Import> import = wire::to_import(message);
+  if (!import) {
+    return NativeRecord(ImportRecord{.message = message});  // A flag may give what it lacks.
+  }
+  return CheckedMessage{message.channel_id(), std::move(*import)};
+}
+
 LineBatch parse_batch(LineBatch batch) {
   ByteReader text(batch.text);
+  v1::ImportedMessage message;
+
   batch.records.reserve(batch.lines.size());
   for (const LineBatch::LineExtent& line : batch.lines) {
-    batch.records.push_back(read_json_line(text.raw(line.size)));
+    batch.records.push_back(parse_line(text.raw(line.size), message));
   }
   return batch;
+}
+
+std::future<LineBatch> start_parsing(BlockingPool& parsers, LineBatch batch) {
+  std::packaged_task task(
+      [batch = std::move(batch)]() mutable { return parse_batch(std::move(batch)); });
+  std::future<LineBatch> parsed = task.get_future();
+  parsers.post(std::move(task));
+  return parsed;
+}
+
+Result<> add_line(const SourceFile& source, std::uint64_t number, ParsedLine&& line) {
+  if (auto* const message = std::get_if<CheckedMessage>(&line)) {
+    return source.sink.add_checked(source.at(number), std::move(*message));
+  }
+  return add_native_record(source, source.at(number),
+                           std::get<Result<NativeRecord>>(std::move(line)));
 }
 
 // Whether it says enough to be more than some other program's JSON.
@@ -123,6 +165,7 @@ bool is_json_lines(BufferedInput& input, const SourceFile& source) {
 Result<> read_json_lines(BufferedInput& input, const SourceFile& source) {
   source.state().product = Product::kOther;
 
+  BlockingPool parsers(kParserThreads);
   std::deque<std::future<LineBatch>> parsing;
   std::uint64_t lines_read = 0;
   bool is_all_read = false;
@@ -131,14 +174,13 @@ Result<> read_json_lines(BufferedInput& input, const SourceFile& source) {
     while (!is_all_read && parsing.size() < kBatchesAhead) {
       LineBatch batch = read_batch(input, lines_read);
       is_all_read = batch.end.has_value();
-      parsing.push_back(std::async(std::launch::async, parse_batch, std::move(batch)));
+      parsing.push_back(start_parsing(parsers, std::move(batch)));
     }
 
     LineBatch first = parsing.front().get();
     parsing.pop_front();
     for (std::size_t index = 0; index < first.lines.size(); ++index) {
-      const RecordLocation location = source.at(first.lines[index].number);
-      LEVEE_TRY(add_native_record(source, location, std::move(first.records[index])));
+      LEVEE_TRY(add_line(source, first.lines[index].number, std::move(first.records[index])));
     }
 
     if (first.end) {

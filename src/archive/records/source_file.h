@@ -7,6 +7,7 @@
 
 #include <absl/strings/ascii.h>
 
+#include "archive/records/checked_message.h"
 #include "archive/records/import_record.h"
 #include "archive/run/read_options.h"
 #include "base/result.h"
@@ -34,6 +35,9 @@ class RecordSink {
 
   // Adds the record, or refuses it. A failure ends the reading of the file.
   virtual Result<> add(const RecordLocation& location, Result<ImportRecord> record) = 0;
+
+  // The same for a message that its reader has checked, and that nothing else comes with.
+  virtual Result<> add_checked(const RecordLocation& location, CheckedMessage&& message) = 0;
 
   // The same for an item that comes apart from any message, and so names its channel.
   virtual Result<> add_chat(const RecordLocation& location, ChatItem item) = 0;

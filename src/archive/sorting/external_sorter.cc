@@ -8,12 +8,24 @@
 #include <queue>
 
 #include <boost/endian/conversion.hpp>
+#include <boost/sort/pdqsort/pdqsort.hpp>
 #include <unistd.h>
 
 namespace levee::archive {
 namespace {
 
 constexpr std::size_t kWriteBytes = 256 << 10;
+
+// The runs' read buffers share the memory of one chunk, within these bounds.
+constexpr std::size_t kMinReadBytes = 8 << 10;
+constexpr std::size_t kMaxReadBytes = 64 << 10;
+
+// Sorted records lie all over their chunk, so each is fetched this long before it is copied.
+constexpr std::size_t kRecordsFetchedAhead = 12;
+constexpr std::size_t kCacheLineBytes = 64;
+
+// In a run, this comes before each record.
+using RecordSize = std::uint32_t;
 
 Failure temporary_file_failure() {
   return fail(Code::kUnavailable, "can't use a temporary file: {}; TMPDIR sets its folder",
@@ -35,30 +47,64 @@ Result<std::fstream> open_run() {
 }
 
 // Reads a run back, one record at a time.
-struct RunReader {
+class RunReader {
+ public:
+  RunReader(std::fstream& run, std::size_t buffer_bytes) : run_(run), buffer_bytes_(buffer_bytes) {}
+
+  // Valid until the next `advance`.
+  std::string_view record() const { return record_; }
+
   // Returns false at the end of the run.
   Result<bool> advance() {
-    std::uint32_t size = 0;
-    if (!run->read(reinterpret_cast<char*>(&size), sizeof(size)) && !run->bad()) {
-      return false;
+    RecordSize size = 0;
+    if (!has_buffered(sizeof(size))) {
+      return unread_.empty() && !run_.bad() ? Result<bool>(false) : temporary_file_failure();
     }
 
-    record.resize(size);
-    if (!run->read(record.data(), size)) {
+    std::memcpy(&size, unread_.data(), sizeof(size));
+    if (!has_buffered(sizeof(size) + size)) {
       return temporary_file_failure();
     }
+    record_ = unread_.substr(sizeof(size), size);
+    unread_.remove_prefix(sizeof(size) + size);
     return true;
   }
 
-  std::fstream* run;
-  std::string record;
+ private:
+  bool has_buffered(std::size_t bytes) {
+    if (unread_.size() < bytes) {
+      const std::size_t kept = unread_.size();
+      buffer_.erase(0, buffer_.size() - kept);
+      buffer_.resize(std::max(bytes, buffer_bytes_));
+      run_.read(buffer_.data() + kept, std::ssize(buffer_) - kept);
+      buffer_.resize(kept + run_.gcount());
+      unread_ = buffer_;
+    }
+    return unread_.size() >= bytes;
+  }
+
+  std::fstream& run_;
+  const std::size_t buffer_bytes_;
+  std::string buffer_;
+  std::string_view unread_;  // The end of the buffer.
+  std::string_view record_;
 };
+
+void fetch_start_of(std::string_view record) {
+  __builtin_prefetch(record.data());
+  __builtin_prefetch(record.data() + std::min(record.size(), kCacheLineBytes));
+  __builtin_prefetch(record.data() + std::min(record.size(), 2 * kCacheLineBytes));
+}
 
 }  // namespace
 
 ExternalSorter::SortItem::SortItem(std::string_view all) : bytes(all) {
   std::array<std::uint64_t, 2> words{};
-  all.copy(reinterpret_cast<char*>(words.data()), sizeof(words));
+  if (all.size() >= sizeof(words)) {
+    std::memcpy(words.data(), all.data(), sizeof(words));
+  } else {
+    all.copy(reinterpret_cast<char*>(words.data()), all.size());
+  }
 
   first_word = boost::endian::big_to_native(words[0]);
   second_word = boost::endian::big_to_native(words[1]);
@@ -77,17 +123,41 @@ Result<> ExternalSorter::add(std::string_view record) {
     arena.reserve(std::max(chunk_bytes_, record.size()));
   }
   const auto copy = arena.insert(arena.end(), record.begin(), record.end());
-  records.emplace_back(std::string_view(copy, arena.end()));
+  records.emplace_back(record).bytes = std::string_view(copy, arena.end());
   return {};
+}
+
+// A sort by the words alone needs no branches. Only records with equal words are then compared.
+void ExternalSorter::sort(std::vector<SortItem>& records) {
+  const auto words_of = [](const SortItem& item) {
+    return (static_cast<unsigned __int128>(item.first_word) << 64) | item.second_word;
+  };
+  boost::sort::pdqsort_branchless(records.begin(), records.end(),
+                                  [&](const SortItem& left, const SortItem& right) {
+                                    return words_of(left) < words_of(right);
+                                  });
+
+  for (auto first = records.begin(); first != records.end();) {
+    const auto last = std::find_if(first + 1, records.end(), [&](const SortItem& item) {
+      return words_of(item) != words_of(*first);
+    });
+    std::ranges::sort(first, last, {}, &SortItem::bytes);
+    first = last;
+  }
 }
 
 Result<std::fstream> ExternalSorter::write_run(Chunk& chunk) {
   std::fstream run = LEVEE_TRY(open_run());
 
-  std::ranges::sort(chunk.records);
+  sort(chunk.records);
   std::string block;
-  for (const SortItem& record : chunk.records) {
-    const auto size = static_cast<std::uint32_t>(record.bytes.size());
+  for (std::size_t index = 0; index < chunk.records.size(); ++index) {
+    if (index + kRecordsFetchedAhead < chunk.records.size()) {
+      fetch_start_of(chunk.records[index + kRecordsFetchedAhead].bytes);
+    }
+
+    const SortItem& record = chunk.records[index];
+    const auto size = static_cast<RecordSize>(record.bytes.size());
     block.append(reinterpret_cast<const char*>(&size), sizeof(size)).append(record.bytes);
     if (block.size() >= kWriteBytes) {
       run << block;
@@ -128,7 +198,7 @@ Result<> ExternalSorter::drain(const std::function<Result<>(std::string_view rec
     return merge(visit);
   }
 
-  std::ranges::sort(filling_.records);
+  sort(filling_.records);
   for (const SortItem& record : filling_.records) {
     LEVEE_TRY(visit(record.bytes));
   }
@@ -139,23 +209,30 @@ Result<> ExternalSorter::merge(const std::function<Result<>(std::string_view rec
   using Head = std::pair<SortItem, RunReader*>;
   std::priority_queue<Head, std::vector<Head>, std::greater<>> heads;
 
-  const auto advance = [&heads](RunReader& reader) -> Result<> {
-    if (LEVEE_TRY(reader.advance())) {
-      heads.emplace(SortItem(reader.record), &reader);
-    }
-    return {};
-  };
-
+  const std::size_t buffer_bytes =
+      std::clamp(chunk_bytes_ / runs_.size(), kMinReadBytes, kMaxReadBytes);
   std::deque<RunReader> readers;
   for (std::fstream& run : runs_) {
-    LEVEE_TRY(advance(readers.emplace_back(RunReader{&run})));
+    RunReader& reader = readers.emplace_back(run, buffer_bytes);
+    if (LEVEE_TRY(reader.advance())) {
+      heads.emplace(SortItem(reader.record()), &reader);
+    }
   }
 
+  // A run stays out of the heap for as long as it has the least record.
   while (!heads.empty()) {
     RunReader& least = *heads.top().second;
     heads.pop();
-    LEVEE_TRY(visit(least.record));
-    LEVEE_TRY(advance(least));
+
+    LEVEE_TRY(visit(least.record()));
+    while (LEVEE_TRY(least.advance())) {
+      const SortItem next(least.record());
+      if (!heads.empty() && heads.top().first < next) {
+        heads.emplace(next, &least);
+        break;
+      }
+      LEVEE_TRY(visit(least.record()));
+    }
   }
   return {};
 }

@@ -45,6 +45,7 @@ class ExternalSorter {
     std::vector<SortItem> records;
   };
 
+  static void sort(std::vector<SortItem>& records);
   static Result<std::fstream> write_run(Chunk& chunk);
   Result<> begin_spill();
   Result<> finish_spill();

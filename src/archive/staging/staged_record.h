@@ -3,27 +3,34 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
+#include "archive/records/checked_message.h"
 #include "archive/records/import_record.h"
-#include "messages/message.h"
 
 namespace levee::archive {
 
 // A validated record between reading and writing. The encodings sort by channel and millisecond,
 // then with those that have an ID first, and then in the order that they were written.
-struct StagedRecord {
+struct StagedRecord : CheckedMessage {
   static StagedRecord decode(std::string_view bytes);
+
+  // Appends to `out`.
+  ByteWriter& encode(ByteWriter& out) const;
   std::string encode() const;
 
-  ImportRecord record;
   RecordLocation location;
-  messages::MessageId id{};  // Its own, or else the first of its millisecond.
-  messages::Fingerprint fingerprint{};
 
   // A series is one file, or all the parts of one export. Identical records are separate messages
   // within a series, but the same message if they are in different series.
   std::uint64_t series = 0;
   std::int64_t position = 0;  // In its series.
+
+  // As in ImportRecord.
+  std::string key;
+  std::string parent_key;
+  bool pins_parent = false;
+  std::vector<ChatItem> chat;
 };
 
 }  // namespace levee::archive

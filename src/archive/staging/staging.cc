@@ -50,10 +50,10 @@ Result<> Staging::add(const RecordLocation& location, Result<ImportRecord> recor
   }
 
   if (record && !run_.options.account.empty()) {
-    LEVEE_TRY(move_to_account(location.file, record->message));
+    LEVEE_TRY(move_to_account(location.file, *record->message.mutable_channel_id()));
   }
 
-  const Result<messages::Import> import =
+  Result<messages::Import> import =
       record ? wire::to_import(record->message) : Failure(record.error());
   if (!import) {
     return report(location, /*is_refusal=*/true, import.error().message);
@@ -72,21 +72,46 @@ Result<> Staging::add(const RecordLocation& location, Result<ImportRecord> recor
     file.key_name = record->key_name;
   }
 
-  ++record_count_;
-  file.has_records = true;
   has_parent_keys_ |= !record->parent_key.empty();
   has_keys_without_id_ |= !record->key.empty() && !import->has_id;
 
+  StagedRecord staged{{record->message.channel_id(), std::move(*import)}, location};
+  staged.key = std::move(record->key);
+  staged.parent_key = std::move(record->parent_key);
+  staged.pins_parent = record->pins_parent;
+  staged.chat = std::move(record->chat);
+  return stage(staged);
+}
+
+Result<> Staging::add_checked(const RecordLocation& location, CheckedMessage&& message) {
+  if (!run_.options.account.empty()) {
+    LEVEE_TRY(move_to_account(location.file, message.channel));
+    if (const Result<> checked = wire::check_new_name("channel_id", message.channel); !checked) {
+      return report(location, /*is_refusal=*/true, checked.error().message);
+    }
+  }
+
+  StagedRecord staged{std::move(message), location};
+  return stage(staged);
+}
+
+// Gives the record its place in its series.
+Result<> Staging::stage(StagedRecord& staged) {
+  const RecordLocation& location = staged.location;
+  StagedFile& file = files_.at(location.file);
+  file.has_records = true;
+  ++record_count_;
+
   const auto line =
       static_cast<std::int64_t>(location.record > 0 ? location.record : location.line);
-  const StagedRecord staged{.record = std::move(*record),
-                            .location = location,
-                            .id = import->message.id,
-                            .fingerprint = import->match_fingerprint(),
-                            .series = file.series,
-                            .position = (file.part << kLineBits) + line};
-  return import->match_by_text && !import->has_id ? add_by_time_order(staged)
-                                                  : sorter_->add(staged.encode());
+  staged.series = file.series;
+  staged.position = (file.part << kLineBits) + line;
+  if (staged.import.match_by_text && !staged.import.has_id) {
+    return add_by_time_order(staged);
+  }
+
+  encoded_.clear();
+  return sorter_->add(staged.encode(encoded_).view());
 }
 
 Result<> Staging::add_chat(const RecordLocation& location, ChatItem item) {
@@ -105,16 +130,16 @@ Result<> Staging::add_chat(const RecordLocation& location, ChatItem item) {
   return chat_.add(item.encode(location.encode(out)).view());
 }
 
-Result<> Staging::move_to_account(std::uint64_t file, v1::ImportedMessage& message) {
-  std::string name = moved_to_account(run_.options.account, message.channel_id());
+Result<> Staging::move_to_account(std::uint64_t file, std::string& channel) {
+  std::string name = moved_to_account(run_.options.account, channel);
 
-  const bool is_in_full = name == message.channel_id();
+  const bool is_in_full = name == channel;
   if (is_named_in_full_.try_emplace({file, name}, is_in_full).first->second != is_in_full) {
     return needs_flag("--account would merge its channels {} and {}: leave it out, or give another",
                       quote(name), quote(cut_at(name, '/').after));
   }
 
-  message.set_channel_id(std::move(name));
+  channel = std::move(name);
   return {};
 }
 
@@ -143,10 +168,10 @@ Result<> Staging::add_by_time_order(const StagedRecord& staged) {
 
   if (time_order != TimeOrder::kHasRisen) {
     messages::MessageId& last =
-        last_by_channel_.try_emplace(staged.record.message.channel_id(), staged.id).first->second;
-    if (staged.id != last) {
-      time_order = staged.id > last ? TimeOrder::kHasRisen : TimeOrder::kOnlyFalls;
-      last = staged.id;
+        last_by_channel_.try_emplace(staged.channel, staged.id()).first->second;
+    if (staged.id() != last) {
+      time_order = staged.id() > last ? TimeOrder::kHasRisen : TimeOrder::kOnlyFalls;
+      last = staged.id();
     }
   }
   return time_order == TimeOrder::kHasRisen ? sorter_->add(staged.encode())

@@ -29,6 +29,7 @@ class Staging final : public RecordSink {
 
   // Fails if the record needs a flag, since the other records of its file will need it too.
   Result<> add(const RecordLocation& location, Result<ImportRecord> record) override;
+  Result<> add_checked(const RecordLocation& location, CheckedMessage&& message) override;
 
   // It may also be called while the records are drained.
   Result<> add_chat(const RecordLocation& location, ChatItem item) override;
@@ -76,7 +77,8 @@ class Staging final : public RecordSink {
     bool has_warned = false;
   };
 
-  Result<> move_to_account(std::uint64_t file, v1::ImportedMessage& message);
+  Result<> move_to_account(std::uint64_t file, std::string& channel);
+  Result<> stage(StagedRecord& staged);
   Result<> report(const RecordLocation& location, bool is_refusal, std::string_view text);
   Result<> add_by_time_order(const StagedRecord& staged);
   Result<> drain_unordered();
@@ -92,6 +94,7 @@ class Staging final : public RecordSink {
   absl::flat_hash_map<std::pair<std::uint64_t, std::string>, bool> is_named_in_full_;
 
   std::unique_ptr<ExternalSorter> sorter_ = std::make_unique<ExternalSorter>();
+  ByteWriter encoded_;  // Of the latest record. It is kept for its memory.
   std::uint64_t record_count_ = 0;
   bool has_parent_keys_ = false;
   bool has_keys_without_id_ = false;

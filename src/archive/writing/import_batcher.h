@@ -8,24 +8,22 @@
 #include <absl/container/flat_hash_map.h>
 
 #include "archive/staging/staged_record.h"
-#include "client/client.h"
-#include "messages/message.h"
+#include "client/in_process_client.h"
 
 namespace levee::archive {
-
-// What the store did with one record.
-using ImportEntry = v1::ImportMessagesResponse::Entry;
 
 // Sends records to the store in batches. They must be added in sorted order. One batch is in flight
 // at a time, while the next is gathered.
 class ImportBatcher {
  public:
-  // Is called with the result for each record. A record that repeats an earlier one of this import
-  // counts as already there, and its entry has no ID. If it has an ID of its own, its chat items
-  // are merged into the earlier one's.
-  using OnResult = std::function<Result<>(const StagedRecord& staged, const ImportEntry& entry)>;
+  // Is called with the result for each record. Only in a dry run does the record still have its
+  // message. A record that repeats an earlier one of this import counts as already there, under the
+  // ID kBeforeAll. If it has an ID of its own, its chat items are merged into the earlier one's.
+  using OnResult =
+      std::function<Result<>(const StagedRecord& staged, const messages::ImportResult& result)>;
 
-  ImportBatcher(client::Client& client, bool is_dry_run, OnResult on_result);
+  ImportBatcher(client::Client& client, bool is_dry_run, OnResult on_result)
+      : client_(client), is_dry_run_(is_dry_run), on_result_(std::move(on_result)) {}
 
   Result<> add(StagedRecord&& staged);
 
@@ -42,31 +40,32 @@ class ImportBatcher {
   };
 
   struct PendingBatch {
-    v1::ImportMessagesRequest request;
-    std::vector<StagedRecord> records;  // Without their messages, which are in the request.
+    std::vector<client::ChannelImports> parts;
+    std::vector<StagedRecord> records;
     std::size_t bytes = 0;
   };
 
-  Result<> send_if_due(const StagedRecord& staged);
+  Result<> add_first_of_millisecond(StagedRecord&& staged);
+  void count_first_of_millisecond();
+  Result<> split_millisecond();
+  void gather(StagedRecord&& staged);
+  bool is_full() const;
   Result<> send();
   Result<> deliver_results();
 
   client::Client& client_;
+  const bool is_dry_run_;
   OnResult on_result_;
 
   PendingBatch gathering_;
   PendingBatch sent_;
-  std::future<Result<v1::ImportMessagesResponse>> response_;
+  std::future<Result<std::vector<messages::ImportResult>>> results_;
 
+  // Of the current millisecond. Most have only one record, so the counts begin with the second.
   std::string channel_;
   Time time_;
   absl::flat_hash_map<messages::Fingerprint, DuplicateCounts> duplicates_;
   absl::flat_hash_map<std::pair<messages::Fingerprint, std::uint64_t>, std::uint32_t> in_series_;
-  bool is_millisecond_split_ = false;
 };
-
-// Sends one batch. It fails if the store fails, but not if the store only refuses a message.
-Result<v1::ImportMessagesResponse> send_batch(client::Client& client,
-                                              const v1::ImportMessagesRequest& batch);
 
 }  // namespace levee::archive

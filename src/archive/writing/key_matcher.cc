@@ -60,26 +60,29 @@ class KeyMatcher {
       : staging_(staging), run_(run), visit_(visit) {}
 
   Result<> add(StagedRecord&& staged) {
-    v1::ImportedMessage& message = staged.record.message;
-    if (message.has_id() || staged.record.key.empty()) {
+    if (staged.import.has_id || staged.key.empty()) {
       return visit_(std::move(staged));
     }
     LEVEE_TRY(move_to(staged));
 
+    messages::Message& message = staged.import.message;
+    const messages::Fingerprint fingerprint = staged.import.match_fingerprint();
+
     // Given its ID, the store tells whether it was edited here or at its source.
-    if (const auto stored = stored_.find(staged.record.key);
-        stored != stored_.end() && stored->second.content() != message.content()) {
-      staged.id = messages::MessageId{stored->second.id()};
-      message.set_id(number(staged.id));
+    if (const auto stored = stored_.find(staged.key);
+        stored != stored_.end() && stored->second.content() != message.content) {
+      message.id = messages::MessageId{stored->second.id()};
+      message.version = message.id;
+      staged.import.has_id = true;
       return visit_(std::move(staged));
     }
 
     const auto [earlier, is_first] =
-        seen_.try_emplace(staged.record.key, SeenKey{staged.fingerprint, staged.series});
-    if (earlier->second.fingerprint != staged.fingerprint) {
+        seen_.try_emplace(staged.key, SeenKey{fingerprint, staged.series});
+    if (earlier->second.fingerprint != fingerprint) {
       run_.refuse(staging_.describe(staged.location),
                   invalid("ID {} belongs to a different message or version, which was kept",
-                          quote(staged.record.key))
+                          quote(staged.key))
                       .error());
       return {};
     }
@@ -97,13 +100,13 @@ class KeyMatcher {
   };
 
   Result<> move_to(const StagedRecord& staged) {
-    if (!channel_ || channel_->channel() != staged.record.message.channel_id()) {
-      channel_.emplace(run_.client, staged.record.message.channel_id());
-    } else if (time_ == time_of(staged.id)) {
+    if (!channel_ || channel_->channel() != staged.channel) {
+      channel_.emplace(run_.client, staged.channel);
+    } else if (time_ == time_of(staged.id())) {
       return {};
     }
 
-    time_ = time_of(staged.id);
+    time_ = time_of(staged.id());
     seen_.clear();
     stored_.clear();
 

@@ -16,12 +16,11 @@ class ReplyLinker {
 
   // `id` is the one that the record has or will get, if that is known.
   Result<> add(const StagedRecord& staged, std::optional<std::int64_t> id) {
-    const ImportRecord& record = staged.record;
-    const std::string& channel = record.message.channel_id();
-    if (id && !record.key.empty()) {
-      LEVEE_TRY(add_parent(sort_key(channel, record.key), staged.series, *id));
+    const std::string& channel = staged.channel;
+    if (id && !staged.key.empty()) {
+      LEVEE_TRY(add_parent(sort_key(channel, staged.key), staged.series, *id));
     }
-    if (record.parent_key.empty()) {
+    if (staged.parent_key.empty()) {
       return by_time_.add(staged.encode());
     }
 
@@ -30,7 +29,7 @@ class ReplyLinker {
       LEVEE_TRY(add_stored_parents(channel, staging_.key_name_of(staged.location.file)));
     }
     return by_key_->add(
-        sort_key(channel, record.parent_key).byte(kReply).raw(staged.encode()).view());
+        sort_key(channel, staged.parent_key).byte(kReply).raw(staged.encode()).view());
   }
 
   Result<> drain(const VisitStaged& visit) {
@@ -95,13 +94,13 @@ class ReplyLinker {
   }
 
   Result<> link(StagedRecord& reply, std::int64_t parent) {
-    if (!reply.record.pins_parent) {
-      reply.record.message.set_reply_to(parent);
+    if (!reply.pins_parent) {
+      reply.import.message.reply_to = messages::MessageId{parent};
       return {};
     }
 
-    ChatItem pin = pin_item(time_of(reply.id));
-    pin.record.set_channel_id(reply.record.message.channel_id());
+    ChatItem pin = pin_item(time_of(reply.id()));
+    pin.record.set_channel_id(reply.channel);
     pin.record.mutable_pin()->set_id(parent);
     return staging_.add_chat(reply.location, std::move(pin));
   }
@@ -127,8 +126,9 @@ Result<> drain_with_replies(Staging& staging, const ImportRun& run, const VisitS
   // The store chooses the ID of a message that has none, and tells it in a dry run.
   ReplyLinker linker(staging, run.client);
   ImportBatcher dry_run(
-      run.client, true, [&](const StagedRecord& staged, const ImportEntry& entry) {
-        return linker.add(staged, entry.has_id() ? std::optional(entry.id()) : std::nullopt);
+      run.client, true, [&](const StagedRecord& staged, const messages::ImportResult& result) {
+        const bool has_id = result && result->id != messages::kBeforeAll;
+        return linker.add(staged, has_id ? std::optional(number(result->id)) : std::nullopt);
       });
 
   std::uint64_t count = 0;
@@ -137,7 +137,7 @@ Result<> drain_with_replies(Staging& staging, const ImportRun& run, const VisitS
       run.observer.on_progress({"linking", count, 1.0 * count / staging.record_count()});
     }
     return staging.has_keys_without_id() ? dry_run.add(std::move(staged))
-                                         : linker.add(staged, number(staged.id));
+                                         : linker.add(staged, number(staged.id()));
   }));
 
   LEVEE_TRY(dry_run.flush());
