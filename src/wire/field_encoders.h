@@ -15,6 +15,7 @@
 #include "messages/snowflake.h"
 #include "wire/json_writer.h"
 #include "wire/schema.h"
+#include "wire/text_buffer.h"
 
 // Pages of messages, sidebars and leases of jobs are most of what Levee sends, so their JSON is
 // written directly, without a protobuf message or reflection. One function lists the fields of each
@@ -96,21 +97,23 @@ struct QuotedText {
   std::string json;
 };
 
-// Appends the listed fields to a string, as one JSON object. Call `finish` after the last field.
+// Appends the listed fields to a string or a TextBuffer, as one JSON object. Call `finish` after
+// the last field.
+template <class Text>
 class JsonEncoder {
  public:
-  explicit JsonEncoder(std::string& out) : out_(out), start_(out.size()) {}
+  explicit JsonEncoder(Text& out) : out_(out), start_(out.size()) {}
 
   // An ID is a string, because JavaScript would round the number.
   void id(auto field, messages::Snowflake id) {
     const fmt::format_int digits(number(id));
     key(field).push_back('"');
-    out_.append(digits.data(), digits.size()).push_back('"');
+    out_.append(std::string_view(digits.data(), digits.size())).push_back('"');
   }
 
   void integer(auto field, std::int64_t value) {
     const fmt::format_int digits(value);
-    key(field).append(digits.data(), digits.size());
+    key(field).append(std::string_view(digits.data(), digits.size()));
   }
 
   void boolean(auto field, bool value) { key(field).append(value ? "true" : "false"); }
@@ -173,9 +176,9 @@ class JsonEncoder {
     out_.push_back(']');
   }
 
-  std::string& key(auto field) { return out_.append(field.json_key); }
+  [[gnu::always_inline]] Text& key(auto field) { return out_.append(field.json_key); }
 
-  std::string& out_;
+  Text& out_;
   std::size_t start_;
 };
 

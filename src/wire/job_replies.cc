@@ -107,7 +107,7 @@ void encode_job_options(auto& out, auto& job) {
   }
 }
 
-void append_job_as_json(JsonEncoder& out, const queue::Job& job) {
+void append_job_as_json(JsonEncoder<std::string>& out, const queue::Job& job) {
   encode_job(out, job);
   if (job.message) {
     out.raw_json(LEVEE_FIELD(message), job_message_as_json(*job.message));

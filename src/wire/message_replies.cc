@@ -74,12 +74,11 @@ std::string page_as_protobuf(std::string_view channel, const messages::Page& pag
 std::string page_as_json(std::string_view channel, const messages::Page& page) {
   constexpr std::size_t kTypicalMessageBytes = 200;
 
-  std::string out;
-  out.reserve(page.messages.size() * kTypicalMessageBytes);
+  TextBuffer out(page.messages.size() * kTypicalMessageBytes);
   JsonEncoder encoder(out);
   encode_page(encoder, QuotedText(channel), page);
   encoder.finish();
-  return out;
+  return std::move(out).take();
 }
 
 }  // namespace levee::wire
