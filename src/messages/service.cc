@@ -14,6 +14,7 @@
 #include "messages/chat/summaries.h"
 #include "messages/feed/late_write_finder.h"
 #include "messages/member_cache.h"
+#include "messages/pages/repeat_filter.h"
 #include "messages/policy/erase_planner.h"
 #include "messages/policy/policy_planner.h"
 #include "messages/sidebar/sidebar.h"
@@ -115,6 +116,7 @@ struct Service::LoopState {
   FencedWriter writer;
   LateWriteFinder late_write_finder;
   GenerationCache cache;
+  RepeatFilter missed_pages;
   SidebarReader sidebars;
   MemberCache members;
   Coalescer<Result<EncodedPage>> pages;
@@ -380,7 +382,9 @@ Task<Result<RowSlice>> Service::read_stored(std::string_view channel, RowQuery q
 
 Task<Result<EncodedPage>> Service::page(std::string_view channel, PageQuery query,
                                         PageEncoder encode) {
-  ByteWriter key;
+  constexpr std::size_t kKeyBytesAfterName = 48;
+
+  ByteWriter key(channel.size() + kKeyBytesAfterName);
   key.name(channel).byte(std::to_underlying(query.anchor)).varint(query.limit);
   key.ascending(number(query.cursor.before())).ascending(number(query.cursor.after()));
   key.byte(query.with_replies ? 1 : 0).byte(query.thread ? 1 : 0);
@@ -425,7 +429,9 @@ Task<Result<EncodedPage>> Service::cached_page(std::string_view channel, const s
   const Duration pause = owner.is_current() ? spacing() : Duration(0);
   EncodedPage page = LEVEE_CO_TRY(co_await state.pages.get(key, pause, fetch));
 
-  if (!store_.is_shared()) {
+  // Most pages of history are read once, and would only push the others out of the cache.
+  const bool is_newest = query.anchor == PageQuery::Anchor::kNewest;
+  if (!store_.is_shared() && (is_newest || state.missed_pages.add(key))) {
     state.cache.insert(key, generation, page, page->capacity());
   }
   co_return page;

@@ -223,6 +223,17 @@ TEST_P(SharedReads, OnlyAnExclusiveStoreIsCachedAndALoneReaderNeverWaits) {
   EXPECT_EQ(store_.reads, store_.shared ? 5 : 1);
 }
 
+TEST_P(SharedReads, AnOlderPageIsCachedOnlyOnceItIsReadAgain) {
+  const PageQuery older{PageQuery::Anchor::kBefore, Cursor::at(MessageId{100})};
+  ASSERT_TRUE(start_read("quick", older).has_value());
+  const int reads_for_page = store_.reads;
+
+  for (int read = 1; read < 5; ++read) {
+    ASSERT_TRUE(start_read("quick", older).has_value());
+  }
+  EXPECT_EQ(store_.reads, (store_.shared ? 5 : 2) * reads_for_page);
+}
+
 TEST_P(SharedReads, OnASharedStoreAContendedPageIsQueriedOnceInEachSpacing) {
   start_read("slow");
   start_read("slow");
