@@ -14,8 +14,10 @@ using Anchor = PageQuery::Anchor;
 struct Side {
   MessageId start;  // The ID just across the gap, from where this side would be read again.
   RowSlice slice;
+  std::size_t skipped = 0;  // That many of the slice's first rows are no part of it.
 
-  std::size_t size() const { return slice.rows.size(); }
+  std::span<Row> rows() { return std::span(slice.rows).subspan(skipped); }
+  std::size_t size() const { return slice.rows.size() - skipped; }
 
   // Whether there may be more than was read. The other side then can't fill in for this one.
   bool is_open() const { return slice.stopped_at.has_value(); }
@@ -25,7 +27,7 @@ struct Side {
     if (size() <= count) {
       return slice.stopped_at;
     }
-    slice.rows.resize(count);
+    slice.rows.resize(skipped + count);
     return count == 0 ? start : slice.rows.back().message.id;
   }
 };
@@ -68,7 +70,7 @@ std::optional<Side> split_off(Side& older, MessageId start) {
 
   Side newer{predecessor(start), {.stopped_at = start}};
   newer.slice.rows.push_back(std::move(rows.front()));
-  rows.erase(rows.begin());
+  older.skipped = 1;
   return newer;
 }
 
@@ -102,9 +104,9 @@ Task<Result<Page>> read_page(LiveStore& store, std::string_view channel, PageQue
 
   Page page{.older = older.keep(older_count), .newer = newer.keep(newer_count)};
   page.messages.reserve(newer.size() + older.size());
-  std::ranges::reverse(newer.slice.rows);
+  std::ranges::reverse(newer.rows());
   for (Side* side : {&newer, &older}) {
-    for (Row& row : side->slice.rows) {
+    for (Row& row : side->rows()) {
       page.messages.push_back(std::move(row.message));
     }
   }

@@ -48,6 +48,28 @@ std::optional<std::uint64_t> read_fields(ByteReader& in) {
   return before - bytes_left(in) == shortest ? std::optional(fields) : std::nullopt;
 }
 
+void read_optional_parts(ByteReader& in, std::uint64_t fields, Row& row) {
+  Message& message = row.message;
+
+  if (fields & kOrigin) {
+    row.origin = static_cast<messages::Fingerprint>(in.ascending());
+  }
+  if (fields & kEditedAt) {
+    message.edited_at = try_from_unix_ms(in.signed_varint());
+  }
+  if (fields & kReplyTo) {
+    message.reply_to = Snowflake{in.ascending()};
+  }
+  if (fields & kMetadata) {
+    message.metadata = in.sized();
+  }
+  if (fields & kMentions) {
+    for (std::uint64_t left = in.varint(); left > 0 && in.ok(); --left) {
+      message.mentions.emplace_back(in.sized());
+    }
+  }
+}
+
 ByteReader after_channel(std::string_view key) {
   ByteReader reader(key);
   reader.name();
@@ -108,44 +130,26 @@ std::string encode_row(const Row& row) {
   return out.sized(message.author_id).raw(message.content).take();
 }
 
+// There is one `return`, so that the row is built in its caller's place.
 std::optional<Row> decode_row(std::string_view key, std::string_view value) {
   ByteReader key_parts = after_channel(key);
   ByteReader in(value);
-  Row row;
-  Message& message = row.message;
+  std::optional<Row> row(std::in_place);
+  Message& message = row->message;
 
   const std::uint8_t state = in.byte();
-  row.deleted = state == kDeleted;
+  row->deleted = state == kDeleted;
   message.id = Snowflake{key_parts.descending()};
   message.version = state == kAsSent ? message.id : Snowflake{in.ascending()};
 
   const std::optional<std::uint64_t> fields = read_fields(in);
-  if (!fields) {
-    return std::nullopt;
-  }
-  if (*fields & kOrigin) {
-    row.origin = static_cast<messages::Fingerprint>(in.ascending());
-  }
-  if (*fields & kEditedAt) {
-    message.edited_at = try_from_unix_ms(in.signed_varint());
-  }
-  if (*fields & kReplyTo) {
-    message.reply_to = Snowflake{in.ascending()};
-  }
-  if (*fields & kMetadata) {
-    message.metadata = in.sized();
-  }
-  if (*fields & kMentions) {
-    for (std::uint64_t left = in.varint(); left > 0 && in.ok(); --left) {
-      message.mentions.emplace_back(in.sized());
-    }
-  }
-  message.author_id = in.sized();
-  message.content = in.rest();
+  read_optional_parts(in, fields.value_or(0), *row);
+  message.author_id.append(in.sized());
+  message.content = std::string(in.rest());
 
   // An unknown flag makes the fields differ from those of the decoded row.
-  if (!key_parts.ok() || !in.ok() || state > kDeleted || *fields != fields_of(row)) {
-    return std::nullopt;
+  if (!key_parts.ok() || !in.ok() || state > kDeleted || fields != fields_of(*row)) {
+    row.reset();
   }
   return row;
 }

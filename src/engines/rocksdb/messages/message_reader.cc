@@ -110,16 +110,23 @@ messages::RowSlice MessageReader::rows(std::string_view channel, messages::RowQu
 
   forwards ? range->SeekToFirst() : range->SeekToLast();
   for (; range->Valid() && status_.ok(); forwards ? range->Next() : range->Prev()) {
-    Row found = check_decoded(decode_row(range.key(), range.value()), range.key());
-    const MessageId id = found.message.id;
-    count_bytes(range.value().size());
+    const std::string_view value = range.value();
+    count_bytes(value.size());
 
-    if ((!found.deleted || query.with_markers) && (!found.message.reply_to || query.with_replies)) {
-      bytes += found.message.size_bytes();
-      slice.rows.push_back(std::move(found));
+    std::optional<Row> found = decode_row(range.key(), value);
+    if (!found) {
+      update_status(corruption_at(range.key()));
+      break;
+    }
+
+    const MessageId id = found->message.id;
+    if ((!found->deleted || query.with_markers) &&
+        (!found->message.reply_to || query.with_replies)) {
+      bytes += found->message.size_bytes();
+      slice.rows.push_back(std::move(*found));
     } else {
       ++skipped;
-      skipped_bytes += range.value().size();
+      skipped_bytes += value.size();
       count_step();
     }
 
