@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engines/rocksdb/database.h"
+#include "engines/rocksdb/huge_page_allocator.h"
 
 namespace levee::rocks {
 namespace {
@@ -33,11 +34,18 @@ std::vector<WriteBuffer> largest_first(const std::vector<Database*>& databases) 
   return buffers;
 }
 
+std::shared_ptr<rocksdb::Cache> new_block_cache(std::size_t bytes) {
+  rocksdb::LRUCacheOptions options;
+  options.capacity = bytes;
+  options.memory_allocator = huge_page_allocator();
+  return rocksdb::NewLRUCache(options);
+}
+
 }  // namespace
 
 // Write buffers may take half of the budget. The cache uses for blocks whatever they leave.
 MemoryBudget::MemoryBudget(std::size_t bytes)
-    : cache_(rocksdb::NewLRUCache(bytes)),
+    : cache_(new_block_cache(bytes)),
       buffers_(std::make_shared<rocksdb::WriteBufferManager>(bytes / 2, cache_)) {}
 
 std::size_t MemoryBudget::buffer_bytes() const {
