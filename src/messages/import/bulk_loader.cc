@@ -3,12 +3,28 @@
 #include <algorithm>
 
 #include "base/loop.h"
+#include "base/offload.h"
 
 namespace levee::messages {
 namespace {
 
 MessageId id_in(const Row& row) {
   return row.message.id;
+}
+
+// `writes` are oldest first, and the rows of each are newest first.
+std::vector<Row> join_newest_first(std::vector<std::vector<Row>> writes) {
+  std::size_t count = 0;
+  for (const std::vector<Row>& rows : writes) {
+    count += rows.size();
+  }
+
+  std::vector<Row> joined = std::move(writes.back());
+  joined.reserve(count);
+  for (writes.pop_back(); !writes.empty(); writes.pop_back()) {
+    std::ranges::move(writes.back(), std::back_inserter(joined));
+  }
+  return joined;
 }
 
 }  // namespace
@@ -27,13 +43,7 @@ Task<Result<>> BulkLoader::apply(std::span<const ChannelWrites> writes) {
   }
 
   if (buffered_bytes_ >= run_bytes_) {
-    Semaphore::Permit turn = co_await load_turn_.acquire();
-
-    // More of the last channel may follow, and runs that overlap would have to be merged.
-    if (buffered_bytes_ >= run_bytes_) {
-      const bool keeps_last = buffer_.rbegin()->second.bytes < run_bytes_ / 2;
-      begin_run(std::move(turn), buffer_.size() - (keeps_last ? 1 : 0));
-    }
+    co_await make_room();
   }
   co_return state_;
 }
@@ -50,10 +60,14 @@ Task<Result<Version>> BulkLoader::high_water(std::string_view channel) {
 }
 
 Task<Result<>> BulkLoader::flush() {
-  Semaphore::Permit turn = co_await load_turn_.acquire();
+  const Semaphore::Permit turn = co_await begin_turn_.acquire();
   if (!buffer_.empty()) {
-    begin_run(std::move(turn), buffer_.size());
-    turn = co_await load_turn_.acquire();
+    Semaphore::Permit slot_turn = co_await acquire_next_slot();
+    begin_run(std::move(slot_turn), buffer_.size());
+  }
+
+  for (Slot& slot : slots_) {
+    co_await slot.turn.acquire();
   }
   co_return state_;
 }
@@ -70,12 +84,14 @@ bool BulkLoader::can_buffer(const ChannelWrites& writes) const {
 // Whether the store may still lack a row of the channel with that ID or a later one.
 bool BulkLoader::has_unloaded_from(std::string_view channel, MessageId oldest) const {
   if (const auto buffered = buffer_.find(channel); buffered != buffer_.end()) {
-    return id_in(buffered->second.rows.back()) >= oldest;
+    return id_in(buffered->second.writes.back().front()) >= oldest;
   }
 
-  const auto loading = std::ranges::lower_bound(loading_, channel, {}, &ChannelWrites::channel);
-  return loading != loading_.end() && loading->channel == channel &&
-         id_in(loading->rows.front()) >= oldest;
+  return std::ranges::any_of(slots_, [&](const Slot& slot) {
+    const auto loading = std::ranges::lower_bound(slot.run, channel, {}, &ChannelWrites::channel);
+    return loading != slot.run.end() && loading->channel == channel &&
+           id_in(loading->rows.front()) >= oldest;
+  });
 }
 
 Task<Result<>> BulkLoader::store_side_records(const ChannelWrites& writes) {
@@ -85,7 +101,7 @@ Task<Result<>> BulkLoader::store_side_records(const ChannelWrites& writes) {
 
 void BulkLoader::add_to_buffer(const ChannelWrites& writes) {
   BufferedRows& buffered = buffer_[writes.channel];
-  buffered.rows.insert(buffered.rows.end(), writes.rows.rbegin(), writes.rows.rend());
+  buffered.writes.push_back(writes.rows);
 
   for (const Row& row : writes.rows) {
     buffered.bytes += row.message.size_bytes();
@@ -98,28 +114,67 @@ void BulkLoader::add_to_buffer(const ChannelWrites& writes) {
   }
 }
 
-// Begins to load the rows of the first `channels` channels in the buffer.
-void BulkLoader::begin_run(Semaphore::Permit turn, std::size_t channels) {
-  for (; channels > 0; --channels) {
-    auto first = buffer_.extract(buffer_.begin());
-    auto& [rows, changes, bytes] = first.mapped();
-
-    buffered_bytes_ -= bytes;
-    std::ranges::reverse(rows);
-    loading_.push_back({.channel = std::move(first.key()),
-                        .rows = std::move(rows),
-                        .changes = std::move(changes)});
+Task<> BulkLoader::make_room() {
+  const Semaphore::Permit turn = co_await begin_turn_.acquire();
+  if (buffered_bytes_ >= run_bytes_) {
+    Semaphore::Permit slot_turn = co_await acquire_next_slot();
+    begin_run(std::move(slot_turn), channels_due());
   }
-  Loop::current().spawn(load(std::move(turn)));
 }
 
-// No load follows one that failed, because a repeated import relies on a channel's rows having been
-// stored in order.
-Task<> BulkLoader::load(Semaphore::Permit turn) {
-  if (state_) {
-    state_ = co_await store_.load(loading_);
+// How many channels of a full buffer to load. Runs that overlap slow every read down until they are
+// merged. So the last channels stay: more of the very last may follow, and so may channels before
+// it, since those of one batch are written at once. They also make the last run long enough.
+std::size_t BulkLoader::channels_due() const {
+  constexpr std::size_t kRunPerKept = 5;
+
+  std::size_t channels = buffer_.size();
+  std::size_t kept_bytes = 0;
+  for (auto last = buffer_.rbegin(); kept_bytes < run_bytes_ / kRunPerKept; ++last, --channels) {
+    kept_bytes += last->second.bytes;
+    if (kept_bytes >= run_bytes_ / 2) {
+      break;
+    }
   }
-  loading_.clear();
+  return channels;
+}
+
+// Also waits for the latest run, unless all the buffer's channels come after that run's.
+Task<Semaphore::Permit> BulkLoader::acquire_next_slot() {
+  Semaphore::Permit turn = co_await slots_[next_slot_].turn.acquire();
+
+  Slot& latest = slots_[1 - next_slot_];
+  if (!latest.run.empty() && buffer_.begin()->first <= latest.run.back().channel) {
+    co_await latest.turn.acquire();
+  }
+  co_return turn;
+}
+
+// Begins to load the rows of the first `channels` channels in the buffer.
+void BulkLoader::begin_run(Semaphore::Permit turn, std::size_t channels) {
+  Slot& slot = slots_[std::exchange(next_slot_, 1 - next_slot_)];
+  const std::size_t bytes_before = buffered_bytes_;
+  for (; channels > 0; --channels) {
+    auto first = buffer_.extract(buffer_.begin());
+    auto& [writes, changes, bytes] = first.mapped();
+
+    buffered_bytes_ -= bytes;
+    slot.run.push_back({.channel = std::move(first.key()),
+                        .rows = join_newest_first(std::move(writes)),
+                        .changes = std::move(changes)});
+  }
+  Loop::current().spawn(load(slot, std::move(turn), bytes_before - buffered_bytes_));
+}
+
+// No load begins after one has failed, because a repeated import relies on a channel's rows having
+// been stored in order.
+Task<> BulkLoader::load(Slot& slot, Semaphore::Permit turn, std::size_t bytes) {
+  if (state_) {
+    if (Result<> loaded = co_await store_.load(slot.run); !loaded) {
+      state_ = std::move(loaded);
+    }
+  }
+  discard(bytes, std::exchange(slot.run, {}));
   turn.reset();
 }
 

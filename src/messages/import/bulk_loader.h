@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <map>
 #include <string>
@@ -12,10 +13,11 @@ namespace levee::messages {
 
 // A write buffer for an import that is a store's only user. It buffers rows, and loads them in long
 // runs while it collects the next run. An engine takes such runs much faster, if the channels
-// arrive in order.
+// arrive in order. Two runs that share no channel load at once, so that one is encoded while the
+// other waits for the disk.
 //
 // Reads see every row. But unlike any other store, this one has made a write durable only once
-// `flush` has succeeded. After a load has failed, no further load is made. It belongs to one loop.
+// `flush` has succeeded. After a load has failed, no further load begins. It belongs to one loop.
 //
 // Side records are stored at once, ahead of their rows. So an import that is cut short may have
 // listed replies that it never stored. Repeating it stores them, and counts none twice.
@@ -69,9 +71,15 @@ class BulkLoader final : public LiveStore {
 
  private:
   struct BufferedRows {
-    std::vector<Row> rows;  // Oldest first.
+    std::vector<std::vector<Row>> writes;  // Oldest first, and the rows of each newest first.
     std::vector<ChangeRecord> changes;
     std::size_t bytes = 0;
+  };
+
+  // Holds one run while it loads.
+  struct Slot {
+    Semaphore turn{1};
+    std::vector<ChannelWrites> run;  // In order of channel, and each newest first.
   };
 
   template <class T>
@@ -84,8 +92,11 @@ class BulkLoader final : public LiveStore {
   bool has_unloaded_from(std::string_view channel, MessageId oldest) const;
   Task<Result<>> store_side_records(const ChannelWrites& writes);
   void add_to_buffer(const ChannelWrites& writes);
+  Task<> make_room();
+  std::size_t channels_due() const;
+  Task<Semaphore::Permit> acquire_next_slot();
   void begin_run(Semaphore::Permit turn, std::size_t channels);
-  Task<> load(Semaphore::Permit turn);
+  Task<> load(Slot& slot, Semaphore::Permit turn, std::size_t bytes);
 
   MessageStore& store_;
   const std::size_t run_bytes_;
@@ -94,8 +105,9 @@ class BulkLoader final : public LiveStore {
   std::size_t buffered_bytes_ = 0;
   Version newest_buffered_ = kBeforeAll;  // Of all that has been in the buffer.
 
-  Semaphore load_turn_{1};
-  std::vector<ChannelWrites> loading_;  // In order of channel, and each newest first.
+  Semaphore begin_turn_{1};  // Its holder may begin a run.
+  std::array<Slot, 2> slots_;
+  std::size_t next_slot_ = 0;
   Result<> state_;
 };
 

@@ -282,7 +282,7 @@ class MillisecondPlanner {
   }
 
   Imported add(Message& message) {
-    added_.push_back({.message = std::move(message)});
+    added_.emplace_back(std::move(message));
     return {ImportOutcome::kAdded, added_.back().message.id};
   }
 
@@ -306,10 +306,13 @@ Task<Result<ImportPlan>> plan_import(FilteredStore& store, Time now, std::string
                                      std::span<Import> imports) {
   std::vector<std::size_t> order(imports.size());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::sort(order, {}, [&](std::size_t index) {
+  const auto place_of = [&](std::size_t index) {
     const Import& import = imports[index];
     return std::tuple(time_of(import.message.id), !import.has_id, import.message.id, index);
-  });
+  };
+  if (!std::ranges::is_sorted(order, {}, place_of)) {
+    std::ranges::sort(order, {}, place_of);
+  }
 
   const MessageId purged_before = LEVEE_CO_TRY(co_await store.purged_before(channel));
   const PoliciesPtr policies = LEVEE_CO_TRY(co_await store.policies().get());

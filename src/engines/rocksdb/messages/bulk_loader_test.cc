@@ -118,8 +118,47 @@ TEST_F(BulkLoad, ChannelsInOrderGoStraightToTheLastLevel) {
 
   rocksdb::ColumnFamilyMetaData table;
   database_->raw().GetColumnFamilyMetaData(database_->table(rocks::Table::kMessages), &table);
+  EXPECT_EQ(table.file_count, 4);
+  EXPECT_EQ(table.levels.back().files.size(), 4);
+}
+
+TEST_F(BulkLoad, SoDoChannelsThatAreALittleOutOfOrder) {
+  constexpr std::int64_t kRowsInRun = 30'000;
+  constexpr std::int64_t kRowsInChannel = 1000;
+  BulkLoader loader(*store_, kRowsInRun * row_at(MessageId{1}).message.size_bytes());
+
+  // Each four channels come in reverse.
+  for (int number = 0; number < 72; ++number) {
+    const ChannelWrites writes = span_of(fmt::format("{:02}", number ^ 3), 1, kRowsInChannel);
+    must(run_to_end(loop_, loader.apply({&writes, 1})));
+  }
+  must(run_to_end(loop_, loader.flush()));
+
+  rocksdb::ColumnFamilyMetaData table;
+  database_->raw().GetColumnFamilyMetaData(database_->table(rocks::Table::kMessages), &table);
   EXPECT_EQ(table.file_count, 3);
   EXPECT_EQ(table.levels.back().files.size(), 3);
+}
+
+TEST_F(BulkLoad, ALoadNeitherReplacesALaterEditNorIsReplacedByAnOlderRow) {
+  const ChannelWrites original = span_of("a", 1, 25'000);
+  const MessageId newest = original.rows[0].message.id;
+  const MessageId next = original.rows[1].message.id;
+
+  ChannelWrites loaded = original;
+  loaded.rows[0].message.version = Version{30'000};
+  must(run_to_end(loop_, store_->load({&loaded, 1})));
+
+  const ChannelWrites deletion{.channel = "a",
+                               .rows = {original.rows[1].deleted_at(Version{30'001})}};
+  must(run_to_end(loop_, store_->apply({&deletion, 1})));
+  must(run_to_end(loop_, store_->load({&original, 1})));
+
+  const std::vector<Row> rows = rows_in(*store_, "a", next);
+  ASSERT_EQ(rows.size(), 2);
+  EXPECT_EQ(rows[0].message.id, newest);
+  EXPECT_EQ(rows[0], loaded.rows[0]);
+  EXPECT_EQ(rows[1], deletion.rows[0]);
 }
 
 }  // namespace
