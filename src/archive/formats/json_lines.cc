@@ -19,6 +19,9 @@ constexpr std::size_t kBatchLines = 2048;
 constexpr std::size_t kBatchesAhead = 6;
 constexpr std::size_t kParserThreads = 3;
 
+// The parsers work ahead, so they give way to the threads that everything waits for.
+constexpr int kParserNiceness = 5;
+
 // A message that is good as it stands, or any other line.
 using ParsedLine = std::variant<CheckedMessage, Result<NativeRecord>>;
 
@@ -75,18 +78,18 @@ Result<NativeRecord> read_json_line(std::string_view line) {
   return record;
 }
 
-// `message` is reused from line to line, for its memory.
-ParsedLine parse_line(std::string_view padded_line, v1::ImportedMessage& message) {
+// Appends to `parsed`. `message` is reused from line to line, for its memory.
+void parse_line(std::string_view padded_line, v1::ImportedMessage& message,
+                std::vector<ParsedLine>& parsed) {
   message.Clear();
   if (!read_plain_message(padded_line, message)) {
-    return read_json_line(padded_line);
+    parsed.emplace_back(read_json_line(padded_line));
+  } else if (Result<messages::Import> import = wire::to_import(message)) {
+    parsed.emplace_back(std::in_place_type<CheckedMessage>, message.channel_id(),
+                        std::move(*import));
+  } else {
+    parsed.emplace_back(ImportRecord{.message = message});  // A flag may give what it lacks.
   }
-
-  Result<messages::Import> import = wire::to_import(message);
-  if (!import) {
-    return NativeRecord(ImportRecord{.message = message});  // A flag may give what it lacks.
-  }
-  return CheckedMessage{message.channel_id(), std::move(*import)};
 }
 
 LineBatch parse_batch(LineBatch batch) {
@@ -95,7 +98,7 @@ LineBatch parse_batch(LineBatch batch) {
 
   batch.records.reserve(batch.lines.size());
   for (const LineBatch::LineExtent& line : batch.lines) {
-    batch.records.push_back(parse_line(text.raw(line.size), message));
+    parse_line(text.raw(line.size), message, batch.records);
   }
   return batch;
 }
@@ -165,7 +168,7 @@ bool is_json_lines(BufferedInput& input, const SourceFile& source) {
 Result<> read_json_lines(BufferedInput& input, const SourceFile& source) {
   source.state().product = Product::kOther;
 
-  BlockingPool parsers(kParserThreads);
+  BlockingPool parsers(kParserThreads, kParserNiceness);
   std::deque<std::future<LineBatch>> parsing;
   std::uint64_t lines_read = 0;
   bool is_all_read = false;

@@ -52,25 +52,25 @@ void decode_optional_fields(ByteReader& in, Message& message) {
   }
 }
 
-bool has_links(const StagedRecord& staged) {
-  return !staged.key.empty() || !staged.parent_key.empty() || staged.pins_parent ||
-         !staged.chat.empty();
+bool has_links(const RecordContext& context) {
+  return !context.key.empty() || !context.parent_key.empty() || context.pins_parent ||
+         !context.chat.empty();
 }
 
-void encode_links(ByteWriter& out, const StagedRecord& staged) {
-  out.sized(staged.key).sized(staged.parent_key);
-  out.byte(staged.pins_parent ? 1 : 0).varint(staged.chat.size());
-  for (const ChatItem& item : staged.chat) {
+void encode_links(ByteWriter& out, const RecordContext& context) {
+  out.sized(context.key).sized(context.parent_key);
+  out.byte(context.pins_parent ? 1 : 0).varint(context.chat.size());
+  for (const ChatItem& item : context.chat) {
     item.encode(out);
   }
 }
 
-void decode_links(ByteReader& in, StagedRecord& staged) {
-  staged.key = in.sized();
-  staged.parent_key = in.sized();
-  staged.pins_parent = in.byte() != 0;
-  staged.chat.resize(in.varint());
-  for (ChatItem& item : staged.chat) {
+void decode_links(ByteReader& in, RecordContext& context) {
+  context.key = in.sized();
+  context.parent_key = in.sized();
+  context.pins_parent = in.byte() != 0;
+  context.chat.resize(in.varint());
+  for (ChatItem& item : context.chat) {
     item = ChatItem::decode(in);
   }
 }
@@ -78,27 +78,32 @@ void decode_links(ByteReader& in, StagedRecord& staged) {
 }  // namespace
 
 // A record without an ID sorts as if it had the last of its millisecond.
-ByteWriter& StagedRecord::encode(ByteWriter& out) const {
+ByteWriter& encode_staged(ByteWriter& out, const CheckedMessage& checked,
+                          const RecordContext& context) {
+  const messages::Import& import = checked.import;
   const Message& message = import.message;
-  out.name(channel).ascending(number(import.has_id ? id() : messages::last_id_at(time_of(id()))));
-  out.byte(import.has_id ? 0 : 1).ascending(series).ascending(position);
+
+  const Snowflake sorted_as =
+      import.has_id ? message.id : messages::last_id_at(time_of(message.id));
+  out.name(checked.channel).ascending(number(sorted_as)).byte(import.has_id ? 0 : 1);
+  out.ascending(context.series).ascending(context.position);
 
   const int flags = (import.match_by_text ? kMatchesByText : 0) |
                     (has_optional_fields(message) ? kHasOptionalFields : 0) |
-                    (has_links(*this) ? kHasLinks : 0);
-  location.encode(out).byte(flags);
+                    (has_links(context) ? kHasLinks : 0);
+  context.location.encode(out).byte(flags);
   if (flags & kHasOptionalFields) {
     encode_optional_fields(out, message);
   }
   if (flags & kHasLinks) {
-    encode_links(out, *this);
+    encode_links(out, context);
   }
   return out.sized(message.author_id).raw(message.content);
 }
 
 std::string StagedRecord::encode() const {
   ByteWriter out(import.message.size_bytes());
-  return encode(out).take();
+  return encode_staged(out, *this, *this).take();
 }
 
 StagedRecord StagedRecord::decode(std::string_view bytes) {
@@ -106,7 +111,7 @@ StagedRecord StagedRecord::decode(std::string_view bytes) {
   StagedRecord staged;
   Message& message = staged.import.message;
 
-  staged.channel = in.name();
+  staged.channel.append(in.name());
   const Snowflake sorted_as{in.ascending()};
   staged.import.has_id = in.byte() == 0;
   message.id = staged.import.has_id ? sorted_as : messages::first_id_at(time_of(sorted_as));
@@ -123,7 +128,7 @@ StagedRecord StagedRecord::decode(std::string_view bytes) {
   if (flags & kHasLinks) {
     decode_links(in, staged);
   }
-  message.author_id = in.sized();
+  message.author_id.append(in.sized());
   message.content = std::string(in.rest());
 
   LEVEE_CHECK(in.ok());

@@ -10,15 +10,8 @@
 
 namespace levee::archive {
 
-// A validated record between reading and writing. The encodings sort by channel and millisecond,
-// then with those that have an ID first, and then in the order that they were written.
-struct StagedRecord : CheckedMessage {
-  static StagedRecord decode(std::string_view bytes);
-
-  // Appends to `out`.
-  ByteWriter& encode(ByteWriter& out) const;
-  std::string encode() const;
-
+// What is staged with a message.
+struct RecordContext {
   RecordLocation location;
 
   // A series is one file, or all the parts of one export. Identical records are separate messages
@@ -32,5 +25,16 @@ struct StagedRecord : CheckedMessage {
   bool pins_parent = false;
   std::vector<ChatItem> chat;
 };
+
+// A validated record between reading and writing. The encodings sort by channel and millisecond,
+// then with those that have an ID first, and then in the order that they were written.
+struct StagedRecord : CheckedMessage, RecordContext {
+  static StagedRecord decode(std::string_view bytes);
+  std::string encode() const;
+};
+
+// Appends the encoding of the StagedRecord that has these two parts.
+ByteWriter& encode_staged(ByteWriter& out, const CheckedMessage& checked,
+                          const RecordContext& context);
 
 }  // namespace levee::archive

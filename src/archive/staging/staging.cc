@@ -75,12 +75,12 @@ Result<> Staging::add(const RecordLocation& location, Result<ImportRecord> recor
   has_parent_keys_ |= !record->parent_key.empty();
   has_keys_without_id_ |= !record->key.empty() && !import->has_id;
 
-  StagedRecord staged{{record->message.channel_id(), std::move(*import)}, location};
-  staged.key = std::move(record->key);
-  staged.parent_key = std::move(record->parent_key);
-  staged.pins_parent = record->pins_parent;
-  staged.chat = std::move(record->chat);
-  return stage(staged);
+  return stage({record->message.channel_id(), std::move(*import)},
+               {.location = location,
+                .key = std::move(record->key),
+                .parent_key = std::move(record->parent_key),
+                .pins_parent = record->pins_parent,
+                .chat = std::move(record->chat)});
 }
 
 Result<> Staging::add_checked(const RecordLocation& location, CheckedMessage&& message) {
@@ -91,27 +91,26 @@ Result<> Staging::add_checked(const RecordLocation& location, CheckedMessage&& m
     }
   }
 
-  StagedRecord staged{std::move(message), location};
-  return stage(staged);
+  return stage(message, {.location = location});
 }
 
 // Gives the record its place in its series.
-Result<> Staging::stage(StagedRecord& staged) {
-  const RecordLocation& location = staged.location;
+Result<> Staging::stage(const CheckedMessage& message, RecordContext context) {
+  const RecordLocation& location = context.location;
   StagedFile& file = files_.at(location.file);
   file.has_records = true;
   ++record_count_;
 
   const auto line =
       static_cast<std::int64_t>(location.record > 0 ? location.record : location.line);
-  staged.series = file.series;
-  staged.position = (file.part << kLineBits) + line;
-  if (staged.import.match_by_text && !staged.import.has_id) {
-    return add_by_time_order(staged);
-  }
+  context.series = file.series;
+  context.position = (file.part << kLineBits) + line;
 
   encoded_.clear();
-  return sorter_->add(staged.encode(encoded_).view());
+  const std::string_view encoded = encode_staged(encoded_, message, context).view();
+  return message.import.match_by_text && !message.import.has_id
+             ? add_by_time_order(message, file.series, encoded)
+             : sorter_->add(encoded);
 }
 
 Result<> Staging::add_chat(const RecordLocation& location, ChatItem item) {
@@ -163,19 +162,19 @@ Result<> Staging::publish_reports() {
 // If a table lists the newest first, the later of two rows with the same time was sent first. The
 // order is known only when all its parts have been read, so rows are queued unless a time has
 // risen.
-Result<> Staging::add_by_time_order(const StagedRecord& staged) {
-  TimeOrder& time_order = files_.at(staged.series).time_order;
+Result<> Staging::add_by_time_order(const CheckedMessage& message, std::uint64_t series,
+                                    std::string_view encoded) {
+  TimeOrder& time_order = files_.at(series).time_order;
 
   if (time_order != TimeOrder::kHasRisen) {
-    messages::MessageId& last =
-        last_by_channel_.try_emplace(staged.channel, staged.id()).first->second;
-    if (staged.id() != last) {
-      time_order = staged.id() > last ? TimeOrder::kHasRisen : TimeOrder::kOnlyFalls;
-      last = staged.id();
+    const messages::MessageId id = message.id();
+    messages::MessageId& last = last_by_channel_.try_emplace(message.channel, id).first->second;
+    if (id != last) {
+      time_order = id > last ? TimeOrder::kHasRisen : TimeOrder::kOnlyFalls;
+      last = id;
     }
   }
-  return time_order == TimeOrder::kHasRisen ? sorter_->add(staged.encode())
-                                            : unordered_.add(staged.encode());
+  return time_order == TimeOrder::kHasRisen ? sorter_->add(encoded) : unordered_.add(encoded);
 }
 
 Result<> Staging::drain_unordered() {

@@ -78,9 +78,10 @@ class Staging final : public RecordSink {
   };
 
   Result<> move_to_account(std::uint64_t file, std::string& channel);
-  Result<> stage(StagedRecord& staged);
+  Result<> stage(const CheckedMessage& message, RecordContext context);
   Result<> report(const RecordLocation& location, bool is_refusal, std::string_view text);
-  Result<> add_by_time_order(const StagedRecord& staged);
+  Result<> add_by_time_order(const CheckedMessage& message, std::uint64_t series,
+                             std::string_view encoded);
   Result<> drain_unordered();
 
   const ImportRun& run_;
