@@ -91,9 +91,9 @@ class RunReader {
 };
 
 void fetch_start_of(std::string_view record) {
-  __builtin_prefetch(record.data());
-  __builtin_prefetch(record.data() + std::min(record.size(), kCacheLineBytes));
-  __builtin_prefetch(record.data() + std::min(record.size(), 2 * kCacheLineBytes));
+  for (const std::size_t line : {0, 1, 2}) {
+    __builtin_prefetch(record.data() + std::min(record.size(), line * kCacheLineBytes));
+  }
 }
 
 }  // namespace
