@@ -50,10 +50,10 @@ Result<> Staging::add(const RecordLocation& location, Result<ImportRecord> recor
   }
 
   if (record && !run_.options.account.empty()) {
-    LEVEE_TRY(move_to_account(location.file, record->message));
+    LEVEE_TRY(move_to_account(location.file, *record->message.mutable_channel_id()));
   }
 
-  const Result<messages::Import> import =
+  Result<messages::Import> import =
       record ? wire::to_import(record->message) : Failure(record.error());
   if (!import) {
     return report(location, /*is_refusal=*/true, import.error().message);
@@ -72,21 +72,45 @@ Result<> Staging::add(const RecordLocation& location, Result<ImportRecord> recor
     file.key_name = record->key_name;
   }
 
-  ++record_count_;
-  file.has_records = true;
   has_parent_keys_ |= !record->parent_key.empty();
   has_keys_without_id_ |= !record->key.empty() && !import->has_id;
 
+  return stage({record->message.channel_id(), std::move(*import)},
+               {.location = location,
+                .key = std::move(record->key),
+                .parent_key = std::move(record->parent_key),
+                .pins_parent = record->pins_parent,
+                .chat = std::move(record->chat)});
+}
+
+Result<> Staging::add_checked(const RecordLocation& location, CheckedMessage&& message) {
+  if (!run_.options.account.empty()) {
+    LEVEE_TRY(move_to_account(location.file, message.channel));
+    if (const Result<> checked = wire::check_new_name("channel_id", message.channel); !checked) {
+      return report(location, /*is_refusal=*/true, checked.error().message);
+    }
+  }
+
+  return stage(message, {.location = location});
+}
+
+// Gives the record its place in its series.
+Result<> Staging::stage(const CheckedMessage& message, RecordContext context) {
+  const RecordLocation& location = context.location;
+  StagedFile& file = files_.at(location.file);
+  file.has_records = true;
+  ++record_count_;
+
   const auto line =
       static_cast<std::int64_t>(location.record > 0 ? location.record : location.line);
-  const StagedRecord staged{.record = std::move(*record),
-                            .location = location,
-                            .id = import->message.id,
-                            .fingerprint = import->match_fingerprint(),
-                            .series = file.series,
-                            .position = (file.part << kLineBits) + line};
-  return import->match_by_text && !import->has_id ? add_by_time_order(staged)
-                                                  : sorter_->add(staged.encode());
+  context.series = file.series;
+  context.position = (file.part << kLineBits) + line;
+
+  encoded_.clear();
+  const std::string_view encoded = encode_staged(encoded_, message, context).view();
+  return message.import.match_by_text && !message.import.has_id
+             ? add_by_time_order(message, file.series, encoded)
+             : sorter_->add(encoded);
 }
 
 Result<> Staging::add_chat(const RecordLocation& location, ChatItem item) {
@@ -105,16 +129,16 @@ Result<> Staging::add_chat(const RecordLocation& location, ChatItem item) {
   return chat_.add(item.encode(location.encode(out)).view());
 }
 
-Result<> Staging::move_to_account(std::uint64_t file, v1::ImportedMessage& message) {
-  std::string name = moved_to_account(run_.options.account, message.channel_id());
+Result<> Staging::move_to_account(std::uint64_t file, std::string& channel) {
+  std::string name = moved_to_account(run_.options.account, channel);
 
-  const bool is_in_full = name == message.channel_id();
+  const bool is_in_full = name == channel;
   if (is_named_in_full_.try_emplace({file, name}, is_in_full).first->second != is_in_full) {
     return needs_flag("--account would merge its channels {} and {}: leave it out, or give another",
                       quote(name), quote(cut_at(name, '/').after));
   }
 
-  message.set_channel_id(std::move(name));
+  channel = std::move(name);
   return {};
 }
 
@@ -138,19 +162,19 @@ Result<> Staging::publish_reports() {
 // If a table lists the newest first, the later of two rows with the same time was sent first. The
 // order is known only when all its parts have been read, so rows are queued unless a time has
 // risen.
-Result<> Staging::add_by_time_order(const StagedRecord& staged) {
-  TimeOrder& time_order = files_.at(staged.series).time_order;
+Result<> Staging::add_by_time_order(const CheckedMessage& message, std::uint64_t series,
+                                    std::string_view encoded) {
+  TimeOrder& time_order = files_.at(series).time_order;
 
   if (time_order != TimeOrder::kHasRisen) {
-    messages::MessageId& last =
-        last_by_channel_.try_emplace(staged.record.message.channel_id(), staged.id).first->second;
-    if (staged.id != last) {
-      time_order = staged.id > last ? TimeOrder::kHasRisen : TimeOrder::kOnlyFalls;
-      last = staged.id;
+    const messages::MessageId id = message.id();
+    messages::MessageId& last = last_by_channel_.try_emplace(message.channel, id).first->second;
+    if (id != last) {
+      time_order = id > last ? TimeOrder::kHasRisen : TimeOrder::kOnlyFalls;
+      last = id;
     }
   }
-  return time_order == TimeOrder::kHasRisen ? sorter_->add(staged.encode())
-                                            : unordered_.add(staged.encode());
+  return time_order == TimeOrder::kHasRisen ? sorter_->add(encoded) : unordered_.add(encoded);
 }
 
 Result<> Staging::drain_unordered() {
