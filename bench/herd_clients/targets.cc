@@ -6,10 +6,10 @@
 #include <absl/strings/str_split.h>
 #include <boost/asio/connect.hpp>
 #include <boost/asio/ip/tcp.hpp>
-#include <boost/asio/use_awaitable.hpp>
 #include <boost/asio/write.hpp>
 
 #include "base/clock.h"
+#include "base/completion.h"
 #include "base/text.h"
 #include "engines/cql/messages/row_format.h"
 #include "engines/cql/schema/buckets.h"
@@ -86,7 +86,6 @@ class HttpTarget final : public Target {
 
  private:
   using Socket = tcp::socket::rebind_executor<Executor>::other;
-  static constexpr asio::use_awaitable_t<Executor> kAwait;
 
   struct Connection {
     Socket socket;
@@ -112,7 +111,10 @@ class HttpTarget final : public Target {
     std::unique_ptr<Connection> connection;
     if (idle_.empty()) {
       connection = std::make_unique<Connection>(Connection{Socket(Loop::current().executor())});
-      co_await connection->socket.async_connect(nodes_[opened_++ % nodes_.size()], kAwait);
+      const auto [error] = co_await completion_of([&](auto handler) {
+        connection->socket.async_connect(nodes_[opened_++ % nodes_.size()], std::move(handler));
+      });
+      LEVEE_CHECK(!error);
     } else {
       connection = std::move(idle_.front());
       idle_.pop_front();
@@ -125,7 +127,9 @@ class HttpTarget final : public Target {
     while (reply.size() != reply_length(reply)) {
       const asio::mutable_buffer buffer = asio::buffer(connection->reply) + reply.size();
       LEVEE_CHECK(buffer.size() > 0);
-      const std::size_t received = co_await connection->socket.async_read_some(buffer, kAwait);
+      const auto [error, received] = co_await completion_of<std::size_t>(
+          [&](auto handler) { connection->socket.async_read_some(buffer, std::move(handler)); });
+      LEVEE_CHECK(!error);
       reply = {connection->reply.data(), reply.size() + received};
     }
 

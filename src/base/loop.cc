@@ -3,7 +3,6 @@
 #include <exception>
 #include <future>
 
-#include <boost/asio/co_spawn.hpp>
 #include <boost/asio/executor_work_guard.hpp>
 #include <boost/asio/post.hpp>
 #include <boost/asio/steady_timer.hpp>
@@ -34,6 +33,59 @@ class Running {
   Loop* outer_;
   boost::asio::executor_work_guard<Executor> work_;
 };
+
+// The coroutine at the bottom of a spawned task. It destroys itself when it ends.
+struct Spawned {
+  struct promise_type : RootFrame {
+    promise_type() = default;
+
+    Spawned get_return_object() {
+      handle = std::coroutine_handle<promise_type>::from_promise(*this);
+      return {*this};
+    }
+    std::suspend_always initial_suspend() noexcept { return {}; }
+    std::suspend_never final_suspend() noexcept { return {}; }
+    void return_void() {}
+
+    // The exception comes out of the call that runs the loop.
+    void unhandled_exception() {
+      loop->post([exception = std::current_exception()] { std::rethrow_exception(exception); });
+    }
+
+    RootFrame* const root = this;
+  };
+
+  RootFrame& root;
+};
+
+// Runs `task`, and tells whether it ended without suspending.
+class Started : public std::suspend_always {
+ public:
+  explicit Started(Task<> task) : awaiter_(std::move(task).operator co_await()) {}
+
+  bool await_suspend(std::coroutine_handle<Spawned::promise_type> root) {
+    has_suspended_ = awaiter_.await_suspend(root);
+    return has_suspended_;
+  }
+  bool await_resume() {
+    awaiter_.await_resume();
+    return !has_suspended_;
+  }
+
+ private:
+  Task<>::Awaiter awaiter_;
+  bool has_suspended_ = false;
+};
+
+// `done` is never called inside `spawn`.
+Spawned run_spawned(Loop& loop, Task<> task, Callback done) {
+  const bool has_ended_at_once = co_await Started(std::move(task));
+  if (done && has_ended_at_once) {
+    loop.post(std::move(done));
+  } else if (done) {
+    done();
+  }
+}
 
 }  // namespace
 
@@ -90,7 +142,7 @@ BlockingPool& Loop::helper() {
 }
 
 void Loop::spawn(Task<> task, Callback done, TenantId tenant) {
-  if (tenant != TenantId::kNone && (!is_current() || tenant != current_tenant())) {
+  if (!is_current() || (tenant != TenantId::kNone && tenant != current_tenant())) {
     return post(tenant, [this, tenant, task = std::move(task), done = std::move(done)]() mutable {
       spawn(std::move(task), std::move(done), tenant);
     });
@@ -98,15 +150,9 @@ void Loop::spawn(Task<> task, Callback done, TenantId tenant) {
 
   // On the loop's own thread, the task starts inside this call.
   const TenantScope scope(tenant);
-  boost::asio::co_spawn(executor(), std::move(task),
-                        [done = std::move(done)](const std::exception_ptr& exception) mutable {
-                          if (exception) {
-                            std::rethrow_exception(exception);
-                          }
-                          if (done) {
-                            done();
-                          }
-                        });
+  RootFrame& root = run_spawned(*this, std::move(task), std::move(done)).root;
+  root.loop = this;
+  root.handle.resume();
 }
 
 void Loop::run() {

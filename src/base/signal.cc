@@ -51,12 +51,19 @@ void Signal::notify_all() {
 }
 
 Task<Semaphore::Permit> Semaphore::acquire() {
-  if (free_ > 0) {
-    --free_;
-  } else {
-    co_await freed_.wait();
+  if (Permit permit = try_acquire()) {
+    co_return permit;
   }
+  co_await freed_.wait();
   co_return Permit(this);
+}
+
+Semaphore::Permit Semaphore::try_acquire() {
+  if (free_ == 0) {
+    return nullptr;
+  }
+  --free_;
+  return Permit(this);
 }
 
 void Semaphore::Release::operator()(Semaphore* semaphore) const {

@@ -40,6 +40,9 @@ class Semaphore {
 
   Task<Permit> acquire();
 
+  // Null unless a permit is free, and so nobody is waiting.
+  Permit try_acquire();
+
   std::size_t waiting() const { return freed_.waiting(); }
 
  private:

@@ -3,57 +3,48 @@
 #include <optional>
 
 #include <boost/asio/impl/src.hpp>  // Asio's own code is compiled here, once.
-#include <boost/asio/post.hpp>
-#include <boost/asio/use_awaitable.hpp>
 
 #include "base/loop.h"
 
 namespace levee {
 
-namespace asio = boost::asio;
-
-namespace {
-
-// Suspends the calling Task, and passes `initiate` its continuation and the arguments.
-template <class Initiate, class... Arguments>
-Task<> with_continuation(Initiate initiate, Arguments... arguments) {
-  asio::use_awaitable_t<Executor> token;
-  return asio::async_initiate<decltype(token), void()>(initiate, token, std::move(arguments)...);
+// The loop may be shutting down, and then destroys the work without running it.
+void Continuation::abandon() {
+  const auto destroy = [](RootFrame* root) { root->handle.destroy(); };
+  frame_->root->loop->post([root = std::unique_ptr<RootFrame, decltype(destroy)>(frame_->root)] {});
 }
 
-}  // namespace
-
 Task<> suspend(std::move_only_function<void(Callback resume)> start) {
-  const auto initiate = [](auto continuation, auto begin) {
-    begin([&loop = Loop::current(), tenant = current_tenant(),
-           continuation = std::move(continuation)]() mutable {
+  co_await Suspension([&start](Continuation continuation) {
+    std::exchange(start, nullptr)([&loop = Loop::current(), tenant = current_tenant(),
+                                   continuation = std::move(continuation)]() mutable {
       loop.post(tenant, std::move(continuation));
     });
-  };
-  return with_continuation(initiate, std::move(start));
+  });
 }
 
 Task<> suspend_here(std::move_only_function<void(Callback resume)> start) {
-  const auto initiate = [](auto continuation, auto begin) {
-    begin([tenant = current_tenant(), continuation = std::move(continuation)]() mutable {
-      if (tenant == TenantId::kNone) {
-        const TenantScope scope(tenant);
-        continuation();
-      } else {
-        Loop::current().post(tenant, std::move(continuation));
-      }
-    });
-  };
-  return with_continuation(initiate, std::move(start));
+  co_await Suspension([&start](Continuation continuation) {
+    std::exchange(start, nullptr)(
+        [tenant = current_tenant(), continuation = std::move(continuation)]() mutable {
+          if (tenant == TenantId::kNone) {
+            const TenantScope scope(tenant);
+            continuation();
+          } else {
+            Loop::current().post(tenant, std::move(continuation));
+          }
+        });
+  });
 }
 
 Task<> yield() {
-  return suspend([](Callback resume) { resume(); });
+  co_await continue_as(current_tenant());
 }
 
 Task<> continue_as(TenantId tenant) {
-  return with_continuation(
-      [tenant](auto continuation) { Loop::current().post(tenant, std::move(continuation)); });
+  co_await Suspension([tenant](Continuation continuation) {
+    Loop::current().post(tenant, std::move(continuation));
+  });
 }
 
 Task<> until_stopped(std::stop_token stop) {

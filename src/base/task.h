@@ -4,24 +4,22 @@
 #include <stop_token>
 #include <utility>
 
-#include <boost/asio/awaitable.hpp>
 #include <boost/asio/io_context.hpp>
 
+#include "base/coroutine.h"
 #include "base/tenant.h"
 
-namespace levee {
-
-using Executor = boost::asio::io_context::executor_type;
-
-// A coroutine. It starts when it is awaited or spawned, and stays on that loop until it ends.
+// A Task<T> is a coroutine. It starts when it is awaited or spawned, and stays on that loop until
+// it ends.
 //
 // Nothing cancels a Task from outside, so what it borrows from its awaiter stays valid. One that
 // may wait for long takes a std::stop_token, and returns early by itself.
 //
 // A Task works for a tenant, whose share of each resource it uses. It keeps its tenant whenever it
 // waits through the functions below, but has none after a bare Asio operation.
-template <class T = void>
-using Task = boost::asio::awaitable<T, Executor>;
+namespace levee {
+
+using Executor = boost::asio::io_context::executor_type;
 
 using Callback = std::move_only_function<void()>;
 

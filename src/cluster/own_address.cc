@@ -1,10 +1,9 @@
 #include "cluster/own_address.h"
 
-#include <boost/asio/as_tuple.hpp>
 #include <boost/asio/ip/udp.hpp>
-#include <boost/asio/use_awaitable.hpp>
 #include <spdlog/spdlog.h>
 
+#include "base/completion.h"
 #include "base/loop.h"
 
 namespace levee::cluster {
@@ -16,8 +15,9 @@ using Endpoint = asio::ip::udp::endpoint;
 Task<std::vector<Endpoint>> resolve(const Address& address) {
   asio::ip::udp::resolver resolver(Loop::current().executor());
   const auto [error, found] =
-      co_await resolver.async_resolve(address.host, std::to_string(address.port),
-                                      asio::as_tuple(asio::use_awaitable_t<Executor>()));
+      co_await completion_of<asio::ip::udp::resolver::results_type>([&](auto handler) {
+        resolver.async_resolve(address.host, std::to_string(address.port), std::move(handler));
+      });
   if (error) {
     spdlog::warn("can't resolve {}: {}", address.host, error.message());
   }

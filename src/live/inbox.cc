@@ -1,7 +1,5 @@
 #include "live/inbox.h"
 
-#include <boost/asio/use_awaitable.hpp>
-
 namespace levee::live {
 namespace {
 
@@ -114,9 +112,7 @@ void Inbox::take(std::vector<BatchPtr>& out) {
 
 // Unlike `suspend`, this leaves the tenant to whoever resumes the task.
 Task<> Inbox::wait() {
-  boost::asio::use_awaitable_t<Executor> token;
-  return boost::asio::async_initiate<decltype(token), void()>(
-      [this](auto continuation) { waiter_ = std::move(continuation); }, token);
+  co_await Suspension([this](Continuation continuation) { waiter_ = std::move(continuation); });
 }
 
 void Inbox::resume_as(TenantId tenant) {

@@ -1,9 +1,9 @@
 #include "api/frontend/listener.h"
 
-#include <boost/asio/as_tuple.hpp>
 #include <boost/asio/ip/v6_only.hpp>
-#include <boost/asio/use_awaitable.hpp>
 #include <spdlog/spdlog.h>
+
+#include "base/completion.h"
 
 namespace levee::api {
 
@@ -65,8 +65,8 @@ Task<> Listener::accept(std::shared_ptr<Acceptor> acceptor, Clock& clock, std::s
 
   for (std::size_t count = 0; !stop.stop_requested(); ++count) {
     Loop& loop = loops_.at(count % loops_.size());
-    auto [error, socket] = co_await acceptor->async_accept(
-        loop.executor(), boost::asio::as_tuple(boost::asio::use_awaitable_t<Executor>()));
+    auto [error, socket] = co_await completion_of<Socket>(
+        [&](auto handler) { acceptor->async_accept(loop.executor(), std::move(handler)); });
 
     if (!error) {
       on_connection_(std::move(socket), loop);

@@ -1,13 +1,12 @@
 #include "api/http/transport.h"
 
-#include <boost/asio/as_tuple.hpp>
 #include <boost/asio/bind_executor.hpp>
 #include <boost/asio/ssl/context.hpp>
 #include <boost/asio/ssl/error.hpp>
 #include <boost/asio/ssl/stream.hpp>
-#include <boost/asio/use_awaitable.hpp>
 #include <boost/asio/write.hpp>
 
+#include "base/completion.h"
 #include "base/offload.h"
 #include "base/tenant_executor.h"
 
@@ -16,11 +15,32 @@ namespace {
 
 namespace asio = boost::asio;
 
-constexpr auto kOrError = asio::as_tuple(asio::use_awaitable_t<Executor>());
+using Parts = std::array<asio::const_buffer, 2>;
 
-// Has each step of an operation, and then the awaiting task, run in a turn of that tenant.
-auto in_turn_of(TenantId tenant) {
-  return asio::bind_executor(TenantExecutor(Loop::current(), tenant), kOrError);
+// Has each step of an operation, and then its handler, run in a turn of that tenant.
+auto in_turn_of(TenantId tenant, auto handler) {
+  return asio::bind_executor(TenantExecutor(Loop::current(), tenant), std::move(handler));
+}
+
+// Returns how many bytes the socket took without waiting. Joining two short parts costs less than
+// having the kernel gather them.
+std::size_t write_now(Socket& socket, const Parts& parts) {
+  constexpr std::size_t kMaxJoinedBytes = 1 << 10;
+
+  boost::system::error_code ignored;
+  if (asio::buffer_size(parts) > kMaxJoinedBytes) {
+    return socket.write_some(parts, ignored);
+  }
+  std::array<char, kMaxJoinedBytes> joined;
+  const std::size_t size = asio::buffer_copy(asio::buffer(joined), parts);
+  return socket.write_some(asio::buffer(joined, size), ignored);
+}
+
+Task<bool> write_all(auto& stream, Parts parts) {
+  const auto [error, sent] = co_await completion_of<std::size_t>([&](auto handler) {
+    asio::async_write(stream, parts, in_turn_of(current_tenant(), std::move(handler)));
+  });
+  co_return !error;
 }
 
 }  // namespace
@@ -48,8 +68,11 @@ Task<Transport::Handshake> Transport::handshake() {
     co_return Handshake::kDone;
   }
 
-  const auto [error] = co_await tls_->stream.async_handshake(
-      asio::ssl::stream_base::server, in_turn_of(Tenant::of_operation("handshake").id()));
+  const auto [error] = co_await completion_of([this](auto handler) {
+    const TenantId tenant = Tenant::of_operation("handshake").id();
+    tls_->stream.async_handshake(asio::ssl::stream_base::server,
+                                 in_turn_of(tenant, std::move(handler)));
+  });
   if (error.category() == asio::error::get_ssl_category() &&
       ERR_GET_REASON(error.value()) == SSL_R_HTTP_REQUEST) {
     tls_.reset();
@@ -59,30 +82,32 @@ Task<Transport::Handshake> Transport::handshake() {
 }
 
 Task<Transport::Transferred> Transport::read_some(asio::mutable_buffer buffer, TenantId tenant) {
-  if (tls_) {
-    return tls_->stream.async_read_some(buffer, in_turn_of(tenant));
-  }
-  return tenant == TenantId::kNone ? socket_.async_read_some(buffer, kOrError)
-                                   : socket_.async_read_some(buffer, in_turn_of(tenant));
+  return completion_of<std::size_t>([this, buffer, tenant](auto handler) {
+    if (tls_) {
+      tls_->stream.async_read_some(buffer, in_turn_of(tenant, std::move(handler)));
+    } else if (tenant == TenantId::kNone) {
+      socket_.async_read_some(buffer, std::move(handler));
+    } else {
+      socket_.async_read_some(buffer, in_turn_of(tenant, std::move(handler)));
+    }
+  });
 }
 
 Task<bool> Transport::write(std::string_view head, std::string_view body) {
-  std::array<asio::const_buffer, 2> parts = {asio::buffer(head), asio::buffer(body)};
-  const TenantId tenant = current_tenant();
+  Parts parts = {asio::buffer(head), asio::buffer(body)};
   if (tls_) {
-    co_return !std::get<0>(co_await asio::async_write(tls_->stream, parts, in_turn_of(tenant)));
+    co_return co_await write_all(tls_->stream, parts);
   }
 
   // Nearly every response fits the socket's buffer, and then needs no trip through the loop.
-  boost::system::error_code error;
-  const std::size_t sent = body.size() <= kMaxBytesOnLoop ? socket_.write_some(parts, error) : 0;
+  const std::size_t sent = body.size() <= kMaxBytesOnLoop ? write_now(socket_, parts) : 0;
   if (sent == head.size() + body.size()) {
     co_return true;
   }
 
   parts[0] += sent;
   parts[1] += sent - std::min(sent, head.size());
-  co_return !std::get<0>(co_await asio::async_write(socket_, parts, in_turn_of(tenant)));
+  co_return co_await write_all(socket_, parts);
 }
 
 Transport::ClientState Transport::peek() {
