@@ -105,6 +105,24 @@ Failure not_attempted() {
 }  // namespace
 
 Task<Result<std::vector<WriteResult>>> Channel::write(std::vector<Write> writes) {
+  if (Semaphore::Permit turn = writes.size() == 1 ? turn_.try_acquire() : nullptr) {
+    return write_at_once(std::move(turn), std::move(writes));
+  }
+  return write_in_groups(std::move(writes));
+}
+
+// A single write to an idle channel has nothing to share its turn with, so it needs no group.
+Task<Result<std::vector<WriteResult>>> Channel::write_at_once(Semaphore::Permit /*turn*/,
+                                                              std::vector<Write> writes) {
+  ++waiting_writes_;
+  Result<std::vector<WriteResult>> results = co_await commit(writes);
+  --waiting_writes_;
+
+  end_turn(!results);
+  co_return results;
+}
+
+Task<Result<std::vector<WriteResult>>> Channel::write_in_groups(std::vector<Write> writes) {
   if (waiting_writes_ + writes.size() > kMaxWaitingWrites) {
     co_return overloaded("writes");
   }

@@ -49,7 +49,8 @@ class Channel {
 
   const std::string& name() const { return name_; }
 
-  // If a later turn of a batch fails, its items and those after it get errors of their own.
+  // If a later turn of a batch fails, its items and those after it get errors of their own. The
+  // call may take the turn, so await the result at once.
   Task<Result<std::vector<WriteResult>>> write(std::vector<Write> writes);
   Task<Result<std::vector<ImportResult>>> import(std::vector<Import> imports);
 
@@ -88,6 +89,9 @@ class Channel {
     Version floor{};
   };
 
+  Task<Result<std::vector<WriteResult>>> write_at_once(Semaphore::Permit turn,
+                                                       std::vector<Write> writes);
+  Task<Result<std::vector<WriteResult>>> write_in_groups(std::vector<Write> writes);
   Task<Result<>> write_in_group(std::span<Write> writes, std::size_t bytes,
                                 std::vector<WriteResult>& results);
   Task<> commit_group(WriteGroup& group);

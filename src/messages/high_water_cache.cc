@@ -3,10 +3,10 @@
 namespace levee::messages {
 
 Task<Result<Version>> HighWaterCache::floor_of(const std::string& channel) {
-  if (!store_.is_shared()) {
-    co_return co_await store_.high_water(channel);
-  }
+  return store_.is_shared() ? cached_floor_of(channel) : store_.high_water(channel);
+}
 
+Task<Result<Version>> HighWaterCache::cached_floor_of(const std::string& channel) {
   if (const Time now = clock_.now(); std::chrono::abs(now - cleared_at_) >= kLifetime) {
     cached_.clear();
     cleared_at_ = now;

@@ -28,6 +28,8 @@ class HighWaterCache {
   void forget(const std::string& channel) { cached_.erase(channel); }
 
  private:
+  Task<Result<Version>> cached_floor_of(const std::string& channel);
+
   LiveStore& store_;
   const Clock& clock_;
   absl::flat_hash_map<std::string, Version> cached_;

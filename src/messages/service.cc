@@ -44,6 +44,11 @@ Task<Result<T>> in_read_slot(Channel& channel, Task<Result<T>> read) {
   co_return co_await std::move(read);
 }
 
+Task<WriteResult> only_result(Task<Result<std::vector<WriteResult>>> writing) {
+  std::vector<WriteResult> results = LEVEE_CO_TRY(co_await std::move(writing));
+  co_return std::move(results.front());
+}
+
 template <class PolicyWrite>
 Task<Result<ChannelWrites>> plan_policy_write(PolicyPlanner planner, PolicyWrite& write) {
   LEVEE_CO_TRY(co_await planner.plan(write));
@@ -203,9 +208,7 @@ Task<Result<std::vector<WriteResult>>> Service::write(std::string_view channel,
 Task<WriteResult> Service::write(std::string_view channel, Write write) {
   std::vector<Write> writes;
   writes.push_back(std::move(write));
-
-  std::vector<WriteResult> results = LEVEE_CO_TRY(co_await this->write(channel, std::move(writes)));
-  co_return std::move(results.front());
+  return only_result(this->write(channel, std::move(writes)));
 }
 
 Task<Result<std::vector<ImportResult>>> Service::import(std::string_view channel,
