@@ -33,6 +33,9 @@ std::size_t jobs_size_as(const Proto& request) {
 
 Result<std::string> to_outbox_jobs(std::string_view channel,
                                    const google::protobuf::RepeatedPtrField<v1::NewJob>& given) {
+  if (given.empty()) {
+    return std::string();
+  }
   LEVEE_TRY(check_range("the number of jobs", given.size(), 0, outbox::kMaxJobs));
 
   std::vector<queue::NewJob> jobs;

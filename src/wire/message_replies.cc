@@ -64,6 +64,15 @@ std::string to_cursor(messages::Snowflake id) {
   return std::to_string(number(id));
 }
 
+std::string message_as_json(std::string_view channel, const Message& message) {
+  std::string out;
+  out.reserve(message.size_bytes());
+  JsonEncoder encoder(out);
+  encode_message(encoder, channel, message);
+  encoder.finish();
+  return out;
+}
+
 std::string page_as_protobuf(std::string_view channel, const messages::Page& page) {
   v1::ListMessagesResponse out;
   ProtoEncoder encoder(out);

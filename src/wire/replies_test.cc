@@ -115,6 +115,7 @@ TEST(Replies, APageHasEveryFieldOfItsProtoInBothEncodings) {
   EXPECT_THAT(fields_never_set(reply), IsEmpty())
       << "add these to their listing in message_fields.h, and to the sample in this file";
   EXPECT_EQ(page_as_json("general", page), to_json(reply));
+  EXPECT_EQ(message_as_json("general", page.messages.front()), to_json(reply.messages(0)));
 }
 
 TEST(Replies, ASidebarHasEveryFieldOfItsProtoInBothEncodings) {

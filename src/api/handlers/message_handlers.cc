@@ -17,6 +17,13 @@ constexpr std::size_t kDefaultChannelLimit = 100;
 constexpr std::size_t kMaxChannelLimit = 1000;
 constexpr std::size_t kMaxExportLimit = 10'000;
 
+Reply to_reply(std::string_view channel, messages::Message message, Encoding encoding) {
+  if (encoding == Encoding::kJson) {
+    return std::make_shared<const std::string>(wire::message_as_json(channel, message));
+  }
+  return encode(wire::to_proto(channel, std::move(message)), encoding);
+}
+
 }  // namespace
 
 MessageHandlers::MessageHandlers(Dispatcher& dispatcher, messages::Service& service,
@@ -34,14 +41,16 @@ MessageHandlers::MessageHandlers(Dispatcher& dispatcher, messages::Service& serv
   dispatcher.add(*this, &MessageHandlers::export_messages);
 }
 
-Task<Result<v1::Message>> MessageHandlers::send(const v1::SendMessageRequest& request,
-                                                const Call& call) {
+Task<Result<Reply>> MessageHandlers::send(const v1::SendMessageRequest& request, const Call& call) {
   const auto convert = [&] { return wire::to_send(request); };
   messages::Send send = LEVEE_CO_TRY(call.request_bytes <= kMaxBytesOnLoop
                                          ? convert()
                                          : co_await offload(call.request_bytes, convert));
   auto sent = LEVEE_CO_TRY(co_await service_.write(request.channel_id(), std::move(send)));
-  co_return wire::to_proto(request.channel_id(), std::move(sent));
+
+  const std::size_t bytes = sent.size_bytes();
+  const auto reply = [&] { return to_reply(request.channel_id(), std::move(sent), call.encoding); };
+  co_return bytes <= kMaxBytesOnLoop ? reply() : co_await offload(bytes, reply);
 }
 
 Task<Result<Reply>> MessageHandlers::list(const v1::ListMessagesRequest& request,

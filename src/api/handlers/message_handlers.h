@@ -14,7 +14,7 @@ class MessageHandlers {
   MessageHandlers(Dispatcher& dispatcher, messages::Service& service, const Clock& clock);
 
  private:
-  Task<Result<v1::Message>> send(const v1::SendMessageRequest& request, const Call& call);
+  Task<Result<Reply>> send(const v1::SendMessageRequest& request, const Call& call);
   Task<Result<Reply>> list(const v1::ListMessagesRequest& request, const Call& call);
   Task<Result<v1::Message>> get(const v1::GetMessageRequest& request, const Call& call);
   Task<Result<v1::Message>> edit(const v1::EditMessageRequest& request, const Call& call);
