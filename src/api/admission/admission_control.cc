@@ -13,19 +13,25 @@ namespace {
 constexpr std::size_t kBytesPerRequest = 4 << 10;
 constexpr std::size_t kBytesPerItem = 256;
 
-std::size_t items_in(const wire::Proto& request) {
-  const google::protobuf::Descriptor& type = *request.GetDescriptor();
+// Cheaper than comparing descriptors, each of which protobuf gives through std::call_once.
+template <class Request>
+bool takes(const Operation& operation) {
+  return &operation.prototype == &Request::default_instance();
+}
+
+std::size_t items_in(const Operation& operation, const wire::Proto& request) {
+  const google::protobuf::Descriptor& type = *operation.method.input_type();
+  const google::protobuf::Reflection& reflection = *request.GetReflection();
 
   std::size_t items = 0;
   for (int index = 0; index < type.field_count(); ++index) {
     if (const wire::Field* field = type.field(index); field->is_repeated()) {
-      items += request.GetReflection()->FieldSize(request, field);
+      items += reflection.FieldSize(request, field);
     }
   }
 
   // A batch of sends or completions has its new jobs one level down.
-  if (&type == v1::SendMessagesRequest::descriptor() ||
-      &type == v1::CompleteJobsRequest::descriptor()) {
+  if (takes<v1::SendMessagesRequest>(operation) || takes<v1::CompleteJobsRequest>(operation)) {
     items += wire::count_attached_jobs(request);
   }
   return items;
@@ -63,7 +69,7 @@ bool is_lease_from_pool(const wire::Proto& request) {
 }
 
 std::string quota_key(const Tenant& tenant) {
-  return fmt::format("{} {}", tenant.kind, tenant.name);
+  return std::string(tenant.kind).append(" ").append(tenant.name);
 }
 
 Failure no_room(std::string_view what, const Tenant& tenant) {
@@ -110,7 +116,7 @@ Result<AdmissionControl::Permit> AdmissionControl::admit(const Operation& operat
   }
 
   const Tenant tenant = tenant_of(operation, request, principal);
-  if (request.GetDescriptor() == v1::StreamEventsRequest::descriptor()) {
+  if (takes<v1::StreamEventsRequest>(operation)) {
     return admit_stream(tenant, principal);
   }
 
@@ -127,7 +133,7 @@ Result<AdmissionControl::Permit> AdmissionControl::admit(const Operation& operat
   // Long polls have a quota of their own, so here one is charged only for its contents.
   const bool waits = is_long_poll(operation, request);
   std::size_t cost =
-      size.bytes + items_in(request) * kBytesPerItem + (waits ? 1 : kBytesPerRequest);
+      size.bytes + items_in(operation, request) * kBytesPerItem + (waits ? 1 : kBytesPerRequest);
   if (size.holds_connection && !waits) {
     cost = std::max(cost, options_.request_bytes / options_.connections);
   }

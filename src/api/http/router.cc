@@ -1,8 +1,10 @@
 #include "api/http/router.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include <absl/container/inlined_vector.h>
+#include <absl/strings/ascii.h>
 #include <absl/strings/str_split.h>
 #include <boost/url/parse.hpp>
 #include <boost/url/url_view.hpp>
@@ -41,6 +43,14 @@ Task<Response> metrics_page(const Metrics& metrics, const Dispatcher& dispatcher
                       metrics.render() + scrape.render());
 }
 
+// Whether the target is only a path, with nothing to decode. Most are, and need no URL parser.
+bool is_plain_path(std::string_view target) {
+  const auto is_plain = [](char each) {
+    return absl::ascii_isalnum(each) || each == '/' || each == '-' || each == '_';
+  };
+  return target.starts_with("/v1/") && std::ranges::all_of(target, is_plain);
+}
+
 // The body may have set the field already, which is fine if the two agree.
 Result<> set_from_url(wire::Proto& message, const wire::Field& field, std::string_view text) {
   if (field.is_repeated() || !message.GetReflection()->HasField(message, &field)) {
@@ -69,6 +79,18 @@ Result<> resume_from(std::string_view last_event_id, const Operation& operation,
 
 struct Router::ParsedUrl {
   static Result<ParsedUrl> parse(std::string_view text) {
+    if (!is_plain_path(text)) {
+      return parse_in_full(text);
+    }
+
+    Result<ParsedUrl> target = ParsedUrl{.encoded_path = text};
+    for (const auto segment : std::views::split(text.substr(1), '/')) {
+      target->path.emplace_back(segment.data(), segment.size());
+    }
+    return target;
+  }
+
+  static Result<ParsedUrl> parse_in_full(std::string_view text) {
     const auto url = boost::urls::parse_origin_form(text);
     if (!url) {
       // The query may hold a token.
@@ -76,7 +98,7 @@ struct Router::ParsedUrl {
                      quote(text.substr(0, text.find_first_of("?&#"))));
     }
 
-    ParsedUrl target{.url = *url};
+    ParsedUrl target{.encoded_path = std::string_view(url->encoded_path()), .url = *url};
     for (const boost::urls::pct_string_view segment : url->encoded_segments()) {
       target.path.push_back(segment.decode());
     }
@@ -85,11 +107,15 @@ struct Router::ParsedUrl {
 
   // Empty if there is none.
   std::string token() const {
-    const auto found = url.params().find(kTokenParameter);
-    return found == url.params().end() ? "" : (*found).value;
+    if (!url) {
+      return "";
+    }
+    const auto found = url->params().find(kTokenParameter);
+    return found == url->params().end() ? "" : (*found).value;
   }
 
-  boost::urls::url_view url;
+  std::string_view encoded_path;
+  std::optional<boost::urls::url_view> url;  // Absent for a plain path, which has no query.
   absl::InlinedVector<std::string, 8> path;
 };
 
@@ -269,8 +295,12 @@ Result<> Router::decode_request(wire::Proto& message, const Route& route, const 
     }
   }
 
+  if (!target.url) {
+    return {};
+  }
+
   const boost::urls::encoding_opts form_encoding(/*space_as_plus=*/true);
-  for (const auto parameter : target.url.encoded_params()) {
+  for (const auto parameter : target.url->encoded_params()) {
     const std::string name = parameter.key.decode(form_encoding);
     const bool is_token = name == kTokenParameter && route.operation->options.token_in_url();
     if (is_token || (name.empty() && !parameter.has_value)) {
@@ -295,9 +325,9 @@ Response Router::no_route(const Request& request, const ParsedUrl& target) const
     }
   }
 
-  const std::string path = quote(std::string_view(target.url.encoded_path()));
+  const std::string path = quote(target.encoded_path);
   if (allowed.empty()) {
-    const std::string_view hint = target.url.encoded_path().starts_with("/v1/channels/")
+    const std::string_view hint = target.encoded_path.starts_with("/v1/channels/")
                                       ? "; if the channel's name has a slash, write it as %2F"
                                       : "";
     return error_response({Code::kNotFound, fmt::format("there is no route {}{}", path, hint)});
