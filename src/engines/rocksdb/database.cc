@@ -11,7 +11,9 @@
 #include "engines/rocksdb/no_disk_wait.h"
 #include "engines/rocksdb/recovery/file_names.h"
 #include "engines/rocksdb/recovery/inventory.h"
+#include "engines/rocksdb/recovery/log_padding.h"
 #include "engines/rocksdb/recovery/synced_size.h"
+#include "engines/rocksdb/row_buffer.h"
 #include "engines/rocksdb/upgrade.h"
 
 namespace levee::rocks {
@@ -95,15 +97,17 @@ Result<Database::Parts> open_parts(const std::filesystem::path& folder, const Cl
     parts.lock = LEVEE_TRY(lock_store(folder));
     torn_tails = LEVEE_TRY(check_files(folder, *open_options.env));
   }
-  const auto disk =
-      with_read_limits(with_size_files(open_options.env->GetFileSystem()), torn_tails);
+  const auto disk = with_read_limits(
+      with_size_files(with_padded_logs(open_options.env->GetFileSystem())), torn_tails);
   parts.env = no_disk_wait_env(*rocksdb::NewCompositeEnv(disk));
 
   rocksdb::DBOptions options = database_options(folder, is_new);
   options.env = parts.env.get();
   options.write_buffer_manager = open_options.memory->write_buffers();
   options.listeners = {parts.write_controller, std::make_shared<LowerCompactionPriority>()};
-  const auto tables = describe_tables(clock, *open_options.memory);
+
+  auto tables = describe_tables(clock, *open_options.memory);
+  tables[std::to_underlying(Table::kMessages)].options.memtable_factory = row_buffers();
 
   rocksdb::DB* database = nullptr;
   rocksdb::Status status;

@@ -39,13 +39,18 @@ class FaultInjectingDisk::WritableFile final : public rocksdb::FSWritableFileOwn
       : FSWritableFileOwnerWrapper(std::move(real)),
         disk_(disk),
         path_(std::move(path)),
-        file_(std::move(file)) {}
+        file_(std::move(file)),
+        end_(file_->bytes.size()) {}
 
   Status Append(const rocksdb::Slice& bytes, Io options, Debug debug) override {
     if (is_out_of_space()) {
       return Status::NoSpace(path_);
     }
-    disk_.change([&] { file_->bytes += bytes.ToStringView(); });
+    disk_.change([&] {
+      file_->bytes.replace(end_, bytes.size(), bytes.ToStringView());
+      file_->synced = std::min(file_->synced, end_);
+      end_ += bytes.size();
+    });
     return target()->Append(bytes, options, debug);
   }
 
@@ -72,6 +77,7 @@ class FaultInjectingDisk::WritableFile final : public rocksdb::FSWritableFileOwn
   FaultInjectingDisk& disk_;
   const std::string path_;
   const std::shared_ptr<File> file_;
+  std::size_t end_;  // Of what has been appended. A log's padding lies beyond it.
 };
 
 class FaultInjectingDisk::RandomRwFile final : public rocksdb::FSRandomRWFileOwnerWrapper {
