@@ -9,6 +9,11 @@
 #include "cli/commands/commands.h"
 #include "cli/parser/parser.h"
 
+// Read by jemalloc. By default a thread keeps only 20 free blocks of most sizes. A loop frees a
+// whole group of requests at once, and would hand their memory back under a lock only to ask for it
+// again.
+extern "C" const char* const malloc_conf = "tcache_nslots_small_min:128";
+
 namespace {
 
 void set_up_logging() {
