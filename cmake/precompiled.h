@@ -23,7 +23,6 @@
 #include <vector>
 
 #include <absl/container/flat_hash_map.h>
-#include <boost/asio/awaitable.hpp>
 #include <boost/asio/io_context.hpp>
 #include <fmt/format.h>
 #include <google/protobuf/message.h>

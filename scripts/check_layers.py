@@ -56,7 +56,7 @@ LAYERS = {
         check scrub
         kv messages backup
         *
-        recovery marks
+        recovery marks write_buffer
         files""",
     "erasure": """
         eraser.*

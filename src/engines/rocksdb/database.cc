@@ -13,7 +13,6 @@
 #include "engines/rocksdb/recovery/inventory.h"
 #include "engines/rocksdb/recovery/log_padding.h"
 #include "engines/rocksdb/recovery/synced_size.h"
-#include "engines/rocksdb/row_buffer.h"
 #include "engines/rocksdb/upgrade.h"
 
 namespace levee::rocks {
@@ -44,7 +43,7 @@ class LowerCompactionPriority final : public rocksdb::EventListener {
 };
 
 rocksdb::DBOptions database_options(const std::filesystem::path& folder, bool is_new) {
-  rocksdb::DBOptions options;
+  rocksdb::DBOptions options = options_for_tables();
   options.create_if_missing = is_new;  // Or a store that lost its files would come back empty.
   options.create_missing_column_families = true;
   options.max_background_jobs = std::max<int>(2, std::thread::hardware_concurrency());
@@ -56,8 +55,6 @@ rocksdb::DBOptions database_options(const std::filesystem::path& folder, bool is
   // A torn last record is hidden from RocksDB: see Inventory. If RocksDB met other damage, its
   // default mode would silently drop everything after it.
   options.wal_recovery_mode = rocksdb::WALRecoveryMode::kTolerateCorruptedTailRecords;
-
-  options.allow_concurrent_memtable_write = false;  // Writers are few, and their batches large.
 
   // Whole-file checksums let a backup detect that a file which it copies is damaged.
   options.file_checksum_gen_factory = rocksdb::GetFileChecksumGenCrc32cFactory();
@@ -105,9 +102,7 @@ Result<Database::Parts> open_parts(const std::filesystem::path& folder, const Cl
   options.env = parts.env.get();
   options.write_buffer_manager = open_options.memory->write_buffers();
   options.listeners = {parts.write_controller, std::make_shared<LowerCompactionPriority>()};
-
-  auto tables = describe_tables(clock, *open_options.memory);
-  tables[std::to_underlying(Table::kMessages)].options.memtable_factory = row_buffers();
+  const auto tables = describe_tables(clock, *open_options.memory);
 
   rocksdb::DB* database = nullptr;
   rocksdb::Status status;

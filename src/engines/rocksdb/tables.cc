@@ -11,6 +11,7 @@
 #include "engines/rocksdb/marks/file_marks.h"
 #include "engines/rocksdb/marks/output_cuts.h"
 #include "engines/rocksdb/side_format.h"
+#include "engines/rocksdb/write_buffer/grouped_buffer.h"
 #include "messages/store.h"
 
 namespace levee::rocks {
@@ -30,6 +31,9 @@ constexpr std::uint64_t kCongestedCompactionBytes = std::uint64_t{32} << 30;
 
 // A read of a key combines all of its merge operands, and a summary may get thousands a second.
 constexpr std::size_t kMaxSuccessiveMerges = 8;
+
+constexpr KeyGrouping kByChannel;
+constexpr KeyGrouping kByAccountAndKind{.bytes_after_name = 1};
 
 constexpr double kBloomBitsPerKey = 10;
 constexpr double kMemtableBloomRatio = 0.02;
@@ -71,6 +75,20 @@ class ChannelOfKey final : public rocksdb::SliceTransform {
 
   rocksdb::Slice Transform(const rocksdb::Slice& key) const override {
     return ByteReader(key.ToStringView()).name();
+  }
+};
+
+// Extracts the part of a queue's key that names its account and its kind of record.
+class AccountAndKindOfKey final : public rocksdb::SliceTransform {
+ public:
+  const char* Name() const override { return "levee.AccountAndKindOfKey"; }
+
+  bool InDomain(const rocksdb::Slice& key) const override {
+    return key.ToStringView().contains('\0');
+  }
+
+  rocksdb::Slice Transform(const rocksdb::Slice& key) const override {
+    return kByAccountAndKind.prefix_of(key.ToStringView());
   }
 };
 
@@ -234,10 +252,10 @@ rocksdb::ColumnFamilyOptions state_table(const rocksdb::BlockBasedTableOptions& 
   return options;
 }
 
-// A channel's next row sorts just before its previous one, so the write buffer keeps an insert hint
-// for each channel.
+// A channel's next row sorts first in its group of the write buffer, which a hint finds.
 rocksdb::ColumnFamilyOptions message_table(const rocksdb::BlockBasedTableOptions& blocks) {
   rocksdb::ColumnFamilyOptions options = merged_table(blocks, mark_row);
+  options.memtable_factory = grouped_buffers(kByChannel);
   options.memtable_insert_with_hint_prefix_extractor = std::make_shared<ChannelOfKey>();
   return options;
 }
@@ -275,8 +293,8 @@ rocksdb::ColumnFamilyOptions queue_table(const rocksdb::BlockBasedTableOptions& 
   options.target_file_size_base = kQueueFirstLevelBytes / 2;
   options.target_file_size_multiplier = 2;
 
-  // A commit's keys are sorted and close together, so each insert starts from the previous one.
-  options.memtable_insert_with_hint_prefix_extractor.reset(rocksdb::NewFixedPrefixTransform(1));
+  options.memtable_factory = grouped_buffers(kByAccountAndKind);
+  options.memtable_insert_with_hint_prefix_extractor = std::make_shared<AccountAndKindOfKey>();
   return options;
 }
 
@@ -292,6 +310,12 @@ bool is_congested(rocksdb::DB& database, rocksdb::ColumnFamilyHandle& table) {
 
   return write_buffers >= kCongestedWriteBuffers || compaction_bytes >= kCongestedCompactionBytes ||
          std::stoi(level0_files) >= kCongestedLevel0Files;
+}
+
+rocksdb::DBOptions options_for_tables() {
+  rocksdb::DBOptions options;
+  options.allow_concurrent_memtable_write = false;  // A grouped write buffer has one writer.
+  return options;
 }
 
 std::vector<rocksdb::ColumnFamilyDescriptor> describe_tables(const Clock& clock,

@@ -24,4 +24,7 @@ bool is_congested(rocksdb::DB& database, rocksdb::ColumnFamilyHandle& table);
 std::vector<rocksdb::ColumnFamilyDescriptor> describe_tables(const Clock& clock,
                                                              const MemoryBudget& memory);
 
+// RocksDB's defaults, but for what those tables need of their database.
+rocksdb::DBOptions options_for_tables();
+
 }  // namespace levee::rocks

@@ -17,9 +17,10 @@ using rocksdb::IOStatus;
 // One sync has to write this much more, and the requests that share it wait for that.
 constexpr std::size_t kPaddingBytes = 256 << 10;
 
-// Padding doubles the bytes that are written, which pays only if many syncs share it.
-constexpr std::size_t kMaxPaddedAppendBytes = kPaddingBytes / 16;
-constexpr std::size_t kMinPaddedLogBytes = 32 << 10;
+// Padding doubles the bytes that are written, which pays only if many syncs share it. So it follows
+// only a run of small appends. Between a flood's large ones, it would slow down the quiet tenants.
+constexpr std::size_t kMaxSmallAppendBytes = kPaddingBytes / 16;
+constexpr std::size_t kSmallBytesBeforePadding = 32 << 10;
 
 using UnpaddedSize = std::atomic<std::uint64_t>;
 
@@ -36,8 +37,10 @@ class PaddedLog final : public rocksdb::FSWritableFileOwnerWrapper {
     IOStatus status = target()->Append(bytes, options, debug);
     const std::uint64_t end = *size_ += bytes.size();
 
-    // A failure to pad only makes the next syncs slower.
-    if (status.ok() && end >= pad_from_ && bytes.size() <= kMaxPaddedAppendBytes) {
+    if (bytes.size() > kMaxSmallAppendBytes) {
+      pad_from_ = std::max(pad_from_, end + kSmallBytesBeforePadding);
+    } else if (status.ok() && end >= pad_from_) {
+      // A failure to pad only makes the next syncs slower.
       static const std::string kZeros(kPaddingBytes, '\0');
       same_log_->Write(end, kZeros, options, debug).PermitUncheckedError();
       pad_from_ = end + kPaddingBytes;
@@ -54,7 +57,7 @@ class PaddedLog final : public rocksdb::FSWritableFileOwnerWrapper {
  private:
   const std::unique_ptr<rocksdb::FSRandomRWFile> same_log_;
   const std::shared_ptr<UnpaddedSize> size_;
-  std::uint64_t pad_from_ = kMinPaddedLogBytes;
+  std::uint64_t pad_from_ = kSmallBytesBeforePadding;
 };
 
 class LogPaddingFileSystem final : public rocksdb::FileSystemWrapper {

@@ -98,7 +98,7 @@ class FileSalvage {
 
     const auto env = rocksdb::NewCompositeEnv(
         with_read_limits(rocksdb::FileSystem::Default(), inventory_.torn_tails));
-    rocksdb::DBOptions options;
+    rocksdb::DBOptions options = options_for_tables();
     options.env = env.get();
     options.wal_recovery_mode = rocksdb::WALRecoveryMode::kSkipAnyCorruptedRecords;
     return open_new_files(options, /*compacts=*/false);
@@ -123,10 +123,10 @@ class FileSalvage {
       tables_[index].options.disable_auto_compactions = true;
     }
 
-    LEVEE_TRY(to_result(rocksdb::RepairDB(new_files_, {}, tables_)));
+    LEVEE_TRY(to_result(rocksdb::RepairDB(new_files_, options_for_tables(), tables_)));
     std::error_code ignored;
     fs::remove_all(new_files_ / "lost", ignored);
-    return open_new_files({}, /*compacts=*/true);
+    return open_new_files(options_for_tables(), /*compacts=*/true);
   }
 
   // Salvaged records have lost their sequence numbers. Merge operands need none, and are ingested

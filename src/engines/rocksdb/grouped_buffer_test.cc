@@ -1,4 +1,4 @@
-#include "engines/rocksdb/row_buffer.h"
+#include "engines/rocksdb/write_buffer/grouped_buffer.h"
 
 #include <atomic>
 #include <map>
@@ -12,7 +12,7 @@
 namespace levee::rocks {
 namespace {
 
-class RowBufferTest : public ::testing::Test {
+class GroupedBufferTest : public ::testing::TestWithParam<Table> {
  protected:
   // Mostly the keys of rows, in channels whose names begin with one another.
   std::string random_key() {
@@ -21,7 +21,7 @@ class RowBufferTest : public ::testing::Test {
       key += std::string_view("ab\xff")[random_() % 3];
     }
     if (random_() % 10 > 0) {
-      return ByteWriter().name(key).descending(random_() % 300).take();
+      return ByteWriter().name(key).descending(static_cast<int>(random_() % 300) - 150).take();
     }
     return key + std::string(random_() % 3, '\0');
   }
@@ -38,11 +38,15 @@ class RowBufferTest : public ::testing::Test {
   TemporaryFolder folder_;
   SystemClock clock_;
   std::shared_ptr<Database> database_ = must(Database::open(folder_.path(), clock_));
-  rocksdb::ColumnFamilyHandle* table_ = database_->table(Table::kMessages);
+  rocksdb::ColumnFamilyHandle* table_ = database_->table(GetParam());
 };
 
-TEST_F(RowBufferTest, ItReadsAsAnOrderedMapDoes) {
-  ASSERT_STREQ(database_->raw().GetOptions(table_).memtable_factory->Name(), row_buffers()->Name());
+INSTANTIATE_TEST_SUITE_P(Tables, GroupedBufferTest,
+                         ::testing::Values(Table::kMessages, Table::kQueue));
+
+TEST_P(GroupedBufferTest, ItReadsAsAnOrderedMapDoes) {
+  ASSERT_STREQ(database_->raw().GetOptions(table_).memtable_factory->Name(),
+               grouped_buffers({})->Name());
 
   std::map<std::string, std::string> model;
   const auto expect_at = [&](const rocksdb::Iterator& rows, auto position) {
@@ -86,7 +90,7 @@ TEST_F(RowBufferTest, ItReadsAsAnOrderedMapDoes) {
   EXPECT_FALSE(rows->Valid());
 }
 
-TEST_F(RowBufferTest, AReaderFindsEveryEarlierRowWhileMoreAreInserted) {
+TEST_P(GroupedBufferTest, AReaderFindsEveryEarlierRowWhileMoreAreInserted) {
   constexpr int kRows = 20'000;
   const auto key_of = [](int row) {
     return ByteWriter().name(std::to_string(row * 7919 % 1000)).descending(row * 31 % kRows).take();
