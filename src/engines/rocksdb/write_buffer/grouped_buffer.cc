@@ -193,9 +193,9 @@ class GroupedBuffer final : public MemTableRep {
     group->entries.insert(node, sorts_before(key, order_.compare));
 
     const int height = random_height();
-    auto* const node =
+    auto* const place =
         new (allocate_aligned(Groups::Node::bytes_for(height))) Groups::Node(group, height);
-    groups_.insert(*node, sorts_before(group->prefix));
+    groups_.insert(*place, sorts_before(group->prefix));
     return group;
   }
 
