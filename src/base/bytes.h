@@ -70,7 +70,7 @@ class ByteReader {
       rest_ = {};
       return {};
     }
-    const std::string_view bytes(rest_.data(), size);
+    const std::string_view bytes = rest_.substr(0, size);
     rest_.remove_prefix(size);
     return bytes;
   }
