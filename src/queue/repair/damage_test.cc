@@ -33,6 +33,7 @@ class DamagedQueue : public QueueHarness {
   Service& service() { return *service_; }
   kv::Kv& default_kv() { return *kv_; }
   kv::Kv& gold_kv() { return *gold_kv_; }
+  void step_clock(Duration amount) { clock_.step(amount); }
 
   // Without a value, the record is lost.
   void damage(kv::Kv& kv, const std::string& key, const kv::Value& value = kGarbage) {
@@ -286,6 +287,20 @@ TEST(QueueDamage, ARepairKeepsOrderLeasesAndLimitsThroughRestarts) {
   EXPECT_THAT(queue.drain(), ElementsAre("other"));
   queue.complete({running});
   EXPECT_EQ(queue.drain(), std::vector(ids.begin() + 1, ids.begin() + 150));
+}
+
+TEST(QueueDamage, AfterARepairNoJobOvertakesOneFromAClockThatWasAhead) {
+  DamagedQueue queue(kv::make_memory_site);
+  NewJob delayed = keyed_job("a", "delayed");
+  delayed.delay = 1h;
+  queue.enqueue({keyed_job("a", "first"), delayed});
+
+  queue.step_clock(-1min);
+  queue.damage(queue.default_kv(), keys::function(delayed.path));
+  must(queue.run_with_clock(queue.service().enqueue({keyed_job("a", "second")})));
+
+  queue.pass(1min);
+  EXPECT_THAT(queue.drain(), ElementsAre("first", "second"));
 }
 
 TEST(QueueDamage, OtherAccountsAreServedDuringARepair) {

@@ -122,6 +122,11 @@ void FunctionQueue::restore(const JobRecord& job) {
     return;
   }
 
+  // The clock that stamped it may be ahead of this one, and later jobs must not overtake it.
+  if (!job.is_counted_as_delayed) {
+    record_.last_arrival = std::max(record_.last_arrival, job.due);
+  }
+
   if (job.stage == Stage::kWaiting) {
     key_queue(job.key).restore(job);
     ++record_.waiting;
