@@ -31,7 +31,7 @@ class DamagedQueue : public QueueHarness {
 
   Loop& loop() { return loop_; }
   Service& service() { return *service_; }
-  kv::Kv& default_kv() { return *kv_; }
+  kv::FaultyKv& default_kv() { return *kv_; }
   kv::Kv& gold_kv() { return *gold_kv_; }
   void step_clock(Duration amount) { clock_.step(amount); }
 
@@ -301,6 +301,33 @@ TEST(QueueDamage, AfterARepairNoJobOvertakesOneFromAClockThatWasAhead) {
 
   queue.pass(1min);
   EXPECT_THAT(queue.drain(), ElementsAre("first", "second"));
+}
+
+TEST(QueueDamage, ATimerThatARepairHasSetIsSetAgainIfItIsDamagedDuringThatRepair) {
+  DamagedQueue queue(kv::make_memory_site, 100);
+  queue.flood(300, [](std::size_t /*index*/) { return job_for("a"); });
+  queue.lease_one();
+
+  kv::Kv& stored = queue.default_kv().inner();  // It can be reached after a crash.
+  const auto timers = [&] {
+    return queue.rows(stored, kv::KeyRange::starting_with(keys::timers()));
+  };
+  const std::string first_timer = timers().at(0).key;
+  queue.damage(queue.default_kv(), keys::job_counts("a"));
+
+  for (int restarts = 0; timers().empty() || timers().front().key == first_timer; ++restarts) {
+    ASSERT_LT(restarts, 100);
+    queue.crash_after(20);
+    std::ignore = queue.run(queue.service().lease({.functions = {"f"}}));
+    queue.pass(0s);
+  }
+
+  queue.stop_service();
+  queue.damage(stored, timers().front().key);
+  queue.pass(kDefaultLease);
+  queue.crash_after(std::numeric_limits<int>::max());
+  queue.finish_repairs();
+  EXPECT_THAT(queue.problems(), IsEmpty());
 }
 
 TEST(QueueDamage, OtherAccountsAreServedDuringARepair) {

@@ -268,6 +268,17 @@ void record_repair(RoundState& round, const std::string& account, std::size_t pa
   round.save();
 }
 
+// The search skips the accounts under repair, and one of those repairs may have set the lost timer.
+// So they all start again.
+void record_search_for_lost_timers(RoundState& round) {
+  kv::Transaction& transaction = round.transaction();
+  transaction.for_each(kv::KeyRange::starting_with(keys::repair("")), [&](const kv::KeyValue& row) {
+    transaction.put(row.key, kv::encode(RepairRecord{}));
+    return true;
+  });
+  record_repair(round, kLostTimers);
+}
+
 void replace_defaults(RoundState& round, const std::string& key) {
   kv::Transaction& transaction = round.transaction();
   if (kv::try_load<FunctionDefaults>(transaction, key)) {
@@ -296,7 +307,7 @@ bool begin_repair(RoundState& round, const std::string& damaged_key) {
     record_repair(round, *account);
   } else if (damaged_key.starts_with(keys::timers())) {
     round.transaction().erase(damaged_key);
-    record_repair(round, kLostTimers);
+    record_search_for_lost_timers(round);
   } else if (damaged_key.starts_with(keys::defaults(""))) {
     replace_defaults(round, damaged_key);
   } else {
