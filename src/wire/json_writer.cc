@@ -1,6 +1,9 @@
 #include "wire/json_writer.h"
 
+#include <algorithm>
 #include <array>
+#include <cstdint>
+#include <cstring>
 
 #include <absl/strings/escaping.h>
 #include <boost/json/serializer.hpp>
@@ -55,7 +58,9 @@ void append_nested(std::string& out, const Field& field, const Proto& nested) {
   }
 
   const auto& timestamp = static_cast<const google::protobuf::Timestamp&>(nested);
-  append_json_time(out, to_time(field.name(), timestamp).value());
+  out += '"';
+  append_time(out, to_time(field.name(), timestamp).value());
+  out += '"';
 }
 
 void append_value(std::string& out, const FieldValue& value) {
@@ -89,13 +94,23 @@ void append_value(std::string& out, const FieldValue& value) {
   }
 }
 
-// Whether the text needs no escapes in JSON. With no early exit, the compiler vectorises the loop.
-bool is_plain(std::string_view text) {
-  std::uint8_t escapes = 0;
-  for (const unsigned char byte : text) {
-    escapes |= static_cast<std::uint8_t>(byte < ' ' || byte == '"' || byte == '\\');
-  }
-  return escapes == 0;
+using Word = std::uint64_t;
+
+constexpr Word in_each_byte(std::uint8_t byte) {
+  return ~Word{0} / 0xff * byte;
+}
+
+// Is zero unless one of the eight bytes is less than `limit`, which must be ASCII.
+constexpr Word bytes_below(Word word, std::uint8_t limit) {
+  return (word - in_each_byte(limit)) & ~word & in_each_byte(0x80);
+}
+
+// Is zero unless one of the eight bytes needs an escape.
+Word escapes_at(const char* text) {
+  Word word = 0;
+  std::memcpy(&word, text, sizeof(word));
+  return bytes_below(word, ' ') | bytes_below(word ^ in_each_byte('"'), 1) |
+         bytes_below(word ^ in_each_byte('\\'), 1);
 }
 
 // Each item is written with a comma after it. This removes the last comma.
@@ -165,8 +180,23 @@ std::string to_json(const Proto& message) {
   return out;
 }
 
+bool needs_json_escapes(std::string_view text) {
+  if (text.size() < sizeof(Word)) {
+    return std::ranges::any_of(
+        text, [](unsigned char byte) { return byte < ' ' || byte == '"' || byte == '\\'; });
+  }
+
+  // The last word may overlap the one before it.
+  const std::size_t last = text.size() - sizeof(Word);
+  Word escapes = escapes_at(&text[last]);
+  for (std::size_t offset = 0; offset < last; offset += sizeof(Word)) {
+    escapes |= escapes_at(&text[offset]);
+  }
+  return escapes != 0;
+}
+
 void append_json_string(std::string& out, std::string_view text) {
-  if (is_plain(text)) {
+  if (!needs_json_escapes(text)) {
     out += '"';
     out += text;
     out += '"';
@@ -180,12 +210,6 @@ void append_json_string(std::string& out, std::string_view text) {
   while (!serializer.done()) {
     out += serializer.read(buffer.data(), buffer.size());
   }
-}
-
-void append_json_time(std::string& out, Time time) {
-  out += '"';
-  append_time(out, time);
-  out += '"';
 }
 
 }  // namespace levee::wire

@@ -15,6 +15,7 @@ std::string to_json(const Proto& message);
 // `text`, which must be UTF-8, as a JSON string.
 void append_json_string(std::string& out, std::string_view text);
 
-void append_json_time(std::string& out, Time time);
+// Whether that string would differ from `text` in more than its quotes.
+bool needs_json_escapes(std::string_view text);
 
 }  // namespace levee::wire

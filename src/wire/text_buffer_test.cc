@@ -1,12 +1,13 @@
 #include "wire/text_buffer.h"
 
+#include <boost/json/serialize.hpp>
+
 #include "base/testing/support.h"
-#include "wire/json_writer.h"
 
 namespace levee::wire {
 namespace {
 
-TEST(TextBuffer, WritesAnyByteInAnyPlaceAsAStringDoes) {
+TEST(TextBuffer, WritesAnyByteInAnyPlaceAsBoostJsonDoes) {
   for (std::size_t size = 1; size <= 18; ++size) {
     TextBuffer buffer(0);
     std::string expected;
@@ -16,7 +17,7 @@ TEST(TextBuffer, WritesAnyByteInAnyPlaceAsAStringDoes) {
         std::string text(size, 'x');
         text[place] = static_cast<char>(byte);
         append_json_string(buffer, text);
-        append_json_string(expected, text);
+        expected += boost::json::serialize(boost::json::string_view(text));
       }
     }
     EXPECT_EQ(std::move(buffer).take(), expected) << size;
