@@ -76,6 +76,7 @@ class Auditor {
   bool is_indexed(const std::string& account);
 
   // Whether these counts, which exist only under a limit, should be complete now.
+  bool has_counted_leases(const std::string& account);
   bool has_counted_backlog(const std::string& account);
   bool has_counted_slots(const FunctionPath& path);
 

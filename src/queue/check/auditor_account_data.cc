@@ -42,7 +42,7 @@ bool has_dependents_task(kv::Reader& reader, const std::string& account, std::ui
 
 void Auditor::examine_job_counts(const kv::KeyValue& row) {
   const auto counts = kv::decode<AccountJobCounts>(row.key, row.value);
-  if (record_of(keys::owner_of(row.key).value_or("")).settings.concurrency) {
+  if (has_counted_leases(keys::owner_of(row.key).value_or(""))) {
     add(rule::kLeased, row.key, negated(counts.leased));
   }
   add(rule::kDead, row.key, negated(counts.dead));
@@ -80,6 +80,10 @@ void Auditor::examine_function(const kv::KeyValue& row) {
     require(record.pointer->shard == record_of(path.account).shard,
             "a function's pointer is in another shard than its account");
   }
+}
+
+bool Auditor::has_counted_leases(const std::string& account) {
+  return record_of(account).settings.concurrency.has_value();
 }
 
 bool Auditor::has_counted_backlog(const std::string& account) {
@@ -174,7 +178,7 @@ void Auditor::add_stage(const JobRecord& job) {
   } else if (job.stage == Stage::kBlocked) {
     add(rule::kBlocked, keys::function(path), +1);
   } else if (job.stage == Stage::kLeased) {
-    if (record_of(path.account).settings.concurrency) {
+    if (has_counted_leases(path.account)) {
       add(rule::kLeased, keys::job_counts(path.account), +1);
     }
     add(rule::kLeased, keys::function(path), +1);

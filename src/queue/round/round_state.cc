@@ -381,9 +381,9 @@ void RoundState::save_job_counts(TouchedAccount& account) {
     counts.leased = 0;
   }
 
-  const bool has_leases = std::ranges::any_of(
-      account.functions, [](const auto& entry) { return entry.second.queue.leased() > 0; });
-  const bool is_drained = counts.backlog == 0 && counts.dead == 0 && !has_leases;
+  const auto has_leases = [](const auto& entry) { return entry.second.queue.leased() > 0; };
+  const bool is_drained = counts.backlog == 0 && counts.dead == 0 &&
+                          std::ranges::none_of(account.functions, has_leases);
   if (is_drained || !open.record.settings.max_backlog) {
     counts.backlog.reset();
   }
