@@ -27,7 +27,7 @@ void count_outcome(const messages::Imported& imported, ImportSummary& summary) {
 // about a message that wasn't stored are dropped with it.
 Result<> stage_chat_of(const StagedRecord& staged, const ImportResult& result, Staging& staging) {
   const bool is_stored =
-      result && result->id != messages::kBeforeAll && result->outcome != ImportOutcome::kDeleted;
+      result && result->id != kIdOfRepeat && result->outcome != ImportOutcome::kDeleted;
 
   for (ChatItem item : staged.chat) {
     if (!is_stored && !item.record.has_member()) {

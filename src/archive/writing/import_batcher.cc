@@ -48,8 +48,8 @@ Result<> ImportBatcher::add(StagedRecord&& staged) {
     if (staged.import.has_id && duplicates.last_index) {
       merge_items(gathering_.records.at(*duplicates.last_index).chat, staged.chat);
     }
-    return on_result_(
-        staged, messages::Imported{messages::ImportOutcome::kAlreadyThere, messages::kBeforeAll});
+    return on_result_(staged,
+                      messages::Imported{messages::ImportOutcome::kAlreadyThere, kIdOfRepeat});
   }
 
   ++duplicates.gathered;

@@ -12,13 +12,16 @@
 
 namespace levee::archive {
 
+// The ID in the result of a record that repeats an earlier one of the same import.
+inline constexpr messages::MessageId kIdOfRepeat = messages::kBeforeAll;
+
 // Sends records to the store in batches. They must be added in sorted order. One batch is in flight
 // at a time, while the next is gathered.
 class ImportBatcher {
  public:
   // Is called with the result for each record. Only in a dry run does the record still have its
-  // message. A record that repeats an earlier one of this import counts as already there, under the
-  // ID kBeforeAll. If it has an ID of its own, its chat items are merged into the earlier one's.
+  // message. A record that repeats an earlier one of this import counts as already there, under
+  // kIdOfRepeat. If it has an ID of its own, its chat items are merged into the earlier one's.
   using OnResult =
       std::function<Result<>(const StagedRecord& staged, const messages::ImportResult& result)>;
 

@@ -127,7 +127,7 @@ Result<> drain_with_replies(Staging& staging, const ImportRun& run, const VisitS
   ReplyLinker linker(staging, run.client);
   ImportBatcher dry_run(
       run.client, true, [&](const StagedRecord& staged, const messages::ImportResult& result) {
-        const bool has_id = result && result->id != messages::kBeforeAll;
+        const bool has_id = result && result->id != kIdOfRepeat;
         return linker.add(staged, has_id ? std::optional(number(result->id)) : std::nullopt);
       });
 
