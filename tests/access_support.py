@@ -72,6 +72,7 @@ class Operation:
     streams: bool
     route: str  # Empty for a stream that only gRPC has.
     scope: str
+    between_servers: bool
     request_type: type
 
     def example_request(self):
@@ -101,6 +102,7 @@ def operations_of(server):
             streams=method.server_streaming,
             route=declared.route,
             scope=scopes[declared.scope].name.removeprefix("SCOPE_").lower(),
+            between_servers=declared.between_servers,
             request_type=message_factory.GetMessageClass(method.input_type),
         )
 

@@ -18,14 +18,16 @@ def test_it_is_valid_openapi(document):
     assert document["openapi"] == "3.1.0"
 
 
-def test_it_has_exactly_the_routes_that_are_served(server, http, document):
+def test_it_has_exactly_the_routes_that_clients_may_use(server, http, document):
     described = {
         (f"{method.upper()} {path}", each["operationId"], each["security"][0]["token"][0])
         for path, methods in document["paths"].items()
         for method, each in methods.items()
     }
     routed = [operation for operation in operations_of(server) if operation.route]
-    assert described == {(each.route, each.name, each.scope) for each in routed}
+    for_clients = [each for each in routed if not each.between_servers]
+    assert described == {(each.route, each.name, each.scope) for each in for_clients}
+    assert "/v1/ring/greet" not in document["paths"]
 
     # Only the operation's own route can blame a parameter, and count that as its failure.
     for operation in routed:

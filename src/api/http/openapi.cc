@@ -1,5 +1,7 @@
 #include "api/http/openapi.h"
 
+#include <ranges>
+
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_split.h>
 #include <boost/json/parse.hpp>
@@ -62,14 +64,18 @@ class OpenApiWriter {
 };
 
 std::string OpenApiWriter::write(const Dispatcher& dispatcher) {
+  auto for_clients = std::views::filter(dispatcher.operations(), [](const Operation& operation) {
+    return !operation.options.between_servers();
+  });
+
   schemas_.reference_to(*v1::Error::descriptor(), Use::kReply);
-  for (const Operation& operation : dispatcher.operations()) {
+  for (const Operation& operation : for_clients) {
     schemas_.reference_to(*operation.method.output_type(), Use::kReply);
   }
 
   json::value document = json::parse(kFixedPart);
   std::set<std::string> tags;
-  for (const Operation& operation : dispatcher.operations()) {
+  for (const Operation& operation : for_clients) {
     if (operation.options.route().empty()) {
       continue;
     }
