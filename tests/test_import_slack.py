@@ -146,7 +146,7 @@ def test_stored_tokens_can_be_dropped(server: Server, tmp_path: Path) -> None:
     http.call("PATCH", channel_path("general", f"messages/{clean['id']}"), {"metadata": leaking})
     sent = http.send("general", LINK)
 
-    assert server.cli("drop-slack-tokens").stdout == "edited 1 messages\n"
+    assert server.cli("drop-slack-tokens").stdout == "edited 1 message\n"
     assert server.cli("drop-slack-tokens", "--json").stdout == '{"edited":0}\n'
     assert "0 added, 6 already there" in server.cli("import", export).stdout
 

@@ -1,5 +1,6 @@
 #include "archive/slack/tokens.h"
 #include "cli/commands/commands.h"
+#include "cli/output/print.h"
 #include "cli/request/target.h"
 
 namespace levee::cli {
@@ -16,7 +17,7 @@ struct DropSlackTokensOptions {
                   count.error().message);
     }
 
-    fmt::print(fmt::runtime(target.json ? "{{\"edited\":{}}}\n" : "edited {} messages\n"), *count);
+    print_messages_done("edited", *count, target.json);
     return {};
   }
 

@@ -5,6 +5,7 @@
 #include "archive/exporter.h"
 #include "base/text.h"
 #include "cli/commands/commands.h"
+#include "cli/output/print.h"
 #include "cli/output/progress_bar.h"
 #include "cli/request/target.h"
 
@@ -55,8 +56,7 @@ struct ExportOptions {
       fmt::print(stderr, "levee: there is no message by {}\n", quote(*author));
     }
     if (path != "-") {
-      fmt::print(fmt::runtime(target.json ? "{{\"exported\":{}}}\n" : "exported {} messages\n"),
-                 count);
+      print_messages_done("exported", count, target.json);
     }
     return {};
   }
