@@ -48,6 +48,18 @@ def test_jobs_are_enqueued_with_options_changed_and_awaited(server, jobs):
     assert "result: [1]\n" in server.cli("jobs", "a", "--wait-ms", 50_000).stdout
 
 
+def test_a_bulk_cancel_takes_a_limit_and_a_dry_run(server, jobs):
+    jobs.enqueue({}, {}, {}, {})
+    cancel_all = ["jobs", "--cancel", "--all"]
+    assert server.cli(*cancel_all, "--dry-run").stdout == "4 would be cancelled\n"
+    assert server.cli(*cancel_all, "--dry-run", "--limit", 3).stdout == "3 would be cancelled\n"
+    assert jobs.counts() == {"ready": 4}
+
+    assert server.cli(*cancel_all, "--limit", 1, "--yes").stdout == "1 cancelled\n"
+    assert answering("y", server, *cancel_all, "--limit", 2).stdout == "2 cancelled\n"
+    assert jobs.counts() == {"ready": 1}
+
+
 def test_a_bulk_cancel_asks_first(server, jobs):
     jobs.enqueue({"id": "x"}, {"id": "y"}, {"key": "k"}, {})
     for arguments, cause in [
@@ -56,6 +68,7 @@ def test_a_bulk_cancel_asks_first(server, jobs):
         (["--cancel", "--all", "--key", "k", "--yes"], "--all doesn't go with"),
         (["--cancel", "--all", "--yes", "--priority", 1], "need the ID"),
         (["--all"], "go with --cancel"),
+        (["x", "--cancel", "--dry-run"], "--dry-run goes with"),
     ]:
         done = server.cli("jobs", *arguments, check=False)
         assert (done.returncode, cause in done.stderr) == (2, True), done.stderr

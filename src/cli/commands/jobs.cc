@@ -64,14 +64,14 @@ struct JobsOptions {
                {"--environment", &environment, "Only in this environment"},
                {"--function", &function, "Only of this function"},
                {"--key", &key, "Only with this key"},
-               {"--limit", &limit, "List at most this many (100), or redrive at most this many"},
+               {"--limit", &limit, "List (100 by default), cancel or redrive at most this many"},
                {"--cancel", &cancel, "Cancel the job ID, or all that match; a dead one is removed"},
                {.name = "--redrive",
                 .target = &redrive,
                 .help = "Run the dead jobs again",
                 .excludes = "--cancel"},
                {"--died-before", &died_before, "Redrive only the jobs that died before this time"},
-               {"--dry-run", &dry_run, "Only count the jobs that --redrive would run"},
+               {"--dry-run", &dry_run, "With --cancel or --redrive: only count the jobs"},
            } +
            one_job.flags() + bulk_cancel.flags() + target.flags();
   }
@@ -80,11 +80,11 @@ struct JobsOptions {
     const bool cancels_in_bulk = cancel && !id;
     LEVEE_TRY(bulk_cancel.check(cancels_in_bulk, state || environment || function || key));
     LEVEE_TRY(one_job.check(/*may_be_given=*/id && !cancel && !redrive));
-    if (cancels_in_bulk && limit) {
-      return invalid("--limit doesn't go with --cancel, which cancels all that match");
+    if (died_before && !redrive) {
+      return invalid("--died-before goes with --redrive");
     }
-    if ((died_before || dry_run) && !redrive) {
-      return invalid("--died-before and --dry-run go with --redrive");
+    if (dry_run && !redrive && !cancels_in_bulk) {
+      return invalid("--dry-run goes with --redrive, or with --cancel in place of the ID of a job");
     }
     if (redrive && state.value_or("dead") != "dead") {
       return invalid("--redrive runs only dead jobs, so --state can't be {}", quote(*state));
@@ -128,6 +128,10 @@ struct JobsOptions {
     v1::CancelJobsRequest request;
     LEVEE_TRY(set_filter(request, LEVEE_TRY(one_account(client))));
     LEVEE_TRY(set_fields(request, {{"state", state}}));
+    request.set_dry_run(dry_run);
+    if (limit) {
+      request.set_limit(*limit);
+    }
     return bulk_cancel.run(client, request, target.json);
   }
 

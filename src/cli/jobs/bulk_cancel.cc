@@ -92,16 +92,18 @@ Result<> BulkCancel::run(client::Client& client, v1::CancelJobsRequest request,
   }
 
   v1::CancelJobsResponse response;
-  if (yes || !ids.empty() || LEVEE_TRY(confirm_cancel(client, request))) {
+  if (yes || !ids.empty() || request.dry_run() || LEVEE_TRY(confirm_cancel(client, request))) {
     response = LEVEE_TRY(client.call<v1::CancelJobsResponse>(request));
   }
 
   if (prints_json) {
     print_json(response);
+  } else if (request.dry_run()) {
+    fmt::print("{} would be cancelled\n", response.matched());
   } else {
     fmt::print("{} cancelled\n", response.cancelled());
   }
-  if (response.cancelled() == 0) {
+  if (response.cancelled() == 0 && response.matched() == 0) {
     warn_if_unknown(client, request.account());
   }
   return {};

@@ -17,8 +17,9 @@ struct BulkCancel {
   // exactly one way: with `--all`, or with IDs and filters.
   Result<> check(bool cancels_in_bulk, bool has_filter) const;
 
-  // Cancels the jobs and prints their number. `request` has the account and the filters. Without
-  // `--yes` or IDs, it first asks on the terminal, and spares the jobs that come meanwhile.
+  // Cancels the jobs and prints their number. `request` has the account, the filters, the limit and
+  // `dry_run`. Without that, `--yes` or IDs, it first asks on the terminal, and spares the jobs
+  // that come meanwhile.
   Result<> run(client::Client& client, v1::CancelJobsRequest request, bool prints_json) const;
 
   std::vector<std::string> ids;
