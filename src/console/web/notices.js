@@ -57,8 +57,14 @@ function describeRecentFloods({ incidents, samples, channels, accounts }) {
     channels.some((hot) => hot.id === channel && isChannelFlood(hot)) ||
     accounts.some((hot) => hot.id === account && isAccountFlood(hot));
 
+  // The incidents come newest first, and one channel or account may have several.
+  const isLatest = (/** @type {Incident} */ incident) =>
+    incident ===
+    incidents.find((each) => each.channel === incident.channel && each.account === incident.account);
+
   const parts = incidents
     .filter((incident) => incident.last_seen_at >= samples[0]?.time && !isNamed(incident))
+    .filter(isLatest)
     .slice(0, RECENT_FLOODS_NAMED)
     .flatMap((incident, index) => [
       index > 0 && "; ",
