@@ -196,6 +196,23 @@ TEST_P(SearchModel, AChannelIsIndexedOnceItIsOwnedAndALateWriteOnceItIsAnnounced
   EXPECT_THAT(node_->hits("acme", "late"), ElementsAre(Hit{"acme/own", late}));
 }
 
+TEST_P(SearchModel, TheIndexIsScrubbedSoonAfterTheStartAndAgainAfterHalfItsPeriod) {
+  node_->scrub_within = std::chrono::hours(20);
+  node_->start();
+  node_->send("acme/a", "hello", "ann");
+  node_->settle("acme");
+
+  node_->clock.advance(std::chrono::minutes(1));
+  node_->wait_until([&] { return node_->controls.expunges > 0; });
+  const Time first_at = node_->clock.now();
+
+  node_->wait_until([&] {
+    node_->clock.advance(std::chrono::minutes(10));
+    return node_->controls.expunges > 1;
+  });
+  EXPECT_GE(node_->clock.now() - first_at, std::chrono::hours(9));
+}
+
 TEST_P(SearchModel, AnErasureWaitsForAScanAndLeavesNoCheckpoint) {
   node_->start();
   node_->send("acme/kept", "kept", "ann");

@@ -54,7 +54,10 @@ class ControlledIndex final : public Index {
   }
 
   // A real one can take half a minute, and the conformance suite tests that.
-  Task<Result<>> expunge(std::stop_token /*stop*/) override { return commit(); }
+  Task<Result<>> expunge(std::stop_token /*stop*/) override {
+    ++controls_.expunges;
+    return commit();
+  }
 
   Task<Result<Hits>> find(const IndexQuery& query) override { return index_->find(query); }
   Names accounts(std::string_view after, std::size_t limit) override {
@@ -111,8 +114,10 @@ void ModelNode::start() {
   start_without_indexer();
   index_ = std::make_unique<ControlledIndex>(site_.open(), controls, clock);
 
-  const IndexerOptions options{
-      .owns = owns, .lineage = [this] { return lineage.load(); }, .buffer_bytes = buffer_bytes};
+  const IndexerOptions options{.owns = owns,
+                               .lineage = [this] { return lineage.load(); },
+                               .buffer_bytes = buffer_bytes,
+                               .scrub_within = scrub_within};
   indexer_ = std::make_unique<Indexer>(*messages_, *index_, *loops_, clock, metrics_, options);
   search_ = std::make_unique<Service>(*messages_, *index_, *indexer_);
   indexer_->start();

@@ -28,6 +28,7 @@ class IndexControls {
 
   std::atomic<bool> fails_writes = false;
   std::atomic<int> opens = 0;
+  std::atomic<int> expunges = 0;
   std::atomic<int> held_applies = 0;
 
  private:
@@ -84,6 +85,7 @@ class ModelNode {
 
   // These take effect at the next start.
   std::size_t buffer_bytes = 1 << 20;
+  std::optional<Duration> scrub_within;
   messages::OwnsChannel owns = [](std::string_view /*channel*/) { return true; };
 
  private:
