@@ -58,9 +58,7 @@ void append_nested(std::string& out, const Field& field, const Proto& nested) {
   }
 
   const auto& timestamp = static_cast<const google::protobuf::Timestamp&>(nested);
-  out += '"';
-  append_time(out, to_time(field.name(), timestamp).value());
-  out += '"';
+  append_json_time(out, to_time(field.name(), timestamp).value());
 }
 
 void append_value(std::string& out, const FieldValue& value) {
@@ -210,6 +208,12 @@ void append_json_string(std::string& out, std::string_view text) {
   while (!serializer.done()) {
     out += serializer.read(buffer.data(), buffer.size());
   }
+}
+
+void append_json_time(std::string& out, Time time) {
+  out += '"';
+  append_time(out, time);
+  out += '"';
 }
 
 }  // namespace levee::wire

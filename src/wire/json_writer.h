@@ -18,4 +18,6 @@ void append_json_string(std::string& out, std::string_view text);
 // Whether that string would differ from `text` in more than its quotes.
 bool needs_json_escapes(std::string_view text);
 
+void append_json_time(std::string& out, Time time);
+
 }  // namespace levee::wire

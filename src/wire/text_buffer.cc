@@ -20,10 +20,8 @@ void append_json_string(TextBuffer& out, std::string_view text) {
 void append_json_time(TextBuffer& out, Time time) {
   thread_local std::string text;
   text.clear();
-  append_time(text, time);
-
-  out.push_back('"');
-  out.append(text).push_back('"');
+  append_json_time(text, time);
+  out.append(text);
 }
 
 }  // namespace levee::wire

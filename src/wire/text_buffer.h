@@ -47,7 +47,7 @@ class TextBuffer {
   std::size_t size_ = 0;
 };
 
-// Each appends a JSON string. `text` must be UTF-8.
+// As those of json_writer.h.
 void append_json_string(TextBuffer& out, std::string_view text);
 void append_json_time(TextBuffer& out, Time time);
 
