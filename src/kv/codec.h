@@ -94,9 +94,10 @@ void read_field(ByteReader& reader, Field& field) {
       read_field(reader, field.emplace());
     }
   } else if constexpr (std::ranges::range<Field>) {
-    field.resize(std::min<std::size_t>(reader.varint(), kMaxValueBytes));
-    for (auto& element : field) {
-      read_field(reader, element);
+    // The length may be damaged, so the list grows only as its elements are read.
+    field.clear();
+    for (std::uint64_t left = reader.varint(); left > 0 && reader.ok(); --left) {
+      read_field(reader, field.emplace_back());
     }
   } else {
     std::uint64_t unread = reader.varint();

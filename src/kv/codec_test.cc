@@ -78,5 +78,15 @@ TEST(Codec, AValueThatIsCutShortOrTooLongIsNotTakenForAnOlderOne) {
   EXPECT_FALSE(try_decode<NewWhole>(std::string(1, '\0')));
 }
 
+TEST(Codec, AListTakesNoRoomForElementsThatTheValueLacks) {
+  const std::string only_a_length = ByteWriter().varint(50'000).take();
+  ByteReader reader(only_a_length);
+  std::vector<NewPart> parts;
+  read_field(reader, parts);
+
+  EXPECT_FALSE(reader.ok());
+  EXPECT_LE(parts.capacity(), 1);
+}
+
 }  // namespace
 }  // namespace levee::kv
