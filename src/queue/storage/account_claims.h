@@ -1,7 +1,8 @@
 #pragma once
 
-#include <functional>
 #include <string>
+
+#include <xxhash.h>
 
 #include "queue/storage/records.h"
 
@@ -15,7 +16,8 @@ inline bool is_account_claim(const LimitClaim& claim) {
 }
 
 inline LimitClaim account_claim(const std::string& account, double laps) {
-  return {.shard = static_cast<ShardId>(std::hash<std::string>()(account)), .level = laps};
+  return {.shard = static_cast<ShardId>(XXH3_64bits(account.data(), account.size())),
+          .level = laps};
 }
 
 inline bool is_claim_of(const std::string& account, const LimitClaim& claim) {
