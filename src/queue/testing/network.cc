@@ -26,7 +26,6 @@ class SimulatedNetwork::Endpoint final : public Peers {
 
     const auto exchange = std::make_shared<Exchange>(
         Exchange{address_, network_.loops_back_ ? address_ : address, std::move(request)});
-    ++network_.calls_;
     network_.deliveries_.spawn(network_.loop_, network_.deliver(exchange));
 
     co_await exchange->replied.wait_for(network_.clock_, timeout, std::move(stop));

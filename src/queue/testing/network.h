@@ -39,7 +39,6 @@ class SimulatedNetwork {
   // Makes every address lead back to the caller, as loopback addresses do on different hosts.
   void loop_back() { loops_back_ = true; }
 
-  std::int64_t calls() const { return calls_; }
   bool is_idle() const { return deliveries_.is_idle(); }
 
  private:
@@ -58,7 +57,6 @@ class SimulatedNetwork {
   std::map<std::string, Service*> services_;
   std::set<std::pair<std::string, std::string>> cuts_;
   bool loops_back_ = false;
-  std::int64_t calls_ = 0;
   Scope deliveries_;
 };
 
