@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <queue>
 #include <ranges>
+#include <span>
 
 #include <absl/container/flat_hash_map.h>
 
@@ -65,8 +66,6 @@ Failure describe_cycle(std::span<const NewJob> jobs, const Precedence& earlier,
                  cycle.size() > kCycleIdsShown ? "... after " : "", quote(jobs[next].id));
 }
 
-}  // namespace
-
 // Kahn's algorithm, which always takes the first job that nothing holds.
 Result<std::vector<std::size_t>> dependency_order(std::span<const NewJob> jobs) {
   std::vector<std::size_t> order;
@@ -107,6 +106,8 @@ Result<std::vector<std::size_t>> dependency_order(std::span<const NewJob> jobs) 
   }
   return order;
 }
+
+}  // namespace
 
 Result<std::vector<std::size_t>> sort_by_dependencies(std::vector<NewJob>& jobs) {
   std::vector<std::size_t> order = LEVEE_TRY(dependency_order(jobs));
