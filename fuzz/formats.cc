@@ -3,6 +3,7 @@
 
 #include "archive/formats/any_format.h"
 #include "archive/text/encoding.h"
+#include "base/text.h"
 #include "fuzz/targets.h"
 
 namespace levee::fuzz {
@@ -76,7 +77,7 @@ std::vector<std::string> read_in_blocks(std::string_view name, std::string_view 
 void fuzz_formats(std::string_view input) {
   constexpr std::size_t kSmallBlockBytes = 7;
 
-  const auto [name, contents] = split_once(input, '\n');
+  const auto [name, contents] = cut_at(input, '\n');
   LEVEE_CHECK(read_in_blocks(name, contents, contents.size()) ==
               read_in_blocks(name, contents, kSmallBlockBytes));
 }

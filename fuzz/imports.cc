@@ -4,6 +4,7 @@
 #include <fstream>
 
 #include "archive/importer.h"
+#include "base/text.h"
 #include "fuzz/targets.h"
 
 namespace levee::fuzz {
@@ -25,7 +26,7 @@ archive::ImportSummary import_file(const std::string& path, const archive::ReadO
 }  // namespace
 
 void fuzz_imports(std::string_view input) {
-  const auto [name, contents] = split_once(input, '\n');
+  const auto [name, contents] = cut_at(input, '\n');
 
   // The fuzzer chooses only among these, so that it writes nowhere else.
   constexpr std::array kNames = {"x.jsonl", "x.csv", "x.zip", "2024-01-31.json", "messages.json"};

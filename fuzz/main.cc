@@ -8,12 +8,6 @@
 
 namespace levee::fuzz {
 
-std::pair<std::string_view, std::string_view> split_once(std::string_view text, char separator) {
-  const std::size_t position = text.find(separator);
-  return {text.substr(0, position),
-          position == std::string_view::npos ? "" : text.substr(position + 1)};
-}
-
 const std::filesystem::path& scratch_folder() {
   static const std::filesystem::path kFolder =
       std::filesystem::temp_directory_path() / fmt::format("levee-fuzz-{}", getpid());

@@ -3,6 +3,7 @@
 
 #include <google/protobuf/empty.pb.h>
 
+#include "base/text.h"
 #include "fuzz/targets.h"
 #include "wire/json_reader.h"
 #include "wire/json_writer.h"
@@ -62,8 +63,8 @@ void run_request(const wire::Method& method, std::string_view body) {
 
 void fuzz_requests(std::string_view input) {
   while (!input.empty()) {
-    const auto [line, rest] = split_once(input, '\n');
-    const auto [name, body] = split_once(line, ' ');
+    const auto [line, rest] = cut_at(input, '\n');
+    const auto [name, body] = cut_at(line, ' ');
     if (const wire::Method* method = find_method(name)) {
       run_request(*method, body);
     }

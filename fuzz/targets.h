@@ -2,7 +2,6 @@
 
 #include <filesystem>
 #include <string_view>
-#include <utility>
 
 #include "client/client.h"
 
@@ -15,9 +14,6 @@ void fuzz_records(std::string_view input);
 void fuzz_requests(std::string_view input);
 void fuzz_texts(std::string_view input);
 void fuzz_tokens(std::string_view input);
-
-// The text before the first `separator`, and the text after it.
-std::pair<std::string_view, std::string_view> split_once(std::string_view text, char separator);
 
 // Both last for the whole run, so a fault may depend on earlier inputs.
 const std::filesystem::path& scratch_folder();

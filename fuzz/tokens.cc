@@ -38,7 +38,7 @@ void fuzz_tokens(std::string_view input) {
   const api::SigningKeys keys = api::SigningKeys::parse("key", kSigningKey).value();
   LEVEE_CHECK(!keys.verify(input, kTimeOfCheck));
 
-  const auto [header, claims] = split_once(input, '\n');
+  const auto [header, claims] = cut_at(input, '\n');
   const Result<api::Caller> caller = keys.verify(signed_token(header, claims), kTimeOfCheck);
   if (!caller) {
     LEVEE_CHECK(caller.error().code == Code::kUnauthenticated && is_utf8(caller.error().message));
