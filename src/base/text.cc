@@ -61,6 +61,13 @@ Result<> check_range(std::string_view field, std::int64_t value, std::int64_t le
   return {};
 }
 
+Result<> check_byte_count(std::string_view field, std::size_t size, std::size_t most) {
+  if (size > most) {
+    return invalid("{} must be at most {} bytes, got {}", field, most, size);
+  }
+  return {};
+}
+
 std::string printable(std::string_view text) {
   std::string out;
   while (!text.empty()) {

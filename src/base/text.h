@@ -23,6 +23,9 @@ Result<> check_name(std::string_view field, std::string_view name);
 Result<> check_range(std::string_view field, std::int64_t value, std::int64_t least,
                      std::int64_t most);
 
+// Fails with "cron must be at most 1000 bytes, got 1200".
+Result<> check_byte_count(std::string_view field, std::size_t size, std::size_t most);
+
 // `text` with control characters and broken UTF-8 spelled as escapes, so that it is safe in a
 // terminal, a log line and a protobuf string.
 std::string printable(std::string_view text);

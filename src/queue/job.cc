@@ -16,13 +16,6 @@ constexpr Duration kMaxLease = 24h;
 constexpr std::size_t kFixedMessageBytes = 40;
 constexpr std::size_t kBytesPerMessageId = 23;  // As JSON, with a sign, quotes and a comma.
 
-Result<> check_byte_count(std::string_view field, std::size_t size, std::size_t most) {
-  if (size > most) {
-    return invalid("{} must be at most {} bytes, got {}", field, most, size);
-  }
-  return {};
-}
-
 Result<> check_debounce(const NewJob& job) {
   if (job.run_at || job.delay != 0ms || !job.after.empty()) {
     return invalid("debounce can't be given together with run_at, delay_ms or after");

@@ -1,6 +1,7 @@
 #include "api/handlers/live_handlers.h"
 
 #include "base/either_stop.h"
+#include "base/text.h"
 #include "live/event_stream.h"
 #include "live/follower.h"
 #include "wire/json_reader.h"
@@ -121,10 +122,7 @@ Task<Result<>> LiveHandlers::stream_events(const v1::StreamEventsRequest& reques
 Task<Result<v1::SendSignalResponse>> LiveHandlers::send_signal(const v1::SendSignalRequest& request,
                                                                const Call& /*call*/) {
   LEVEE_CO_TRY(check_name("author_id", request.author_id()));
-  if (request.payload().size() > kMaxSignalBytes) {
-    co_return invalid("payload must be at most {} bytes, got {}", kMaxSignalBytes,
-                      request.payload().size());
-  }
+  LEVEE_CO_TRY(check_byte_count("payload", request.payload().size(), kMaxSignalBytes));
 
   std::string payload;
   if (request.has_payload()) {

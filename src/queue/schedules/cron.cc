@@ -125,9 +125,7 @@ Result<Cron::Values> parse_cron_field(const CronField& field, const std::string&
 
 // Returns six fields, the seconds first.
 Result<std::vector<std::string>> split_cron_fields(std::string_view expression) {
-  if (expression.size() > kMaxCronBytes) {
-    return invalid("cron must be at most {} bytes, got {}", kMaxCronBytes, expression.size());
-  }
+  LEVEE_TRY(check_byte_count("cron", expression.size(), kMaxCronBytes));
 
   const auto shorthand = std::ranges::find(kCronShorthands, expression, &CronShorthand::name);
   const std::string text(shorthand == kCronShorthands.end() ? expression : shorthand->expression);
