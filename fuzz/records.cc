@@ -32,7 +32,7 @@ void decode_as_history(std::string_view key, std::string_view value) {
   }
   rocks::decode_change(key, value);
   rocks::decode_nonce(key, value);
-  rocks::decode_snowflake(value);
+  messages::decode_id(value);
 }
 
 // The value goes to each space's decoder too, so that no input has to guess a key.

@@ -111,7 +111,7 @@ TEST_F(Recounts, AMessageThatThePinsLackIsUnpinnedUnlessItIsPurged) {
   EXPECT_EQ(repaired().pin, SummaryRecord::PinState::kUnpinned);
 
   put_summary(pinned);
-  must(put_value(*database_, channel_key("c"), encode_snowflake(MessageId{2}), Table::kPurges));
+  must(put_value(*database_, channel_key("c"), messages::encode_id(MessageId{2}), Table::kPurges));
   EXPECT_THAT(problems(), IsEmpty());
 }
 
@@ -119,7 +119,7 @@ TEST_F(Recounts, WhatASweepHasLeftOfAPurgedMessageIsNoProblem) {
   put_pins();
   EXPECT_THAT(problems(), ::testing::Not(IsEmpty()));
 
-  must(put_value(*database_, channel_key("c"), encode_snowflake(MessageId{4}), Table::kPurges));
+  must(put_value(*database_, channel_key("c"), messages::encode_id(MessageId{4}), Table::kPurges));
   EXPECT_THAT(problems(), IsEmpty());
 }
 

@@ -37,7 +37,8 @@ bool is_valid_state(std::string_view key, std::string_view value) {
   if (key.starts_with(kSidePrefix)) {
     return is_valid_side(key, value);
   }
-  return key == kHighWaterKey ? decode_snowflake(value).has_value() : key.starts_with(kNotesPrefix);
+  return key == kHighWaterKey ? messages::decode_id(value).has_value()
+                              : key.starts_with(kNotesPrefix);
 }
 
 // Whether an encoder could have written the record.
@@ -57,7 +58,7 @@ bool is_valid_record(Table table, std::string_view key, std::string_view value) 
     return is_valid_change(channel, key, value);
   }
   if (table == Table::kPurges) {
-    return key == channel_key(channel) && decode_snowflake(value).has_value();
+    return key == channel_key(channel) && messages::decode_id(value).has_value();
   }
   return decode_nonce(key, value).has_value();
 }

@@ -4,6 +4,7 @@
 
 #include "base/bytes.h"
 #include "base/time.h"
+#include "messages/spaces.h"
 
 namespace levee::rocks {
 
@@ -175,21 +176,11 @@ std::optional<messages::NonceRecord> decode_nonce(std::string_view key, std::str
   ByteReader key_parts = after_channel(key);
   messages::Nonce nonce{std::string(key_parts.name()), std::string(key_parts.rest())};
 
-  const std::optional<Snowflake> id = decode_snowflake(value);
+  const std::optional<Snowflake> id = messages::decode_id(value);
   if (!key_parts.ok() || !id) {
     return std::nullopt;
   }
   return messages::NonceRecord{std::move(nonce), *id};
-}
-
-std::string encode_snowflake(Snowflake snowflake) {
-  return ByteWriter().ascending(number(snowflake)).take();
-}
-
-std::optional<Snowflake> decode_snowflake(std::string_view value) {
-  ByteReader in(value);
-  const Snowflake snowflake{in.ascending()};
-  return in.ok() && in.at_end() ? std::optional(snowflake) : std::nullopt;
 }
 
 rocksdb::Status corruption_at(const rocksdb::Slice& key) {

@@ -6,6 +6,7 @@
 #include "engines/rocksdb/no_disk_wait.h"
 #include "engines/rocksdb/range_iterator.h"
 #include "engines/rocksdb/side_format.h"
+#include "messages/spaces.h"
 
 namespace levee::rocks {
 
@@ -78,7 +79,7 @@ std::optional<std::string> MessageReader::get(Table table, std::string_view key)
 
 std::optional<messages::Snowflake> MessageReader::snowflake(Table table, std::string_view key) {
   const std::optional<std::string> value = get(table, key);
-  return value ? std::optional(check_decoded(decode_snowflake(*value), key)) : std::nullopt;
+  return value ? std::optional(check_decoded(messages::decode_id(*value), key)) : std::nullopt;
 }
 
 MessageId MessageReader::purged_before(std::string_view channel) {
@@ -363,7 +364,7 @@ void MessageReader::add_record(Table table, std::string_view key, std::string_vi
   } else if (table == Table::kMessages) {
     writes.rows.push_back(check_decoded(decode_row(key, value), key));
   } else if (table == Table::kPurges) {
-    writes.purge_before = check_decoded(decode_snowflake(value), key);
+    writes.purge_before = check_decoded(messages::decode_id(value), key);
   } else if (table == Table::kChanges) {
     writes.changes.push_back(check_decoded(decode_change(key, value), key));
   } else {

@@ -11,6 +11,7 @@
 #include "engines/rocksdb/messages/record_drop.h"
 #include "engines/rocksdb/messages/split_points.h"
 #include "engines/rocksdb/side_format.h"
+#include "messages/spaces.h"
 
 namespace levee::rocks {
 
@@ -289,7 +290,7 @@ class RocksMessageStore final : public messages::MessageStore {
         add_to(batch, channel, is_whole);
       }
       if (raises) {
-        batch.Merge(database_->table(Table::kState), kHighWaterKey, encode_snowflake(stored));
+        batch.Merge(database_->table(Table::kState), kHighWaterKey, messages::encode_id(stored));
       }
     }));
 
@@ -366,7 +367,7 @@ class RocksMessageStore final : public messages::MessageStore {
     }
     for (const messages::NonceRecord& record : writes.nonces) {
       batch.Put(database_->table(Table::kNonces), nonce_key(channel, record.nonce),
-                encode_snowflake(record.id));
+                messages::encode_id(record.id));
     }
     if (is_whole) {
       add_side(batch, writes.side);
@@ -391,7 +392,8 @@ class RocksMessageStore final : public messages::MessageStore {
   // Deletes only the range that earlier purges haven't, because the cost of overlapping range
   // deletions is quadratic.
   void add_purge(rocksdb::WriteBatch& batch, std::string_view channel, MessageId before) {
-    batch.Merge(database_->table(Table::kPurges), channel_key(channel), encode_snowflake(before));
+    batch.Merge(database_->table(Table::kPurges), channel_key(channel),
+                messages::encode_id(before));
 
     MessageReader reader(*database_, {});
     const MessageId earlier = reader.purged_before(channel);

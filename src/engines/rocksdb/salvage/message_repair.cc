@@ -6,6 +6,7 @@
 #include "engines/rocksdb/messages/message_reader.h"
 #include "engines/rocksdb/range_iterator.h"
 #include "engines/rocksdb/side_format.h"
+#include "messages/spaces.h"
 
 namespace levee::rocks {
 namespace {
@@ -47,7 +48,7 @@ Result<std::optional<Time>> repair_history(Database& database, Time last_use) {
     }
   }));
   LEVEE_TRY(for_each_record(database, Table::kPurges, [&](auto key, auto value) {
-    if (const std::optional<Snowflake> before = decode_snowflake(value)) {
+    if (const std::optional<Snowflake> before = messages::decode_id(value)) {
       const std::string_view channel = ByteReader(key).name();
       batch.DeleteRange(database.table(Table::kMessages), row_key(channel, *before) + '\0',
                         prefix_end(channel_key(channel)));
@@ -55,7 +56,7 @@ Result<std::optional<Time>> repair_history(Database& database, Time last_use) {
     }
   }));
 
-  batch.Merge(database.table(Table::kState), kHighWaterKey, encode_snowflake(high_water));
+  batch.Merge(database.table(Table::kState), kHighWaterKey, messages::encode_id(high_water));
   LEVEE_TRY(database.write(batch));
   return newest == messages::kBeforeAll ? std::nullopt : std::optional(time_of(newest));
 }
