@@ -19,10 +19,7 @@ class ThreeServers : public ::testing::Test {
 
   template <class T>
   T await(Task<Result<T>> task) {
-    std::optional<Result<T>> result;
-    cluster_.spawn(keep_result(std::move(task), result));
-    LEVEE_CHECK(cluster_.run_until([&] { return result.has_value(); }, 1min));
-    return must(std::move(*result));
+    return must(cluster_.run(std::move(task)));
   }
 
   void pass(Duration time) {

@@ -37,15 +37,6 @@ class FairTimers : public QueueInMemory {
     }
   }
 
-  // Each request is one round.
-  int rounds_until_leased(const std::string& function) {
-    int rounds = 1;
-    while (lease(1, {function}).empty() && rounds < 100) {
-      ++rounds;
-    }
-    return rounds;
-  }
-
   std::vector<TimerRecord> stored_timers() {
     std::vector<TimerRecord> timers;
     must(run(kv_->inner().read(

@@ -65,11 +65,9 @@ class PauseOnServers : public ::testing::Test {
 
   template <class T>
   T await(Task<Result<T>> task) {
-    std::optional<Result<T>> result;
-    cluster_.spawn(keep_result(std::move(task), result));
-    LEVEE_CHECK(cluster_.run_until([&] { return result.has_value(); }, 1min));
+    Result<T> result = cluster_.run(std::move(task));
     cluster_.run_until([] { return false; }, 2s);
-    return must(std::move(*result));
+    return must(std::move(result));
   }
 
   void set_paused(bool paused) {

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <random>
 #include <span>
 #include <vector>
@@ -73,6 +74,15 @@ class SimulatedCluster {
 
   // Goes from one event to the next. Returns false if `timeout` passes before `is_done` holds.
   bool run_until(const std::function<bool()>& is_done, Duration timeout);
+
+  // Runs the task as a client. It must end within a simulated minute.
+  template <class T>
+  T run(Task<T> task) {
+    std::optional<T> result;
+    spawn(keep_result(std::move(task), result));
+    LEVEE_CHECK(run_until([&] { return result.has_value(); }, std::chrono::minutes(1)));
+    return std::move(*result);
+  }
 
   // Lets a long time pass in one step.
   void skip(Duration time) { clock_.advance(time); }

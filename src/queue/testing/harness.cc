@@ -82,6 +82,14 @@ Account QueueHarness::account(const std::string& id) {
   return must(run_with_clock(service_->account(id)));
 }
 
+int QueueHarness::rounds_until_leased(const std::string& function) {
+  int rounds = 1;
+  while (lease(1, {function}).empty() && rounds < 100) {
+    ++rounds;
+  }
+  return rounds;
+}
+
 ShardId QueueHarness::open_shard(const std::string& tier, const std::string& pool) {
   return must(run(service_->shards().create({tier, pool}))).record.id;
 }

@@ -76,6 +76,9 @@ class QueueHarness {
   Counts counts(const std::string& account);
   Account account(const std::string& id);
 
+  // Asks for one of the function's jobs until it gets one, at most 100 times. Each is one round.
+  int rounds_until_leased(const std::string& function);
+
   ShardId open_shard(const std::string& tier, const std::string& pool = "default");
   void move(const std::string& id, ShardId to);  // Waits until the move has ended.
 

@@ -23,10 +23,7 @@ class JoinedServers : public ::testing::Test {
 
   template <class T>
   T run(Task<T> task) {
-    std::optional<T> result;
-    cluster_.spawn(keep_result(std::move(task), result));
-    LEVEE_CHECK(cluster_.run_until([&] { return result.has_value(); }, std::chrono::minutes(1)));
-    return std::move(*result);
+    return cluster_.run(std::move(task));
   }
 
   template <class T>

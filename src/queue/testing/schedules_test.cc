@@ -144,15 +144,6 @@ class ScheduleRuns : public QueueInMemory {
                                           std::string_view from) {
     return watch({.cron = std::move(cron), .timezone = std::move(zone)}, from, 15min, 2 * 24 * 4);
   }
-
-  // Each request is one round.
-  int rounds_until_leased(const std::string& function) {
-    int rounds = 1;
-    while (lease(1, {function}).empty() && rounds < 100) {
-      ++rounds;
-    }
-    return rounds;
-  }
 };
 
 TEST_F(ScheduleRuns, TimesThatNewYorkSkipsRunOnceAtTheChange) {
