@@ -6,7 +6,9 @@ from browser import Browser
 from cql_support import ACCESS, CLUSTER, temporary_keyspace
 from harness import ANY_PORTS, Server
 from import_support import Store
+from job_client import Jobs
 from opensearch_support import delete_index, search_url
+from stock_grpc import StockClient
 
 # Each has one long test, which starts a cluster of its own.
 FIRST_FILES = {"test_cql_failover.py", "test_cql_durability.py"}
@@ -51,6 +53,18 @@ def server(start_server, data):
 @pytest.fixture
 def http(server):
     return server.http()
+
+
+@pytest.fixture
+def rpc(server):
+    client = StockClient(server.grpc_address)
+    yield client
+    client.channel.close()
+
+
+@pytest.fixture
+def jobs(http):
+    return Jobs(http)
 
 
 @pytest.fixture

@@ -1,9 +1,7 @@
 """What the console shows of jobs, and what its buttons do to them."""
 
-import pytest
 from console_support import TRACEBACK
 from harness import channel_path, wait_until
-from job_client import Jobs
 
 # Changes reach the server, and their replies wait until `replies` passes them on or loses them.
 HOLD_REPLIES = """
@@ -16,11 +14,6 @@ HOLD_REPLIES = """
             : response;
     };
 """
-
-
-@pytest.fixture
-def jobs(http):
-    return Jobs(http)
 
 
 def names(stem, count):

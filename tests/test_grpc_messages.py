@@ -8,13 +8,6 @@ from grpc_health.v1 import health_pb2, health_pb2_grpc
 from stock_grpc import StockClient
 
 
-@pytest.fixture
-def rpc(server):
-    client = StockClient(server.grpc_address)
-    yield client
-    client.channel.close()
-
-
 def send(rpc, content, **fields):
     return rpc.SendMessage(channel_id="c", author_id="u1", content=content, **fields)
 

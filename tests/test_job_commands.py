@@ -18,11 +18,6 @@ LOST_LEASE = ["--lease-ms", "3000"]
 
 
 @pytest.fixture
-def jobs(http):
-    return Jobs(http)
-
-
-@pytest.fixture
 def start_worker(server, tmp_path):
     """Starts `levee work` on a shell script, and waits until the script has started."""
     workers = []

@@ -3,14 +3,7 @@
 import json
 import subprocess
 
-import pytest
 from harness import BINARY, TIMEOUT_SECONDS, answering, environment, wait_until
-from job_client import Jobs
-
-
-@pytest.fixture
-def jobs(http):
-    return Jobs(http)
 
 
 def work(server, script, *options):

@@ -14,11 +14,6 @@ from job_client import Jobs
 from stock_grpc import StockClient
 
 
-@pytest.fixture
-def jobs(http):
-    return Jobs(http)
-
-
 def test_a_job_from_enqueue_to_completion(http, jobs):
     payload = {"z": 2**63 + 1, "a": [None, "é\u0000"]}
     job = {"account": "a", "environment": "e", "key": "k", "id": "x/y", "priority": 3}

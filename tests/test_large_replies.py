@@ -13,13 +13,6 @@ LONGEST_TEXT = "x" * (128 << 10)
 LONGEST_NAME = "n" * 256
 
 
-@pytest.fixture
-def rpc(server):
-    client = StockClient(server.grpc_address)
-    yield client
-    client.channel.close()
-
-
 def sends(contents, channel="c", **fields):
     return [{"channel_id": channel, "author_id": "u1", "content": c, **fields} for c in contents]
 
