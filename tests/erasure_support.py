@@ -1,6 +1,5 @@
 """What the tests of retention and erasure share."""
 
-import json
 from datetime import UTC, datetime, timedelta
 
 from harness import channel_path, wait_until
@@ -61,7 +60,3 @@ def complaint(server, *arguments, status=MISUSED):
     done = server.cli(*arguments, check=False)
     assert (done.returncode, done.stdout) == (status, ""), done.stderr
     return done.stderr
-
-
-def printed_json(server, *arguments):
-    return json.loads(server.cli(*arguments, "--json").stdout)

@@ -154,6 +154,17 @@ class Server:
     def cli(self, command, *arguments, **options):
         return levee(command, "--server", self.grpc_address, *arguments, **options)
 
+    def cli_json(self, command, *arguments):
+        """What the command prints with --json."""
+        return json.loads(self.cli(command, *arguments, "--json").stdout)
+
+    def exchange(self, request):
+        """Sends raw bytes to the HTTP port, and gives all that comes back before it closes."""
+        host, port = self.http_address.split(":")
+        with socket.create_connection((host, port), timeout=60) as connection:
+            connection.sendall(request)
+            return connection.makefile("rb").read().decode()
+
     def stop(self):
         """Sends SIGTERM, and expects a clean exit."""
         self.process.send_signal(signal.SIGTERM)

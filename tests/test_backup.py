@@ -19,7 +19,7 @@ def backups(tmp_path):
 
 
 def back_up(server, backups, *flags):
-    return json.loads(server.cli("backup", backups, "--json", *flags).stdout)
+    return server.cli_json("backup", backups, *flags)
 
 
 @pytest.fixture

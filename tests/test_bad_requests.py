@@ -1,7 +1,6 @@
 """Bad input gets an error that names its cause, writes nothing, and harms nobody else."""
 
 import json
-import socket
 
 import grpc
 import pytest
@@ -75,14 +74,6 @@ def expect_invalid(answer, cause):
     assert cause in reply["error"]["message"]
 
 
-def exchange(server, request):
-    """Sends raw bytes, and gives all that comes back before the server closes."""
-    host, port = server.http_address.split(":")
-    with socket.create_connection((host, port), timeout=60) as connection:
-        connection.sendall(request)
-        return connection.makefile("rb").read().decode()
-
-
 def test_bad_bodies_and_urls(http):
     for body, cause in BAD_BODIES:
         expect_invalid(http.request("POST", MESSAGES, body), cause)
@@ -132,7 +123,7 @@ def test_an_oversized_body_is_refused_with_a_reply(http):
     ids=["length", "chunk", "header", "headers", "garbage"],
 )
 def test_what_cannot_be_served_is_refused_before_it_is_read(server, request_bytes, status):
-    assert exchange(server, request_bytes).startswith(f"HTTP/1.1 {status} ")
+    assert server.exchange(request_bytes).startswith(f"HTTP/1.1 {status} ")
 
 
 @pytest.mark.parametrize(
@@ -161,8 +152,7 @@ def test_millions_of_tiny_grpc_fields_are_refused_unparsed(server, method, start
 def test_chunked_and_pipelined_requests_are_answered_in_order(server):
     body = send_with()
     chunked = b"Transfer-Encoding: chunked\r\n\r\n%x\r\n%s\r\n0\r\n\r\n" % (len(body), body)
-    replies = exchange(
-        server,
+    replies = server.exchange(
         b"POST /v1/channels/c/messages HTTP/1.1\r\n"
         + chunked
         + b"HEAD /healthz HTTP/1.1\r\n\r\n"

@@ -15,7 +15,7 @@ def test_send_history_and_channels_against_a_server_and_a_stopped_store(server, 
     assert (second["reply_to"], second["metadata"]) == (first, {"a": 1})
 
     page = server.http().page("general")
-    assert json.loads(server.cli("history", "general", "--json").stdout) == page
+    assert server.cli_json("history", "general") == page
     assert server.cli("channels").stdout == "general\n"
 
     server.stop()

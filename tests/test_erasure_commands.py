@@ -3,7 +3,7 @@
 import hashlib
 import json
 
-from erasure_support import FAILED, channel_names, complaint, counts_of, printed_json, texts_in
+from erasure_support import FAILED, channel_names, complaint, counts_of, texts_in
 from harness import answering, channel_path
 from job_client import Jobs
 
@@ -18,7 +18,7 @@ def test_erase_asks_and_then_shows_what_it_did(server, http):
     assert "add --yes to erase for good user 'ann' in account 'acme'" in complaint(server, *in_acme)
     declined = answering("n", server, *in_acme)
     assert (declined.returncode, "nothing was erased" in declined.stderr) == (FAILED, True)
-    assert printed_json(server, "erase") == {"erasures": []}
+    assert server.cli_json("erase") == {"erasures": []}
 
     done = answering("yes", server, *in_acme)
     assert "of user ann in account acme: done\nremoved: 1 message in 1 channel\n" in done.stdout
@@ -27,15 +27,15 @@ def test_erase_asks_and_then_shows_what_it_did(server, http):
     feed = http.call("GET", channel_path("acme/general", "changes"), after=cursor)
     assert [change["type"] for change in feed["changes"]] == ["deleted"]
 
-    started = printed_json(server, "erase", "--channel", "zeta/general", "--yes")
-    finished = printed_json(server, "erase", started["id"], "--wait")
+    started = server.cli_json("erase", "--channel", "zeta/general", "--yes")
+    finished = server.cli_json("erase", started["id"], "--wait")
     assert (finished["state"], counts_of(finished)) == ("done", {"messages": 2, "channels": 1})
     assert channel_names(http) == ["acme/general"]
 
     newest, oldest = server.cli("erase").stdout.splitlines()[1:]
     assert newest.endswith("channel zeta/general")
     assert oldest.endswith(f"user sha256:{hashlib.sha256(b'ann').hexdigest()[:12]} in account acme")
-    [of_ann] = printed_json(server, "erase", "--list", "--user", "ann")["erasures"]
+    [of_ann] = server.cli_json("erase", "--list", "--user", "ann")["erasures"]
     assert of_ann["user"] == "ann"
 
 
@@ -60,7 +60,7 @@ def test_erase_refuses_mistakes(server, http):
         ([1], "there is no erasure 1"),
     ]:
         assert cause in complaint(server, "erase", *arguments, status=FAILED)
-    assert printed_json(server, "erase") == {"erasures": []}
+    assert server.cli_json("erase") == {"erasures": []}
 
     assert "'u2' had no message" in server.cli("erase", "--user", "u2", "--yes", "--wait").stderr
     assert "1 job" in server.cli("erase", "--account", "batch", "--yes", "--wait").stdout

@@ -2,7 +2,6 @@
 
 import gzip
 import json
-import socket
 import time
 from email.utils import format_datetime, parsedate_to_datetime
 
@@ -18,14 +17,6 @@ PREFLIGHT = {
     "Access-Control-Request-Method": "PATCH",
     "Access-Control-Request-Headers": "authorization,last-event-id",
 }
-
-
-def exchange(server, request):
-    """Sends the text as it is, and gives all that comes back before the server closes."""
-    host, port = server.http_address.split(":")
-    with socket.create_connection((host, port), timeout=60) as connection:
-        connection.sendall(request.encode())
-        return connection.makefile("rb").read().decode()
 
 
 def chunked(text):
@@ -47,13 +38,13 @@ def test_a_body_whose_end_is_in_doubt_is_refused_and_never_run(server, http):
         (SEND.replace("1.1", "1.0") + "Transfer-Encoding: chunked", chunked(BODY), 400),
         (probe + "Host: localhost\r\nHost: localhost", WHOLE_SEND, 400),
     ]:
-        reply = exchange(server, f"{head}\r\n\r\n{body}")
+        reply = server.exchange(f"{head}\r\n\r\n{body}".encode())
         assert reply.startswith(f"HTTP/1.1 {status} "), head
         assert (reply.count("HTTP/1.1 "), "Connection: close" in reply) == (1, True)
     assert http.history("c") == []
 
     head = SEND + "Transfer-Encoding: Chunked\r\nConnection: close\r\n\r\n"
-    assert exchange(server, head + chunked(BODY)).startswith("HTTP/1.1 200 ")
+    assert server.exchange((head + chunked(BODY)).encode()).startswith("HTTP/1.1 200 ")
 
 
 def test_a_compressed_body_gets_415(server, http):
@@ -69,9 +60,8 @@ def test_a_compressed_body_gets_415(server, http):
 
 def test_an_absolute_target_is_served_and_its_host_is_checked(server, http):
     def get(target, host="localhost"):
-        reply = exchange(
-            server, f"GET {target} HTTP/1.1\r\nHost: {host}\r\nConnection: close\r\n\r\n"
-        )
+        request = f"GET {target} HTTP/1.1\r\nHost: {host}\r\nConnection: close\r\n\r\n"
+        reply = server.exchange(request.encode())
         return int(reply.split()[1]), reply
 
     http.send("c", "first")
@@ -96,7 +86,7 @@ def test_every_response_has_the_date(server, http):
 
     first = date_of("/v1/nothing")
     wait_until(lambda: date_of(channel_path("c")) > first)
-    assert "\r\nDate: " in exchange(server, "not HTTP\r\n\r\n")
+    assert "\r\nDate: " in server.exchange(b"not HTTP\r\n\r\n")
 
 
 def cors_headers(response):

@@ -1,6 +1,5 @@
 """levee enqueue, jobs, accounts and work."""
 
-import json
 import signal
 import subprocess
 
@@ -50,7 +49,7 @@ def test_enqueue_list_cancel_and_redrive(server, jobs):
     lines = b'{"id": "y"}\n\n{"id": "z", "function": "g", "delay_ms": 3600000}\n'
     assert server.cli("enqueue", "--function", "f", "--file", "-", stdin=lines).stdout == "y\nz\n"
 
-    shown = json.loads(server.cli("jobs", "x", "--json").stdout)
+    shown = server.cli_json("jobs", "x")
     assert (shown["key"], shown["payload"]) == ("k", {"n": 1})
     assert server.cli("jobs", "--state", "scheduled").stdout.split()[:2] == ["z", "scheduled"]
     assert "cancelled" in server.cli("jobs", "y", "--cancel").stdout
@@ -88,7 +87,7 @@ def test_a_bad_line_is_named_with_what_was_enqueued_before_it(server, jobs):
 
 def test_accounts_sets_and_clears(server):
     def changed(*options):
-        return json.loads(server.cli("accounts", "a", "--json", *options).stdout)
+        return server.cli_json("accounts", "a", *options)
 
     first = changed("--create", "--weight", "2.5", "--concurrency", "3", "--pause")
     assert (first["weight"], first["concurrency"], first["paused"]) == (2.5, 3, True)

@@ -1,6 +1,5 @@
 """levee functions and schedules, and the flags for jobs' options, results and bulk cancels."""
 
-import json
 import subprocess
 
 from harness import BINARY, TIMEOUT_SECONDS, answering, environment, wait_until
@@ -10,10 +9,6 @@ def work(server, script, *options):
     return server.cli(
         "work", "--function", "f", "--until-empty", *options, "--", "sh", "-c", script
     )
-
-
-def as_json(server, *arguments):
-    return json.loads(server.cli(*arguments, "--json").stdout)
 
 
 def test_jobs_are_enqueued_with_options_changed_and_awaited(server, jobs):
@@ -30,12 +25,12 @@ def test_jobs_are_enqueued_with_options_changed_and_awaited(server, jobs):
     assert server.cli("jobs", "--state", "blocked").stdout.split()[:2] == ["b", "blocked"]
     limited = server.cli("accounts", "default", "--max-backlog", 9).stdout
     assert "default (1 blocked) (max backlog 9)" in limited
-    assert "max_backlog" not in as_json(server, "accounts", "default", "--max-backlog", "none")
+    assert "max_backlog" not in server.cli_json("accounts", "default", "--max-backlog", "none")
 
     unfinished = server.cli("jobs", "a", "--wait-ms", 1, check=False)
     assert (unfinished.returncode, "it is scheduled" in unfinished.stderr) == (1, True)
 
-    changed = as_json(server, "jobs", "a", "--delay-ms", 0, "--priority", 4, "--payload", "[1]")
+    changed = server.cli_json("jobs", "a", "--delay-ms", 0, "--priority", 4, "--payload", "[1]")
     assert (changed["priority"], changed["timeout_ms"]) == (4, 600_000)
     work(server, "cat", "--result")
     assert "result: [1]\n" in server.cli("jobs", "a", "--wait-ms", 50_000).stdout
@@ -60,24 +55,24 @@ def test_a_bulk_cancel_asks_first(server, jobs):
 
     assert answering("y", server, "jobs", "--cancel", "--key", "k").stdout == "1 cancelled\n"
     assert server.cli("jobs", "--cancel", "--id", "x", "--id", "y").stdout == "2 cancelled\n"
-    assert as_json(server, "jobs", "--cancel", "--all", "--yes") == {"cancelled": 1}
+    assert server.cli_json("jobs", "--cancel", "--all", "--yes") == {"cancelled": 1}
 
 
 def test_functions_counts_jobs_and_sets_limits(server, jobs):
     jobs.enqueue({"account": "a"}, {"account": "b"}, {"account": "b", "function": "g"})
     rows = [line.split() for line in server.cli("functions").stdout.splitlines()[1:]]
     assert [(row[1], row[-1]) for row in rows] == [("2", "f"), ("1", "g")]
-    assert len(as_json(server, "functions", "--account", "a")["functions"]) == 1
+    assert len(server.cli_json("functions", "--account", "a")["functions"]) == 1
 
     limits = ["--concurrency", 10, "--rate-limit", 5, "--timeout-ms", 700, "--pause"]
-    shared = as_json(server, "functions", "f", *limits)
+    shared = server.cli_json("functions", "f", *limits)
     assert (shared["concurrency"], shared["paused"]) == (10, True)
     assert shared["rate_limit"] == {"limit": 5, "period_ms": 1000, "burst": 5}
     assert "5 in 1000 ms" in server.cli("functions", "f").stdout
 
-    own = as_json(server, "functions", "f", "--account", "a", "--concurrency", 2)
+    own = server.cli_json("functions", "f", "--account", "a", "--concurrency", 2)
     assert (own["concurrency"], own["timeout_ms"]) == (2, 700)
-    cleared = as_json(server, "functions", "f", "--concurrency", "none", "--rate-limit", "none")
+    cleared = server.cli_json("functions", "f", "--concurrency", "none", "--rate-limit", "none")
     assert cleared.keys() == {"paused", "defaults"}
 
 
@@ -87,26 +82,26 @@ def test_functions_refuses_to_change_a_misspelled_function(server, jobs):
         refused = server.cli("functions", "resise", "--pause", *whose, check=False)
         assert (refused.returncode, "did you mean 'resize'?" in refused.stderr) == (1, True)
 
-    assert as_json(server, "functions", "crop", "--pause", "--create")["paused"]
-    assert not as_json(server, "functions", "crop", "--resume")["paused"]
+    assert server.cli_json("functions", "crop", "--pause", "--create")["paused"]
+    assert not server.cli_json("functions", "crop", "--resume")["paused"]
 
 
 def test_schedules_adds_changes_and_deletes(server):
     daily = ["schedules", "daily", "--account", "acme"]
     timing = ["--cron", "0 9 * * *", "--timezone", "Asia/Tokyo", "--missed", "skip"]
-    added = as_json(server, *daily, *timing, "--function", "f", "--payload", "[1]", "--create")
+    added = server.cli_json(*daily, *timing, "--function", "f", "--payload", "[1]", "--create")
     shown = server.cli(*daily, "--from", "2030-01-01T12:00:00Z").stdout
     assert "next: 2030-01-02T00:00:00.000Z" in shown
 
-    paused = as_json(server, *daily, "--pause")
+    paused = server.cli_json(*daily, "--pause")
     assert all(paused[kept] == added[kept] for kept in ["cron", "timezone", "missed", "job"])
     assert "paused" in server.cli("schedules").stdout
-    assert "cron" not in as_json(server, *daily, "--every-ms", 3_600_000)
+    assert "cron" not in server.cli_json(*daily, "--every-ms", 3_600_000)
 
     server.cli(*daily, "--delete")
     missing = server.cli(*daily, "--resume", check=False)
     assert (missing.returncode, "To add it" in missing.stderr) == (1, True)
-    assert as_json(server, "schedules") == {"schedules": []}
+    assert server.cli_json("schedules") == {"schedules": []}
 
 
 def test_work_keeps_output_as_the_result(server, jobs):

@@ -99,7 +99,7 @@ def test_a_backlog_without_traffic_is_found_after_a_restart(server, http):
     assert "1,000 ready and not draining, 0 running: Big-Shop" in server.cli("top").stdout
 
     def listed(*flags):
-        reply = json.loads(server.cli("accounts", "--json", *flags).stdout)
+        reply = server.cli_json("accounts", *flags)
         return [each["id"] for each in reply["accounts"]]
 
     assert listed("--backlog") == ["Big-Shop", "middle-shop", "small"]

@@ -1,6 +1,5 @@
 """`levee partitions`, on both engines."""
 
-import json
 from datetime import UTC, datetime, timedelta
 
 from cql_support import ACCESS, needs_cql, shared_session, temporary_keyspace
@@ -23,7 +22,7 @@ def store_a_wide_and_a_sparse_channel(http):
 
 
 def survey(server, *arguments):
-    return json.loads(server.cli("partitions", "--json", *arguments).stdout)
+    return server.cli_json("partitions", *arguments)
 
 
 def rows_by_partition(found):

@@ -6,7 +6,6 @@ from erasure_support import (
     channel_names,
     complaint,
     import_aged,
-    printed_json,
     set_rule,
     texts_in,
 )
@@ -121,7 +120,7 @@ def test_the_command_says_what_it_would_delete_and_asks(server, http):
     server.cli("retention", "--channel", "acme/legal", "--days", 90, "--yes")
     assert answering("y", server, *set_days).stdout == "account 'acme' keeps messages for 10 days\n"
     assert "by its account's rule" in server.cli("retention", "--channel", "acme/a").stdout
-    assert printed_json(server, "retention") == rule_of(http)
+    assert server.cli_json("retention") == rule_of(http)
     assert [row.split() for row in server.cli("retention").stdout.splitlines()[1:]] == [
         ["10", "account", "acme"],
         ["90", "channel", "acme/legal"],

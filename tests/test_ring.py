@@ -1,6 +1,5 @@
 """Several Levee nodes over one keyspace."""
 
-import json
 import signal
 from concurrent.futures import ThreadPoolExecutor
 
@@ -110,7 +109,7 @@ def test_every_node_takes_every_request_and_the_owner_serves_it_in_one_hop(nodes
     assert [entry["content"] for entry in entries] == [each["content"] for each in batch]
     assert all(writer_of(entry) == owner(https[0], entry["channel_id"]) for entry in entries)
 
-    shown = json.loads(nodes[1].cli("ring", "--json").stdout)["members"]
+    shown = nodes[1].cli_json("ring")["members"]
     assert [each["address"] for each in shown if each["up"]] == [n.grpc_address for n in nodes]
 
 
