@@ -23,6 +23,10 @@ def cpu_seconds(pid: int) -> float:
     return sum(t.user + t.system + t.children_user + t.children_system for t in spent)
 
 
+def folder_bytes(folder: Path) -> int:
+    return sum(each.stat().st_size for each in folder.rglob("*") if each.is_file())
+
+
 def wait_until_idle(pid: int) -> float:
     """Lets a server finish its background work. Gives when that ended, on the monotonic clock."""
     deadline = time.monotonic() + LONGEST_BUSY_SECONDS

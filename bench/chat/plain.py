@@ -5,7 +5,7 @@
 
 from pathlib import Path
 
-from bench import corpus, history, levee
+from bench import corpus, history, levee, process
 from bench.chat import filling
 from bench.history import History
 from bench.run import Run, print_table
@@ -14,12 +14,8 @@ CHANNELS = 1000
 PER_CHANNEL = 200
 
 
-def folder_bytes(folder: Path) -> int:
-    return sum(each.stat().st_size for each in folder.rglob("*") if each.is_file())
-
-
 def bytes_after_import(binary: Path, past: History, data: Path) -> int:
-    return folder_bytes(history.fill_levee(past, data, binary))
+    return process.folder_bytes(history.fill_levee(past, data, binary))
 
 
 def bytes_after_sends(binary: Path, past: History, data: Path) -> int:
@@ -30,7 +26,7 @@ def bytes_after_sends(binary: Path, past: History, data: Path) -> int:
     )
     with levee.serve("--data", data, binary=binary) as server:
         filling.post_all(server, "/v1/messages/batch", "messages", sends, levee.LARGEST_BATCH)
-    return folder_bytes(data)
+    return process.folder_bytes(data)
 
 
 def measure(run: Run) -> None:

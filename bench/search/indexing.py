@@ -54,7 +54,7 @@ def report(name: str, count: int, cost: Cost, ours: Cost | None = None) -> None:
 
 def index_levee(server: Levee, data: Path) -> Cost:
     def size() -> int:
-        return sum(each.stat().st_size for each in (data / "search").rglob("*") if each.is_file())
+        return process.folder_bytes(data / "search")
 
     return cost_of(server.pid, lambda: wait_until_indexed(server), size)
 

@@ -45,8 +45,7 @@ def load_levee(run: Run, past: History, data: Path) -> Load:
     seconds, user, system, peak_kib = map(float, spending.read_text().split())
     print(f"The import's memory peaked at {peak_kib * 1024 / 1e6:,.0f} MB.\n")
 
-    disk_bytes = sum(each.stat().st_size for each in data.rglob("*") if each.is_file())
-    return Load("Levee", seconds, user + system, disk_bytes)
+    return Load("Levee", seconds, user + system, process.folder_bytes(data))
 
 
 def load_postgres(run: Run, past: History, server: postgres.Postgres) -> list[Load]:
