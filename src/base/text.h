@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <charconv>
 #include <cstddef>
 #include <cstdint>
@@ -32,6 +33,13 @@ std::string printable(std::string_view text);
 
 // The start of `text`, printable and in quotes, for an error message.
 std::string quote(std::string_view text);
+
+// Without the ASCII space around it.
+inline std::string_view trim(std::string_view text) {
+  constexpr std::string_view kSpace = " \t\r\n";
+  text.remove_prefix(std::min(text.find_first_not_of(kSpace), text.size()));
+  return text.substr(0, text.find_last_not_of(kSpace) + 1);
+}
 
 struct Halves {
   std::string_view before;

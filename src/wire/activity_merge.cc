@@ -14,14 +14,6 @@ namespace {
 using activity::share_of;
 using google::protobuf::RepeatedPtrField;
 
-void add_figures(v1::ChannelRates& sum, const v1::ChannelRates& more) {
-  sum.set_reads(sum.reads() + more.reads());
-  sum.set_store_reads(sum.store_reads() + more.store_reads());
-  sum.set_writes(sum.writes() + more.writes());
-  sum.set_other_reads(sum.other_reads() + more.other_reads());
-  sum.set_errors(sum.errors() + more.errors());
-}
-
 void add_figures(v1::JobRates& sum, const v1::JobRates& more) {
   if (more.has_mean_wait_ms()) {
     const double waited = sum.mean_wait_ms() * sum.leased() + more.mean_wait_ms() * more.leased();
@@ -42,7 +34,7 @@ void keep_slower(v1::Percentiles& kept, const v1::Percentiles& other) {
 }
 
 void add_figures(v1::ActivitySample& sum, const v1::ActivitySample& more) {
-  add_figures(*sum.mutable_messages(), more.messages());
+  add_rates(*sum.mutable_messages(), more.messages());
   add_figures(*sum.mutable_jobs(), more.jobs());
   sum.set_errors(sum.errors() + more.errors());
 
@@ -61,7 +53,7 @@ void add_figures(v1::ActivitySample& sum, const v1::ActivitySample& more) {
 }
 
 void add_figures(v1::HotChannel& sum, const v1::HotChannel& more) {
-  add_figures(*sum.mutable_rates(), more.rates());
+  add_rates(*sum.mutable_rates(), more.rates());
 }
 
 void add_figures(v1::HotAccount& sum, const v1::HotAccount& more) {
@@ -147,6 +139,14 @@ void rank_names(v1::GetActivityResponse& sum) {
 }
 
 }  // namespace
+
+void add_rates(v1::ChannelRates& sum, const v1::ChannelRates& more) {
+  sum.set_reads(sum.reads() + more.reads());
+  sum.set_store_reads(sum.store_reads() + more.store_reads());
+  sum.set_writes(sum.writes() + more.writes());
+  sum.set_other_reads(sum.other_reads() + more.other_reads());
+  sum.set_errors(sum.errors() + more.errors());
+}
 
 void merge_activity(v1::GetActivityResponse& sum, const v1::GetActivityResponse& more) {
   sum.set_window_seconds(std::max(sum.window_seconds(), more.window_seconds()));

@@ -40,12 +40,6 @@ Result<T> parsed(simdjson::simdjson_result<T> result) {
   return value;
 }
 
-std::string_view trimmed(std::string_view text) {
-  constexpr std::string_view kSpace = " \t\r\n";
-  text.remove_prefix(std::min(text.find_first_not_of(kSpace), text.size()));
-  return text.substr(0, text.find_last_not_of(kSpace) + 1);
-}
-
 // The parser checks only what is visited, so this visits everything.
 Result<> validate(json::value value, int depth) {
   const json::json_type type = LEVEE_TRY(parsed(value.type()));
@@ -88,7 +82,7 @@ Result<> validate(json::value value, int depth) {
 Result<std::string_view> raw_text(json::value value) {
   const char* start = value.raw_json_token().data();
   LEVEE_TRY(validate(value, 1));
-  return trimmed({start, LEVEE_TRY(parsed(value.current_location()))});
+  return trim({start, LEVEE_TRY(parsed(value.current_location()))});
 }
 
 // Puts "messages[3]: " before an error from inside that item.
@@ -278,7 +272,7 @@ Error explained(std::string_view text, const Error& refusal) {
 }  // namespace
 
 Result<> read_json(std::string_view text, Proto& message) {
-  if (!trimmed(text).starts_with('{') && is_utf8(text)) {
+  if (!trim(text).starts_with('{') && is_utf8(text)) {
     return invalid("expected a JSON object, got {}", quote(text));
   }
 
@@ -309,7 +303,7 @@ Result<std::string> checked_json(std::string_view field, std::string_view text) 
   }
 
   // In valid JSON a line break is never inside a string.
-  std::string one_line(trimmed(text));
+  std::string one_line(trim(text));
   if (one_line.contains('\n') || one_line.contains('\r')) {
     std::erase_if(one_line, [](char byte) { return byte == '\n' || byte == '\r'; });
   }

@@ -16,15 +16,8 @@ namespace {
 
 constexpr std::int64_t kMaxWaitMs = 300'000;
 
-Result<> check_size(std::string_view field, std::string_view text, std::size_t max_bytes) {
-  if (text.size() > max_bytes) {
-    return invalid("{} must be at most {} bytes, got {}", field, max_bytes, text.size());
-  }
-  return {};
-}
-
 Result<std::string> to_content(const std::string& content) {
-  LEVEE_TRY(check_size("content", content, messages::kMaxContentBytes));
+  LEVEE_TRY(check_byte_count("content", content.size(), messages::kMaxContentBytes));
   return content;
 }
 
@@ -243,7 +236,7 @@ Result<Duration> to_feed_wait(const v1::ListChangesRequest& request) {
 }
 
 Result<std::string> to_metadata(const std::string& text) {
-  LEVEE_TRY(check_size("metadata", text, messages::kMaxMetadataBytes));
+  LEVEE_TRY(check_byte_count("metadata", text.size(), messages::kMaxMetadataBytes));
 
   std::string metadata = LEVEE_TRY(checked_json("metadata", text));
   if (metadata == "null") {

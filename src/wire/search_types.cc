@@ -94,10 +94,7 @@ Result<search::Request> to_search(const v1::SearchMessagesRequest& request, Time
   if (!request.has_q()) {
     return invalid("q is required: the words to search for");
   }
-  if (request.q().size() > search::kMaxQueryBytes) {
-    return invalid("q must be at most {} bytes, got {}", search::kMaxQueryBytes,
-                   request.q().size());
-  }
+  LEVEE_TRY(check_byte_count("q", request.q().size(), search::kMaxQueryBytes));
 
   search::Request out = LEVEE_TRY(to_search_scope(request));
   out.text = request.q();

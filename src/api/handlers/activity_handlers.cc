@@ -3,6 +3,7 @@
 #include "base/tenant.h"
 #include "cluster/forwarder.h"
 #include "cluster/ring_activity.h"
+#include "wire/activity_merge.h"
 #include "wire/message_requests.h"
 
 namespace levee::api {
@@ -101,14 +102,6 @@ void set_weight_shares(v1::GetActivityResponse& response) {
   }
 }
 
-void add_rates(v1::ChannelRates& sum, const v1::ChannelRates& rates) {
-  sum.set_reads(sum.reads() + rates.reads());
-  sum.set_store_reads(sum.store_reads() + rates.store_reads());
-  sum.set_writes(sum.writes() + rates.writes());
-  sum.set_other_reads(sum.other_reads() + rates.other_reads());
-  sum.set_errors(sum.errors() + rates.errors());
-}
-
 // It copies what is the account's own, so that a new field of the reply is left out by default.
 v1::GetActivityResponse part_of(std::string_view account, const v1::GetActivityResponse& all) {
   v1::GetActivityResponse own;
@@ -124,7 +117,7 @@ v1::GetActivityResponse part_of(std::string_view account, const v1::GetActivityR
     if (account_of(hot.id()) == account) {
       v1::HotChannel& kept = *own.add_channels() = hot;
       kept.clear_share();
-      add_rates(messages, hot.rates());
+      wire::add_rates(messages, hot.rates());
     }
   }
   for (const v1::HotAccount& hot : all.accounts()) {
