@@ -37,24 +37,6 @@ export type GetRingResponse = {
   owner?: Member;
 };
 
-/** One run of one node. */
-export type NodeIdentity = {
-  node_id: number;
-  /** Random, and new at each start. */
-  instance: string;
-  /**
-   * Where it can be reached. Empty if it listens on all interfaces and has not yet learned its
-   * own address.
-   */
-  address: string;
-};
-
-export type GreetResponse = {
-  node?: NodeIdentity;
-  /** Why the greeting's purpose wasn't achieved. */
-  problem?: string;
-};
-
 export type Reaction = {
   emoji: string;
   count: number;
@@ -93,56 +75,6 @@ export type SearchMessagesResponse = {
   cursor?: string;
   /** Whether older history may be missing from the answer, because it is still being indexed. */
   indexing: boolean;
-};
-
-export type CoverAccountResponse = {
-  /**
-   * The index that holds all the history of the callee's channels. Absent if some may be
-   * missing.
-   */
-  index?: string;
-  /** The nodes among which the callee takes the channels to be divided, in rising order. */
-  owners: number[];
-};
-
-/** What an erasure has removed. A step that is repeated after a failure may go uncounted. */
-export type ErasureCounts = {
-  messages: number;
-  reactions: number;
-  memberships: number;
-  /** The channels that those messages were in. */
-  channels: number;
-  jobs: number;
-  schedules: number;
-  /** The size of the table files that were written to replace those which held the data. */
-  rewritten_bytes: number;
-};
-
-export type UnreachedKind = "backup" | "engine" | "copy";
-
-/**
- * A place that may still hold what was erased, and that Levee can't clear. A confined token is
- * told only its kind.
- */
-export type Unreached = {
-  kind: UnreachedKind;
-  /** A folder, or a store's URL. */
-  location: string;
-  /** What is left there, and for how long, in a sentence or two. */
-  detail: string;
-  /** What an operator runs to remove it, if there is such a command. */
-  command?: string;
-  /** The numbers of the backups in that directory. */
-  backups?: number[];
-};
-
-/** The outcome of one step of an erasure. */
-export type ErasureStep = {
-  /** Whether this part of the erasure has ended. */
-  is_last: boolean;
-  /** What this step adds to the erasure's. */
-  counts?: ErasureCounts;
-  unreached: Unreached[];
 };
 
 export type ListMessagesResponse = {
@@ -374,6 +306,37 @@ export type GetRetentionResponse = {
 
 export type ErasureState = "running" | "scrubbing" | "done";
 
+/** What an erasure has removed. A step that is repeated after a failure may go uncounted. */
+export type ErasureCounts = {
+  messages: number;
+  reactions: number;
+  memberships: number;
+  /** The channels that those messages were in. */
+  channels: number;
+  jobs: number;
+  schedules: number;
+  /** The size of the table files that were written to replace those which held the data. */
+  rewritten_bytes: number;
+};
+
+export type UnreachedKind = "backup" | "engine" | "copy";
+
+/**
+ * A place that may still hold what was erased, and that Levee can't clear. A confined token is
+ * told only its kind.
+ */
+export type Unreached = {
+  kind: UnreachedKind;
+  /** A folder, or a store's URL. */
+  location: string;
+  /** What is left there, and for how long, in a sentence or two. */
+  detail: string;
+  /** What an operator runs to remove it, if there is such a command. */
+  command?: string;
+  /** The numbers of the backups in that directory. */
+  backups?: number[];
+};
+
 export type Erasure = {
   id: string;
   state: ErasureState;
@@ -496,8 +459,6 @@ export type RedriveJobsResponse = {
   matched?: number;
   died_before?: string;
 };
-
-export type MergeJobsResponse = Record<string, never>;
 
 export type AccountCounts = {
   scheduled: number;
@@ -719,11 +680,6 @@ export type RebalanceShardsResponse = {
   moves: RebalanceShardsResponseMove[];
 };
 
-export type CallPeerResponse = {
-  /** In the queue's own encoding. */
-  reply: string;
-};
-
 export type EventType = "sent" | "edited" | "deleted" | "purged" | "updated" | "joined" | "left" | "read" | "signal" | "resync";
 
 /** A Change with its channel, or something that only streams report. */
@@ -770,39 +726,6 @@ export type ListChangesResponse = {
   changes: Change[];
   cursor: string;
   /** Changes after the given cursor may have expired, so the client must load its page again. */
-  resync: boolean;
-};
-
-export type AttachTopicResponse = {
-  /** The pulls give the changes above this version. */
-  position: string;
-};
-
-/** An Event that its channel's owner has encoded. See live/event.h. */
-export type EncodedEvent = {
-  kind: number;
-  version: string;
-  channel: string;
-  user: string;
-  json: string;
-  protobuf: string;
-};
-
-export type PullEventsResponseTopicEvents = {
-  topic: string;
-  events: EncodedEvent[];
-};
-
-export type PullEventsResponse = {
-  topics: PullEventsResponseTopicEvents[];
-  /** The session has now had all its events up to this version. */
-  watermark: string;
-};
-
-export type ReadEventsResponse = {
-  events: EncodedEvent[];
-  cursor: string;
-  caught_up: boolean;
   resync: boolean;
 };
 
@@ -1018,34 +941,6 @@ export type GetActivityResponse = {
   incidents: Incident[];
   /** The nodes that the figures should cover, by ID. */
   nodes: GetActivityResponseNode[];
-};
-
-/** One run of one node. */
-export type NodeIdentityInput = {
-  node_id?: number;
-  /** Random, and new at each start. */
-  instance?: string;
-  /**
-   * Where it can be reached. Empty if it listens on all interfaces and has not yet learned its
-   * own address.
-   */
-  address?: string;
-};
-
-export type GreetRequestPurpose = "call_back" | "hand_over";
-
-export type GreetBody = {
-  node?: NodeIdentityInput;
-  purpose?: GreetRequestPurpose;
-};
-
-export type CoverAccountBody = {
-  account: string;
-};
-
-export type EraseFromIndexBody = {
-  /** One that the message store has recorded, and whose messages it has lost. */
-  erasure_id: string;
 };
 
 /**
@@ -1409,16 +1304,6 @@ export type RedriveJobsBody = {
   dry_run?: boolean;
 };
 
-export type MergeJobsBody = {
-  /** In the queue's own encoding. It is safe to send twice. */
-  batch: string;
-};
-
-export type RelayJobsBody = {
-  /** Up to 1,000 jobs, in the outbox's own encoding. */
-  batch?: string;
-};
-
 export type ListAccountsRequestHas = "dead";
 
 export type ListAccountsRequestOrder = "id" | "backlog";
@@ -1566,48 +1451,10 @@ export type RebalanceShardsBody = {
   dry_run?: boolean;
 };
 
-export type CallPeerBody = {
-  /** Its gRPC address. Each caller has a quota of its own. */
-  caller?: string;
-  /** In the queue's own encoding. */
-  request: string;
-};
-
 export type SendSignalBody = {
   author_id: string;
   /** Any JSON, of up to 16 KiB. */
   payload?: unknown;
-};
-
-export type AttachTopicBody = {
-  session?: string;
-  topic?: string;
-  /** Rises with each of the session's attachments. */
-  serial?: number;
-};
-
-/** It is ignored if the topic has since been attached with a higher serial. */
-export type PullEventsRequestDetachment = {
-  topic?: string;
-  serial?: number;
-};
-
-export type PullEventsBody = {
-  session?: string;
-  /** How many pulls the session has had. So the caller learns if the callee has lost it. */
-  pulls?: number;
-  detachments?: PullEventsRequestDetachment[];
-};
-
-export type ReadEventsBody = {
-  topic?: string;
-  after?: string;
-  limit?: number;
-  max_bytes?: number;
-  updates?: boolean;
-  /** The encodings that are wanted. */
-  json?: boolean;
-  protobuf?: boolean;
 };
 
 /** How hard a migration may work. An absent field keeps its value. */
@@ -1659,101 +1506,6 @@ export type StartErasureBody = {
   channel?: string;
   /** Alone: its channels, jobs, schedules and settings. With `user`: only in its channels. */
   account?: string;
-};
-
-export type EraseInChannelRequestSideKey = {
-  space?: number;
-  scope?: string;
-  group?: string;
-  key?: string;
-};
-
-export type EraseInChannelRequestNonce = {
-  author_id?: string;
-  text?: string;
-  id?: string;
-};
-
-export type EraseInChannelBody = {
-  channel_id: string;
-  cutoff?: string;
-  purges?: boolean;
-  /** Up to 500 in all. */
-  ids?: string[];
-  side_keys?: EraseInChannelRequestSideKey[];
-  nonces?: EraseInChannelRequestNonce[];
-};
-
-export type EraseJobsBody = {
-  account: string;
-};
-
-/** What an erasure has removed. A step that is repeated after a failure may go uncounted. */
-export type ErasureCountsInput = {
-  messages?: number;
-  reactions?: number;
-  memberships?: number;
-  /** The channels that those messages were in. */
-  channels?: number;
-  jobs?: number;
-  schedules?: number;
-  /** The size of the table files that were written to replace those which held the data. */
-  rewritten_bytes?: number;
-};
-
-/**
- * A place that may still hold what was erased, and that Levee can't clear. A confined token is
- * told only its kind.
- */
-export type UnreachedInput = {
-  kind?: UnreachedKind;
-  /** A folder, or a store's URL. */
-  location?: string;
-  /** What is left there, and for how long, in a sentence or two. */
-  detail?: string;
-  /** What an operator runs to remove it, if there is such a command. */
-  command?: string;
-  /** The numbers of the backups in that directory. */
-  backups?: number[];
-};
-
-/**
- * Why one item of a batch failed. A whole call fails with a gRPC status of the same name
- * instead.
- */
-export type ErrorInput = {
-  /**
-   * invalid_argument, unauthenticated, permission_denied, not_found, failed_precondition,
-   * resource_exhausted, unavailable, or unknown. Only after unknown may something have been
-   * written.
-   */
-  code?: ErrorCode;
-  message?: string;
-};
-
-export type ErasureInput = {
-  id?: string;
-  state?: ErasureState;
-  /**
-   * Levee doesn't keep an erased user's name. So `user` is only in the reply to a request that
-   * named them, and `user_sha256` is the SHA-256 of the name, in hex.
-   */
-  user?: string;
-  user_sha256?: string;
-  channel?: string;
-  account?: string;
-  started?: string;
-  finished?: string;
-  counts?: ErasureCountsInput;
-  unreached?: UnreachedInput[];
-  /** Why its last step failed. An erasure never gives up: the step is tried again. */
-  waiting_for?: ErrorInput;
-};
-
-export type ScrubFilesBody = {
-  erasure: ErasureInput;
-  /** As in messages::Erasure. */
-  cutoff?: string;
 };
 
 export type GetRingQuery = {
@@ -2025,13 +1777,6 @@ export class Operations {
     return this.transport.call("TakeQueue", "POST /v1/ring/queue", [], fields);
   }
 
-  /** The health check that every node sends to every other. */
-  greet(
-    fields?: GreetBody & CallOptions,
-  ): Promise<GreetResponse> {
-    return this.transport.call("Greet", "POST /v1/ring/greet", [], fields);
-  }
-
   /**
    * Finds messages by their words, newest first: in some channels, in an account, or in the
    * channels of one user. An account is indexed from its first search.
@@ -2040,26 +1785,6 @@ export class Operations {
     fields: SearchMessagesQuery & CallOptions,
   ): Promise<SearchMessagesResponse> {
     return this.transport.call("SearchMessages", "GET /v1/search", [], fields);
-  }
-
-  /**
-   * For the nodes of a ring: has the callee index its channels of an account from now on, and
-   * says whether it has caught up.
-   */
-  coverAccount(
-    fields: CoverAccountBody & CallOptions,
-  ): Promise<CoverAccountResponse> {
-    return this.transport.call("CoverAccount", "POST /v1/ring/search/cover", [], fields);
-  }
-
-  /**
-   * For the nodes of a ring: begins to remove an erasure's subject from the callee's index,
-   * unless it has, and says whether that has ended.
-   */
-  eraseFromIndex(
-    fields: EraseFromIndexBody & CallOptions,
-  ): Promise<ErasureStep> {
-    return this.transport.call("EraseFromIndex", "POST /v1/ring/search/erase", [], fields);
   }
 
   /** Adds a message to a channel, which needs no creating. */
@@ -2274,10 +1999,7 @@ export class Operations {
     return this.transport.call("RemoveMember", "DELETE /v1/channels/{channel_id}/members/{user}", [channelId, user], fields);
   }
 
-  /**
-   * Moves a member's read marker. Whether the user is a member. It is cheap to ask often: the
-   * channel's owner remembers.
-   */
+  /** Whether the user is a member. It is cheap to ask often: the channel's owner remembers. */
   checkMember(
     channelId: string,
     user: string,
@@ -2294,7 +2016,7 @@ export class Operations {
     return this.transport.call("ListMembers", "GET /v1/channels/{channel_id}/members", [channelId], fields);
   }
 
-  /** Fails with not_found unless the user is a member. */
+  /** Moves a member's read marker. Fails with not_found unless the user is a member. */
   markRead(
     channelId: string,
     user: string,
@@ -2477,23 +2199,6 @@ export class Operations {
     return this.transport.call("RedriveJobs", "POST /v1/accounts/{account}/jobs/redrive", [account], fields);
   }
 
-  /**
-   * For the nodes of a ring: accepts a batch of the jobs and settings that another node held in
-   * its own queue.
-   */
-  mergeJobs(
-    fields: MergeJobsBody & CallOptions,
-  ): Promise<MergeJobsResponse> {
-    return this.transport.call("MergeJobs", "POST /v1/jobs/merge", [], fields);
-  }
-
-  /** For the nodes of a ring: enqueues the jobs of messages that another node has written. */
-  relayJobs(
-    fields?: RelayJobsBody & CallOptions,
-  ): Promise<EnqueueJobsResponse> {
-    return this.transport.call("RelayJobs", "POST /v1/jobs/relay", [], fields);
-  }
-
   /** A page of the accounts, with their settings and their counts of jobs. */
   listAccounts(
     fields?: ListAccountsQuery & CallOptions,
@@ -2655,13 +2360,6 @@ export class Operations {
     return this.transport.call("RebalanceShards", "POST /v1/shards/rebalance", [], fields);
   }
 
-  /** Carries a request to the server that schedules a shard. */
-  callPeer(
-    fields: CallPeerBody & CallOptions,
-  ): Promise<CallPeerResponse> {
-    return this.transport.call("CallPeer", "POST /v1/shards/peer", [], fields);
-  }
-
   /**
    * Sends a signal, such as "is typing", to the streams that follow the channel now. It is not
    * stored.
@@ -2679,27 +2377,6 @@ export class Operations {
     fields?: ListChangesQuery & CallOptions,
   ): Promise<ListChangesResponse> {
     return this.transport.call("ListChanges", "GET /v1/channels/{channel_id}/changes", [channelId], fields);
-  }
-
-  /** From the reply on, the session's pulls give the topic's events. */
-  attachTopic(
-    fields?: AttachTopicBody & CallOptions,
-  ): Promise<AttachTopicResponse> {
-    return this.transport.call("AttachTopic", "POST /v1/ring/live/attach", [], fields);
-  }
-
-  /** Waits up to half a second for events. After a failure the caller starts a new session. */
-  pullEvents(
-    fields?: PullEventsBody & CallOptions,
-  ): Promise<PullEventsResponse> {
-    return this.transport.call("PullEvents", "POST /v1/ring/live/pull", [], fields);
-  }
-
-  /** Reads the change feed of a channel that the callee owns. */
-  readEvents(
-    fields?: ReadEventsBody & CallOptions,
-  ): Promise<ReadEventsResponse> {
-    return this.transport.call("ReadEvents", "POST /v1/ring/live/read", [], fields);
   }
 
   /** The phase and the progress of the latest migration. */
@@ -2786,26 +2463,5 @@ export class Operations {
     fields?: GetActivityQuery & CallOptions,
   ): Promise<GetActivityResponse> {
     return this.transport.call("GetActivity", "GET /v1/activity", [], fields);
-  }
-
-  /** For the nodes of a ring: one turn of an erasure, on the channel's owner. */
-  eraseInChannel(
-    fields: EraseInChannelBody & CallOptions,
-  ): Promise<ErasureCounts> {
-    return this.transport.call("EraseInChannel", "POST /v1/ring/erasure/channel", [], fields);
-  }
-
-  /** Removes a bounded part of the account's jobs, schedules and settings. */
-  eraseJobs(
-    fields: EraseJobsBody & CallOptions,
-  ): Promise<ErasureStep> {
-    return this.transport.call("EraseJobs", "POST /v1/ring/erasure/jobs", [], fields);
-  }
-
-  /** Begins to clear the node's files for the erasure, unless it has, and says how far that is. */
-  scrubFiles(
-    fields: ScrubFilesBody & CallOptions,
-  ): Promise<ErasureStep> {
-    return this.transport.call("ScrubFiles", "POST /v1/ring/erasure/files", [], fields);
   }
 }

@@ -85,18 +85,6 @@ class AddReactionResponse(TypedDict):
     pass
 
 
-class AttachTopicBody(TypedDict):
-    session: NotRequired[str]
-    topic: NotRequired[str]
-    serial: NotRequired[int]
-    """Rises with each of the session's attachments."""
-
-
-class AttachTopicResponse(TypedDict):
-    position: str
-    """The pulls give the changes above this version."""
-
-
 class Backoff(TypedDict):
     """It is replaced as a whole."""
 
@@ -239,18 +227,6 @@ class BulkDeleteMessagesBody(TypedDict):
 
 class BulkDeleteMessagesResponse(TypedDict):
     pass
-
-
-class CallPeerBody(TypedDict):
-    caller: NotRequired[str]
-    """Its gRPC address. Each caller has a quota of its own."""
-    request: str
-    """In the queue's own encoding."""
-
-
-class CallPeerResponse(TypedDict):
-    reply: str
-    """In the queue's own encoding."""
 
 
 JobState = Literal["scheduled", "ready", "leased", "dead", "completed", "cancelled", "blocked"]
@@ -405,19 +381,6 @@ class CompleteJobsBody(TypedDict):
     jobs: NotRequired[list[CompleteJobsRequestItem]]
 
 
-class CoverAccountBody(TypedDict):
-    account: str
-
-
-class CoverAccountResponse(TypedDict):
-    index: NotRequired[str]
-    """The index that holds all the history of the callee's channels. Absent if some may be
-    missing.
-    """
-    owners: list[int]
-    """The nodes among which the callee takes the channels to be divided, in rising order."""
-
-
 class CreateShardBody(TypedDict):
     tier: NotRequired[str]
     """"default" if absent."""
@@ -450,17 +413,6 @@ class EditMessageBody(TypedDict):
     """Fails with permission_denied unless this user wrote the message."""
 
 
-class EncodedEvent(TypedDict):
-    """An Event that its channel's owner has encoded. See live/event.h."""
-
-    kind: int
-    version: str
-    channel: str
-    user: str
-    json: str
-    protobuf: str
-
-
 class EnqueueJobsBody(TypedDict):
     jobs: NotRequired[list[NewJob]]
     """Up to 1,000."""
@@ -481,38 +433,6 @@ class EnqueueJobsResponse(TypedDict):
 class EnvironmentSettings(TypedDict):
     weight: float
     """Its share within the account."""
-
-
-class EraseFromIndexBody(TypedDict):
-    erasure_id: str
-    """One that the message store has recorded, and whose messages it has lost."""
-
-
-class EraseInChannelRequestSideKey(TypedDict):
-    space: NotRequired[int]
-    scope: NotRequired[str]
-    group: NotRequired[str]
-    key: NotRequired[str]
-
-
-class EraseInChannelRequestNonce(TypedDict):
-    author_id: NotRequired[str]
-    text: NotRequired[str]
-    id: NotRequired[str]
-
-
-class EraseInChannelBody(TypedDict):
-    channel_id: str
-    cutoff: NotRequired[str]
-    purges: NotRequired[bool]
-    ids: NotRequired[list[str]]
-    """Up to 500 in all."""
-    side_keys: NotRequired[list[EraseInChannelRequestSideKey]]
-    nonces: NotRequired[list[EraseInChannelRequestNonce]]
-
-
-class EraseJobsBody(TypedDict):
-    account: str
 
 
 ErasureState = Literal["running", "scrubbing", "done"]
@@ -567,77 +487,6 @@ class Erasure(TypedDict):
     unreached: list[Unreached]
     waiting_for: NotRequired[Error]
     """Why its last step failed. An erasure never gives up: the step is tried again."""
-
-
-class ErasureCountsInput(TypedDict):
-    """What an erasure has removed. A step that is repeated after a failure may go uncounted."""
-
-    messages: NotRequired[int]
-    reactions: NotRequired[int]
-    memberships: NotRequired[int]
-    channels: NotRequired[int]
-    """The channels that those messages were in."""
-    jobs: NotRequired[int]
-    schedules: NotRequired[int]
-    rewritten_bytes: NotRequired[int]
-    """The size of the table files that were written to replace those which held the data."""
-
-
-class UnreachedInput(TypedDict):
-    """A place that may still hold what was erased, and that Levee can't clear. A confined token
-    is told only its kind.
-    """
-
-    kind: NotRequired[UnreachedKind]
-    location: NotRequired[str]
-    """A folder, or a store's URL."""
-    detail: NotRequired[str]
-    """What is left there, and for how long, in a sentence or two."""
-    command: NotRequired[str]
-    """What an operator runs to remove it, if there is such a command."""
-    backups: NotRequired[list[int]]
-    """The numbers of the backups in that directory."""
-
-
-class ErrorInput(TypedDict):
-    """Why one item of a batch failed. A whole call fails with a gRPC status of the same name
-    instead.
-    """
-
-    code: NotRequired[ErrorCode]
-    """invalid_argument, unauthenticated, permission_denied, not_found, failed_precondition,
-    resource_exhausted, unavailable, or unknown. Only after unknown may something have been
-    written.
-    """
-    message: NotRequired[str]
-
-
-class ErasureInput(TypedDict):
-    id: NotRequired[str]
-    state: NotRequired[ErasureState]
-    user: NotRequired[str]
-    """Levee doesn't keep an erased user's name. So `user` is only in the reply to a request
-    that named them, and `user_sha256` is the SHA-256 of the name, in hex.
-    """
-    user_sha256: NotRequired[str]
-    channel: NotRequired[str]
-    account: NotRequired[str]
-    started: NotRequired[str]
-    finished: NotRequired[str]
-    counts: NotRequired[ErasureCountsInput]
-    unreached: NotRequired[list[UnreachedInput]]
-    waiting_for: NotRequired[ErrorInput]
-    """Why its last step failed. An erasure never gives up: the step is tried again."""
-
-
-class ErasureStep(TypedDict):
-    """The outcome of one step of an erasure."""
-
-    is_last: bool
-    """Whether this part of the erasure has ended."""
-    counts: NotRequired[ErasureCounts]
-    """What this step adds to the erasure's."""
-    unreached: list[Unreached]
 
 
 EventType = Literal[
@@ -981,44 +830,6 @@ class GetRingResponse(TypedDict):
 class GetScheduleQuery(TypedDict):
     from_: NotRequired[str | None]
     """`next_runs` are the times after this; now if absent."""
-
-
-class NodeIdentityInput(TypedDict):
-    """One run of one node."""
-
-    node_id: NotRequired[int]
-    instance: NotRequired[str]
-    """Random, and new at each start."""
-    address: NotRequired[str]
-    """Where it can be reached. Empty if it listens on all interfaces and has not yet learned
-    its own address.
-    """
-
-
-GreetRequestPurpose = Literal["call_back", "hand_over"]
-
-
-class GreetBody(TypedDict):
-    node: NotRequired[NodeIdentityInput]
-    purpose: NotRequired[GreetRequestPurpose]
-
-
-class NodeIdentity(TypedDict):
-    """One run of one node."""
-
-    node_id: int
-    instance: str
-    """Random, and new at each start."""
-    address: str
-    """Where it can be reached. Empty if it listens on all interfaces and has not yet learned
-    its own address.
-    """
-
-
-class GreetResponse(TypedDict):
-    node: NotRequired[NodeIdentity]
-    problem: NotRequired[str]
-    """Why the greeting's purpose wasn't achieved."""
 
 
 class ImportChatBody(TypedDict):
@@ -1529,15 +1340,6 @@ class MarkReadBody(TypedDict):
     """Lets the marker move back."""
 
 
-class MergeJobsBody(TypedDict):
-    batch: str
-    """In the queue's own encoding. It is safe to send twice."""
-
-
-class MergeJobsResponse(TypedDict):
-    pass
-
-
 MigrationStatusPhase = Literal[
     "none",
     "dual_write",
@@ -1686,31 +1488,6 @@ class PinMessageResponse(TypedDict):
     pass
 
 
-class PullEventsRequestDetachment(TypedDict):
-    """It is ignored if the topic has since been attached with a higher serial."""
-
-    topic: NotRequired[str]
-    serial: NotRequired[int]
-
-
-class PullEventsBody(TypedDict):
-    session: NotRequired[str]
-    pulls: NotRequired[int]
-    """How many pulls the session has had. So the caller learns if the callee has lost it."""
-    detachments: NotRequired[list[PullEventsRequestDetachment]]
-
-
-class PullEventsResponseTopicEvents(TypedDict):
-    topic: str
-    events: list[EncodedEvent]
-
-
-class PullEventsResponse(TypedDict):
-    topics: list[PullEventsResponseTopicEvents]
-    watermark: str
-    """The session has now had all its events up to this version."""
-
-
 class PurgeMessagesBody(TypedDict):
     before: str
     """An ID, or an RFC 3339 time. Everything older goes; a future one means now."""
@@ -1738,24 +1515,6 @@ class PutScheduleBody(TypedDict):
     """The times that pass meanwhile don't run, and don't count as missed."""
     missed: NotRequired[ScheduleMissed]
     overlap: NotRequired[ScheduleOverlap]
-
-
-class ReadEventsBody(TypedDict):
-    topic: NotRequired[str]
-    after: NotRequired[str]
-    limit: NotRequired[int]
-    max_bytes: NotRequired[int]
-    updates: NotRequired[bool]
-    json: NotRequired[bool]
-    """The encodings that are wanted."""
-    protobuf: NotRequired[bool]
-
-
-class ReadEventsResponse(TypedDict):
-    events: list[EncodedEvent]
-    cursor: str
-    caught_up: bool
-    resync: bool
 
 
 class RebalanceShardsBody(TypedDict):
@@ -1798,11 +1557,6 @@ class RedriveJobsResponse(TypedDict):
     died_before: NotRequired[str]
 
 
-class RelayJobsBody(TypedDict):
-    batch: NotRequired[str]
-    """Up to 1,000 jobs, in the outbox's own encoding."""
-
-
 class ReleaseJobsRequestItem(TypedDict):
     lease: str
     delay_ms: NotRequired[int]
@@ -1833,12 +1587,6 @@ class ReportResponse(TypedDict):
 
 class ResumeMigrationBody(TypedDict):
     pace: NotRequired[PaceInput]
-
-
-class ScrubFilesBody(TypedDict):
-    erasure: ErasureInput
-    cutoff: NotRequired[str]
-    """As in messages::Erasure."""
 
 
 class SearchMessagesQuery(TypedDict):

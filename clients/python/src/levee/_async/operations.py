@@ -40,13 +40,6 @@ class AsyncOperations:
         )
         return cast(types.AddReactionResponse, await self._transport.call(request))
 
-    async def attach_topic(
-        self, **fields: Unpack[types.AttachTopicBody]
-    ) -> types.AttachTopicResponse:
-        """From the reply on, the session's pulls give the topic's events."""
-        request = Request("AttachTopic", "POST /v1/ring/live/attach", [], fields)
-        return cast(types.AttachTopicResponse, await self._transport.call(request))
-
     async def bulk_delete_messages(
         self, channel_id: str, **fields: Unpack[types.BulkDeleteMessagesBody]
     ) -> types.BulkDeleteMessagesResponse:
@@ -55,11 +48,6 @@ class AsyncOperations:
             "BulkDeleteMessages", "POST /v1/channels/{}/messages/bulk-delete", [channel_id], fields
         )
         return cast(types.BulkDeleteMessagesResponse, await self._transport.call(request))
-
-    async def call_peer(self, **fields: Unpack[types.CallPeerBody]) -> types.CallPeerResponse:
-        """Carries a request to the server that schedules a shard."""
-        request = Request("CallPeer", "POST /v1/shards/peer", [], fields)
-        return cast(types.CallPeerResponse, await self._transport.call(request))
 
     async def cancel_job(self, account: str, id: str) -> types.Job:
         """Cancels a job that is waiting or leased, or removes a dead one. That frees its ID."""
@@ -76,8 +64,8 @@ class AsyncOperations:
         return cast(types.CancelJobsResponse, await self._transport.call(request))
 
     async def check_member(self, channel_id: str, user: str) -> types.CheckMemberResponse:
-        """Moves a member's read marker. Whether the user is a member. It is cheap to ask often:
-        the channel's owner remembers.
+        """Whether the user is a member. It is cheap to ask often: the channel's owner
+        remembers.
         """
         request = Request("CheckMember", "GET /v1/channels/{}/members/{}", [channel_id, user], {})
         return cast(types.CheckMemberResponse, await self._transport.call(request))
@@ -86,15 +74,6 @@ class AsyncOperations:
         """Reports that leased jobs have succeeded."""
         request = Request("CompleteJobs", "POST /v1/jobs/complete", [], fields)
         return cast(types.ReportResponse, await self._transport.call(request))
-
-    async def cover_account(
-        self, **fields: Unpack[types.CoverAccountBody]
-    ) -> types.CoverAccountResponse:
-        """For the nodes of a ring: has the callee index its channels of an account from now on,
-        and says whether it has caught up.
-        """
-        request = Request("CoverAccount", "POST /v1/ring/search/cover", [], fields)
-        return cast(types.CoverAccountResponse, await self._transport.call(request))
 
     async def create_shard(self, **fields: Unpack[types.CreateShardBody]) -> types.Shard:
         """Adds an empty shard to a tier and a pool."""
@@ -137,27 +116,6 @@ class AsyncOperations:
         """Adds jobs to the queue."""
         request = Request("EnqueueJobs", "POST /v1/jobs", [], fields)
         return cast(types.EnqueueJobsResponse, await self._transport.call(request))
-
-    async def erase_from_index(
-        self, **fields: Unpack[types.EraseFromIndexBody]
-    ) -> types.ErasureStep:
-        """For the nodes of a ring: begins to remove an erasure's subject from the callee's
-        index, unless it has, and says whether that has ended.
-        """
-        request = Request("EraseFromIndex", "POST /v1/ring/search/erase", [], fields)
-        return cast(types.ErasureStep, await self._transport.call(request))
-
-    async def erase_in_channel(
-        self, **fields: Unpack[types.EraseInChannelBody]
-    ) -> types.ErasureCounts:
-        """For the nodes of a ring: one turn of an erasure, on the channel's owner."""
-        request = Request("EraseInChannel", "POST /v1/ring/erasure/channel", [], fields)
-        return cast(types.ErasureCounts, await self._transport.call(request))
-
-    async def erase_jobs(self, **fields: Unpack[types.EraseJobsBody]) -> types.ErasureStep:
-        """Removes a bounded part of the account's jobs, schedules and settings."""
-        request = Request("EraseJobs", "POST /v1/ring/erasure/jobs", [], fields)
-        return cast(types.ErasureStep, await self._transport.call(request))
 
     async def export_messages(
         self, channel_id: str, **fields: Unpack[types.ExportMessagesQuery]
@@ -279,11 +237,6 @@ class AsyncOperations:
         """One schedule, with its next times. Fails with not_found if there is none."""
         request = Request("GetSchedule", "GET /v1/accounts/{}/schedules/{}", [account, id], fields)
         return cast(types.Schedule, await self._transport.call(request))
-
-    async def greet(self, **fields: Unpack[types.GreetBody]) -> types.GreetResponse:
-        """The health check that every node sends to every other."""
-        request = Request("Greet", "POST /v1/ring/greet", [], fields)
-        return cast(types.GreetResponse, await self._transport.call(request))
 
     async def import_chat(
         self, channel_id: str, **fields: Unpack[types.ImportChatBody]
@@ -432,18 +385,11 @@ class AsyncOperations:
     async def mark_read(
         self, channel_id: str, user: str, **fields: Unpack[types.MarkReadBody]
     ) -> types.ChannelMember:
-        """Fails with not_found unless the user is a member."""
+        """Moves a member's read marker. Fails with not_found unless the user is a member."""
         request = Request(
             "MarkRead", "POST /v1/channels/{}/members/{}/read", [channel_id, user], fields
         )
         return cast(types.ChannelMember, await self._transport.call(request))
-
-    async def merge_jobs(self, **fields: Unpack[types.MergeJobsBody]) -> types.MergeJobsResponse:
-        """For the nodes of a ring: accepts a batch of the jobs and settings that another node
-        held in its own queue.
-        """
-        request = Request("MergeJobs", "POST /v1/jobs/merge", [], fields)
-        return cast(types.MergeJobsResponse, await self._transport.call(request))
 
     async def move_account(
         self, account: str, **fields: Unpack[types.MoveAccountBody]
@@ -456,13 +402,6 @@ class AsyncOperations:
         """Pins a message. A channel takes 1000 pins. Another fails with failed_precondition."""
         request = Request("PinMessage", "PUT /v1/channels/{}/pins/{}", [channel_id, id], {})
         return cast(types.PinMessageResponse, await self._transport.call(request))
-
-    async def pull_events(self, **fields: Unpack[types.PullEventsBody]) -> types.PullEventsResponse:
-        """Waits up to half a second for events. After a failure the caller starts a new
-        session.
-        """
-        request = Request("PullEvents", "POST /v1/ring/live/pull", [], fields)
-        return cast(types.PullEventsResponse, await self._transport.call(request))
 
     async def purge_messages(
         self, channel_id: str, **fields: Unpack[types.PurgeMessagesBody]
@@ -480,11 +419,6 @@ class AsyncOperations:
         request = Request("PutSchedule", "PUT /v1/accounts/{}/schedules/{}", [account, id], fields)
         return cast(types.Schedule, await self._transport.call(request))
 
-    async def read_events(self, **fields: Unpack[types.ReadEventsBody]) -> types.ReadEventsResponse:
-        """Reads the change feed of a channel that the callee owns."""
-        request = Request("ReadEvents", "POST /v1/ring/live/read", [], fields)
-        return cast(types.ReadEventsResponse, await self._transport.call(request))
-
     async def rebalance_shards(
         self, **fields: Unpack[types.RebalanceShardsBody]
     ) -> types.RebalanceShardsResponse:
@@ -498,11 +432,6 @@ class AsyncOperations:
         """Runs dead jobs again, with fresh attempts."""
         request = Request("RedriveJobs", "POST /v1/accounts/{}/jobs/redrive", [account], fields)
         return cast(types.RedriveJobsResponse, await self._transport.call(request))
-
-    async def relay_jobs(self, **fields: Unpack[types.RelayJobsBody]) -> types.EnqueueJobsResponse:
-        """For the nodes of a ring: enqueues the jobs of messages that another node has written."""
-        request = Request("RelayJobs", "POST /v1/jobs/relay", [], fields)
-        return cast(types.EnqueueJobsResponse, await self._transport.call(request))
 
     async def release_jobs(self, **fields: Unpack[types.ReleaseJobsBody]) -> types.ReportResponse:
         """Gives jobs back without using up an attempt."""
@@ -543,13 +472,6 @@ class AsyncOperations:
         """Undoes a cutover, and goes on writing the new store."""
         request = Request("RollBackMigration", "POST /v1/migration/rollback", [], {})
         return cast(types.MigrationStatus, await self._transport.call(request))
-
-    async def scrub_files(self, **fields: Unpack[types.ScrubFilesBody]) -> types.ErasureStep:
-        """Begins to clear the node's files for the erasure, unless it has, and says how far
-        that is.
-        """
-        request = Request("ScrubFiles", "POST /v1/ring/erasure/files", [], fields)
-        return cast(types.ErasureStep, await self._transport.call(request))
 
     async def search_messages(
         self, **fields: Unpack[types.SearchMessagesQuery]
