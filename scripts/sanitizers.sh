@@ -11,6 +11,7 @@ need_sanitizers() {
   need_packages "${sanitizer_packages[@]}"
 
   export ASAN_OPTIONS=detect_stack_use_after_return=1:${ASAN_OPTIONS:-}
+  export LSAN_OPTIONS=suppressions=$root/scripts/lsan.supp:print_suppressions=0:${LSAN_OPTIONS:-}
   export UBSAN_OPTIONS=print_stacktrace=1:${UBSAN_OPTIONS:-}
   export TSAN_OPTIONS=suppressions=$root/scripts/tsan.supp:${TSAN_OPTIONS:-}
 }
