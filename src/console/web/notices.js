@@ -60,7 +60,9 @@ function describeRecentFloods({ incidents, samples, channels, accounts }) {
   // The incidents come newest first, and one channel or account may have several.
   const isLatest = (/** @type {Incident} */ incident) =>
     incident ===
-    incidents.find((each) => each.channel === incident.channel && each.account === incident.account);
+    incidents.find(
+      (each) => each.channel === incident.channel && each.account === incident.account,
+    );
 
   const parts = incidents
     .filter((incident) => incident.last_seen_at >= samples[0]?.time && !isNamed(incident))
