@@ -105,6 +105,8 @@ class LocalClient final : public client::InProcessClient {
     };
     if (!std::ranges::any_of(context.dispatcher.operations(), takes_request)) {
       LEVEE_TRY(node_->queue_status());
+      return fail(Code::kFailedPrecondition, "only a running server takes a {}",
+                  request.GetDescriptor()->name());
     }
 
     const api::Operation& operation = context.dispatcher.operation_for(request);
