@@ -1,1 +1,1 @@
-"""Levee beside its peers, each measured in the same run. docs/performance.md has the method."""
+"""Levee beside its peers, each measured in the same run. README.md describes the workloads."""
