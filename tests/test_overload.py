@@ -27,6 +27,11 @@ ITEMS = 40
 TEXT = "x" * 100_000
 CLIENTS = 120
 
+# What docs/limits.md says that a connection takes, and the freed memory that the allocator keeps.
+CONNECTION_MEMORY = 100 * 1024
+ALLOCATOR_SLACK = 48 * MIB
+IDLE_CONNECTIONS = 300
+
 
 class Outcome(Enum):
     TAKEN = auto()
@@ -156,6 +161,36 @@ def test_at_ten_times_its_capacity_memory_holds_and_the_quiet_are_answered(
         assert batches[Outcome.SHED] > 0
         assert stored % ITEMS == 0
         assert 0 <= stored // ITEMS - batches[Outcome.TAKEN] <= batches[Outcome.UNKNOWN]
+
+
+@pytest.mark.parametrize("protocol", ["http", "grpc"])
+def test_an_idle_connection_keeps_little_of_a_large_request(
+    start_server: Callable[..., Server], data: Path, protocol: str
+) -> None:
+    server = start_server("--data", data, *ANY_PORTS)
+    too_long = {"channel_id": "flood", "author_id": "u1", "content": TEXT * ITEMS}
+    encoded = encode(StockClient(server.grpc_address), "SendMessage", **too_long)
+
+    def leave_one_idle() -> object:
+        if protocol == "http":
+            http = server.http()
+            body = json.dumps(too_long).encode()
+            assert http.fetch("POST", channel_path("flood", "messages"), body).status == 400
+            return http
+
+        channel = open_channel(server.grpc_address)
+        with pytest.raises(grpc.RpcError, match="INVALID_ARGUMENT"):
+            channel.unary_unary("/levee.v1.Messages/SendMessage")(encoded, timeout=TIMEOUT_SECONDS)
+        return channel
+
+    # The first ones give the allocator what it needs for a request, on every thread.
+    idle = [leave_one_idle() for _ in range(IDLE_CONNECTIONS // 4)]
+    before = peak_memory(server)
+    idle += [leave_one_idle() for _ in range(IDLE_CONNECTIONS)]
+
+    growth = peak_memory(server) - before
+    print(f"{growth // IDLE_CONNECTIONS // 1024} KiB for each connection")
+    assert growth < IDLE_CONNECTIONS * CONNECTION_MEMORY + ALLOCATOR_SLACK
 
 
 def test_one_channel_gets_half_of_the_long_polls(

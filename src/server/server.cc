@@ -108,6 +108,7 @@ sigset_t block_signals() {
 }  // namespace
 
 Result<> serve(const Settings& settings) {
+  api::rpc::prepare_library();
   LEVEE_TRY(configure_log({settings.log_format, settings.log_level}));
   const Address http_address = LEVEE_TRY(Address::parse("--http", settings.http));
   const Address grpc_address = LEVEE_TRY(Address::parse("--grpc", settings.grpc));

@@ -1,5 +1,6 @@
 #include "api/grpc/frontend.h"
 
+#include <cstdlib>
 #include <deque>
 #include <map>
 
@@ -26,6 +27,10 @@ constexpr std::size_t kMeasuresPerSweep = 50;
 // quota, because it would enforce one by cancelling calls at random with RESOURCE_EXHAUSTED, even
 // calls that have written.
 constexpr int kMaxReflectionThreads = 32;
+
+// A connection keeps what is left of its last read buffer for as long as it is idle. By default
+// that buffer grows with the requests, to several MiB.
+constexpr int kMaxReadBufferBytes = 32 << 10;
 
 // By default gRPC hangs up on a client that pings more often than every five minutes. Half of the
 // 10 seconds that clients may use leaves room for delays. The server's own pings find clients that
@@ -92,6 +97,7 @@ class GrpcFrontend final : public Frontend {
     // The bandwidth-delay probe would widen every flow-control window, until whole requests arrived
     // before Levee had asked for them.
     builder.AddChannelArgument(GRPC_ARG_HTTP2_BDP_PROBE, 0);
+    builder.AddChannelArgument(GRPC_ARG_TCP_MAX_READ_CHUNK_SIZE, kMaxReadBufferBytes);
 
     set_keepalive(builder);
 
@@ -174,6 +180,11 @@ class GrpcFrontend final : public Frontend {
 };
 
 }  // namespace
+
+// With this experiment, which is on by default, gRPC ignores the limit on its read buffers.
+void prepare_library() {
+  setenv("GRPC_EXPERIMENTS", "-tcp_read_chunks", /*replace=*/1);
+}
 
 Result<std::unique_ptr<Frontend>> start_frontend(const Frontend::ListenOptions& options,
                                                  const Frontend::Context& context) {
