@@ -55,12 +55,11 @@ cluster::Forwarder* Dispatcher::forwarder() const {
   return forwarder_ != nullptr && forwarder_->is_needed() ? forwarder_ : nullptr;
 }
 
-const Operation& Dispatcher::operation_for(const wire::Proto& request) const {
+const Operation* Dispatcher::operation_for(const wire::Proto& request) const {
   const auto found =
       std::ranges::find(operations_, request.GetDescriptor(),
                         [](const Operation& each) { return each.method.input_type(); });
-  LEVEE_CHECK(found != operations_.end());
-  return *found;
+  return found == operations_.end() ? nullptr : &*found;
 }
 
 Task<Result<Reply>> Dispatcher::call(const Operation& operation, const wire::Proto& request,
@@ -119,7 +118,7 @@ Task<Result<>> Dispatcher::check_member(std::string_view channel, std::string_vi
   request.set_channel_id(std::string(channel));
   request.set_user(std::string(user));
   const Call call;
-  const Reply reply = LEVEE_CO_TRY(co_await route(operation_for(request), request, call));
+  const Reply reply = LEVEE_CO_TRY(co_await route(*operation_for(request), request, call));
 
   if (v1::CheckMemberResponse response;
       !response.ParseFromString(*reply) || !response.is_member()) {

@@ -101,7 +101,9 @@ class Dispatcher {
   activity::Tracker& tracker() const { return tracker_; }
 
   const std::deque<Operation>& operations() const { return operations_; }
-  const Operation& operation_for(const wire::Proto& request) const;
+
+  // Null if this node has no operation that takes such a request.
+  const Operation* operation_for(const wire::Proto& request) const;
 
   // The arguments must outlive the task, which runs to its end even if the client has gone.
   Task<Result<Reply>> call(const Operation& operation, const wire::Proto& request,

@@ -100,20 +100,16 @@ class LocalClient final : public client::InProcessClient {
     }
 
     const api::Frontend::Context context = node_->context();
-    const auto takes_request = [&](const api::Operation& each) {
-      return each.method.input_type() == request.GetDescriptor();
-    };
-    if (!std::ranges::any_of(context.dispatcher.operations(), takes_request)) {
+    const api::Operation* operation = context.dispatcher.operation_for(request);
+    if (operation == nullptr) {
       LEVEE_TRY(node_->queue_status());
       return fail(Code::kFailedPrecondition, "only a running server takes a {}",
                   request.GetDescriptor()->name());
     }
 
-    const api::Operation& operation = context.dispatcher.operation_for(request);
     const api::Call call;
-
     return *LEVEE_TRY(
-        block_on(context.loops.at(0), context.dispatcher.call(operation, request, call)));
+        block_on(context.loops.at(0), context.dispatcher.call(*operation, request, call)));
   }
 
   std::unique_ptr<Node> node_;

@@ -36,7 +36,7 @@ Task<Result<v1::ErasureStep>> RingDeployment::scrub_files(v1::ScrubFilesRequest 
 }
 
 Task<Result<v1::ErasureStep>> RingDeployment::call_queue_holder(const wire::Proto& request) {
-  const api::Operation& operation = parts_.dispatcher.operation_for(request);
+  const api::Operation& operation = *parts_.dispatcher.operation_for(request);
   const api::Call call;
 
   const api::Reply reply = LEVEE_CO_TRY(co_await parts_.dispatcher.call(operation, request, call));

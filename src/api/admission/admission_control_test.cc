@@ -69,7 +69,7 @@ class Admission : public ::testing::Test {
   Task<std::size_t> flood_on_loop(AdmissionControl& admission, const wire::Proto& request,
                                   Principal principal) {
     for (std::size_t count = 0;; ++count) {
-      auto permit = admission.admit(dispatcher_.operation_for(request), request, {}, principal);
+      auto permit = admission.admit(*dispatcher_.operation_for(request), request, {}, principal);
       if (permit && permit->must_not_wait) {
         co_return count;
       }

@@ -217,7 +217,7 @@ Task<> ActivityHandlers::add_backlog(v1::HotAccount& hot) {
   request.set_account(hot.id());
 
   const Call call;
-  if (const auto reply = co_await dispatcher_.operation_for(request).handler(request, call)) {
+  if (const auto reply = co_await dispatcher_.operation_for(request)->handler(request, call)) {
     LEVEE_CHECK(hot.mutable_account()->ParseFromString(**reply));
   }
 }
