@@ -758,7 +758,10 @@ export type MigrationStatusStuckRange = {
 
 /** The running copy or comparison, or the last one since the coordinator started. */
 export type MigrationStatusWork = {
-  /** Messages, delete markers, purges, change records and nonces. */
+  /**
+   * Messages, delete markers, purges, change records, nonces and side records, such as
+   * reactions.
+   */
   records: number;
   /** From 0 to 1. */
   progress: number;

@@ -1382,7 +1382,9 @@ class MigrationStatusWork(TypedDict):
     """The running copy or comparison, or the last one since the coordinator started."""
 
     records: int
-    """Messages, delete markers, purges, change records and nonces."""
+    """Messages, delete markers, purges, change records, nonces and side records, such as
+    reactions.
+    """
     progress: float
     """From 0 to 1."""
     records_per_second: float
