@@ -12,6 +12,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from bench import corpus, levee, process
 from bench.run import CORES, Run, expect, print_table
@@ -60,20 +61,24 @@ def fill_store(folder: Path, count: int, texts: list[str]) -> None:
     expect(load.returncode == 0, "the import failed")
 
 
+def migrate(server: levee.Levee, *arguments: str) -> dict[str, Any]:
+    """Runs one step of a migration to its end, and returns the status."""
+    command = [str(levee.BINARY), "migrate", *arguments, "--server", server.grpc_address]
+    done = subprocess.run([*command, "--wait", "--json"], stdout=subprocess.PIPE, check=True)
+    status: dict[str, Any] = json.loads(done.stdout)
+    return status
+
+
 def copy(source: Path, url: str, count: int) -> Copy:
     with levee.serve("--data", source, cores=CORES) as server:
-        command = [str(levee.BINARY), "migrate", "start", "--to", url, "--wait", "--json"]
         started = time.monotonic()
-        done = subprocess.run(
-            [*command, "--server", server.grpc_address], stdout=subprocess.PIPE, check=True
-        )
-        seconds = time.monotonic() - started
+        migrate(server, "start", "--to", url)
+        outcome = Copy(count / (time.monotonic() - started), process.peak_megabytes(server.pid))
 
-        # The records also include the few side records that the import left in each channel.
-        copied = json.loads(done.stdout)["work"]["records"]
-        expect(copied >= count, f"the copy has {copied:,} records for {count:,} messages")
+        status = migrate(server, "verify")
+        expect(status["phase"] == "verified", f"the copy differs from its source: {status}")
         server.call("POST", "/v1/migration/abort")
-        return Copy(count / seconds, process.peak_megabytes(server.pid))
+        return outcome
 
 
 def install_cqlsh() -> Path:
