@@ -13,6 +13,8 @@
 namespace levee::client {
 namespace {
 
+using boost::asio::ip::tcp;
+
 // Pauses the thread that destroys a call, at a point where the call still holds its channel.
 class CallDestructionPause final : public grpc::ClientContext::GlobalCallbacks {
  public:
@@ -46,14 +48,24 @@ class CallDestructionPause final : public grpc::ClientContext::GlobalCallbacks {
   std::binary_semaphore resumed_{0};
 };
 
-// The caller may destroy the client as soon as it has the outcome. If the call were still alive,
-// gRPC's thread would then drop the last reference to the channel, and free its queue twice.
-TEST(GrpcClient, DestroysACallBeforeReportingItsOutcome) {
+TEST(GrpcClient, SaysThatItCannotReachAServer) {
   // A socket that is bound but doesn't listen refuses every connection.
-  using boost::asio::ip::tcp;
   boost::asio::io_context context;
   const tcp::socket refusing(context, tcp::endpoint(boost::asio::ip::address_v4::loopback(), 0));
   GrpcClient client({.host = "127.0.0.1", .port = refusing.local_endpoint().port()}, {});
+
+  EXPECT_THAT(client.call<v1::ListChannelsResponse>(v1::ListChannelsRequest()),
+              FailsWith(Code::kUnavailable, "can't reach"));
+}
+
+// The caller may destroy the client as soon as it has the outcome. If the call were still alive,
+// gRPC's thread would then drop the last reference to the channel, and free its queue twice.
+TEST(GrpcClient, DestroysACallBeforeReportingItsOutcome) {
+  // A call that fails at once can end on the thread that starts it, and this one must not pause. So
+  // the server stays silent until the call has started, and then goes away.
+  boost::asio::io_context context;
+  tcp::acceptor server(context, tcp::endpoint(boost::asio::ip::address_v4::loopback(), 0));
+  GrpcClient client({.host = "127.0.0.1", .port = server.local_endpoint().port()}, {});
 
   CallDestructionPause& destruction = CallDestructionPause::installed();
   destruction.arm();
@@ -64,6 +76,7 @@ TEST(GrpcClient, DestroysACallBeforeReportingItsOutcome) {
   std::optional<GrpcClient::Outcome> outcome;
   loop.spawn(keep_result(client.send(request, options), outcome));
   loop.run_until_idle();
+  server.close();
 
   destruction.wait_until_paused();
   loop.run_until_idle();
@@ -73,10 +86,6 @@ TEST(GrpcClient, DestroysACallBeforeReportingItsOutcome) {
   loop.run_until([&] { return outcome.has_value(); });
   EXPECT_THAT(outcome->reply, FailsWith(Code::kUnavailable, "can't reach"));
   EXPECT_FALSE(outcome->was_answered);
-
-  // A blocking call reports the same failure.
-  EXPECT_THAT(client.call<v1::ListChannelsResponse>(request),
-              FailsWith(Code::kUnavailable, "can't reach"));
 }
 
 }  // namespace
