@@ -13,6 +13,8 @@ test_processes=$(($(nproc) + 1))
 
 # shellcheck source=scripts/packages.sh
 source "$root/scripts/packages.sh"
+# shellcheck source=scripts/profile.sh
+source "$root/scripts/profile.sh"
 # shellcheck source=scripts/sanitizers.sh
 source "$root/scripts/sanitizers.sh"
 
@@ -41,6 +43,7 @@ Usage: ./x COMMAND
   try-super-disk                     Run deploy/super-disk.sh in a virtual machine
 
 LEVEE_PRESET=address or LEVEE_PRESET=thread gives any command a sanitizer's build.
+LEVEE_PRESET=guided gives it a profile-guided one, which is faster and takes longer to make.
 USAGE
 }
 
@@ -55,7 +58,10 @@ build_targets() {
   need_packages "${build_packages[@]}"
   need_rust
   need_npm
-  [[ $preset == release ]] || need_sanitizers
+  case $preset in
+    address | thread) need_sanitizers ;;
+    guided) need_profile ;;
+  esac
 
   # GoogleTest may have been installed since the last configuration.
   if [[ ! -f $build/build.ninja ]] || ! ninja -C "$build" -t query "${@: -1}" &>/dev/null; then

@@ -16,7 +16,8 @@ from typing import Any
 
 from bench.run import SERVER_CORES, expect, pinned
 
-BUILD_FOLDER = Path(__file__).resolve().parent.parent / "build/release"
+PRESET = os.environ.get("LEVEE_PRESET", "release")
+BUILD_FOLDER = Path(__file__).resolve().parent.parent / "build" / PRESET
 BINARY = Path(os.environ.get("LEVEE_BENCH_BINARY", BUILD_FOLDER / "levee")).absolute()
 SERVING = re.compile(r"serving HTTP on (\S+) and gRPC on (\S+)")
 LARGEST_BATCH = 1000

@@ -1,4 +1,4 @@
-# What the .deb holds. `./x package` runs CPack on the one build, so it ships the tested binary.
+# What the .deb holds. `./x package` runs CPack on the build that `./x test` tests.
 set(debian ${PROJECT_SOURCE_DIR}/deploy/debian)
 
 install(PROGRAMS $<TARGET_FILE:levee> DESTINATION bin)

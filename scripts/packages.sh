@@ -15,7 +15,7 @@ blackbox_packages=(
 )
 bench_packages=(libnghttp2-dev)
 deb_packages=(dpkg-dev file)
-sanitizer_packages=(libclang-rt-19-dev llvm-19)
+instrumentation_packages=(libclang-rt-19-dev llvm-19)
 lint_packages=(clang-format-19 clang-tidy-22 git shellcheck)
 java_packages=(maven openjdk-17-jre-headless python3)
 virtual_machine_packages=(e2fsprogs qemu-system-x86)

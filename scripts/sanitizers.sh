@@ -8,7 +8,7 @@ concurrent_blackbox_tests=(
 )
 
 need_sanitizers() {
-  need_packages "${sanitizer_packages[@]}"
+  need_packages "${instrumentation_packages[@]}"
 
   export ASAN_OPTIONS=detect_stack_use_after_return=1:${ASAN_OPTIONS:-}
   export LSAN_OPTIONS=suppressions=$root/scripts/lsan.supp:print_suppressions=0:${LSAN_OPTIONS:-}

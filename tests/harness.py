@@ -15,8 +15,10 @@ from pathlib import Path
 from urllib.parse import quote, urlencode
 
 ROOT = Path(__file__).resolve().parent.parent
-BINARY = os.environ.get("LEVEE_TEST_BINARY", str(ROOT / "build/release/levee"))
-IS_SANITIZED = os.environ.get("LEVEE_PRESET", "release") != "release"
+PRESET = os.environ.get("LEVEE_PRESET", "release")
+BUILD = ROOT / "build" / PRESET
+BINARY = os.environ.get("LEVEE_TEST_BINARY", str(BUILD / "levee"))
+IS_SANITIZED = PRESET in ("address", "thread")
 ANY_PORTS = ["--http", "127.0.0.1:0", "--grpc", "127.0.0.1:0"]
 SERVING = re.compile(r"serving HTTP on (\S+) and gRPC on (\S+)")
 TIMEOUT_SECONDS = 60

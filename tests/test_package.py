@@ -12,14 +12,13 @@ from pathlib import Path
 
 import harness
 import pytest
-from harness import ANY_PORTS, IS_SANITIZED, ROOT, Server
+from harness import ANY_PORTS, BUILD, IS_SANITIZED, Server
 
-BUILD = ROOT / "build/release"
 UNIT = "usr/lib/systemd/system/levee.service"
 
 pytestmark = [
     pytest.mark.skipif(not shutil.which("dpkg-shlibdeps"), reason="this isn't Debian"),
-    pytest.mark.skipif(IS_SANITIZED, reason="only the release build is packaged"),
+    pytest.mark.skipif(IS_SANITIZED, reason="a sanitizer's build isn't packaged"),
 ]
 
 
