@@ -25,6 +25,7 @@ LARGEST_BATCH = 1000
 
 @dataclass(frozen=True)
 class Levee:
+    binary: Path
     pid: int
     http_address: str
     grpc_address: str
@@ -49,6 +50,13 @@ class Levee:
 
     def call(self, method: str, path: str, body: object = None) -> Any:
         return json.loads(self.fetch(method, path, body))
+
+    def command(self, *arguments: object) -> Any:
+        """Runs a command of the same build against the server, and returns its JSON."""
+        command = [self.binary, *arguments, "--json", "--server", self.grpc_address]
+        done = subprocess.run(list(map(str, command)), capture_output=True, text=True)
+        expect(done.returncode == 0, f"levee {arguments[0]} failed: {done.stderr[-500:]}")
+        return json.loads(done.stdout)
 
     def enqueue(self, jobs: Iterable[object]) -> None:
         """Any number of them."""
@@ -87,7 +95,7 @@ def serve(
                     sys.stderr.write(line)
 
             threading.Thread(target=process.stderr.read, daemon=True).start()
-            yield Levee(process.pid, serving[1], serving[2])
+            yield Levee(binary, process.pid, serving[1], serving[2])
         finally:
             process.terminate()
             process.wait()

@@ -1,9 +1,7 @@
 """What one tenant does to a Levee server."""
 
-import json
 import random
 import shutil
-import subprocess
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,7 +13,6 @@ from bench.isolation.calls import Calls
 from bench.isolation.flood import Flood, Stream
 from bench.isolation.material import ACCOUNT, Material
 from bench.levee import Levee
-from bench.run import Build, expect
 
 CHANNEL = f"{ACCOUNT}/0"
 MANY_CHANNELS = [f"{ACCOUNT}/c{number}" for number in range(1, 257)]
@@ -43,7 +40,6 @@ SMALL_JOB_CLIENTS = 8  # That enqueue. As many work.
 
 @dataclass(frozen=True)
 class Target:
-    build: Build
     server: Levee
     calls: Calls
     material: Material
@@ -59,14 +55,6 @@ class Target:
         protocol = f"{self.calls.protocol}-{role}" if role else self.calls.protocol
         port = self.calls.port(self.server)
         return load.Lane(protocol, port, requests, is_right, connections=connections)
-
-    def command(self, *arguments: object) -> str:
-        """Runs a command of the same build against the server, and returns its JSON."""
-        options = ["--json", "--server", self.server.grpc_address]
-        command = [self.build.binary, *map(str, arguments), *options]
-        done = subprocess.run(list(map(str, command)), capture_output=True, text=True)
-        expect(done.returncode == 0, f"levee {arguments[0]} failed: {done.stderr[-500:]}")
-        return done.stdout
 
 
 def nothing(_: Target) -> Flood:
@@ -146,8 +134,8 @@ def imports(target: Target) -> Flood:
 
     # Into a new account each time, or the messages would be there already.
     def run_import(number: int) -> float:
-        summary = target.command("import", file, "--account", f"{ACCOUNT}-{number}")
-        return float(json.loads(summary)["added"])
+        summary = target.server.command("import", file, "--account", f"{ACCOUNT}-{number}")
+        return float(summary["added"])
 
     return flood.of_repeats("messages", run_import)
 
@@ -156,7 +144,7 @@ def backups(target: Target) -> Flood:
     # Into an empty folder each time, or it would copy only the new files.
     def back_up(_: int) -> float:
         folder = target.folder / "backup"
-        target.command("backup", folder)
+        target.server.command("backup", folder)
         copied = sum(file.stat().st_size for file in folder.rglob("*"))
         shutil.rmtree(folder)
         return copied / 1e6
@@ -167,8 +155,8 @@ def backups(target: Target) -> Flood:
 def migrations(target: Target) -> Flood:
     def migrate(number: int) -> float:
         url = f"rocksdb:{target.folder}/migrated-{number}"
-        status = target.command("migrate", "start", "--to", url, "--wait")
+        status = target.server.command("migrate", "start", "--to", url, "--wait")
         target.server.call("POST", "/v1/migration/abort")
-        return float(json.loads(status)["work"]["records"])
+        return float(status["work"]["records"])
 
     return flood.of_repeats("messages", migrate)

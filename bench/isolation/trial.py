@@ -104,9 +104,7 @@ class LeveeTrial(Trial):
             self.material.copy_store(self.row.stored(self.material), self.build, folder)
 
         with self.serve(folder) as server:
-            target = levee_floods.Target(
-                self.build, server, self.calls, self.material, folder.parent
-            )
+            target = levee_floods.Target(server, self.calls, self.material, folder.parent)
             yield self.row.of_levee(target), self.probes_of(server)
 
     @contextmanager

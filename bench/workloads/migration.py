@@ -12,7 +12,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from bench import corpus, levee, process
 from bench.run import CORES, Run, expect, print_table
@@ -61,21 +60,13 @@ def fill_store(folder: Path, count: int, texts: list[str]) -> None:
     expect(load.returncode == 0, "the import failed")
 
 
-def migrate(server: levee.Levee, *arguments: str) -> dict[str, Any]:
-    """Runs one step of a migration to its end, and returns the status."""
-    command = [str(levee.BINARY), "migrate", *arguments, "--server", server.grpc_address]
-    done = subprocess.run([*command, "--wait", "--json"], stdout=subprocess.PIPE, check=True)
-    status: dict[str, Any] = json.loads(done.stdout)
-    return status
-
-
 def copy(source: Path, url: str, count: int) -> Copy:
     with levee.serve("--data", source, cores=CORES) as server:
         started = time.monotonic()
-        migrate(server, "start", "--to", url)
+        server.command("migrate", "start", "--to", url, "--wait")
         outcome = Copy(count / (time.monotonic() - started), process.peak_megabytes(server.pid))
 
-        status = migrate(server, "verify")
+        status = server.command("migrate", "verify", "--wait")
         expect(status["phase"] == "verified", f"the copy differs from its source: {status}")
         server.call("POST", "/v1/migration/abort")
         return outcome
